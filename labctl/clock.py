@@ -1,0 +1,51 @@
+"""A job's time, in seconds from its start. Waits are to absolute deadlines, so errors do not add up."""
+
+import asyncio
+from time import perf_counter
+from typing import Protocol
+
+
+class Clock(Protocol):
+    jumps: bool
+    speed: float
+
+    def now_s(self) -> float: ...
+
+    async def sleep_until(self, deadline_s: float) -> None: ...
+
+
+class RunningClock:
+    """Real time or, on a simulated rig, a multiple of it."""
+
+    jumps = False
+
+    def __init__(self, speed: float = 1.0) -> None:
+        self.speed = speed
+        # Not the loop's clock, which ticks at 15.6 ms on Windows before Python 3.13.
+        self._origin_s = perf_counter()
+
+    def now_s(self) -> float:
+        return (perf_counter() - self._origin_s) * self.speed
+
+    async def sleep_until(self, deadline_s: float) -> None:
+        while (remaining_s := deadline_s - self.now_s()) > 0:  # a timer may fire one tick early
+            await asyncio.sleep(remaining_s / self.speed)
+
+
+class JumpingClock:
+    """Goes straight to each deadline.
+
+    A job awaits each instrument call, write and worker result before it sleeps, so nothing is jumped over.
+    """
+
+    jumps = True
+    speed = 1.0
+
+    def __init__(self) -> None:
+        self._now_s = 0.0
+
+    def now_s(self) -> float:
+        return self._now_s
+
+    async def sleep_until(self, deadline_s: float) -> None:
+        self._now_s = max(self._now_s, deadline_s)

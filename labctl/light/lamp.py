@@ -1,0 +1,48 @@
+"""The model of a calibrated lamp: what arrives in its cabinet for any drives."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.interpolate import PchipInterpolator
+
+from ..spectrum import GRID_NM, Floats
+
+
+@dataclass(frozen=True)
+class Lamp:
+    """Channels add up, over stray light. Each follows a monotone cubic in drive at every wavelength."""
+
+    knots: Floats
+    """Channel by level, from drive 0."""
+    cubics: Floats
+    """Channel by interval by power (highest first) by wavelength."""
+    gains: Floats
+    stray: Floats
+
+    @classmethod
+    def through(cls, levels: ArrayLike, spectra: Floats) -> Self:
+        """From each channel's rising drives, the last being full scale, and its own light at each."""
+        knots = np.pad(np.asarray(levels, dtype=float), ((0, 0), (1, 0)))
+        from_dark = np.pad(spectra, ((0, 0), (1, 0), (0, 0)))
+        cubics = [PchipInterpolator(x, y).c.transpose(1, 0, 2) for x, y in zip(knots, from_dark, strict=True)]
+        return cls(knots, np.array(cubics), np.ones(len(knots)), np.zeros(GRID_NM.size))
+
+    @property
+    def max_drive(self) -> float:
+        return float(self.knots[0, -1])
+
+    def plus(self, stray: Floats) -> Self:
+        return replace(self, stray=self.stray + stray)
+
+    def channel_spectra(self, drives: ArrayLike) -> Floats:
+        """Channel by wavelength. Drives may be fractional, and slightly over full scale."""
+        at = np.asarray(drives, dtype=float)
+        channels = np.arange(len(at))
+        interval = (at[:, None] > self.knots[:, 1:-1]).sum(axis=1)
+        powers = np.vander(at - self.knots[channels, interval], 4) * self.gains[:, None]
+        return np.asarray((powers[:, None, :] @ self.cubics[channels, interval])[:, 0])
+
+    def spectrum(self, drives: ArrayLike) -> Floats:
+        return np.asarray(self.channel_spectra(drives).sum(axis=0) + self.stray)

@@ -1,0 +1,62 @@
+"""The standards' tables on our grid, from colour-science, which takes a second to import and so waits."""
+
+from functools import cache
+from typing import Literal
+
+import numpy as np
+
+from ..spectrum import GRID_NM, Floats, on_grid
+
+ObserverDeg = Literal[2, 10]
+LUMENS_PER_WATT = 683.0
+_OBSERVERS = {2: "CIE 1931 2 Degree Standard Observer", 10: "CIE 1964 10 Degree Standard Observer"}
+
+
+@cache
+def matching_functions(observer_deg: ObserverDeg) -> Floats:
+    """Wavelength by X, Y, Z."""
+    import colour
+
+    return np.array(colour.MSDS_CMFS[_OBSERVERS[observer_deg]][GRID_NM])
+
+
+def planckian_uv(cct_k: Floats, observer_deg: ObserverDeg) -> Floats:
+    import colour
+
+    functions = colour.MSDS_CMFS[_OBSERVERS[observer_deg]].copy().trim(colour.SPECTRAL_SHAPE_DEFAULT)
+    return np.array(colour.temperature.CCT_to_uv_Planck1900(cct_k, functions))
+
+
+@cache
+def evaluation_samples() -> Floats:
+    """TM-30's 99 reflectances, one a row."""
+    import colour
+
+    return np.array(colour.quality.cfi2017.load_TCS_CIE2017(colour.SpectralShape(380, 780, 1)).values.T)
+
+
+@cache
+def daylight_components() -> Floats:
+    """S0, S1 and S2 of the CIE daylight series."""
+    import colour
+
+    components = colour.colorimetry.SDS_BASIS_FUNCTIONS_CIE_ILLUMINANT_D_SERIES
+    shape = colour.SpectralShape(380, 780, 1)
+    return np.array([components[name].copy().align(shape).values for name in ("S0", "S1", "S2")])
+
+
+@cache
+def d65() -> Floats:
+    import colour
+
+    illuminant = colour.SDS_ILLUMINANTS["D65"]
+    return on_grid(illuminant.wavelengths, illuminant.values)
+
+
+@cache
+def cone_matrices() -> tuple[Floats, Floats]:
+    """CIECAM02's XYZ to sharpened cones, and sharpened to Hunt-Pointer-Estevez cones."""
+    import colour
+
+    sharpen = np.array(colour.adaptation.CAT_CAT02)
+    return sharpen, colour.appearance.hunt.MATRIX_XYZ_TO_HPE @ np.linalg.inv(sharpen)

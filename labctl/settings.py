@@ -1,0 +1,78 @@
+"""TOML files as validated models, with mistakes reported in the user's terms."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from .errors import InputError
+from .files import read_bytes
+
+LIMIT_MB = 1
+
+
+class Settings(BaseModel):
+    """One table of a TOML file."""
+
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        if isinstance(table, dict) and (unknown := [key for key in table if key not in cls.model_fields]):
+            raise ValueError(" ".join(name_unknown("key", key, cls.model_fields) for key in unknown))
+        return table
+
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+def name_unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    choices = list(known)
+    near = get_close_matches(str(name).casefold(), choices, n=1)
+    advice = f"Did you mean {near[0]!r}?" if near else f"Use one of: {', '.join(choices)}."
+    return f"unknown {kind} {name!r}. {advice}"
+
+
+def read_toml(path: Path, model: type[SettingsT]) -> tuple[SettingsT, str]:
+    """Return the validated file and its text. Validators find the file's folder in their context."""
+    try:
+        text = read_bytes(path, LIMIT_MB).decode("utf-8-sig")
+        return model.model_validate(tomllib.loads(text), context=path.parent), text
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path.name} is not UTF-8 text, which TOML requires. Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise InputError(f"{path.name} nests brackets too deeply. No setting needs more than two.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(_explain_syntax(path.name, text, error)) from error
+    except ValidationError as error:
+        raise InputError("\n".join(_explain(path.name, each) for each in error.errors()[:20])) from error
+
+
+def _explain_syntax(file_name: str, text: str, error: tomllib.TOMLDecodeError) -> str:
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1].strip()[:100] if place else ""
+    return (
+        f"{file_name} is not valid TOML: {error}\n    {line}\n"
+        'Give each key once, numbers with a decimal point and no unit, text in straight "quotes", '
+        "and Windows paths in 'single quotes'."
+    )
+
+
+def _explain(file_name: str, error: ErrorDetails) -> str:
+    place = "".join(f" #{part + 1}" if isinstance(part, int) else f".{part}" for part in error["loc"])
+    match error["type"]:
+        case "missing":
+            problem = "is missing. Add it."
+        case "value_error":
+            problem = error["msg"].removeprefix("Value error, ")
+        case "model_type":
+            problem = "should be a [table] of keys."
+        case _:
+            problem = f"{error['msg'].replace('Input should', 'should')}, not {error['input']!r:.60}."
+    return ": ".join(filter(None, [file_name, place.lstrip("."), problem]))
