@@ -1,0 +1,167 @@
+"""What a job can say. Journals, listeners and HDF5 files all hold these, and nothing else."""
+
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+
+from ..instruments import CabinetName, Drives
+from ..light.targets import Target
+from ..spectrum import Floats, Quantity
+from ..study.rig import Stamp
+from ..study.schedule import Step
+
+Array = Annotated[Floats, PlainValidator(partial(np.asarray, dtype=float)), PlainSerializer(np.ndarray.tolist)]
+Role = Literal["condition", "reference", "adaptation"]
+PhaseName = Literal["warm_up", "adaptation", "exhibit", "preview", "rest", "view", "rate", "break"]
+ADAPTATION_LIGHT = "D65"
+
+
+class Stored(BaseModel):
+    # NaN is written as "NaN", which reads back; null would leave a journal that no longer opens.
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
+
+
+class Event(Stored):
+    type: str
+
+
+class Light(Stored):
+    """A light in one cabinet, stray light included."""
+
+    name: str
+    cabinet: CabinetName
+    role: Role
+    partner: str
+    """The light that the other cabinet shows meanwhile."""
+    target: Target
+    drives: Drives
+    irradiance: Array
+
+
+class TunedLight(Light):
+    """Its irradiance is the mean of the confirmation's readings."""
+
+    measurement_id: str
+    problem: str
+    """Why it failed; empty if it passed."""
+    readings: int
+    confirmations: int
+    values: dict[str, float]
+    uncertainties: dict[str, float]
+
+
+class RunStarted(Event):
+    type: Literal["run_started"] = "run_started"
+    run: str
+    job: str
+    stamp: Stamp
+    observer: str
+    simulated_observer: bool
+    attended: bool
+    """Whether a person confirms the prompts."""
+    clock: str
+    started_utc: str
+    labctl_version: str
+    study_toml: str
+    rig_toml: str
+    study: dict[str, Any]
+    rig: dict[str, Any]
+    instruments: dict[str, str]
+    revisions: dict[str, str]
+
+
+class RunEnded(Event):
+    type: Literal["run_ended"] = "run_ended"
+    outcome: Literal["done", "stopped", "failed"]
+    message: str
+    result: dict[str, Any]
+    exit_status: int
+    dark: bool
+    """Whether every lamp acknowledged going dark."""
+
+
+class Progress(Event):
+    type: Literal["progress"] = "progress"
+    done: int
+    total: int
+    label: str
+
+
+class Prompt(Event):
+    type: Literal["prompt"] = "prompt"
+    id: int = 0
+    text: str
+    meter_in: CabinetName | None = None
+
+
+class Confirmed(Event):
+    type: Literal["confirmed"] = "confirmed"
+    prompt: int
+
+
+class Switched(Event):
+    """Both lamps have acknowledged these drives."""
+
+    type: Literal["switched"] = "switched"
+    drives: dict[CabinetName, Drives]
+
+
+class Reading(Event):
+    """As the meter gave it."""
+
+    type: Literal["reading"] = "reading"
+    cabinet: CabinetName
+    purpose: str
+    drives: dict[CabinetName, Drives]
+    quantity: Quantity
+    wavelength_nm: Array
+    values: Array
+
+
+class LightsPinned(Event):
+    """The tuned lights that a run made or shows."""
+
+    type: Literal["lights"] = "lights"
+    lights: list[TunedLight]
+
+
+class Scheduled(Event):
+    type: Literal["scheduled"] = "scheduled"
+    place: int
+    steps: tuple[Step, ...]
+
+
+class Phase(Event):
+    type: Literal["phase"] = "phase"
+    phase: PhaseName
+    step: int
+    """Index into the schedule; -1 for the warm-up before it."""
+    trial: int
+    planned_s: float
+    actual_s: float
+    duration_s: float
+    late: bool
+
+
+class Shown(Event):
+    """The two measured lights of a step."""
+
+    type: Literal["shown"] = "shown"
+    step: int
+    measurements: dict[CabinetName, str]
+
+
+class Answer(Event):
+    type: Literal["answer"] = "answer"
+    trial: int
+    rating: float
+    response_s: float
+
+
+class AnswerRejected(Event):
+    type: Literal["answer_rejected"] = "answer_rejected"
+    trial: int
+    rating: float
+    reason: str

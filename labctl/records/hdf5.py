@@ -1,0 +1,173 @@
+"""A run's HDF5 file, written whole from its journal. docs/records.md describes the layout."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import h5py
+import numpy as np
+
+from ..instruments import CABINETS
+from ..light.targets import HELD
+from ..spectrum import GRID_NM, UNITS
+from ..study.schedule import SCORED
+from . import events
+from .journal import Journal
+
+FORMAT_VERSION = 1
+_CLOCK = "since the run's start"
+_METRIC_UNITS = {"cct_k": "K", "lux": "lx"}
+
+
+def write(journal: Journal, destination: Path | IO[bytes]) -> None:
+    journal.hold_still()
+    started, ended = journal.first(events.RunStarted), journal.first(events.RunEnded)
+    assert started is not None
+    with h5py.File(destination, "w", track_order=True, locking=False) as file:
+        file.attrs.update(
+            format="labctl-run",
+            format_version=FORMAT_VERSION,
+            simulated=started.stamp.simulated,
+            rig_id=started.stamp.rig_id,
+            outcome=ended.outcome if ended else "unfinished",
+            last_event=journal.last_number(),
+            **{f"{kind}_id": name for kind, name in started.revisions.items()},
+            **started.model_dump(
+                include={
+                    "run",
+                    "job",
+                    "observer",
+                    "simulated_observer",
+                    "clock",
+                    "started_utc",
+                    "labctl_version",
+                }
+            ),
+        )
+        setup = file.create_group("setup")
+        _column(setup, "study_toml", started.study_toml, "study.toml as it was written")
+        _column(setup, "rig_toml", started.rig_toml, "rig.toml as it was written")
+        _column(setup, "study_json", json.dumps(started.study), "The study, with every default filled in")
+        _column(setup, "rig_json", json.dumps(started.rig), "The rig, with its defaults and wire profiles")
+        _column(setup, "instruments_json", json.dumps(started.instruments), "What each driver found")
+        _switches(file, journal)
+        _readings(file, journal)
+        if pinned := journal.first(events.LightsPinned):
+            _lights(file, pinned.lights)
+        if scheduled := journal.first(events.Scheduled):
+            _session(file, journal, scheduled, started.study["scale"])
+        text = "\n".join(line.json for line in journal.lines()).encode()
+        events_jsonl = file.create_dataset("events_jsonl", data=np.frombuffer(text, np.uint8), compression=1)
+        events_jsonl.attrs["description"] = "The whole journal: UTF-8 bytes, one JSON event a line"
+
+
+def _column(group: Any, name: str, values: Any, description: str, unit: str = "") -> None:
+    data = np.asarray(values)
+    dataset = group.create_dataset(name, data=data.astype(h5py.string_dtype()) if data.dtype.kind == "U" else data)
+    dataset.attrs["description"] = description
+    if unit:
+        dataset.attrs["unit"] = unit
+
+
+def _fields(group: Any, rows: Sequence[Any], **descriptions: str) -> None:
+    """A column for each named attribute of the rows."""
+    for name, description in descriptions.items():
+        _column(group, name, [getattr(row, name) for row in rows], description, "s" if name.endswith("_s") else "")
+
+
+def _drives(group: Any, rows: Sequence[events.Switched | events.Reading]) -> None:
+    for cabinet in CABINETS:
+        drives = np.array([row.drives[cabinet] for row in rows], dtype=np.uint16)
+        _column(group, f"{cabinet}_drives", drives, f"The {cabinet} lamp's drives, a column a channel", "counts")
+
+
+def _switches(file: Any, journal: Journal) -> None:
+    if timed := list(journal.timed(events.Switched)):
+        group = file.create_group("switches")
+        _column(group, "time_s", [time_s for time_s, _ in timed], f"Both lamps acknowledged, {_CLOCK}", "s")
+        _drives(group, [switch for _, switch in timed])
+
+
+def _readings(file: Any, journal: Journal) -> None:
+    if timed := list(journal.timed(events.Reading)):
+        group, readings = file.create_group("readings"), [reading for _, reading in timed]
+        quantity = readings[0].quantity
+        _column(group, "time_s", [time_s for time_s, _ in timed], f"End of the reading, {_CLOCK}", "s")
+        _fields(group, readings, cabinet="Where the meter was", purpose="What the reading was for")
+        _drives(group, readings)
+        _column(group, "wavelength_nm", readings[0].wavelength_nm, "The meter's own grid", "nm")
+        _column(group, quantity, [each.values for each in readings], "Raw, a reading a row", UNITS[quantity])
+
+
+def _lights(file: Any, all_lights: Sequence[events.TunedLight]) -> None:
+    for cabinet in CABINETS:
+        group = file.create_group(f"lights/{cabinet}")
+        lights = [light for light in all_lights if light.cabinet == cabinet]
+        _fields(
+            group,
+            lights,
+            name="The light",
+            role="condition, reference or adaptation",
+            partner="The other cabinet's light while this one was measured",
+            measurement_id="The tuning run, cabinet and light of the confirming measurement",
+            problem="Why the light failed tuning; empty if it passed",
+            confirmations="Readings averaged",
+        )
+        _column(group, "drives", [light.drives for light in lights], "A column a channel", "counts")
+        _column(group, "wavelength_nm", GRID_NM, "The columns of irradiance", "nm")
+        spectra = [light.irradiance for light in lights]
+        _column(group, "irradiance", spectra, "Measured, with stray light; a light a row", UNITS["irradiance"])
+        for name in HELD:
+            unit = _METRIC_UNITS.get(name, "1")
+            aims = np.array([getattr(light.target, name) for light in lights], dtype=float)
+            _column(group, f"target_{name}", aims, "The aim; NaN where there is none", unit)
+            _column(group, name, [light.values[name] for light in lights], "Measured, as it was tuned", unit)
+            spreads = [light.uncertainties[name] for light in lights]
+            _column(group, f"{name}_uncertainty", spreads, "Standard error from the meter's noise", unit)
+        for name, description in [
+            ("standard_rg", "TM-30's Rg, with the hue bins at the measured CCT"),
+            ("tint_uv", "u'v' distance to the partner's white, for the standard observer that is not held"),
+        ]:
+            _column(group, name, [light.values[name] for light in lights], description, "1")
+
+
+def _session(file: Any, journal: Journal, scheduled: events.Scheduled, scale: dict[str, Any]) -> None:
+    file.attrs["latin_square_place"] = scheduled.place
+    step_fields = {
+        "kind": "adaptation, exhibit, preview, practice, trial, repeat or break",
+        "exhibit": "What the cabinets hold",
+        "condition": "The test light; empty where the adaptation light shows",
+        "block": "From 1 for each exhibit; 0 outside the scored blocks",
+        "trial": "From 1 over the run, practice included; 0 if not rated",
+    }
+    _fields(file.create_group("schedule"), scheduled.steps, **step_fields, duration_s="Planned length")
+    phases = journal.all(events.Phase)
+    if phases:
+        _fields(
+            file.create_group("phases"),
+            phases,
+            phase="warm_up, adaptation, exhibit, preview, rest, view, rate or break",
+            step="Row of /schedule, from 0; -1 for the warm-up",
+            trial="As in /schedule",
+            planned_s=f"Planned onset, {_CLOCK}",
+            actual_s=f"Actual onset, {_CLOCK}",
+            late="Whether the onset missed its plan by over 50 ms",
+        )
+    rated = [phase.step for phase in phases if phase.phase == "rate"]
+    if not rated:
+        return
+    group, steps = file.create_group("trials"), [scheduled.steps[step] for step in rated]
+    shown = {event.step: event.measurements for event in journal.all(events.Shown)}
+    answers = {answer.trial: answer for answer in journal.all(events.Answer)}
+    _fields(group, steps, **step_fields)
+    _column(group, "step", rated, "Row of /schedule, from 0")
+    _column(group, "scored", [step.kind in SCORED for step in steps], "False for practice")
+    for cabinet in CABINETS:
+        measurements = [shown[step][cabinet] for step in rated]
+        _column(group, f"{cabinet}_measurement_id", measurements, f"Finds the spectrum in /lights/{cabinet}")
+    for name, description, unit in [
+        ("rating", f"{scale['question']} NaN if unanswered", f"scale {scale['low']:g} to {scale['high']:g}"),
+        ("response_s", "From the cue to rate", "s"),
+    ]:
+        _column(group, name, [getattr(answers.get(step.trial), name, np.nan) for step in steps], description, unit)

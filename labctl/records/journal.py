@@ -1,0 +1,103 @@
+"""An append-only list of events in SQLite. Once `append` returns, they survive a crash or a power cut."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, Self, TypeVar
+
+from ..errors import LabError
+from .events import Event
+
+FORMAT_VERSION = 1
+EventT = TypeVar("EventT", bound=Event)
+
+
+class Line(NamedTuple):
+    number: int
+    json: str
+    """The event, with its `number` and `time_s`."""
+
+
+class Journal:
+    def __init__(self, path: Path, *, create: bool = False) -> None:
+        self.path = path
+        try:
+            if not (create or path.is_file()):
+                raise sqlite3.OperationalError("there is no such file")
+            # Its owner uses it from one thread at a time, though not always the same one.
+            self._db = sqlite3.connect(path, timeout=30, check_same_thread=False)
+            try:
+                self._prepare(create)
+            except BaseException:
+                self._db.close()
+                raise
+        except sqlite3.Error as error:
+            raise LabError(f"{path} cannot be opened: {error}. Check the disk, or restore a backup.") from error
+
+    def _prepare(self, create: bool) -> None:
+        self._db.execute("PRAGMA synchronous = FULL")
+        self._db.execute("PRAGMA fullfsync = ON")  # macOS's plain fsync stops at the drive's cache
+        version = self._db.execute("PRAGMA user_version").fetchone()[0]
+        if version > FORMAT_VERSION:
+            raise LabError(f"{self.path} has format {version}, from a later labctl. Upgrade labctl.")
+        if version == 0:
+            # A reader may arrive before the writer has made the table; it then sees an empty one of its own.
+            self._db.executescript(
+                f"""BEGIN;
+                CREATE {"" if create else "TEMP"} TABLE IF NOT EXISTS events (
+                    number INTEGER PRIMARY KEY, time_s REAL NOT NULL, type TEXT NOT NULL, data TEXT NOT NULL);
+                CREATE INDEX IF NOT EXISTS events_by_type ON events (type);
+                {f"PRAGMA user_version = {FORMAT_VERSION};" if create else ""}
+                COMMIT;"""
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def go_live(self) -> None:
+        """From here on a reader cannot delay a write."""
+        self._db.execute("PRAGMA journal_mode = WAL")
+
+    def seal(self) -> None:
+        """Fold the write-ahead log in, so that the one file opens on read-only media too."""
+        with suppress(sqlite3.Error):  # refused while a reader is attached, and then only less tidy
+            self._db.execute("PRAGMA busy_timeout = 500")
+            self._db.execute("PRAGMA journal_mode = DELETE")
+
+    def append(self, events: Iterable[tuple[float, Event]]) -> None:
+        rows = [(time_s, event.type, event.model_dump_json()) for time_s, event in events]
+        try:
+            with self._db:
+                self._db.executemany("INSERT INTO events (time_s, type, data) VALUES (?, ?, ?)", rows)
+        except sqlite3.Error as error:
+            raise LabError(f"{self.path} cannot be written: {error}. Check the disk's free space.") from error
+
+    def last_number(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(number), 0) FROM events").fetchone()[0])
+
+    def lines(self, after: int = 0, limit: int = -1) -> list[Line]:
+        rows = self._db.execute("SELECT * FROM events WHERE number > ? ORDER BY number LIMIT ?", (after, limit))
+        return [Line(n, f'{{"number":{n},"time_s":{time_s},{data[1:]}') for n, time_s, _, data in rows]
+
+    def timed(self, kind: type[EventT], *, newest_first: bool = False) -> Iterator[tuple[float, EventT]]:
+        order = "DESC" if newest_first else "ASC"
+        query = f"SELECT time_s, data FROM events WHERE type = ? ORDER BY number {order}"
+        for time_s, data in self._db.execute(query, (kind.model_fields["type"].default,)):
+            yield time_s, kind.model_validate_json(data)
+
+    def all(self, kind: type[EventT]) -> list[EventT]:
+        return [event for _, event in self.timed(kind)]
+
+    def first(self, kind: type[EventT]) -> EventT | None:
+        return next((event for _, event in self.timed(kind)), None)
+
+    def hold_still(self) -> None:
+        """Later reads all see the journal as it is now, while the job goes on writing."""
+        self._db.execute("BEGIN")

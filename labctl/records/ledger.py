@@ -1,0 +1,102 @@
+"""The ledger: what outlives a run, and which of it holds for the study and rig as they are now."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from ..errors import InputError
+from ..study.folder import Setup
+from .journal import Journal
+from .revisions import Calibration, Design, Entry, Filled, PlaceTaken, RunNumbered, Tuning
+
+LEDGER_FILE = "ledger.sqlite"
+POOLING_LIMIT = 0.05
+"""The relative RMS difference up to which two measured spectra count as one light."""
+
+EntryT = TypeVar("EntryT", bound=Entry)
+
+
+class Ledger:
+    """A real rig never sees simulated entries, nor a simulated rig real ones."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._path = setup.folder / LEDGER_FILE
+        self._study = setup.study
+        self.stamp = setup.rig.stamp
+
+    def add(self, *entries: Entry) -> None:
+        with Journal(self._path, create=True) as journal:
+            journal.append((time.time(), entry) for entry in entries)
+
+    def entries(self, kind: type[EntryT]) -> list[EntryT]:
+        if not self._path.exists():
+            return []
+        with Journal(self._path) as journal:
+            return [entry for entry in journal.all(kind) if entry.stamp.simulated == self.stamp.simulated]
+
+    def latest(self, kind: type[EntryT], where: Callable[[EntryT], bool] = lambda _: True) -> EntryT | None:
+        if not self._path.exists():
+            return None
+        with Journal(self._path) as journal:
+            entries = (entry for _, entry in journal.timed(kind, newest_first=True))
+            return next((e for e in entries if e.stamp.simulated == self.stamp.simulated and where(e)), None)
+
+    def take_run_number(self, at_least: int) -> int:
+        with Journal(self._path, create=True) as journal:
+            last = next((entry.run_number for _, entry in journal.timed(RunNumbered, newest_first=True)), 0)
+        self.add(RunNumbered(stamp=self.stamp, run_number=max(last + 1, at_least)))
+        return max(last + 1, at_least)
+
+    def exhibit_in_cabinets(self) -> str | None:
+        filled = self.latest(Filled)
+        return filled.exhibit if filled else None
+
+    def places(self, design: Design) -> list[PlaceTaken]:
+        return [place for place in self.entries(PlaceTaken) if place.design_id == design.id]
+
+    def frozen(self, design: Design) -> Tuning | None:
+        """The lights that the design's first observer saw."""
+        places = self.places(design)
+        return self.latest(Tuning, lambda tuning: tuning.id == places[0].tuning_id) if places else None
+
+    def calibration(self) -> Calibration:
+        calibration = self.latest(Calibration)
+        if calibration is None:
+            rig = "simulated rig" if self.stamp.simulated else "real rig"
+            raise InputError(f"The {rig} has no calibration yet. Run `labctl calibrate`.")
+        if calibration.stamp != self.stamp:
+            raise InputError(
+                f"The rig has changed since calibration {calibration.id}: an instrument, a port, a profile or "
+                "the geometry differs. Undo that change, or run `labctl calibrate`."
+            )
+        return calibration
+
+    def design(self) -> Design:
+        design = self.latest(Design)
+        if design is None:
+            raise InputError("No lights are designed yet. Run `labctl design`.")
+        is_frozen = bool(self.places(design))
+        if design.settings != self._study.lights:
+            changed = ", ".join(key for key, value in design.settings if getattr(self._study.lights, key) != value)
+            advice = "Undo that change: observers have rated those lights."
+            raise InputError(
+                f"[lights] in study.toml has changed since design {design.id} ({changed}). "
+                + (advice if is_frozen and not self.stamp.simulated else "Run `labctl design`.")
+            )
+        if design.stamp != self.stamp and not is_frozen:
+            raise InputError(f"Design {design.id} was made for another rig. Run `labctl design`.")
+        return design
+
+    def tuning(self, calibration: Calibration, design: Design) -> Tuning:
+        tuning = self.latest(Tuning)
+        if tuning is None:
+            raise InputError("The lights are not tuned yet. Run `labctl tune`.")
+        if (tuning.calibration_id, tuning.design_id) != (calibration.id, design.id):
+            raise InputError(f"Tuning {tuning.id} is older than the calibration or design. Run `labctl tune`.")
+        if tuning.tolerance != self._study.tolerance:
+            raise InputError(f"[tolerance] in study.toml has changed since {tuning.id}. Run `labctl tune`.")
+        if failed := [light.name for light in tuning.lights if light.problem]:
+            raise InputError(
+                f"{len(failed)} lights failed tuning {tuning.id}, {failed[0]} first. Run `labctl tune` again."
+            )
+        return tuning

@@ -1,0 +1,73 @@
+"""A running job's journal: written off the loop, and read back by every listener."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from time import perf_counter
+
+from ..clock import Clock
+from .events import Event
+from .journal import Journal, Line
+
+_JUMPING_SYNC_S = 0.1
+_LINES_PER_READ = 1000
+
+
+class Recorder:
+    def __init__(self, path: Path, clock: Clock) -> None:
+        self.path = path
+        self._clock = clock
+        self._journal = Journal(path, create=True)
+        self._journal.go_live()
+        self._thread = ThreadPoolExecutor(1, "journal")
+        self._pending: list[tuple[float, Event]] = []
+        self._synced_at_s = 0.0
+        self._news = asyncio.Event()
+        self._closed = False
+        self.stored = 0
+
+    async def emit(self, *events: Event) -> None:
+        """Return once the events are on disk. Under a jumping clock, with no one to lose, they go in batches."""
+        self._pending += [(self._clock.now_s(), event) for event in events]
+        if not self._clock.jumps or perf_counter() - self._synced_at_s > _JUMPING_SYNC_S:
+            await self.sync()
+
+    async def sync(self) -> None:
+        batch, self._pending = self._pending, []
+        write = asyncio.get_running_loop().run_in_executor(self._thread, self._journal.append, batch)
+        await asyncio.shield(write)  # stopping the job must not drop a write that is still queued
+        self._synced_at_s, self.stored = perf_counter(), self.stored + len(batch)
+        self._announce()
+
+    def _announce(self) -> None:
+        self._news.set()
+        self._news = asyncio.Event()
+
+    async def close(self) -> None:
+        for step in (self._journal.seal, self._journal.close):
+            await asyncio.get_running_loop().run_in_executor(self._thread, step)
+        self._thread.shutdown()
+        self._closed = True
+        self._announce()
+
+    async def follow(self, after: int) -> AsyncIterator[list[Line]]:
+        """Batches of events until the run is closed. They come from the file, so no one hears of one too soon."""
+        while True:
+            news, closed = self._news, self._closed
+            async for lines in replay(self.path, after):
+                after = lines[-1].number
+                yield lines
+            if closed:
+                return
+            await news.wait()
+
+
+async def replay(path: Path, after: int) -> AsyncIterator[list[Line]]:
+    def read() -> list[Line]:
+        with Journal(path) as journal:
+            return journal.lines(after, _LINES_PER_READ)
+
+    while lines := await asyncio.to_thread(read):
+        after = lines[-1].number
+        yield lines

@@ -1,0 +1,77 @@
+"""Reading runs. An HDF5 file that is behind its journal, or broken, gives way to the journal."""
+
+import io
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..files import replacing
+from . import hdf5
+from .journal import Journal
+from .runfolder import HDF5_FILE, JOURNAL_FILE, RUNS_FOLDER, run_folders, start_of
+
+Table = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Run:
+    """The file's attributes, and its groups as columns by name: `run.tables["trials"]["rating"]`."""
+
+    attrs: dict[str, Any]
+    study: dict[str, Any]
+    tables: dict[str, Table]
+
+
+def export(run: Path) -> None:
+    with Journal(run / JOURNAL_FILE) as journal, replacing(run / HDF5_FILE) as draft:
+        hdf5.write(journal, draft)
+
+
+def load(path: str | Path) -> Run | list[Run]:
+    """Read a run, given its folder or HDF5 file, or every run of a study folder in order."""
+    path = Path(path)
+    if (path / RUNS_FOLDER).is_dir():
+        return read_runs(path)
+    return read_run(path if path.is_file() else path / HDF5_FILE)
+
+
+def read_runs(study: Path) -> list[Run]:
+    return [read_run(run / HDF5_FILE) for run in run_folders(study) if (run / HDF5_FILE).exists() or start_of(run)]
+
+
+def read_run(file: Path) -> Run:
+    journal_path = file.with_name(JOURNAL_FILE)
+    if file.name != HDF5_FILE or not journal_path.exists():
+        try:
+            return _read(file)
+        except (OSError, KeyError) as error:
+            raise InputError(f"{file} is not a labctl run. Give a run's HDF5 file or folder.") from error
+    with Journal(journal_path) as journal:
+        with suppress(OSError, KeyError):
+            run = _read(file)
+            if run.attrs["last_event"] >= journal.last_number():
+                return run
+        rebuilt = io.BytesIO()
+        hdf5.write(journal, rebuilt)
+    return _read(rebuilt)
+
+
+def _read(source: Path | IO[bytes]) -> Run:
+    with h5py.File(source, "r", locking=False) as file:
+        attrs = {name: np.asarray(value).item() for name, value in file.attrs.items()}
+        if attrs["format_version"] > hdf5.FORMAT_VERSION:
+            raise InputError(f"{source} has format {attrs['format_version']}, from a later labctl. Upgrade.")
+        groups = ["schedule", "phases", "trials", "switches", "readings", "lights/test", "lights/reference"]
+        tables = {name: {key: _values(column) for key, column in file[name].items()} for name in groups if name in file}
+        return Run(attrs, json.loads(file["setup/study_json"][()]), tables)
+
+
+def _values(column: Any) -> NDArray[Any]:
+    return np.asarray(column.asstr()[()].astype(str) if column.dtype.kind == "O" else column[()])

@@ -1,0 +1,134 @@
+"""study.toml: the lights, the procedure and the scale."""
+
+from functools import cache
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, create_model, model_validator
+
+from .. import plugins
+from ..light.tables import ObserverDeg
+from ..light.targets import Tolerance
+from ..settings import Settings, SettingsT
+
+CEILING_MARGIN = 1.1
+"""The ceiling is enforced from the calibration, which overestimates a lamp that has faded since."""
+
+
+def _rising(ends: list[float]) -> list[float]:
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise ValueError("should be [lowest, highest].")
+    return ends
+
+
+def _printable(name: str) -> str:
+    if not name.strip() or not name.isprintable():
+        raise ValueError("should be one line of printable text.")
+    return name
+
+
+Range = Annotated[list[float], AfterValidator(_rising)]
+Name = Annotated[str, Field(max_length=100), AfterValidator(_printable)]
+Seconds = Annotated[float, Field(ge=0, le=7200)]
+PositiveSeconds = Annotated[float, Field(gt=0, le=600)]
+
+
+class Lights(Settings):
+    cct_k: list[Annotated[int, Field(ge=2000, le=10000)]] = Field(min_length=1, max_length=20)
+    per_cct: int = Field(ge=1, le=100)
+    lux: float = Field(gt=0, le=100_000)
+    duv: float = Field(0, ge=-0.02, le=0.02)
+    rf: Range = Field([65, 100])
+    rg: Range = Field([80, 120])
+    observer_deg: ObserverDeg = 2
+    seed: int = Field(1, ge=0)
+
+    @property
+    def count(self) -> int:
+        return len(self.cct_k) * self.per_cct
+
+    @model_validator(mode="after")
+    def _ccts_differ(self) -> Self:
+        if len(set(self.cct_k)) < len(self.cct_k):
+            raise ValueError("cct_k lists a value twice. Give each once.")
+        return self
+
+
+class Procedure(Settings):
+    adaptation_s: Seconds = 900
+    preview_s: Seconds = 5
+    practice_trials: int = Field(3, ge=0, le=100)
+    repeats: int = Field(4, ge=0)
+    block_size: int = Field(26, ge=1)
+    rest_s: PositiveSeconds = 5
+    switch_after_s: Seconds = 1
+    view_s: PositiveSeconds = 15
+    rate_s: PositiveSeconds = 5
+    block_break_s: Seconds = 120
+    exhibit_break_s: Seconds = 300
+    seed: int = Field(1, ge=0)
+
+    @model_validator(mode="after")
+    def _switch_is_unseen(self) -> Self:
+        if self.switch_after_s >= self.rest_s:
+            raise ValueError("the lights must switch while the eyes are shut. Set switch_after_s below rest_s.")
+        return self
+
+
+class Scale(Settings):
+    question: Name = "How alike are the two paintings' colours?"
+    low: float = 0
+    high: float = 10
+    low_label: Name = "very different"
+    high_label: Name = "identical"
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("low should be below high.")
+        return self
+
+
+class Exhibit(Settings):
+    name: Name
+    max_lux: float = Field(gt=0)
+
+
+class Study(Settings):
+    format_version: Literal[1]
+    name: Name
+    lights: Lights
+    tolerance: Tolerance = Tolerance()
+    session: Procedure = Procedure()
+    scale: Scale = Scale()
+    exhibits: list[Exhibit] = Field(min_length=1, max_length=50)
+
+    def table(self, protocol: str, model: type[SettingsT]) -> SettingsT:
+        """The table of the file that the protocol's own settings model validated."""
+        table = getattr(self, protocol)
+        assert isinstance(table, model)
+        return table
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if len({exhibit.name.casefold() for exhibit in self.exhibits}) < len(self.exhibits):
+            raise ValueError("two exhibits have the same name. Give each its own.")
+        if self.session.repeats > self.lights.count:
+            raise ValueError(f"session.repeats is more than the {self.lights.count} conditions. Lower it.")
+        needed_lux = round(CEILING_MARGIN * self.lights.lux, 6)
+        for exhibit in self.exhibits:
+            if exhibit.max_lux < needed_lux:
+                raise ValueError(
+                    f"lights.lux = {self.lights.lux:g} needs a max_lux of at least {needed_lux:g}, and exhibit "
+                    f"{exhibit.name!r} allows {exhibit.max_lux:g}. Lower lights.lux, or raise max_lux."
+                )
+        return self
+
+
+@cache
+def study_model() -> type[Study]:
+    """Study, with a table for each installed protocol that has settings."""
+    models = {name: plugins.find("protocols", name).settings for name in plugins.installed("protocols")}
+    tables: dict[str, Any] = {
+        name: (model, Field({}, validate_default=True)) for name, model in models.items() if model
+    }
+    return create_model("Study", __base__=Study, **tables)

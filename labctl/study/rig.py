@@ -1,0 +1,130 @@
+"""rig.toml: the instruments, and the geometry that turns a reading into irradiance."""
+
+import hashlib
+import json
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
+
+from .. import plugins
+from ..instruments import CABINETS, SIMULATED_PORT, CabinetName, InstrumentSettings, LightSourceSettings
+from ..settings import Settings
+from ..spectrum import GRID_NM, Floats, Quantity, Spectrum, on_grid
+
+# Settings that cannot change what a drive gives, and so leave a calibration valid.
+_NOT_IDENTITY = {"name", "warm_up_s", "settle_s", "timeout_s", "source", "errors"}
+
+
+def _by_driver(group: plugins.Group) -> BeforeValidator:
+    def validate(table: Any, info: ValidationInfo) -> Any:
+        if not isinstance(table, dict):
+            return table
+        if "driver" not in table:
+            raise ValueError(f"has no driver. Add one of: {', '.join(plugins.installed(group))}.")
+        return plugins.find(group, table["driver"]).settings.model_validate(table, context=info.context)
+
+    return BeforeValidator(validate)
+
+
+class Cabinets(Settings):
+    test: Annotated[SerializeAsAny[LightSourceSettings], _by_driver("light_sources")]
+    reference: Annotated[SerializeAsAny[LightSourceSettings], _by_driver("light_sources")]
+
+    def __getitem__(self, name: CabinetName) -> LightSourceSettings:
+        return self.test if name == "test" else self.reference
+
+
+class Geometry(Settings):
+    meter_reads: Quantity
+    tile_radiance_factor: Any = None
+    """A number, or [nm, factor] pairs from the tile's certificate."""
+
+    @field_validator("tile_radiance_factor")
+    @classmethod
+    def _is_a_white(cls, factor: Any) -> Any:
+        try:
+            pairs = np.array(factor if isinstance(factor, list) else [[0, factor]], dtype=float)
+            if (np.diff(pairs[:, 0]) > 0).all() and ((pairs[:, 1] >= 0.1) & (pairs[:, 1] <= 1.2)).all():
+                return pairs.tolist() if isinstance(factor, list) else float(factor)
+        except (ValueError, TypeError, IndexError):
+            pass
+        raise ValueError("should be a fraction like 0.98, or rising pairs like [[380, 0.96], [780, 0.98]].")
+
+    @model_validator(mode="after")
+    def _tile_suits_the_meter(self) -> Self:
+        if self.meter_reads == "radiance" and self.tile_radiance_factor is None:
+            raise ValueError("radiance gives no lux without the white tile's tile_radiance_factor. Add it.")
+        if self.meter_reads == "irradiance" and self.tile_radiance_factor is not None:
+            raise ValueError('a meter that reads irradiance needs no tile. Remove it, or say "radiance".')
+        return self
+
+    def irradiance_per_reading(self) -> Floats:
+        """E = pi L / r off a tile."""
+        factor = self.tile_radiance_factor
+        if factor is None:
+            return np.ones(GRID_NM.size)
+        pairs = np.array(factor if isinstance(factor, list) else [[0, factor]])
+        return np.asarray(np.pi / np.interp(GRID_NM, pairs[:, 0], pairs[:, 1]))
+
+    def irradiance(self, reading: Spectrum) -> Floats:
+        return on_grid(reading.wavelength_nm, reading.values) * self.irradiance_per_reading()
+
+
+class Stamp(Settings):
+    """Which rig made a revision or a run."""
+
+    rig_id: str
+    simulated: bool
+
+
+class Rig(Settings):
+    format_version: Literal[1]
+    name: str
+    warm_up_s: float = Field(1200, ge=0, le=7200)
+    cabinets: Cabinets
+    meter: Annotated[SerializeAsAny[InstrumentSettings], _by_driver("meters")]
+    geometry: Geometry
+    simulator: SerializeAsAny[Settings] | None = Field(None, validate_default=True)
+    """None on a real rig, whatever the file says."""
+
+    @property
+    def instruments(self) -> dict[str, InstrumentSettings]:
+        return {name: self.cabinets[name] for name in CABINETS} | {"meter": self.meter}
+
+    @property
+    def simulated(self) -> bool:
+        return self.meter.simulated
+
+    @property
+    def stamp(self) -> Stamp:
+        identity = json.dumps(_identity(self.model_dump(mode="json")), sort_keys=True)
+        return Stamp(rig_id=hashlib.sha256(identity.encode()).hexdigest()[:12], simulated=self.simulated)
+
+    @field_validator("simulator", mode="before")
+    @classmethod
+    def _by_simulator(cls, table: Any, info: ValidationInfo) -> Any:
+        if "meter" not in info.data or not info.data["meter"].simulated:
+            return None
+        return plugins.find("simulators", "bench").settings.model_validate(table or {}, context=info.context)
+
+    @model_validator(mode="after")
+    def _ports_make_one_rig(self) -> Self:
+        simulated = [name for name, each in self.instruments.items() if each.simulated]
+        if 0 < len(simulated) < len(self.instruments):
+            raise ValueError(
+                f'only {" and ".join(simulated)} has port = "{SIMULATED_PORT}". Real and simulated instruments '
+                "cannot see each other's light: give all three a real port, or none."
+            )
+        port, users = Counter(each.port.casefold() for each in self.instruments.values()).most_common(1)[0]
+        if users > 1 and not simulated:
+            raise ValueError(f"{users} instruments have port {port!r}. Give each its own.")
+        return self
+
+
+def _identity(table: Any) -> Any:
+    """Unset values are dropped too, so that a setting added by a later release does not make a rig another."""
+    if not isinstance(table, dict):
+        return table
+    return {key: _identity(value) for key, value in table.items() if key not in _NOT_IDENTITY and value}
