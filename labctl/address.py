@@ -1,0 +1,56 @@
+"""How a client finds a study's daemon. The address and token lie in a file that only this user can read."""
+
+import hashlib
+import json
+import os
+import secrets
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from platformdirs import user_state_path
+
+from .errors import InputError
+
+PRIVATE_FOLDER = ".labctl"
+
+
+def study_folder(path: str | Path) -> Path:
+    folder = Path(path).resolve()
+    if not any((folder / name).exists() for name in ("study.toml", "rig.toml", PRIVATE_FOLDER)):
+        raise InputError(
+            f"{folder} holds no study. Go to a study's folder, name it with `labctl -C FOLDER`, "
+            "or start one with `labctl init FOLDER`."
+        )
+    return folder
+
+
+def user_file(kind: str, key: str) -> Path:
+    """A path in the user's own state folder, which Windows keeps private by itself."""
+    folder = user_state_path("labctl", appauthor=False)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder / f"{hashlib.sha256(os.fsencode(key)).hexdigest()[:24]}.{kind}"
+
+
+@dataclass(frozen=True)
+class Address:
+    port: int
+    token: str
+
+    @classmethod
+    def of(cls, study: Path) -> Self | None:
+        try:
+            launch = (study / PRIVATE_FOLDER / "launch").read_text(encoding="ascii")
+            return cls(**json.loads(user_file("json", f"{study}{launch}").read_bytes()))
+        except FileNotFoundError:
+            return None
+
+    def publish(self, study: Path) -> Path:
+        """Return the file, for the daemon to delete when it leaves."""
+        # Path and mark together, so that neither a copy of the folder nor a new one here finds this daemon.
+        launch = secrets.token_hex(8)
+        file = user_file("json", f"{study}{launch}")
+        file.touch(mode=0o600)
+        file.write_text(json.dumps(asdict(self)), encoding="ascii")
+        (study / PRIVATE_FOLDER / "launch").write_text(launch, encoding="ascii")
+        return file

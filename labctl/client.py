@@ -1,0 +1,158 @@
+"""The daemon's client, for the command line and for scripts."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import httpx
+
+from .address import PRIVATE_FOLDER, Address, study_folder
+from .errors import InputError, LabError
+from .version import __version__
+
+Json = dict[str, Any]
+_START_WITHIN_S = 60
+
+
+class DaemonLostError(LabError):
+    """The daemon is gone."""
+
+
+def connect(study: str | Path = ".") -> "Client":
+    """The client of a study. Its daemon is started when a call first needs one."""
+    return Client(study_folder(study))
+
+
+class Client:
+    def __init__(self, study: Path) -> None:
+        self.study = study
+        # A proxy from the environment must never see the token. Plain HTTP needs no certificates loaded.
+        self._http = httpx.Client(trust_env=False, verify=False, timeout=httpx.Timeout(None, connect=5))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def status(self) -> Json:
+        """Never starts a daemon. `state` is "stopped", "idle", "running" or "waiting" (for the operator)."""
+        try:
+            return self._call("GET", "/status")
+        except DaemonLostError:
+            return {"pid": None, "state": "stopped"}
+
+    def check(self) -> Json:
+        return self._started()._call("POST", "/check")
+
+    def start(self, job: str, *, observer: str = "", simulate: bool = False, speed: float | None = None) -> str:
+        """Start "calibrate", "design", "tune" or "run", and return the name of its run."""
+        request = {"job": job, "observer": observer, "simulate": simulate, "speed": speed}
+        return str(self._started()._call("POST", "/jobs", request)["run"])
+
+    def events(self, run: str, after: int = 0) -> Iterator[Json]:
+        """A run's events from its start, or after an event number, until its files are complete."""
+        try:
+            response = self._send("GET", "/events", params={"run": run, "after": after})
+            try:
+                # Not iter_lines, which also breaks at Unicode separators inside users' text.
+                rest = b""
+                for chunk in response.iter_bytes():
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    yield from (json.loads(line[5:]) for line in lines if line.startswith(b"data:"))
+            finally:
+                response.close()
+        except httpx.TransportError as error:
+            raise self._lost() from error
+
+    def wait(self, run: str) -> Json:
+        """The run's result. Raises LabError if it failed or was stopped."""
+        last = {}
+        for last in self.events(run):  # noqa: B007
+            pass
+        return self.result_of(last)
+
+    def result_of(self, last_event: Json) -> Json:
+        if last_event.get("type") != "run_ended":
+            raise LabError(self.status().get("problem") or "The run broke off. Its journal is intact.")
+        if last_event["outcome"] != "done":
+            raise (InputError if last_event["exit_status"] == 2 else LabError)(last_event["message"])
+        return dict(last_event["result"])
+
+    def confirm(self, prompt: int) -> None:
+        self._call("POST", "/confirm", {"prompt": prompt})
+
+    def answer(self, trial: int, rating: float) -> None:
+        """Return once the rating is on disk."""
+        self._call("POST", "/answer", {"trial": trial, "rating": rating})
+
+    def stop(self) -> Json:
+        """End the job, if there is one, and return once its lamps are dark."""
+        return {"stopped": None} if self.status()["state"] == "stopped" else self._call("POST", "/stop")
+
+    def off(self) -> Json:
+        return self._started()._call("POST", "/off")
+
+    def shutdown(self) -> None:
+        with suppress(DaemonLostError):
+            self._call("POST", "/shutdown")
+        while Address.of(self.study) and self.status()["state"] != "stopped":
+            time.sleep(0.02)
+
+    def _started(self) -> Self:
+        if self.status()["state"] != "stopped":
+            return self
+        log = self.study / PRIVATE_FOLDER / "daemon.log"
+        log.parent.mkdir(exist_ok=True)
+        with log.open("ab") as output:
+            daemon = _spawn_detached(["-m", "labctl.daemon", str(self.study)], output)
+        deadline_s = time.monotonic() + _START_WITHIN_S
+        while self.status()["state"] == "stopped":
+            # One that lost the race for the study's lock leaves with 2, and the winner will answer.
+            if daemon.poll() not in (None, 2) or time.monotonic() > deadline_s:
+                raise LabError(f"The daemon did not start. Its log is {log}.")
+            time.sleep(0.02)
+        daemon.returncode = 0  # it is meant to outlive us, so Popen need not warn of that
+        return self
+
+    def _call(self, method: str, path: str, body: Json | None = None) -> Json:
+        try:
+            return dict(json.loads(self._send(method, path, json=body).read()))
+        except httpx.TransportError as error:
+            raise self._lost() from error
+
+    def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        if (address := Address.of(self.study)) is None:
+            raise self._lost()
+        headers = {"Authorization": f"Bearer {address.token}", "Labctl-Version": __version__}
+        request = self._http.build_request(method, f"http://127.0.0.1:{address.port}{path}", headers=headers, **options)
+        response = self._http.send(request, stream=True)
+        if response.is_success:
+            return response
+        response.read()
+        if response.status_code not in (400, 500):  # another program now has a dead daemon's port
+            raise self._lost()
+        raise (InputError if response.status_code == 400 else LabError)(response.json()["error"])
+
+    def _lost(self) -> DaemonLostError:
+        return DaemonLostError(f"The daemon is not running. Its log is {self.study / PRIVATE_FOLDER / 'daemon.log'}.")
+
+
+def _spawn_detached(arguments: list[str], output: Any) -> "subprocess.Popen[bytes]":
+    flags = 0
+    if sys.platform == "win32":  # a hidden console of its own, which its workers share
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    return subprocess.Popen(
+        [sys.executable, "-P", *arguments],  # -P: a lab's own scripts must not shadow our imports
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        cwd=Path(sys.executable).parent,  # Windows cannot delete a folder that a process is in
+        start_new_session=True,
+        creationflags=flags,
+    )

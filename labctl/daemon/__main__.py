@@ -1,0 +1,13 @@
+"""The daemon that a command starts. It leaves when idle."""
+
+import sys
+from pathlib import Path
+
+from ..errors import LabError
+from .server import serve
+
+try:
+    serve(Path(sys.argv[1]), idle_limit_s=60)
+except LabError as error:
+    print(error, file=sys.stderr)
+    sys.exit(error.exit_status)

@@ -1,0 +1,17 @@
+"""What the daemon hands to worker processes. Each imports its libraries there, never on the loop."""
+
+from pathlib import Path
+from typing import Any
+
+
+def export_run(run: Path) -> None:
+    from ..records.runs import export
+
+    export(run)
+
+
+def refit(study: Path) -> dict[str, Any]:
+    from ..analysis.fit import fit_study
+    from ..study.folder import read_setup
+
+    return fit_study(read_setup(study)).summary()

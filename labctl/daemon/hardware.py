@@ -1,0 +1,84 @@
+"""The rig's drivers, their ports' locks and, on a simulated rig, the bench that answers them."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from .. import plugins
+from ..address import PRIVATE_FOLDER, user_file
+from ..cabinets import dark_drives, on_each
+from ..errors import InstrumentError
+from ..instruments import CABINETS, CabinetName, Instrument, LightSource, Spectroradiometer
+from ..roles import Bench
+from ..study.rig import Rig
+
+
+class Hardware:
+    """Opened once for a rig, and kept until rig.toml changes. Instruments are connected anew for each job."""
+
+    sources: dict[CabinetName, LightSource]
+    meter: Spectroradiometer
+
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig
+        self.bench: Bench | None = None
+        self._exits = AsyncExitStack()
+
+    async def open(self, study: Path) -> None:
+        async with AsyncExitStack() as exits:
+            settings = self.rig.instruments
+            if self.rig.simulated:
+                build = plugins.find("simulators", "bench").load
+                self.bench = bench = await asyncio.to_thread(lambda: build()(self.rig, study / PRIVATE_FOLDER))
+                exits.push_async_callback(bench.close)
+                ports = await bench.start()
+                settings = {name: each.model_copy(update={"port": ports[name]}) for name, each in settings.items()}
+            else:
+                for name, each in settings.items():
+                    exits.callback(_claim(name, each.port).release)
+            self.sources = {
+                name: plugins.find("light_sources", settings[name].driver).load()(f"{name} lamp", settings[name])
+                for name in CABINETS
+            }
+            self.meter = plugins.find("meters", self.rig.meter.driver).load()("meter", settings["meter"])
+            exits.push_async_callback(lambda: on_each({n: each.close() for n, each in self._instruments.items()}))
+            self._exits = exits.pop_all()
+
+    @property
+    def _instruments(self) -> dict[str, Instrument]:
+        return {name: self.sources[name] for name in CABINETS} | {"meter": self.meter}
+
+    async def connect(self) -> dict[str, str]:
+        """Darken the lamps, whatever a crash left on, and say what each driver found."""
+        calls = {str(name): self._connect_dark(name) for name in CABINETS}
+        return await on_each(calls | {"meter": self.meter.connect()})
+
+    async def darken(self) -> None:
+        try:
+            await on_each({name: self._connect_dark(name) for name in CABINETS})
+        except InstrumentError as error:
+            raise InstrumentError(
+                f"{error}\nTHAT LAMP MAY STILL BE ON. Cut its power, or mend the link and run `labctl off`."
+            ) from error
+
+    async def _connect_dark(self, name: CabinetName) -> str:
+        found = await self.sources[name].connect()
+        await self.sources[name].apply(dark_drives(self.rig)[name])
+        return found
+
+    async def close(self) -> None:
+        await self._exits.aclose()
+
+
+def _claim(name: str, port: str) -> FileLock:
+    """pyserial's `exclusive` does not cover URLs such as socket://."""
+    lock = FileLock(user_file("lock", port.casefold()))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InstrumentError(
+            f"{name}: another study's daemon owns port {port}. Run `labctl shutdown` in that study."
+        ) from None
+    return lock

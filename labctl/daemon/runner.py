@@ -1,0 +1,166 @@
+"""One job from its first event to its HDF5 file. Every way out passes through going dark."""
+
+import asyncio
+import logging
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from ..cabinets import Cabinets, dark_drives
+from ..clock import Clock, JumpingClock, RunningClock
+from ..desk import Desk
+from ..errors import InputError, LabError
+from ..job import Job, Plan, Request
+from ..records.events import RunEnded, RunStarted, Switched
+from ..records.ledger import Ledger
+from ..records.recorder import Recorder
+from ..records.runfolder import JOURNAL_FILE, RUNS_FOLDER, number_of
+from ..roles import Observer
+from ..study.folder import Setup
+from ..version import __version__
+from . import chores
+from .hardware import Hardware
+from .worker import Merged, Worker
+
+FASTEST_SPEED = 1000
+_log = logging.getLogger(__name__)
+
+
+def check_request(request: Request, setup: Setup) -> None:
+    if not setup.rig.simulated and (request.simulate or request.speed is not None):
+        raise InputError(
+            "--simulate and --speed are refused on a real rig. Rehearse in a folder made by `labctl init`."
+        )
+    if request.speed is not None and not 0 < request.speed <= FASTEST_SPEED:
+        raise InputError(f"--speed is {request.speed:g}. Give a number above 0, up to {FASTEST_SPEED}.")
+
+
+class Runner:
+    def __init__(
+        self,
+        request: Request,
+        plan: Plan,
+        setup: Setup,
+        hardware: Hardware,
+        worker: Worker,
+        observer: Observer | None,
+    ) -> None:
+        """Makes the run's folder, and so belongs in a thread."""
+        self.request, self.plan, self._hardware, self._worker = request, plan, hardware, worker
+        self.problem = ""
+        self.ending = False
+        self.dark = True
+        self._exports = Merged(self._export)
+        self._stop = asyncio.Event()
+
+        ledger, runs = Ledger(setup), setup.folder / RUNS_FOLDER
+        runs.mkdir(exist_ok=True)
+        number = ledger.take_run_number(at_least=max(map(number_of, runs.iterdir()), default=0) + 1)
+        label = f"session-{request.observer}" if plan.is_session else request.job
+        self.folder = runs / f"{number:04}-{'simulated-' if setup.rig.simulated else ''}{label}"
+        self.folder.mkdir()
+
+        attended = not setup.rig.simulated or (plan.is_session and observer is None)
+        clock: Clock = RunningClock(request.speed or 1) if attended or request.speed else JumpingClock()
+        self.recorder = Recorder(self.folder / JOURNAL_FILE, clock)
+        ceiling_lux = min(exhibit.max_lux for exhibit in setup.study.exhibits)
+        self.job = Job(
+            self.folder.name,
+            number,
+            setup,
+            ledger,
+            clock,
+            Desk(self.recorder, clock, hardware.bench, observer, attended),
+            Cabinets(hardware.sources, setup.rig, plan.calibration, ceiling_lux, clock),
+            # A jumping run is over before a viewer could open its file.
+            (lambda: None) if clock.jumps else self._exports.request,
+            hardware.meter,
+            self.recorder,
+            worker,
+            ledger.exhibit_in_cabinets(),
+        )
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    async def run(self, instruments: dict[str, str]) -> None:
+        """Stopping cancels only the protocol's own task, so nothing can interrupt what follows it."""
+        work = asyncio.create_task(self._work(instruments))
+        stop = asyncio.create_task(self._stop.wait())
+        await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
+        self.ending = True
+        work.cancel()
+        stop.cancel()
+        await asyncio.wait([work, stop])
+        try:
+            await self._finish(work)
+        except Exception as error:
+            self.problem = "\n".join(filter(None, [self.problem, str(explain(error))]))
+        finally:
+            await self.recorder.close()
+
+    async def _work(self, instruments: dict[str, str]) -> dict[str, Any]:
+        job, setup = self.job, self.job.setup
+        if self._hardware.bench:
+            self._hardware.bench.begin_job(self.request.job, job.clock)
+        await job.emit(
+            RunStarted(
+                run=job.name,
+                job=self.request.job,
+                stamp=job.ledger.stamp,
+                observer=self.request.observer,
+                simulated_observer=self.request.simulate,
+                attended=job.desk.attended,
+                clock="jumping" if job.clock.jumps else f"x{job.clock.speed:g}" if self.request.speed else "real",
+                started_utc=datetime.now(UTC).isoformat(timespec="seconds"),
+                labctl_version=__version__,
+                study_toml=setup.study_text,
+                rig_toml=setup.rig_text,
+                study=setup.study.model_dump(mode="json"),
+                rig=setup.rig.model_dump(mode="json"),
+                instruments=instruments,
+                revisions=self.plan.revisions,
+            )
+        )
+        return await self.plan.run(job)
+
+    async def _finish(self, work: asyncio.Task[dict[str, Any]]) -> None:
+        outcome: Literal["done", "stopped", "failed"] = "done"
+        errors: list[LabError] = []
+        if work.cancelled():
+            outcome, errors = "stopped", [LabError("The job was stopped. All that it recorded is kept.")]
+        elif failure := work.exception():
+            outcome, errors = "failed", [explain(failure)]
+        result = {} if errors else work.result()
+        if self.plan.needs_instruments:
+            try:
+                await self._hardware.darken()
+            except Exception as error:
+                outcome, self.dark, errors = "failed", False, [*errors, explain(error)]
+        self.problem = "\n".join(map(str, errors))
+        if self._hardware.bench:
+            self._hardware.bench.end_job()
+        if self.dark and self.plan.needs_instruments:
+            await self.job.emit(Switched(drives=dark_drives(self.job.setup.rig)))
+        await self.job.keep_dose()
+        exit_status = min((error.exit_status for error in errors), default=0)
+        await self.job.emit(
+            RunEnded(outcome=outcome, message=self.problem, result=result, exit_status=exit_status, dark=self.dark)
+        )
+        await self.recorder.sync()
+        self._exports.request()
+        await self._exports.finished()
+
+    async def _export(self) -> None:
+        try:
+            await self._worker.run(chores.export_run, self.folder)
+        except Exception:  # a viewer on Windows may hold the file; readers then use the journal
+            _log.exception("The HDF5 file of %s is behind its journal", self.folder.name)
+
+
+def explain(error: BaseException) -> LabError:
+    if isinstance(error, LabError):
+        return error
+    if isinstance(error, OSError):
+        return LabError(f"{error}. Check the folder's permissions and the disk's free space.")
+    _log.error("Unexpected error", exc_info=error)
+    return LabError(f"labctl met an unexpected {error!r}. Please report it, with the study's .labctl/daemon.log.")

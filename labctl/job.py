@@ -1,0 +1,117 @@
+"""What a protocol is given, and what it gives back.
+
+A protocol is a function `prepare(setup, ledger, request) -> Plan`. It refuses a step that comes too early,
+and no light changes and no run is made until it has returned.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ParamSpec, Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from .cabinets import Cabinets
+from .clock import Clock
+from .desk import Desk
+from .instruments import CabinetName, Drives, Spectroradiometer
+from .records.events import Event, Progress, Prompt, Reading, Switched
+from .records.ledger import Ledger
+from .records.recorder import Recorder
+from .records.revisions import Calibration, Dose, Entry, Filled
+from .spectrum import Floats, Spectrum
+from .study.config import Exhibit
+from .study.folder import Setup
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    job: str
+    observer: str = ""
+    simulate: bool = False
+    speed: float | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    run: Callable[["Job"], Awaitable[dict[str, Any]]]
+    """Returns the job's result. The daemon darkens the lamps however it ends."""
+    calibration: Calibration | None = None
+    """Without one, light needs empty cabinets."""
+    revisions: dict[str, str] = field(default_factory=dict)
+    needs_instruments: bool = True
+    is_session: bool = False
+
+
+class Worker(Protocol):
+    async def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T: ...
+
+
+@dataclass
+class Job:
+    name: str
+    number: int
+    setup: Setup
+    ledger: Ledger
+    clock: Clock
+    desk: Desk
+    cabinets: Cabinets
+    request_export: Callable[[], None]
+    """Has the HDF5 file brought up to date in the background."""
+    _meter: Spectroradiometer
+    _recorder: Recorder
+    _worker: Worker
+    _exhibit: str | None
+
+    async def emit(self, *events: Event) -> None:
+        await self._recorder.emit(*events)
+
+    async def progress(self, done: int, total: int, label: str) -> None:
+        await self.emit(Progress(done=done, total=total, label=label))
+
+    async def keep(self, *entries: Entry) -> None:
+        """Add to the ledger, after the events that the entries rest on."""
+        await self._recorder.sync()
+        await asyncio.to_thread(self.ledger.add, *entries)
+
+    async def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call a module-level function in the worker process, so that the loop keeps time."""
+        return await self._worker.run(function, *args, **kwargs)
+
+    async def wait(self, duration_s: float) -> None:
+        await self.clock.sleep_until(self.clock.now_s() + duration_s)
+
+    async def show(self, drives: Mapping[CabinetName, Drives]) -> None:
+        """Set both lamps, and return once their light is steady."""
+        await self.cabinets.apply(drives)
+        steady_s = self.clock.now_s() + self.cabinets.settle_s
+        await self.emit(Switched(drives=self.cabinets.drives))
+        await self.clock.sleep_until(steady_s)
+
+    async def measure(self, cabinet: CabinetName, purpose: str) -> Floats:
+        """Record a raw reading, and return it as irradiance on the grid."""
+        geometry = self.setup.rig.geometry
+        reading = Spectrum(*await self._meter.measure(), geometry.meter_reads)
+        await self.emit(Reading(cabinet=cabinet, purpose=purpose, drives=self.cabinets.drives, **vars(reading)))
+        return geometry.irradiance(reading)
+
+    async def fill_cabinets(self, exhibit: Exhibit | None, prompt: Prompt) -> None:
+        """Have the operator put an exhibit in both cabinets, or leave them with none."""
+        if exhibit is not None:
+            # It is in the light before anyone confirms it, so its ceiling holds from now.
+            for name, drives in self.cabinets.drives.items():
+                self.cabinets.check(name, drives, exhibit.max_lux)
+        await self.desk.ask(prompt)
+        await self.keep_dose()
+        self._exhibit = exhibit.name if exhibit else None
+        self.cabinets.ceiling_lux = exhibit.max_lux if exhibit else None
+        await self.keep(Filled(stamp=self.ledger.stamp, exhibit=self._exhibit))
+
+    async def keep_dose(self) -> None:
+        lux_hours = self.cabinets.take_dose()
+        if self._exhibit is not None and any(lux_hours.values()):
+            await self.keep(Dose(stamp=self.ledger.stamp, exhibit=self._exhibit, lux_hours=lux_hours))

@@ -1,0 +1,42 @@
+"""What a simulated bench offers in place of a lab: instruments' ports, an operator and observers."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from .clock import Clock
+from .records.events import Prompt
+from .study.config import Scale
+
+
+@dataclass(frozen=True)
+class Question:
+    """The names are there to seed a simulated observer's quirks; the light it must see for itself."""
+
+    exhibit: str
+    condition: str
+    scale: Scale
+    window_s: float
+
+
+class Observer(Protocol):
+    def rate(self, question: Question) -> tuple[float, float]:
+        """Look at the cabinets, and return the rating and the seconds taken to give it."""
+
+
+class Operator(Protocol):
+    def carry_out(self, prompt: Prompt) -> None: ...
+
+
+class Bench(Operator, Protocol):
+    """Built from the rig and a folder for its state. Building and `observer` may be slow, and run in a thread."""
+
+    async def start(self) -> dict[str, str]:
+        """Start listening, and return the port of each of the rig's instruments."""
+
+    async def close(self) -> None: ...
+
+    def begin_job(self, job: str, clock: Clock) -> None: ...
+
+    def end_job(self) -> None: ...
+
+    def observer(self, observer_id: str) -> Observer: ...
