@@ -1,0 +1,58 @@
+"""Whether averaged readings show a light to be in tolerance, allowing for the meter's noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labctl.light import metrics
+from labctl.light.targets import HELD, Target, Tolerance
+from labctl.spectrum import GRID_NM, Floats
+
+_GUARD_BAND = 2  # standard errors that must fit between the measured value and the tolerance
+_CORRECTABLE = 0.8  # tolerances; beyond it, new drives are a better use of the meter than more averaging
+
+
+@dataclass(frozen=True)
+class Verdict:
+    spectrum: Floats
+    readings: int
+    misses: Floats
+    """By HELD, in tolerances."""
+    uncertainties: Floats
+
+    @property
+    def precise(self) -> bool:
+        return bool(self.uncertainties.max() < 1 / 3)
+
+    @property
+    def reach(self) -> Floats:
+        """How far off the light may really be."""
+        return np.asarray(np.abs(self.misses) + _GUARD_BAND * self.uncertainties)
+
+    @property
+    def passed(self) -> bool:
+        return self.precise and bool(self.reach.max() <= 1)
+
+    @property
+    def decided(self) -> bool:
+        return self.passed or (self.precise and bool(np.abs(self.misses).max() > _CORRECTABLE))
+
+
+def judge(readings: Floats, repeats: Floats, target: Target, tolerance: Tolerance) -> Verdict:
+    """`repeats` are many readings of one steady light. A few readings alone can agree by luck."""
+    mean, steady = readings.mean(axis=0), repeats.mean(axis=0)
+    # Carry the meter's scatter over to this light: its gain noise by shape, and the rest by peak.
+    gains = (repeats @ steady / (steady @ steady))[:, None]
+    carried = gains * mean + (repeats - gains * steady) * mean.max() / steady.max()
+    scatter = np.maximum(*(target.misses(batch, tolerance).std(axis=0, ddof=1) for batch in (readings, carried)))
+    return Verdict(mean, len(readings), target.misses(mean[None], tolerance)[0], scatter / len(readings) ** 0.5)
+
+
+def describe(
+    verdict: Verdict, target: Target, tolerance: Tolerance, partner: Floats
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The measured values and their uncertainties, in their own units."""
+    values = dict(zip(HELD, target.values(verdict.spectrum[None])[0].tolist(), strict=True))
+    values["standard_rg"] = float(metrics.metrics(GRID_NM, verdict.spectrum).rg)
+    values["tint_uv"] = float(np.linalg.norm(target.tints(verdict.spectrum, partner)))
+    return values, dict(zip(HELD, (verdict.uncertainties * target.widths(tolerance)).tolist(), strict=True))

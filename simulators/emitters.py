@@ -1,0 +1,79 @@
+"""What each channel of a simulated lamp emits when cold and alone, in W/(m2 nm).
+
+Neither kind uses the lamp model's cubic, so a rehearsal meets model error as a lab does.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from labctl.formats.lamp_table import Ramp
+from labctl.spectrum import GRID_NM, Floats
+
+
+class Emitter(Protocol):
+    def at(self, level: float) -> Floats:
+        """`level` is the share of full drive."""
+
+
+class Band(NamedTuple):
+    peak_nm: float
+    width_nm: float
+    height: float
+    shift_nm: float = 0
+    """How far the peak moves from no drive to full."""
+    red_skew: float = 1
+    """The red side's width over the blue side's."""
+
+
+@dataclass(frozen=True)
+class Led:
+    output_at_half_drive: float
+    bands: tuple[Band, ...]
+
+    def at(self, level: float) -> Floats:
+        droop = 2 * (2 * self.output_at_half_drive - 1) / (2 - 2 * self.output_at_half_drive)
+        light = np.zeros(GRID_NM.size)
+        for band in self.bands:
+            offset_nm = GRID_NM - band.peak_nm - band.shift_nm * (level**0.8 - 1)
+            half_width_nm = band.width_nm * np.where(offset_nm > 0, band.red_skew, 1) / (1 + band.red_skew)
+            # A Pearson VII peak: a die's tails are longer than a Gaussian's, a phosphor's hardly so.
+            order = 3 if band.width_nm < 50 else 20
+            light += band.height / (1 + (2 ** (1 / order) - 1) * (offset_nm / half_width_nm) ** 2) ** order
+        return light * level * (1 + droop) / (1 + droop * level)
+
+
+# Peaks, widths, shifts, relative heights and curvature are rounded from the measured LEDCube in
+# pysilsub's data. The overall scale puts a typical 50 lx condition's highest drive near half.
+CUBE: tuple[Emitter, ...] = (
+    Led(0.53, (Band(441, 24, 0.0044, -2, 0.7), Band(548, 122, 0.0033, 0, 1.9))),
+    Led(0.72, (Band(598, 16, 0.0018, 5.5, 0.8),)),
+    Led(0.57, (Band(448, 22, 0.0019, -2), Band(608, 129, 0.0060, -1.5, 0.8))),
+    Led(0.56, (Band(473, 28, 0.0062, -7, 1.2),)),
+    Led(0.51, (Band(660, 18, 0.0082, 2, 0.7),)),
+    Led(0.60, (Band(503, 29, 0.0044, -6, 1.2),)),
+    Led(0.62, (Band(523, 33, 0.0031, -7, 1.3),)),
+    Led(0.54, (Band(448, 20, 0.0125, -2.5, 1.1),)),
+    Led(0.54, (Band(425, 15, 0.0188, -0.5, 1.1),)),
+    Led(0.58, (Band(637, 19, 0.0053, 5.5, 0.7),)),
+    Led(0.53, (Band(423, 20, 0.00015), Band(541, 107, 0.0020, 0.5, 2.2))),
+    Led(0.52, (Band(406, 14, 0.0222, -1, 1.1),)),
+    Led(0.51, (Band(671, 19, 0.0090, 2, 0.7),)),
+    Led(0.51, (Band(705, 19, 0.0107, 3.5, 0.7),)),
+)
+
+
+class Tabulated:
+    """The twin of a measured channel: straight lines between its readings."""
+
+    def __init__(self, ramp: Ramp) -> None:
+        lit = ramp.drives > 0
+        dark = 0 if lit.all() else ramp.irradiance[0]
+        self._levels = np.append(0, ramp.drives[lit] / ramp.drives[-1])
+        self._spectra = np.pad(np.maximum(ramp.irradiance[lit] - dark, 0), ((1, 0), (0, 0)))
+
+    def at(self, level: float) -> Floats:
+        above = max(int(np.searchsorted(self._levels, level)), 1)
+        share = (level - self._levels[above - 1]) / (self._levels[above] - self._levels[above - 1])
+        return np.asarray((1 - share) * self._spectra[above - 1] + share * self._spectra[above])

@@ -1,0 +1,95 @@
+"""The physics that every simulated instrument and observer shares: two cabinets and the room around them."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from pydantic import BaseModel
+
+from labctl.errors import InputError
+from labctl.formats.lamp_table import read_lamp_table
+from labctl.instruments import CABINETS, OTHER_CABINET, CabinetName, Drives
+from labctl.light.tm30 import planckian
+from labctl.spectrum import GRID_NM, Floats
+from labctl.study.rig import Rig
+from labctl.study.schedule import seeded
+
+from .emitters import CUBE, Emitter, Tabulated
+from .settings import BenchSettings
+
+DRIFT_PERIOD_S = 30 * 86400
+"""The time in which channels drift by the `drift` setting."""
+_ROOM_CCT_K = 3300
+
+
+class LampState(BaseModel):
+    drives: Drives = ()
+    heat: float = 0
+    """From 0 when cold to 1 when warm, at `since_s`."""
+    since_s: float = 0
+
+
+class Lamp:
+    def __init__(
+        self,
+        emitters: Sequence[Emitter],
+        max_drive: int,
+        settings: BenchSettings,
+        name: str,
+        state: LampState,
+    ) -> None:
+        rng, count = seeded(settings.seed, "lamp", name), len(emitters)
+        self.channels, self.max_drive, self.state = count, max_drive, state
+        self._emitters, self._settings = emitters, settings
+        self._gains = settings.lamp_scale * np.exp(rng.normal(0, settings.unit_spread, count))
+        self._drift_per_s = rng.normal(0, settings.drift, count) / DRIFT_PERIOD_S
+        self._warm_up_loss = settings.warm_up_loss * rng.uniform(0.5, 1.5, count)
+        self._crowding_loss = settings.non_additivity * rng.uniform(0, 1, count)
+        self._cold_channels = lru_cache(256)(self._compute_cold_channels)
+
+    def set(self, drives: Drives, now_s: float) -> None:
+        self.state.heat, self.state.since_s, self.state.drives = self._heat(now_s), now_s, drives
+
+    def _heat(self, now_s: float) -> float:
+        steady = float(any(self.state.drives))
+        remaining = np.exp((self.state.since_s - now_s) / self._settings.warm_up_time_constant_s)
+        return float(steady + (self.state.heat - steady) * remaining)
+
+    def _compute_cold_channels(self, drives: Drives) -> Floats:
+        levels = np.array(drives) / self.max_drive
+        # A shared supply sags, so each channel gives a little less the more the others draw.
+        gains = self._gains * (1 - self._crowding_loss * np.tanh(levels.sum() - levels))
+        return np.array([gain * each.at(at) for gain, each, at in zip(gains, self._emitters, levels, strict=True)])
+
+    def emission(self, now_s: float) -> Floats:
+        if not any(self.state.drives):
+            return np.zeros(GRID_NM.size)
+        gains = np.exp(self._drift_per_s * now_s) * (1 - self._warm_up_loss * self._heat(now_s))
+        return np.asarray(gains @ self._cold_channels(self.state.drives))
+
+
+class Scene:
+    def __init__(self, rig: Rig, settings: BenchSettings, states: dict[CabinetName, LampState]) -> None:
+        emitters, table_max_drive = CUBE, None
+        if settings.lamp_table:
+            ramps = read_lamp_table(settings.lamp_table.path)
+            emitters, table_max_drive = tuple(map(Tabulated, ramps)), int(ramps[0].drives[-1])
+        self.lamps: dict[CabinetName, Lamp] = {}
+        for name in CABINETS:
+            cabinet = rig.cabinets[name]
+            max_drive = table_max_drive or cabinet.max_drive
+            if (cabinet.channels, cabinet.max_drive) != (len(emitters), max_drive):
+                raise InputError(
+                    f"rig.toml: cabinets.{name} does not describe the simulated lamp. Set channels = "
+                    f"{len(emitters)} and max_drive = {max_drive}, or name another simulator.lamp_table."
+                )
+            self.lamps[name] = Lamp(emitters, max_drive, settings, name, states.setdefault(name, LampState()))
+        self._leakage = settings.leakage
+        room = planckian(np.array([_ROOM_CCT_K]))[0]
+        # A Gaussian V(lambda) sets the room's level within 2%, and spares the daemon colour-science.
+        self._room = room * settings.room_lux / (696 * room @ np.exp(-285.4 * (GRID_NM / 1000 - 0.559) ** 2))
+
+    def irradiance(self, cabinet: CabinetName, now_s: float) -> Floats:
+        """The true light on the exhibit."""
+        own, other = (self.lamps[name].emission(now_s) for name in (cabinet, OTHER_CABINET[cabinet]))
+        return np.asarray(own + self._leakage * other + self._room)

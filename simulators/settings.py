@@ -1,0 +1,56 @@
+"""The [simulator] table of rig.toml. Figures are fractions, and spreads are standard deviations."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from labctl.files import read_bytes
+from labctl.formats.tables import LIMIT_MB
+from labctl.settings import Settings
+
+Share = Annotated[float, Field(ge=0, le=0.5)]
+Spread = Annotated[float, Field(ge=0, le=10)]
+
+
+class Raters(Settings):
+    """On a scale of 0-10, whatever the study's."""
+
+    offset: Spread = 0.7
+    gain: Spread = 0.2
+    observer_by_condition: Spread = 0.5
+    exhibit_by_condition: Spread = 0.28
+    unexplained: Spread = 0.15
+    trial: Spread = 1.1
+
+
+class LampTable(Settings):
+    """Known by its content, so that the rig is the same one after the study folder moves."""
+
+    path: Path = Field(exclude=True)
+    sha256: str
+
+
+class BenchSettings(Settings):
+    seed: int = Field(1, ge=0)
+    lamp_table: LampTable | None = None
+    lamp_scale: float = Field(1, gt=0)
+    unit_spread: Share = 0.05
+    drift: Share = 0.015
+    warm_up_loss: Share = 0.03
+    warm_up_time_constant_s: float = Field(300, gt=0)
+    non_additivity: Share = 0.01
+    room_lux: float = Field(1, ge=0)
+    leakage: Share = 0.005
+    meter_gain_noise: Share = 0.001
+    meter_noise_of_peak: Share = 0.001
+    raters: Raters = Raters()
+
+    @field_validator("lamp_table", mode="before")
+    @classmethod
+    def _from_path(cls, name: Any, info: ValidationInfo) -> LampTable:
+        if not isinstance(name, str) or info.context is None:
+            raise ValueError("should be the path of a calibration table, in quotes.")
+        path = info.context / name
+        return LampTable(path=path, sha256=hashlib.sha256(read_bytes(path, LIMIT_MB)).hexdigest())
