@@ -1,0 +1,1 @@
+"""From ratings and measured spectra to reliability and models. It needs no daemon."""

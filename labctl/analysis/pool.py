@@ -1,0 +1,98 @@
+"""Which of a study's runs belong together, and their ratings as one table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..instruments import CABINETS
+from ..light.targets import departures
+from ..records.ledger import POOLING_LIMIT
+from ..records.runs import Run
+from ..spectrum import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """A row for each answered, scored trial. Observers, exhibits and conditions are indices into the names."""
+
+    observers: list[str]
+    exhibits: list[str]
+    conditions: list[str]
+    spectra: Floats
+    """A row for each condition: what was measured, averaged over the trials that showed it."""
+    observer: Ints
+    exhibit: Ints
+    condition: Ints
+    rating: Floats
+    is_repeat: NDArray[np.bool_]
+
+
+def answered(run: Run) -> NDArray[np.bool_]:
+    trials = run.tables["trials"]
+    return np.asarray(trials["scored"] & np.isfinite(trials["rating"]))
+
+
+def choose_sessions(runs: Sequence[Run], simulated: bool) -> tuple[list[Run], dict[str, str]]:
+    """The sessions to analyse, and why each other one that has ratings is left out."""
+    rated = [run for run in runs if "trials" in run.tables and answered(run).any()]
+    alike = [run for run in rated if run.attrs["simulated"] == simulated]
+    chosen = [run for run in alike if run.attrs["design_id"] == alike[-1].attrs["design_id"]]
+    left_out = {}
+    for run in rated:
+        if run.attrs["simulated"] != simulated:
+            left_out[run.attrs["run"]] = "real, and the rig is now simulated" if simulated else "simulated"
+        elif run.attrs["design_id"] != chosen[0].attrs["design_id"]:
+            left_out[run.attrs["run"]] = "shows the lights of an earlier design"
+    return chosen, left_out
+
+
+def pool(sessions: Sequence[Run]) -> Ratings:
+    for run in sessions[1:]:
+        _check_same_study(sessions[0], run)
+    names = [run.attrs["run"] for run in sessions]
+    if len(set(names)) < len(names):
+        raise InputError(f"Run {max(names, key=names.count)} is under runs/ twice. Move the copy elsewhere.")
+
+    def column(name: str) -> NDArray[np.generic]:
+        return np.concatenate([run.tables["trials"][name][answered(run)] for run in sessions])
+
+    ids = np.concatenate([[run.attrs["observer"]] * answered(run).sum() for run in sessions])
+    (observers, observer), (exhibits, exhibit), (conditions, condition) = (
+        np.unique(labels, return_inverse=True) for labels in (ids, column("exhibit"), column("condition"))
+    )
+    lights = [run.tables["lights/test"] for run in sessions]
+    measured = {
+        key: row for each in lights for key, row in zip(each["measurement_id"], each["irradiance"], strict=True)
+    }
+    shown = column("test_measurement_id")
+    spectra = [
+        np.mean([measured[key] for key in shown[condition == index]], axis=0) for index in range(len(conditions))
+    ]
+    return Ratings(
+        observers.tolist(),
+        exhibits.tolist(),
+        conditions.tolist(),
+        np.array(spectra),
+        observer,
+        exhibit,
+        condition,
+        column("rating").astype(float),
+        column("kind") == "repeat",
+    )
+
+
+def _check_same_study(first: Run, run: Run) -> None:
+    refusal = f"Runs {first.attrs['run']} and {run.attrs['run']} cannot be pooled"
+    advice = "Move the runs that do not belong out of runs/."
+    if run.study["scale"] != first.study["scale"]:
+        raise InputError(f"{refusal}: their rating scales differ. {advice}")
+    for cabinet in CABINETS:
+        then, now = (each.tables[f"lights/{cabinet}"] for each in (first, run))
+        for name, frozen, seen in zip(then["name"], then["irradiance"], now["irradiance"], strict=True):
+            if (change := np.linalg.norm(departures(seen, frozen))) > POOLING_LIMIT:
+                raise InputError(
+                    f"{refusal}: the spectra of {name} differ by {change:.1%}, over {POOLING_LIMIT:.0%}. {advice}"
+                )

@@ -1,0 +1,74 @@
+"""Commands for the daemon itself."""
+
+import json
+from contextlib import closing
+
+import typer
+
+from ..errors import InputError
+from .app import AsJson, app, client_of, show, tell
+
+
+@app.command()
+def status(context: typer.Context, as_json: AsJson = False) -> None:
+    """Say what the daemon is doing."""
+    state = client_of(context).status()
+    lines = ["No daemon is running. One starts when a command needs the rig."]
+    if state["pid"]:
+        lines = [f"The daemon (pid {state['pid']}) is {state['state']}{', and refitting' * state['refitting']}."]
+        lines += [f"Latest run: {state['run']}"] if state["run"] else []
+        lines += [state["problem"]] if state["problem"] else []
+        lines += [f"Confirm in `labctl watch`: {state['prompt']['text']}"] if state["prompt"] else []
+        lines += [f"The latest refit failed: {state['fit']['error']}"] if "error" in (state["fit"] or {}) else []
+    show(state, as_json, lines)
+
+
+@app.command()
+def watch(context: typer.Context, as_json: AsJson = False) -> None:
+    """Follow the latest job, and answer it. Ctrl-C leaves it running."""
+    from .follow import Terminal
+
+    client = client_of(context)
+    state = client.status()
+    if not state.get("run"):
+        raise InputError("No job is running. Start one, such as `labctl run --observer ID --detach`.")
+    event = {}
+    with closing(Terminal(client, quiet_until=state["last_event"] - 1)) as terminal:
+        for event in client.events(state["run"]):
+            if as_json:
+                print(json.dumps(event), flush=True)
+            else:
+                terminal(event)
+    client.result_of(event)
+    tell(f"{state['run']} is done.")
+
+
+@app.command()
+def stop(context: typer.Context, as_json: AsJson = False) -> None:
+    """End the running job, with the lamps dark."""
+    result = client_of(context).stop()
+    show(result, as_json, [f"Stopped {result['stopped']}." if result["stopped"] else "No job is running."])
+
+
+@app.command()
+def off(context: typer.Context, as_json: AsJson = False) -> None:
+    """Stop any job, and darken both lamps."""
+    show(client_of(context).off(), as_json, ["Both lamps are dark."])
+
+
+@app.command()
+def serve(context: typer.Context) -> None:
+    """Run the daemon in this terminal, until Ctrl-C."""
+    from ..address import study_folder
+    from ..daemon import server
+
+    folder = study_folder(context.obj)
+    tell(f"Serving {folder}. Ctrl-C ends the daemon, with the lamps dark.")
+    server.serve(folder)
+
+
+@app.command()
+def shutdown(context: typer.Context) -> None:
+    """Stop any job, and end the daemon."""
+    client_of(context).shutdown()
+    tell("The daemon is not running now.")
