@@ -110,7 +110,7 @@ def target_against_measured(conditions: Table, tolerance: dict[str, float]) -> F
 def rf_rg_plane(conditions: Table) -> Figure:
     figure, (plane, tint) = _panels(4.2, 1, 2, width_ratios=(3, 2))
     plane.axhline(100, color="0.85", lw=0.8, zorder=0)
-    plane.scatter(conditions["target_rf"], conditions["target_rg"], 110, "0.55", "+", lw=0.6, label="target")
+    plane.scatter(conditions["target_rf"], conditions["target_rg"], 110, "0.55", marker="+", lw=0.6, label="target")
     for members, look in _by_cct(conditions["target_cct_k"]):
         plane.scatter(conditions["rf"][members], conditions["rg"][members], 20, alpha=0.85, **look)
         tint.scatter(conditions["rf"][members], conditions["tint_uv"][members], 20, alpha=0.85, **look)
