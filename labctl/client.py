@@ -17,6 +17,7 @@ from .version import __version__
 
 Json = dict[str, Any]
 _START_WITHIN_S = 60
+_STATUS_WITHIN_S = 20
 
 
 class DaemonLostError(LabError):
@@ -43,7 +44,7 @@ class Client:
     def status(self) -> Json:
         """Never starts a daemon. `state` is "stopped", "idle", "running" or "waiting" (for the operator)."""
         try:
-            return self._call("GET", "/status")
+            return self._call("GET", "/status", timeout=_STATUS_WITHIN_S)
         except DaemonLostError:
             return {"pid": None, "state": "stopped"}
 
@@ -120,9 +121,9 @@ class Client:
         daemon.returncode = 0  # it is meant to outlive us, so Popen need not warn of that
         return self
 
-    def _call(self, method: str, path: str, body: Json | None = None) -> Json:
+    def _call(self, method: str, path: str, body: Json | None = None, **options: Any) -> Json:
         try:
-            return dict(json.loads(self._send(method, path, json=body).read()))
+            return dict(json.loads(self._send(method, path, json=body, **options).read()))
         except httpx.TransportError as error:
             raise self._lost() from error
 

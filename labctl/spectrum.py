@@ -35,7 +35,7 @@ class Spectrum:
 def on_grid(wavelength_nm: ArrayLike, values: ArrayLike) -> Floats:
     """Resample along the last axis to GRID_NM, with zeros beyond the measured range, as CIE 224 asks.
 
-    Interpolation is linear: it cannot overshoot, and it keeps the power of a narrow line.
+    A monotone cubic cannot overshoot, keeps a narrow line's power, and blurs less than straight lines do.
     """
     source_nm, spectra = np.asarray(wavelength_nm, dtype=float), np.asarray(values, dtype=float)
     if source_nm.ndim != 1 or spectra.shape[-1:] != source_nm.shape or not source_nm.size:
@@ -50,26 +50,15 @@ def on_grid(wavelength_nm: ArrayLike, values: ArrayLike) -> Floats:
     order = np.argsort(source_nm)
     source_nm, spectra = source_nm[order], spectra[..., order]
     _check_coverage(source_nm)
+    from scipy.interpolate import PchipInterpolator
+
+    with np.errstate(over="ignore"):  # slopes too slight to invert rightly give a flat curve
+        curve = PchipInterpolator(source_nm, spectra, axis=-1)
     if np.diff(source_nm).min() >= 1:
-        return _interpolate(source_nm, spectra, GRID_NM) * _covered(source_nm)
+        return np.asarray(np.nan_to_num(curve(GRID_NM, extrapolate=False)))
     # Point samples of a finer spectrum could miss a line, so average over each nanometre.
     edges_nm = np.clip(np.append(GRID_NM - 0.5, GRID_NM[-1] + 0.5), source_nm[0], source_nm[-1])
-    fine_nm = np.union1d(source_nm, edges_nm)
-    fine = _interpolate(source_nm, spectra, fine_nm)
-    areas = np.diff(fine_nm) * (fine[..., 1:] + fine[..., :-1]) / 2
-    running = np.insert(np.cumsum(areas, axis=-1), 0, 0, axis=-1)
-    return np.diff(running[..., np.searchsorted(fine_nm, edges_nm)], axis=-1)
-
-
-def _covered(source_nm: Floats) -> NDArray[np.bool_]:
-    return np.asarray((source_nm[0] <= GRID_NM) & (source_nm[-1] >= GRID_NM))
-
-
-def _interpolate(source_nm: Floats, spectra: Floats, at_nm: Floats) -> Floats:
-    position = np.interp(at_nm, source_nm, np.arange(source_nm.size))
-    below = np.minimum(position.astype(int), source_nm.size - 2)
-    share = position - below
-    return np.asarray(spectra[..., below] * (1 - share) + spectra[..., below + 1] * share)
+    return np.asarray(np.diff(curve.antiderivative()(edges_nm), axis=-1))
 
 
 def _check_coverage(source_nm: Floats) -> None:

@@ -25,8 +25,8 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
 
 
 def levels_for(max_drive: int, count: int) -> list[int]:
-    """Closer together at low drives, where dim studies work and peaks move fastest."""
-    return sorted({max(round(max_drive * (step / count) ** 2), 1) for step in range(1, count + 1)})
+    """Closer together at low drives, where dim studies work. Drive 1 is there because a channel can jump on."""
+    return sorted({max(round(max_drive * (step / (count - 1)) ** 2.3), 1) for step in range(count)})
 
 
 async def _calibrate(job: Job) -> dict[str, Any]:

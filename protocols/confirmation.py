@@ -8,8 +8,8 @@ from labctl.light import metrics
 from labctl.light.targets import HELD, Target, Tolerance
 from labctl.spectrum import GRID_NM, Floats
 
-_GUARD_BAND = 2  # standard errors that must fit between the measured value and the tolerance
-_CORRECTABLE = 0.8  # tolerances; beyond it, new drives are a better use of the meter than more averaging
+_GUARD_BAND = 3  # standard errors that must fit between the measured value and the tolerance
+_NEAR = 0.7  # tolerances; beyond it, new drives are a better use of the meter than more averaging
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,13 @@ class Verdict:
         return self.precise and bool(self.reach.max() <= 1)
 
     @property
+    def promising(self) -> bool:
+        """Near enough that new drives would only chase the noise."""
+        return bool((np.abs(self.misses) <= np.maximum(_NEAR, _GUARD_BAND * self.uncertainties)).all())
+
+    @property
     def decided(self) -> bool:
-        return self.passed or (self.precise and bool(np.abs(self.misses).max() > _CORRECTABLE))
+        return self.passed or (self.precise and not self.promising)
 
 
 def judge(readings: Floats, repeats: Floats, target: Target, tolerance: Tolerance) -> Verdict:
@@ -44,7 +49,8 @@ def judge(readings: Floats, repeats: Floats, target: Target, tolerance: Toleranc
     # Carry the meter's scatter over to this light: its gain noise by shape, and the rest by peak.
     gains = (repeats @ steady / (steady @ steady))[:, None]
     carried = gains * mean + (repeats - gains * steady) * mean.max() / steady.max()
-    scatter = np.maximum(*(target.misses(batch, tolerance).std(axis=0, ddof=1) for batch in (readings, carried)))
+    scatters = [target.misses(batch, tolerance).std(axis=0, ddof=1) for batch in (readings, carried) if len(batch) > 1]
+    scatter = np.max(scatters, axis=0)
     return Verdict(mean, len(readings), target.misses(mean[None], tolerance)[0], scatter / len(readings) ** 0.5)
 
 

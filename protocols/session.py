@@ -33,7 +33,7 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
     calibration, design = ledger.calibration(), ledger.design()
     tuning = ledger.tuning(calibration, design)
     for earlier in rated_sessions(setup.folder):
-        if earlier.revisions["design"] != design.id:
+        if earlier.revisions.get("design") != design.id:
             continue
         if _folded(earlier.observer) == _folded(observer):
             raise InputError(f"Observer {earlier.observer} has ratings in runs/{earlier.run}. Use another ID.")

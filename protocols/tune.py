@@ -23,9 +23,8 @@ from .lamps import lamp_beside
 from .meter import place_meter
 from .settings import TuneSettings
 
-_REPEATABILITY_READINGS = 8
+_REPEATABILITY_READINGS = 12
 _FEWEST_CONFIRMATIONS = 3
-_WORTH_CONFIRMING = 0.7  # tolerances
 
 
 def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
@@ -130,8 +129,8 @@ class _Tuner:
                     "then run `labctl tune` again."
                 )
             self._drift[cabinet] = self._drift[cabinet].after(lamp, drives, spectrum)
-            misses = await job.compute(aim.target.misses, spectrum[None], self._tolerance)
-            if np.abs(misses).max() <= _WORTH_CONFIRMING or is_stuck or is_final:
+            glance = await job.compute(judge, spectrum[None], repeats, aim.target, self._tolerance)
+            if glance.promising or is_stuck or is_final:
                 verdict = await self._confirm(aim, repeats)
                 spectrum, confirmations = verdict.spectrum, confirmations + verdict.readings
                 if verdict.passed or not verdict.precise:

@@ -40,7 +40,7 @@ def choose_study(
     study: Annotated[Path, typer.Option("-C", metavar="STUDY", help="The study's folder.")] = Path(),
     _version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    context.obj = study
+    context.obj = study.expanduser()  # Windows shells leave ~ as it is
 
 
 def client_of(context: typer.Context) -> "Client":

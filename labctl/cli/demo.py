@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import LabError
+from ..errors import InputError, LabError
 from .app import SIMULATED, AsJson, app, command, show, tell
 from .steps import describe_fit
 
@@ -29,6 +29,8 @@ def demo(
     from ..study.folder import create, read_setup
 
     folder = context.obj / folder.expanduser() if folder else _unused_folder(context.obj)
+    if folder.is_dir() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty, and the demo overwrites nothing. Name a new folder.")
     create(folder, "fidelity", seed)
     tell(f"{SIMULATED} The museum lighting study, in {folder}")
     with connect(folder) as client:

@@ -15,7 +15,7 @@ Json = dict[str, Any]
 @app.command()
 def init(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that holds no study yet.")],
     template: Annotated[str, typer.Option(help="The kind of study.")] = "fidelity",
     as_json: AsJson = False,
 ) -> None:

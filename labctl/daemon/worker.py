@@ -18,8 +18,6 @@ T = TypeVar("T")
 
 def _prepare_process() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the daemon's to handle
-    # The matrices are small, so more threads only take cores from the loop. This precedes numpy's import.
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     threading.Thread(target=_leave_with_parent, daemon=True).start()
 
 
@@ -35,6 +33,8 @@ class Worker:
 
     async def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         if self._pool is None:
+            # For the child to inherit: on matrices this small, more threads are several times slower.
+            os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
             self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare_process)
         try:
             return await asyncio.get_running_loop().run_in_executor(self._pool, partial(function, *args, **kwargs))

@@ -46,8 +46,7 @@ def propose(
     lamp = drift.applied_to(lamp)
     if last is None:
         start = design.imitate(lamp, anchor, lamp.max_drive)
-    else:
-        drives, measured = last
-        # What drift does not explain stays the same over so small a step.
-        lamp, start = lamp.plus(measured - lamp.spectrum(drives)), drives.astype(float)
-    return design.settle(lamp, target, tolerance, anchor, start, lamp.max_drive)
+        return design.settle(lamp, target, tolerance, anchor, start, lamp.max_drive)
+    drives, measured = last
+    # What drift does not explain stays the same over a small step, so keep the step small.
+    return design.nudge(lamp.plus(measured - lamp.spectrum(drives)), target, tolerance, drives)

@@ -13,6 +13,8 @@ from .targets import Target, Tolerance
 _CORNERS = 150
 _MIXTURES = 3000
 _ELBOW_ROOM = 2.5
+_STARTS = 3
+_UNSEEN_TINT_UV = 0.0005
 DESIGN_MARGIN = 0.6
 """The share of each tolerance that a design may use up."""
 
@@ -58,14 +60,10 @@ def spread(
     They also step aside from `others`, the lights of the study's other whites, so that together they fill the plane.
     """
     starts, spectra = _metamers(lamp, white_target, design.most_faithful(lamp, white_target, tolerance), rng)
-    places = np.round(white_target.values(spectra)[:, 3:])
-    low, high = np.transpose([rf_range, rg_range])
-    inside = np.flatnonzero(((places >= low) & (places <= high)).all(axis=1))
-    # Each place starts from its mixture of least tint; `unique` keeps the first that it meets.
-    inside = inside[np.argsort(np.linalg.norm(white_target.tints(spectra[inside], partner), axis=1))]
-    places, firsts = np.unique(places[inside], axis=0, return_index=True)
-    starts = starts[inside[firsts]]
-
+    reached = white_target.values(spectra)[:, 3:]
+    low, high = np.array([rf_range, rg_range], dtype=float).T
+    places = np.unique(np.round(reached), axis=0)
+    places = places[((places >= low) & (places <= high)).all(axis=1)]
     taken = np.array([(other.rf, other.rg) for other in others]).reshape(-1, 2)
     aside = 2 * np.linalg.norm(places[:, None] - taken, axis=2).min(axis=1, initial=_ELBOW_ROOM)
     lights: list[tuple[Target, Ints]] = []
@@ -75,9 +73,24 @@ def spread(
             break
         pick = np.where(room > 0, room + aside, 0).argmax()
         target = white_target.model_copy(update={"rf": float(places[pick, 0]), "rg": float(places[pick, 1])})
-        drives = design.beside(lamp, target, tolerance, partner, starts[pick])
+        nearest = np.argsort(np.linalg.norm(reached - places[pick], axis=1))[:_STARTS]
         room[pick] = 0
-        if np.abs(target.misses(lamp.spectrum(drives)[None], tolerance)).max() <= DESIGN_MARGIN:
+        if (drives := _least_tinted(lamp, target, tolerance, partner, starts[nearest])) is not None:
             lights.append((target, drives))
             room = np.minimum(room, np.linalg.norm(places - places[pick], axis=1))
     return sorted(lights, key=lambda light: (light[0].rf, light[0].rg))
+
+
+def _least_tinted(lamp: Lamp, target: Target, tolerance: Tolerance, partner: Floats, starts: Floats) -> Ints | None:
+    """Low Rf has several local optima, and a poor one can double the tint. None if no start meets the target."""
+    best, least_uv = None, np.inf
+    for start in starts:
+        drives = design.beside(lamp, target, tolerance, partner, start)
+        spectra = lamp.spectrum(drives)[None]
+        tint_uv = float(np.linalg.norm(target.tints(spectra, partner)))
+        is_met = np.abs(target.misses(spectra, tolerance)).max() <= DESIGN_MARGIN
+        if is_met and tint_uv < least_uv and design.has_room(lamp, target, tolerance, drives):
+            best, least_uv = drives, tint_uv
+        if least_uv < _UNSEEN_TINT_UV:
+            break
+    return best

@@ -1,7 +1,6 @@
 """Least squares over a lamp's drives: first as real numbers, then on its integer steps."""
 
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 from scipy.optimize import lsq_linear, nnls
@@ -11,6 +10,9 @@ from .lamp import Lamp
 
 Residuals = Callable[[Floats], Floats]
 """Maps a batch of spectra to a row of errors each."""
+
+_STEPS = np.array([1, -1, 2, -2])
+_PAIRS_KEPT = 1500
 
 
 def _linearise(lamp: Lamp, residuals: Residuals, drives: Floats, step: float) -> tuple[Floats, Floats]:
@@ -32,7 +34,7 @@ def bounded_fit(matrix: Floats, aim: Floats, upper: float) -> Floats:
 
 def descend(lamp: Lamp, residuals: Residuals, drives: Floats, upper: float, enough: float = 1e-3) -> Floats:
     """Levenberg-Marquardt within 0..upper, until a step gains less than the share `enough` of the cost."""
-    step = lamp.max_drive * 1e-5
+    lamp, step = lamp.without_jumps(), lamp.max_drive * 1e-5
     errors, slopes = _linearise(lamp, residuals, drives, step)
     if not (np.isfinite(errors).all() and np.isfinite(slopes).all()):
         return drives
@@ -52,26 +54,34 @@ def descend(lamp: Lamp, residuals: Residuals, drives: Floats, upper: float, enou
     return drives
 
 
-@cache
-def _moves(channels: int) -> Floats:
-    """Staying put, and every change of one or two channels by one or two steps."""
-    singles = np.vstack([np.zeros(channels), *(by * np.eye(channels) for by in (1, -1, 2, -2))])
-    first, second = np.triu_indices(len(singles))
-    return np.asarray(singles[first] + singles[second])
-
-
 def to_integers(lamp: Lamp, residuals: Residuals, drives: Floats) -> Ints:
-    """Round, then let the channels make up for each other's rounding, which alone misses most targets."""
-    best = np.round(drives)
-    errors, slopes = _linearise(lamp, residuals, best, 1.0)
-    moves = _moves(len(drives))
-    curvature = slopes @ slopes.T
-    gradient, move_costs = slopes @ errors, ((moves @ curvature) * moves).sum(axis=1)
-    for _ in range(50):
-        allowed = ((best + moves >= 0) & (best + moves <= lamp.max_drive)).all(axis=1)
-        change = np.where(allowed, move_costs + 2 * moves @ gradient, 0)
-        if not change.min() < -1e-6:
+    """Round, then let the channels make up for each other's rounding, which alone misses most targets.
+
+    Each round takes the best change of up to three channels. Their steps are evaluated one by one,
+    since a real channel's first step can be several times its second.
+    """
+    best, best_cost = np.round(drives), np.inf
+    trial, count = best, len(drives)
+    channel = np.append(np.tile(np.arange(count), len(_STEPS)), -1)  # of each move; the last is to stay put
+    clash = np.where((channel[:, None] == channel) & (channel >= 0), np.inf, 0)
+    for _ in range(30):
+        options = np.clip(trial + _STEPS[:, None], 0, lamp.max_drive)
+        channels = lamp.channel_spectra(trial)
+        light = channels.sum(axis=0) + lamp.stray
+        with np.errstate(all="ignore"):
+            errors = residuals(np.vstack([*(light + lamp.channel_spectra(row) - channels for row in options), light]))
+        if not errors[-1] @ errors[-1] < best_cost - 1e-4:
             break
-        move = moves[change.argmin()]
-        best, gradient = best + move, gradient + curvature @ move
+        best, best_cost = trial, errors[-1] @ errors[-1]
+        effects = errors - errors[-1]
+        overlap = 2 * effects @ effects.T
+        alone, together = 2 * effects @ errors[-1] + overlap.diagonal() / 2, overlap + clash
+        pairs = alone[:, None] + alone + together
+        first, second = np.unravel_index(np.argsort(pairs, axis=None)[:_PAIRS_KEPT], pairs.shape)
+        triples = pairs[first, second][:, None] + alone + together[first] + together[second]
+        pair, third = np.unravel_index(triples.argmin(), triples.shape)
+        trial = best.copy()
+        for move in (first[pair], second[pair], third):
+            if channel[move] >= 0:
+                trial[channel[move]] = options.flat[move]
     return best.astype(np.int64)

@@ -89,9 +89,13 @@ def _sample_weights() -> Floats:
     return cone_weights(tables.evaluation_samples())
 
 
+def sample_appearance(spectra: Floats) -> Floats:
+    return appearance(spectra, _sample_weights())
+
+
 def sample_pairs(spectra: Floats, cct_k: Floats) -> tuple[Floats, Floats]:
     """The 99 samples' appearance under each light, and under its reference illuminant."""
-    both = appearance(np.vstack([spectra, reference_illuminant(cct_k)]), _sample_weights())
+    both = sample_appearance(np.vstack([spectra, reference_illuminant(cct_k)]))
     return both[: len(spectra)], both[len(spectra) :]
 
 
@@ -102,7 +106,7 @@ def _hue_bins(reference: Floats) -> Ints:
 
 @cache
 def _bins_at(cct_k: float) -> Ints:
-    return _hue_bins(appearance(reference_illuminant(np.array([cct_k])), _sample_weights()))
+    return _hue_bins(sample_appearance(reference_illuminant(np.array([cct_k]))))
 
 
 def _fidelity(difference: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Where things are in a study folder, and how one is made and read."""
 
-import shutil
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,18 +45,17 @@ def read_rig(folder: Path) -> Rig:
     return read_toml(folder / RIG_FILE, Rig)[0]
 
 
-def create(folder: Path, template: str, seed: int | None = None) -> None:
-    """Start a study on a simulated rig, in a folder that is new or empty."""
+def create(folder: Path, template: str, seed: int = 1) -> None:
+    """Start a study on a simulated rig, with every seed set to `seed`."""
     try:
         sources = [plugins.find("templates", template), plugins.find("rig_templates", "simulated")]
     except ValueError as error:
         raise InputError(f"--template: {error}") from error
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is not an empty folder, and labctl overwrites nothing. Name a new folder.")
-    for source in sources:
-        for file in source.rglob("*.toml"):
-            copy = folder / file.relative_to(source)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)  # not its permissions: an installed package may be read-only
-            if seed is not None:
-                copy.write_bytes(copy.read_bytes().replace(b"\nseed = 1 ", b"\nseed = %d " % seed))
+    copies = {folder / file.relative_to(source): file for source in sources for file in source.rglob("*.toml")}
+    if folder.is_file() or any(copy.exists() for copy in copies):
+        raise InputError(f"{folder} is taken by a file or a study, and labctl overwrites nothing. Name a new folder.")
+    for copy, file in copies.items():
+        content = file.read_bytes()
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with copy.open("xb") as new:
+            new.write(re.sub(rb"(?m)^seed = \d+", b"seed = %d" % seed, content))
