@@ -1,0 +1,61 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import do_jobs, small_study
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+import labctl
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+threadpool_limits(1)
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    if "LABCTL_REFERENCE_DATA" not in os.environ:
+        pytest.skip("LABCTL_REFERENCE_DATA is not set")
+    return Path(os.environ["LABCTL_REFERENCE_DATA"]).resolve()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Where a test's study goes. Its daemon does not outlive the test."""
+    path = tmp_path / "étude 色 1"
+    yield path
+    if (path / ".labctl").exists():
+        with labctl.connect(path) as client:
+            client.shutdown()
+
+
+@pytest.fixture
+def study(folder):
+    return small_study(folder)
+
+
+@pytest.fixture(scope="session")
+def tuned_original(tmp_path_factory):
+    original = small_study(tmp_path_factory.mktemp("tuned"))
+    do_jobs(original, "calibrate", "design", "tune")
+    return original
+
+
+@pytest.fixture
+def tuned(tuned_original, folder):
+    return shutil.copytree(tuned_original, folder)
+
+
+@pytest.fixture(scope="session")
+def rated_original(tuned_original, tmp_path_factory):
+    original = shutil.copytree(tuned_original, tmp_path_factory.mktemp("rated") / "study")
+    for observer in ("A", "B"):
+        do_jobs(original, "run", observer=observer, simulate=True)
+    return original
+
+
+@pytest.fixture
+def rated(rated_original, folder):
+    return shutil.copytree(rated_original, folder)

@@ -1,0 +1,161 @@
+"""Ways to drive labctl from a test: by command, in this process, and against instruments outside the daemon."""
+
+import asyncio
+import json
+import re
+import subprocess
+import sys
+import threading
+import time
+from contextlib import asynccontextmanager, contextmanager
+
+import colour
+import numpy as np
+
+from labctl.daemon.lab import Lab
+from labctl.job import Request
+from labctl.records.events import Prompt
+from labctl.records.ledger import Ledger
+from labctl.spectrum import GRID_NM
+from labctl.study.folder import create, read_rig, read_setup
+from labctl_simulators.bench import SimulatedBench
+
+
+def labctl(folder, *arguments):
+    command = [sys.executable, "-X", "utf8", "-m", "labctl", "-C", str(folder), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL, timeout=300)
+
+
+def labctl_json(folder, *arguments):
+    done = labctl(folder, *arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), encoding="utf-8")
+
+
+def set_keys(path, **values):
+    """Set each key wherever the file has it, or add it to the file's last table."""
+    text = path.read_text(encoding="utf-8")
+    for key, value in values.items():
+        line = f"{key} = {json.dumps(value)}"
+        text, count = re.subn(rf"(?m)^{key} = .*$", lambda _, line=line: line, text)
+        text += "" if count else f"\n{line}\n"
+    path.write_text(text, encoding="utf-8")
+
+
+def small_study(folder):
+    """Six conditions, and one repeat for each of the four exhibits: 28 scored trials."""
+    create(folder, "fidelity")
+    edit(folder / "study.toml", "[2650, 3150, 3650, 4150]", "[2650, 4150]")
+    set_keys(folder / "study.toml", per_cct=3, repeats=1, practice_trials=1, block_size=4)
+    return folder
+
+
+def ledger_of(folder):
+    return Ledger(read_setup(folder))
+
+
+def tuning_of(folder):
+    ledger = ledger_of(folder)
+    return ledger.tuning(ledger.calibration(), ledger.design())
+
+
+def by_colour_science(spectrum):
+    return colour.quality.colour_fidelity_index_ANSIIESTM3018(colour.SpectralDistribution(spectrum, GRID_NM), True)
+
+
+def lux_by_colour_science(spectrum):
+    return colour.luminous_flux(colour.SpectralDistribution(spectrum, GRID_NM))
+
+
+def is_dark(bench):
+    return not any(np.any(lamp.state.drives) for lamp in bench.scene.lamps.values())
+
+
+def wait_for(condition, within_s=60):
+    deadline_s = time.monotonic() + within_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline_s, "timed out"
+        time.sleep(0.01)
+    return result
+
+
+class OpenLab(Lab):
+    """The daemon without its HTTP face, so that a test can reach the scene behind the instruments."""
+
+    @property
+    def bench(self):
+        return self._hardware.bench
+
+    async def follow(self, job, **options):
+        run = (await self.start(Request(job=job, **options)))["run"]
+        async for lines in await self.events(run, 0):
+            for line in lines:
+                yield json.loads(line.json)
+
+    async def finish(self, job, **options):
+        """The job's last event."""
+        return [event async for event in self.follow(job, **options)][-1]
+
+    async def do(self, *jobs, **options):
+        for job in jobs:
+            ended = await self.finish(job, **options)
+            assert ended["outcome"] == "done", ended["message"]
+        return ended["result"]
+
+
+@asynccontextmanager
+async def open_lab(folder):
+    lab = OpenLab(folder)
+    try:
+        await lab.check()
+        yield lab
+    finally:
+        await lab.close()
+
+
+def do_jobs(folder, *jobs, **options):
+    async def main():
+        async with open_lab(folder) as lab:
+            return await lab.do(*jobs, **options)
+
+    return asyncio.run(main())
+
+
+@contextmanager
+def real_rig(folder):
+    """Point rig.toml at instruments outside the daemon. To labctl they are real, and they outlive its crash."""
+    set_keys(folder / "rig.toml", warm_up_s=0, warm_up_loss=0)
+    bench = SimulatedBench(read_rig(folder), folder / "outside")
+    loop = asyncio.new_event_loop()
+    ports = loop.run_until_complete(bench.start())
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    text = (folder / "rig.toml").read_text(encoding="utf-8")
+    for name in ("test", "reference", "meter"):
+        text = text.replace('port = "simulator"', f'port = "{ports[name]}"', 1)
+    (folder / "rig.toml").write_text(text, encoding="utf-8")
+    for profile in (folder / "profiles").iterdir():
+        set_keys(profile, simulated=False)
+    set_keys(folder / "profiles" / "simulated-cube.toml", settle_s=0)
+    try:
+        yield bench
+    finally:
+        asyncio.run_coroutine_threadsafe(bench.close(), loop).result()
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
+
+def attend(client, bench, run):
+    """Follow a run as its operator, and pass its events on."""
+    for event in client.events(run):
+        if event["type"] == "prompt":
+            bench.carry_out(Prompt(text="", meter_in=event["meter_in"]))
+            client.confirm(event["id"])
+        yield event

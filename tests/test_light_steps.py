@@ -1,0 +1,204 @@
+"""Calibrate, design and tune, judged by colour-science on the light that the scene really emits."""
+
+import asyncio
+import itertools
+
+import colour
+import numpy as np
+import pytest
+from helpers import (
+    by_colour_science,
+    do_jobs,
+    edit,
+    is_dark,
+    ledger_of,
+    lux_by_colour_science,
+    open_lab,
+    set_keys,
+    tuning_of,
+)
+from scipy.optimize import minimize
+
+import labctl
+from labctl.instruments import OTHER_CABINET
+from labctl.light.lamp import Lamp
+from labctl.records.revisions import Tuning
+from labctl.report.page import write_report
+from labctl.spectrum import GRID_NM
+from labctl.study.folder import create, read_setup
+
+
+def truth_at_each_confirmation(lab):
+    """Collects the scene's light at each exposure, keyed by both lamps' drives and the meter's cabinet."""
+    seen, look = {}, lab.bench.look
+
+    def spy(cabinet):
+        drives = {name: lamp.state.drives for name, lamp in lab.bench.scene.lamps.items()}
+        seen[cabinet, drives[cabinet]] = (look(cabinet), drives[OTHER_CABINET[cabinet]])
+        return look(cabinet)
+
+    lab.bench.look = spy
+    return seen
+
+
+def chromaticity_10_degrees(spectrum):
+    functions = colour.MSDS_CMFS["CIE 1964 10 Degree Standard Observer"][GRID_NM]
+    return colour.xy_to_Luv_uv(colour.XYZ_to_xy(spectrum @ functions))
+
+
+@pytest.mark.parametrize("scene", ["parametric", "measured cube"])
+def test_the_whole_study_is_lit_within_tolerance(scene, folder, request):
+    create(folder, "fidelity", seed=7)
+    if scene == "measured cube":
+        table = request.getfixturevalue("reference_data") / "lamps" / "ledcube14_channels.csv"
+        set_keys(folder / "rig.toml", lamp_table=str(table), lamp_scale=0.7)
+
+    async def main():
+        async with open_lab(folder) as lab:
+            await lab.do("calibrate", "design")
+            truths = truth_at_each_confirmation(lab)
+            result = await lab.do("tune")
+            tuned_truths = dict(truths)
+            for observer in "AB":
+                await lab.do("run", observer=observer, simulate=True)
+            return result, tuned_truths
+
+    result, truths = asyncio.run(main())
+    assert (result["passed"], result["conditions"], result["supporting"]["passed"]) == (60, 60, 6)
+    lights = {(light.cabinet, light.name): light for light in tuning_of(folder).lights}
+    conditions = [light for light in lights.values() if light.role == "condition"]
+    assert np.median([max(light.drives) for light in conditions]) == pytest.approx(512, abs=100)
+
+    for light in lights.values():
+        truth, partner_drives = truths[light.cabinet, light.drives]
+        for spectrum in (truth, light.irradiance):
+            theirs = by_colour_science(spectrum)
+            assert pytest.approx(light.target.cct_k, abs=10) == theirs.CCT
+            assert theirs.D_uv == pytest.approx(light.target.duv, abs=0.0005)
+            assert lux_by_colour_science(spectrum) == pytest.approx(50, rel=0.01)
+            if light.role == "condition":
+                assert theirs.R_f == pytest.approx(light.target.rf, abs=0.5)
+                assert theirs.R_g == pytest.approx(light.target.rg, abs=0.5)
+            else:
+                assert theirs.R_f > 98
+        assert light.confirmations >= 3
+        assert light.uncertainties["cct_k"] < 10 / 3
+        if light.role == "condition":
+            assert partner_drives == lights["reference", f"{light.target.cct_k:.0f}K-reference"].drives
+    assert (lights["test", "D65"].target.cct_k, lights["test", "D65"].target.duv) == pytest.approx((6504, 0.0032), 0.02)
+
+    for cct_k in (2650, 3150, 3650, 4150):
+        places = np.array([(each.target.rf, each.target.rg) for each in conditions if each.target.cct_k == cct_k])
+        assert len(places) == 15
+        assert (places >= (65, 80)).all()
+        assert (places <= (100, 120)).all()
+        assert (np.ptp(places, axis=0) >= (25, 28)).all()
+        assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(places, 2)) >= 3
+
+    for light in conditions:
+        pair = (light.irradiance, lights["reference", light.partner].irradiance)
+        tint = np.linalg.norm(np.subtract(*map(chromaticity_10_degrees, pair)))
+        assert light.values["tint_uv"] == pytest.approx(tint, abs=1e-6)
+    assert np.median([light.values["tint_uv"] for light in conditions]) < 0.0015  # 0.003 when left to chance
+
+    report, fit = write_report(read_setup(folder))
+    assert report.read_text(encoding="utf-8").count("<img") == 5
+    assert fit.models["default"].rmse < fit.models["constant"].rmse
+
+
+def test_calibration_finds_the_room_light_and_the_leakage(tuned):
+    for lamp in ledger_of(tuned).calibration().lamps.values():
+        assert lux_by_colour_science(lamp.room_irradiance) == pytest.approx(1, rel=0.03)
+        assert pytest.approx(3300, abs=30) == by_colour_science(lamp.room_irradiance).CCT
+        assert lamp.leakage == pytest.approx(0.005, rel=0.05)
+        assert np.abs(lamp.irradiance[11, 0, GRID_NM > 600].mean()) < 1e-7  # a violet channel holds no room light
+
+
+def test_the_reference_has_the_highest_rf_that_another_optimiser_finds(tuned):
+    calibration = ledger_of(tuned).calibration().lamps["reference"]
+    lamp = Lamp.through(calibration.levels, calibration.irradiance).plus(calibration.room_irradiance)
+    light = next(light for light in tuning_of(tuned).lights if light.name == "2650K-reference")
+
+    def measured(hundreds):
+        return labctl.metrics(GRID_NM, lamp.spectrum(100 * hundreds))
+
+    def white(hundreds):
+        each = measured(hundreds)
+        return [(each.cct_k - 2650) / 100, each.duv * 200, each.lux / 5 - 10]
+
+    start, constraint = np.array(light.drives) / 100 + 0.05, {"type": "eq", "fun": white}
+    best = minimize(lambda x: -measured(x).rf, start, bounds=[(0, 10.23)] * 14, constraints=constraint, method="SLSQP")
+    assert np.abs(white(best.x)).max() < 0.01
+    assert light.values["rf"] > -best.fun - 0.5
+
+
+def test_whites_can_be_held_for_the_10_degree_observer(tuned):
+    set_keys(tuned / "study.toml", observer_deg=10)
+    assert not do_jobs(tuned, "design", "tune")["failures"]
+    for light in tuning_of(tuned).lights:
+        planckian = colour.sd_blackbody(light.target.cct_k, colour.SpectralShape(380, 780, 1)).values
+        if light.role != "adaptation":
+            gap = chromaticity_10_degrees(light.irradiance) - chromaticity_10_degrees(planckian)
+            assert np.linalg.norm(gap) < 0.001
+
+
+def test_after_a_session_tuning_returns_to_the_same_spectra(rated):
+    before = tuning_of(rated)
+    do_jobs(rated, "calibrate", "tune")
+    after = tuning_of(rated)
+    assert after.id != before.id
+    for then, now in zip(before.lights, after.lights, strict=True):
+        assert np.linalg.norm(now.irradiance - then.irradiance) < 0.02 * np.linalg.norm(then.irradiance)
+
+
+def test_a_dead_channel_fails_frozen_lights_and_blocks_sessions(rated):
+    async def main():
+        async with open_lab(rated) as lab:
+            lab.bench.scene.lamps["test"]._gains[13] = 0  # far red: other channels can meet the targets without it
+            result = await lab.do("tune")
+            assert any("earlier observers saw" in failure for failure in result["failures"])
+            with pytest.raises(Exception, match="failed tuning"):
+                await lab.do("run", observer="C", simulate=True)
+
+    asyncio.run(main())
+
+
+def test_a_noisy_meter_cannot_pass_a_light_by_luck(study):
+    set_keys(study / "rig.toml", meter_gain_noise=0.03)
+    edit(study / "study.toml", "[scale]", "[tune]\nmost_confirmations = 5\n[scale]")
+    result = do_jobs(study, "calibrate", "design", "tune")
+    assert result["passed"] == 0
+    assert all("too uncertain" in light.problem for light in ledger_of(study).latest(Tuning).lights)
+
+
+def test_a_meter_left_in_the_wrong_cabinet_is_noticed(tuned):
+    async def main():
+        async with open_lab(tuned) as lab:
+            lab.bench.state.meter_in = "reference"
+            lab.bench.carry_out = lambda prompt: None
+            ended = await lab.finish("tune")
+            assert ended["outcome"] == "failed"
+            assert "does not see the test lamp" in ended["message"]
+            assert is_dark(lab.bench)
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize(
+    ("changes", "advice"),
+    [
+        ({"lux = 50": "lux = 5000", "lux = 75": "lux = 9000"}, "lower lights.lux"),
+        ({"[65, 100]": "[99, 100]", "[80, 120]": "[115, 120]"}, "Widen"),
+    ],
+)
+def test_unreachable_lights_are_named_with_the_fix(tuned, changes, advice):
+    for old, new in changes.items():
+        edit(tuned / "study.toml", old, new)
+
+    async def main():
+        async with open_lab(tuned) as lab:
+            return await lab.finish("design")
+
+    ended = asyncio.run(main())
+    assert (ended["outcome"], ended["exit_status"]) == ("failed", 2)
+    assert advice in ended["message"]

@@ -1,0 +1,151 @@
+import csv
+import json
+
+import colour
+import numpy as np
+import pytest
+from helpers import by_colour_science, lux_by_colour_science
+from hypothesis import given
+from hypothesis import strategies as st
+
+import labctl
+from labctl.errors import InputError
+from labctl.light import tm30
+from labctl.light.targets import Target
+from labctl.spectrum import GRID_NM, on_grid
+
+
+def illuminant(name):
+    distribution = colour.SDS_ILLUMINANTS[name]
+    return distribution.wavelengths, distribution.values
+
+
+def peak(centre_nm, width_nm, at_nm=GRID_NM):
+    return np.exp(-(((at_nm - centre_nm) / width_nm) ** 2))
+
+
+def assert_agrees(spectra):
+    """Return how many spectra differ in Rg because a sample lies on the edge of a hue bin."""
+    ours, exceptions = labctl.metrics(GRID_NM, spectra), 0
+    for row, spectrum in enumerate(spectra):
+        theirs = by_colour_science(spectrum)
+        assert ours.cct_k[row] == pytest.approx(theirs.CCT, abs=1)
+        assert ours.duv[row] == pytest.approx(theirs.D_uv, abs=0.00002)
+        assert ours.rf[row] == pytest.approx(theirs.R_f, abs=0.05)
+        hues = theirs.colorimetry_data[1].JMh[:, 2]
+        if np.abs((hues + 11.25) % 22.5 - 11.25).min() < 0.005 and abs(ours.rg[row] - theirs.R_g) > 1e-2:
+            exceptions += abs(ours.rg[row] - theirs.R_g) > 0.05
+            continue
+        assert ours.rg[row] == pytest.approx(theirs.R_g, abs=0.05)
+    return exceptions
+
+
+@pytest.fixture
+def library(reference_data):
+    with (reference_data / "reference" / "tm30_library_344_spds.csv").open(encoding="utf-8") as file:
+        return np.array([row[4:] for row in list(csv.reader(file))[1:]], dtype=float)
+
+
+def test_the_tm30_library_agrees_with_colour_science(library):
+    assert len(library) == 344
+    assert assert_agrees(library) <= 1
+
+
+def test_the_official_calculators_agree(reference_data, library):
+    official = json.loads((reference_data / "reference" / "tm30_calculator_values.json").read_bytes())
+    sample = official["cie224_sample"]
+    ours = labctl.metrics(sample["wavelength_nm"], sample["spd"])
+    assert ours.rf == pytest.approx(sample["Rf"], abs=0.05)
+    # Two samples lie beside hue-bin edges here, and each is worth 0.1. colour-science differs by as much.
+    assert ours.rg == pytest.approx(sample["Rg"], abs=0.25)
+    assert_agrees([on_grid(sample["wavelength_nm"], sample["spd"])])
+    assert ours.cct_k == pytest.approx(sample["CCT"], abs=1)
+    assert ours.duv == pytest.approx(sample["Duv"], abs=0.00002)
+    for name in ("FL1", "FL2"):  # printed to one decimal
+        assert labctl.metrics(*illuminant(name)).rf == pytest.approx(official[f"cie224_{name}"]["Rf"], abs=0.1)
+    ours, printed = labctl.metrics(GRID_NM, library[1]), official["tm30_18_FL2"]
+    assert (round(ours.rf), round(ours.rg), round(ours.duv, 4)) == (printed["Rf"], printed["Rg"], printed["Duv"])
+    assert ours.cct_k == pytest.approx(printed["CCT"], abs=1)
+    assert ours.rf_hue == pytest.approx(printed["Rf_hue"], abs=0.51)
+    assert 100 * ours.chroma_shift == pytest.approx(printed["Rcs_percent"], abs=0.51)
+    assert ours.hue_shift == pytest.approx(printed["Rhs"], abs=0.0051)
+    ours, printed = labctl.metrics(GRID_NM, library[11]), official["tm30_web_FL12"]
+    assert ours.rf_hue == pytest.approx(printed["Rf_hue"], abs=0.51)
+    assert ours.chroma_shift == pytest.approx(printed["Rcs_fraction"], abs=0.0051)
+    samples = tm30.sample_appearance(library[:1])[0].T
+    assert samples == pytest.approx(np.array(official["tm30_18_FL1"]["cam02ucs_test_Jab"]), abs=0.01)
+
+
+@given(st.floats(2300, 9000), st.floats(420, 680), st.floats(-0.5, 1))
+def test_whites_on_both_sides_of_the_locus_agree_with_colour_science(cct_k, centre_nm, height):
+    spectrum = colour.sd_blackbody(cct_k, colour.SpectralShape(380, 780, 1)).values
+    assert_agrees([spectrum * (1 + height * peak(centre_nm, 20))])
+
+
+def test_hue_bins_agree_with_colour_science():
+    spectrum = on_grid(*illuminant("LED-RGB1"))
+    ours, theirs = labctl.metrics(GRID_NM, spectrum), by_colour_science(spectrum)
+    assert ours.rf_sample == pytest.approx(theirs.R_s, abs=0.01)
+    assert ours.rf_hue == pytest.approx(theirs.R_fs, abs=0.01)
+    assert 100 * ours.chroma_shift == pytest.approx(theirs.R_cs, abs=0.01)
+    assert ours.hue_shift == pytest.approx(theirs.R_hs, abs=0.0001)
+
+
+def test_illuminance_is_absolute():
+    assert labctl.metrics(GRID_NM, GRID_NM == 555).lux == pytest.approx(683)
+    spectrum = peak(560, 80) / 1000
+    assert labctl.metrics(GRID_NM, spectrum).lux == pytest.approx(lux_by_colour_science(spectrum), rel=1e-4)
+
+
+def test_dark_and_coloured_light_are_undefined_and_spare_the_batch():
+    ours = labctl.metrics(GRID_NM, [0 * GRID_NM, peak(530, 10), peak(660, 10), on_grid(*illuminant("A"))])
+    assert np.isnan([ours.cct_k[:3], ours.duv[:3], ours.rf[:3], ours.rg[:3]]).all()
+    assert ours.cct_k[3] == pytest.approx(2856, abs=1)
+
+
+def test_fixed_bins_remove_the_jump_in_rg_near_2650_k():
+    shape = colour.SpectralShape(380, 780, 1)
+    dents = 1 - 0.7 * peak(578, 18)
+    spectra = np.array([colour.sd_blackbody(cct_k, shape).values * dents for cct_k in range(2450, 2850, 2)])
+    standard = labctl.metrics(GRID_NM, spectra)
+    near = np.abs(standard.cct_k - 2650) < 30
+    fixed = Target(cct_k=2650, duv=0, lux=50).values(spectra)[:, 4]
+    assert np.abs(np.diff(standard.rg[near])).max() > 0.1
+    assert np.abs(np.diff(fixed[near])).max() < 0.02
+
+
+@pytest.mark.parametrize("step_nm", [0.3, 1, 2, 4, 5, 10])
+def test_a_smooth_spectrum_gives_the_same_on_any_grid(step_nm):
+    def smooth(at_nm):
+        return peak(590, 110, at_nm) + 0.3 * peak(450, 50, at_nm)
+
+    at_nm = np.arange(830, 349, -step_nm)
+    ours, exact = labctl.metrics(at_nm, smooth(at_nm)), labctl.metrics(GRID_NM, smooth(GRID_NM))
+    assert ours.lux == pytest.approx(exact.lux, rel=0.002)
+    assert ours.cct_k == pytest.approx(exact.cct_k, abs=5)
+    assert ours.rf == pytest.approx(exact.rf, abs=0.1)
+
+
+@given(st.floats(420, 680), st.floats(0.1, 0.9))
+def test_a_narrow_line_keeps_its_power(centre_nm, step_nm):
+    at_nm = np.arange(370, 790, step_nm)
+    line = peak(centre_nm, 0.3, at_nm)
+    resampled = on_grid(at_nm, line)
+    assert resampled.sum() == pytest.approx(np.trapezoid(line, at_nm), rel=1e-4)
+    assert resampled.min() > -1e-12
+
+
+@pytest.mark.parametrize(
+    ("wavelengths_nm", "values", "cause"),
+    [
+        (np.arange(450, 651), np.ones(201), "covering at least 400-700"),
+        (GRID_NM / 1000, np.ones(401), "in nm"),
+        ([400, 700], [1, 1], "gap after 400"),
+        (np.append(GRID_NM, 500), np.ones(402), "500 nm appears twice"),
+        (GRID_NM, np.full(401, np.nan), "NaN"),
+        (GRID_NM, np.ones((401, 3)), "one spectrum a row"),
+    ],
+)
+def test_a_bad_spectrum_is_refused(wavelengths_nm, values, cause):
+    with pytest.raises(InputError, match=cause):
+        labctl.metrics(wavelengths_nm, values)
