@@ -18,7 +18,7 @@ from labctl.records.events import (
 )
 from labctl.records.ledger import Ledger
 from labctl.records.revisions import PlaceTaken, Tuning
-from labctl.records.runfolder import rated_sessions
+from labctl.records.runfolder import number_of, run_folders, start_of
 from labctl.roles import Question
 from labctl.study.folder import Setup
 from labctl.study.schedule import SCORED, Step, schedule
@@ -32,9 +32,9 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
         raise InputError(f"Observer ID {observer!r} should be up to 40 letters, digits, _ and -, like P01.")
     calibration, design = ledger.calibration(), ledger.design()
     tuning = ledger.tuning(calibration, design)
-    for earlier in rated_sessions(setup.folder):
-        if earlier.revisions.get("design") != design.id:
-            continue
+    # A session that ended before its first scored trial took no place, and its observer may start again.
+    places = {place.run_number for place in ledger.places(design)}
+    for earlier in filter(None, (start_of(run) for run in run_folders(setup.folder) if number_of(run) in places)):
         if _folded(earlier.observer) == _folded(observer):
             raise InputError(f"Observer {earlier.observer} has ratings in runs/{earlier.run}. Use another ID.")
         if earlier.study["scale"] != setup.study.scale.model_dump():
@@ -43,7 +43,7 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
                 "pooled. Undo that change, or start a new study folder."
             )
     conditions = [light.name for light in tuning.lights if light.role == "condition"]
-    place = len(ledger.places(design))
+    place = len(places)
     scheduled = Scheduled(place=place, steps=schedule(setup.study, conditions, observer, place))
     revisions = {"calibration": calibration.id, "design": design.id, "tuning": tuning.id}
     return Plan(lambda job: _Session(job, tuning, scheduled).run(), calibration, revisions, is_session=True)

@@ -54,10 +54,11 @@ def test_a_table_as_people_save_it_gives_the_same_lamp(
         (CLEAN.replace("\n1,255", "\n1,200"), "no row for channel 1 at full scale"),
         (CLEAN.replace("\n1,", "\n0,"), "channel from 1"),
         (CLEAN.replace("420", "400"), "400 nm appears twice"),
+        (CLEAN.replace("420", "42O"), "column 4 lies among the wavelengths"),
         (CLEAN.replace("drive", "level"), "no header"),
         ("", "no header"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_table_is_named_with_its_line(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):

@@ -52,7 +52,9 @@ def fit_study(setup: Setup) -> Fit:
     sessions, left_out = choose_sessions(read_runs(setup.folder), setup.rig.simulated)
     if not sessions:
         kind = "simulated" if setup.rig.simulated else "real"
-        raise InputError(f"This study has no {kind} ratings yet. Run `labctl run --observer ID` first.")
+        raise InputError(
+            f"This study has no {kind} ratings of scored trials yet. Run `labctl run --observer ID` first."
+        )
     return fit_sessions(setup, sessions, left_out)
 
 

@@ -7,7 +7,10 @@ from ..errors import LabError
 from . import control, demo, steps
 from .app import app, tell
 
-__all__ = ["control", "demo", "main", "steps"]
+_STEPS = (steps.init, steps.check, steps.calibrate, steps.design, steps.tune, steps.run, steps.fit, steps.report)
+_CONTROLS = (control.status, control.watch, control.stop, control.off, control.serve, control.shutdown)
+for _command in (demo.demo, *_STEPS, *_CONTROLS):
+    app.command()(_command)
 
 
 def main() -> None:

@@ -6,10 +6,9 @@ from contextlib import closing
 import typer
 
 from ..errors import InputError
-from .app import AsJson, app, client_of, show, tell
+from .app import AsJson, client_of, show, tell
 
 
-@app.command()
 def status(context: typer.Context, as_json: AsJson = False) -> None:
     """Say what the daemon is doing."""
     state = client_of(context).status()
@@ -23,7 +22,6 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
     show(state, as_json, lines)
 
 
-@app.command()
 def watch(context: typer.Context, as_json: AsJson = False) -> None:
     """Follow the latest job, and answer it. Ctrl-C leaves it running."""
     from .follow import Terminal
@@ -43,20 +41,17 @@ def watch(context: typer.Context, as_json: AsJson = False) -> None:
     tell(f"{state['run']} is done.")
 
 
-@app.command()
 def stop(context: typer.Context, as_json: AsJson = False) -> None:
     """End the running job, with the lamps dark."""
     result = client_of(context).stop()
     show(result, as_json, [f"Stopped {result['stopped']}." if result["stopped"] else "No job is running."])
 
 
-@app.command()
 def off(context: typer.Context, as_json: AsJson = False) -> None:
     """Stop any job, and darken both lamps."""
     show(client_of(context).off(), as_json, ["Both lamps are dark."])
 
 
-@app.command()
 def serve(context: typer.Context) -> None:
     """Run the daemon in this terminal, until Ctrl-C."""
     from ..address import study_folder
@@ -67,7 +62,6 @@ def serve(context: typer.Context) -> None:
     server.serve(folder)
 
 
-@app.command()
 def shutdown(context: typer.Context) -> None:
     """Stop any job, and end the daemon."""
     client_of(context).shutdown()

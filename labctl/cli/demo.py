@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import InputError, LabError
-from .app import SIMULATED, AsJson, app, command, show, tell
+from .app import SIMULATED, AsJson, command, show, tell
 from .steps import describe_fit
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 FOLDER_NAME = "labctl-demo"
 
 
-@app.command()
 def demo(
     context: typer.Context,
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help=f"By default a new {FOLDER_NAME}.")] = None,

@@ -1,6 +1,7 @@
 """Following a job in a terminal: its progress, the operator's prompts and the observer's typed ratings."""
 
 import io
+import os
 import re
 import sys
 import threading
@@ -103,6 +104,10 @@ class Terminal:
         phase, previous, self._trial = event["phase"], self._phase, event["trial"]
         self._phase = phase
         if phase == "rate":
+            if sys.platform != "win32" and self._attended and os.isatty(0):
+                import termios
+
+                termios.tcflush(0, termios.TCIFLUSH)  # digits typed too late for the last trial
             cue = "{question} Type {low:g} ({low_label}) to {high:g} ({high_label}), and Enter.".format(**self._scale)
         elif phase == "preview":
             return [] if previous == phase else ["Preview: watch the lights change. There is nothing to rate."]

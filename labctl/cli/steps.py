@@ -7,19 +7,18 @@ from typing import Annotated, Any
 
 import typer
 
-from .app import AsJson, app, client_of, command, show, tell
+from .app import AsJson, client_of, command, show, tell
 
 Json = dict[str, Any]
 
 
-@app.command()
 def init(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that holds no study yet.")],
     template: Annotated[str, typer.Option(help="The kind of study.")] = "fidelity",
     as_json: AsJson = False,
 ) -> None:
-    """Start a study, with a commented study.toml and a simulated rig.toml."""
+    """Start a study, on a simulated rig."""
     from ..study.folder import create
 
     folder = context.obj / folder.expanduser()
@@ -28,9 +27,8 @@ def init(
     show({"study": str(folder.resolve())}, as_json, lines)
 
 
-@app.command()
 def check(context: typer.Context, as_json: AsJson = False) -> None:
-    """Validate both files, connect, and print a session's duration and dose."""
+    """Validate, connect, and print a session's duration and dose."""
     result = client_of(context).check()
     minutes = round(result["session_s"] / 60)
     lines = [
@@ -56,7 +54,6 @@ def _run_job(context: typer.Context, job: str, **options: Any) -> Json:
         return drive(client, run, terminal)
 
 
-@app.command()
 def calibrate(context: typer.Context, as_json: AsJson = False) -> None:
     """Measure both lamps, the room's light and the leakage."""
     result = _run_job(context, "calibrate")
@@ -73,9 +70,8 @@ def calibrate(context: typer.Context, as_json: AsJson = False) -> None:
     )
 
 
-@app.command()
 def design(context: typer.Context, as_json: AsJson = False) -> None:
-    """Design the test lights, the references and the adaptation light."""
+    """Design the test, reference and adaptation lights."""
     result = _run_job(context, "design")
     conditions = [light for light in result["lights"] if light["role"] == "condition"]
     lines = [f"Stored design {result['id']}, with {len(conditions)} conditions."]
@@ -85,7 +81,6 @@ def design(context: typer.Context, as_json: AsJson = False) -> None:
     show(result, as_json, [*lines, f"Next: {command(context.obj, 'tune')}"])
 
 
-@app.command()
 def tune(context: typer.Context, as_json: AsJson = False) -> None:
     """Bring each light within tolerance by measurement."""
     result = _run_job(context, "tune")
@@ -103,7 +98,6 @@ def tune(context: typer.Context, as_json: AsJson = False) -> None:
         raise typer.Exit(1)
 
 
-@app.command()
 def run(
     context: typer.Context,
     observer: Annotated[str, typer.Option(metavar="ID", help="A pseudonym, like P01.")],
@@ -125,9 +119,8 @@ def run(
     return show(result, as_json, lines)
 
 
-@app.command()
 def fit(context: typer.Context, as_json: AsJson = False) -> None:
-    """Compute reliability, and validate the models on held-out spectra."""
+    """Compute reliability, and validate the models."""
     from ..address import study_folder
     from ..study.folder import read_setup
 
@@ -154,7 +147,6 @@ def describe_fit(summary: Json) -> Iterator[str]:
         yield f"Runs left out: {len(summary['left_out'])}. The report says why."
 
 
-@app.command()
 def report(context: typer.Context, as_json: AsJson = False) -> None:
     """Write the study's self-contained HTML report."""
     from ..address import study_folder

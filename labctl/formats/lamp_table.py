@@ -22,10 +22,15 @@ class Ramp:
 def read_lamp_table(path: Path) -> list[Ramp]:
     """A ramp for each channel, in order. The table's largest drive is full scale, and each must reach it."""
     table = read_table(path, required=("channel", "drive"))
-    headings = [re.fullmatch(r"(\d+(?:[.,]\d+)?) ?(?:nm)?", heading) for heading in table.header]
+    headings = [re.fullmatch(r"(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)\s?(?:nm)?", heading) for heading in table.header]
     wavelengths_nm = {column: float(match[1].replace(",", ".")) for column, match in enumerate(headings) if match}
     if not wavelengths_nm or not table.rows:
         raise InputError(f"{path.name} holds no spectra. Give a column for each wavelength, headed like 380.")
+    if strays := [c for c in range(min(wavelengths_nm), max(wavelengths_nm)) if c not in wavelengths_nm]:
+        raise InputError(
+            f"{path.name}: column {strays[0] + 1} lies among the wavelengths, and is headed "
+            f"{table.header[strays[0]][:30]!r}. Head it like 380, or move it."
+        )
     columns = [table.header.index("channel"), table.header.index("drive"), *wavelengths_nm]
     numbers = np.array([[table.number(line, c, cells[c]) for c in columns] for line, cells in table.rows])
     seen = set()

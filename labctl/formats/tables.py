@@ -37,7 +37,7 @@ class Table:
         if not math.isfinite(value):
             raise InputError(
                 f"{self.path.name}, line {line}, column {self.header[column]!r}: {cell[:30]!r} is not a number. "
-                f"Write it like 1234{self.decimal_mark}5, with no unit or thousands separator."
+                f"Write every number like 1234{self.decimal_mark}5, with no unit or thousands separator."
             )
         return value
 

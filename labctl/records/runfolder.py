@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .events import Answer, RunStarted
+from .events import RunStarted
 from .journal import Journal
 
 RUNS_FOLDER = "runs"
@@ -27,13 +27,3 @@ def start_of(run: Path) -> RunStarted | None:
         return None
     with Journal(run / JOURNAL_FILE) as journal:
         return journal.first(RunStarted)
-
-
-def rated_sessions(study: Path) -> list[RunStarted]:
-    """The start of each run that holds an answer."""
-    starts = []
-    for run in run_folders(study):
-        if (run / JOURNAL_FILE).exists():
-            with Journal(run / JOURNAL_FILE) as journal:
-                starts += journal.all(RunStarted) if journal.first(Answer) else []
-    return starts

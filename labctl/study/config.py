@@ -1,5 +1,6 @@
 """study.toml: the lights, the procedure and the scale."""
 
+import re
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 
@@ -21,8 +22,8 @@ def _rising(ends: list[float]) -> list[float]:
 
 
 def _printable(name: str) -> str:
-    if not name.strip() or not name.isprintable():
-        raise ValueError("should be one line of printable text.")
+    if not name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
+        raise ValueError("should be one line of text.")
     return name
 
 
