@@ -50,9 +50,3 @@ def cct_duv(spectra: Floats, observer_deg: ObserverDeg = 2) -> tuple[Floats, Flo
     away = chromaticity - points[before] - share[:, None] * (points[before + 1] - points[before])
     mireds = _MIREDS[before] + share * (_MIREDS[1] - _MIREDS[0])
     return 1e6 / mireds, np.copysign(np.hypot(*away.T), away[:, 1])
-
-
-def uv_at(cct_k: float, duv: float, observer_deg: ObserverDeg) -> Floats:
-    points, tangents, _ = _locus(observer_deg)
-    u, v, along_u, along_v = (np.interp(1e6 / cct_k, _MIREDS, column) for column in (*points.T, *tangents.T))
-    return np.array([u - duv * along_v, v + duv * along_u])

@@ -83,6 +83,7 @@ def spectra(conditions: Table, references: Table) -> Figure:
         )
     for axes in panels[len(groups) :]:
         axes.remove()
+    panels[0].set_ylim(bottom=0)
     panels[0].legend(loc="upper left")
     figure.supxlabel("Wavelength (nm)", fontsize=9)
     figure.supylabel("Irradiance (mW/(m² nm))", fontsize=9)
@@ -155,7 +156,7 @@ def predicted_against_observed(conditions: Table, fit: Fit, scale: dict[str, Any
         axes.plot(ends, ends, color="0.7", lw=0.8)
         for members, look in _by_cct(np.array([cct_k[condition] for condition in fit.scores])):
             axes.plot(observed[members], np.array(fit.models[name].predicted)[members], ls="none", ms=4.5, **look)
-        axes.set(title=f"{title}\nRMSE {fit.models[name].rmse:.2f}", xlabel="Observed mean rating", box_aspect=1)
+        axes.set(title=f"{title}\nRMSE {fit.models[name].rmse:.2f}", xlabel="Observed mean rating")
     panels[0].set_ylabel("Predicted while held out")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=8)
     return figure
