@@ -25,6 +25,11 @@ def study_folder(path: str | Path) -> Path:
     return folder
 
 
+def lit_mark(study: Path) -> Path:
+    """Exists from before a real lamp is lit until it has acknowledged going dark, and so outlives a crash."""
+    return study / PRIVATE_FOLDER / "lit"
+
+
 def user_file(kind: str, key: str) -> Path:
     """A path in the user's own state folder, which Windows keeps private by itself."""
     folder = user_state_path("labctl", appauthor=False)

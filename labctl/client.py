@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import httpx
 
-from .address import PRIVATE_FOLDER, Address, study_folder
+from .address import PRIVATE_FOLDER, Address, lit_mark, study_folder
 from .errors import InputError, LabError
 from .version import __version__
 
@@ -46,7 +46,7 @@ class Client:
         try:
             return self._call("GET", "/status", timeout=_STATUS_WITHIN_S)
         except DaemonLostError:
-            return {"pid": None, "state": "stopped"}
+            return {"pid": None, "state": "stopped", "left_lit": lit_mark(self.study).exists()}
 
     def check(self) -> Json:
         return self._started()._call("POST", "/check")
@@ -94,16 +94,22 @@ class Client:
 
     def stop(self) -> Json:
         """End the job, if there is one, and return once its lamps are dark."""
-        return {"stopped": None} if self.status()["state"] == "stopped" else self._call("POST", "/stop")
+        state = self.status()
+        if state["left_lit"]:
+            return self.off()
+        return {"stopped": None} if state["state"] == "stopped" else self._call("POST", "/stop")
 
     def off(self) -> Json:
         return self._started()._call("POST", "/off")
 
     def shutdown(self) -> None:
-        with suppress(DaemonLostError):
-            self._call("POST", "/shutdown")
-        while Address.of(self.study) and self.status()["state"] != "stopped":
-            time.sleep(0.02)
+        try:
+            self.stop()
+        finally:
+            with suppress(DaemonLostError):
+                self._call("POST", "/shutdown")
+            while self.status()["state"] != "stopped":
+                time.sleep(0.02)
 
     def _started(self) -> Self:
         if self.status()["state"] != "stopped":

@@ -10,6 +10,7 @@ from labctl.spectrum import GRID_NM, Floats
 
 _GUARD_BAND = 3  # standard errors that must fit between the measured value and the tolerance
 _NEAR = 0.7  # tolerances; beyond it, new drives are a better use of the meter than more averaging
+_STEADY = 0.5  # tolerances
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,17 @@ def judge(readings: Floats, repeats: Floats, target: Target, tolerance: Toleranc
     scatters = [target.misses(batch, tolerance).std(axis=0, ddof=1) for batch in (readings, carried) if len(batch) > 1]
     scatter = np.max(scatters, axis=0)
     return Verdict(mean, len(readings), target.misses(mean[None], tolerance)[0], scatter / len(readings) ** 0.5)
+
+
+def unsteady(before: Floats, after: Floats, target: Target, tolerance: Tolerance) -> str:
+    """What changed between two sets of readings of one light, beyond their noise. Empty if nothing did."""
+    first, last = (target.misses(readings, tolerance) for readings in (before, after))
+    change = last.mean(axis=0) - first.mean(axis=0)
+    # From neighbouring readings, so that the drift itself does not count as noise.
+    noise = np.sqrt(np.mean(np.diff([first, last], axis=1) ** 2, axis=(0, 1)) / len(first))
+    excess = np.abs(change) - np.maximum(_STEADY, 2 * _GUARD_BAND * noise)
+    worst = excess.argmax()
+    return f"{HELD[worst]} moved by {change[worst] * target.widths(tolerance)[worst]:+.2g}" if excess[worst] > 0 else ""
 
 
 def describe(

@@ -32,16 +32,21 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
         raise InputError(f"Observer ID {observer!r} should be up to 40 letters, digits, _ and -, like P01.")
     calibration, design = ledger.calibration(), ledger.design()
     tuning = ledger.tuning(calibration, design)
-    # A session that ended before its first scored trial took no place, and its observer may start again.
+    # A session that ended before its first scored rating took no place, and its observer may start again.
     places = {place.run_number for place in ledger.places(design)}
     for earlier in filter(None, (start_of(run) for run in run_folders(setup.folder) if number_of(run) in places)):
         if _folded(earlier.observer) == _folded(observer):
             raise InputError(f"Observer {earlier.observer} has ratings in runs/{earlier.run}. Use another ID.")
-        if earlier.study["scale"] != setup.study.scale.model_dump():
-            raise InputError(
-                f"[scale] in study.toml has changed since runs/{earlier.run}, so the ratings could not be "
-                "pooled. Undo that change, or start a new study folder."
-            )
+        names = {exhibit["name"] for exhibit in earlier.study["exhibits"]}
+        for table, is_same in [
+            ("[scale]", earlier.study["scale"] == setup.study.scale.model_dump()),
+            ("[[exhibits]]", names == {exhibit.name for exhibit in setup.study.exhibits}),
+        ]:
+            if not is_same:
+                raise InputError(
+                    f"{table} in study.toml has changed since runs/{earlier.run}, so the ratings could not be "
+                    "pooled. Undo that change, or start a new study folder."
+                )
     conditions = [light.name for light in tuning.lights if light.role == "condition"]
     place = len(places)
     scheduled = Scheduled(place=place, steps=schedule(setup.study, conditions, observer, place))
@@ -59,6 +64,7 @@ class _Session:
         self._study = job.setup.study
         self._lights = {(light.cabinet, light.name): light for light in tuning.lights}
         self._timeline = Timeline(job.clock)
+        self._has_place = False
 
     async def run(self) -> dict[str, Any]:
         job, steps = self._job, self._scheduled.steps
@@ -69,7 +75,7 @@ class _Session:
         scored = [step for step in steps if step.kind in SCORED]
         for index, step in enumerate(steps):
             if step.trial:
-                await self._trial(index, step, takes_place=step is scored[0])
+                await self._trial(index, step)
             else:
                 await self._hold(index, step)
         await self._timeline.finish()
@@ -103,29 +109,30 @@ class _Session:
             exhibit = next(each for each in self._study.exhibits if each.name == step.exhibit)
             await job.fill_cabinets(exhibit, Prompt(text=f"Put a copy of {exhibit.name!r} in each cabinet."))
         if step.kind != "preview":
+            await job.keep_dose()
             job.request_export()
             self._timeline.allow_for_operator()
 
-    async def _trial(self, index: int, step: Step, takes_place: bool) -> None:
+    async def _trial(self, index: int, step: Step) -> None:
         job, timeline, plan = self._job, self._timeline, self._study.session
         rest = await timeline.next("rest", plan.rest_s, index, step.trial)
         await job.emit(rest, self._progress(index, step))
         await job.clock.sleep_until(rest.actual_s + plan.switch_after_s)
         await self._switch(index, step.condition)
-        if takes_place:
-            tuning = self._tuning
-            await job.keep(
-                PlaceTaken(
-                    stamp=job.ledger.stamp,
-                    run_number=job.number,
-                    design_id=tuning.design_id,
-                    tuning_id=tuning.id,
-                )
-            )
         await job.emit(await timeline.next("view", plan.view_s, index, step.trial))
         cue = await timeline.next("rate", plan.rate_s, index, step.trial)
         question = Question(step.exhibit, step.condition, self._study.scale, plan.rate_s)
-        await job.desk.collect(cue, question, closes_s=timeline.due_s)
+        try:
+            await job.desk.collect(cue, question, closes_s=timeline.due_s)
+        finally:
+            if not self._has_place and step.kind in SCORED and step.trial in job.desk.answered_trials:
+                await self._take_place()
+
+    async def _take_place(self) -> None:
+        job, tuning, self._has_place = self._job, self._tuning, True
+        await job.keep(
+            PlaceTaken(stamp=job.ledger.stamp, run_number=job.number, design_id=tuning.design_id, tuning_id=tuning.id)
+        )
 
     async def _switch(self, index: int, condition: str) -> None:
         test = self._lights["test", condition or ADAPTATION_LIGHT]

@@ -18,7 +18,7 @@ from labctl.records.revisions import Calibration, Design, Tuning
 from labctl.spectrum import Floats, Ints
 from labctl.study.folder import Setup
 
-from .confirmation import Verdict, describe, judge
+from .confirmation import Verdict, describe, judge, unsteady
 from .lamps import lamp_beside
 from .meter import place_meter
 from .settings import TuneSettings
@@ -46,6 +46,7 @@ async def _tune(calibration: Calibration, design: Design, frozen: Tuning | None,
             calibration_id=calibration.id,
             design_id=design.id,
             tolerance=job.setup.study.tolerance,
+            warm_up_s=job.setup.rig.warm_up_s,
             lights=lights,
         )
     )
@@ -94,8 +95,20 @@ class _Tuner:
                 if aim.cabinet == cabinet:
                     await job.progress(len(self._tuned), total, f"{cabinet} lamp: {aim.name}")
                     self._tuned[key] = await self._tune(aim, repeats)
+            await self._check_steady(cabinet, probe, repeats)
         await job.progress(total, total, "tuned")
         return [self._tuned[key] for key in self._aims]
+
+    async def _check_steady(self, cabinet: CabinetName, probe: dict[CabinetName, Drives], before: Floats) -> None:
+        """A lamp that is still warming passes every light, and then drifts away from them all."""
+        job, target = self._job, self._aims[cabinet, ADAPTATION_LIGHT].target
+        await job.show(probe)
+        after = np.array([await job.measure(cabinet, "steadiness") for _ in before])
+        if moved := await job.compute(unsteady, before, after, target, self._tolerance):
+            raise LabError(
+                f"The {cabinet} cabinet's light did not hold still during tuning: {moved}. Raise warm_up_s in "
+                "rig.toml, keep the room's light constant, and run `labctl tune` again."
+            )
 
     def _partner(self, aim: Light) -> Light:
         key = (OTHER_CABINET[aim.cabinet], aim.partner)

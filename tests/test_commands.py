@@ -76,7 +76,7 @@ def test_a_person_answers_in_the_terminal(tuned):
                 terminal.stdin.write("y\n")
             elif "Trial 1: How alike" in said:
                 assert said.startswith("[SIMULATED]")
-                terminal.stdin.write("seven\n7,5\n")
+                terminal.stdin.write("seven\n" + "7" * 400 + "\n7,5\n")
             elif "Stored" in said:
                 labctl(tuned, "stop")
     assert terminal.returncode == 1

@@ -171,6 +171,12 @@ def test_a_noisy_meter_cannot_pass_a_light_by_luck(study):
     assert all("too uncertain" in light.problem for light in ledger_of(study).latest(Tuning).lights)
 
 
+def test_a_lamp_that_is_still_warming_fails_tuning(tuned):
+    set_keys(tuned / "rig.toml", warm_up_s=30)
+    with pytest.raises(AssertionError, match=r"did not hold still.*Raise warm_up_s"):
+        do_jobs(tuned, "tune")
+
+
 def test_a_meter_left_in_the_wrong_cabinet_is_noticed(tuned):
     async def main():
         async with open_lab(tuned) as lab:

@@ -73,10 +73,12 @@ def test_a_rehearsed_folder_becomes_a_real_study(rated):
         run = labctl.load(rated)[-1]
         assert run.tables["trials"]["rating"].tolist() == [1.5, 2.5, 3.5]
         assert (run.attrs["simulated"], run.attrs["outcome"]) == (False, "unfinished")
+        assert "MAY STILL BE ON" in run_labctl(rated, "status").stdout
         with pytest.raises(InputError, match="frozen"):
             client.start("design")
-        client.off()
+        client.stop()
         assert is_dark(bench)
+        assert not client.status()["left_lit"]
         client.shutdown()
     fit = labctl_json(rated, "fit")
     assert (fit["simulated"], fit["trials"], list(fit["left_out"].values())) == (False, 3, ["simulated"] * 2)
@@ -123,6 +125,10 @@ def test_a_lamp_that_will_not_go_dark_is_reported_and_the_other_still_does(study
     with pytest.raises(LabError, match=r"(?s)test lamp.*MAY STILL BE ON"):
         client.stop()
     assert not any(bench.scene.lamps["reference"].state.drives)
+    assert client.status()["left_lit"]
+    del bench.scene.lamps["test"].set
+    client.off()
+    assert is_dark(bench)
 
 
 def test_one_job_a_daemon_and_one_daemon_an_instrument(study, client, bench, tmp_path):

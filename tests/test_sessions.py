@@ -5,7 +5,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from helpers import do_jobs, is_dark, ledger_of, open_lab, set_keys, tuning_of
+from helpers import do_jobs, edit, is_dark, ledger_of, open_lab, set_keys, tuning_of
 
 import labctl
 from labctl.cabinets import Cabinets
@@ -146,6 +146,8 @@ def test_an_answer_belongs_to_one_window(tuned):
     np.testing.assert_equal(labctl.load(tuned / RUN_A).tables["trials"]["rating"], [7.5, np.nan])
     with Journal(tuned / RUN_A / "journal.sqlite") as journal:
         assert sum("answer_rejected" in line.json for line in journal.lines()) == 5
+    # That was practice and one missed trial: nothing is frozen, and the observer may start again.
+    assert not ledger_of(tuned).places(ledger_of(tuned).design())
 
 
 @pytest.mark.parametrize("fault", ["bug", "full disk"])
@@ -193,6 +195,12 @@ def test_a_session_that_could_not_be_pooled_does_not_start(rated, changes, obser
     with pytest.raises(InputError, match=message):
         do_jobs(rated, "run", observer=observer, simulate=True)
     assert len(list((rated / "runs").iterdir())) == 5
+
+
+def test_exhibits_cannot_change_between_observers(rated):
+    edit(rated / "study.toml", '"cool"', '"Cool"')
+    with pytest.raises(InputError, match=r"exhibits.* has changed"):
+        do_jobs(rated, "run", observer="C", simulate=True)
 
 
 def test_a_changed_rig_makes_the_calibration_stale(tuned):

@@ -5,8 +5,10 @@ from contextlib import closing
 
 import typer
 
-from ..errors import InputError
+from ..errors import InputError, LabError
 from .app import AsJson, client_of, show, tell
+
+_LEFT_LIT = "THE LAMPS MAY STILL BE ON: the last job did not end dark. Run `labctl off`."
 
 
 def status(context: typer.Context, as_json: AsJson = False) -> None:
@@ -19,25 +21,21 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
         lines += [state["problem"]] if state["problem"] else []
         lines += [f"Confirm in `labctl watch`: {state['prompt']['text']}"] if state["prompt"] else []
         lines += [f"The latest refit failed: {state['fit']['error']}"] if "error" in (state["fit"] or {}) else []
-    show(state, as_json, lines)
+    show(state, as_json, lines + [_LEFT_LIT] * state["left_lit"])
 
 
 def watch(context: typer.Context, as_json: AsJson = False) -> None:
     """Follow the latest job, and answer it. Ctrl-C leaves it running."""
-    from .follow import Terminal
+    from .follow import Terminal, follow
 
     client = client_of(context)
     state = client.status()
+    if state["left_lit"]:
+        raise LabError(_LEFT_LIT)
     if not state.get("run"):
         raise InputError("No job is running. Start one, such as `labctl run --observer ID --detach`.")
-    event = {}
     with closing(Terminal(client, quiet_until=state["last_event"] - 1)) as terminal:
-        for event in client.events(state["run"]):
-            if as_json:
-                print(json.dumps(event), flush=True)
-            else:
-                terminal(event)
-    client.result_of(event)
+        follow(client, state["run"], (lambda event: print(json.dumps(event), flush=True)) if as_json else terminal)
     tell(f"{state['run']} is done.")
 
 

@@ -37,19 +37,25 @@ def progress_bars() -> Progress:
     )
 
 
-def drive(client: Client, run: str, on_event: Callable[[Json], None]) -> Json:
-    """See a job that we started to its end. Ctrl-C stops it, and a daemon that dies is replaced to go dark."""
+def follow(client: Client, run: str, on_event: Callable[[Json], None]) -> Json:
+    """See a job to its end, and return its result. A daemon that dies is replaced, to darken the lamps."""
     event: Json = {}
     try:
         for event in client.events(run):
             on_event(event)
-    except KeyboardInterrupt:
-        client.stop()
-        event = list(client.events(run, event.get("number", 1) - 1))[-1]
     except DaemonLostError as error:
         client.off()
         raise LabError(f"The daemon died during {run}. The lamps are dark now, and its journal is intact.") from error
     return client.result_of(event)
+
+
+def drive(client: Client, run: str, on_event: Callable[[Json], None]) -> Json:
+    """Follow a job that we started, so that Ctrl-C stops it."""
+    try:
+        return follow(client, run, on_event)
+    except KeyboardInterrupt:
+        client.stop()
+        return client.wait(run)
 
 
 class Terminal:
@@ -62,7 +68,7 @@ class Terminal:
         self._scale: Json = {}
         self._attended = False
         self._mark = self._label = self._phase = ""
-        self._prompt = self._trial = 0
+        self._prompt = self._trial = self._answered = 0
 
     def close(self) -> None:
         if self._bars.live.is_started:
@@ -84,8 +90,11 @@ class Terminal:
             case "confirmed":
                 self._prompt = 0
             case "phase":
+                if self._phase == "rate" and self._answered != self._trial:
+                    lines.append(f"    NO RATING for trial {self._trial}.")
                 lines += self._cue(event)
             case "answer":
+                self._answered = event["trial"]
                 lines.append(f"    Stored {event['rating']:g}.")
         if self._attended and event["number"] > self._quiet_until:
             for line in lines:
@@ -120,7 +129,7 @@ class Terminal:
     def _listen(self) -> None:
         # Unbuffered, since a thread that holds sys.stdin's lock can crash the interpreter as it exits.
         with suppress(OSError), io.FileIO(0, closefd=False) as keyboard:
-            for line in keyboard:
+            while (line := keyboard.readline()) or keyboard.isatty():  # Ctrl-D must not end the listening
                 try:
                     self._send(line.decode(errors="replace").strip())
                 except LabError as error:
@@ -131,7 +140,7 @@ class Terminal:
             self._client.confirm(self._prompt)
         elif self._prompt:
             tell("    Type y and Enter when that is done.")
-        elif re.fullmatch(r"[-+]?(\d{1,9}[.,]?\d*|[.,]\d+)", text):
+        elif re.fullmatch(r"[-+]?(\d{1,6}([.,]\d{0,6})?|[.,]\d{1,6})", text):
             self._client.answer(self._trial, float(text.replace(",", ".")))
         elif text:
             tell(f"    Not counted: {text[:20]!r} is not a rating.")

@@ -62,7 +62,7 @@ def build_api(lab: Lab, token: str) -> FastAPI:
 
         async def messages() -> AsyncIterator[str]:
             async for lines in batches:
-                yield "".join(f"id: {line.number}\ndata: {line.json}\n\n" for line in lines)
+                yield "".join(f"id: {line.number}\ndata: {line.json}\n\n" for line in lines) or ":\n\n"
 
         return StreamingResponse(messages(), media_type="text/event-stream")
 
@@ -87,6 +87,6 @@ def build_api(lab: Lab, token: str) -> FastAPI:
     @api.post("/shutdown")
     async def shutdown() -> Json:
         lab.leaving = True
-        return await lab.stop()
+        return {}
 
     return api

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from .. import plugins
-from ..address import PRIVATE_FOLDER, user_file
+from ..address import PRIVATE_FOLDER, lit_mark, user_file
 from ..cabinets import dark_drives, on_each
 from ..errors import InstrumentError
 from ..instruments import CABINETS, CabinetName, Instrument, LightSource, Spectroradiometer
@@ -21,17 +21,17 @@ class Hardware:
     sources: dict[CabinetName, LightSource]
     meter: Spectroradiometer
 
-    def __init__(self, rig: Rig) -> None:
-        self.rig = rig
+    def __init__(self, rig: Rig, study: Path) -> None:
+        self.rig, self._study = rig, study
         self.bench: Bench | None = None
         self._exits = AsyncExitStack()
 
-    async def open(self, study: Path) -> None:
+    async def open(self) -> None:
         async with AsyncExitStack() as exits:
             settings = self.rig.instruments
             if self.rig.simulated:
                 build = plugins.find("simulators", "bench").load
-                self.bench = bench = await asyncio.to_thread(lambda: build()(self.rig, study / PRIVATE_FOLDER))
+                self.bench = bench = await asyncio.to_thread(lambda: build()(self.rig, self._study / PRIVATE_FOLDER))
                 exits.push_async_callback(bench.close)
                 ports = await bench.start()
                 settings = {name: each.model_copy(update={"port": ports[name]}) for name, each in settings.items()}
@@ -53,7 +53,17 @@ class Hardware:
     async def connect(self) -> dict[str, str]:
         """Darken the lamps, whatever a crash left on, and say what each driver found."""
         calls = {str(name): self._connect_dark(name) for name in CABINETS}
-        return await on_each(calls | {"meter": self.meter.connect()})
+        found = await on_each(calls | {"meter": self.meter.connect()})
+        self.mark(lit=False)
+        return found
+
+    def mark(self, *, lit: bool) -> None:
+        if self.rig.simulated:  # its lamps die with the daemon, and say nothing of the real ones
+            return
+        if lit:
+            lit_mark(self._study).touch()
+        else:
+            lit_mark(self._study).unlink(missing_ok=True)
 
     async def darken(self) -> None:
         try:
@@ -62,6 +72,7 @@ class Hardware:
             raise InstrumentError(
                 f"{error}\nTHAT LAMP MAY STILL BE ON. Cut its power, or mend the link and run `labctl off`."
             ) from error
+        self.mark(lit=False)
 
     async def _connect_dark(self, name: CabinetName) -> str:
         found = await self.sources[name].connect()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import plugins
+from ..address import lit_mark
 from ..desk import Desk
 from ..errors import InputError, LabError
 from ..job import Plan, Request
@@ -46,7 +47,11 @@ class Lab:
 
     @property
     def busy(self) -> bool:
-        return bool(self._active) or self._refits.busy or self._turn.locked()
+        return bool(self._active) or self._refits.busy or self._turn.locked() or self._left_lit
+
+    @property
+    def _left_lit(self) -> bool:
+        return not self._active and lit_mark(self.study).exists()
 
     def status(self) -> Json:
         prompt = self._active.job.desk.open_prompt if self._active else None
@@ -58,6 +63,7 @@ class Lab:
             "run": self._runner.folder.name if self._runner else None,
             "last_event": self._runner.recorder.stored if self._runner else 0,
             "problem": self._runner.problem if self._runner else "",
+            "left_lit": self._left_lit,
             "prompt": prompt.model_dump() if prompt else None,
             "refitting": self._refits.busy,
             "fit": self._fit,
@@ -134,17 +140,19 @@ class Lab:
     async def off(self) -> Json:
         """Needs no study.toml, and no rig.toml either while the daemon holds the rig."""
         async with self._turn:
-            if self._active and self._active.plan.needs_instruments:
-                return await self._stop() | {"dark": True}
             stopped = await self._stop()
             try:
                 hardware = await self._hardware_for(await asyncio.to_thread(read_rig, self.study))
-            except InputError:
+            except InputError as error:
                 if self._hardware is None:
-                    raise
+                    raise InputError(
+                        f"{error}\nNo lamp was darkened. Mend that, and run `labctl off` again."
+                    ) from error
                 hardware = self._hardware
             await hardware.darken()
-            return stopped | {"dark": True}
+            if self._left_lit:
+                raise LabError("rig.toml is now simulated, and THE REAL LAMPS MAY STILL BE ON. Restore their ports.")
+            return stopped | {"dark": True, "simulated": hardware.rig.simulated}
 
     async def close(self) -> None:
         self.leaving = True
@@ -170,7 +178,7 @@ class Lab:
             await self._hardware.close()
             self._hardware = None
         if self._hardware is None:
-            hardware = Hardware(rig)
-            await hardware.open(self.study)
+            hardware = Hardware(rig, self.study)
+            await hardware.open()
             self._hardware = hardware
         return self._hardware

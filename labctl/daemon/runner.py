@@ -102,6 +102,8 @@ class Runner:
         job, setup = self.job, self.job.setup
         if self._hardware.bench:
             self._hardware.bench.begin_job(self.request.job, job.clock)
+        if self.plan.needs_instruments:
+            self._hardware.mark(lit=True)
         await job.emit(
             RunStarted(
                 run=job.name,

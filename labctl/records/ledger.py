@@ -21,7 +21,7 @@ class Ledger:
 
     def __init__(self, setup: Setup) -> None:
         self._path = setup.folder / LEDGER_FILE
-        self._study = setup.study
+        self._study, self._warm_up_s = setup.study, setup.rig.warm_up_s
         self.stamp = setup.rig.stamp
 
     def add(self, *entries: Entry) -> None:
@@ -66,8 +66,8 @@ class Ledger:
             raise InputError(f"The {rig} has no calibration yet. Run `labctl calibrate`.")
         if calibration.stamp != self.stamp:
             raise InputError(
-                f"The rig has changed since calibration {calibration.id}: an instrument, a port, a profile or "
-                "the geometry differs. Undo that change, or run `labctl calibrate`."
+                f"The rig has changed since calibration {calibration.id}: rig.toml, or a file that it names, differs. "
+                "Undo that change, or run `labctl calibrate`."
             )
         return calibration
 
@@ -95,6 +95,11 @@ class Ledger:
             raise InputError(f"Tuning {tuning.id} is older than the calibration or design. Run `labctl tune`.")
         if tuning.tolerance != self._study.tolerance:
             raise InputError(f"[tolerance] in study.toml has changed since {tuning.id}. Run `labctl tune`.")
+        if self._warm_up_s < tuning.warm_up_s and not self.stamp.simulated:
+            raise InputError(
+                f"The lights were tuned after a warm-up of {tuning.warm_up_s:g} s, and a cooler lamp gives other "
+                "light. Restore warm_up_s in rig.toml, or run `labctl tune`."
+            )
         if failed := [light.name for light in tuning.lights if light.problem]:
             raise InputError(
                 f"{len(failed)} lights failed tuning {tuning.id}, {failed[0]} first. Run `labctl tune` again."

@@ -11,6 +11,7 @@ from .events import Event
 from .journal import Journal, Line
 
 _JUMPING_SYNC_S = 0.1
+_HEARTBEAT_S = 0.5
 _LINES_PER_READ = 1000
 
 
@@ -60,7 +61,11 @@ class Recorder:
                 yield lines
             if closed:
                 return
-            await news.wait()
+            while not news.is_set():
+                try:
+                    await asyncio.wait_for(news.wait(), _HEARTBEAT_S)
+                except TimeoutError:
+                    yield []  # Windows delivers Ctrl-C to a client only when its read returns
 
 
 async def replay(path: Path, after: int) -> AsyncIterator[list[Line]]:

@@ -47,6 +47,7 @@ class Tuning(Revision):
     calibration_id: str
     design_id: str
     tolerance: Tolerance
+    warm_up_s: float
     lights: list[TunedLight]
 
 
@@ -58,7 +59,7 @@ class RunNumbered(Entry):
 
 
 class PlaceTaken(Entry):
-    """A session reached its first scored trial. A design's first one freezes its spectra."""
+    """A session has its first scored rating. A design's first one freezes its spectra."""
 
     type: Literal["place_taken"] = "place_taken"
     run_number: int
