@@ -78,8 +78,6 @@ def spectra(conditions: Table, references: Table) -> Figure:
         axes.set(
             title=f"{look['label']}: {members.sum()} test lights",
             xlim=(380, 780),
-            ylim=(0, None),
-            autoscaley_on=True,
         )
     for axes in panels[len(groups) :]:
         axes.remove()
