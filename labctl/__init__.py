@@ -1,4 +1,4 @@
-"""labctl runs a colour-science lab. See `metrics`, `load` and `connect`."""
+"""labctl runs a colour-science lab. See `metrics`, `design`, `region`, `load` and `connect`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -8,11 +8,13 @@ from .version import __version__
 if TYPE_CHECKING:
     from .client import connect
     from .light.metrics import metrics
+    from .offline import design, read_lamp, region
     from .records.runs import load
 
-__all__ = ["__version__", "connect", "load", "metrics"]
+__all__ = ["__version__", "connect", "design", "load", "metrics", "read_lamp", "region"]
 
 _HOMES = {"connect": ".client", "load": ".records.runs", "metrics": ".light.metrics"}
+_HOMES |= dict.fromkeys(["design", "read_lamp", "region"], ".offline")
 
 
 def __getattr__(name: str) -> object:

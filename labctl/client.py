@@ -32,6 +32,7 @@ def connect(study: str | Path = ".") -> "Client":
 class Client:
     def __init__(self, study: Path) -> None:
         self.study = study
+        self._began_after: dict[str, int] = {}
         # A proxy from the environment must never see the token. Plain HTTP needs no certificates loaded.
         self._http = httpx.Client(trust_env=False, verify=False, timeout=httpx.Timeout(None, connect=5))
 
@@ -51,20 +52,31 @@ class Client:
     def check(self) -> Json:
         return self._started()._call("POST", "/check")
 
-    def start(self, job: str, *, observer: str = "", simulate: bool = False, speed: float | None = None) -> str:
-        """Start "calibrate", "design", "tune" or "run", and return the name of its run."""
-        request = {"job": job, "observer": observer, "simulate": simulate, "speed": speed}
-        return str(self._started()._call("POST", "/jobs", request)["run"])
+    def start(
+        self, job: str, *, observer: str = "", simulate: bool = False, speed: float | None = None, **options: Any
+    ) -> str:
+        """Start "calibrate", "design", "tune", "sweep" or "run", and return the name of its run."""
+        options = {
+            name: str(Path(each).resolve()) if name == "file" else each
+            for name, each in options.items()
+            if each is not None
+        }
+        request = {"job": job, "observer": observer, "simulate": simulate, "speed": speed, "options": options}
+        started = self._started()._call("POST", "/jobs", request)
+        self._began_after[started["run"]] = started["after"]
+        return str(started["run"])
 
-    def events(self, run: str, after: int = 0) -> Iterator[Json]:
-        """A run's events from its start, or after an event number, until its files are complete."""
+    def events(self, run: str, after: int | None = None) -> Iterator[Json]:
+        """A run's events until its files are complete: after an event number, or since we started or resumed it."""
+        after = self._began_after.get(run, 0) if after is None else after
         try:
             response = self._send("GET", "/events", params={"run": run, "after": after})
             try:
                 # Not iter_lines, which also breaks at Unicode separators inside users' text.
-                rest = b""
+                rest = bytearray()
                 for chunk in response.iter_bytes():
-                    *lines, rest = (rest + chunk).split(b"\n")
+                    rest += chunk
+                    *lines, rest = rest.split(b"\n") if b"\n" in chunk else [rest]
                     yield from (json.loads(line[5:]) for line in lines if line.startswith(b"data:"))
             finally:
                 response.close()

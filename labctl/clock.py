@@ -19,10 +19,10 @@ class RunningClock:
 
     jumps = False
 
-    def __init__(self, speed: float = 1.0) -> None:
+    def __init__(self, speed: float = 1.0, start_s: float = 0.0) -> None:
         self.speed = speed
         # Not the loop's clock, which ticks at 15.6 ms on Windows before Python 3.13.
-        self._origin_s = perf_counter()
+        self._origin_s = perf_counter() - start_s / speed
 
     def now_s(self) -> float:
         return (perf_counter() - self._origin_s) * self.speed
@@ -41,8 +41,8 @@ class JumpingClock:
     jumps = True
     speed = 1.0
 
-    def __init__(self) -> None:
-        self._now_s = 0.0
+    def __init__(self, start_s: float = 0.0) -> None:
+        self._now_s = start_s
 
     def now_s(self) -> float:
         return self._now_s

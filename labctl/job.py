@@ -7,6 +7,7 @@ and no light changes and no run is made until it has returned.
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ParamSpec, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict
@@ -34,6 +35,8 @@ class Request(BaseModel):
     observer: str = ""
     simulate: bool = False
     speed: float | None = None
+    options: dict[str, Any] = {}
+    """The protocol's own."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Plan:
     revisions: dict[str, str] = field(default_factory=dict)
     needs_instruments: bool = True
     is_session: bool = False
+    resumes: Path | None = None
+    """The folder of an unfinished run, whose journal this job goes on with."""
 
 
 class Worker(Protocol):
@@ -67,15 +72,26 @@ class Job:
     _worker: Worker
     _exhibit: str | None
 
+    @property
+    def folder(self) -> Path:
+        return self._recorder.path.parent
+
     async def emit(self, *events: Event) -> None:
         await self._recorder.emit(*events)
 
-    async def progress(self, done: int, total: int, label: str) -> None:
-        await self.emit(Progress(done=done, total=total, label=label))
+    async def emit_behind(self, event: Event) -> None:
+        """Sync the event while the job goes on. This waits only until the one before it is on disk."""
+        await self._recorder.emit_behind(event)
+
+    async def sync(self) -> None:
+        await self._recorder.sync()
+
+    async def progress(self, done: int, total: int, label: str, remaining_s: float | None = None) -> None:
+        await self.emit(Progress(done=done, total=total, label=label, remaining_s=remaining_s))
 
     async def keep(self, *entries: Entry) -> None:
         """Add to the ledger, after the events that the entries rest on."""
-        await self._recorder.sync()
+        await self.sync()
         await asyncio.to_thread(self.ledger.add, *entries)
 
     async def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -86,18 +102,21 @@ class Job:
         await self.clock.sleep_until(self.clock.now_s() + duration_s)
 
     async def show(self, drives: Mapping[CabinetName, Drives]) -> None:
-        """Set both lamps, and return once their light is steady."""
+        """Set every lamp, and return once their light is steady."""
         await self.cabinets.apply(drives)
         steady_s = self.clock.now_s() + self.cabinets.settle_s
         await self.emit(Switched(drives=self.cabinets.drives))
         await self.clock.sleep_until(steady_s)
 
+    async def read_meter(self) -> Spectrum:
+        """A raw reading, which the caller must record."""
+        return Spectrum(*await self._meter.measure(), self.setup.rig.geometry.meter_reads)
+
     async def measure(self, cabinet: CabinetName, purpose: str) -> Floats:
         """Record a raw reading, and return it as irradiance on the grid."""
-        geometry = self.setup.rig.geometry
-        reading = Spectrum(*await self._meter.measure(), geometry.meter_reads)
+        reading = await self.read_meter()
         await self.emit(Reading(cabinet=cabinet, purpose=purpose, drives=self.cabinets.drives, **vars(reading)))
-        return geometry.irradiance(reading)
+        return self.setup.rig.geometry.irradiance(reading)
 
     async def fill_cabinets(self, exhibit: Exhibit | None, prompt: Prompt) -> None:
         """Have the operator put an exhibit in both cabinets, or leave them with none."""

@@ -19,6 +19,8 @@ class Plugin:
     """As "module:name"."""
     settings: type[Settings] | None = None
     """Validates the plug-in's table in study.toml or rig.toml."""
+    options: type[Settings] = Settings
+    """Validates the options with which a protocol's job is started."""
 
     def load(self) -> Any:
         return pkgutil.resolve_name(self.implementation)

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
@@ -35,7 +35,7 @@ SettingsT = TypeVar("SettingsT", bound=Settings)
 def name_unknown(kind: str, name: object, known: Iterable[str]) -> str:
     choices = list(known)
     near = get_close_matches(str(name).casefold(), choices, n=1)
-    advice = f"Did you mean {near[0]!r}?" if near else f"Use one of: {', '.join(choices)}."
+    advice = f"Did you mean {near[0]!r}?" if near else f"Use one of: {', '.join(choices)}." if choices else "Remove it."
     return f"unknown {kind} {name!r}. {advice}"
 
 
@@ -52,6 +52,14 @@ def read_toml(path: Path, model: type[SettingsT]) -> tuple[SettingsT, str]:
         raise InputError(_explain_syntax(path.name, text, error)) from error
     except ValidationError as error:
         raise InputError("\n".join(_explain(path.name, each) for each in error.errors()[:20])) from error
+
+
+def validated(model: type[SettingsT], values: Mapping[Any, Any], place: str) -> SettingsT:
+    """From a table's row, a command's options or a Python call, where numbers may be numpy's."""
+    try:
+        return model.model_validate(dict(values), strict=False)
+    except ValidationError as error:
+        raise InputError("\n".join(_explain(place, each) for each in error.errors()[:20])) from error
 
 
 def _explain_syntax(file_name: str, text: str, error: tomllib.TOMLDecodeError) -> str:

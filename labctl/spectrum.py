@@ -1,7 +1,9 @@
 """Spectra with their units, and the one place that resamples them."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,9 +16,12 @@ Quantity = Literal["irradiance", "radiance"]
 
 GRID_NM: Floats = np.arange(380.0, 781.0)
 """The grid of all calculations. Its step is 1 nm, so a sum over it is an integral."""
+WITH_ULTRAVIOLET_NM: Floats = np.arange(300.0, 781.0)
 LEAST_RANGE_NM = (400, 700)
 WIDEST_STEP_NM = 20
 UNITS: dict[Quantity, str] = {"irradiance": "W/(m2 nm)", "radiance": "W/(sr m2 nm)"}
+_WATTS = {"w": 1.0, "mw": 1e-3, "uw": 1e-6}
+_SQUARE_METRES = {"m2": 1.0, "cm2": 1e-4}
 
 
 @dataclass(frozen=True)
@@ -32,32 +37,59 @@ class Spectrum:
         return UNITS[self.quantity]
 
 
-def on_grid(wavelength_nm: ArrayLike, values: ArrayLike) -> Floats:
-    """Resample along the last axis to GRID_NM, with zeros beyond the measured range, as CIE 224 asks.
+def parse_unit(unit: str) -> tuple[Quantity, float]:
+    """The quantity of a unit such as "mW/m2/nm" or "W/(sr m2 nm)", and the factor that makes it SI."""
+    power, *rest = re.findall(r"\w+", normalize("NFKC", unit).casefold().replace("\N{GREEK SMALL LETTER MU}", "u")) or [
+        ""
+    ]
+    for area, square_metres in _SQUARE_METRES.items():
+        if power in _WATTS and sorted(rest) in ([area, "nm"], [area, "nm", "sr"]):
+            return "radiance" if "sr" in rest else "irradiance", _WATTS[power] / square_metres
+    raise InputError(f"{unit!r} is not a known unit. Write it like W/m2/nm, mW/m2/nm, uW/cm2/nm or W/sr/m2/nm.")
 
-    A monotone cubic cannot overshoot, keeps a narrow line's power, and blurs less than straight lines do.
-    """
-    source_nm, spectra = np.asarray(wavelength_nm, dtype=float), np.asarray(values, dtype=float)
+
+def is_noise(spectra: Floats) -> NDArray[np.bool_]:
+    """Whether each spectrum is dark: zero, or scattered about zero."""
+    return np.asarray(spectra.sum(axis=-1) <= -2 * np.minimum(spectra, 0).sum(axis=-1))
+
+
+def as_arrays(wavelength_nm: ArrayLike, values: ArrayLike) -> tuple[Floats, Floats]:
+    try:
+        source_nm, spectra = np.asarray(wavelength_nm, dtype=float), np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The wavelengths and spectra should be arrays of numbers: {error}") from error
     if source_nm.ndim != 1 or spectra.shape[-1:] != source_nm.shape or not source_nm.size:
         raise InputError(
             f"The spectra have shape {spectra.shape} and the wavelengths {source_nm.shape}. "
             "Give one spectrum a row, with one value for each wavelength."
         )
+    return source_nm, spectra
+
+
+def on_grid(wavelength_nm: ArrayLike, values: ArrayLike, grid_nm: Floats = GRID_NM) -> Floats:
+    """Resample along the last axis to a 1 nm grid, with zeros beyond the measured range, as CIE 224 asks.
+
+    A monotone cubic cannot overshoot, keeps a narrow line's power, and blurs less than straight lines do.
+    """
+    source_nm, spectra = as_arrays(wavelength_nm, values)
     if not (np.isfinite(source_nm).all() and np.isfinite(spectra).all()):
         raise InputError("A spectrum holds NaN or an infinite value. Remove that wavelength or spectrum.")
-    if np.array_equal(source_nm, GRID_NM):
+    if np.array_equal(source_nm, grid_nm):
         return spectra
     order = np.argsort(source_nm)
     source_nm, spectra = source_nm[order], spectra[..., order]
     _check_coverage(source_nm)
+    if (np.diff(source_nm) == 1).all() and not source_nm[0] % 1:
+        places = (grid_nm - source_nm[0]).astype(int)
+        return np.where((places >= 0) & (places < source_nm.size), spectra.take(places, axis=-1, mode="clip"), 0.0)
     from scipy.interpolate import PchipInterpolator
 
     with np.errstate(over="ignore"):  # slopes too slight to invert rightly give a flat curve
         curve = PchipInterpolator(source_nm, spectra, axis=-1)
     if np.diff(source_nm).min() >= 1:
-        return np.asarray(np.nan_to_num(curve(GRID_NM, extrapolate=False)))
+        return np.asarray(np.nan_to_num(curve(grid_nm, extrapolate=False)))
     # Point samples of a finer spectrum could miss a line, so average over each nanometre.
-    edges_nm = np.clip(np.append(GRID_NM - 0.5, GRID_NM[-1] + 0.5), source_nm[0], source_nm[-1])
+    edges_nm = np.clip(np.append(grid_nm - 0.5, grid_nm[-1] + 0.5), source_nm[0], source_nm[-1])
     return np.asarray(np.diff(curve.antiderivative()(edges_nm), axis=-1))
 
 

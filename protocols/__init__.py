@@ -4,10 +4,12 @@ from pathlib import Path
 
 from labctl.plugins import Plugin
 
-from .settings import CalibrateSettings, TuneSettings
+from .settings import CalibrateOptions, CalibrateSettings, SweepOptions, SweepSettings, TuneSettings
 
-CALIBRATE = Plugin(f"{__name__}.calibrate:prepare", CalibrateSettings)
+CALIBRATE = Plugin(f"{__name__}.calibration.job:prepare", CalibrateSettings, CalibrateOptions)
 DESIGN = Plugin(f"{__name__}.design:prepare")
-TUNE = Plugin(f"{__name__}.tune:prepare", TuneSettings)
+TUNE = Plugin(f"{__name__}.tuning.job:prepare", TuneSettings)
+SWEEP = Plugin(f"{__name__}.sweep.job:prepare", SweepSettings, SweepOptions)
 SESSION = Plugin(f"{__name__}.session:prepare")
 FIDELITY_TEMPLATE = Path(__file__).parent / "templates" / "fidelity"
+SWEEP_TEMPLATE = Path(__file__).parent / "templates" / "sweep"

@@ -3,41 +3,45 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from labctl.errors import InputError
 from labctl.instruments import CABINETS, CabinetName
 from labctl.job import Job, Plan, Request
-from labctl.light import design, region, tables, tm30, white
-from labctl.light.targets import Target, Tolerance
+from labctl.light import aims, conditions, design, reach, region, tables, white
+from labctl.light.lamp import Lamp
+from labctl.light.targets import HEADLINE, Target, Tolerance
 from labctl.records.events import ADAPTATION_LIGHT, Light, Role
 from labctl.records.ledger import Ledger
-from labctl.records.revisions import Calibration, Design
-from labctl.spectrum import Floats
+from labctl.records.revisions import Calibration, Design, LampCalibration
+from labctl.spectrum import Floats, Ints
 from labctl.study.config import Lights
 from labctl.study.folder import Setup
 from labctl.study.schedule import seeded
 
-from .lamps import lamp_beside
+_FINE_DRIVE = 400  # a white with a drive above it has steps to spare
 
 
 def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
-    calibration, previous = ledger.calibration(), ledger.latest(Design)
+    settings = setup.study.require_lights()
+    calibration, previous = ledger.calibration(*CABINETS), ledger.latest(Design)
     if previous and ledger.places(previous) and not setup.rig.simulated:
         raise InputError(
             f"Observers have rated the lights of design {previous.id}, so their spectra are frozen. "
             "`labctl tune` brings them back after drift; other lights need a new study folder."
         )
-    return Plan(partial(_design, calibration), calibration, {"calibration": calibration.id}, needs_instruments=False)
+    return Plan(
+        partial(_design, settings, calibration), calibration, {"calibration": calibration.id}, needs_instruments=False
+    )
 
 
-async def _design(calibration: Calibration, job: Job) -> dict[str, Any]:
-    settings, tolerance = job.setup.study.lights, job.setup.study.tolerance
+async def _design(settings: Lights, calibration: Calibration, job: Job) -> dict[str, Any]:
+    tolerance = job.setup.study.tolerance
     lights: list[Light] = []
+    regions = {}
     for cct_k in settings.cct_k:
         earlier = [light.target for light in lights if light.role == "condition"]
         await job.progress(len(earlier), settings.count, f"{cct_k} K")
-        lights += await job.compute(_lights_at, cct_k, calibration, settings, tolerance, earlier)
+        found, regions[cct_k] = await job.compute(_lights_at, cct_k, calibration, settings, tolerance, earlier)
+        lights += found
     lights += await job.compute(_adaptation_lights, calibration, settings, tolerance)
     await job.progress(settings.count, settings.count, "designed")
     await job.keep(
@@ -47,45 +51,62 @@ async def _design(calibration: Calibration, job: Job) -> dict[str, Any]:
             calibration_id=calibration.id,
             settings=settings,
             lights=lights,
+            regions=regions,
         )
     )
     return {
         "id": job.name,
         "simulated": job.setup.rig.simulated,
         "conditions": settings.count,
+        "aim": settings.aim,
         "lights": [
-            light.model_dump(include={"name", "cabinet", "role", "drives"}) | light.target.model_dump()
+            light.model_dump(include={"name", "cabinet", "role", "drives"})
+            | light.target.model_dump(include={*HEADLINE})
             for light in lights
         ],
     }
 
 
+def _lamp_beside(calibration: LampCalibration, partner: Floats) -> Lamp:
+    return calibration.lamp().plus(calibration.leakage * partner)
+
+
 def _lights_at(
     cct_k: int, calibration: Calibration, settings: Lights, tolerance: Tolerance, earlier: list[Target]
-) -> list[Light]:
-    target = Target(cct_k=cct_k, duv=settings.duv, lux=settings.lux, observer_deg=settings.observer_deg)
-    ideal = tm30.planckian(np.array([cct_k]))[0]
-    name = f"{cct_k}K-reference"
-    reference = _faithful(name, "reference", "reference", target, ideal, calibration, tolerance)
-    _faithful(f"{cct_k} K", "test", "condition", target, ideal, calibration, tolerance)  # names an unreachable white
-    lamp = lamp_beside(calibration.lamps["test"], reference.irradiance)
-    found = region.spread(
-        lamp,
-        target,
-        tolerance,
-        reference.irradiance,
-        count=settings.per_cct,
-        rf_range=(settings.rf[0], settings.rf[1]),
-        rg_range=(settings.rg[0], settings.rg[1]),
-        others=earlier,
-        rng=seeded(settings.seed, "design", str(cct_k)),
+) -> tuple[list[Light], list[tuple[float, float]]]:
+    """The conditions and their reference, and the edge of the region."""
+    target = Target(
+        cct_k=cct_k, duv=settings.duv, lux=settings.lux, observer_deg=settings.observer_deg, aim=settings.aim
     )
-    if len(found) < settings.per_cct:
+    name = f"{cct_k}K-reference"
+    reference = _faithful(name, "reference", "reference", target, calibration, tolerance)
+    _faithful(f"{cct_k} K", "test", "condition", target, calibration, tolerance)  # names an unreachable white
+    lamp = _lamp_beside(calibration.lamps["test"], reference.irradiance)
+
+    def spread(lamp: Lamp) -> list[tuple[Target, Ints]]:
+        return conditions.spread(
+            lamp,
+            target,
+            tolerance,
+            reference.irradiance,
+            count=settings.per_cct,
+            rf_range=(settings.rf[0], settings.rf[1]),
+            rg_range=(settings.rg[0], settings.rg[1]),
+            others=earlier,
+            rng=seeded(settings.seed, "design", str(cct_k)),
+        )
+
+    if len(found := spread(lamp)) < settings.per_cct:
+        is_coarse = max(reference.drives) < _FINE_DRIVE
+        cures = (
+            d for d in reach.FILTER_DENSITIES[1:6] if is_coarse and len(spread(lamp.times(10**-d))) == settings.per_cct
+        )
         raise InputError(
             f"At {cct_k} K the test lamp reaches only {len(found)} of the {settings.per_cct} lights within "
-            "lights.rf and lights.rg. Widen those ranges or lower lights.per_cct in study.toml."
+            "lights.rf and lights.rg. "
+            + next(map(reach.filter_advice, cures), "Widen those ranges or lower lights.per_cct in study.toml.")
         )
-    conditions = [
+    lights = [
         Light(
             name=f"{cct_k}K-Rf{aim.rf:.0f}-Rg{aim.rg:.0f}",
             cabinet="test",
@@ -97,36 +118,28 @@ def _lights_at(
         )
         for aim, drives in found
     ]
-    return [*conditions, reference.model_copy(update={"partner": conditions[-1].name})]
+    edge = region.outline(lamp, target, tolerance, max(settings.rf[0], 1), design.HEADROOM) or [found[-1][1]]
+    places = target.within(tolerance).values(lamp.spectrum(edge), ["rf", "rg"]).tolist()
+    return [*lights, reference.model_copy(update={"partner": lights[-1].name})], [(rf, rg) for rf, rg in places]
 
 
 def _adaptation_lights(calibration: Calibration, settings: Lights, tolerance: Tolerance) -> list[Light]:
-    (cct_k,), (duv,) = white.cct_duv(tables.d65()[None], settings.observer_deg)
+    (cct_k,), (duv,) = white.cct_duv(tables.illuminant("D65")[None], settings.observer_deg)
     target = Target(cct_k=round(cct_k), duv=round(duv, 5), lux=settings.lux, observer_deg=settings.observer_deg)
-    return [
-        _faithful(ADAPTATION_LIGHT, cabinet, "adaptation", target, tables.d65(), calibration, tolerance)
-        for cabinet in CABINETS
-    ]
+    return [_faithful(ADAPTATION_LIGHT, cabinet, "adaptation", target, calibration, tolerance) for cabinet in CABINETS]
 
 
 def _faithful(
-    name: str,
-    cabinet: CabinetName,
-    role: Role,
-    target: Target,
-    ideal: Floats,
-    calibration: Calibration,
-    tolerance: Tolerance,
+    name: str, cabinet: CabinetName, role: Role, target: Target, calibration: Calibration, tolerance: Tolerance
 ) -> Light:
-    """The white at the highest Rf, as its own partner. `ideal` stands in for the other cabinet's light."""
-    lamp = lamp_beside(calibration.lamps[cabinet], ideal * target.lux / white.lux(ideal))
-    drives = design.most_faithful(lamp, target, tolerance)
-    spectrum = lamp.spectrum(drives)
-    if not np.abs(target.misses(spectrum[None], tolerance)).max() <= region.DESIGN_MARGIN:
-        cct_k, duv, lux, _, _ = target.values(spectrum[None])[0]
+    """The white at the highest Rf, as its own partner. Rf's ideal stands in for the other cabinet's light."""
+    target = target.model_copy(update={"aim": "fidelity"})
+    lamp = _lamp_beside(calibration.lamps[cabinet], aims.ideal(target))
+    solution = reach.solve(lamp, target.within(tolerance), design.HEADROOM, design.MARGIN)
+    if solution.problem:
         raise InputError(
-            f"The {cabinet} lamp cannot give {target.cct_k:g} K, Duv {target.duv:g} at {target.lux:g} lx. The "
-            f"nearest is {cct_k:.0f} K, Duv {duv:.4f} at {lux:.3g} lx. {design.remedy(lamp, drives)}"
+            f"The {cabinet} lamp cannot give {target.cct_k:g} K, Duv {target.duv:g} at {target.lux:g} lx with room "
+            f"to tune it. {solution.problem}"
         )
     return Light(
         name=name,
@@ -134,6 +147,6 @@ def _faithful(
         role=role,
         partner=name,
         target=target,
-        drives=tuple(drives.tolist()),
-        irradiance=spectrum,
+        drives=tuple(solution.drives.tolist()),
+        irradiance=lamp.spectrum(solution.drives),
     )

@@ -5,7 +5,7 @@ import unicodedata
 from typing import Any
 
 from labctl.errors import InputError
-from labctl.instruments import CabinetName
+from labctl.instruments import CABINETS, CabinetName
 from labctl.job import Job, Plan, Request
 from labctl.records.events import (
     ADAPTATION_LIGHT,
@@ -30,7 +30,8 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
     observer = request.observer
     if not re.fullmatch(r"\w[\w-]{0,39}", observer):
         raise InputError(f"Observer ID {observer!r} should be up to 40 letters, digits, _ and -, like P01.")
-    calibration, design = ledger.calibration(), ledger.design()
+    setup.study.require_lights()
+    calibration, design = ledger.calibration(*CABINETS), ledger.design()
     tuning = ledger.tuning(calibration, design)
     # A session that ended before its first scored rating took no place, and its observer may start again.
     places = {place.run_number for place in ledger.places(design)}
@@ -69,6 +70,7 @@ class _Session:
     async def run(self) -> dict[str, Any]:
         job, steps = self._job, self._scheduled.steps
         for light in self._tuning.lights:  # now, and not an hour into the session
+            job.cabinets.learn(light.cabinet, light.drives, light.values["lux"])
             job.cabinets.check(light.cabinet, light.drives, job.cabinets.ceiling_lux)
         await job.emit(LightsPinned(lights=self._tuning.lights), self._scheduled)
         await self._warm_up()

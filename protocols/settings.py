@@ -1,14 +1,96 @@
-"""The protocols' own tables in study.toml."""
+"""The protocols' own tables in study.toml, and the options of their jobs."""
 
-from pydantic import Field
+from typing import Annotated, Literal, Self
 
+from pydantic import Field, model_validator
+
+from labctl.instruments import CabinetName
+from labctl.light.targets import Aim, Cct, Duv, Lux, Rf, Rg
 from labctl.settings import Settings
+
+SweepKind = Literal["ramps", "drives", "targets", "list", "random", "time"]
+Drive = Annotated[int, Field(ge=0)]
+GridSide = Annotated[int, Field(ge=1, le=15)]
 
 
 class CalibrateSettings(Settings):
-    levels: int = Field(10, ge=3, le=30, description="Drives measured for each channel")
+    levels: int = Field(10, ge=5, le=30, description="Drives measured for each channel")
+
+
+class CalibrateOptions(Settings):
+    file: str | None = None
+    cabinet: CabinetName | None = None
+    grid: tuple[GridSide, GridSide] | None = Field(None, strict=False, description="Columns and rows, for uniformity")
 
 
 class TuneSettings(Settings):
     attempts: int = Field(8, ge=1, le=50, description="Sets of drives tried before a light fails")
     most_confirmations: int = Field(50, ge=3, le=200, description="Readings averaged for one confirmation")
+
+
+class Ramps(Settings):
+    channels: list[Annotated[int, Field(ge=1)]] = Field([], description="Empty for all")
+    levels: int = Field(8, ge=1, le=65535)
+
+
+class Axis(Settings):
+    channel: int = Field(ge=1)
+    drives: list[Drive] = Field(min_length=1)
+
+
+class DriveGrid(Settings):
+    axes: list[Axis] = Field([])
+    others: Drive = 0
+
+    @model_validator(mode="after")
+    def _channels_differ(self) -> Self:
+        if len({axis.channel for axis in self.axes}) < len(self.axes):
+            raise ValueError("axes lists a channel twice. Give each once.")
+        return self
+
+
+class TargetGrid(Settings):
+    """An empty list leaves its quantity free."""
+
+    cct_k: list[Cct] = Field([2700, 4000, 6500], min_length=1)
+    duv: list[Duv] = Field([0], min_length=1)
+    lux: list[Lux] = Field([50], min_length=1)
+    rf: list[Rf] = Field([])
+    rg: list[Rg] = Field([])
+
+
+class Listed(Settings):
+    file: str = ""
+
+
+class Random(Settings):
+    count: int = Field(100, ge=1)
+    highest_percent: float = Field(50, gt=0, le=100, description="Of full drive")
+    seed: int = Field(1, ge=0)
+
+
+class OverTime(Settings):
+    drives: list[Drive] = Field([], description="Empty for a quarter of full drive on every channel")
+    duration_s: float = Field(3600, ge=0, le=1e8)
+    interval_s: float = Field(30, ge=0.001)
+
+
+class SweepSettings(Settings):
+    kind: SweepKind = "ramps"
+    cabinet: CabinetName = "test"
+    settle_s: float = Field(0, ge=0, le=3600, description="Beyond the lamp's own")
+    repeats: int = Field(1, ge=1, le=1000)
+    tune: bool = True
+    aim: Aim = "smoothness"
+    ramps: Ramps = Ramps()
+    drives: DriveGrid = DriveGrid()
+    targets: TargetGrid = TargetGrid()
+    list: Listed = Listed()
+    random: Random = Random()
+    time: OverTime = OverTime()
+
+
+class SweepOptions(Settings):
+    kind: SweepKind | None = None
+    file: str | None = None
+    resume: bool = False

@@ -37,6 +37,7 @@ class BenchState(BaseModel):
     time_s: float = 0
     jobs: int = 0
     meter_in: CabinetName = "test"
+    meter_at: tuple[float, float] = (0, 0)
     lamps: dict[CabinetName, LampState] = {}
 
 
@@ -104,7 +105,8 @@ class SimulatedBench:
         return self.state.time_s + self._clock.now_s()
 
     def carry_out(self, prompt: Prompt) -> None:
-        self.state.meter_in = prompt.meter_in or self.state.meter_in
+        if prompt.meter_in:
+            self.state.meter_in, self.state.meter_at = prompt.meter_in, prompt.meter_at
 
     def observer(self, observer_id: str) -> SimulatedObserver:
         return SimulatedObserver(observer_id, self._settings, self.look)
@@ -116,7 +118,9 @@ class SimulatedBench:
         self.scene.lamps[cabinet].set(drives, self.now_s())
 
     async def _expose(self) -> Floats:
-        light, settings = self.look(self.state.meter_in), self._settings
+        light, settings = self.look(self.state.meter_in) * self.scene.falloff(*self.state.meter_at), self._settings
+        if settings.meter_glitches and self._noise.random() < settings.meter_glitches:
+            light *= self._noise.choice([0.5, 0.8, 1.3])
         noise_sd = np.hypot(settings.meter_noise_of_peak * light.max(), _DARK_FLOOR)
         reading = light * self._noise.normal(1, settings.meter_gain_noise) + self._noise.normal(
             0, noise_sd, GRID_NM.size

@@ -8,7 +8,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from labctl.formats.lamp_table import Ramp
 from labctl.spectrum import GRID_NM, Floats
 
 
@@ -64,14 +63,23 @@ CUBE: tuple[Emitter, ...] = (
 )
 
 
+def luminaire(channels: int) -> tuple[Emitter, ...]:
+    """The cube or, with another count, an invented lamp: the cube's warm white, and narrow bands at even steps."""
+    if channels == len(CUBE):
+        return CUBE
+    peaks_nm = np.linspace(450, 630, channels - 1) if channels < 8 else np.linspace(420, 680, channels - 1)
+    curvatures = 0.52 + 0.04 * (np.arange(channels - 1) % 4)
+    return CUBE[2], *(
+        Led(half, (Band(nm, 26, 0.008, (nm - 560) / 20),)) for nm, half in zip(peaks_nm, curvatures, strict=True)
+    )
+
+
 class Tabulated:
     """The twin of a measured channel: straight lines between its readings."""
 
-    def __init__(self, ramp: Ramp) -> None:
-        lit = ramp.drives > 0
-        dark = 0 if lit.all() else ramp.irradiance[0]
-        self._levels = np.append(0, ramp.drives[lit] / ramp.drives[-1])
-        self._spectra = np.pad(np.maximum(ramp.irradiance[lit] - dark, 0), ((1, 0), (0, 0)))
+    def __init__(self, drives: Floats, spectra: Floats) -> None:
+        self._levels = np.append(0, drives / drives[-1])
+        self._spectra = np.pad(np.maximum(spectra, 0), ((1, 0), (0, 0)))
 
     def at(self, level: float) -> Floats:
         above = max(int(np.searchsorted(self._levels, level)), 1)

@@ -1,4 +1,4 @@
-"""The physics that every simulated instrument and observer shares: two cabinets and the room around them."""
+"""The physics that every simulated instrument and observer shares: the cabinets and the room around them."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,13 +8,13 @@ from pydantic import BaseModel
 
 from labctl.errors import InputError
 from labctl.formats.lamp_table import read_lamp_table
-from labctl.instruments import CABINETS, OTHER_CABINET, CabinetName, Drives
+from labctl.instruments import CabinetName, Drives
 from labctl.light.tm30 import planckian
 from labctl.spectrum import GRID_NM, Floats
 from labctl.study.rig import Rig
 from labctl.study.schedule import seeded
 
-from .emitters import CUBE, Emitter, Tabulated
+from .emitters import Emitter, Tabulated, luminaire
 from .settings import BenchSettings
 
 DRIFT_PERIOD_S = 30 * 86400
@@ -70,26 +70,28 @@ class Lamp:
 
 class Scene:
     def __init__(self, rig: Rig, settings: BenchSettings, states: dict[CabinetName, LampState]) -> None:
-        emitters, table_max_drive = CUBE, None
-        if settings.lamp_table:
-            ramps = read_lamp_table(settings.lamp_table.path)
-            emitters, table_max_drive = tuple(map(Tabulated, ramps)), int(ramps[0].drives[-1])
+        table = read_lamp_table(settings.lamp_table.path) if settings.lamp_table else None
         self.lamps: dict[CabinetName, Lamp] = {}
-        for name in CABINETS:
+        for name in rig.cabinets.names:
             cabinet = rig.cabinets[name]
-            max_drive = table_max_drive or cabinet.max_drive
+            emitters = tuple(map(Tabulated, table.drives, table.spectra)) if table else luminaire(cabinet.channels)
+            max_drive = table.max_drive if table else cabinet.max_drive
             if (cabinet.channels, cabinet.max_drive) != (len(emitters), max_drive):
                 raise InputError(
                     f"rig.toml: cabinets.{name} does not describe the simulated lamp. Set channels = "
                     f"{len(emitters)} and max_drive = {max_drive}, or name another simulator.lamp_table."
                 )
             self.lamps[name] = Lamp(emitters, max_drive, settings, name, states.setdefault(name, LampState()))
-        self._leakage = settings.leakage
+        self._leakage, self._corner_loss = settings.leakage, settings.corner_loss
         room = planckian(np.array([_ROOM_CCT_K]))[0]
         # A Gaussian V(lambda) sets the room's level within 2%, and spares the daemon colour-science.
         self._room = room * settings.room_lux / (696 * room @ np.exp(-285.4 * (GRID_NM / 1000 - 0.559) ** 2))
 
     def irradiance(self, cabinet: CabinetName, now_s: float) -> Floats:
         """The true light on the exhibit."""
-        own, other = (self.lamps[name].emission(now_s) for name in (cabinet, OTHER_CABINET[cabinet]))
-        return np.asarray(own + self._leakage * other + self._room)
+        lamps = (lamp.emission(now_s) * (1 if name == cabinet else self._leakage) for name, lamp in self.lamps.items())
+        return np.asarray(sum(lamps) + self._room)
+
+    def falloff(self, across: float, along: float) -> Floats:
+        """The light at a place in a cabinet, over that at its middle. It dims outward, and reddens to the right."""
+        return (1 - self._corner_loss * (across**2 + along**2) / 2) * (1 + 0.01 * across * (GRID_NM - 560) / 100)

@@ -45,6 +45,8 @@ class BenchSettings(Settings):
     leakage: Share = 0.005
     meter_gain_noise: Share = 0.001
     meter_noise_of_peak: Share = 0.001
+    meter_glitches: Share = 0
+    corner_loss: Share = 0.1
     raters: Raters = Raters()
 
     @field_validator("lamp_table", mode="before")

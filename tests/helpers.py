@@ -56,6 +56,25 @@ def small_study(folder):
     return folder
 
 
+def sweep_study(folder, lamp=None):
+    """One lamp and no observers. An OddLamp takes the place of the cube."""
+    create(folder, "sweep")
+    if lamp:
+        lamp.write(folder / "lamp.csv", levels=129)
+        set_keys(folder / "rig.toml", lamp_table="lamp.csv", channels=lamp.channels, max_drive=lamp.max_drive)
+    return folder
+
+
+def assert_meets(spectrum, cct_k, lux, duv=0, rf=None, rg=None):
+    """The default tolerances, by colour-science."""
+    theirs = by_colour_science(spectrum)
+    assert abs(theirs.CCT - cct_k) <= 10
+    assert abs(theirs.D_uv - duv) <= 0.0005
+    assert abs(lux_by_colour_science(spectrum) / lux - 1) <= 0.01
+    assert rf is None or abs(theirs.R_f - rf) <= 0.5
+    assert rg is None or abs(theirs.R_g - rg) <= 0.5
+
+
 def ledger_of(folder):
     return Ledger(read_setup(folder))
 
@@ -93,8 +112,8 @@ class OpenLab(Lab):
         return self._hardware.bench
 
     async def follow(self, job, **options):
-        run = (await self.start(Request(job=job, **options)))["run"]
-        async for lines in await self.events(run, 0):
+        started = await self.start(Request(job=job, **options))
+        async for lines in await self.events(started["run"], started["after"]):
             for line in lines:
                 yield json.loads(line.json)
 
@@ -137,7 +156,7 @@ def real_rig(folder):
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
     text = (folder / "rig.toml").read_text(encoding="utf-8")
-    for name in ("test", "reference", "meter"):
+    for name in read_rig(folder).instruments:
         text = text.replace('port = "simulator"', f'port = "{ports[name]}"', 1)
     (folder / "rig.toml").write_text(text, encoding="utf-8")
     for profile in (folder / "profiles").iterdir():

@@ -37,9 +37,9 @@ def test_a_table_as_people_save_it_gives_the_same_lamp(
     decimal = "." if "," in separator else decimal
     rows = [[*ROWS[0][:2], *(cell + unit for cell in ROWS[0][2:])], *ROWS[1:]]
     text = ending.join([title, *(case(separator.join(row)).replace(".", decimal) for row in rows)])
-    ramps = read(tmp_path_factory.mktemp("table"), text, encoding)
-    assert [ramp.drives.tolist() for ramp in ramps] == [[125, 255]] * 3
-    assert np.array([ramp.irradiance[:, 170] for ramp in ramps]) == pytest.approx(np.outer([1, 2, 3], [0.125, 0.255]))
+    table = read(tmp_path_factory.mktemp("table"), text, encoding)
+    assert [drives.tolist() for drives in table.drives] == [[125, 255]] * 3
+    assert np.array(table.spectra)[:, :, 170] == pytest.approx(np.outer([1, 2, 3], [0.125, 0.255]))
 
 
 @pytest.mark.parametrize(

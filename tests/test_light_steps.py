@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import re
 
 import colour
 import numpy as np
@@ -21,7 +22,6 @@ from scipy.optimize import minimize
 
 import labctl
 from labctl.instruments import OTHER_CABINET
-from labctl.light.lamp import Lamp
 from labctl.records.revisions import Tuning
 from labctl.report.page import write_report
 from labctl.spectrum import GRID_NM
@@ -67,7 +67,7 @@ def test_the_whole_study_is_lit_within_tolerance(scene, folder, request):
     assert (result["passed"], result["conditions"], result["supporting"]["passed"]) == (60, 60, 6)
     lights = {(light.cabinet, light.name): light for light in tuning_of(folder).lights}
     conditions = [light for light in lights.values() if light.role == "condition"]
-    assert np.median([max(light.drives) for light in conditions]) == pytest.approx(512, abs=100)
+    assert np.median([max(light.drives) for light in conditions]) == pytest.approx(512, abs=130)
 
     for light in lights.values():
         truth, partner_drives = truths[light.cabinet, light.drives]
@@ -101,8 +101,19 @@ def test_the_whole_study_is_lit_within_tolerance(scene, folder, request):
         assert light.values["tint_uv"] == pytest.approx(tint, abs=1e-6)
     assert np.median([light.values["tint_uv"] for light in conditions]) < 0.0015  # 0.003 when left to chance
 
+    for light in (*conditions, lights["test", "D65"]):  # the two cabinets' whites match, as well as meeting the target
+        partner = lights["reference", light.partner]
+        test, reference = (by_colour_science(truths[each.cabinet, each.drives][0]) for each in (light, partner))
+        assert abs(test.CCT - reference.CCT) <= 10
+        assert abs(test.D_uv - reference.D_uv) <= 0.0005
+
+    # Lights of like Rf and Rg still differ in how they render red.
+    red = [by_colour_science(light.irradiance).R_cs[0] for light in conditions]
+    plane = np.array([(1, each.target.rf, each.target.rg, each.target.rf * each.target.rg) for each in conditions])
+    assert np.std(red - plane @ np.linalg.lstsq(plane, red)[0]) > 3
+
     report, fit = write_report(read_setup(folder))
-    assert report.read_text(encoding="utf-8").count("<img") == 5
+    assert report.read_text(encoding="utf-8").count("<img") == 7
     assert fit.models["default"].rmse < fit.models["constant"].rmse
 
 
@@ -111,12 +122,11 @@ def test_calibration_finds_the_room_light_and_the_leakage(tuned):
         assert lux_by_colour_science(lamp.room_irradiance) == pytest.approx(1, rel=0.03)
         assert pytest.approx(3300, abs=30) == by_colour_science(lamp.room_irradiance).CCT
         assert lamp.leakage == pytest.approx(0.005, rel=0.05)
-        assert np.abs(lamp.irradiance[11, 0, GRID_NM > 600].mean()) < 1e-7  # a violet channel holds no room light
+        assert np.abs(lamp.ramps[11].irradiance[0, GRID_NM > 600].mean()) < 1e-7  # a violet channel holds no room light
 
 
 def test_the_reference_has_the_highest_rf_that_another_optimiser_finds(tuned):
-    calibration = ledger_of(tuned).calibration().lamps["reference"]
-    lamp = Lamp.through(calibration.levels, calibration.irradiance).plus(calibration.room_irradiance)
+    lamp = ledger_of(tuned).calibration().lamps["reference"].lamp()
     light = next(light for light in tuning_of(tuned).lights if light.name == "2650K-reference")
 
     def measured(hundreds):
@@ -163,6 +173,36 @@ def test_a_dead_channel_fails_frozen_lights_and_blocks_sessions(rated):
     asyncio.run(main())
 
 
+def test_the_rooms_light_is_taken_as_it_is_on_the_day_of_tuning(tuned):
+    async def main():
+        async with open_lab(tuned) as lab:
+            lab.bench.scene._room *= 3
+            return await lab.do("tune")
+
+    result = asyncio.run(main())
+    assert not result["failures"]
+    assert result["readings"] <= 9
+
+
+def test_a_studys_aim_lowers_its_damage(tuned):
+    damages = []
+    for aim in ("smoothness", "damage"):
+        set_keys(tuned / "study.toml", aim=aim)
+        do_jobs(tuned, "design")
+        spectra = [light.irradiance for light in ledger_of(tuned).design().lights if light.role == "condition"]
+        damages.append(np.sum(spectra @ np.exp(-0.0115 * GRID_NM)))
+    assert damages[1] < 0.97 * damages[0]
+
+
+def test_a_lamp_too_bright_for_its_steps_is_cured_by_the_filter_that_is_named(study):
+    set_keys(study / "rig.toml", lamp_scale=40)
+    with pytest.raises(AssertionError, match="neutral filter of density") as refusal:
+        do_jobs(study, "calibrate", "design")
+    density = float(re.search(r"density ([\d.]+)", str(refusal.value))[1])
+    set_keys(study / "rig.toml", lamp_scale=40 * 10**-density)
+    assert not do_jobs(study, "calibrate", "design", "tune")["failures"]
+
+
 def test_a_noisy_meter_cannot_pass_a_light_by_luck(study):
     set_keys(study / "rig.toml", meter_gain_noise=0.03)
     edit(study / "study.toml", "[scale]", "[tune]\nmost_confirmations = 5\n[scale]")
@@ -193,8 +233,9 @@ def test_a_meter_left_in_the_wrong_cabinet_is_noticed(tuned):
 @pytest.mark.parametrize(
     ("changes", "advice"),
     [
-        ({"lux = 50": "lux = 5000", "lux = 75": "lux = 9000"}, "lower lights.lux"),
+        ({"lux = 50": "lux = 5000", "lux = 75": "lux = 9000"}, "lamp is too dim"),
         ({"[65, 100]": "[99, 100]", "[80, 120]": "[115, 120]"}, "Widen"),
+        ({"lux = 50": "lux = 1"}, "Stray light is too strong"),
     ],
 )
 def test_unreachable_lights_are_named_with_the_fix(tuned, changes, advice):

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import colour
 import numpy as np
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 import labctl
 from labctl.errors import InputError
 from labctl.light import tm30
-from labctl.light.targets import Target
+from labctl.light.targets import Target, Tolerance
 from labctl.spectrum import GRID_NM, on_grid
 
 
@@ -101,6 +102,75 @@ def test_dark_and_coloured_light_are_undefined_and_spare_the_batch():
     ours = labctl.metrics(GRID_NM, [0 * GRID_NM, peak(530, 10), peak(660, 10), on_grid(*illuminant("A"))])
     assert np.isnan([ours.cct_k[:3], ours.duv[:3], ours.rf[:3], ours.rg[:3]]).all()
     assert ours.cct_k[3] == pytest.approx(2856, abs=1)
+    for reason, cause in zip(ours.undefined, ["dark", "coloured", "outside 1000-25000 K|coloured", "^$"], strict=True):
+        assert re.search(cause, reason)
+    assert np.isfinite(ours.x[1:]).all()
+
+
+def test_a_dark_reading_is_not_taken_for_a_white():
+    noise = np.random.default_rng(1).normal(1e-8, 1e-7, (2000, GRID_NM.size))
+    ours = labctl.metrics(GRID_NM, noise)
+    assert set(ours.undefined) == {"the light is dark"}
+    assert np.isnan([ours.cct_k, ours.x, ours.rf]).all()
+
+
+@pytest.mark.parametrize("name", ["A", "D50", "D65", "FL2", "FL11", "HP1", "LED-B3", "LED-RGB1"])
+def test_the_other_metrics_agree_with_colour_science(name):
+    spectrum = on_grid(*illuminant(name))
+    ours, distribution = labctl.metrics(GRID_NM, spectrum), colour.SpectralDistribution(spectrum, GRID_NM)
+    theirs = colour.colour_rendering_index(distribution, True)
+    assert (ours.ra, ours.r9) == pytest.approx((theirs.Q_a, theirs.Q_as[9].Q_a), abs=0.1)
+    xy = colour.XYZ_to_xy(spectrum @ colour.MSDS_CMFS["CIE 1931 2 Degree Standard Observer"][GRID_NM])
+    assert (ours.x, ours.y, ours.u_prime, ours.v_prime) == pytest.approx([*xy, *colour.xy_to_Luv_uv(xy)], abs=1e-9)
+    assert ours.efficacy_lm_w == pytest.approx(colour.luminous_efficacy(distribution), rel=0.005)
+
+
+@pytest.mark.parametrize(
+    ("name", "ratio"), [("D65", 1), ("A", 0.496), ("E", 0.906), ("FL11", 0.562), ("LED-B3", 0.632)]
+)
+def test_melanopic_edi_agrees_with_the_ratios_of_cie_s_026(name, ratio):
+    ours = labctl.metrics(*illuminant(name))
+    assert ours.melanopic_edi_lux / ours.lux == pytest.approx(ratio, abs=0.002)
+
+
+@pytest.mark.parametrize(("material", "per_nm"), [("paint", 0.0115), ("low-grade-paper", 0.038)])
+def test_damage_counts_the_ultraviolet_that_was_measured(material, per_nm):
+    for first_nm in (300, 380):
+        at_nm = np.arange(first_nm - 0.5, 781, 0.25)
+        ours = labctl.metrics(at_nm, np.ones(at_nm.size), material=material)
+        integral = (np.exp(-per_nm * (first_nm - 300.5)) - np.exp(-per_nm * 480.5)) / per_nm
+        assert ours.damage_w_m2 == pytest.approx(integral, rel=0.001)
+        assert ours.damage_is_lower_bound == (first_nm > 300)
+
+
+def test_units_decide_which_absolute_values_there_are():
+    line = GRID_NM == 555
+    assert labctl.metrics(GRID_NM, line, "µW/cm²/nm").lux == pytest.approx(6.83)
+    radiance, relative = labctl.metrics(GRID_NM, line, "mW/(sr m2 nm)"), labctl.metrics(GRID_NM, line, None)
+    assert radiance.luminance_cd_m2 == pytest.approx(0.683)
+    assert np.isnan([radiance.lux, radiance.melanopic_edi_lux, relative.lux, relative.luminance_cd_m2]).all()
+    assert relative.efficacy_lm_w == pytest.approx(683)
+    with pytest.raises(InputError, match="not a known unit"):
+        labctl.metrics(GRID_NM, line, "W/m2")
+
+
+def test_efficacy_is_not_guessed_from_a_spectrum_that_is_cut_off():
+    at_nm = np.arange(400, 701, 5)
+    ours = labctl.metrics(at_nm, [colour.SDS_ILLUMINANTS["A"][at_nm], peak(550, 60, at_nm)])
+    assert np.isnan(ours.efficacy_lm_w).tolist() == [True, False]
+    assert "cut off" in ours.undefined[0]
+    assert ours.cct_k[0] == pytest.approx(2856, abs=15)
+
+
+def test_a_batch_over_several_chunks_gives_each_spectrum_its_own_values():
+    at_nm = np.arange(350, 801, 5)
+    spectra = np.array([peak(590, 110, at_nm) + height * peak(450, 30, at_nm) for height in np.linspace(0, 2, 300)])
+    rows = list(labctl.metrics(at_nm, spectra).rows())
+    for row in (0, 127, 128, 299):
+        alone = next(labctl.metrics(at_nm, spectra[row]).rows())
+        assert rows[row].keys() == alone.keys()
+        for name, value in alone.items():
+            assert rows[row][name] == pytest.approx(value)
 
 
 def test_fixed_bins_remove_the_jump_in_rg_near_2650_k():
@@ -109,7 +179,7 @@ def test_fixed_bins_remove_the_jump_in_rg_near_2650_k():
     spectra = np.array([colour.sd_blackbody(cct_k, shape).values * dents for cct_k in range(2450, 2850, 2)])
     standard = labctl.metrics(GRID_NM, spectra)
     near = np.abs(standard.cct_k - 2650) < 30
-    fixed = Target(cct_k=2650, duv=0, lux=50).values(spectra)[:, 4]
+    fixed = Target(cct_k=2650, lux=50).within(Tolerance()).values(spectra, ["rg"])[:, 0]
     assert np.abs(np.diff(standard.rg[near])).max() > 0.1
     assert np.abs(np.diff(fixed[near])).max() < 0.02
 

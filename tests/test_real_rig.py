@@ -40,7 +40,6 @@ def light_up(study, client, bench, *command):
     run = wait_for(lambda: client.status().get("run")) if command else client.start("calibrate")
     events = attend(client, bench, run)
     next(event for event in events if event["type"] == "progress")
-    next(event for event in events if event["type"] == "switched")
     events.close()
     assert not is_dark(bench)
     return process if command else None

@@ -12,7 +12,7 @@ from labctl.cabinets import Cabinets
 from labctl.clock import JumpingClock
 from labctl.errors import InputError, LabError
 from labctl.records.events import Answer
-from labctl.records.journal import Journal
+from labctl.records.journal import Journal, as_rows
 from labctl.records.revisions import Dose
 from labctl.study.folder import read_rig
 from labctl_protocols.timeline import Timeline
@@ -84,7 +84,7 @@ def test_the_journal_outranks_the_hdf5_file(rated, damage):
     expected = labctl.load(file).tables["trials"]["rating"].copy()
     if damage == "behind":
         with Journal(rated / RUN_A / "journal.sqlite") as journal:
-            journal.append([(0, Answer(trial=1, rating=4.25, response_s=1))])
+            journal.append(as_rows([(0, Answer(trial=1, rating=4.25, response_s=1))]))
         expected[0] = 4.25
     elif damage == "torn":
         file.write_bytes(file.read_bytes()[:5000])
@@ -163,7 +163,7 @@ def test_a_failing_job_ends_dark(tuned, monkeypatch, fault):
         append(journal, events)
 
     def is_full(events):
-        return any(event.type in ("answer", "run_ended") for _, event in events)
+        return any(kind in ("answer", "run_ended") for _, kind, _ in events)
 
     if fault == "bug":
         monkeypatch.setattr("labctl_simulators.observers.SimulatedObserver.rate", fail)

@@ -4,10 +4,11 @@ import io
 import sys
 
 from ..errors import LabError
-from . import control, demo, steps
+from . import control, demo, lamp_jobs, light, steps
 from .app import app, tell
 
-_STEPS = (steps.init, steps.check, steps.calibrate, steps.design, steps.tune, steps.run, steps.fit, steps.report)
+_LIGHT_STEPS = (lamp_jobs.calibrate, light.design, lamp_jobs.tune, lamp_jobs.sweep, lamp_jobs.resume)
+_STEPS = (steps.init, steps.check, *_LIGHT_STEPS, steps.run, steps.fit, steps.report, light.metrics, light.region)
 _CONTROLS = (control.status, control.watch, control.stop, control.off, control.serve, control.shutdown)
 for _command in (demo.demo, *_STEPS, *_CONTROLS):
     app.command()(_command)

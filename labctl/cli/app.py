@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from ..client import Client
 
 app = typer.Typer(
-    help="Run a colour-science lab: init, check, calibrate, design, tune, run, fit, report. Try `labctl demo`.",
+    help="Run a colour-science lab: init, check, calibrate, design, tune, sweep, run, fit, report. Try `labctl demo`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -26,6 +27,13 @@ app = typer.Typer(
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 SIMULATED = "[SIMULATED]"
+_TITLES = {
+    "luminance_cd_m2": "cd/m2",
+    "efficacy_lm_w": "lm/W",
+    "melanopic_edi_lux": "mel.EDI",
+    "damage_mw_lm": "damage mW/lm",
+    "spectral_error": "mismatch",
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -58,7 +66,35 @@ def show(result: Mapping[str, Any], as_json: bool, lines: Iterable[str]) -> None
     if as_json:
         print(json.dumps(result))
     else:
-        print(f"{SIMULATED} " * bool(result.get("simulated")) + "\n".join(lines))
+        print(f"{SIMULATED} " * bool(result.get("simulated")) + "\n".join(map(printable, lines)))
+
+
+def show_rows(rows: Sequence[Mapping[str, Any]], as_json: bool, columns: Mapping[str, str], note: str) -> None:
+    """A table of named rows, each with its note below it. `columns` gives the formats; empty ones are left out."""
+    if as_json:
+        return print(json.dumps(rows))
+    specs = {key: spec for key, spec in columns.items() if any(row[key] is not None for row in rows)}
+    table = [["name", *(_TITLES.get(key, key) for key in specs)]]
+    table += [
+        [printable(row["name"]), *("-" if row[key] is None else format(row[key], spec) for key, spec in specs.items())]
+        for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    aligns = ["<", *(">" if spec else "<" for spec in specs.values())]
+    lines = [SIMULATED] * any(row["simulated"] for row in rows)
+    for cells, row in zip(table, [{note: ""}, *rows], strict=True):
+        lines.append(
+            "  ".join(
+                f"{cell:{align}{width}}" for cell, align, width in zip(cells, aligns, widths, strict=True)
+            ).rstrip()
+        )
+        lines += [f"    {row[note]}"] * bool(row[note])
+    return print("\n".join(lines))
+
+
+def printable(text: str) -> str:
+    """A name from a file must not steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def command(folder: Path, arguments: str) -> str:

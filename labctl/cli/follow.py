@@ -1,6 +1,7 @@
 """Following a job in a terminal: its progress, the operator's prompts and the observer's typed ratings."""
 
 import io
+import math
 import os
 import re
 import sys
@@ -13,7 +14,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from ..client import Client, DaemonLostError, Json
 from ..errors import LabError
-from .app import SIMULATED, tell
+from .app import SIMULATED, printable, tell
 
 _CUES = {
     "warm_up": "The lamps are warming up.",
@@ -25,16 +26,25 @@ _CUES = {
 }
 
 
-def progress_bars() -> Progress:
+def progress_bars(*, transient: bool = False) -> Progress:
     return Progress(
         TextColumn("{task.description}", markup=False),
-        BarColumn(24),
+        BarColumn(16),
         MofNCompleteColumn(),
         TimeElapsedColumn(),
         TextColumn("{task.fields[label]}", markup=False),
         console=Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True),
         redirect_stdout=False,
+        transient=transient,
+        disable=transient and not sys.stderr.isatty(),
     )
+
+
+def _time_left(remaining_s: float | None) -> str:
+    if remaining_s is None:
+        return ""
+    hours, minutes = divmod(math.ceil(remaining_s / 60), 60)
+    return f", {f'{hours} h ' * bool(hours)}{minutes} min left"
 
 
 def follow(client: Client, run: str, on_event: Callable[[Json], None]) -> Json:
@@ -45,7 +55,10 @@ def follow(client: Client, run: str, on_event: Callable[[Json], None]) -> Json:
             on_event(event)
     except DaemonLostError as error:
         client.off()
-        raise LabError(f"The daemon died during {run}. The lamps are dark now, and its journal is intact.") from error
+        advice = " `labctl resume` goes on with it." * run.endswith("-sweep")
+        raise LabError(
+            f"The daemon died during {run}. The lamps are dark now, and its journal is intact.{advice}"
+        ) from error
     return client.result_of(event)
 
 
@@ -66,7 +79,7 @@ class Terminal:
         self._client, self._bars, self._quiet_until = client, progress_bars(), quiet_until
         self._task = self._bars.add_task("", total=None, label="")
         self._scale: Json = {}
-        self._attended = False
+        self._attended, self._listener = False, threading.Thread()
         self._mark = self._label = self._phase = ""
         self._prompt = self._trial = self._answered = 0
 
@@ -77,13 +90,14 @@ class Terminal:
     def __call__(self, event: Json) -> None:
         lines = []
         match event["type"]:
-            case "run_started":
+            case "run_started" | "run_resumed":
                 self._begin(event)
             case "progress":
-                self._bars.update(self._task, completed=event["done"], total=event["total"], label=event["label"])
-                if self._attended and event["label"] != self._label:
-                    lines.append(f"{self._mark}{event['done']}/{event['total']} {event['label']}")
-                self._label = event["label"]
+                label = printable(event["label"]) + _time_left(event["remaining_s"])
+                self._bars.update(self._task, completed=event["done"], total=event["total"], label=label)
+                if self._attended and label != self._label:
+                    lines.append(f"{self._mark}{event['done']}/{event['total']} {label}")
+                self._label = label
             case "prompt":
                 self._prompt = event["id"]
                 lines.append(f">>> {event['text']}\n    Type y and Enter when that is done.")
@@ -104,10 +118,12 @@ class Terminal:
         self._mark = f"{SIMULATED} " * started["stamp"]["simulated"]
         self._scale, self._attended = started["study"]["scale"], started["attended"]
         self._bars.update(self._task, description=self._mark + started["job"])
-        if self._attended:  # a redrawn bar would wipe out what is being typed
-            threading.Thread(target=self._listen, daemon=True).start()
-        else:
+        self._prompt = 0
+        if not self._attended:  # a redrawn bar would wipe out what is being typed
             self._bars.start()
+        elif not self._listener.is_alive():
+            self._listener = threading.Thread(target=self._listen, daemon=True)
+            self._listener.start()
 
     def _cue(self, event: Json) -> list[str]:
         phase, previous, self._trial = event["phase"], self._phase, event["trial"]

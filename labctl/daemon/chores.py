@@ -5,9 +5,14 @@ from typing import Any
 
 
 def export_run(run: Path) -> None:
+    from ..records.runfolder import is_sweep
     from ..records.runs import export
 
     export(run)
+    if is_sweep(run):
+        from ..report.sweep import write_views
+
+        write_views(run)
 
 
 def refit(study: Path) -> dict[str, Any]:

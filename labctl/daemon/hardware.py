@@ -10,7 +10,7 @@ from .. import plugins
 from ..address import PRIVATE_FOLDER, lit_mark, user_file
 from ..cabinets import dark_drives, on_each
 from ..errors import InstrumentError
-from ..instruments import CABINETS, CabinetName, Instrument, LightSource, Spectroradiometer
+from ..instruments import CabinetName, Instrument, LightSource, Spectroradiometer
 from ..roles import Bench
 from ..study.rig import Rig
 
@@ -40,7 +40,7 @@ class Hardware:
                     exits.callback(_claim(name, each.port).release)
             self.sources = {
                 name: plugins.find("light_sources", settings[name].driver).load()(f"{name} lamp", settings[name])
-                for name in CABINETS
+                for name in self.rig.cabinets.names
             }
             self.meter = plugins.find("meters", self.rig.meter.driver).load()("meter", settings["meter"])
             exits.push_async_callback(lambda: on_each({n: each.close() for n, each in self._instruments.items()}))
@@ -48,11 +48,11 @@ class Hardware:
 
     @property
     def _instruments(self) -> dict[str, Instrument]:
-        return {name: self.sources[name] for name in CABINETS} | {"meter": self.meter}
+        return {name: self.sources[name] for name in self.rig.cabinets.names} | {"meter": self.meter}
 
     async def connect(self) -> dict[str, str]:
         """Darken the lamps, whatever a crash left on, and say what each driver found."""
-        calls = {str(name): self._connect_dark(name) for name in CABINETS}
+        calls = {str(name): self._connect_dark(name) for name in self.rig.cabinets.names}
         found = await on_each(calls | {"meter": self.meter.connect()})
         self.mark(lit=False)
         return found
@@ -67,7 +67,7 @@ class Hardware:
 
     async def darken(self) -> None:
         try:
-            await on_each({name: self._connect_dark(name) for name in CABINETS})
+            await on_each({name: self._connect_dark(name) for name in self.rig.cabinets.names})
         except InstrumentError as error:
             raise InstrumentError(
                 f"{error}\nTHAT LAMP MAY STILL BE ON. Cut its power, or mend the link and run `labctl off`."

@@ -16,6 +16,7 @@ from ..records.journal import Line
 from ..records.ledger import Ledger
 from ..records.recorder import replay
 from ..records.runfolder import JOURNAL_FILE, run_folders
+from ..settings import validated
 from ..study.folder import Setup, read_rig, read_setup
 from ..study.rig import Rig
 from ..version import __version__
@@ -87,7 +88,7 @@ class Lab:
                 observer = await asyncio.to_thread(hardware.bench.observer, request.observer)
             self._runner = await asyncio.to_thread(Runner, request, plan, setup, hardware, self._job_worker, observer)
             self._running = asyncio.create_task(self._run(self._runner, instruments))
-            return {"run": self._runner.folder.name}
+            return {"run": self._runner.folder.name, "after": self._runner.recorder.stored}
 
     def _prepare(self, request: Request) -> tuple[Setup, Plan]:
         setup = read_setup(self.study)
@@ -96,6 +97,7 @@ class Lab:
             protocol = plugins.find("protocols", request.job)
         except ValueError as error:
             raise InputError(str(error)) from error
+        validated(protocol.options, request.options, request.job)
         return setup, protocol.load()(setup, Ledger(setup), request)
 
     async def _run(self, runner: Runner, instruments: dict[str, str]) -> None:

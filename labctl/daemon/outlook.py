@@ -11,6 +11,8 @@ from ..study.schedule import SCORED, schedule
 
 def outlook(setup: Setup) -> dict[str, Any]:
     study, ledger = setup.study, Ledger(setup)
+    if study.lights is None:
+        return {"simulated": setup.rig.simulated, "next": "Run `labctl sweep`, or `labctl calibrate` to design lights."}
     steps = schedule(study, [str(number) for number in range(study.lights.count)], observer="", place=0)
     # The last exhibit has a break before it, as all but the first do.
     exposure_s = sum(step.duration_s for step in steps if step.exhibit == steps[-1].exhibit)

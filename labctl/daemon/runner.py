@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, Literal
 
 from ..cabinets import Cabinets, dark_drives
@@ -10,7 +11,8 @@ from ..clock import Clock, JumpingClock, RunningClock
 from ..desk import Desk
 from ..errors import InputError, LabError
 from ..job import Job, Plan, Request
-from ..records.events import RunEnded, RunStarted, Switched
+from ..records.events import RunEnded, RunResumed, RunStarted, Switched
+from ..records.journal import Journal
 from ..records.ledger import Ledger
 from ..records.recorder import Recorder
 from ..records.runfolder import JOURNAL_FILE, RUNS_FOLDER, number_of
@@ -52,20 +54,16 @@ class Runner:
         self._exports = Merged(self._export)
         self._stop = asyncio.Event()
 
-        ledger, runs = Ledger(setup), setup.folder / RUNS_FOLDER
-        runs.mkdir(exist_ok=True)
-        number = ledger.take_run_number(at_least=max(map(number_of, runs.iterdir()), default=0) + 1)
-        label = f"session-{request.observer}" if plan.is_session else request.job
-        self.folder = runs / f"{number:04}-{'simulated-' if setup.rig.simulated else ''}{label}"
-        self.folder.mkdir()
-
+        ledger = Ledger(setup)
+        self.folder = plan.resumes or self._new_folder(setup, ledger)
+        start_s = _resumed_at_s(self.folder) if plan.resumes else 0
         attended = not setup.rig.simulated or (plan.is_session and observer is None)
-        clock: Clock = RunningClock(request.speed or 1) if attended or request.speed else JumpingClock()
+        clock: Clock = RunningClock(request.speed or 1, start_s) if attended or request.speed else JumpingClock(start_s)
         self.recorder = Recorder(self.folder / JOURNAL_FILE, clock)
-        ceiling_lux = min(exhibit.max_lux for exhibit in setup.study.exhibits)
+        ceiling_lux = min((exhibit.max_lux for exhibit in setup.study.exhibits), default=0)
         self.job = Job(
             self.folder.name,
-            number,
+            number_of(self.folder),
             setup,
             ledger,
             clock,
@@ -78,6 +76,15 @@ class Runner:
             worker,
             ledger.exhibit_in_cabinets(),
         )
+
+    def _new_folder(self, setup: Setup, ledger: Ledger) -> Path:
+        runs = setup.folder / RUNS_FOLDER
+        runs.mkdir(exist_ok=True)
+        number = ledger.take_run_number(at_least=max(map(number_of, runs.iterdir()), default=0) + 1)
+        label = f"session-{self.request.observer}" if self.plan.is_session else self.request.job
+        folder = runs / f"{number:04}-{'simulated-' if setup.rig.simulated else ''}{label}"
+        folder.mkdir()
+        return folder
 
     def stop(self) -> None:
         self._stop.set()
@@ -105,7 +112,7 @@ class Runner:
         if self.plan.needs_instruments:
             self._hardware.mark(lit=True)
         await job.emit(
-            RunStarted(
+            (RunResumed if self.plan.resumes else RunStarted)(
                 run=job.name,
                 job=self.request.job,
                 stamp=job.ledger.stamp,
@@ -157,6 +164,16 @@ class Runner:
             await self._worker.run(chores.export_run, self.folder)
         except Exception:  # a viewer on Windows may hold the file; readers then use the journal
             _log.exception("The HDF5 file of %s is behind its journal", self.folder.name)
+
+
+def _resumed_at_s(run: Path) -> float:
+    """A run's time goes on through a break, so that its files show the gap."""
+    with Journal(run / JOURNAL_FILE) as journal:
+        started = journal.first(RunStarted)
+        assert started is not None
+        return max(
+            journal.last_time_s(), (datetime.now(UTC) - datetime.fromisoformat(started.started_utc)).total_seconds()
+        )
 
 
 def explain(error: BaseException) -> LabError:

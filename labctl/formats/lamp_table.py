@@ -1,55 +1,78 @@
 """A calibration table: `channel`, `drive`, then a column for each wavelength, in W/(m2 nm)."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from ..spectrum import Floats, on_grid
-from .tables import read_table
+from ..spectrum import GRID_NM, Floats, is_noise, on_grid
+from .tables import heading, naming, read_table, write_table
+
+MOST_CHANNELS = 64
+MOST_LEVELS = 1024
+LARGEST_DRIVE = 65535
 
 
 @dataclass(frozen=True)
-class Ramp:
-    """One channel at rising drives."""
+class LampTable:
+    drives: list[Floats]
+    """Each channel's, rising from above 0 to full scale."""
+    spectra: list[Floats]
+    """Each channel's own light at its drives."""
+    room: Floats
+    """The mean of the rows at drive 0, or nothing."""
+    simulated: bool
 
-    drives: Floats
-    irradiance: Floats
+    @property
+    def max_drive(self) -> int:
+        return int(self.drives[0][-1])
 
 
-def read_lamp_table(path: Path) -> list[Ramp]:
-    """A ramp for each channel, in order. The table's largest drive is full scale, and each must reach it."""
-    table = read_table(path, required=("channel", "drive"))
-    headings = [re.fullmatch(r"(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)\s?(?:nm)?", heading) for heading in table.header]
-    wavelengths_nm = {column: float(match[1].replace(",", ".")) for column, match in enumerate(headings) if match}
-    if not wavelengths_nm or not table.rows:
-        raise InputError(f"{path.name} holds no spectra. Give a column for each wavelength, headed like 380.")
-    if strays := [c for c in range(min(wavelengths_nm), max(wavelengths_nm)) if c not in wavelengths_nm]:
-        raise InputError(
-            f"{path.name}: column {strays[0] + 1} lies among the wavelengths, and is headed "
-            f"{table.header[strays[0]][:30]!r}. Head it like 380, or move it."
-        )
-    columns = [table.header.index("channel"), table.header.index("drive"), *wavelengths_nm]
-    numbers = np.array([[table.number(line, c, cells[c]) for c in columns] for line, cells in table.rows])
+def read_lamp_table(path: Path) -> LampTable:
+    """The table's largest drive is full scale, and each channel must reach it."""
+    table = read_table(
+        path, lambda cells: {"channel", "drive"} <= set(map(heading, cells)), "the columns channel and drive"
+    )
+    header, wavelengths_nm = table.header, table.wavelength_columns()
+    numbers = table.numbers([header.index("channel"), header.index("drive"), *wavelengths_nm])
     seen = set()
     for (line, _), (channel, drive) in zip(table.rows, numbers[:, :2].tolist(), strict=True):
-        if channel % 1 or drive % 1 or channel < 1 or drive < 0:
-            raise InputError(f"{path.name}, line {line}: give the channel from 1 and the drive in whole counts.")
+        if channel % 1 or drive % 1 or not (1 <= channel <= MOST_CHANNELS and 0 <= drive <= LARGEST_DRIVE):
+            raise InputError(
+                f"{path.name}, line {line}: give the channel from 1 to {MOST_CHANNELS}, "
+                f"and the drive in whole counts up to {LARGEST_DRIVE}."
+            )
         if (channel, drive) in seen:
             raise InputError(f"{path.name}, line {line} repeats channel {channel:g} at {drive:g}. Keep one row.")
         seen.add((channel, drive))
-    try:
-        spectra = on_grid(list(wavelengths_nm.values()), numbers[:, 2:])
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
+    with naming(path):
+        readings = on_grid(list(wavelengths_nm.values()), numbers[:, 2:])
 
-    ramps, full_scale = [], numbers[:, 1].max()
-    for channel in range(1, int(numbers[:, 0].max()) + 1):
-        if (channel, full_scale) not in seen:
-            raise InputError(f"{path.name} has no row for channel {channel} at full scale, {full_scale:g}. Add it.")
-        rows = np.flatnonzero(numbers[:, 0] == channel)
-        rows = rows[np.argsort(numbers[rows, 1])]
-        ramps.append(Ramp(numbers[rows, 1], spectra[rows]))
-    return ramps
+    channels, levels = numbers[:, 0], numbers[:, 1]
+    room = readings[levels == 0].mean(axis=0) if 0 in levels else np.zeros(GRID_NM.size)
+    drives, spectra = [], []
+    for channel in range(1, int(channels.max()) + 1):
+        if (channel, levels.max()) not in seen:
+            raise InputError(f"{path.name} has no row for channel {channel} at full scale, {levels.max():g}. Add it.")
+        rows = np.flatnonzero(channels == channel)
+        if len(rows) > MOST_LEVELS:
+            raise InputError(f"{path.name} has over {MOST_LEVELS} rows for channel {channel}. Twenty are plenty.")
+        rows = rows[np.argsort(levels[rows])]
+        lit = rows[levels[rows] > 0]
+        drives.append(levels[lit])
+        spectra.append(readings[lit] - (room if len(lit) == len(rows) else readings[rows[0]]))
+    if levels.max() < 1 or all(is_noise(each).all() for each in spectra):
+        raise InputError(f"{path.name} holds no light. Check that it is the right file.")
+    marks = [cells[header.index("simulated")].casefold() for _, cells in table.rows] if "simulated" in header else []
+    return LampTable(drives, spectra, room, any(mark not in ("false", "0", "") for mark in marks))
+
+
+def write_lamp_table(path: Path, table: LampTable) -> None:
+    rows: list[Sequence[object]] = [[1, 0, table.simulated, *table.room.tolist()]]
+    for channel, ramp in enumerate(zip(table.drives, table.spectra, strict=True), 1):
+        rows += [
+            [channel, int(at), table.simulated, *(own + table.room).tolist()] for at, own in zip(*ramp, strict=True)
+        ]
+    write_table(path, ["channel", "drive", "simulated", *(f"{nm:g}" for nm in GRID_NM)], rows)

@@ -1,105 +1,135 @@
 """Drives for one light, on the measured, non-linear, integer-stepped lamp."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from ..spectrum import Floats, Ints
-from . import tm30, white
+from . import aims, starts, tm30
 from .lamp import Lamp
-from .solver import Residuals, bounded_fit, descend, to_integers
-from .targets import Target, Tolerance, departures
+from .solver import Residuals, cost, descend, step_search, to_drives
+from .targets import Goal, departures
 
 HEADROOM = 0.9
-"""The share of full drive that a design may use. Tuning needs the rest, when a channel fades."""
+"""The share of each channel's output that a study's design may use. Tuning needs the rest, when a channel fades."""
+MARGIN = 0.6
+"""The share of each tolerance that a design should use up at most."""
 
-# Weights against a miss of one tolerance. They set the order in which spare freedom is spent.
-_PER_TINT_UV = 1 / 0.002
-_PER_DEPARTURE_FROM_PARTNER = 0.3
+# Weights against a miss of one tolerance.
+_PER_AIM = 8.0
 _PER_DEPARTURE_FROM_ANCHOR = 5.0
+_PER_RETURN = 12.0
 _PER_NUDGE = 20.0
 _PER_COLOUR_SHIFT = 0.4
+_RESTARTS = 6
 
 
-def imitate(lamp: Lamp, spectrum: Floats, upper: float) -> Floats:
-    """The drives whose light is nearest to the spectrum, wavelength by wavelength."""
-    half = lamp.max_drive / 2
-    per_drive = lamp.channel_spectra(np.full(len(lamp.gains), half)) / half / spectrum.max()
-    start = bounded_fit(per_drive.T, (spectrum - lamp.stray) / spectrum.max(), upper)
-    return descend(lamp, lambda spectra: 100 * departures(spectra, spectrum), start, upper)
+@dataclass(frozen=True)
+class Attempt:
+    drives: Ints
+    miss: float
+    """The worst, in tolerances."""
+    shares: Floats | None
+    """Where the search ended, if it met the goal before rounding."""
 
 
-def _holding(target: Target, tolerance: Tolerance, anchor: Floats, per_departure: float) -> Residuals:
+def holding(goal: Goal, anchor: Floats, per_departure: float = _PER_DEPARTURE_FROM_ANCHOR) -> Residuals:
+    """Meet the goal, and otherwise stay near the anchor spectrum."""
+
+    with np.errstate(all="ignore"):
+        looks = tm30.sample_appearance(anchor[None]) if goal.target.aim == "fidelity" else None
+
     def residuals(spectra: Floats) -> Floats:
-        rows = [target.misses(spectra, tolerance), per_departure * departures(spectra, anchor)]
-        if target.rf is None:  # no target guards this light's Rf, so its colours must stay as they are
-            looks = tm30.sample_appearance(np.vstack([anchor, spectra]))
-            rows.append(_PER_COLOUR_SHIFT * (looks[1:] - looks[0]).reshape(len(spectra), -1))
+        rows = [goal.misses(spectra), per_departure * departures(spectra, anchor)]
+        if looks is not None:  # nothing else guards this light's Rf, so its colours must stay as they are
+            rows.append(_PER_COLOUR_SHIFT * (tm30.sample_appearance(spectra) - looks).reshape(len(spectra), -1))
         return np.hstack(rows)
 
     return residuals
 
 
-def settle(lamp: Lamp, target: Target, tolerance: Tolerance, anchor: Floats, start: Floats, upper: float) -> Ints:
-    """Integer drives that meet the target with the least change to the anchor spectrum."""
-    residuals = _holding(target, tolerance, anchor, _PER_DEPARTURE_FROM_ANCHOR)
-    return to_integers(lamp, residuals, descend(lamp, residuals, start, upper))
+def settle(lamp: Lamp, goal: Goal, anchor: Floats, shares: Floats, upper: Floats) -> Ints:
+    """Integer drives that meet the goal with the least change to the anchor spectrum."""
+    return to_drives(lamp, holding(goal, anchor), shares, upper)
 
 
-def nudge(lamp: Lamp, target: Target, tolerance: Tolerance, drives: Ints) -> Ints:
-    """The smallest step from these drives that meets the target. It is never worse than staying put."""
-    residuals, here = _holding(target, tolerance, lamp.spectrum(drives), _PER_NUDGE), drives.astype(float)
-    options = [to_integers(lamp, residuals, start) for start in (here, descend(lamp, residuals, here, lamp.max_drive))]
-    return min(options, key=lambda option: float(np.linalg.norm(residuals(lamp.spectrum(option)[None]))))
+def nudge(lamp: Lamp, goal: Goal, drives: Ints) -> Ints:
+    """The smallest step from these drives that meets the goal. It is never worse than staying put."""
+    residuals = holding(goal, lamp.spectrum(drives), _PER_NUDGE)
+    options = [
+        step_search(lamp, residuals, drives.astype(float)),
+        to_drives(lamp, residuals, lamp.shares_at(drives), lamp.limits()),
+    ]
+    return min(options, key=lambda option: cost(residuals, lamp.spectrum(option)))
 
 
-def most_faithful(lamp: Lamp, target: Target, tolerance: Tolerance) -> Ints:
-    """The target's white at the highest Rf."""
-
-    def residuals(spectra: Floats) -> Floats:
-        shifts = np.subtract(*tm30.sample_pairs(spectra, white.cct_duv(spectra)[0]))
-        # Rf falls with the mean distance, not the mean square: these residuals' squares sum to that mean.
-        roots = shifts / (np.square(shifts).sum(axis=1, keepdims=True) + 1e-6) ** 0.25 / shifts.shape[2] ** 0.5
-        return np.hstack([target.misses(spectra, tolerance), roots.reshape(len(spectra), -1)])
-
-    ideal = tm30.reference_illuminant(np.array([target.cct_k]))[0]
-    upper = HEADROOM * lamp.max_drive
-    start = imitate(lamp, ideal * target.lux / white.lux(ideal), upper)
-    drives = descend(lamp, residuals, start, upper, enough=1e-5)
-    return settle(lamp, target, tolerance, lamp.spectrum(drives), drives, upper)
-
-
-def beside(lamp: Lamp, target: Target, tolerance: Tolerance, partner: Floats, start: Floats) -> Ints:
-    """Meet the target; then match the partner's white in a large field; then resemble its spectrum."""
+def pursue(lamp: Lamp, goal: Goal, beginnings: Iterable[Floats], typical: Floats, upper: Floats) -> list[Floats]:
+    """From each beginning, shares near the goal that best meet its target's aim. The best come first."""
+    shortfall = aims.shortfall(goal.target, typical)
 
     def residuals(spectra: Floats) -> Floats:
-        tint = _PER_TINT_UV * target.tints(spectra, partner)
-        likeness = _PER_DEPARTURE_FROM_PARTNER * departures(spectra, partner)
-        return np.hstack([target.misses(spectra, tolerance), tint, likeness])
+        return np.hstack([goal.misses(spectra), _PER_AIM * shortfall(spectra)])
 
-    upper = HEADROOM * lamp.max_drive
-    drives = descend(lamp, residuals, start, upper)
-    return settle(lamp, target, tolerance, lamp.spectrum(drives), drives, upper)
+    enough = 1e-3 if goal.target.aim == "smoothness" else 1e-4
+    found = [descend(lamp, residuals, shares, upper, enough) for shares in beginnings]
+    return sorted(found, key=lambda shares: cost(residuals, lamp.mixture(shares))) if len(found) > 1 else found
 
 
-def has_room(lamp: Lamp, target: Target, tolerance: Tolerance, drives: Ints) -> bool:
-    """Whether the lamp can go on past the target. At the very edge of its reach, tuning could not correct."""
-    place = np.array([target.rf, target.rg])
-    for rf_side in (1, -1):
-        rf, rg = np.add(place, [rf_side * tolerance.rf, np.sign(place[1] - 100) * tolerance.rg])
-        beyond = target.model_copy(update={"rf": rf, "rg": rg})
-        residuals = _holding(beyond, tolerance, lamp.spectrum(drives), _PER_DEPARTURE_FROM_ANCHOR)
-        reached = descend(lamp, residuals, drives.astype(float), lamp.max_drive, enough=0.1)
-        if np.abs(beyond.misses(lamp.without_jumps().spectrum(reached)[None], tolerance)).max() > 0.5:
-            return False
-    return True
+def finish(lamp: Lamp, goal: Goal, shares: Floats, upper: Floats, anchor: Floats | None = None) -> Attempt:
+    """From shares near the goal to integer drives, straying from the anchor, or from those shares, if it must."""
+    residuals = holding(goal, lamp.mixture(shares)) if anchor is None else holding(goal, anchor, _PER_RETURN)
+    drives = to_drives(lamp, residuals, shares, upper)
+    best = Attempt(drives, miss_of(lamp, goal, drives), shares)
+    if best.miss <= MARGIN:
+        return best
+    shares = descend(lamp, goal.misses, shares, upper)
+    if goal.worst_miss(lamp.mixture(shares)) > 1:
+        return replace(best, shares=None)
+    # Coarse steps leave few drives that meet the goal, and they may lie some way off.
+    rng = np.random.default_rng(0)
+    for spread in (0, *[0.05] * 4, *[0.15] * 4):
+        shaken = np.minimum(shares * np.exp(rng.normal(0, spread, lamp.channels)), upper)
+        drives = to_drives(lamp, holding(goal, lamp.mixture(shaken), 1), shaken, upper)
+        if (miss := miss_of(lamp, goal, drives)) < best.miss:
+            best = Attempt(drives, miss, shares)
+        if best.miss <= MARGIN:
+            break
+    return replace(best, shares=shares)
 
 
-def remedy(lamp: Lamp, drives: Ints) -> str:
-    """What to try when these drives are the best there are, and still miss."""
-    if drives.max() >= HEADROOM * lamp.max_drive - 2:
-        return "A channel is at its limit: lower lights.lux, or bring the lamp closer and calibrate again."
-    if drives.max() < 150:
-        return (
-            "The drive steps are too coarse: raise lights.lux, or dim the lamp with a neutral filter "
-            "and calibrate again."
-        )
-    return "Calibrate again, or change the target or [tolerance] in study.toml."
+def miss_of(lamp: Lamp, goal: Goal, drives: Ints) -> float:
+    """With the standard's hue bins too, since those are what a user will check."""
+    spectrum = lamp.spectrum(drives)
+    return max(goal.worst_miss(spectrum), replace(goal, bins_at_k=None).worst_miss(spectrum))
+
+
+def _candidates(lamp: Lamp, goal: Goal, upper: Floats) -> Iterator[Floats]:
+    """Shares to finish, from ever wider searches. Lights of one Rf surround their ideal, so optima are local."""
+    target, plain = goal.target, starts.likest(lamp, goal, aims.ideal(goal.target), upper)
+    typical = lamp.mixture(plain)
+    (first,) = pursue(lamp, goal, [plain], typical, upper)
+    if len(goal.names) == 3:  # colour and illuminance alone
+        yield first
+        return
+    if target.aim == "smoothness":
+        opposite = starts.likest(lamp, goal, 2 * typical - lamp.mixture(first), upper)
+        yield from pursue(lamp, goal, [first, opposite], typical, upper) if (target.rf or 100) < 90 else [first]
+    if (target.rf or 0) > 95:  # Rf has a sharp peak, which only the samples' own shifts lead up to
+        faithful = replace(goal, target=target.model_copy(update={"aim": "fidelity", "spectrum": None}))
+        (first,) = pursue(lamp, faithful, [plain], typical, upper)
+    shares, spectra = starts.metamers(lamp, goal, upper, np.random.default_rng(0))
+    with np.errstate(all="ignore"):
+        nearest = shares[np.argsort(np.square(goal.misses(spectra)[:, 3:]).sum(axis=1))[:_RESTARTS]]
+    yield from pursue(lamp, goal, [first, *nearest], typical, upper)[:3]
+    yield first
+
+
+def attempt(lamp: Lamp, goal: Goal, headroom: float = 1) -> Attempt:
+    """The best drives found. They meet the goal if `miss` is at most 1."""
+    upper, found = lamp.limits(headroom), []
+    for shares in _candidates(lamp, goal, upper):
+        found.append(finish(lamp, goal, shares, upper))
+        if found[-1].miss <= MARGIN:
+            break
+    return min(found, key=lambda each: (each.shares is None and each.miss > 1, each.miss))

@@ -1,4 +1,4 @@
-"""Least squares over a lamp's drives: first as real numbers, then on its integer steps."""
+"""Least squares over a lamp's channels: first over shares of their output, then on their integer steps."""
 
 from collections.abc import Callable
 
@@ -12,76 +12,106 @@ Residuals = Callable[[Floats], Floats]
 """Maps a batch of spectra to a row of errors each."""
 
 _STEPS = np.array([1, -1, 2, -2])
-_PAIRS_KEPT = 1500
+_PAIRS_KEPT = 500
+_NEGLIGIBLE_COST = 0.06  # every miss is then under a quarter of its tolerance
 
 
-def _linearise(lamp: Lamp, residuals: Residuals, drives: Floats, step: float) -> tuple[Floats, Floats]:
+def cost(residuals: Residuals, spectrum: Floats) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.fmin(np.square(residuals(spectrum[None])).sum(), np.inf))
+
+
+def _linearise(lamp: Lamp, residuals: Residuals, shares: Floats) -> tuple[Floats, Floats]:
     """The errors, and their slopes as channel by error, from one batch."""
-    channels = lamp.channel_spectra(drives)
+    step = 1e-5 * shares.max() + 1e-12
+    channels, stepped = lamp.share_spectra(shares + np.array([[0], [step]]))
     light = channels.sum(axis=0) + lamp.stray
     with np.errstate(all="ignore"):  # a trial step may leave the whites; its NaN cost then rejects it
-        errors = residuals(np.vstack([light, light + lamp.channel_spectra(drives + step) - channels]))
-    return errors[0], (errors[1:] - errors[0]) / step
+        errors = residuals(np.vstack([light, light + stepped - channels]))
+        return errors[0], (errors[1:] - errors[0]) / step
 
 
-def bounded_fit(matrix: Floats, aim: Floats, upper: float) -> Floats:
+def bounded_fit(matrix: Floats, aim: Floats, upper: Floats) -> Floats:
     """Least squares within 0..upper. NNLS is many times quicker, and usually enough."""
-    solution = nnls(matrix, aim, maxiter=50 * matrix.shape[1])[0]
-    if solution.max() > upper:
-        solution = lsq_linear(matrix, aim, bounds=(0, upper), method="bvls").x
-    return np.asarray(np.clip(solution, 0, upper))
+    free, solution = upper > 0, np.zeros(len(upper))
+    if free.any():
+        solution[free] = nnls(matrix[:, free], aim, maxiter=50 * len(upper))[0]
+    if (solution > upper).any():
+        solution[free] = lsq_linear(matrix[:, free], aim, bounds=(0, upper[free]), method="bvls").x
+    return np.minimum(np.maximum(solution, 0), upper)
 
 
-def descend(lamp: Lamp, residuals: Residuals, drives: Floats, upper: float, enough: float = 1e-3) -> Floats:
+def descend(lamp: Lamp, residuals: Residuals, shares: Floats, upper: Floats, enough: float = 1e-3) -> Floats:
     """Levenberg-Marquardt within 0..upper, until a step gains less than the share `enough` of the cost."""
-    lamp, step = lamp.without_jumps(), lamp.max_drive * 1e-5
-    errors, slopes = _linearise(lamp, residuals, drives, step)
-    if not (np.isfinite(errors).all() and np.isfinite(slopes).all()):
-        return drives
+    errors, slopes = _linearise(lamp, residuals, shares)
+    if not np.isfinite(slopes).all():
+        return shares
     damping = 1.0
-    stiffness = np.eye(len(drives)) / (drives.max() + 1)
+    stiffness = np.eye(len(shares)) / (shares.max() + 1e-6)
     for _ in range(100):
         matrix = np.vstack([slopes.T, damping * stiffness])
-        trial = bounded_fit(matrix, matrix @ drives - np.pad(errors, (0, len(drives))), upper)
-        trial_errors, trial_slopes = _linearise(lamp, residuals, trial, step)
+        aim = matrix @ shares
+        aim[: len(errors)] -= errors
+        trial, least_gain = bounded_fit(matrix, aim, upper), enough * (errors @ errors) + 1e-5
+        if errors @ errors - np.square(errors + (trial - shares) @ slopes).sum() < least_gain:
+            break
+        trial_errors, trial_slopes = _linearise(lamp, residuals, trial)
         gain = errors @ errors - trial_errors @ trial_errors
         if gain > 0 and np.isfinite(trial_slopes).all():
-            drives, errors, slopes, damping = trial, trial_errors, trial_slopes, damping / 2
-            if gain < enough * (errors @ errors) + 1e-6:
-                break
-        elif (damping := damping * 3) > 1e4:
+            shares, errors, slopes, damping = trial, trial_errors, trial_slopes, damping / 2
+        else:
+            damping *= 3
+    return shares
+
+
+def to_drives(lamp: Lamp, residuals: Residuals, shares: Floats, upper: Floats) -> Ints:
+    """The best whole drives near these shares."""
+    drives, pinned = lamp.drives_for(shares), np.zeros(lamp.channels, dtype=bool)
+    for _ in range(3):
+        # A channel that jumps on has nothing between off and its first step, so the others make up for it.
+        in_gap = (drives > 0) & (drives < lamp.lowest_drives)
+        drives[in_gap] = (lamp.lowest_drives * (2 * shares > lamp.shares_at(lamp.lowest_drives)))[in_gap]
+        pinned |= in_gap
+        shares = shares * ~pinned
+        exact = lamp.plus(lamp.spectrum(drives) - lamp.mixture(shares))
+        shares = descend(exact, residuals, shares, upper * ~pinned, enough=0.03)
+        drives = np.where(pinned, drives, lamp.drives_for(shares))
+        if not ((drives > 0) & (drives < lamp.lowest_drives)).any():
             break
-    return drives
+    return step_search(lamp, residuals, drives.round() * (drives.round() >= lamp.lowest_drives))
 
 
-def to_integers(lamp: Lamp, residuals: Residuals, drives: Floats) -> Ints:
-    """Round, then let the channels make up for each other's rounding, which alone misses most targets.
+def step_search(lamp: Lamp, residuals: Residuals, drives: Floats) -> Ints:
+    """Let the channels make up for each other's rounding, which alone misses most targets.
 
     Each round takes the best change of up to three channels. Their steps are evaluated one by one,
     since a real channel's first step can be several times its second.
     """
-    best, best_cost = np.round(drives), np.inf
-    trial, count = best, len(drives)
-    channel = np.append(np.tile(np.arange(count), len(_STEPS)), -1)  # of each move; the last is to stay put
+    best, best_cost = drives, cost(residuals, lamp.spectrum(drives))
+    channel = np.append(np.tile(np.arange(lamp.channels), len(_STEPS)), -1)  # of each move; the last is to stay put
     clash = np.where((channel[:, None] == channel) & (channel >= 0), np.inf, 0)
     for _ in range(30):
-        options = np.clip(trial + _STEPS[:, None], 0, lamp.max_drive)
-        channels = lamp.channel_spectra(trial)
+        if best_cost < _NEGLIGIBLE_COST:
+            break
+        options = lamp.stepped(best, _STEPS)
+        channels = lamp.channel_spectra(best)
         light = channels.sum(axis=0) + lamp.stray
         with np.errstate(all="ignore"):
-            errors = residuals(np.vstack([*(light + lamp.channel_spectra(row) - channels for row in options), light]))
-        if not errors[-1] @ errors[-1] < best_cost - 1e-4:
-            break
-        best, best_cost = trial, errors[-1] @ errors[-1]
-        effects = errors - errors[-1]
+            errors = residuals(np.vstack([*(lamp.channel_spectra(options) + (light - channels)), light]))
+        effects = np.nan_to_num(errors - errors[-1], nan=1e6, posinf=1e6, neginf=-1e6)
         overlap = 2 * effects @ effects.T
         alone, together = 2 * effects @ errors[-1] + overlap.diagonal() / 2, overlap + clash
         pairs = alone[:, None] + alone + together
-        first, second = np.unravel_index(np.argsort(pairs, axis=None)[:_PAIRS_KEPT], pairs.shape)
+        firsts, seconds = np.triu_indices(len(alone))
+        kept = np.argsort(pairs[firsts, seconds])[:_PAIRS_KEPT]
+        first, second = firsts[kept], seconds[kept]
         triples = pairs[first, second][:, None] + alone + together[first] + together[second]
         pair, third = np.unravel_index(triples.argmin(), triples.shape)
         trial = best.copy()
         for move in (first[pair], second[pair], third):
             if channel[move] >= 0:
                 trial[channel[move]] = options.flat[move]
+        if not (trial_cost := cost(residuals, lamp.spectrum(trial))) < best_cost - 1e-4:
+            break
+        best, best_cost = trial, trial_cost
     return best.astype(np.int64)

@@ -46,11 +46,27 @@ def daylight_components() -> Floats:
 
 
 @cache
-def d65() -> Floats:
+def cri_samples() -> Floats:
+    """The first nine reflectances of CIE 13.3, one a row."""
     import colour
 
-    illuminant = colour.SDS_ILLUMINANTS["D65"]
-    return on_grid(illuminant.wavelengths, illuminant.values)
+    samples = colour.quality.SDS_TCS["CIE 1995"]
+    shape = colour.SpectralShape(380, 780, 1)
+    return np.array([samples[f"TCS{number:02}"].copy().align(shape).values for number in range(1, 10)])
+
+
+def illuminant_names() -> list[str]:
+    import colour
+
+    return [name for name in colour.SDS_ILLUMINANTS if not name.startswith("ISO")]
+
+
+@cache
+def illuminant(name: str) -> Floats:
+    """One of the CIE's, in relative units."""
+    import colour
+
+    return on_grid(colour.SDS_ILLUMINANTS[name].wavelengths, colour.SDS_ILLUMINANTS[name].values)
 
 
 @cache

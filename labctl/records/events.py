@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
 from ..instruments import CabinetName, Drives
-from ..light.targets import Target
+from ..light.targets import Target, Tolerance
 from ..spectrum import Floats, Quantity
 from ..study.rig import Stamp
 from ..study.schedule import Step
@@ -72,6 +72,10 @@ class RunStarted(Event):
     revisions: dict[str, str]
 
 
+class RunResumed(RunStarted):
+    type: Literal["run_resumed"] = "run_resumed"  # type: ignore[assignment]
+
+
 class RunEnded(Event):
     type: Literal["run_ended"] = "run_ended"
     outcome: Literal["done", "stopped", "failed"]
@@ -87,6 +91,7 @@ class Progress(Event):
     done: int
     total: int
     label: str
+    remaining_s: float | None = None
 
 
 class Prompt(Event):
@@ -94,6 +99,8 @@ class Prompt(Event):
     id: int = 0
     text: str
     meter_in: CabinetName | None = None
+    meter_at: tuple[float, float] = (0, 0)
+    """Across and along the lit area, from -1 to 1."""
 
 
 class Confirmed(Event):
@@ -125,6 +132,36 @@ class LightsPinned(Event):
 
     type: Literal["lights"] = "lights"
     lights: list[TunedLight]
+
+
+class SweepPlanned(Event):
+    """Every point of a sweep. A resumed sweep follows this, whatever study.toml says by then."""
+
+    type: Literal["sweep_planned"] = "sweep_planned"
+    kind: str
+    cabinet: CabinetName
+    settle_s: float
+    repeats: int
+    interval_s: float = 0
+    """From one point's start to the next; 0 is as soon as can be."""
+    drives: list[Drives]
+    names: list[str] = []
+    """Each point's, or none. So too the targets, and why a target cannot be reached."""
+    targets: list[Target] = []
+    unreachable: list[str] = []
+    tolerance: Tolerance
+    tune: bool = False
+
+
+class SweepReading(Event):
+    """As the meter gave it, on the grid of the run's other readings."""
+
+    type: Literal["sweep_reading"] = "sweep_reading"
+    point: int
+    repeat: int
+    drives: Drives
+    problem: str
+    values: Array
 
 
 class Scheduled(Event):

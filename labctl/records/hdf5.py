@@ -9,20 +9,21 @@ import h5py
 import numpy as np
 
 from ..instruments import CABINETS
-from ..light.targets import HELD
+from ..light.targets import HEADLINE
 from ..spectrum import GRID_NM, UNITS
 from ..study.schedule import SCORED
 from . import events
+from .columns import SINCE_START, column, fields
 from .journal import Journal
+from .sweep_table import write_sweep
 
 FORMAT_VERSION = 1
-_CLOCK = "since the run's start"
 _METRIC_UNITS = {"cct_k": "K", "lux": "lx"}
 
 
 def write(journal: Journal, destination: Path | IO[bytes]) -> None:
     journal.hold_still()
-    started, ended = journal.first(events.RunStarted), journal.first(events.RunEnded)
+    started, ended = journal.first(events.RunStarted), journal.ending()
     assert started is not None
     with h5py.File(destination, "w", track_order=True, locking=False) as file:
         file.attrs.update(
@@ -46,46 +47,33 @@ def write(journal: Journal, destination: Path | IO[bytes]) -> None:
             ),
         )
         setup = file.create_group("setup")
-        _column(setup, "study_toml", started.study_toml, "study.toml as it was written")
-        _column(setup, "rig_toml", started.rig_toml, "rig.toml as it was written")
-        _column(setup, "study_json", json.dumps(started.study), "The study, with every default filled in")
-        _column(setup, "rig_json", json.dumps(started.rig), "The rig, with its defaults and wire profiles")
-        _column(setup, "instruments_json", json.dumps(started.instruments), "What each driver found")
+        column(setup, "study_toml", started.study_toml, "study.toml as it was written")
+        column(setup, "rig_toml", started.rig_toml, "rig.toml as it was written")
+        column(setup, "study_json", json.dumps(started.study), "The study, with every default filled in")
+        column(setup, "rig_json", json.dumps(started.rig), "The rig, with its defaults and wire profiles")
+        column(setup, "instruments_json", json.dumps(started.instruments), "What each driver found")
         _switches(file, journal)
         _readings(file, journal)
         if pinned := journal.first(events.LightsPinned):
             _lights(file, pinned.lights)
         if scheduled := journal.first(events.Scheduled):
             _session(file, journal, scheduled, started.study["scale"])
-        text = "\n".join(line.json for line in journal.lines()).encode()
+        write_sweep(file, journal, started)
+        text = "\n".join(line.json for line in journal.lines(without=events.SweepReading)).encode()
         events_jsonl = file.create_dataset("events_jsonl", data=np.frombuffer(text, np.uint8), compression=1)
-        events_jsonl.attrs["description"] = "The whole journal: UTF-8 bytes, one JSON event a line"
-
-
-def _column(group: Any, name: str, values: Any, description: str, unit: str = "") -> None:
-    data = np.asarray(values)
-    dataset = group.create_dataset(name, data=data.astype(h5py.string_dtype()) if data.dtype.kind == "U" else data)
-    dataset.attrs["description"] = description
-    if unit:
-        dataset.attrs["unit"] = unit
-
-
-def _fields(group: Any, rows: Sequence[Any], **descriptions: str) -> None:
-    """A column for each named attribute of the rows."""
-    for name, description in descriptions.items():
-        _column(group, name, [getattr(row, name) for row in rows], description, "s" if name.endswith("_s") else "")
+        events_jsonl.attrs["description"] = "The journal, but for what /sweep holds: UTF-8 bytes, one JSON event a line"
 
 
 def _drives(group: Any, rows: Sequence[events.Switched | events.Reading]) -> None:
-    for cabinet in CABINETS:
+    for cabinet in rows[0].drives:
         drives = np.array([row.drives[cabinet] for row in rows], dtype=np.uint16)
-        _column(group, f"{cabinet}_drives", drives, f"The {cabinet} lamp's drives, a column a channel", "counts")
+        column(group, f"{cabinet}_drives", drives, f"The {cabinet} lamp's drives, a column a channel", "counts")
 
 
 def _switches(file: Any, journal: Journal) -> None:
     if timed := list(journal.timed(events.Switched)):
         group = file.create_group("switches")
-        _column(group, "time_s", [time_s for time_s, _ in timed], f"Both lamps acknowledged, {_CLOCK}", "s")
+        column(group, "time_s", [time_s for time_s, _ in timed], f"The lamps acknowledged, {SINCE_START}", "s")
         _drives(group, [switch for _, switch in timed])
 
 
@@ -93,18 +81,18 @@ def _readings(file: Any, journal: Journal) -> None:
     if timed := list(journal.timed(events.Reading)):
         group, readings = file.create_group("readings"), [reading for _, reading in timed]
         quantity = readings[0].quantity
-        _column(group, "time_s", [time_s for time_s, _ in timed], f"End of the reading, {_CLOCK}", "s")
-        _fields(group, readings, cabinet="Where the meter was", purpose="What the reading was for")
+        column(group, "time_s", [time_s for time_s, _ in timed], f"End of the reading, {SINCE_START}", "s")
+        fields(group, readings, cabinet="Where the meter was", purpose="What the reading was for")
         _drives(group, readings)
-        _column(group, "wavelength_nm", readings[0].wavelength_nm, "The meter's own grid", "nm")
-        _column(group, quantity, [each.values for each in readings], "Raw, a reading a row", UNITS[quantity])
+        column(group, "wavelength_nm", readings[0].wavelength_nm, "The meter's own grid", "nm")
+        column(group, quantity, [each.values for each in readings], "Raw, a reading a row", UNITS[quantity])
 
 
 def _lights(file: Any, all_lights: Sequence[events.TunedLight]) -> None:
     for cabinet in CABINETS:
         group = file.create_group(f"lights/{cabinet}")
         lights = [light for light in all_lights if light.cabinet == cabinet]
-        _fields(
+        fields(
             group,
             lights,
             name="The light",
@@ -114,22 +102,23 @@ def _lights(file: Any, all_lights: Sequence[events.TunedLight]) -> None:
             problem="Why the light failed tuning; empty if it passed",
             confirmations="Readings averaged",
         )
-        _column(group, "drives", [light.drives for light in lights], "A column a channel", "counts")
-        _column(group, "wavelength_nm", GRID_NM, "The columns of irradiance", "nm")
+        column(group, "drives", [light.drives for light in lights], "A column a channel", "counts")
+        column(group, "wavelength_nm", GRID_NM, "The columns of irradiance", "nm")
         spectra = [light.irradiance for light in lights]
-        _column(group, "irradiance", spectra, "Measured, with stray light; a light a row", UNITS["irradiance"])
-        for name in HELD:
+        column(group, "irradiance", spectra, "Measured, with stray light; a light a row", UNITS["irradiance"])
+        for name in HEADLINE:
             unit = _METRIC_UNITS.get(name, "1")
             aims = np.array([getattr(light.target, name) for light in lights], dtype=float)
-            _column(group, f"target_{name}", aims, "The aim; NaN where there is none", unit)
-            _column(group, name, [light.values[name] for light in lights], "Measured, as it was tuned", unit)
-            spreads = [light.uncertainties[name] for light in lights]
-            _column(group, f"{name}_uncertainty", spreads, "Standard error from the meter's noise", unit)
+            column(group, f"target_{name}", aims, "The aim; NaN where there is none", unit)
+            column(group, name, [light.values[name] for light in lights], "Measured, as it was tuned", unit)
+            spreads = [light.uncertainties.get(name, np.nan) for light in lights]
+            column(group, f"{name}_uncertainty", spreads, "Standard error from the meter's noise, if it is held", unit)
         for name, description in [
             ("standard_rg", "TM-30's Rg, with the hue bins at the measured CCT"),
+            ("red_shift", "TM-30's chroma shift of hue bin 1, as a fraction"),
             ("tint_uv", "u'v' distance to the partner's white, for the standard observer that is not held"),
         ]:
-            _column(group, name, [light.values[name] for light in lights], description, "1")
+            column(group, name, [light.values[name] for light in lights], description, "1")
 
 
 def _session(file: Any, journal: Journal, scheduled: events.Scheduled, scale: dict[str, Any]) -> None:
@@ -141,17 +130,17 @@ def _session(file: Any, journal: Journal, scheduled: events.Scheduled, scale: di
         "block": "From 1 for each exhibit; 0 outside the scored blocks",
         "trial": "From 1 over the run, practice included; 0 if not rated",
     }
-    _fields(file.create_group("schedule"), scheduled.steps, **step_fields, duration_s="Planned length")
+    fields(file.create_group("schedule"), scheduled.steps, **step_fields, duration_s="Planned length")
     phases = journal.all(events.Phase)
     if phases:
-        _fields(
+        fields(
             file.create_group("phases"),
             phases,
             phase="warm_up, adaptation, exhibit, preview, rest, view, rate or break",
             step="Row of /schedule, from 0; -1 for the warm-up",
             trial="As in /schedule",
-            planned_s=f"Planned onset, {_CLOCK}",
-            actual_s=f"Actual onset, {_CLOCK}",
+            planned_s=f"Planned onset, {SINCE_START}",
+            actual_s=f"Actual onset, {SINCE_START}",
             late="Whether the onset missed its plan by over 50 ms",
         )
     rated = [phase.step for phase in phases if phase.phase == "rate"]
@@ -160,14 +149,14 @@ def _session(file: Any, journal: Journal, scheduled: events.Scheduled, scale: di
     group, steps = file.create_group("trials"), [scheduled.steps[step] for step in rated]
     shown = {event.step: event.measurements for event in journal.all(events.Shown)}
     answers = {answer.trial: answer for answer in journal.all(events.Answer)}
-    _fields(group, steps, **step_fields)
-    _column(group, "step", rated, "Row of /schedule, from 0")
-    _column(group, "scored", [step.kind in SCORED for step in steps], "False for practice")
+    fields(group, steps, **step_fields)
+    column(group, "step", rated, "Row of /schedule, from 0")
+    column(group, "scored", [step.kind in SCORED for step in steps], "False for practice")
     for cabinet in CABINETS:
         measurements = [shown[step][cabinet] for step in rated]
-        _column(group, f"{cabinet}_measurement_id", measurements, f"Finds the spectrum in /lights/{cabinet}")
+        column(group, f"{cabinet}_measurement_id", measurements, f"Finds the spectrum in /lights/{cabinet}")
     for name, description, unit in [
         ("rating", f"{scale['question']} NaN if unanswered", f"scale {scale['low']:g} to {scale['high']:g}"),
         ("response_s", "From the cue to rate", "s"),
     ]:
-        _column(group, name, [getattr(answers.get(step.trial), name, np.nan) for step in steps], description, unit)
+        column(group, name, [getattr(answers.get(step.trial), name, np.nan) for step in steps], description, unit)

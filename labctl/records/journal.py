@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 from ..errors import LabError
-from .events import Event
+from .events import Event, RunEnded
 
 FORMAT_VERSION = 1
 EventT = TypeVar("EventT", bound=Event)
@@ -17,6 +17,17 @@ class Line(NamedTuple):
     number: int
     json: str
     """The event, with its `number` and `time_s`."""
+
+
+Row = tuple[float, str, str]
+
+
+def as_rows(events: Iterable[tuple[float, Event]]) -> list[Row]:
+    return [(time_s, event.type, event.model_dump_json()) for time_s, event in events]
+
+
+def _type_of(kind: type[Event]) -> str:
+    return str(kind.model_fields["type"].default)
 
 
 class Journal:
@@ -71,8 +82,7 @@ class Journal:
             self._db.execute("PRAGMA busy_timeout = 500")
             self._db.execute("PRAGMA journal_mode = DELETE")
 
-    def append(self, events: Iterable[tuple[float, Event]]) -> None:
-        rows = [(time_s, event.type, event.model_dump_json()) for time_s, event in events]
+    def append(self, rows: list[Row]) -> None:
         try:
             with self._db:
                 self._db.executemany("INSERT INTO events (time_s, type, data) VALUES (?, ?, ?)", rows)
@@ -82,14 +92,26 @@ class Journal:
     def last_number(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(number), 0) FROM events").fetchone()[0])
 
-    def lines(self, after: int = 0, limit: int = -1) -> list[Line]:
-        rows = self._db.execute("SELECT * FROM events WHERE number > ? ORDER BY number LIMIT ?", (after, limit))
+    def last_time_s(self) -> float:
+        return float(self._db.execute("SELECT time_s FROM events ORDER BY number DESC").fetchone()[0])
+
+    def count(self, kind: type[Event]) -> int:
+        return int(self._db.execute("SELECT count(*) FROM events WHERE type = ?", (_type_of(kind),)).fetchone()[0])
+
+    def ending(self) -> RunEnded | None:
+        """None while the run goes on, after a crash, and once it is resumed."""
+        row = self._db.execute("SELECT type, data FROM events ORDER BY number DESC").fetchone()
+        return RunEnded.model_validate_json(row[1]) if row and row[0] == _type_of(RunEnded) else None
+
+    def lines(self, after: int = 0, limit: int = -1, without: type[Event] | None = None) -> list[Line]:
+        query = "SELECT * FROM events WHERE number > ? AND type != ? ORDER BY number LIMIT ?"
+        rows = self._db.execute(query, (after, _type_of(without) if without else "", limit))
         return [Line(n, f'{{"number":{n},"time_s":{time_s},{data[1:]}') for n, time_s, _, data in rows]
 
     def timed(self, kind: type[EventT], *, newest_first: bool = False) -> Iterator[tuple[float, EventT]]:
         order = "DESC" if newest_first else "ASC"
         query = f"SELECT time_s, data FROM events WHERE type = ? ORDER BY number {order}"
-        for time_s, data in self._db.execute(query, (kind.model_fields["type"].default,)):
+        for time_s, data in self._db.execute(query, (_type_of(kind),)):
             yield time_s, kind.model_validate_json(data)
 
     def all(self, kind: type[EventT]) -> list[EventT]:

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from ..errors import InputError
+from ..instruments import CabinetName
 from ..study.folder import Setup
-from .journal import Journal
+from .journal import Journal, as_rows
 from .revisions import Calibration, Design, Entry, Filled, PlaceTaken, RunNumbered, Tuning
 
 LEDGER_FILE = "ledger.sqlite"
@@ -22,11 +23,11 @@ class Ledger:
     def __init__(self, setup: Setup) -> None:
         self._path = setup.folder / LEDGER_FILE
         self._study, self._warm_up_s = setup.study, setup.rig.warm_up_s
-        self.stamp = setup.rig.stamp
+        self._cabinets, self.stamp = setup.rig.cabinets, setup.rig.stamp
 
     def add(self, *entries: Entry) -> None:
         with Journal(self._path, create=True) as journal:
-            journal.append((time.time(), entry) for entry in entries)
+            journal.append(as_rows((time.time(), entry) for entry in entries))
 
     def entries(self, kind: type[EntryT]) -> list[EntryT]:
         if not self._path.exists():
@@ -59,7 +60,10 @@ class Ledger:
         places = self.places(design)
         return self.latest(Tuning, lambda tuning: tuning.id == places[0].tuning_id) if places else None
 
-    def calibration(self) -> Calibration:
+    def calibration(self, *cabinets: CabinetName) -> Calibration:
+        """It holds these cabinets' lamps or, if none is named, all of the rig's."""
+        for name in cabinets:
+            _ = self._cabinets[name]  # names a lamp that the rig lacks
         calibration = self.latest(Calibration)
         if calibration is None:
             rig = "simulated rig" if self.stamp.simulated else "real rig"
@@ -69,15 +73,18 @@ class Ledger:
                 f"The rig has changed since calibration {calibration.id}: rig.toml, or a file that it names, differs. "
                 "Undo that change, or run `labctl calibrate`."
             )
+        for name in cabinets or self._cabinets.names:
+            if name not in calibration.lamps:
+                raise InputError(f"The {name} lamp has no calibration yet. Run `labctl calibrate --cabinet {name}`.")
         return calibration
 
     def design(self) -> Design:
-        design = self.latest(Design)
+        lights, design = self._study.require_lights(), self.latest(Design)
         if design is None:
             raise InputError("No lights are designed yet. Run `labctl design`.")
         is_frozen = bool(self.places(design))
-        if design.settings != self._study.lights:
-            changed = ", ".join(key for key, value in design.settings if getattr(self._study.lights, key) != value)
+        if design.settings != lights:
+            changed = ", ".join(key for key, value in design.settings if getattr(lights, key) != value)
             advice = "Undo that change: observers have rated those lights."
             raise InputError(
                 f"[lights] in study.toml has changed since design {design.id} ({changed}). "

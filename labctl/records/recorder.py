@@ -8,7 +8,7 @@ from time import perf_counter
 
 from ..clock import Clock
 from .events import Event
-from .journal import Journal, Line
+from .journal import Journal, Line, Row, as_rows
 
 _JUMPING_SYNC_S = 0.1
 _HEARTBEAT_S = 0.5
@@ -23,10 +23,11 @@ class Recorder:
         self._journal.go_live()
         self._thread = ThreadPoolExecutor(1, "journal")
         self._pending: list[tuple[float, Event]] = []
+        self._unawaited: asyncio.Future[None] | None = None
         self._synced_at_s = 0.0
         self._news = asyncio.Event()
         self._closed = False
-        self.stored = 0
+        self.stored = self._journal.last_number()
 
     async def emit(self, *events: Event) -> None:
         """Return once the events are on disk. Under a jumping clock, with no one to lose, they go in batches."""
@@ -34,12 +35,34 @@ class Recorder:
         if not self._clock.jumps or perf_counter() - self._synced_at_s > _JUMPING_SYNC_S:
             await self.sync()
 
+    async def emit_behind(self, event: Event) -> None:
+        """Start writing once the write before is on disk, and return at once."""
+        if self._clock.jumps:
+            return await self.emit(event)
+        rows = as_rows([(self._clock.now_s(), event)])
+        await self._last_write()
+        self._unawaited = self._write(rows)
+        return None
+
     async def sync(self) -> None:
+        await self._last_write()
         batch, self._pending = self._pending, []
-        write = asyncio.get_running_loop().run_in_executor(self._thread, self._journal.append, batch)
-        await asyncio.shield(write)  # stopping the job must not drop a write that is still queued
-        self._synced_at_s, self.stored = perf_counter(), self.stored + len(batch)
-        self._announce()
+        await asyncio.shield(self._write(as_rows(batch)))  # stopping the job must not drop a write that is queued
+
+    async def _last_write(self) -> None:
+        write, self._unawaited = self._unawaited, None
+        if write:
+            await asyncio.shield(write)
+
+    def _write(self, rows: list[Row]) -> asyncio.Future[None]:
+        def count(write: asyncio.Future[None]) -> None:
+            if not write.exception():
+                self._synced_at_s, self.stored = perf_counter(), self.stored + len(rows)
+                self._announce()
+
+        write = asyncio.get_running_loop().run_in_executor(self._thread, self._journal.append, rows)
+        write.add_done_callback(count)
+        return write
 
     def _announce(self) -> None:
         self._news.set()

@@ -1,12 +1,15 @@
 """What the ledger keeps. Nothing here may name an observer."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ..instruments import CabinetName
 from ..light.targets import Tolerance
 from ..study.config import Lights
 from ..study.rig import Stamp
 from .events import Array, Event, Light, Stored, TunedLight
+
+if TYPE_CHECKING:
+    from ..light.lamp import Lamp
 
 
 class Entry(Event):
@@ -18,16 +21,46 @@ class Revision(Entry):
     """The name of the run that made it, whose journal holds the raw readings."""
 
 
-class LampCalibration(Stored):
-    levels: Array
-    """Channel by level: rising drives, the last being full scale."""
+class ChannelRamp(Stored):
+    drives: Array
+    """Rising from above 0 to full scale."""
     irradiance: Array
-    """Channel by level by wavelength: the channel's own light."""
+    """The channel's own light at each."""
     lux: Array
-    """Channel by level."""
+
+
+class Uniformity(Stored):
+    lux: Array
+    """Row, from the front, by column, from the left."""
+    least_to_mean: float
+    largest_uv: float
+    """From the mean light's u'v'."""
+
+
+class LampCalibration(Stored):
+    source: str
+    """The run that measured it, or the file that it came from."""
+    imported: bool
+    ramps: list[ChannelRamp]
     room_irradiance: Array
     leakage: float
     """The share of the other cabinet's light that arrives in this one."""
+    dead_channels: list[int]
+    held_out: dict[str, float]
+    """The model's largest errors on mixtures at drives that it was not made from."""
+    additivity: dict[str, float]
+    """The same, on mixtures at drives that it was made from."""
+    warm_up_s: float | None = None
+    remeasured: int = 0
+    outliers: int = 0
+    uniformity: Uniformity | None = None
+
+    def lamp(self) -> "Lamp":
+        """In its room, with the other cabinet dark."""
+        from ..light.lamp import Lamp  # it needs SciPy, which a session's daemon can do without
+
+        drives, spectra = [ramp.drives for ramp in self.ramps], [ramp.irradiance for ramp in self.ramps]
+        return Lamp.through(drives, spectra).plus(self.room_irradiance)
 
 
 class Calibration(Revision):
@@ -40,6 +73,8 @@ class Design(Revision):
     calibration_id: str
     settings: Lights
     lights: list[Light]
+    regions: dict[int, list[tuple[float, float]]]
+    """By CCT, Rf and Rg around the edge of what the test lamp reaches."""
 
 
 class Tuning(Revision):

@@ -8,12 +8,18 @@ from .journal import Journal
 RUNS_FOLDER = "runs"
 JOURNAL_FILE = "journal.sqlite"
 HDF5_FILE = "run.h5"
+SWEEP_PLOT_FILE = "sweep.png"
+SWEEP_TABLE_FILE = "sweep.csv"
 
 
 def number_of(run: Path) -> int:
     """The number that starts the folder's name, or 0."""
     prefix = run.name.partition("-")[0]
     return int(prefix) if prefix.isdecimal() else 0
+
+
+def is_sweep(run: Path) -> bool:
+    return run.name.partition("-")[2].removeprefix("simulated-") == "sweep"
 
 
 def run_folders(study: Path) -> list[Path]:

@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..files import replacing
 from . import hdf5
 from .journal import Journal
-from .runfolder import HDF5_FILE, JOURNAL_FILE, RUNS_FOLDER, run_folders, start_of
+from .runfolder import HDF5_FILE, JOURNAL_FILE, RUNS_FOLDER, is_sweep, run_folders, start_of
 
 Table = dict[str, NDArray[Any]]
 
@@ -38,12 +38,14 @@ def load(path: str | Path) -> Run | list[Run]:
     """Read a run, given its folder or HDF5 file, or every run of a study folder in order."""
     path = Path(path)
     if (path / RUNS_FOLDER).is_dir():
-        return read_runs(path)
+        return read_runs(path, with_sweeps=True)
     return read_run(path if path.is_file() else path / HDF5_FILE)
 
 
-def read_runs(study: Path) -> list[Run]:
-    return [read_run(run / HDF5_FILE) for run in run_folders(study) if (run / HDF5_FILE).exists() or start_of(run)]
+def read_runs(study: Path, *, with_sweeps: bool = False) -> list[Run]:
+    """Sweeps can be large, and hold no ratings."""
+    runs = [run for run in run_folders(study) if with_sweeps or not is_sweep(run)]
+    return [read_run(run / HDF5_FILE) for run in runs if (run / HDF5_FILE).exists() or start_of(run)]
 
 
 def read_run(file: Path) -> Run:
@@ -68,7 +70,7 @@ def _read(source: Path | IO[bytes]) -> Run:
         attrs = {name: np.asarray(value).item() for name, value in file.attrs.items()}
         if attrs["format_version"] > hdf5.FORMAT_VERSION:
             raise InputError(f"{source} has format {attrs['format_version']}, from a later labctl. Upgrade.")
-        groups = ["schedule", "phases", "trials", "switches", "readings", "lights/test", "lights/reference"]
+        groups = ["schedule", "phases", "trials", "switches", "readings", "sweep", "lights/test", "lights/reference"]
         tables = {name: {key: _values(column) for key, column in file[name].items()} for name in groups if name in file}
         return Run(attrs, json.loads(file["setup/study_json"][()]), tables)
 

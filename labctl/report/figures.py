@@ -1,13 +1,8 @@
-"""The report's figures, drawn from the stored numbers."""
+"""The figures of an observer study, drawn from the stored numbers."""
 
-import base64
-import io
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -16,41 +11,11 @@ from ..analysis.fit import Fit
 from ..analysis.pool import Ratings
 from ..records.runs import Table
 from ..spectrum import Floats
+from . import canvas
 
-WIDTH_IN = 9.5
 # Okabe and Ito's colours, which stay apart with every common colour-vision deficiency.
 _COLOURS = ("#D55E00", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#56B4E9")
 _MARKERS = "osD^vP"
-_STYLE: Any = {
-    "font.size": 9,
-    "axes.titlesize": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "svg.fonttype": "none",  # the browser draws the text, in any script
-    "svg.hashsalt": "labctl",
-    "text.parse_math": False,  # users' names stay text
-}
-
-
-@contextmanager
-def style() -> Iterator[None]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
-
-
-def data_uri(figure: Figure, simulated: bool) -> str:
-    if simulated:  # on each figure, because figures get copied out of reports
-        figure.suptitle("SIMULATED", x=0.995, ha="right", color="#a33", fontsize=8, fontweight="bold")
-    image = io.BytesIO()
-    figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
-
-
-def _panels(height_in: float, rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, Any]:
-    figure = Figure((WIDTH_IN, height_in), layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False, **options).ravel()
 
 
 def _by_cct(cct_k: Floats) -> Iterator[tuple[Any, dict[str, Any]]]:
@@ -69,7 +34,7 @@ def _by_cct(cct_k: Floats) -> Iterator[tuple[Any, dict[str, Any]]]:
 def spectra(conditions: Table, references: Table) -> Figure:
     groups = list(_by_cct(conditions["target_cct_k"]))
     rows = (len(groups) + 1) // 2
-    figure, panels = _panels(0.5 + 2.3 * rows, rows, min(len(groups), 2), sharey=True)
+    figure, panels = canvas.panels(0.5 + 2.3 * rows, rows, min(len(groups), 2), sharey=True)
     wavelength_nm = references["wavelength_nm"]
     for axes, (members, look) in zip(panels, groups, strict=False):
         axes.plot(wavelength_nm, 1000 * conditions["irradiance"][members].T, color=look["color"], lw=0.6, alpha=0.7)
@@ -89,7 +54,7 @@ def spectra(conditions: Table, references: Table) -> Figure:
 
 
 def target_against_measured(conditions: Table, tolerance: dict[str, float]) -> Figure:
-    figure, panels = _panels(3, 1, 5)
+    figure, panels = canvas.panels(3, 1, 5)
     titles = {"cct_k": "CCT (K)", "duv": "Duv", "lux": "Illuminance (lx)", "rf": "Rf", "rg": "Rg"}
     for axes, (name, title) in zip(panels, titles.items(), strict=True):
         width = tolerance.get(name) or tolerance["lux_percent"] * conditions["target_lux"][0] / 100
@@ -106,21 +71,25 @@ def target_against_measured(conditions: Table, tolerance: dict[str, float]) -> F
     return figure
 
 
-def rf_rg_plane(conditions: Table) -> Figure:
-    figure, (plane, tint) = _panels(4.2, 1, 2, width_ratios=(3, 2))
+def rf_rg_plane(conditions: Table, regions: dict[int, list[tuple[float, float]]]) -> Figure:
+    figure, (plane, shape, tint) = canvas.panels(4.2, 1, 3, width_ratios=(3, 2, 2))
     plane.axhline(100, color="0.85", lw=0.8, zorder=0)
     plane.scatter(conditions["target_rf"], conditions["target_rg"], 110, "0.55", marker="+", lw=0.6, label="target")
     for members, look in _by_cct(conditions["target_cct_k"]):
         plane.scatter(conditions["rf"][members], conditions["rg"][members], 20, alpha=0.85, **look)
+        if edge := regions.get(round(conditions["target_cct_k"][members][0])):
+            plane.plot(*np.transpose(edge), color=look["color"], lw=0.6, alpha=0.6, zorder=0)
+        shape.scatter(conditions["rg"][members], 100 * conditions["red_shift"][members], 20, alpha=0.85, **look)
         tint.scatter(conditions["rf"][members], conditions["tint_uv"][members], 20, alpha=0.85, **look)
     plane.set(xlabel="Rf", ylabel="Rg")
+    shape.set(xlabel="Rg", ylabel="Red chroma shift (%)")
     tint.set(xlabel="Rf", ylabel="Residual tint against the reference (Δu'v')")
     figure.legend(*plane.get_legend_handles_labels(), loc="outside lower center", ncols=8)
     return figure
 
 
 def ratings(conditions: Table, pooled: Ratings, fit: Fit, scale: dict[str, Any]) -> Figure:
-    figure, (by_rf, plane) = _panels(4, 1, 2)
+    figure, (by_rf, plane) = canvas.panels(4, 1, 2)
     scores = np.array([fit.scores.get(name, np.nan) for name in conditions["name"]])
     rf = dict(zip(conditions["name"], conditions["rf"], strict=True))
     table = reliability.by_observer(pooled)
@@ -147,7 +116,7 @@ def ratings(conditions: Table, pooled: Ratings, fit: Fit, scale: dict[str, Any])
 
 
 def predicted_against_observed(conditions: Table, fit: Fit, scale: dict[str, Any], titles: dict[str, str]) -> Figure:
-    figure, panels = _panels(4.0, 1, len(titles), sharex=True, sharey=True)
+    figure, panels = canvas.panels(4.0, 1, len(titles), sharex=True, sharey=True)
     cct_k = dict(zip(conditions["name"], conditions["target_cct_k"], strict=True))
     observed, ends = np.array(list(fit.scores.values())), [scale["low"], scale["high"]]
     for axes, (name, title) in zip(panels, titles.items(), strict=True):

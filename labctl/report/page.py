@@ -1,10 +1,12 @@
 """Gathers a study's runs, fit and figures into the report."""
 
+import base64
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from matplotlib.figure import Figure
 
 from ..analysis import validation
 from ..analysis.fit import Fit, fit_sessions, output_path
@@ -12,11 +14,17 @@ from ..analysis.pool import answered, choose_sessions, pool
 from ..errors import InputError
 from ..files import replacing
 from ..instruments import CABINETS
+from ..light import white
+from ..records.ledger import Ledger
+from ..records.revisions import Calibration, Design
+from ..records.runfolder import SWEEP_PLOT_FILE, run_folders, start_of
 from ..records.runs import Run, read_runs
 from ..study.folder import Setup
 from ..version import __version__
-from . import figures
+from . import canvas, figures
+from . import lamps as lamp_figures
 
+_MOST_SWEEPS = 20
 MODEL_TITLES = {
     "paper": "The paper's: PCA and a 5-10-1 network",
     "default": "labctl's default: a Gaussian process",
@@ -26,26 +34,41 @@ MODEL_TITLES = {
 
 
 def write_report(setup: Setup) -> tuple[Path, Fit | None]:
-    """Before the first session, the report shows the lights alone."""
-    simulated, runs = setup.rig.simulated, read_runs(setup.folder)
+    """It shows as much as there is: the calibration, sweeps, tuned lights and ratings."""
+    simulated, runs, ledger = setup.rig.simulated, read_runs(setup.folder), Ledger(setup)
     sessions, left_out = choose_sessions(runs, simulated)
     lit = sessions or [run for run in runs if run.attrs["simulated"] == simulated and "lights/test" in run.tables]
-    if not lit:
-        raise InputError("There is nothing to report before the lights are tuned. `labctl check` names the next step.")
+    # The calibration that the lights were tuned on or, before that, the latest.
+    calibration = ledger.latest(Calibration, lambda each: not lit or each.id == lit[-1].attrs["calibration_id"])
+    sweeps = _sweeps(setup)
+    if not (lit or calibration or sweeps):
+        raise InputError("There is nothing to report yet. `labctl check` names the next step.")
     fit = fit_sessions(setup, sessions, left_out) if sessions else None
-    latest = lit[-1]
+    study: dict[str, Any] = {"lights": []}
+    with canvas.style():
+        lamps = calibration.lamps if calibration else {}
+        drawn = {f"{name} lamp": lamp_figures.calibration(lamp) for name, lamp in lamps.items()}
+        if lit:
+            latest = lit[-1]
+            design = ledger.latest(Design, lambda each: each.id == latest.attrs["design_id"])
+            drawn |= _figures(latest, design.regions if design else {}, sessions, fit)
+            study = {"study": latest.study, "lights": _lights(latest)}
+            study["tuning"] = latest.attrs.get("tuning_id", latest.attrs["run"])
+        images = {name: canvas.data_uri(figure, simulated) for name, figure in drawn.items()}
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("labctl.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
     page = templates.get_template("report.html").render(
+        **study,
         name=setup.study.name,
         simulated=simulated,
-        study=latest.study,
-        tuning=latest.attrs.get("tuning_id", latest.attrs["run"]),
-        lights=_lights(latest),
+        calibration=calibration,
+        is_stale=calibration and calibration.stamp != ledger.stamp,
+        room_lux={name: white.lux(lamp.room_irradiance) for name, lamp in lamps.items()},
+        sweeps=list(sweeps),
         sessions=[_session(run) for run in sessions],
         fit=fit,
-        figures=_figures(latest, sessions, fit),
+        figures=images | sweeps,
         model_titles=MODEL_TITLES,
         validation=validation,
         version=__version__,
@@ -57,21 +80,30 @@ def write_report(setup: Setup) -> tuple[Path, Fit | None]:
     return path, fit
 
 
-def _figures(latest: Run, sessions: list[Run], fit: Fit | None) -> dict[str, str]:
+def _sweeps(setup: Setup) -> dict[str, str]:
+    """The latest sweeps' plots, by run."""
+    runs = [run for run in run_folders(setup.folder) if (run / SWEEP_PLOT_FILE).exists()]
+    runs = [run for run in runs if (start := start_of(run)) and start.stamp.simulated == setup.rig.simulated]
+    plots = {run.name: (run / SWEEP_PLOT_FILE).read_bytes() for run in runs[-_MOST_SWEEPS:]}
+    return {name: f"data:image/png;base64,{base64.b64encode(plot).decode()}" for name, plot in plots.items()}
+
+
+def _figures(
+    latest: Run, regions: dict[int, list[tuple[float, float]]], sessions: list[Run], fit: Fit | None
+) -> dict[str, Figure]:
     test, scale = latest.tables["lights/test"], latest.study["scale"]
     conditions = {name: column[test["role"] == "condition"] for name, column in test.items() if name != "wavelength_nm"}
-    with figures.style():
-        drawn = {
-            "spectra": figures.spectra(conditions, latest.tables["lights/reference"]),
-            "targets": figures.target_against_measured(conditions, latest.study["tolerance"]),
-            "plane": figures.rf_rg_plane(conditions),
-        }
-        if fit:
-            drawn["ratings"] = figures.ratings(conditions, pool(sessions), fit, scale)
-        if fit and fit.models:
-            titles = {name: title for name, title in MODEL_TITLES.items() if name != "constant"}
-            drawn["predicted"] = figures.predicted_against_observed(conditions, fit, scale, titles)
-        return {name: figures.data_uri(figure, latest.attrs["simulated"]) for name, figure in drawn.items()}
+    drawn = {
+        "spectra": figures.spectra(conditions, latest.tables["lights/reference"]),
+        "targets": figures.target_against_measured(conditions, latest.study["tolerance"]),
+        "plane": figures.rf_rg_plane(conditions, regions),
+    }
+    if fit:
+        drawn["ratings"] = figures.ratings(conditions, pool(sessions), fit, scale)
+    if fit and fit.models:
+        titles = {name: title for name, title in MODEL_TITLES.items() if name != "constant"}
+        drawn["predicted"] = figures.predicted_against_observed(conditions, fit, scale, titles)
+    return drawn
 
 
 def _lights(run: Run) -> list[dict[str, Any]]:

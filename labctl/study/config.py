@@ -7,12 +7,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, create_model, model_validator
 
 from .. import plugins
+from ..errors import InputError
 from ..light.tables import ObserverDeg
-from ..light.targets import Tolerance
+from ..light.targets import Aim, Tolerance
 from ..settings import Settings, SettingsT
 
 CEILING_MARGIN = 1.1
-"""The ceiling is enforced from the calibration, which overestimates a lamp that has faded since."""
+"""Leaves room for a light's tolerance, and for its drift after tuning."""
 
 
 def _rising(ends: list[float]) -> list[float]:
@@ -41,6 +42,7 @@ class Lights(Settings):
     rf: Range = Field([65, 100])
     rg: Range = Field([80, 120])
     observer_deg: ObserverDeg = 2
+    aim: Aim = "smoothness"
     seed: int = Field(1, ge=0)
 
     @property
@@ -97,11 +99,20 @@ class Exhibit(Settings):
 class Study(Settings):
     format_version: Literal[1]
     name: Name
-    lights: Lights
+    lights: Lights | None = None
+    """None for a study with no observers."""
     tolerance: Tolerance = Tolerance()
     session: Procedure = Procedure()
     scale: Scale = Scale()
-    exhibits: list[Exhibit] = Field(min_length=1, max_length=50)
+    exhibits: list[Exhibit] = Field([], max_length=50)
+
+    def require_lights(self) -> Lights:
+        if self.lights is None:
+            raise InputError(
+                "study.toml has no [lights], so it has no observer study. For your own targets, use "
+                "`labctl design --targets FILE`, or `labctl sweep targets` to tune them by measurement."
+            )
+        return self.lights
 
     def table(self, protocol: str, model: type[SettingsT]) -> SettingsT:
         """The table of the file that the protocol's own settings model validated."""
@@ -113,6 +124,10 @@ class Study(Settings):
     def _parts_agree(self) -> Self:
         if len({exhibit.name.casefold() for exhibit in self.exhibits}) < len(self.exhibits):
             raise ValueError("two exhibits have the same name. Give each its own.")
+        if self.lights is None:
+            return self
+        if not self.exhibits:
+            raise ValueError("[lights] needs something to show. Add an [[exhibits]] table.")
         if self.session.repeats > self.lights.count:
             raise ValueError(f"session.repeats is more than the {self.lights.count} conditions. Lower it.")
         needed_lux = round(CEILING_MARGIN * self.lights.lux, 6)

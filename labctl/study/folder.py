@@ -51,6 +51,8 @@ def create(folder: Path, template: str, seed: int = 1) -> None:
         sources = [plugins.find("templates", template), plugins.find("rig_templates", "simulated")]
     except ValueError as error:
         raise InputError(f"--template: {error}") from error
+    if template in plugins.installed("rig_templates"):  # its files take the place of the usual rig's
+        sources.append(plugins.find("rig_templates", template))
     copies = {folder / file.relative_to(source): file for source in sources for file in source.rglob("*.toml")}
     if folder.is_file() or any(copy.exists() for copy in copies):
         raise InputError(f"{folder} is taken by a file or a study, and labctl overwrites nothing. Name a new folder.")

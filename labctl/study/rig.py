@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
 from .. import plugins
+from ..errors import InputError
 from ..instruments import CABINETS, SIMULATED_PORT, CabinetName, InstrumentSettings, LightSourceSettings
 from ..settings import Settings
 from ..spectrum import GRID_NM, Floats, Quantity, Spectrum, on_grid
@@ -30,10 +31,17 @@ def _by_driver(group: plugins.Group) -> BeforeValidator:
 
 class Cabinets(Settings):
     test: Annotated[SerializeAsAny[LightSourceSettings], _by_driver("light_sources")]
-    reference: Annotated[SerializeAsAny[LightSourceSettings], _by_driver("light_sources")]
+    reference: Annotated[SerializeAsAny[LightSourceSettings] | None, _by_driver("light_sources")] = None
+    """Only observer studies need it."""
+
+    @property
+    def names(self) -> tuple[CabinetName, ...]:
+        return CABINETS if self.reference else ("test",)
 
     def __getitem__(self, name: CabinetName) -> LightSourceSettings:
-        return self.test if name == "test" else self.reference
+        if (lamp := self.test if name == "test" else self.reference) is None:
+            raise InputError("This needs a second lamp. Add [cabinets.reference] to rig.toml.")
+        return lamp
 
 
 class Geometry(Settings):
@@ -69,6 +77,7 @@ class Geometry(Settings):
         return np.asarray(np.pi / np.interp(GRID_NM, pairs[:, 0], pairs[:, 1]))
 
     def irradiance(self, reading: Spectrum) -> Floats:
+        """On the grid. The reading's values may be a batch."""
         return on_grid(reading.wavelength_nm, reading.values) * self.irradiance_per_reading()
 
 
@@ -91,7 +100,7 @@ class Rig(Settings):
 
     @property
     def instruments(self) -> dict[str, InstrumentSettings]:
-        return {name: self.cabinets[name] for name in CABINETS} | {"meter": self.meter}
+        return {name: self.cabinets[name] for name in self.cabinets.names} | {"meter": self.meter}
 
     @property
     def simulated(self) -> bool:
@@ -115,7 +124,7 @@ class Rig(Settings):
         if 0 < len(simulated) < len(self.instruments):
             raise ValueError(
                 f'only {" and ".join(simulated)} has port = "{SIMULATED_PORT}". Real and simulated instruments '
-                "cannot see each other's light: give all three a real port, or none."
+                "cannot see each other's light: give every instrument a real port, or none."
             )
         port, users = Counter(each.port.casefold() for each in self.instruments.values()).most_common(1)[0]
         if users > 1 and not simulated:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labctl.light import metrics
-from labctl.light.targets import HELD, Target, Tolerance
+from labctl.light.metrics import metrics
+from labctl.light.targets import HEADLINE, Goal
 from labctl.spectrum import GRID_NM, Floats
 
 _GUARD_BAND = 3  # standard errors that must fit between the measured value and the tolerance
-_NEAR = 0.7  # tolerances; beyond it, new drives are a better use of the meter than more averaging
+NEAR = 0.7  # tolerances; beyond it, new drives are a better use of the meter than more averaging
 _STEADY = 0.5  # tolerances
 
 
@@ -18,7 +18,7 @@ class Verdict:
     spectrum: Floats
     readings: int
     misses: Floats
-    """By HELD, in tolerances."""
+    """By the goal's quantities, in tolerances."""
     uncertainties: Floats
 
     @property
@@ -34,43 +34,42 @@ class Verdict:
     def passed(self) -> bool:
         return self.precise and bool(self.reach.max() <= 1)
 
-    @property
-    def promising(self) -> bool:
-        """Near enough that new drives would only chase the noise."""
-        return bool((np.abs(self.misses) <= np.maximum(_NEAR, _GUARD_BAND * self.uncertainties)).all())
+    def is_within(self, near: float) -> bool:
+        """Or so near that new drives would only chase the noise."""
+        return bool((np.abs(self.misses) <= np.maximum(near, _GUARD_BAND * self.uncertainties)).all())
 
     @property
     def decided(self) -> bool:
-        return self.passed or (self.precise and not self.promising)
+        return self.passed or (self.precise and not self.is_within(NEAR))
 
 
-def judge(readings: Floats, repeats: Floats, target: Target, tolerance: Tolerance) -> Verdict:
+def judge(readings: Floats, repeats: Floats, goal: Goal) -> Verdict:
     """`repeats` are many readings of one steady light. A few readings alone can agree by luck."""
     mean, steady = readings.mean(axis=0), repeats.mean(axis=0)
     # Carry the meter's scatter over to this light: its gain noise by shape, and the rest by peak.
     gains = (repeats @ steady / (steady @ steady))[:, None]
     carried = gains * mean + (repeats - gains * steady) * mean.max() / steady.max()
-    scatters = [target.misses(batch, tolerance).std(axis=0, ddof=1) for batch in (readings, carried) if len(batch) > 1]
+    scatters = [goal.misses(batch).std(axis=0, ddof=1) for batch in (readings, carried) if len(batch) > 1]
     scatter = np.max(scatters, axis=0)
-    return Verdict(mean, len(readings), target.misses(mean[None], tolerance)[0], scatter / len(readings) ** 0.5)
+    return Verdict(mean, len(readings), goal.misses(mean[None])[0], scatter / len(readings) ** 0.5)
 
 
-def unsteady(before: Floats, after: Floats, target: Target, tolerance: Tolerance) -> str:
+def unsteady(before: Floats, after: Floats, goal: Goal) -> str:
     """What changed between two sets of readings of one light, beyond their noise. Empty if nothing did."""
-    first, last = (target.misses(readings, tolerance) for readings in (before, after))
+    first, last = (goal.misses(readings) for readings in (before, after))
     change = last.mean(axis=0) - first.mean(axis=0)
     # From neighbouring readings, so that the drift itself does not count as noise.
     noise = np.sqrt(np.mean(np.diff([first, last], axis=1) ** 2, axis=(0, 1)) / len(first))
     excess = np.abs(change) - np.maximum(_STEADY, 2 * _GUARD_BAND * noise)
     worst = excess.argmax()
-    return f"{HELD[worst]} moved by {change[worst] * target.widths(tolerance)[worst]:+.2g}" if excess[worst] > 0 else ""
+    return f"{goal.names[worst]} moved by {change[worst] * goal.widths[worst]:+.2g}" if excess[worst] > 0 else ""
 
 
-def describe(
-    verdict: Verdict, target: Target, tolerance: Tolerance, partner: Floats
-) -> tuple[dict[str, float], dict[str, float]]:
-    """The measured values and their uncertainties, in their own units."""
-    values = dict(zip(HELD, target.values(verdict.spectrum[None])[0].tolist(), strict=True))
-    values["standard_rg"] = float(metrics.metrics(GRID_NM, verdict.spectrum).rg)
-    values["tint_uv"] = float(np.linalg.norm(target.tints(verdict.spectrum, partner)))
-    return values, dict(zip(HELD, (verdict.uncertainties * target.widths(tolerance)).tolist(), strict=True))
+def describe(verdict: Verdict, goal: Goal, partner: Floats) -> tuple[dict[str, float], dict[str, float]]:
+    """The measured values and their uncertainties, in their own units. What is not held has none."""
+    standard = metrics(GRID_NM, verdict.spectrum)
+    values = dict(zip(HEADLINE, goal.values(verdict.spectrum[None], HEADLINE)[0].tolist(), strict=True))
+    values |= {"standard_rg": float(standard.rg), "red_shift": float(standard.chroma_shift[0])}
+    values["tint_uv"] = float(np.linalg.norm(goal.target.tints(verdict.spectrum, partner)))
+    uncertainties = dict(zip(goal.names, (verdict.uncertainties * goal.widths).tolist(), strict=True))
+    return values, uncertainties

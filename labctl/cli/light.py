@@ -1,0 +1,171 @@
+"""Commands for the engineer that need no rig: metrics, design and the reachable region."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from .app import AsJson, show_rows, tell
+
+if TYPE_CHECKING:
+    from ..offline import DesignedLight
+
+Lamp = Annotated[Path | None, typer.Option(metavar="CAL.csv", help="A calibration table, in place of the study's.")]
+Cct = Annotated[float | None, typer.Option("--cct", metavar="K")]
+Number = Annotated[float | None, typer.Option(metavar="X")]
+Bands = Annotated[list[str] | None, typer.Option("--tolerance", metavar="KEY=X", help="Like cct_k=25. Repeatable.")]
+Save = Annotated[Path | None, typer.Option(metavar="OUT.csv", help="Write the lights as a table, which a sweep takes.")]
+Plot = Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw the lights, as PNG, SVG or PDF.")]
+
+_WHITE = {"lux": ".4g", "cct_k": ".0f", "duv": "z.4f", "rf": ".1f", "rg": ".1f"}
+_SAVED = [*_WHITE, "x", "y", "ra", "r9", "efficacy_lm_w", "damage_mw_lm", "problem", "simulated"]
+
+
+def metrics(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Tables of spectra, either way round.")],
+    unit: Annotated[str | None, typer.Option(help="Like W/m2/nm or mW/sr/m2/nm. Without it, no lux.")] = None,
+    material: Annotated[str, typer.Option(help="For damage: paint, textile, rag-paper or low-grade-paper.")] = "paint",
+    as_json: AsJson = False,
+) -> None:
+    """Compute the colorimetry of spectra."""
+    from ..formats.spectra_table import read_spectra
+    from ..formats.tables import naming
+    from ..light.metrics import metrics
+
+    rows = []
+    for file in _expanded(files):
+        spectra = read_spectra(file)
+        with naming(file):
+            found = metrics(spectra.wavelength_nm, spectra.values, unit, material)
+        about = {"file": str(file), "simulated": spectra.simulated}
+        rows += [{"name": name} | row | about for name, row in zip(spectra.names, found.rows(), strict=True)]
+    columns = {"lux": ".4g", "luminance_cd_m2": ".4g", "x": ".4f", "y": ".4f"} | _WHITE | {"ra": ".1f", "r9": "z.0f"}
+    columns |= {"efficacy_lm_w": ".0f", "melanopic_edi_lux": ".4g", "damage_mw_lm": ".3g"}
+    show_rows(rows, as_json, columns, "undefined")
+    if not as_json:
+        if any(row["damage_is_lower_bound"] for row in rows):
+            tell("Damage is a lower bound where a spectrum does not reach down to 300 nm.")
+        tell("--json gives the hue bins and samples too." + " Absolute values need --unit." * (unit is None))
+
+
+def _expanded(files: Sequence[Path]) -> list[Path]:
+    """Windows shells leave ~ and * as they are."""
+    files = [file.expanduser() for file in files]
+    return [each for f in files for each in ([f] if f.exists() or not f.name else sorted(f.parent.glob(f.name)) or [f])]
+
+
+def design(
+    context: typer.Context,
+    lamp: Lamp = None,
+    targets: Annotated[Path | None, typer.Option(metavar="T.csv", help="A table of targets.")] = None,
+    cct_k: Cct = None,
+    duv: Number = None,
+    x: Number = None,
+    y: Number = None,
+    match: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="A CIE illuminant, or a spectrum.")] = None,
+    lux: Number = None,
+    rf: Number = None,
+    rg: Number = None,
+    shifts: Annotated[
+        list[str] | None, typer.Option("--shift", metavar="BIN=X", help="A chroma shift, like 1=0.08. Repeatable.")
+    ] = None,
+    aim: Annotated[str | None, typer.Option(help="smoothness (the default), damage, efficacy or fidelity.")] = None,
+    tolerance: Bands = None,
+    save: Save = None,
+    plot: Plot = None,
+    as_json: AsJson = False,
+) -> None:
+    """Design lights to targets or, given none, the study's test, reference and adaptation lights."""
+    given = {"cct_k": cct_k, "duv": duv, "x": x, "y": y, "match": match, "lux": lux, "rf": rf, "rg": rg}
+    target = {key: value for key, value in given.items() if value is not None}
+    target |= {f"rcs_h{hue}": shift for hue, shift in _pairs(shifts, "--shift").items()}
+    if not (targets or target or lamp or aim or tolerance or save or plot):
+        from .lamp_jobs import design_study
+
+        return design_study(context, as_json)
+    if bool(targets) == bool(target):
+        raise InputError("Give either --targets FILE, or one target like --cct 3000 --lux 50 --rf 90.")
+    _check_outputs(save, plot)
+    from .. import offline
+    from .follow import progress_bars
+
+    with progress_bars(transient=True) as bars:
+        task = bars.add_task("design", total=None, label="")
+        lights = offline.design(
+            (lamp or context.obj).expanduser(),
+            targets.expanduser() if targets else target,
+            aim=aim,
+            tolerance=_pairs(tolerance, "--tolerance"),
+            progress=lambda done, total: bars.update(task, completed=done, total=total),
+        )
+    _put_out(lights, save, plot, as_json, is_region=False)
+    if missed := sum(not light.reachable for light in lights):
+        tell(f"Warning: {missed} of {len(lights)} targets are UNREACHABLE. Their drives give only the nearest light.")
+    return None
+
+
+def region(
+    context: typer.Context,
+    cct_k: Annotated[float, typer.Option("--cct", metavar="K")],
+    lux: Annotated[float, typer.Option(metavar="X")],
+    duv: Annotated[float, typer.Option(metavar="X")] = 0,
+    lamp: Lamp = None,
+    lowest_rf: Annotated[float, typer.Option(metavar="X")] = 50,
+    tolerance: Bands = None,
+    save: Save = None,
+    plot: Plot = None,
+    as_json: AsJson = False,
+) -> None:
+    """Map the Rf and Rg that a lamp reaches at one white, as lights around the edge."""
+    _check_outputs(save, plot)
+    from .. import offline
+
+    source, bands = (lamp or context.obj).expanduser(), _pairs(tolerance, "--tolerance")
+    lights = offline.region(source, cct_k=cct_k, duv=duv, lux=lux, lowest_rf=lowest_rf, tolerance=bands)
+    _put_out(lights, save, plot, as_json, is_region=True)
+
+
+def _pairs(texts: list[str] | None, option: str) -> dict[str, float]:
+    try:
+        return {key.strip(): float(value) for key, _, value in (text.partition("=") for text in texts or [])}
+    except ValueError:
+        raise InputError(f"{option} takes a name, = and a number with a decimal point. See --help.") from None
+
+
+def _check_outputs(save: Path | None, plot: Path | None) -> None:
+    for path in filter(None, (save, plot)):
+        if path.expanduser().exists():
+            raise InputError(f"{path} exists, and labctl overwrites nothing. Name a new file.")
+    if plot and plot.suffix.casefold() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--plot {plot.name}: end the name with .png, .svg or .pdf.")
+
+
+def _put_out(
+    lights: Sequence["DesignedLight"], save: Path | None, plot: Path | None, as_json: bool, is_region: bool
+) -> None:
+    rows: list[dict[str, Any]] = [light.row() for light in lights]
+    if save:
+        from ..formats.tables import write_table
+
+        keys, channels = ["name", "reachable", *_SAVED], range(1, len(lights[0].drives) + 1)
+        cells = ([*(row[key] for key in keys), *row["drives"]] for row in rows)
+        write_table(save.expanduser(), [*keys, *(f"drive_{channel}" for channel in channels)], cells)
+    if plot:
+        import numpy as np
+
+        from ..files import replacing
+        from ..report import canvas, lamps
+
+        with canvas.style(), replacing(plot.expanduser()) as draft:
+            spectra, reachable = np.array([each.spectrum for each in lights]), [each.reachable for each in lights]
+            canvas.save(
+                lamps.lights(spectra, reachable, is_region), draft, plot.suffix[1:].casefold(), lights[0].simulated
+            )
+    if not as_json:
+        for row in rows:
+            row |= {"drives": " ".join(map(str, row["drives"])), "aim": None if is_region else row["target"]["aim"]}
+            row["problem"] = row["problem"] and f"UNREACHABLE. {row['problem']}"
+    columns = {"x": ".4f", "y": ".4f"} if any("x" in row["target"] for row in rows) else {}
+    show_rows(rows, as_json, columns | _WHITE | {"spectral_error": ".1%", "aim": "", "drives": ""}, "problem")

@@ -1,0 +1,78 @@
+"""Figures of a lamp: its channels, and the lights designed on it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ..light import white
+from ..light.metrics import metrics
+from ..records.revisions import LampCalibration
+from ..spectrum import GRID_NM, Floats
+from . import canvas
+
+_BROAD_NM = 70
+
+
+def channel_colour(spectrum: Floats) -> Any:
+    """A narrow channel's own hue, and grey for a broad one."""
+    if spectrum.sum() > _BROAD_NM * spectrum.max():
+        return "0.35"
+    return matplotlib.colormaps["turbo"](
+        np.interp(GRID_NM[spectrum.argmax()], [400, 520, 590, 700], [0, 0.42, 0.68, 1])
+    )
+
+
+def draw_spectra(axes: Any, spectra: Floats, title: str) -> None:
+    for spectrum in spectra:
+        axes.plot(
+            GRID_NM, 1000 * spectrum, color=channel_colour(spectrum), lw=0.9, alpha=1 if len(spectra) < 33 else 0.3
+        )
+    axes.set(title=title, xlabel="Wavelength (nm)", ylabel="Irradiance (mW/(m² nm))", xlim=(380, 780))
+
+
+def draw_chromaticities(axes: Any, title: str) -> None:
+    """The spectral and Planckian loci, around what is plotted already."""
+    spectral = white.uv_prime(np.eye(GRID_NM.size)[[*range(20, 321), 20]])
+    planckian = np.array([white.uv_of_white(1e6 / mired, 0, 2) for mired in range(40, 800, 10)]) * white.UV_TO_PRIME
+    for locus in (spectral, planckian):
+        axes.add_artist(Line2D(locus[:, 0], locus[:, 1], color="0.7", lw=0.8, zorder=0))
+    axes.set(title=title, xlabel="u'", ylabel="v'")
+    axes.set_aspect("equal", adjustable="datalim")
+
+
+def calibration(lamp: LampCalibration) -> Figure:
+    figure, (spectra, curves, *grid) = canvas.panels(3.4, 1, 3 if lamp.uniformity else 2)
+    draw_spectra(spectra, np.array([ramp.irradiance[-1] for ramp in lamp.ramps]), "Each channel at full drive")
+    for number, ramp in enumerate(lamp.ramps, 1):
+        if number not in lamp.dead_channels:
+            power = ramp.irradiance.sum(axis=1)
+            excess = 100 * (power / power.max() - ramp.drives / ramp.drives[-1])
+            curves.plot(ramp.drives, excess, ".-", color=channel_colour(ramp.irradiance[-1]), lw=0.8, ms=4)
+    curves.set(title="Output above a straight line", xlabel="Drive", ylabel="% of full output")
+    if lamp.uniformity:
+        rows, columns = lamp.uniformity.lux.shape
+        shares = 100 * lamp.uniformity.lux / lamp.uniformity.lux.mean()
+        figure.colorbar(grid[0].pcolormesh(range(1, columns + 1), range(1, rows + 1), shares), label="% of the mean")
+        grid[0].set(title="Illuminance", xlabel="Column from the left", ylabel="Row from the front")
+        grid[0].set(xticks=range(1, columns + 1), yticks=range(1, rows + 1))
+    return figure
+
+
+def lights(spectra: Floats, reachable: Sequence[bool], is_region: bool) -> Figure:
+    """Designed lights or, with `is_region`, those around the edge of the reachable region."""
+    figure, (left, plane) = canvas.panels(4.2, 1, 2)
+    found, met = metrics(GRID_NM, spectra), np.array(reachable)
+    draw_spectra(left, spectra[:200], "Designed spectra")
+    if is_region:
+        plane.fill(found.rf, found.rg, color="#0072B2", alpha=0.12, lw=0)
+    plane.scatter(found.rf[met], found.rg[met], 20, "#0072B2", label="reached")
+    if not met.all():
+        plane.scatter(found.rf[~met], found.rg[~met], 25, "#D55E00", marker="x", label="nearest to the target")
+        plane.legend()
+    title = f"Reachable at {found.cct_k.mean():.0f} K and {found.lux.mean():.3g} lx" if is_region else "TM-30"
+    plane.set(title=title, xlabel="Rf", ylabel="Rg")
+    return figure

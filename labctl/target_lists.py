@@ -1,0 +1,106 @@
+"""Targets as users write them: a table's rows, a command's options, or Python dictionaries."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError
+from .formats.spectra_table import read_one_spectrum
+from .formats.tables import Table, heading, naming, read_table
+from .light import tables, tm30, white
+from .light.targets import SHIFT, Target
+from .settings import name_unknown, validated
+from .spectrum import Floats, is_noise, on_grid
+
+MOST_TARGETS = 20_000
+NamedTarget = tuple[str, Target]
+
+_SHIFTS = {f"{SHIFT}{hue}": hue for hue in range(1, tm30.HUE_BINS + 1)}
+_NUMBERS = ("cct_k", "duv", "lux", "rf", "rg", "x", "y", "u_prime", "v_prime", *_SHIFTS)
+_TEXTS = ("name", "aim", "match", "note")
+_SYNONYMS = {
+    "cct": "cct_k",
+    "lx": "lux",
+    "lux_lx": "lux",
+    "illuminance": "lux",
+    "illuminance_lx": "lux",
+    "notes": "note",
+}
+
+
+def is_targets_header(cells: list[str]) -> bool:
+    keys = {_SYNONYMS.get(key, key) for key in map(heading, cells)}
+    return len(keys & {*_NUMBERS, "match"}) > 1 and "lux" in keys
+
+
+def read_targets(path: Path, aim: str | None = None) -> list[NamedTarget]:
+    return targets_in(read_table(path, is_targets_header, "lux, and cct_k, x and y, or match"), aim)
+
+
+def targets_in(table: Table, aim: str | None) -> list[NamedTarget]:
+    """An empty cell leaves its quantity free. A misspelt column is an error, since ignoring it gives a wrong light."""
+    path, keys = table.path, [_SYNONYMS.get(key, key) for key in table.header]
+    if not 0 < len(table.rows) <= MOST_TARGETS:
+        raise InputError(f"{path.name} has {len(table.rows)} targets. Give from 1 to {MOST_TARGETS}, one a row.")
+    if twice := [key for key in keys if key and keys.count(key) > 1]:
+        raise InputError(f"{path.name} has two columns for {twice[0]}. Keep one.")
+    targets = []
+    for line, cells in table.rows:
+        row: dict[str, Any] = {"aim": aim, "name": f"line {line}"}
+        for column, (key, cell) in enumerate(zip(keys, cells, strict=True)):
+            if key in _SHIFTS and cell:
+                row[key] = table.number(line, column, cell.removesuffix("%")) / (100 if cell.endswith("%") else 1)
+            elif cell and (key or column):  # an untitled first column numbers the rows
+                row[key] = table.number(line, column, cell) if key in _NUMBERS else cell
+        targets.append(named_target(row, f"{path.name}, line {line}", path.parent))
+    return targets
+
+
+def named_target(row: Mapping[str, Any], place: str, folder: Path = Path()) -> NamedTarget:
+    """`match` is an illuminant's name, a file's path from the folder, or a pair of wavelengths and values."""
+    given = {key: value for key, value in row.items() if value is not None}
+    if unknown := [key for key in given if key not in (*_NUMBERS, *_TEXTS, "observer_deg")]:
+        raise InputError(f"{place}: {name_unknown('column', unknown[0], (*_TEXTS, *_NUMBERS))}")
+    name, match, _ = (given.pop(key, None) for key in ("name", "match", "note"))
+    given["chroma_shifts"] = {hue: given.pop(key) for key, hue in _SHIFTS.items() if key in given}
+    if any(abs(shift) >= 1 for shift in given["chroma_shifts"].values()):
+        raise InputError(f"{place}: a chroma shift is a fraction. Write -0.05 or, in a table, -5%.")
+    if "aim" in given:
+        given["aim"] = str(given["aim"]).casefold()
+    if {"u_prime", "v_prime"} & given.keys():
+        if not {"u_prime", "v_prime"} <= given.keys() or {"x", "y"} & given.keys():
+            raise InputError(f"{place}: give u_prime and v_prime together, and then neither x nor y.")
+        u, v = given.pop("u_prime"), given.pop("v_prime")
+        given["x"], given["y"] = np.array([9 * u, 4 * v]) / max(6 * u - 16 * v + 12, 1e-9)
+    if match is not None:
+        spectrum = _spectrum_of(match, place, folder)
+        given["spectrum"] = tuple((spectrum / spectrum.max()).tolist())
+        if not {"cct_k", "x"} & given.keys():
+            given["x"], given["y"] = white.xy(spectrum)
+    return str(name or place), validated(Target, given, place)
+
+
+def _spectrum_of(match: Any, place: str, folder: Path) -> Floats:
+    if not isinstance(match, str | Path):
+        spectrum = on_grid(*match)
+    elif name := {each.casefold(): each for each in tables.illuminant_names()}.get(_as_colour_science_has(str(match))):
+        spectrum = tables.illuminant(name)
+    elif (path := folder / match).is_file():
+        wavelength_nm, values = read_one_spectrum(path)
+        with naming(path):
+            spectrum = on_grid(wavelength_nm, values)
+    else:
+        raise InputError(
+            f"{place}: match {str(match)!r} is neither a file nor a CIE illuminant, "
+            "such as A, D50, D65, E, FL2 or LED-B3."
+        )
+    if spectrum.ndim > 1 or is_noise(spectrum) or white.lux(spectrum) <= 0:
+        raise InputError(f"{place}: match should be one spectrum, and not a dark one.")
+    return spectrum
+
+
+def _as_colour_science_has(name: str) -> str:
+    return re.sub(r"^f(?=\d)", "fl", name.casefold())

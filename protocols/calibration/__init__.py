@@ -1,0 +1,1 @@
+"""Measuring a lamp, or importing its table."""

@@ -1,0 +1,1 @@
+"""Measuring a lamp at each point of a plan."""

@@ -1,0 +1,140 @@
+"""Measure each point of a sweep. Every reading is on disk before the next is kept, so a crash loses at most one."""
+
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any, cast
+
+from labctl.cabinets import dark_drives
+from labctl.errors import InputError
+from labctl.instruments import Drives
+from labctl.job import Job, Plan, Request
+from labctl.light.targets import Target
+from labctl.records.events import Prompt, RunResumed, RunStarted, SweepPlanned, SweepReading
+from labctl.records.journal import Journal
+from labctl.records.ledger import Ledger
+from labctl.records.revisions import Calibration
+from labctl.records.runfolder import HDF5_FILE, JOURNAL_FILE, SWEEP_PLOT_FILE, SWEEP_TABLE_FILE, is_sweep, run_folders
+from labctl.study.folder import Setup
+
+from ..meter import place_meter, plain_probe, wait_until_steady
+from ..settings import SweepOptions, SweepSettings
+from .points import points_of
+from .targets import TargetTuner, designed
+
+_PROGRESS_EVERY_S = 0.25
+
+
+def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
+    options, settings = SweepOptions(**request.options), setup.study.table("sweep", SweepSettings)
+    if options.resume:
+        return _resumption(setup, ledger)
+    kind = options.kind or ("list" if options.file else settings.kind)
+    if options.file and kind != "list":
+        raise InputError(f"A file is a list of its own points, so it cannot go with {kind!r}. Leave one out.")
+    file = setup.folder / name if (name := options.file or settings.list.file) else None
+    names, points = points_of(kind, settings, setup.rig.cabinets[settings.cabinet], file)
+    has_targets = isinstance(points[0], Target)
+    planned = SweepPlanned(
+        kind=kind,
+        cabinet=settings.cabinet,
+        settle_s=settings.settle_s,
+        repeats=settings.repeats,
+        interval_s=settings.time.interval_s if kind == "time" else 0,
+        drives=[] if has_targets else cast(list[Drives], points),
+        targets=cast(list[Target], points) if has_targets else [],
+        names=names,
+        tolerance=setup.study.tolerance,
+        tune=settings.tune and has_targets,
+    )
+    calibration = ledger.calibration(settings.cabinet) if has_targets else None
+    return Plan(partial(_begin, planned, calibration), revisions={"calibration": calibration.id} if calibration else {})
+
+
+def _resumption(setup: Setup, ledger: Ledger) -> Plan:
+    for run in reversed(run_folders(setup.folder)):
+        if is_sweep(run) and (run / JOURNAL_FILE).exists() and (plan := _resumed(run, ledger)):
+            return plan
+    raise InputError("No sweep is unfinished. `labctl sweep` starts one.")
+
+
+def _resumed(run: Path, ledger: Ledger) -> Plan | None:
+    with Journal(run / JOURNAL_FILE) as journal:
+        started, ended = journal.first(RunStarted), journal.ending()
+        if started is None or started.stamp.simulated != ledger.stamp.simulated or (ended and ended.outcome == "done"):
+            return None
+        planned, done = journal.first(SweepPlanned), journal.count(SweepReading)
+        if planned is None:
+            return None
+        # Only a tuned point can fail, and the others' readings are too many to look through.
+        problems = {each.point: each.problem for each in journal.all(SweepReading)} if planned.tune else {}
+        resumed = journal.count(RunResumed) + 1
+    if started.stamp != ledger.stamp:
+        raise InputError(f"The rig has changed since {run.name} began. Undo that change, or start a new sweep.")
+    calibration = ledger.latest(Calibration, lambda each: each.id == started.revisions.get("calibration"))
+    return Plan(
+        partial(_sweep, planned, calibration, done, problems, resumed), revisions=started.revisions, resumes=run
+    )
+
+
+async def _begin(planned: SweepPlanned, calibration: Calibration | None, job: Job) -> dict[str, Any]:
+    if calibration:
+        planned = await designed(job, planned, calibration.lamps[planned.cabinet])
+    await job.emit(planned)
+    await job.sync()
+    return await _sweep(planned, calibration, 0, {}, 0, job)
+
+
+async def _sweep(
+    planned: SweepPlanned, calibration: Calibration | None, done: int, problems: dict[int, str], resumed: int, job: Job
+) -> dict[str, Any]:
+    cabinet, total = planned.cabinet, len(planned.drives) * planned.repeats
+    probe = plain_probe(job.setup.rig)
+    await job.fill_cabinets(None, Prompt(text="Take out every exhibit: a sweep may drive any channel to full."))
+    seen = await place_meter(job, cabinet, probe)
+    if planned.kind != "time":  # there, the warm-up is part of what is measured
+        await wait_until_steady(job, cabinet, planned.drives[0] if planned.targets else probe[cabinet], done, total)
+    tuner = None
+    if calibration and planned.tune:
+        tuner = await TargetTuner.begin(job, planned, calibration.lamps[cabinet], seen.room)
+    problems |= await _read_points(job, planned, done, tuner)
+    await job.progress(total, total, "writing the files")
+    unreachable = {point for point, why in enumerate(planned.unreachable) if why}
+    return {
+        "run": job.name,
+        "simulated": job.setup.rig.simulated,
+        "kind": planned.kind,
+        "points": len(planned.drives),
+        "readings": total,
+        "resumed": resumed,
+        "unreachable": [f"{planned.names[point]}: {planned.unreachable[point]}" for point in sorted(unreachable)],
+        "failures": [f"{planned.names[n]}: {why}" for n, why in problems.items() if why and n not in unreachable],
+        "hdf5": str(job.folder / HDF5_FILE),
+        "table": str(job.folder / SWEEP_TABLE_FILE),
+        "plot": str(job.folder / SWEEP_PLOT_FILE),
+    }
+
+
+async def _read_points(job: Job, planned: SweepPlanned, first: int, tuner: TargetTuner | None) -> dict[int, str]:
+    """From reading number `first`. Returns why each point that missed its target did."""
+    clock, dark, total = job.clock, dark_drives(job.setup.rig), len(planned.drives) * planned.repeats
+    began_s, told_s, problems = clock.now_s(), 0.0, {}
+    for reading in range(first, total):
+        point, repeat = divmod(reading, planned.repeats)
+        if perf_counter() - told_s > _PROGRESS_EVERY_S:
+            remaining_s = (clock.now_s() - began_s) / (reading - first) * (total - reading) if reading > first else None
+            await job.progress(reading, total, planned.kind, remaining_s)
+            told_s = perf_counter()
+        if not repeat or reading == first:
+            drives, problem = planned.drives[point], planned.unreachable[point] if planned.targets else ""
+            if tuner and not problem:
+                drives, problem = await tuner.tune(point)
+            if problem:
+                problems[point] = problem
+            if drives != job.cabinets.drives[planned.cabinet]:
+                await job.cabinets.apply(dark | {planned.cabinet: drives})
+                await job.wait(job.cabinets.settle_s + planned.settle_s)
+            await clock.sleep_until(began_s + (point - first // planned.repeats) * planned.interval_s)
+        values = (await job.read_meter()).values
+        await job.emit_behind(SweepReading(point=point, repeat=repeat, drives=drives, problem=problem, values=values))
+    return problems

@@ -1,0 +1,1 @@
+"""Bringing lights within tolerance by measurement."""
