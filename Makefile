@@ -16,8 +16,13 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev
-	$(BIN)/python benchmarks/demo.py
+bench: .venv/installed-dev .venv-peers/installed
+	$(BIN)/python benchmarks/run.py $(ONLY)
+
+.venv-peers/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --requirement benchmarks/peers.txt
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

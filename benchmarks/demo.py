@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 import psutil
+from harness import report
 
 TARGET_S, TARGET_MB = 90, 1000
 
@@ -25,11 +26,14 @@ def measure(*arguments: str) -> tuple[float, float]:
     return time.perf_counter() - began_s, peak_mb
 
 
-if __name__ == "__main__":
+def run():
     with tempfile.TemporaryDirectory() as folder:
         demo_s, demo_mb = measure("-m", "labctl", "demo", folder)
     # No other tool runs such a study, so importing colour-science is the yardstick between machines.
     peer_s, peer_mb = measure("-c", "import colour")
-    print(f"time    {demo_s:6.1f} s   target {TARGET_S} s     {demo_s / peer_s:5.1f}x importing colour-science")
-    print(f"memory  {demo_mb:6.0f} MB  target {TARGET_MB} MB  {demo_mb / peer_mb:5.1f}x importing colour-science")
-    sys.exit(demo_s > TARGET_S or demo_mb > TARGET_MB)
+    for work, ours, theirs, unit, target in [
+        ("The demo's time", demo_s, peer_s, "s", TARGET_S),
+        ("The demo's memory", demo_mb, peer_mb, "MB", TARGET_MB),
+    ]:
+        yardstick, ratio = f"import colour {theirs:.3g} {unit}", f"{ours / theirs:.1f}"
+        report(work, f"{ours:.0f} {unit}", yardstick, ratio, f"{target} {unit}", ours <= target)

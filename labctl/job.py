@@ -80,7 +80,7 @@ class Job:
         await self._recorder.emit(*events)
 
     async def emit_behind(self, event: Event) -> None:
-        """Sync the event while the job goes on. This waits only until the one before it is on disk."""
+        """Sync the event while the job goes on. As ever, no listener hears of it before it is on disk."""
         await self._recorder.emit_behind(event)
 
     async def sync(self) -> None:

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from .errors import InputError
 from .formats.lamp_table import read_lamp_table
@@ -99,7 +100,7 @@ def design(
         rows = [targets] if isinstance(targets, Mapping) else targets
         named = [named_target({"aim": aim, **row}, f"target {number}") for number, row in enumerate(rows, 1)]
     lights: list[DesignedLight] = []
-    with threadpool_limits(1):  # on matrices this small, more threads are several times slower
+    with _threads().limit(limits=1):
         for name, target in named:
             progress(len(lights), len(named))
             lights.append(_described(lamp, name, target, reach.solve(lamp.model, target.within(bands))))
@@ -118,7 +119,7 @@ def region(
     _, target = named_target(white, "the white")
     if target.nominal_k is None or target.rf or target.rg or target.chroma_shifts or not 0 < lowest_rf <= 100:
         raise InputError("A region needs a white and its lux, with no Rf or Rg, and a lowest Rf of 1 to 100.")
-    with threadpool_limits(1):
+    with _threads().limit(limits=1):
         edge: list[Ints] = outline(lamp.model, target, bands, lowest_rf, headroom=1)
         if not edge:
             solution = reach.solve(lamp.model, target.model_copy(update={"aim": "fidelity"}).within(bands))
@@ -126,6 +127,12 @@ def region(
                 raise InputError(f"The lamp cannot give that white. {solution.problem}")
             edge = [solution.drives]
     return [_described(lamp, f"edge {n}", target, reach.Solution(drives)) for n, drives in enumerate(edge, 1)]
+
+
+@cache
+def _threads() -> ThreadpoolController:
+    """On matrices this small, more threads than one are several times slower."""
+    return ThreadpoolController()
 
 
 def _opened(lamp: CalibratedLamp | Source, tolerance: Mapping[str, float] | None) -> tuple[CalibratedLamp, Tolerance]:

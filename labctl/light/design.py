@@ -1,6 +1,6 @@
 """Drives for one light, on the measured, non-linear, integer-stepped lamp."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -64,16 +64,10 @@ def nudge(lamp: Lamp, goal: Goal, drives: Ints) -> Ints:
     return min(options, key=lambda option: cost(residuals, lamp.spectrum(option)))
 
 
-def pursue(lamp: Lamp, goal: Goal, beginnings: Iterable[Floats], typical: Floats, upper: Floats) -> list[Floats]:
-    """From each beginning, shares near the goal that best meet its target's aim. The best come first."""
+def _pursuing(goal: Goal, typical: Floats) -> Residuals:
+    """Come near the goal, and best meet its target's aim."""
     shortfall = aims.shortfall(goal.target, typical)
-
-    def residuals(spectra: Floats) -> Floats:
-        return np.hstack([goal.misses(spectra), _PER_AIM * shortfall(spectra)])
-
-    enough = 1e-3 if goal.target.aim == "smoothness" else 1e-4
-    found = [descend(lamp, residuals, shares, upper, enough) for shares in beginnings]
-    return sorted(found, key=lambda shares: cost(residuals, lamp.mixture(shares))) if len(found) > 1 else found
+    return lambda spectra: np.hstack([goal.misses(spectra), _PER_AIM * shortfall(spectra)])
 
 
 def finish(lamp: Lamp, goal: Goal, shares: Floats, upper: Floats, anchor: Floats | None = None) -> Attempt:
@@ -107,21 +101,30 @@ def miss_of(lamp: Lamp, goal: Goal, drives: Ints) -> float:
 def _candidates(lamp: Lamp, goal: Goal, upper: Floats) -> Iterator[Floats]:
     """Shares to finish, from ever wider searches. Lights of one Rf surround their ideal, so optima are local."""
     target, plain = goal.target, starts.likest(lamp, goal, aims.ideal(goal.target), upper)
-    typical = lamp.mixture(plain)
-    (first,) = pursue(lamp, goal, [plain], typical, upper)
-    if len(goal.names) == 3:  # colour and illuminance alone
+    typical, is_quick = lamp.mixture(plain), target.aim == "smoothness" and target.spectrum is None
+    residuals = _pursuing(goal, typical)
+
+    def pursued(shares: Floats) -> Floats:
+        return descend(lamp, residuals, shares, upper, enough=1e-2 if is_quick else 1e-4)
+
+    def ranked(found: list[Floats]) -> list[Floats]:
+        return sorted(found, key=lambda shares: cost(residuals, lamp.mixture(shares)))
+
+    first = pursued(plain)
+    # Near the edge of the region an Rg leaves one way to reach an Rf. Well inside it, the opposite way may be better.
+    if is_quick and target.rf and abs((target.rg or 100) - 100) < (100 - target.rf) / 3:
+        yield from ranked([first, pursued(starts.likest(lamp, goal, 2 * typical - lamp.mixture(first), upper))])
+    elif is_quick or len(goal.names) == 3:
         yield first
+    if len(goal.names) == 3:  # colour and illuminance alone have no local optima
         return
-    if target.aim == "smoothness":
-        opposite = starts.likest(lamp, goal, 2 * typical - lamp.mixture(first), upper)
-        yield from pursue(lamp, goal, [first, opposite], typical, upper) if (target.rf or 100) < 90 else [first]
     if (target.rf or 0) > 95:  # Rf has a sharp peak, which only the samples' own shifts lead up to
         faithful = replace(goal, target=target.model_copy(update={"aim": "fidelity", "spectrum": None}))
-        (first,) = pursue(lamp, faithful, [plain], typical, upper)
+        first = descend(lamp, _pursuing(faithful, typical), plain, upper, enough=1e-4)
     shares, spectra = starts.metamers(lamp, goal, upper, np.random.default_rng(0))
     with np.errstate(all="ignore"):
         nearest = shares[np.argsort(np.square(goal.misses(spectra)[:, 3:]).sum(axis=1))[:_RESTARTS]]
-    yield from pursue(lamp, goal, [first, *nearest], typical, upper)[:3]
+    yield from ranked([first, *map(pursued, nearest)])[:3]
     yield first
 
 

@@ -11,9 +11,9 @@ from .lamp import Lamp
 Residuals = Callable[[Floats], Floats]
 """Maps a batch of spectra to a row of errors each."""
 
-_STEPS = np.array([1, -1, 2, -2])
+_SEARCHES = [(np.array([1, -1]), 0.08), (np.array([1, -1, 2, -2]), 0.16)]
+"""The steps to try, and the cost that needs no more of them. Single steps are quick to search, and usually do."""
 _PAIRS_KEPT = 500
-_NEGLIGIBLE_COST = 0.06  # every miss is then under a quarter of its tolerance
 
 
 def cost(residuals: Residuals, spectrum: Floats) -> float:
@@ -74,7 +74,7 @@ def to_drives(lamp: Lamp, residuals: Residuals, shares: Floats, upper: Floats) -
         pinned |= in_gap
         shares = shares * ~pinned
         exact = lamp.plus(lamp.spectrum(drives) - lamp.mixture(shares))
-        shares = descend(exact, residuals, shares, upper * ~pinned, enough=0.03)
+        shares = descend(exact, residuals, shares, upper * ~pinned, enough=0.1)
         drives = np.where(pinned, drives, lamp.drives_for(shares))
         if not ((drives > 0) & (drives < lamp.lowest_drives)).any():
             break
@@ -82,36 +82,38 @@ def to_drives(lamp: Lamp, residuals: Residuals, shares: Floats, upper: Floats) -
 
 
 def step_search(lamp: Lamp, residuals: Residuals, drives: Floats) -> Ints:
-    """Let the channels make up for each other's rounding, which alone misses most targets.
-
-    Each round takes the best change of up to three channels. Their steps are evaluated one by one,
-    since a real channel's first step can be several times its second.
-    """
+    """Let the channels make up for each other's rounding, which alone misses most targets."""
     best, best_cost = drives, cost(residuals, lamp.spectrum(drives))
-    channel = np.append(np.tile(np.arange(lamp.channels), len(_STEPS)), -1)  # of each move; the last is to stay put
-    clash = np.where((channel[:, None] == channel) & (channel >= 0), np.inf, 0)
-    for _ in range(30):
-        if best_cost < _NEGLIGIBLE_COST:
-            break
-        options = lamp.stepped(best, _STEPS)
-        channels = lamp.channel_spectra(best)
-        light = channels.sum(axis=0) + lamp.stray
-        with np.errstate(all="ignore"):
-            errors = residuals(np.vstack([*(lamp.channel_spectra(options) + (light - channels)), light]))
-        effects = np.nan_to_num(errors - errors[-1], nan=1e6, posinf=1e6, neginf=-1e6)
-        overlap = 2 * effects @ effects.T
-        alone, together = 2 * effects @ errors[-1] + overlap.diagonal() / 2, overlap + clash
-        pairs = alone[:, None] + alone + together
-        firsts, seconds = np.triu_indices(len(alone))
-        kept = np.argsort(pairs[firsts, seconds])[:_PAIRS_KEPT]
-        first, second = firsts[kept], seconds[kept]
-        triples = pairs[first, second][:, None] + alone + together[first] + together[second]
-        pair, third = np.unravel_index(triples.argmin(), triples.shape)
-        trial = best.copy()
-        for move in (first[pair], second[pair], third):
-            if channel[move] >= 0:
-                trial[channel[move]] = options.flat[move]
-        if not (trial_cost := cost(residuals, lamp.spectrum(trial))) < best_cost - 1e-4:
-            break
-        best, best_cost = trial, trial_cost
+    for steps, good_enough in _SEARCHES:
+        for _ in range(30):
+            if best_cost < good_enough:
+                break
+            trial = _best_move(lamp, residuals, best, steps)
+            if not (trial_cost := cost(residuals, lamp.spectrum(trial))) < best_cost - 1e-4:
+                break
+            best, best_cost = trial, trial_cost
     return best.astype(np.int64)
+
+
+def _best_move(lamp: Lamp, residuals: Residuals, drives: Floats, steps: Ints) -> Floats:
+    """Of up to three channels. Each step is evaluated, since a real channel's first can be several times its second."""
+    channel = np.append(np.tile(np.arange(lamp.channels), len(steps)), -1)  # of each move; the last is to stay put
+    options, channels = lamp.stepped(drives, steps), lamp.channel_spectra(drives)
+    light = channels.sum(axis=0) + lamp.stray
+    with np.errstate(all="ignore"):
+        errors = residuals(np.vstack([*(lamp.channel_spectra(options) + (light - channels)), light]))
+        effects = np.fmax(np.fmin(errors - errors[-1], 1e6), -1e6)
+        overlap = 2 * effects @ effects.T
+        alone = 2 * effects @ errors[-1] + overlap.diagonal() / 2
+    together = np.where((channel[:, None] == channel) & (channel >= 0), np.inf, overlap)
+    pairs = alone[:, None] + alone + together
+    first, second = np.nonzero(np.tri(len(alone), dtype=bool))
+    kept = np.argsort(pairs[first, second])[:_PAIRS_KEPT]
+    first, second = first[kept], second[kept]
+    triples = pairs[first, second][:, None] + alone + together[first] + together[second]
+    pair, third = np.unravel_index(triples.argmin(), triples.shape)
+    moved = drives.copy()
+    for move in (first[pair], second[pair], third):
+        if channel[move] >= 0:
+            moved[channel[move]] = options.flat[move]
+    return moved

@@ -1,5 +1,6 @@
 """ANSI/IES TM-30 for batches of spectra: one matrix product, then CAM02-UCS on whole arrays."""
 
+import math
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -11,7 +12,8 @@ from . import tables
 HUE_BINS = 16
 _BIN_CENTRES = np.exp(2j * np.pi * (np.arange(HUE_BINS) + 0.5) / HUE_BINS)
 _NEXT_BIN = (np.arange(HUE_BINS) + 1) % HUE_BINS
-_SECOND_RADIATION_CONSTANT_NM_K = 1.4388e7
+_RADIATION_K = 1.4388e7 / GRID_NM  # the second radiation constant, over the wavelength
+_PER_NM5 = GRID_NM**-5
 _TABLE_MIREDS = 1002
 
 # CIECAM02 under TM-30's conditions: L_A = 100 cd/m2, Y_b = 20, average surround, full adaptation.
@@ -52,14 +54,14 @@ def appearance(spectra: Floats, weights: Floats) -> Floats:
     achromatic, a, b, total = signals[:, :, :-1].transpose(1, 0, 2)
     lightness = np.maximum(achromatic / signals[:, 0, -1:], 0) ** _LIGHTNESS_EXPONENT
     radius = np.sqrt(a * a + b * b) + 1e-30
-    eccentricity = ((a * np.cos(2) - b * np.sin(2)) / radius + 3.8) / 4
+    eccentricity = ((a * math.cos(2) - b * math.sin(2)) / radius + 3.8) / 4
     t = 50000 / 13 * _N_CB * eccentricity * radius / np.abs(total + 0.305)
     stretch = np.log1p(0.0228 * _COLOURFULNESS * t**0.9 * np.sqrt(lightness)) / 0.0228 / radius
-    return np.stack([170 * lightness / (1 + 0.7 * lightness), stretch * a, stretch * b], axis=1)
+    return np.array([170 * lightness / (1 + 0.7 * lightness), stretch * a, stretch * b]).transpose(1, 0, 2)
 
 
 def planckian(cct_k: Floats) -> Floats:
-    return GRID_NM**-5 / np.expm1(_SECOND_RADIATION_CONSTANT_NM_K / np.outer(cct_k, GRID_NM))
+    return np.asarray(_PER_NM5 / np.expm1(_RADIATION_K / cct_k[:, None]))
 
 
 def daylight(cct_k: Floats) -> Floats:

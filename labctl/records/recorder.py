@@ -1,16 +1,19 @@
 """A running job's journal: written off the loop, and read back by every listener."""
 
 import asyncio
+from collections import deque
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from time import perf_counter
 
 from ..clock import Clock
+from ..errors import LabError
 from .events import Event
 from .journal import Journal, Line, Row, as_rows
 
 _JUMPING_SYNC_S = 0.1
+_MOST_BEHIND = 2
 _HEARTBEAT_S = 0.5
 _LINES_PER_READ = 1000
 
@@ -23,7 +26,8 @@ class Recorder:
         self._journal.go_live()
         self._thread = ThreadPoolExecutor(1, "journal")
         self._pending: list[tuple[float, Event]] = []
-        self._unawaited: asyncio.Future[None] | None = None
+        self._behind: deque[asyncio.Future[None]] = deque()
+        self._has_failed = False
         self._synced_at_s = 0.0
         self._news = asyncio.Event()
         self._closed = False
@@ -36,31 +40,41 @@ class Recorder:
             await self.sync()
 
     async def emit_behind(self, event: Event) -> None:
-        """Start writing once the write before is on disk, and return at once."""
+        """Queue a synced write of its own, and wait only if the disk falls behind. A failure is raised later."""
         if self._clock.jumps:
-            return await self.emit(event)
-        rows = as_rows([(self._clock.now_s(), event)])
-        await self._last_write()
-        self._unawaited = self._write(rows)
-        return None
+            await self.emit(event)
+        else:
+            self._behind.append(self._write(as_rows([(self._clock.now_s(), event)]), is_behind=True))
+            await self._catch_up(_MOST_BEHIND)
 
     async def sync(self) -> None:
-        await self._last_write()
+        await self._catch_up(0)
         batch, self._pending = self._pending, []
         await asyncio.shield(self._write(as_rows(batch)))  # stopping the job must not drop a write that is queued
 
-    async def _last_write(self) -> None:
-        write, self._unawaited = self._unawaited, None
-        if write:
-            await asyncio.shield(write)
+    async def _catch_up(self, most_behind: int) -> None:
+        try:
+            while len(self._behind) > most_behind or (self._behind and self._behind[0].done()):
+                await asyncio.shield(self._behind.popleft())
+        except LabError:
+            await asyncio.gather(*self._behind, return_exceptions=True)
+            self._behind.clear()
+            raise
 
-    def _write(self, rows: list[Row]) -> asyncio.Future[None]:
+    def _write(self, rows: list[Row], is_behind: bool = False) -> asyncio.Future[None]:
+        def append() -> None:
+            if is_behind and self._has_failed:  # it must not land beyond a gap
+                raise LabError("An earlier write failed.")
+            self._has_failed = True
+            self._journal.append(rows)
+            self._has_failed = False
+
         def count(write: asyncio.Future[None]) -> None:
             if not write.exception():
                 self._synced_at_s, self.stored = perf_counter(), self.stored + len(rows)
                 self._announce()
 
-        write = asyncio.get_running_loop().run_in_executor(self._thread, self._journal.append, rows)
+        write = asyncio.get_running_loop().run_in_executor(self._thread, append)
         write.add_done_callback(count)
         return write
 

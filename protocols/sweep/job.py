@@ -1,4 +1,4 @@
-"""Measure each point of a sweep. Every reading is on disk before the next is kept, so a crash loses at most one."""
+"""Measure each point of a sweep. Each reading is synced to disk while the next is being taken."""
 
 from functools import partial
 from pathlib import Path

@@ -19,7 +19,7 @@ from ..meter import place_meter
 from .confirmation import NEAR, describe
 from .loop import Loop
 
-_REFERENCE_NEAR = 0.35  # tolerances; what a reference misses by is taken from its conditions' room
+_REFERENCE_NEAR = 0.25  # tolerances; what a reference misses by is taken from its conditions' room
 
 
 def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:

@@ -69,6 +69,7 @@ class Loop:
     ) -> Reached:
         """The goal, with a spectrum like the anchor. The search goes on while a miss is over `near` tolerances."""
         job, lamp, last, confirmations = self._job, self.lamp.plus(leaked), None, 0
+        best: tuple[Ints, Verdict] | None = None
         for attempt in range(1, self._settings.attempts + 1):
             drives = await job.compute(propose, lamp, self._drift, goal, anchor, last)
             is_final = attempt == self._settings.attempts
@@ -86,9 +87,12 @@ class Loop:
             if glance.is_within(near) or is_stuck or is_final:
                 verdict = await self._confirm(name, goal)
                 spectrum, confirmations = verdict.spectrum, confirmations + verdict.readings
-                if verdict.passed or not verdict.precise:
+                if verdict.passed and (best is None or verdict.reach.max() < best[1].reach.max()):
+                    best = (drives, verdict)
+                if not verdict.precise or (verdict.passed and (near == NEAR or is_stuck or verdict.is_within(near))):
                     break
             last = (drives, spectrum)
+        drives, verdict = best or (drives, verdict)
         problem = "" if verdict.passed else await job.compute(_problem, lamp, self._drift, drives, goal, verdict)
         return Reached(tuple(drives.tolist()), verdict, attempt, confirmations, problem)
 

@@ -1,0 +1,60 @@
+"""The peers' side of each benchmark. It runs in the peers' own environment, and imports nothing of labctl's."""
+
+import json
+import sys
+import tempfile
+import timeit
+from pathlib import Path
+
+import numpy as np
+
+GRID_NM = np.arange(380.0, 781.0)
+
+
+def luxpy_batch(spectra):
+    import luxpy
+
+    stacked = np.vstack([GRID_NM, spectra])
+    # Its quickest call that gives the hue bins; spd_to_ies_tm30_metrics takes twice as long.
+    return min(
+        timeit.repeat(lambda: luxpy.cri.spd_to_cri(stacked, cri_type="ies-tm30", out="data"), number=1, repeat=3)
+    )
+
+
+def pysilsub_predictions(levels, spectra, mixtures):
+    import pandas as pd
+    from pysilsub.devices import StimulationDevice
+
+    channels = len(spectra)
+    index = pd.MultiIndex.from_product([range(channels), [0, *levels.astype(int)]], names=["Primary", "Setting"])
+    with_dark = np.pad(spectra, ((0, 0), (1, 0), (0, 0))).reshape(-1, GRID_NM.size)
+    table = pd.DataFrame(with_dark, index, pd.Index(GRID_NM.astype(int), name="Wavelength"))
+    device = StimulationDevice(table, [380, 781, 1], [int(levels[-1])] * channels, ["red"] * channels)
+    return [device.predict_multiprimary_spd(drives).tolist() for drives in mixtures.tolist()]
+
+
+def qcodes_point_s(counts):
+    """Seconds a point for each count, by do1d, which is many times quicker here than a Measurement loop."""
+    from qcodes.dataset import do1d, initialise_or_create_database_at, load_or_create_experiment
+    from qcodes.parameters import Parameter, ParameterWithSetpoints
+    from qcodes.validators import Arrays
+
+    values, shape = np.random.default_rng(0).random(GRID_NM.size), Arrays(shape=GRID_NM.shape)
+    wavelength = Parameter("wavelength", get_cmd=lambda: GRID_NM, vals=shape)
+    spectrum = ParameterWithSetpoints("spectrum", setpoints=(wavelength,), get_cmd=lambda: values, vals=shape)
+    drive = Parameter("drive", set_cmd=None)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        initialise_or_create_database_at(Path(folder) / "sweeps.db")
+        load_or_create_experiment("sweeps", "lamp")
+
+        def point_s(count):
+            return timeit.timeit(lambda: do1d(drive, 0, 1, count, 0, spectrum, show_progress=False), number=1) / count
+
+        point_s(100)
+        return [point_s(int(count)) for count in counts]
+
+
+if __name__ == "__main__":
+    with np.load(Path(sys.argv[2]) / "arguments.npz") as arguments:
+        result = globals()[sys.argv[1]](**arguments)
+    (Path(sys.argv[2]) / "result.json").write_text(json.dumps(result))
