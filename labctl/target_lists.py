@@ -27,7 +27,7 @@ _SYNONYMS = {
     "lux_lx": "lux",
     "illuminance": "lux",
     "illuminance_lx": "lux",
-    "notes": "note",
+    **dict.fromkeys(["notes", "remark", "remarks", "comment", "comments"], "note"),
 }
 
 

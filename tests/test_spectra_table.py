@@ -9,14 +9,15 @@ from labctl.errors import InputError
 from labctl.formats.spectra_table import read_spectra
 
 AT_NM = np.arange(380, 781, 5)
-LAMPS = {"Lamp é": colour.SDS_ILLUMINANTS["FL2"][AT_NM], "dark": 0 * AT_NM, "green": 250.5 * (AT_NM == 530)}
+LAMPS = {"Gië Bäfé": colour.SDS_ILLUMINANTS["FL2"][AT_NM], "dark": 0 * AT_NM, "green": 250.5 * (AT_NM == 530)}
 BY_ROW = [["name", *map(str, AT_NM)], *([name, *(f"{v:.2f}" for v in values)] for name, values in LAMPS.items())]
 BY_COLUMN = [["Wavelength (nm)", *LAMPS], *map(list, list(zip(*BY_ROW, strict=True))[1:])]
+WITH_UNITS_AND_REMARKS = [[*row, "ok"] for row in (BY_COLUMN[0], ["nm", "-", "-", "-"], *BY_COLUMN[1:])]
 CLEAN = "\n".join(map(",".join, BY_COLUMN))
 
 
 @given(
-    rows=st.sampled_from([BY_ROW, BY_COLUMN, BY_COLUMN[:1] + BY_COLUMN[:0:-1]]),
+    rows=st.sampled_from([BY_ROW, BY_COLUMN, BY_COLUMN[:1] + BY_COLUMN[:0:-1], WITH_UNITS_AND_REMARKS]),
     dialect=st.sampled_from([",.", ";.", ";,", "\t.", "\t,"]),
     ending=st.sampled_from(["\n", "\r\n", "\n\n"]),
     title=st.sampled_from(["", "Lamps, measured in May 2026"]),
@@ -36,7 +37,7 @@ def test_a_table_as_people_save_it_gives_the_same_spectra(tmp_path_factory, rows
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (CLEAN.replace("\n380,1.18", "\n380,NaN"), "line 2, column 'Lamp é'"),
+        (CLEAN.replace("\n380,1.18", "\n380,NaN"), "line 2, column 'Gië Bäfé'"),
         (CLEAN.replace("\n380,1.18", "\n380,oops"), "the row for 380 holds"),
         (CLEAN.replace("\n500,", "\n5OO,"), "line 26"),
         (CLEAN.replace(".", ","), "separate the columns with semicolons"),
@@ -54,7 +55,7 @@ def test_the_command_goes_on_past_undefined_lights_and_guesses_no_unit(tmp_path)
     (tmp_path / "lamps.csv").write_text(CLEAN, encoding="utf-8")
     np.savetxt(tmp_path / "bare.txt", np.column_stack([AT_NM, colour.SDS_ILLUMINANTS["A"][AT_NM]]))
     white, dark, green, bare = labctl_json(tmp_path, "metrics", tmp_path / "lamps.csv", tmp_path / "b*.txt")
-    assert (white["name"], white["lux"], bare["name"]) == ("Lamp é", None, "bare")
+    assert (white["name"], white["lux"], bare["name"]) == ("Gië Bäfé", None, "bare")
     assert (white["x"], white["y"]) == pytest.approx((0.3721, 0.3751), abs=0.0002)  # CIE 15's, as is Ra
     assert (round(white["ra"]), len(white["rf_sample"]), len(white["chroma_shift"])) == (64, 99, 16)
     assert (dark["cct_k"], dark["x"], green["rf"], round(bare["cct_k"], -1)) == (None, None, None, 2860)

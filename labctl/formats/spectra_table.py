@@ -12,6 +12,7 @@ from .tables import read_table, wavelength_in
 
 _LIKELY_NM = (150, 1200)
 _FEWEST_WAVELENGTHS = 8
+_NUMBER = re.compile(r"\W?\d*[.,]?\d+\.?(e\W?\d+)?|nan|\W?inf", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,12 @@ def read_spectra(path: Path) -> Spectra:
             raise InputError(
                 f"{path.name}: the row for {table.titles[0]} holds something other than numbers. Correct it."
             )
-        numbers = table.numbers(range(len(table.titles)))
-        count = len(table.titles) - 1
-        names = [title or path.stem + f" {n}" * (count > 1) for n, title in enumerate(table.titles[1:], 1)]
+        if _is_likely_nm(table.titles[0]):
+            raise InputError(f"{path.name}: the row for {table.titles[0]} holds text in place of a number. Correct it.")
+        # A column with no number at all holds remarks.
+        columns = [c for c in range(len(table.titles)) if any(_NUMBER.fullmatch(cells[c]) for _, cells in table.rows)]
+        numbers = table.numbers(columns)
+        names = [table.titles[c] or path.stem + f" {c}" * (len(columns) > 2) for c in columns[1:]]
         return Spectra(names, numbers[:, 0], numbers[:, 1:].T, simulated=False)
     header, wavelengths_nm = table.header, table.wavelength_columns()
     labels = (
@@ -67,5 +71,4 @@ def _heads_wavelengths(cells: list[str]) -> bool:
 
 
 def _starts_with_a_wavelength(cells: list[str]) -> bool:
-    is_number = re.compile(r"\W?\d*[.,]?\d*(e\W?\d+)?|nan|n/?a|\W?inf", re.IGNORECASE).fullmatch
-    return len(cells) > 1 and 150 <= (wavelength_in(cells[0]) or 0) <= 3000 and all(map(is_number, cells[1:]))
+    return len(cells) > 1 and 150 <= (wavelength_in(cells[0]) or 0) <= 3000 and bool(_NUMBER.fullmatch(cells[1]))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from ..errors import InputError
 from ..files import read_bytes, replacing
@@ -97,7 +97,7 @@ def read_table(
     path: Path, is_header: Callable[[list[str]], bool], wanted: str, is_data: Callable[[list[str]], bool] | None = None
 ) -> Table:
     """The first line that is a header, or data, settles the separator. Data takes its titles from the line above."""
-    text = str(from_bytes(read_bytes(path, LIMIT_MB)).best() or "").removeprefix("\N{BOM}")
+    text = UnicodeDammit(read_bytes(path, LIMIT_MB), user_encodings=["utf-8"]).unicode_markup or ""
     lines = io.StringIO(text, newline=None).readlines()
     try:
         for index, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
@@ -107,12 +107,17 @@ def read_table(
                     return _table(path, cells, lines, index + 1, separator)
                 if is_data and is_data(cells):
                     above = [each for _, each in _split(lines[:index], separator) if each]
-                    titles = above[-1] if above and len(above[-1]) > 1 and separator != " " else [""] * len(cells)
-                    titles = above[-1] if above and len(above[-1]) == len(cells) else titles
-                    return _table(path, titles, lines, index, separator)
+                    return _table(path, _titles_among(above, len(cells), separator), lines, index, separator)
     except csv.Error as error:
         raise InputError(f"{path.name} is not a text table ({error}). Save it as CSV.") from error
     raise InputError(f"{path.name} has no header with {wanted}. Save it as CSV with one.")
+
+
+def _titles_among(rows: list[list[str]], count: int, separator: str) -> list[str]:
+    """The last row above the data, unless that gives the units of the row before it."""
+    if len(rows) > 1 and len(rows[-2]) == len(rows[-1]) and re.match(r"wave|lambda|λ", heading(rows[-2][0])):
+        return rows[-2]
+    return rows[-1] if rows and (len(rows[-1]) == count or (len(rows[-1]) > 1 and separator != " ")) else [""] * count
 
 
 def _split(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:
