@@ -115,7 +115,8 @@ def read_table(
 
 def _titles_among(rows: list[list[str]], count: int, separator: str) -> list[str]:
     """The last row above the data, unless that gives the units of the row before it."""
-    if len(rows) > 1 and len(rows[-2]) == len(rows[-1]) and re.match(r"wave|lambda|λ", heading(rows[-2][0])):
+    may_be_units = len(rows) > 1 and len(rows[-2]) == len(rows[-1]) and not wavelength_in(rows[-1][0])
+    if may_be_units and re.match(r"wave|lambda|λ", heading(rows[-2][0])):
         return rows[-2]
     return rows[-1] if rows and (len(rows[-1]) == count or (len(rows[-1]) > 1 and separator != " ")) else [""] * count
 

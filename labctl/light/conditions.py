@@ -8,12 +8,11 @@ import numpy as np
 from ..spectrum import Floats, Ints
 from . import aims, design, starts, tm30
 from .lamp import Lamp
-from .solver import descend
+from .solver import cost, descend
 from .targets import SHIFT, Goal, Target, Tolerance
 
 _ELBOW_ROOM = 2.5
 _STARTS = 3
-_UNSEEN_TINT_UV = 0.0005
 # Weights against a miss of one tolerance. They set the order in which spare freedom is spent.
 _PER_TINT_UV = 1 / 0.002
 _PER_STRETCH = 6.0
@@ -88,16 +87,14 @@ def _best_of(lamp: Lamp, goal: Goal, partner: Floats, stretch: Floats, beginning
             ]
         )
 
-    best, least_uv = None, np.inf
+    best, least_cost = None, np.inf
     for beginning in beginnings:
         shares = descend(lamp, residuals, beginning, upper)
         drives = design.settle(lamp, goal, lamp.mixture(shares), shares, upper)
         spectrum = lamp.spectrum(drives)
-        tint_uv = float(np.linalg.norm(goal.target.tints(spectrum, partner)))
-        if goal.worst_miss(spectrum) <= design.MARGIN and tint_uv < least_uv and _has_room(lamp, goal, shares):
-            best, least_uv = drives, tint_uv
-        if least_uv < _UNSEEN_TINT_UV:
-            break
+        is_better = (its_cost := cost(residuals, lamp.mixture(shares))) < least_cost
+        if is_better and goal.worst_miss(spectrum) <= design.MARGIN and _has_room(lamp, goal, shares):
+            best, least_cost = drives, its_cost
     return best
 
 

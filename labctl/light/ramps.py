@@ -12,7 +12,7 @@ Ramp = Mapping[int, Floats]
 """The channel's own light, by drive."""
 
 _FIRST_LEVELS = (0.025, 0.12, 0.4)
-_DIM = 0.03  # of full output; errors count against the light itself down to here
+_DIM = 0.15  # of full output; errors count against the light itself down to here
 _THRESHOLD_WITHIN = 0.002  # of full drive
 _FINEST_STEP = 0.01
 _MOST_LEVELS_PER_COUNT = 4

@@ -79,7 +79,7 @@ def _ramps(panels: Any, table: Table, brightest: Any, spectra: Floats) -> None:
         weighted = weights[:, None] * np.column_stack([table["u_prime"], table["v_prime"]])
         own_uv = (weighted - room_weight * np.nan_to_num(white.uv_prime(room))) / (weights - room_weight)[:, None]
     colours = {drives[row].argmax(): channel_colour(spectrum) for row, spectrum in zip(brightest, spectra, strict=True)}
-    draw_spectra(full, spectra, "Each channel at its highest drive, less the room's light")
+    draw_spectra(full, spectra, "Each channel at its highest drive, less the room's light", are_channels=True)
     for channel in np.unique(drives.argmax(axis=1)):
         rows, look = drives[:, channel] > 0, {"color": colours.get(channel, "0.5"), "lw": 1, "marker": ".", "ms": 3}
         at, power = drives[rows, channel], own_power[rows]
