@@ -38,7 +38,7 @@ class CalibratedLamp:
             raise InputError(f"This lamp takes {self.model.channels} drives of 0-{self.model.max_drive}.")
         rows = levels.reshape(-1, self.model.channels)
         batches = [self.model.spectrum(batch) for batch in np.array_split(rows, len(rows) // 64 + 1)]
-        return np.concatenate(batches).reshape(*levels.shape[:-1], -1)
+        return np.concatenate(batches).reshape(*levels.shape[:-1], GRID_NM.size)
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def design(
         named = read_targets(Path(targets), aim)
     else:
         rows = [targets] if isinstance(targets, Mapping) else targets
-        named = [named_target({"aim": aim, **row}, f"target {number}") for number, row in enumerate(rows, 1)]
+        named = [named_target(row, f"target {number}", aim=aim) for number, row in enumerate(rows, 1)]
     lights: list[DesignedLight] = []
     with _threads().limit(limits=1):
         for name, target in named:

@@ -39,9 +39,8 @@ class Spectrum:
 
 def parse_unit(unit: str) -> tuple[Quantity, float]:
     """The quantity of a unit such as "mW/m2/nm" or "W/(sr m2 nm)", and the factor that makes it SI."""
-    power, *rest = re.findall(r"\w+", normalize("NFKC", unit).casefold().replace("\N{GREEK SMALL LETTER MU}", "u")) or [
-        ""
-    ]
+    plain = normalize("NFKC", unit).casefold().replace("\N{GREEK SMALL LETTER MU}", "u").replace("\N{MINUS SIGN}", "-")
+    power, *rest = re.findall(r"[a-z]+2?", re.sub(r"\^|-1|-(?=2)", "", plain)) or [""]
     for area, square_metres in _SQUARE_METRES.items():
         if power in _WATTS and sorted(rest) in ([area, "nm"], [area, "nm", "sr"]):
             return "radiance" if "sr" in rest else "irradiance", _WATTS[power] / square_metres

@@ -1,9 +1,10 @@
 """Targets as users write them: a table's rows, a command's options, or Python dictionaries."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
+from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -49,19 +50,26 @@ def targets_in(table: Table, aim: str | None) -> list[NamedTarget]:
         raise InputError(f"{path.name} has two columns for {twice[0]}. Keep one.")
     targets = []
     for line, cells in table.rows:
-        row: dict[str, Any] = {"aim": aim, "name": f"line {line}"}
+        row: dict[str, Any] = {"name": f"line {line}"}
         for column, (key, cell) in enumerate(zip(keys, cells, strict=True)):
             if key in _SHIFTS and cell:
-                row[key] = table.number(line, column, cell.removesuffix("%")) / (100 if cell.endswith("%") else 1)
+                is_percent = "%" in cell + table.titles[column]
+                row[key] = table.number(line, column, cell.removesuffix("%")) / (100 if is_percent else 1)
             elif cell and (key or column):  # an untitled first column numbers the rows
                 row[key] = table.number(line, column, cell) if key in _NUMBERS else cell
-        targets.append(named_target(row, f"{path.name}, line {line}", path.parent))
+        targets.append(named_target(row, f"{path.name}, line {line}", path.parent, aim))
     return targets
 
 
-def named_target(row: Mapping[str, Any], place: str, folder: Path = Path()) -> NamedTarget:
+def named_target(row: Mapping[str, Any], place: str, folder: Path = Path(), aim: str | None = None) -> NamedTarget:
     """`match` is an illuminant's name, a file's path from the folder, or a pair of wavelengths and values."""
-    given = {key: value for key, value in row.items() if value is not None}
+    if not isinstance(row, Mapping):
+        raise InputError(f"{place} should be a dictionary, like {{'cct_k': 3000, 'lux': 50}}.")
+    given: dict[str, Any] = {key: value for key, value in [("aim", aim), *row.items()] if value is not None}
+    if texts := [key for key in _NUMBERS if not isinstance(given.get(key, 0), Real)]:
+        raise InputError(f"{place}: {texts[0]} should be a number, not {given[texts[0]]!r:.40}.")
+    if any(str(key).startswith(SHIFT) and key not in _SHIFTS for key in given):
+        raise InputError(f"{place}: the hue bins of chroma shifts run from 1 to {tm30.HUE_BINS}.")
     if unknown := [key for key in given if key not in (*_NUMBERS, *_TEXTS, "observer_deg")]:
         raise InputError(f"{place}: {name_unknown('column', unknown[0], (*_TEXTS, *_NUMBERS))}")
     name, match, _ = (given.pop(key, None) for key in ("name", "match", "note"))
@@ -85,7 +93,9 @@ def named_target(row: Mapping[str, Any], place: str, folder: Path = Path()) -> N
 
 def _spectrum_of(match: Any, place: str, folder: Path) -> Floats:
     if not isinstance(match, str | Path):
-        spectrum = on_grid(*match)
+        if not isinstance(match, Sized) or len(match) != 2:
+            raise InputError(f"{place}: match should be a name, a file, or a pair of wavelengths and values.")
+        spectrum = on_grid(*cast(Any, match))
     elif name := {each.casefold(): each for each in tables.illuminant_names()}.get(_as_colour_science_has(str(match))):
         spectrum = tables.illuminant(name)
     elif (path := folder / match).is_file():

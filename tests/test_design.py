@@ -18,6 +18,7 @@ from scipy.optimize import minimize
 import labctl
 from labctl.errors import InputError
 from labctl.spectrum import GRID_NM
+from labctl.target_lists import read_targets
 
 PLAIN = OddLamp()
 PLACES = [(92, 100), (85, 94), (85, 107), (70, 110), (72, 88)]
@@ -177,6 +178,16 @@ def test_the_filter_that_is_named_cures_coarse_steps(tmp_path):
     assert_meets(dimmed.light(light.drives), **target)
 
 
+@pytest.mark.parametrize("aim", ["smoothness", "damage", "efficacy", "fidelity"])
+def test_no_aim_keeps_a_coarse_lamp_from_a_white_that_it_can_give(tmp_path, aim):
+    odd = OddLamp(channels=4, max_drive=255, scale=0.02)
+    lamp = labctl.read_lamp(odd.write(tmp_path / "lamp.csv"))
+    for drives in ([0, 9, 30, 21], [3, 5, 19, 31], [1, 14, 40, 22]):
+        theirs = by_colour_science(odd.light(drives))
+        target = {"cct_k": theirs.CCT, "duv": theirs.D_uv, "lux": lux_by_colour_science(odd.light(drives))}
+        assert_meets(odd.light(labctl.design(lamp, target, aim=aim)[0].drives), **target)
+
+
 def test_the_region_is_edged_by_real_lights_with_nothing_beyond(lamp):
     edge = labctl.region(lamp, cct_k=3000, lux=100, lowest_rf=70)
     for light in edge:
@@ -200,6 +211,7 @@ def test_the_command_needs_no_study_and_marks_what_it_cannot_reach(table, tmp_pa
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
         saved = list(csv.DictReader(file))
     assert [(row["name"], row["reachable"]) for row in saved] == [("'=1+1", "True"), ("far", "False")]
+    assert (saved[1]["target_rg"], float(saved[1]["rg"])) == ("125", pytest.approx(missed["rg"]))
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
     again = run_labctl(tmp_path, "design", *options)
     assert (again.returncode, "overwrites nothing" in again.stderr) == (2, True)
@@ -218,6 +230,7 @@ def test_the_command_needs_no_study_and_marks_what_it_cannot_reach(table, tmp_pa
         ("cct_k,cct,lux\n3000,4000,50", "two columns for cct_k"),
         ("match,lux\nD64,50", "neither a file nor a CIE illuminant"),
         ("cct_k,lux,aim\n3000,50,pretty", "should be 'smoothness'"),
+        ("cct_k,lux,rcs_h17\n3000,50,0.1", "from 1 to 16"),
         ("cct_k,lux\n", "has 0 targets"),
         ("cct_k,rf\n3000,90", "no header with lux"),
     ],
@@ -226,6 +239,14 @@ def test_a_bad_target_is_named(lamp, tmp_path, text, cause):
     (tmp_path / "targets.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         labctl.design(lamp, tmp_path / "targets.csv")
+
+
+def test_comments_and_percent_headings_are_understood(tmp_path):
+    (tmp_path / "targets.csv").write_bytes(
+        "name,cct_k,lux,Rcs h1 (%)\n# off,4000,50\n#1 grün,3000,50,0.5".encode("cp1252")
+    )
+    ((name, target),) = read_targets(tmp_path / "targets.csv")
+    assert (name[:5], target.chroma_shifts) == ("#1 gr", {1: 0.005})
 
 
 def test_light_at_drive_0_is_stray_light_and_counts_once(tmp_path):

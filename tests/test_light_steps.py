@@ -8,6 +8,7 @@ import colour
 import numpy as np
 import pytest
 from helpers import (
+    assert_meets,
     by_colour_science,
     do_jobs,
     edit,
@@ -22,6 +23,7 @@ from scipy.optimize import minimize
 
 import labctl
 from labctl.instruments import OTHER_CABINET
+from labctl.light.targets import HEADLINE
 from labctl.records.revisions import Tuning
 from labctl.report.page import write_report
 from labctl.spectrum import GRID_NM
@@ -173,15 +175,17 @@ def test_a_dead_channel_fails_frozen_lights_and_blocks_sessions(rated):
     asyncio.run(main())
 
 
-def test_the_rooms_light_is_taken_as_it_is_on_the_day_of_tuning(tuned):
+def test_a_room_that_is_brighter_than_at_calibration_is_tuned_out(tuned):
     async def main():
         async with open_lab(tuned) as lab:
             lab.bench.scene._room *= 3
-            return await lab.do("tune")
+            truths = truth_at_each_confirmation(lab)
+            await lab.do("tune")
+            return truths
 
-    result = asyncio.run(main())
-    assert not result["failures"]
-    assert result["readings"] <= 9
+    truths = asyncio.run(main())
+    for light in tuning_of(tuned).lights:
+        assert_meets(truths[light.cabinet, light.drives][0], **light.target.model_dump(include={*HEADLINE}))
 
 
 def test_a_studys_aim_lowers_its_damage(tuned):

@@ -146,6 +146,8 @@ def test_damage_counts_the_ultraviolet_that_was_measured(material, per_nm):
 def test_units_decide_which_absolute_values_there_are():
     line = GRID_NM == 555
     assert labctl.metrics(GRID_NM, line, "µW/cm²/nm").lux == pytest.approx(6.83)
+    for unit in ("W m-2 nm-1", "W/m^2/nm", "W·m⁻²·nm⁻¹"):
+        assert labctl.metrics(GRID_NM, line, unit).lux == pytest.approx(683)
     radiance, relative = labctl.metrics(GRID_NM, line, "mW/(sr m2 nm)"), labctl.metrics(GRID_NM, line, None)
     assert radiance.luminance_cd_m2 == pytest.approx(0.683)
     assert np.isnan([radiance.lux, radiance.melanopic_edi_lux, relative.lux, relative.luminance_cd_m2]).all()

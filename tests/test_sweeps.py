@@ -123,6 +123,42 @@ def test_a_target_that_is_not_met_is_never_stored_as_met(folder):
     assert all(labctl.load(result["hdf5"]).tables["sweep"]["problem"])
 
 
+def test_a_saved_design_keeps_its_warning_in_a_sweep(folder):
+    do_jobs(sweep_study(folder), "calibrate")
+    (folder / "targets.csv").write_text("name,cct_k,lux,rf,rg\n+far,3000,50,95,125\nnear,3000,50,90,100")
+    labctl_json(folder, "design", "--targets", folder / "targets.csv", "--save", folder / "lights.csv")
+    result, table = swept(folder, file="lights.csv")
+    assert (table["name"].tolist(), (table["problem"] != "").tolist()) == (["+far", "near"], [True, False])
+    assert len(result["unreachable"]) == 1
+
+
+def test_stray_readings_do_not_fail_targets(folder):
+    set_keys(sweep_study(folder) / "rig.toml", meter_glitches=0.05)
+    do_jobs(folder, "calibrate")
+    assert [swept(folder, kind="targets")[0]["failures"] for _ in range(3)] == [[]] * 3
+
+
+def test_a_slow_meter_does_not_stretch_a_sweep_over_time(folder):
+    set_keys(sweep_study(folder) / "study.toml", duration_s=60, interval_s=0.1, drives=[1] * 14)
+    result, table = swept(folder, kind="time")
+    assert np.ptp(table["time_s"]) == pytest.approx(55, abs=10)
+    assert result["late"] + 1 == result["readings"] == len(table["time_s"])
+
+
+def test_a_sweep_that_is_stopped_while_it_designs_is_the_one_resumed(folder):
+    async def main():
+        async with open_lab(sweep_study(folder)) as lab:
+            await lab.do("calibrate")
+            async for event in lab.follow("sweep", options={"kind": "targets"}):
+                if event["type"] == "sweep_planned" and not event["drives"]:
+                    await lab.stop()
+            assert event["outcome"] == "stopped"
+            return await lab.do("sweep", options={"resume": True})
+
+    result = asyncio.run(main())
+    assert (result["kind"], result["readings"], result["failures"]) == ("targets", 12, [])
+
+
 def test_a_sweep_survives_a_killed_daemon_and_a_stop(folder):
     set_keys(sweep_study(folder) / "study.toml", kind="random", count=150, repeats=2, settle_s=0.01)
     heard = []

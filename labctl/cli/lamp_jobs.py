@@ -115,6 +115,8 @@ def _sweep(context: typer.Context, detach: bool, as_json: bool, **options: Any) 
     result = run_job(context, "sweep", **options)
     lines = ["Stored {readings:,} readings of {points:,} points ({kind}).".format(**result)]
     lines += [f"  {result[file]}" for file in ("hdf5", "table", "plot") if Path(result[file]).exists()]
+    if result["late"]:
+        lines.append(f"The meter was too slow for sweep.time.interval_s: {result['late']} points were LATE. Raise it.")
     for key, title in [
         ("unreachable", "are UNREACHABLE, and the nearest light was measured"),
         ("failures", "FAILED tuning"),

@@ -30,6 +30,8 @@ def metrics(
     as_json: AsJson = False,
 ) -> None:
     """Compute the colorimetry of spectra."""
+    import numpy as np
+
     from ..formats.spectra_table import read_spectra
     from ..formats.tables import naming
     from ..light.metrics import metrics
@@ -39,6 +41,10 @@ def metrics(
         spectra = read_spectra(file)
         with naming(file):
             found = metrics(spectra.wavelength_nm, spectra.values, unit, material)
+        if (step_nm := np.median(np.abs(np.diff(spectra.wavelength_nm)))) > 5:
+            tell(
+                f"Warning: {file.name} has steps of {step_nm:g} nm. TM-30 asks for 5 or less, or narrow peaks go wrong."
+            )
         about = {"file": str(file), "simulated": spectra.simulated}
         rows += [{"name": name} | row | about for name, row in zip(spectra.names, found.rows(), strict=True)]
     columns = {"lux": ".4g", "luminance_cd_m2": ".4g", "x": ".4f", "y": ".4f"} | _WHITE | {"ra": ".1f", "r9": "z.0f"}
@@ -138,6 +144,8 @@ def _check_outputs(save: Path | None, plot: Path | None) -> None:
     for path in filter(None, (save, plot)):
         if path.expanduser().exists():
             raise InputError(f"{path} exists, and labctl overwrites nothing. Name a new file.")
+    if save and save == plot:
+        raise InputError("--save and --plot name one file. Give each its own.")
     if plot and plot.suffix.casefold() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot {plot.name}: end the name with .png, .svg or .pdf.")
 
@@ -150,8 +158,10 @@ def _put_out(
         from ..formats.tables import write_table
 
         keys, channels = ["name", "reachable", *_SAVED], range(1, len(lights[0].drives) + 1)
-        cells = ([*(row[key] for key in keys), *row["drives"]] for row in rows)
-        write_table(save.expanduser(), [*keys, *(f"drive_{channel}" for channel in channels)], cells)
+        aims = dict.fromkeys(key for row in rows for key in row["target"] if not is_region)
+        cells = ([*(row[key] for key in keys), *map(row["target"].get, aims), *row["drives"]] for row in rows)
+        titles = [*keys, *(f"target_{key}" for key in aims), *(f"drive_{channel}" for channel in channels)]
+        write_table(save.expanduser(), titles, cells)
     if plot:
         import numpy as np
 

@@ -65,8 +65,7 @@ def read_lamp_table(path: Path) -> LampTable:
         spectra.append(readings[lit] - (room if len(lit) == len(rows) else readings[rows[0]]))
     if levels.max() < 1 or all(is_noise(each).all() for each in spectra):
         raise InputError(f"{path.name} holds no light. Check that it is the right file.")
-    marks = [cells[header.index("simulated")].casefold() for _, cells in table.rows] if "simulated" in header else []
-    return LampTable(drives, spectra, room, any(mark not in ("false", "0", "") for mark in marks))
+    return LampTable(drives, spectra, room, table.is_simulated)
 
 
 def write_lamp_table(path: Path, table: LampTable) -> None:

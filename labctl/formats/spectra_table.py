@@ -35,10 +35,10 @@ def read_spectra(path: Path) -> Spectra:
         if _is_likely_nm(table.titles[0]):
             raise InputError(f"{path.name}: the row for {table.titles[0]} holds text in place of a number. Correct it.")
         # A column with no number at all holds remarks.
-        columns = [c for c in range(len(table.titles)) if any(_NUMBER.fullmatch(cells[c]) for _, cells in table.rows)]
-        numbers = table.numbers(columns)
-        names = [table.titles[c] or path.stem + f" {c}" * (len(columns) > 2) for c in columns[1:]]
-        return Spectra(names, numbers[:, 0], numbers[:, 1:].T, simulated=False)
+        columns = [c for c in range(1, len(table.titles)) if any(_NUMBER.fullmatch(row[c]) for _, row in table.rows)]
+        at_nm = [table.number(line, 0, cells[0].casefold().removesuffix("nm")) for line, cells in table.rows]
+        names = [table.titles[c] or path.stem + f" {c}" * (len(columns) > 1) for c in columns]
+        return Spectra(names, np.array(at_nm), table.numbers(columns).T, simulated=False)
     header, wavelengths_nm = table.header, table.wavelength_columns()
     labels = (
         [header.index("name")]
@@ -46,8 +46,7 @@ def read_spectra(path: Path) -> Spectra:
         else [c for c in range(min(wavelengths_nm)) if header[c] != "simulated"]
     )
     names = [" ".join(cells[c] for c in labels).strip() or f"line {line}" for line, cells in table.rows]
-    simulated = "simulated" in header and any(c[header.index("simulated")].casefold() == "true" for _, c in table.rows)
-    return Spectra(names, np.array(list(wavelengths_nm.values())), table.numbers(list(wavelengths_nm)), simulated)
+    return Spectra(names, np.array([*wavelengths_nm.values()]), table.numbers([*wavelengths_nm]), table.is_simulated)
 
 
 def read_one_spectrum(path: Path) -> tuple[Floats, Floats]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import locale
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,6 +20,7 @@ from ..spectrum import Floats
 
 LIMIT_MB = 200
 _SEPARATORS = ",;\t| "
+_ENCODINGS = ["utf-8", locale.getencoding(), "windows-1252"]  # Excel saves CSV in the system's own
 _HEADER_WITHIN_LINES = 100
 _DECIMAL_COMMA = re.compile(r"\W?\d*,\d+([eE]\W?\d+)?\s?%?")
 _WAVELENGTH = re.compile(r"(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)\s?(?:nm)?", re.IGNORECASE)
@@ -35,6 +37,10 @@ class Table:
     @property
     def header(self) -> list[str]:
         return [heading(title) for title in self.titles]
+
+    @property
+    def is_simulated(self) -> bool:
+        return any(mark.casefold() not in ("false", "0", "") for mark in self.texts("simulated"))
 
     def number(self, line: int, column: int, cell: str) -> float:
         try:
@@ -60,6 +66,11 @@ class Table:
             if not np.isfinite(row).all():
                 row[:] = [self.number(line, column, cells[column]) for column in columns]
         return values
+
+    def texts(self, key: str) -> list[str]:
+        """A column's cells, or empty ones if it is absent, less the mark that `write_table` puts before a formula."""
+        column = self.header.index(key) if key in self.header else None
+        return ["" if column is None else re.sub(r"^'(?=[=+@-])", "", cells[column]) for _, cells in self.rows]
 
     def wavelength_columns(self) -> dict[int, float]:
         """In nm, by column."""
@@ -97,7 +108,7 @@ def read_table(
     path: Path, is_header: Callable[[list[str]], bool], wanted: str, is_data: Callable[[list[str]], bool] | None = None
 ) -> Table:
     """The first line that is a header, or data, settles the separator. Data takes its titles from the line above."""
-    text = UnicodeDammit(read_bytes(path, LIMIT_MB), user_encodings=["utf-8"]).unicode_markup or ""
+    text = UnicodeDammit(read_bytes(path, LIMIT_MB), user_encodings=_ENCODINGS).unicode_markup or ""
     lines = io.StringIO(text, newline=None).readlines()
     try:
         for index, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
@@ -131,9 +142,9 @@ def _split(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str
 
 
 def _table(path: Path, titles: list[str], lines: list[str], skipped: int, separator: str) -> Table:
-    rows, is_named = [], heading(titles[0]) == "name"
+    rows = []
     for line, cells in _split(lines[skipped:], separator):
-        if not cells or cells == titles or (cells[0].startswith("#") and not (is_named and len(cells) > 2)):
+        if not cells or cells == titles or _is_comment(cells, len(titles)):
             continue
         if len(cells) > len(titles):
             raise InputError(
@@ -142,6 +153,11 @@ def _table(path: Path, titles: list[str], lines: list[str], skipped: int, separa
             )
         rows.append((skipped + line, cells + [""] * (len(titles) - len(cells))))
     return Table(path, titles, rows, _decimal_mark(path, rows, separator))
+
+
+def _is_comment(cells: list[str], columns: int) -> bool:
+    """A whole row that starts with "#1" is a lamp of that name."""
+    return cells[0].startswith("#") and (cells[0][1:2] in ("", " ", "#") or 2 * len(cells) <= columns)
 
 
 def _decimal_mark(path: Path, rows: list[tuple[int, list[str]]], separator: str) -> str:

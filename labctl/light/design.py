@@ -23,6 +23,7 @@ _PER_RETURN = 12.0
 _PER_NUDGE = 20.0
 _PER_COLOUR_SHIFT = 0.4
 _RESTARTS = 6
+_LAST_TRIES = 150
 
 
 @dataclass(frozen=True)
@@ -114,18 +115,23 @@ def _candidates(lamp: Lamp, goal: Goal, upper: Floats) -> Iterator[Floats]:
     # Near the edge of the region an Rg leaves one way to reach an Rf. Well inside it, the opposite way may be better.
     if is_quick and target.rf and abs((target.rg or 100) - 100) < (100 - target.rf) / 3:
         yield from ranked([first, pursued(starts.likest(lamp, goal, 2 * typical - lamp.mixture(first), upper))])
-    elif is_quick or len(goal.names) == 3:
+    elif is_quick or not goal.holds_rendition:
         yield first
-    if len(goal.names) == 3:  # colour and illuminance alone have no local optima
+    if not goal.holds_rendition:  # colour and illuminance alone have no local optima
         return
     if (target.rf or 0) > 95:  # Rf has a sharp peak, which only the samples' own shifts lead up to
         faithful = replace(goal, target=target.model_copy(update={"aim": "fidelity", "spectrum": None}))
         first = descend(lamp, _pursuing(faithful, typical), plain, upper, enough=1e-4)
     shares, spectra = starts.metamers(lamp, goal, upper, np.random.default_rng(0))
-    with np.errstate(all="ignore"):
-        nearest = shares[np.argsort(np.square(goal.misses(spectra)[:, 3:]).sum(axis=1))[:_RESTARTS]]
+    nearest = shares[_nearest_first(goal, spectra)[:_RESTARTS]]
     yield from ranked([first, *map(pursued, nearest)])[:3]
     yield first
+
+
+def _nearest_first(goal: Goal, spectra: Floats) -> Ints:
+    """By rendition, since all have the goal's colour and illuminance."""
+    with np.errstate(all="ignore"):
+        return np.argsort(np.square(goal.misses(spectra)[:, 3:]).sum(axis=1))
 
 
 def attempt(lamp: Lamp, goal: Goal, headroom: float = 1) -> Attempt:
@@ -135,4 +141,21 @@ def attempt(lamp: Lamp, goal: Goal, headroom: float = 1) -> Attempt:
         found.append(finish(lamp, goal, shares, upper))
         if found[-1].miss <= MARGIN:
             break
-    return min(found, key=lambda each: (each.shares is None and each.miss > 1, each.miss))
+    best = min(found, key=lambda each: (each.shares is None and each.miss > 1, each.miss))
+    return _at_any_cost(lamp, goal, upper, best) if best.miss > 1 and best.shares is not None else best
+
+
+def _at_any_cost(lamp: Lamp, goal: Goal, upper: Floats, best: Attempt) -> Attempt:
+    """The steps near the aim's optimum are too coarse, so give up the aim and try mixtures of every kind."""
+    rng = np.random.default_rng(1)
+    shares, spectra = starts.metamers(lamp, goal, upper, rng)
+    # With no rendition to meet, all are as near, so take corners and blends by turns.
+    order = _nearest_first(goal, spectra) if goal.holds_rendition else rng.permutation(4 * starts.CORNERS)
+    for tried, start in enumerate(shares[order]):
+        # Each further try is worth less, and nothing when even the best is far off.
+        if best.miss <= 1 or tried >= max(_LAST_TRIES / best.miss, 5):
+            break
+        drives = to_drives(lamp, goal.misses, descend(lamp, goal.misses, start, upper, enough=0.03), upper)
+        if (miss := miss_of(lamp, goal, drives)) < best.miss:
+            best = replace(best, drives=drives, miss=miss)
+    return best

@@ -81,6 +81,8 @@ def metrics(
         return Metrics(**{name: each[0] for name, each in _measure(source_nm, values[None], unit, material).items()})
     columns: dict[str, Any] = {}
     for start in range(0, len(values), _CHUNK):
+        if not (is_finite := np.isfinite(values[start : start + _CHUNK]).all(axis=1)).all():
+            raise InputError(f"Row {start + is_finite.argmin()} holds NaN or an infinite value. Correct or remove it.")
         for name, chunk in _measure(source_nm, values[start : start + _CHUNK], unit, material).items():
             if not start:
                 columns[name] = np.empty((len(values), *chunk.shape[1:]), chunk.dtype)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..spectrum import Floats, Ints
-from . import aims, design, starts
+from . import aims, design, starts, white
 from .lamp import Lamp
 from .solver import descend
 from .targets import CHROMATICITY, Goal
 
 FILTER_DENSITIES = (0.15, 0.3, 0.6, 0.9, 1.2, 1.5, 1.8, 2.1, 2.4, 3.0, 4.0)
 """The neutral filters that are commonly sold, alone or stacked."""
+_HOPELESS_DRIVE = 20
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,10 @@ def solve(lamp: Lamp, goal: Goal, headroom: float = 1, margin: float = 1) -> Sol
     drives, density = best.drives, None
     if best.miss <= margin:
         return Solution(drives)
-    if best.shares is not None and (density := curing_filter(lamp, goal, best.shares, headroom)):
+    if best.shares is not None and (density := _curing_filter(lamp, goal, best.shares, headroom, margin)):
         cure = filter_advice(density)
     elif best.shares is not None and goal.worst_miss(lamp.mixture(best.shares)) <= margin / 2:
-        cure = "The drive steps are too coarse, and a filter would leave the lamp too dim. Widen the tolerance."
+        cure = "The drive steps are too coarse, and no common neutral filter cures that. Widen the tolerance."
     else:
         drives, cure = _nearest(lamp, goal, lamp.limits(headroom), drives)
         if design.miss_of(lamp, goal, drives) <= margin:
@@ -44,16 +45,21 @@ def solve(lamp: Lamp, goal: Goal, headroom: float = 1, margin: float = 1) -> Sol
     return Solution(drives, _nearest_is(lamp, goal, drives), cure, density)
 
 
-def curing_filter(lamp: Lamp, goal: Goal, shares: Floats, headroom: float) -> float | None:
-    """The weakest filter with which a design meets the goal, and has steps fine enough that it is no fluke."""
+def _curing_filter(lamp: Lamp, goal: Goal, shares: Floats, headroom: float, margin: float) -> float | None:
+    """The weakest filter that leaves steps to spare or, failing that, the one that does best."""
+    misses = {}
     for density in FILTER_DENSITIES:
-        if shares.max() * 10**density > 2 * headroom:
+        filtered, upper, raised = lamp.times(10**-density), lamp.limits(headroom), shares * 10**density
+        if raised.max() > 3 * headroom:
             break
-        filtered, upper = lamp.times(10**-density), lamp.limits(headroom)
-        found = design.finish(filtered, goal, np.minimum(shares * 10**density, upper), upper)
-        if found.miss <= design.MARGIN / 2 and design.attempt(filtered, goal, headroom).miss <= design.MARGIN:
+        if raised.max() * lamp.max_drive < _HOPELESS_DRIVE and density < FILTER_DENSITIES[-1]:
+            continue
+        found = design.finish(filtered, goal, np.minimum(raised, upper), upper)
+        misses[density] = found.miss
+        if found.miss <= design.MARGIN / 2 and design.attempt(filtered, goal, headroom).miss <= margin:
             return density
-    return None
+    hopeful = sorted(misses, key=misses.__getitem__)[:3]
+    return next((d for d in hopeful if design.attempt(lamp.times(10**-d), goal, headroom).miss <= margin), None)
 
 
 def filter_advice(density: float) -> str:
@@ -68,6 +74,8 @@ def _nearest_is(lamp: Lamp, goal: Goal, drives: Ints) -> str:
         values = replace(goal, bins_at_k=None).values(lamp.spectrum(drives)[None])[0]
     if not np.isfinite(values).all():
         return "No drives give a light near it."
+    if goal.target.cct_k and not white.is_white(values[:1], values[1:2]).all():
+        return "The nearest light is not white."
     misses = np.abs(values - goal.centres) / goal.widths
     digits = np.maximum(1 - np.floor(np.log10(goal.widths * 2)).astype(int), 0)
     return "The nearest light has {}.".format(

@@ -8,7 +8,7 @@ from .lamp import Lamp
 from .solver import bounded_fit
 from .targets import Goal
 
-_CORNERS = 100
+CORNERS = 100
 _MIXTURES = 2000
 
 
@@ -35,16 +35,16 @@ def likest(lamp: Lamp, goal: Goal, spectrum: Floats, upper: Floats) -> Floats:
 
 
 def metamers(lamp: Lamp, goal: Goal, upper: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Shares and spectra of many mixtures with the goal's colour."""
+    """Shares and spectra of many mixtures with the goal's colour: CORNERS extreme ones, then blends."""
     middle = likest(lamp, goal, aims.ideal(goal.target), upper)
     typical = middle.max() + 1e-6
     per_share = _per_share(lamp, typical)
     rows, wanted = _colour_rows(lamp, goal, per_share)
     matrix = np.vstack([rows, np.eye(lamp.channels) * 1e-4 / typical])
     # The nearest such mixture to a far-off wish lies on the edge of their set. Blends fill its inside.
-    wishes = rng.normal(0, 5e-4, (_CORNERS, lamp.channels))
+    wishes = rng.normal(0, 5e-4, (CORNERS, lamp.channels))
     corners = np.array([bounded_fit(matrix, np.concatenate([wanted, wish]), upper) for wish in wishes])
-    first, second = corners[rng.integers(_CORNERS, size=(2, _MIXTURES))]
+    first, second = corners[rng.integers(CORNERS, size=(2, _MIXTURES))]
     between, outward = rng.beta(0.5, 0.5, (_MIXTURES, 1)), rng.uniform(0, 1, (_MIXTURES, 1))
     shares = np.vstack([corners, outward * (between * first + (1 - between) * second) + (1 - outward) * middle])
     return shares, shares @ per_share + lamp.stray

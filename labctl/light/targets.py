@@ -108,6 +108,11 @@ class Goal:
     bins_at_k: float | None
     """Rg jumps when a sample changes hue bin, so searches fix the bins. None gives the standard's."""
 
+    @property
+    def holds_rendition(self) -> bool:
+        """The first three quantities are the colour and the illuminance."""
+        return len(self.names) > 3
+
     def values(self, spectra: Floats, names: Sequence[str] | None = None) -> Floats:
         """Spectrum by quantity."""
         names, observer_deg = names or self.names, self.target.observer_deg

@@ -135,7 +135,10 @@ class LightsPinned(Event):
 
 
 class SweepPlanned(Event):
-    """Every point of a sweep. A resumed sweep follows this, whatever study.toml says by then."""
+    """Every point of a sweep. A resumed sweep follows this, whatever study.toml says by then.
+
+    Targets are planned twice: at once, and again with their drives when those are designed.
+    """
 
     type: Literal["sweep_planned"] = "sweep_planned"
     kind: str

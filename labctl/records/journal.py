@@ -120,6 +120,9 @@ class Journal:
     def first(self, kind: type[EventT]) -> EventT | None:
         return next((event for _, event in self.timed(kind)), None)
 
+    def last(self, kind: type[EventT]) -> EventT | None:
+        return next((event for _, event in self.timed(kind, newest_first=True)), None)
+
     def hold_still(self) -> None:
         """Later reads all see the journal as it is now, while the job goes on writing."""
         self._db.execute("BEGIN")

@@ -50,7 +50,7 @@ _COLUMNS = METRICS | {
 def write_sweep(file: Any, journal: Journal, started: RunStarted) -> None:
     if not (count := journal.count(SweepReading)):
         return
-    plan, room = journal.first(SweepPlanned), journal.first(Reading)  # finding the meter starts with the room's light
+    plan, room = journal.last(SweepPlanned), journal.first(Reading)  # finding the meter starts with the room's light
     assert plan is not None
     assert room is not None
     geometry = Geometry(**{key: value for key, value in started.rig["geometry"].items() if value is not None})

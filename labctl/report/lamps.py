@@ -30,7 +30,11 @@ def draw_spectra(axes: Any, spectra: Floats, title: str, *, are_channels: bool =
     for spectrum in spectra:
         colour = channel_colour(spectrum) if are_channels else "#0072B2"
         axes.plot(
-            GRID_NM, 1000 * spectrum, color=colour, lw=0.9, alpha=1 if are_channels else max(0.25, 1 / len(spectra) ** 0.3)
+            GRID_NM,
+            1000 * spectrum,
+            color=colour,
+            lw=0.9,
+            alpha=1 if are_channels else max(0.25, 1 / len(spectra) ** 0.3),
         )
     axes.set(title=title, xlabel="Wavelength (nm)", ylabel="Irradiance (mW/(m² nm))", xlim=(380, 780))
 
@@ -47,7 +51,9 @@ def draw_chromaticities(axes: Any, title: str) -> None:
 
 def calibration(lamp: LampCalibration) -> Figure:
     figure, (spectra, curves, *grid) = canvas.panels(3.4, 1, 3 if lamp.uniformity else 2)
-    draw_spectra(spectra, np.array([ramp.irradiance[-1] for ramp in lamp.ramps]), "Each channel at full drive", are_channels=True)
+    draw_spectra(
+        spectra, np.array([ramp.irradiance[-1] for ramp in lamp.ramps]), "Each channel at full drive", are_channels=True
+    )
     for number, ramp in enumerate(lamp.ramps, 1):
         if number not in lamp.dead_channels:
             power = ramp.irradiance.sum(axis=1)

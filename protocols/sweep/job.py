@@ -3,13 +3,11 @@
 from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any, cast
+from typing import Any
 
 from labctl.cabinets import dark_drives
 from labctl.errors import InputError
-from labctl.instruments import Drives
 from labctl.job import Job, Plan, Request
-from labctl.light.targets import Target
 from labctl.records.events import Prompt, RunResumed, RunStarted, SweepPlanned, SweepReading
 from labctl.records.journal import Journal
 from labctl.records.ledger import Ledger
@@ -33,22 +31,22 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
     if options.file and kind != "list":
         raise InputError(f"A file is a list of its own points, so it cannot go with {kind!r}. Leave one out.")
     file = setup.folder / name if (name := options.file or settings.list.file) else None
-    names, points = points_of(kind, settings, setup.rig.cabinets[settings.cabinet], file)
-    has_targets = isinstance(points[0], Target)
+    points = points_of(kind, settings, setup.rig.cabinets[settings.cabinet], file)
     planned = SweepPlanned(
         kind=kind,
         cabinet=settings.cabinet,
         settle_s=settings.settle_s,
         repeats=settings.repeats,
         interval_s=settings.time.interval_s if kind == "time" else 0,
-        drives=[] if has_targets else cast(list[Drives], points),
-        targets=cast(list[Target], points) if has_targets else [],
-        names=names,
+        **vars(points),
         tolerance=setup.study.tolerance,
-        tune=settings.tune and has_targets,
+        tune=settings.tune and bool(points.targets),
     )
-    calibration = ledger.calibration(settings.cabinet) if has_targets else None
-    return Plan(partial(_begin, planned, calibration), revisions={"calibration": calibration.id} if calibration else {})
+    calibration = ledger.calibration(settings.cabinet) if points.targets else None
+    return Plan(
+        partial(_sweep, planned, calibration, 0, {}, 0),
+        revisions={"calibration": calibration.id} if calibration else {},
+    )
 
 
 def _resumption(setup: Setup, ledger: Ledger) -> Plan:
@@ -63,7 +61,7 @@ def _resumed(run: Path, ledger: Ledger) -> Plan | None:
         started, ended = journal.first(RunStarted), journal.ending()
         if started is None or started.stamp.simulated != ledger.stamp.simulated or (ended and ended.outcome == "done"):
             return None
-        planned, done = journal.first(SweepPlanned), journal.count(SweepReading)
+        planned, done = journal.last(SweepPlanned), journal.count(SweepReading)
         if planned is None:
             return None
         # Only a tuned point can fail, and the others' readings are too many to look through.
@@ -77,17 +75,14 @@ def _resumed(run: Path, ledger: Ledger) -> Plan | None:
     )
 
 
-async def _begin(planned: SweepPlanned, calibration: Calibration | None, job: Job) -> dict[str, Any]:
-    if calibration:
-        planned = await designed(job, planned, calibration.lamps[planned.cabinet])
-    await job.emit(planned)
-    await job.sync()
-    return await _sweep(planned, calibration, 0, {}, 0, job)
-
-
 async def _sweep(
     planned: SweepPlanned, calibration: Calibration | None, done: int, problems: dict[int, str], resumed: int, job: Job
 ) -> dict[str, Any]:
+    if not resumed:
+        await job.emit(planned)
+        await job.sync()
+    if calibration and not planned.drives:
+        await job.emit(planned := await designed(job, planned, calibration.lamps[planned.cabinet]))
     cabinet, total = planned.cabinet, len(planned.drives) * planned.repeats
     probe = plain_probe(job.setup.rig)
     await job.fill_cabinets(None, Prompt(text="Take out every exhibit: a sweep may drive any channel to full."))
@@ -97,7 +92,7 @@ async def _sweep(
     tuner = None
     if calibration and planned.tune:
         tuner = await TargetTuner.begin(job, planned, calibration.lamps[cabinet], seen.room)
-    problems |= await _read_points(job, planned, done, tuner)
+    done, late = await _read_points(job, planned, done, tuner, problems)
     await job.progress(total, total, "writing the files")
     unreachable = {point for point, why in enumerate(planned.unreachable) if why}
     return {
@@ -105,7 +100,8 @@ async def _sweep(
         "simulated": job.setup.rig.simulated,
         "kind": planned.kind,
         "points": len(planned.drives),
-        "readings": total,
+        "readings": done,
+        "late": late,
         "resumed": resumed,
         "unreachable": [f"{planned.names[point]}: {planned.unreachable[point]}" for point in sorted(unreachable)],
         "failures": [f"{planned.names[n]}: {why}" for n, why in problems.items() if why and n not in unreachable],
@@ -115,10 +111,12 @@ async def _sweep(
     }
 
 
-async def _read_points(job: Job, planned: SweepPlanned, first: int, tuner: TargetTuner | None) -> dict[int, str]:
-    """From reading number `first`. Returns why each point that missed its target did."""
+async def _read_points(
+    job: Job, planned: SweepPlanned, first: int, tuner: TargetTuner | None, problems: dict[int, str]
+) -> tuple[int, int]:
+    """From reading number `first`, noting each point's problem. Returns the readings in all, and the late points."""
     clock, dark, total = job.clock, dark_drives(job.setup.rig), len(planned.drives) * planned.repeats
-    began_s, told_s, problems = clock.now_s(), 0.0, {}
+    began_s, told_s, late = clock.now_s(), 0.0, 0
     for reading in range(first, total):
         point, repeat = divmod(reading, planned.repeats)
         if perf_counter() - told_s > _PROGRESS_EVERY_S:
@@ -126,7 +124,7 @@ async def _read_points(job: Job, planned: SweepPlanned, first: int, tuner: Targe
             await job.progress(reading, total, planned.kind, remaining_s)
             told_s = perf_counter()
         if not repeat or reading == first:
-            drives, problem = planned.drives[point], planned.unreachable[point] if planned.targets else ""
+            drives, problem = planned.drives[point], planned.unreachable[point] if planned.unreachable else ""
             if tuner and not problem:
                 drives, problem = await tuner.tune(point)
             if problem:
@@ -134,7 +132,13 @@ async def _read_points(job: Job, planned: SweepPlanned, first: int, tuner: Targe
             if drives != job.cabinets.drives[planned.cabinet]:
                 await job.cabinets.apply(dark | {planned.cabinet: drives})
                 await job.wait(job.cabinets.settle_s + planned.settle_s)
-            await clock.sleep_until(began_s + (point - first // planned.repeats) * planned.interval_s)
+            if planned.interval_s:
+                if reading == first:
+                    origin_s = clock.now_s() - point * planned.interval_s
+                if clock.now_s() > origin_s + len(planned.drives) * planned.interval_s:
+                    return reading, late  # the meter is slower than the interval, and the time is up
+                late += int(clock.now_s() > origin_s + (point + 0.5) * planned.interval_s)
+                await clock.sleep_until(origin_s + point * planned.interval_s)
         values = (await job.read_meter()).values
         await job.emit_behind(SweepReading(point=point, repeat=repeat, drives=drives, problem=problem, values=values))
-    return problems
+    return total, late

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,16 @@ from labctl.target_lists import MOST_TARGETS, is_targets_header, targets_in
 from ..settings import SweepKind, SweepSettings
 
 MOST_READINGS = 250_000
-Points = tuple[list[str], list[Drives] | list[Target]]
-"""Names, or none, and either drives or targets."""
+
+
+@dataclass(frozen=True)
+class Points:
+    """Drives or targets. Each other list is empty, or has an entry for every point."""
+
+    drives: list[Drives] = field(default_factory=list)
+    targets: list[Target] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    unreachable: list[str] = field(default_factory=list)
 
 
 def points_of(kind: SweepKind, settings: SweepSettings, lamp: LightSourceSettings, file: Path | None) -> Points:
@@ -61,16 +70,18 @@ def points_of(kind: SweepKind, settings: SweepSettings, lamp: LightSourceSetting
             limit(math.prod(map(len, grid.values())), MOST_TARGETS)
             targets = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
             names = [" ".join(f"{name}={value:g}" for name, value in target.items()) for target in targets]
-            return names, [Target.model_validate(target | {"aim": settings.aim}) for target in targets]
+            return Points(
+                names=names, targets=[Target.model_validate(each | {"aim": settings.aim}) for each in targets]
+            )
         case "list":
             if file is None:
                 raise InputError("Name the list: `labctl sweep --from FILE`, or file under [sweep.list] in study.toml.")
-            names, points = _listed(file, settings, lamp)
-            limit(len(points))
-            return names, points
+            points = _listed(file, settings, lamp)
+            limit(len(points.drives or points.targets))
+            return points
     if rows.max() > lamp.max_drive:
         raise InputError(f"study.toml: sweep.{kind} has a drive of {rows.max():g}. The lamp takes 0-{lamp.max_drive}.")
-    return [], _as_drives(rows)
+    return Points(_as_drives(rows))
 
 
 def _as_drives(rows: np.ndarray) -> list[Drives]:
@@ -86,7 +97,7 @@ def _listed(file: Path, settings: SweepSettings, lamp: LightSourceSettings) -> P
     if "drive_1" in table.header:
         return _listed_drives(table, lamp)
     named = targets_in(table, settings.aim)
-    return [name for name, _ in named], [target for _, target in named]
+    return Points(names=[name for name, _ in named], targets=[target for _, target in named])
 
 
 def _listed_drives(table: Table, lamp: LightSourceSettings) -> Points:
@@ -99,4 +110,6 @@ def _listed_drives(table: Table, lamp: LightSourceSettings) -> Points:
             f"{table.path.name}, line {table.rows[row][0]}: {wanted[column]} is {rows[row, column]:g}. "
             f"Give whole counts of 0-{lamp.max_drive}."
         )
-    return [cells[header.index("name")] for _, cells in table.rows] if "name" in header else [], _as_drives(rows)
+    names = [name or f"line {line}" for name, (line, _) in zip(table.texts("name"), table.rows, strict=True)]
+    # A saved design keeps its warning that these drives give only the nearest light.
+    return Points(_as_drives(rows), names=names, unreachable=table.texts("problem"))

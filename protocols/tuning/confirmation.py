@@ -10,6 +10,8 @@ from labctl.spectrum import GRID_NM, Floats
 
 _GUARD_BAND = 3  # standard errors that must fit between the measured value and the tolerance
 NEAR = 0.7  # tolerances; beyond it, new drives are a better use of the meter than more averaging
+_STRAY = 8  # median steps between the repeats
+_LEAST_STRAY = 0.02
 _STEADY = 0.5  # tolerances
 
 
@@ -43,6 +45,14 @@ class Verdict:
         return self.passed or (self.precise and not self.is_within(NEAR))
 
 
+def without_strays(readings: Floats, repeats: Floats) -> Floats:
+    """Leave out the odd reading that is far beyond the meter's scatter. Many such are no accident, and stay."""
+    totals, usual = readings.sum(axis=1), repeats.sum(axis=1)
+    slack = _STRAY * np.median(np.abs(np.diff(usual))) / np.median(usual) + _LEAST_STRAY
+    is_stray = np.abs(totals / np.median(totals) - 1) > slack
+    return readings if is_stray.mean() > 0.34 else readings[~is_stray]
+
+
 def judge(readings: Floats, repeats: Floats, goal: Goal) -> Verdict:
     """`repeats` are many readings of one steady light. A few readings alone can agree by luck."""
     mean, steady = readings.mean(axis=0), repeats.mean(axis=0)
@@ -59,7 +69,7 @@ def unsteady(before: Floats, after: Floats, goal: Goal) -> str:
     first, last = (goal.misses(readings) for readings in (before, after))
     change = last.mean(axis=0) - first.mean(axis=0)
     # From neighbouring readings, so that the drift itself does not count as noise.
-    noise = np.sqrt(np.mean(np.diff([first, last], axis=1) ** 2, axis=(0, 1)) / len(first))
+    noise = np.sqrt(np.mean(np.vstack([np.diff(first, axis=0), np.diff(last, axis=0)]) ** 2, axis=0) / len(first))
     excess = np.abs(change) - np.maximum(_STEADY, 2 * _GUARD_BAND * noise)
     worst = excess.argmax()
     return f"{goal.names[worst]} moved by {change[worst] * goal.widths[worst]:+.2g}" if excess[worst] > 0 else ""

@@ -15,10 +15,11 @@ from labctl.light.targets import Goal
 from labctl.spectrum import Floats, Ints
 
 from ..settings import TuneSettings
-from .confirmation import NEAR, Verdict, judge, unsteady
+from .confirmation import NEAR, Verdict, judge, unsteady, without_strays
 
 _REPEATABILITY_READINGS = 12
 _FEWEST_CONFIRMATIONS = 3
+_SURPRISING = 0.08
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Loop:
         self._repeats = await self._readings("repeatability")
 
     async def _readings(self, purpose: str) -> Floats:
-        return np.array([await self._job.measure(self._cabinet, purpose) for _ in range(_REPEATABILITY_READINGS)])
+        readings = np.array([await self._job.measure(self._cabinet, purpose) for _ in range(_REPEATABILITY_READINGS)])
+        return without_strays(readings, readings)
 
     async def check_steady(self, goal: Goal) -> None:
         """With that light on again. A lamp that is still warming passes every light, and then drifts from them all."""
@@ -68,7 +70,7 @@ class Loop:
         near: float = NEAR,
     ) -> Reached:
         """The goal, with a spectrum like the anchor. The search goes on while a miss is over `near` tolerances."""
-        job, lamp, last, confirmations = self._job, self.lamp.plus(leaked), None, 0
+        job, lamp, last, readings, confirmations = self._job, self.lamp.plus(leaked), None, 0, 0
         best: tuple[Ints, Verdict] | None = None
         for attempt in range(1, self._settings.attempts + 1):
             drives = await job.compute(propose, lamp, self._drift, goal, anchor, last)
@@ -76,7 +78,12 @@ class Loop:
             is_stuck = last is not None and np.array_equal(drives, last[0])
             await job.show(beside | {self._cabinet: tuple(drives.tolist())})
             await job.wait(self._settle_s)
-            spectrum = await job.measure(self._cabinet, f"search {name}")
+            spectra = [await job.measure(self._cabinet, f"search {name}")]
+            while len(spectra) < 3 and all(_differ(spectra[-1], other) for other in (anchor, *spectra[:-1])):
+                spectra.append(
+                    await job.measure(self._cabinet, f"search {name}")
+                )  # a stray one would mislead the drift
+            spectrum, readings = spectra[-1], readings + len(spectra)
             if not spectrum.sum() > 0.1 * anchor.sum():
                 raise LabError(
                     f"The meter reads under a tenth of the light expected for {name}. Check it and the "
@@ -94,17 +101,22 @@ class Loop:
             last = (drives, spectrum)
         drives, verdict = best or (drives, verdict)
         problem = "" if verdict.passed else await job.compute(_problem, lamp, self._drift, drives, goal, verdict)
-        return Reached(tuple(drives.tolist()), verdict, attempt, confirmations, problem)
+        return Reached(tuple(drives.tolist()), verdict, readings, confirmations, problem)
 
     async def _confirm(self, name: str, goal: Goal) -> Verdict:
         """Fresh readings only: the one that ended the search may have been lucky."""
-        readings: list[Floats] = []
+        readings, most = list[Floats](), self._settings.most_confirmations
         while True:
             readings.append(await self._job.measure(self._cabinet, f"confirm {name}"))
-            if len(readings) >= _FEWEST_CONFIRMATIONS:
-                verdict = await self._job.compute(judge, np.array(readings), self._repeats, goal)
-                if verdict.decided or len(readings) >= self._settings.most_confirmations:
+            kept, is_last = without_strays(np.array(readings), self._repeats), len(readings) >= most
+            if len(kept) >= _FEWEST_CONFIRMATIONS or is_last:
+                verdict = await self._job.compute(judge, kept, self._repeats, goal)
+                if verdict.decided or is_last:
                     return verdict
+
+
+def _differ(first: Floats, second: Floats) -> bool:
+    return bool(abs(first.sum() - second.sum()) > _SURPRISING * second.sum())
 
 
 def _problem(lamp: Lamp, drift: Drift, drives: Ints, goal: Goal, verdict: Verdict) -> str:
