@@ -108,7 +108,7 @@ def _lights_at(
         )
     lights = [
         Light(
-            name=f"{cct_k}K-Rf{aim.rf:.0f}-Rg{aim.rg:.0f}",
+            name=f"{cct_k}K-Rf{aim.rf:g}-Rg{aim.rg:g}",
             cabinet="test",
             role="condition",
             partner=name,

@@ -207,6 +207,23 @@ def test_a_lamp_too_bright_for_its_steps_is_cured_by_the_filter_that_is_named(st
     assert not do_jobs(study, "calibrate", "design", "tune")["failures"]
 
 
+@pytest.mark.parametrize("lamp", [{"channels": 4}, {"channels": 8, "max_drive": 255, "lamp_scale": 0.4}])
+def test_a_study_works_on_smaller_lamps(study, lamp):
+    set_keys(study / "rig.toml", **lamp)
+
+    async def main():
+        async with open_lab(study) as lab:
+            await lab.do("calibrate", "design")
+            truths = truth_at_each_confirmation(lab)
+            await lab.do("tune")
+            return truths
+
+    truths, lights = asyncio.run(main()), tuning_of(study).lights
+    assert len({light.name for light in lights if light.role == "condition"}) == 6
+    for light in lights:
+        assert_meets(truths[light.cabinet, light.drives][0], **light.target.model_dump(include={*HEADLINE}))
+
+
 def test_a_noisy_meter_cannot_pass_a_light_by_luck(study):
     set_keys(study / "rig.toml", meter_gain_noise=0.03)
     edit(study / "study.toml", "[scale]", "[tune]\nmost_confirmations = 5\n[scale]")

@@ -50,6 +50,10 @@ def library(reference_data):
 def test_the_tm30_library_agrees_with_colour_science(library):
     assert len(library) == 344
     assert assert_agrees(library) <= 1
+    ours = labctl.metrics(GRID_NM, library)
+    theirs = [colour.colour_rendering_index(colour.SpectralDistribution(each, GRID_NM), True) for each in library]
+    assert ours.ra == pytest.approx([each.Q_a for each in theirs], abs=0.02)
+    assert ours.r9 == pytest.approx([each.Q_as[9].Q_a for each in theirs], abs=0.06)
 
 
 def test_the_official_calculators_agree(reference_data, library):

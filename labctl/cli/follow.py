@@ -55,10 +55,7 @@ def follow(client: Client, run: str, on_event: Callable[[Json], None]) -> Json:
             on_event(event)
     except DaemonLostError as error:
         client.off()
-        advice = " `labctl resume` goes on with it." * run.endswith("-sweep")
-        raise LabError(
-            f"The daemon died during {run}. The lamps are dark now, and its journal is intact.{advice}"
-        ) from error
+        raise LabError(f"The daemon died during {run}. The lamps are dark now, and its journal is intact.") from error
     return client.result_of(event)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..errors import LabError
 from .app import client_of, command, show
 
 Speed = Annotated[float | None, typer.Option(min=0, metavar="X", help="Run a simulated rig X times faster.")]
@@ -17,7 +18,12 @@ def run_job(context: typer.Context, job: str, **options: Any) -> dict[str, Any]:
     client = client_of(context)
     run = client.start(job, **options)
     with closing(Terminal(client)) as terminal:
-        return drive(client, run, terminal)
+        try:
+            return drive(client, run, terminal)
+        except LabError as error:
+            if job != "sweep":
+                raise
+            raise type(error)(f"{error}\nTo go on with it: {command(context.obj, 'resume')}") from error
 
 
 def detach_job(context: typer.Context, job: str, as_json: bool, **options: Any) -> None:

@@ -13,6 +13,7 @@ from .targets import SHIFT, Goal, Target, Tolerance
 
 _ELBOW_ROOM = 2.5
 _STARTS = 3
+_CHANNELS_FOR_A_PLANE = 5
 # Weights against a miss of one tolerance. They set the order in which spare freedom is spent.
 _PER_TINT_UV = 1 / 0.002
 _PER_STRETCH = 6.0
@@ -63,7 +64,13 @@ def spread(
         stretch = _STRETCH_PER_RF * (100 - rf) * np.array([np.cos(angle), np.sin(angle)])
         distances = np.linalg.norm(reached - places[pick], axis=1) + 30 * np.linalg.norm(stretches - stretch, axis=1)
         room[pick] = 0
-        if (drives := _best_of(lamp, goal, partner, stretch, shares[np.argsort(distances)[:_STARTS]])) is not None:
+        beginnings = shares[np.argsort(distances)[:_STARTS]]
+        if lamp.live.sum() < _CHANNELS_FOR_A_PLANE:  # it reaches only a line, which whole values seldom lie on
+            on_line = descend(lamp, goal.misses, beginnings[0], lamp.limits(design.HEADROOM))
+            rf, rg = goal.values(lamp.mixture(on_line)[None], ["rf", "rg"])[0].round(1).tolist()
+            goal = white_target.model_copy(update={"rf": rf, "rg": rg}).within(tolerance)
+        is_new = all(goal.target != target for target, _ in lights)
+        if is_new and (drives := _best_of(lamp, goal, partner, stretch, beginnings)) is not None:
             lights.append((goal.target, drives))
             room = np.minimum(room, np.linalg.norm(places - places[pick], axis=1))
     return sorted(lights, key=lambda light: (light[0].rf, light[0].rg))
@@ -100,6 +107,8 @@ def _best_of(lamp: Lamp, goal: Goal, partner: Floats, stretch: Floats, beginning
 
 def _has_room(lamp: Lamp, goal: Goal, shares: Floats) -> bool:
     """Whether the lamp can go on past the goal. At the very edge of its reach, tuning could not correct."""
+    if lamp.live.sum() < _CHANNELS_FOR_A_PLANE:
+        return True
     outward = goal.holds("rg") * np.sign(goal.centres - 100)
     for rf_side in (1, -1):
         beyond = replace(goal, centres=goal.centres + (rf_side * goal.holds("rf") + outward) * goal.widths)
