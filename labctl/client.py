@@ -43,7 +43,7 @@ class Client:
         self._http.close()
 
     def status(self) -> Json:
-        """Never starts a daemon. `state` is "stopped", "idle", "running" or "waiting" (for the operator)."""
+        """Never starts a daemon. `state` is "stopped", "idle", "running", "paused" or "waiting" (for the operator)."""
         try:
             return self._call("GET", "/status", timeout=_STATUS_WITHIN_S)
         except DaemonLostError:
@@ -101,8 +101,21 @@ class Client:
         self._call("POST", "/confirm", {"prompt": prompt})
 
     def answer(self, trial: int, rating: float) -> None:
-        """Return once the rating is on disk."""
+        """Return once the rating is on disk. It is safe to send again."""
         self._call("POST", "/answer", {"trial": trial, "rating": rating})
+
+    def pause(self) -> None:
+        """The session then waits at a prompt, and goes on when that is confirmed."""
+        self._call("POST", "/pause")
+
+    def repeat(self, trial: int, reason: str = "") -> None:
+        self._call("POST", "/amend", {"trial": trial, "reason": reason, "repeat": True})
+
+    def void(self, trial: int, reason: str = "") -> None:
+        self._call("POST", "/amend", {"trial": trial, "reason": reason, "repeat": False})
+
+    def note(self, text: str) -> None:
+        self._call("POST", "/note", {"text": text})
 
     def stop(self) -> Json:
         """End the job, if there is one, and return once its lamps are dark."""

@@ -1,6 +1,7 @@
 """A job's time, in seconds from its start. Waits are to absolute deadlines, so errors do not add up."""
 
 import asyncio
+from contextlib import suppress
 from time import perf_counter
 from typing import Protocol
 
@@ -11,7 +12,8 @@ class Clock(Protocol):
 
     def now_s(self) -> float: ...
 
-    async def sleep_until(self, deadline_s: float) -> None: ...
+    async def sleep_until(self, deadline_s: float, wake: asyncio.Event | None = None) -> None:
+        """Or until `wake` is set."""
 
 
 class RunningClock:
@@ -27,9 +29,15 @@ class RunningClock:
     def now_s(self) -> float:
         return (perf_counter() - self._origin_s) * self.speed
 
-    async def sleep_until(self, deadline_s: float) -> None:
+    async def sleep_until(self, deadline_s: float, wake: asyncio.Event | None = None) -> None:
         while (remaining_s := deadline_s - self.now_s()) > 0:  # a timer may fire one tick early
-            await asyncio.sleep(remaining_s / self.speed)
+            if wake is None:
+                await asyncio.sleep(remaining_s / self.speed)
+                continue
+            with suppress(TimeoutError):
+                async with asyncio.timeout(remaining_s / self.speed):
+                    await wake.wait()
+                return
 
 
 class JumpingClock:
@@ -47,5 +55,5 @@ class JumpingClock:
     def now_s(self) -> float:
         return self._now_s
 
-    async def sleep_until(self, deadline_s: float) -> None:
+    async def sleep_until(self, deadline_s: float, wake: asyncio.Event | None = None) -> None:
         self._now_s = max(self._now_s, deadline_s)

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from labctl.plugins import Plugin
 
-from .settings import CalibrateOptions, CalibrateSettings, SweepOptions, SweepSettings, TuneSettings
+from .settings import CalibrateOptions, CalibrateSettings, SessionOptions, SweepOptions, SweepSettings, TuneSettings
 
 CALIBRATE = Plugin(f"{__name__}.calibration.job:prepare", CalibrateSettings, CalibrateOptions)
 DESIGN = Plugin(f"{__name__}.design:prepare")
 TUNE = Plugin(f"{__name__}.tuning.job:prepare", TuneSettings)
 SWEEP = Plugin(f"{__name__}.sweep.job:prepare", SweepSettings, SweepOptions)
-SESSION = Plugin(f"{__name__}.session:prepare")
+SESSION = Plugin(f"{__name__}.session.job:prepare", options=SessionOptions)
 FIDELITY_TEMPLATE = Path(__file__).parent / "templates" / "fidelity"
 SWEEP_TEMPLATE = Path(__file__).parent / "templates" / "sweep"

@@ -94,3 +94,9 @@ class SweepOptions(Settings):
     kind: SweepKind | None = None
     file: str | None = None
     resume: bool = False
+
+
+class SessionOptions(Settings):
+    resume: bool = False
+    new_visit: bool = False
+    pilot: bool = False

@@ -15,7 +15,7 @@ from labctl.records.events import Answer
 from labctl.records.journal import Journal, as_rows
 from labctl.records.revisions import Dose
 from labctl.study.folder import read_rig
-from labctl_protocols.timeline import Timeline
+from labctl_protocols.session.timeline import Timeline
 
 RUN_A = "runs/0004-simulated-session-A"
 
@@ -135,9 +135,11 @@ def test_an_answer_belongs_to_one_window(tuned):
                         await refused(1, 11, "outside the scale")
                         await refused(2, 2, "not open")
                         await lab.desk.answer(1, 7.5)
+                        await lab.desk.answer(1, 7.5)  # a client's retry
                         await refused(1, 3, "answered already")
                     case "phase", "rate", 2:
                         await refused(1, 4, "not open")
+                        await lab.desk.answer(1, 7.5)
                     case "phase", "rest", 3:
                         await lab.stop()
             assert (event["outcome"], event["dark"], is_dark(lab.bench)) == ("stopped", True, True)

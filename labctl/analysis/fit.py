@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
 from ..files import replacing
+from ..records.runfolder import REPORTS_FOLDER
 from ..records.runs import Run, read_runs
 from ..study.folder import Setup
 from ..version import __version__
@@ -45,7 +46,7 @@ class Fit(BaseModel):
 
 def output_path(setup: Setup, name: str) -> Path:
     """A rehearsal's output never takes the place of a real study's."""
-    return setup.folder / "reports" / (f"simulated-{name}" if setup.rig.simulated else name)
+    return setup.folder / REPORTS_FOLDER / (f"simulated-{name}" if setup.rig.simulated else name)
 
 
 def fit_study(setup: Setup) -> Fit:

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..instruments import CABINETS
 from ..light.targets import departures
 from ..records.ledger import POOLING_LIMIT
+from ..records.runfolder import same_observer
 from ..records.runs import Run
 from ..spectrum import Floats, Ints
 
@@ -32,25 +33,27 @@ class Ratings:
 
 def answered(run: Run) -> NDArray[np.bool_]:
     trials = run.tables["trials"]
-    return np.asarray(trials["scored"] & np.isfinite(trials["rating"]))
+    return np.asarray(trials["scored"] & ~trials["voided"] & np.isfinite(trials["rating"]))
 
 
 def choose_sessions(runs: Sequence[Run], simulated: bool) -> tuple[list[Run], dict[str, str]]:
     """The sessions to analyse, and why each other one that has ratings is left out."""
     rated = [run for run in runs if "trials" in run.tables and answered(run).any()]
-    alike = [run for run in rated if run.attrs["simulated"] == simulated]
+    alike = [run for run in rated if run.attrs["simulated"] == simulated and not run.attrs["pilot"]]
     chosen = [run for run in alike if run.attrs["design_id"] == alike[-1].attrs["design_id"]]
     left_out = {}
     for run in rated:
         if run.attrs["simulated"] != simulated:
             left_out[run.attrs["run"]] = "real, and the rig is now simulated" if simulated else "simulated"
+        elif run.attrs["pilot"]:
+            left_out[run.attrs["run"]] = "a pilot"
         elif run.attrs["design_id"] != chosen[0].attrs["design_id"]:
             left_out[run.attrs["run"]] = "shows the lights of an earlier design"
     return chosen, left_out
 
 
 def pool(sessions: Sequence[Run]) -> Ratings:
-    for run in sessions[1:]:
+    for run in sessions:
         _check_same_study(sessions[0], run)
     names = [run.attrs["run"] for run in sessions]
     if len(set(names)) < len(names):
@@ -59,7 +62,10 @@ def pool(sessions: Sequence[Run]) -> Ratings:
     def column(name: str) -> NDArray[np.generic]:
         return np.concatenate([run.tables["trials"][name][answered(run)] for run in sessions])
 
-    ids = np.concatenate([[run.attrs["observer"]] * answered(run).sum() for run in sessions])
+    # An observer's visits are one observer, as the first of them was spelt.
+    spellings = [run.attrs["observer"] for run in sessions]
+    firsts = [next(first for first in spellings if same_observer(first, each)) for each in spellings]
+    ids = np.repeat(firsts, [answered(run).sum() for run in sessions])
     (observers, observer), (exhibits, exhibit), (conditions, condition) = (
         np.unique(labels, return_inverse=True) for labels in (ids, column("exhibit"), column("condition"))
     )
@@ -91,8 +97,9 @@ def _check_same_study(first: Run, run: Run) -> None:
         raise InputError(f"{refusal}: their rating scales differ. {advice}")
     for cabinet in CABINETS:
         then, now = (each.tables[f"lights/{cabinet}"] for each in (first, run))
-        for name, frozen, seen in zip(then["name"], then["irradiance"], now["irradiance"], strict=True):
-            if (change := np.linalg.norm(departures(seen, frozen))) > POOLING_LIMIT:
+        frozen = dict(zip(then["name"][::-1], then["irradiance"][::-1], strict=True))
+        for name, seen in zip(now["name"], now["irradiance"], strict=True):
+            if (change := np.linalg.norm(departures(seen, frozen[name]))) > POOLING_LIMIT:
                 raise InputError(
                     f"{refusal}: the spectra of {name} differ by {change:.1%}, over {POOLING_LIMIT:.0%}. {advice}"
                 )

@@ -37,11 +37,16 @@ def agreement(table: Floats) -> Agreement | None:
 
 
 def cube(ratings: Ratings, *, repeats: bool = False) -> Floats:
-    """Condition by observer by exhibit, of first presentations or of repeats. NaN where there is none."""
-    values = np.full((len(ratings.conditions), len(ratings.observers), len(ratings.exhibits)), np.nan)
+    """Condition by observer by exhibit, of first presentations or of repeats. NaN where there is none.
+
+    An observer's visits are averaged.
+    """
+    sums, counts = np.zeros((2, len(ratings.conditions), len(ratings.observers), len(ratings.exhibits)))
     rows = ratings.is_repeat == repeats
-    values[ratings.condition[rows], ratings.observer[rows], ratings.exhibit[rows]] = ratings.rating[rows]
-    return values
+    cells = ratings.condition[rows], ratings.observer[rows], ratings.exhibit[rows]
+    np.add.at(sums, cells, ratings.rating[rows])
+    np.add.at(counts, cells, 1)
+    return np.asarray(sums / np.where(counts, counts, np.nan))
 
 
 def by_observer(ratings: Ratings) -> Floats:

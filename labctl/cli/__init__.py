@@ -4,13 +4,13 @@ import io
 import sys
 
 from ..errors import LabError
-from . import control, demo, lamp_jobs, light, steps
+from . import control, demo, lamp_jobs, light, session, steps
 from .app import app, tell
 
-_LIGHT_STEPS = (lamp_jobs.calibrate, light.design, lamp_jobs.tune, lamp_jobs.sweep, lamp_jobs.resume)
-_STEPS = (steps.init, steps.check, *_LIGHT_STEPS, steps.run, steps.fit, steps.report, light.metrics, light.region)
+_LIGHT = (lamp_jobs.calibrate, light.design, lamp_jobs.tune, lamp_jobs.sweep, light.metrics, light.region)
+_SESSION = (session.run, session.pause, session.resume, session.repeat, session.void, session.note, session.withdraw)
 _CONTROLS = (control.status, control.watch, control.stop, control.off, control.serve, control.shutdown)
-for _command in (demo.demo, *_STEPS, *_CONTROLS):
+for _command in (demo.demo, steps.init, steps.check, *_LIGHT, *_SESSION, steps.fit, steps.report, *_CONTROLS):
     app.command()(_command)
 
 

@@ -78,7 +78,7 @@ class Terminal:
         self._scale: Json = {}
         self._attended, self._listener = False, threading.Thread()
         self._mark = self._label = self._phase = ""
-        self._prompt = self._trial = self._answered = 0
+        self._prompt = self._trial = 0
 
     def close(self) -> None:
         if self._bars.live.is_started:
@@ -101,11 +101,12 @@ class Terminal:
             case "confirmed":
                 self._prompt = 0
             case "phase":
-                if self._phase == "rate" and self._answered != self._trial:
-                    lines.append(f"    NO RATING for trial {self._trial}.")
                 lines += self._cue(event)
+            case "missed":
+                lines.append(f"    NO RATING for trial {event['trial']}.")
+            case "requeued":
+                lines.append("    Trial {again_of} will come again, as trial {trial}.".format(**event["step"]))
             case "answer":
-                self._answered = event["trial"]
                 lines.append(f"    Stored {event['rating']:g}.")
         if self._attended and event["number"] > self._quiet_until:
             for line in lines:

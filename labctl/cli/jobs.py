@@ -21,9 +21,11 @@ def run_job(context: typer.Context, job: str, **options: Any) -> dict[str, Any]:
         try:
             return drive(client, run, terminal)
         except LabError as error:
-            if job != "sweep":
+            if job not in ("sweep", "run"):
                 raise
-            raise type(error)(f"{error}\nTo go on with it: {command(context.obj, 'resume')}") from error
+            resume = f"resume --observer {options['observer']}" if job == "run" else "resume"
+            resume += " --simulate" * options.get("simulate", False)
+            raise type(error)(f"{error}\nTo go on with it: {command(context.obj, resume)}") from error
 
 
 def detach_job(context: typer.Context, job: str, as_json: bool, **options: Any) -> None:

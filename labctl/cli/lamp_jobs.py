@@ -101,15 +101,10 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Measure the lamp at each point of a sweep, as [sweep] in study.toml describes it."""
-    _sweep(context, detach, as_json, kind=kind, file=table and table.expanduser(), speed=speed)
+    run_sweep(context, detach, as_json, kind=kind, file=table and table.expanduser(), speed=speed)
 
 
-def resume(context: typer.Context, speed: Speed = None, detach: Detach = False, as_json: AsJson = False) -> None:
-    """Go on with the latest sweep that crashed, failed or was stopped."""
-    _sweep(context, detach, as_json, resume=True, speed=speed)
-
-
-def _sweep(context: typer.Context, detach: bool, as_json: bool, **options: Any) -> None:
+def run_sweep(context: typer.Context, detach: bool, as_json: bool, **options: Any) -> None:
     if detach:
         return detach_job(context, "sweep", as_json, **options)
     result = run_job(context, "sweep", **options)

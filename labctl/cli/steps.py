@@ -1,4 +1,4 @@
-"""Starting a study, running its observers, and its results."""
+"""Starting a study, and its results."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import typer
 
 from .app import AsJson, client_of, command, show, tell
-from .jobs import Detach, Speed, detach_job, run_job
 
 Json = dict[str, Any]
 
@@ -49,26 +48,6 @@ def _describe_session(outlook: Json) -> Iterator[str]:
         yield "  {name}: up to {session_lux_hours:.1f} lx h a session; {lux_hours_so_far:.1f} lx h so far".format(
             **each
         )
-
-
-def run(
-    context: typer.Context,
-    observer: Annotated[str, typer.Option(metavar="ID", help="A pseudonym, like P01.")],
-    simulate: Annotated[bool, typer.Option("--simulate", help="Let a simulated observer answer.")] = False,
-    speed: Speed = None,
-    detach: Detach = False,
-    as_json: AsJson = False,
-) -> None:
-    """Run one observer's session. Ctrl-C stops it; closing the terminal does not."""
-    options: Json = {"observer": observer, "simulate": simulate, "speed": speed}
-    if detach:
-        return detach_job(context, "run", as_json, **options)
-    result = run_job(context, "run", **options)
-    lines = [
-        "Stored {trials} ratings in runs/{run}; {missed} trials were missed.".format(**result),
-        f"Next: another observer, or {command(context.obj, 'report')}",
-    ]
-    return show(result, as_json, lines)
 
 
 def fit(context: typer.Context, as_json: AsJson = False) -> None:

@@ -17,6 +17,7 @@ from .runner import explain
 
 # An upgraded client must still be able to reach an old daemon to make it safe and end it.
 _ANY_VERSION = {"/status", "/stop", "/off", "/shutdown"}
+_LONGEST_TEXT = 10_000
 
 
 def build_api(lab: Lab, token: str) -> FastAPI:
@@ -73,7 +74,26 @@ def build_api(lab: Lab, token: str) -> FastAPI:
 
     @api.post("/answer")
     async def answer(trial: Annotated[int, Body()], rating: Annotated[float, Body(allow_inf_nan=False)]) -> Json:
-        await lab.desk.answer(trial, rating)
+        await lab.answer(trial, rating)
+        return {}
+
+    @api.post("/pause")
+    async def pause() -> Json:
+        lab.desk.pause()
+        return {}
+
+    @api.post("/amend")
+    async def amend(
+        trial: Annotated[int, Body()],
+        reason: Annotated[str, Body(max_length=_LONGEST_TEXT)],
+        repeat: Annotated[bool, Body()],
+    ) -> Json:
+        await lab.desk.amend(trial, reason, repeat=repeat)
+        return {}
+
+    @api.post("/note")
+    async def note(text: Annotated[str, Body(embed=True, min_length=1, max_length=_LONGEST_TEXT)]) -> Json:
+        await lab.desk.note(text)
         return {}
 
     @api.post("/stop")

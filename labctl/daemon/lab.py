@@ -56,10 +56,17 @@ class Lab:
 
     def status(self) -> Json:
         prompt = self._active.job.desk.open_prompt if self._active else None
+        is_paused = self._active and self._active.job.desk.is_paused
         return {
             "pid": os.getpid(),
             "version": __version__,
-            "state": "waiting" if prompt else "running" if self._active else "idle",
+            "state": "paused"
+            if prompt and is_paused
+            else "waiting"
+            if prompt
+            else "running"
+            if self._active
+            else "idle",
             "simulated": self._hardware.rig.simulated if self._hardware else None,
             "run": self._runner.folder.name if self._runner else None,
             "last_event": self._runner.recorder.stored if self._runner else 0,
@@ -102,7 +109,7 @@ class Lab:
 
     async def _run(self, runner: Runner, instruments: dict[str, str]) -> None:
         await runner.run(instruments)
-        if runner.job.desk.answered_trials and not self.leaving:
+        if runner.job.desk.ratings and not self.leaving:
             self._refits.request()
 
     async def _refit(self) -> None:
@@ -122,8 +129,13 @@ class Lab:
     @property
     def desk(self) -> Desk:
         if not self._active or self._active.ending:
-            raise InputError("Not counted: no job is running.")
+            raise InputError("No job is running, so nothing was recorded.")
         return self._active.job.desk
+
+    async def answer(self, trial: int, rating: float) -> None:
+        """A retry of a stored answer succeeds even when its session has ended meanwhile."""
+        if self._active or not self._runner or self._runner.job.desk.ratings.get(trial) != rating:
+            await self.desk.answer(trial, rating)
 
     async def stop(self) -> Json:
         async with self._turn:

@@ -171,13 +171,38 @@ class Scheduled(Event):
     type: Literal["scheduled"] = "scheduled"
     place: int
     steps: tuple[Step, ...]
+    visit: int
+    """The observer's, from 1; 0 for a pilot."""
+
+
+class Requeued(Event):
+    """A trial more. It takes the schedule's next index."""
+
+    type: Literal["requeued"] = "requeued"
+    step: Step
+    position: int
+    """In the order of play."""
+
+
+class Gap(Event):
+    """A session goes on after a pause or a break-off."""
+
+    type: Literal["gap"] = "gap"
+    cause: str
+    duration_s: float
+    step: int
+
+
+class Note(Event):
+    type: Literal["note"] = "note"
+    text: str
 
 
 class Phase(Event):
     type: Literal["phase"] = "phase"
     phase: PhaseName
     step: int
-    """Index into the schedule; -1 for the warm-up before it."""
+    """Index into the schedule; -1 for a warm-up, or an adaptation that is repeated."""
     trial: int
     planned_s: float
     actual_s: float
@@ -198,6 +223,17 @@ class Answer(Event):
     trial: int
     rating: float
     response_s: float
+
+
+class Missed(Event):
+    type: Literal["missed"] = "missed"
+    trial: int
+
+
+class Voided(Event):
+    type: Literal["voided"] = "voided"
+    trial: int
+    reason: str
 
 
 class AnswerRejected(Event):

@@ -54,8 +54,12 @@ def write(journal: Journal, destination: Path | IO[bytes]) -> None:
         column(setup, "instruments_json", json.dumps(started.instruments), "What each driver found")
         _switches(file, journal)
         _readings(file, journal)
-        if pinned := journal.first(events.LightsPinned):
-            _lights(file, pinned.lights)
+        # A session that was resumed after a new tuning has the lights of both.
+        if lights := {
+            each.measurement_id: each for pinned in journal.all(events.LightsPinned) for each in pinned.lights
+        }:
+            _lights(file, [*lights.values()])
+        _remarks(file, journal)
         if scheduled := journal.first(events.Scheduled):
             _session(file, journal, scheduled, started.study["scale"])
         write_sweep(file, journal, started)
@@ -121,37 +125,53 @@ def _lights(file: Any, all_lights: Sequence[events.TunedLight]) -> None:
             column(group, name, [light.values[name] for light in lights], description, "1")
 
 
+def _remarks(file: Any, journal: Journal) -> None:
+    tables: list[tuple[str, type[events.Event], dict[str, str]]] = [
+        ("notes", events.Note, {"text": "The operator's"}),
+        ("voids", events.Voided, {"trial": "As in /trials", "reason": "The operator's"}),
+        ("gaps", events.Gap, {"cause": "A pause, or a break-off", "duration_s": "Its length", "step": "The next"}),
+    ]
+    for name, kind, descriptions in tables:
+        if timed := list(journal.timed(kind)):
+            column(file.create_group(name), "time_s", [time_s for time_s, _ in timed], f"Recorded, {SINCE_START}", "s")
+            fields(file[name], [event for _, event in timed], **descriptions)
+
+
 def _session(file: Any, journal: Journal, scheduled: events.Scheduled, scale: dict[str, Any]) -> None:
-    file.attrs["latin_square_place"] = scheduled.place
+    file.attrs.update(latin_square_place=scheduled.place, visit=scheduled.visit, pilot=not scheduled.visit)
+    schedule = [*scheduled.steps, *(requeued.step for requeued in journal.all(events.Requeued))]
     step_fields = {
         "kind": "adaptation, exhibit, preview, practice, trial, repeat or break",
         "exhibit": "What the cabinets hold",
         "condition": "The test light; empty where the adaptation light shows",
         "block": "From 1 for each exhibit; 0 outside the scored blocks",
         "trial": "From 1 over the run, practice included; 0 if not rated",
+        "again_of": "The missed or repeated trial that this one stands in for, or 0",
     }
-    fields(file.create_group("schedule"), scheduled.steps, **step_fields, duration_s="Planned length")
+    fields(file.create_group("schedule"), schedule, **step_fields, duration_s="Planned length")
     phases = journal.all(events.Phase)
     if phases:
         fields(
             file.create_group("phases"),
             phases,
             phase="warm_up, adaptation, exhibit, preview, rest, view, rate or break",
-            step="Row of /schedule, from 0; -1 for the warm-up",
+            step="Row of /schedule, from 0; -1 for a warm-up or a repeated adaptation",
             trial="As in /schedule",
             planned_s=f"Planned onset, {SINCE_START}",
             actual_s=f"Actual onset, {SINCE_START}",
             late="Whether the onset missed its plan by over 50 ms",
         )
-    rated = [phase.step for phase in phases if phase.phase == "rate"]
+    rated = [*dict.fromkeys(phase.step for phase in phases if phase.phase == "rate")]  # a break-off may cut one short
     if not rated:
         return
-    group, steps = file.create_group("trials"), [scheduled.steps[step] for step in rated]
+    group, steps = file.create_group("trials"), [schedule[step] for step in rated]
     shown = {event.step: event.measurements for event in journal.all(events.Shown)}
     answers = {answer.trial: answer for answer in journal.all(events.Answer)}
     fields(group, steps, **step_fields)
     column(group, "step", rated, "Row of /schedule, from 0")
     column(group, "scored", [step.kind in SCORED for step in steps], "False for practice")
+    voided = {each.trial for each in journal.all(events.Voided)}
+    column(group, "voided", [step.trial in voided for step in steps], "Whether the operator voided the rating")
     for cabinet in CABINETS:
         measurements = [shown[step][cabinet] for step in rated]
         column(group, f"{cabinet}_measurement_id", measurements, f"Finds the spectrum in /lights/{cabinet}")

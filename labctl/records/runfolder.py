@@ -1,11 +1,13 @@
 """A study's run folders, found without opening any HDF5."""
 
+import unicodedata
 from pathlib import Path
 
-from .events import RunStarted
+from .events import RunStarted, Scheduled, SweepPlanned
 from .journal import Journal
 
 RUNS_FOLDER = "runs"
+REPORTS_FOLDER = "reports"
 JOURNAL_FILE = "journal.sqlite"
 HDF5_FILE = "run.h5"
 SWEEP_PLOT_FILE = "sweep.png"
@@ -33,3 +35,36 @@ def start_of(run: Path) -> RunStarted | None:
         return None
     with Journal(run / JOURNAL_FILE) as journal:
         return journal.first(RunStarted)
+
+
+def same_observer(first: str, second: str) -> bool:
+    return unicodedata.normalize("NFKC", first).casefold() == unicodedata.normalize("NFKC", second).casefold()
+
+
+def is_session_of(run: Path, observer: str) -> bool:
+    return same_observer(run.name.partition("-session-")[2], observer)
+
+
+def sessions_of(study: Path, observer: str) -> list[tuple[Path, RunStarted]]:
+    runs = [run for run in run_folders(study) if is_session_of(run, observer)]
+    return [(run, start) for run in runs if (start := start_of(run))]
+
+
+def is_unfinished(run: Path) -> bool:
+    """Whether it is a session or sweep that has a plan, and did not reach its end."""
+    with Journal(run / JOURNAL_FILE) as journal:
+        ended = journal.ending()
+        return not (ended and ended.outcome == "done") and bool(journal.count(Scheduled) + journal.count(SweepPlanned))
+
+
+def unfinished(study: Path, simulated: bool) -> list[RunStarted]:
+    """The unfinished sweeps and sessions in order, less the sessions whose observer has begun another."""
+    runs = [
+        (run, start) for run in run_folders(study) if (start := start_of(run)) and start.stamp.simulated == simulated
+    ]
+    return [
+        start
+        for number, (run, start) in enumerate(runs, 1)
+        if is_unfinished(run)
+        and not (start.observer and any(same_observer(start.observer, later.observer) for _, later in runs[number:]))
+    ]

@@ -18,7 +18,7 @@ from ..light import white
 from ..records.ledger import Ledger
 from ..records.revisions import Calibration, Design
 from ..records.runfolder import SWEEP_PLOT_FILE, run_folders, start_of
-from ..records.runs import Run, read_runs
+from ..records.runs import Run, Table, read_runs
 from ..study.folder import Setup
 from ..version import __version__
 from . import canvas, figures
@@ -91,10 +91,10 @@ def _sweeps(setup: Setup) -> dict[str, str]:
 def _figures(
     latest: Run, regions: dict[int, list[tuple[float, float]]], sessions: list[Run], fit: Fit | None
 ) -> dict[str, Figure]:
-    test, scale = latest.tables["lights/test"], latest.study["scale"]
+    test, scale = _last_tuned(latest, "test"), latest.study["scale"]
     conditions = {name: column[test["role"] == "condition"] for name, column in test.items() if name != "wavelength_nm"}
     drawn = {
-        "spectra": figures.spectra(conditions, latest.tables["lights/reference"]),
+        "spectra": figures.spectra(conditions, _last_tuned(latest, "reference")),
         "targets": figures.target_against_measured(conditions, latest.study["tolerance"]),
         "plane": figures.rf_rg_plane(conditions, regions),
     }
@@ -106,11 +106,18 @@ def _figures(
     return drawn
 
 
+def _last_tuned(run: Run, cabinet: str) -> Table:
+    """A resumed session may hold the lights of more than one tuning."""
+    table = run.tables[f"lights/{cabinet}"]
+    count = len(set(table["name"]))
+    return {name: column if name == "wavelength_nm" else column[-count:] for name, column in table.items()}
+
+
 def _lights(run: Run) -> list[dict[str, Any]]:
     return [
         {"cabinet": cabinet} | {name: column[row] for name, column in table.items() if name != "wavelength_nm"}
         for cabinet in CABINETS
-        for table in [run.tables[f"lights/{cabinet}"]]
+        for table in [_last_tuned(run, cabinet)]
         for row in range(len(table["name"]))
     ]
 
@@ -119,6 +126,7 @@ def _session(run: Run) -> dict[str, Any]:
     phases = run.tables["phases"]
     return run.attrs | {
         "ratings": answered(run).sum(),
-        "missed": run.tables["trials"]["scored"].sum() - answered(run).sum(),
+        "missed": (run.tables["trials"]["scored"] & (run.tables["trials"]["again_of"] == 0)).sum()
+        - answered(run).sum(),
         "late": phases["late"].sum(),
     }

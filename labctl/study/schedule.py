@@ -25,6 +25,8 @@ class Step(Settings):
     block: int = 0
     trial: int = 0
     """Counts the run's rated steps from 1, practice included."""
+    again_of: int = 0
+    """The trial that this one was queued again for."""
 
 
 def seeded(seed: int, *labels: str) -> np.random.Generator:

@@ -12,7 +12,16 @@ from labctl.records.events import Prompt, RunResumed, RunStarted, SweepPlanned, 
 from labctl.records.journal import Journal
 from labctl.records.ledger import Ledger
 from labctl.records.revisions import Calibration
-from labctl.records.runfolder import HDF5_FILE, JOURNAL_FILE, SWEEP_PLOT_FILE, SWEEP_TABLE_FILE, is_sweep, run_folders
+from labctl.records.runfolder import (
+    HDF5_FILE,
+    JOURNAL_FILE,
+    SWEEP_PLOT_FILE,
+    SWEEP_TABLE_FILE,
+    is_sweep,
+    is_unfinished,
+    run_folders,
+    start_of,
+)
 from labctl.study.folder import Setup
 
 from ..meter import place_meter, plain_probe, wait_until_steady
@@ -51,19 +60,16 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
 
 def _resumption(setup: Setup, ledger: Ledger) -> Plan:
     for run in reversed(run_folders(setup.folder)):
-        if is_sweep(run) and (run / JOURNAL_FILE).exists() and (plan := _resumed(run, ledger)):
-            return plan
+        started = start_of(run) if is_sweep(run) else None
+        if started and started.stamp.simulated == ledger.stamp.simulated and is_unfinished(run):
+            return _resumed(run, started, ledger)
     raise InputError("No sweep is unfinished. `labctl sweep` starts one.")
 
 
-def _resumed(run: Path, ledger: Ledger) -> Plan | None:
+def _resumed(run: Path, started: RunStarted, ledger: Ledger) -> Plan:
     with Journal(run / JOURNAL_FILE) as journal:
-        started, ended = journal.first(RunStarted), journal.ending()
-        if started is None or started.stamp.simulated != ledger.stamp.simulated or (ended and ended.outcome == "done"):
-            return None
         planned, done = journal.last(SweepPlanned), journal.count(SweepReading)
-        if planned is None:
-            return None
+        assert planned is not None
         # Only a tuned point can fail, and the others' readings are too many to look through.
         problems = {each.point: each.problem for each in journal.all(SweepReading)} if planned.tune else {}
         resumed = journal.count(RunResumed) + 1

@@ -20,6 +20,10 @@ class Timeline:
         """Time spent on a prompt is not lateness."""
         self.due_s = max(self.due_s, self._clock.now_s())
 
+    def restart(self) -> None:
+        """After a pause, which may have cut a phase short."""
+        self.due_s = self._clock.now_s()
+
     async def next(self, phase: PhaseName, duration_s: float, step: int, trial: int = 0) -> Phase:
         """Wait for the onset. A late phase is flagged and keeps its whole length: nothing catches up."""
         await self.finish()

@@ -1,0 +1,126 @@
+"""Running an observer's session, and what the operator may do to it."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from .app import AsJson, client_of, command, show, tell
+from .jobs import Detach, Speed, detach_job, run_job
+from .lamp_jobs import run_sweep
+
+Simulate = Annotated[bool, typer.Option("--simulate", help="Let a simulated observer answer.")]
+Trial = Annotated[int, typer.Argument(min=1, help="Its number, as the cues give it.")]
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Kept in the record.")]
+
+
+def run(
+    context: typer.Context,
+    observer: Annotated[str, typer.Option(metavar="ID", help="A pseudonym, like P01.")],
+    new_visit: Annotated[bool, typer.Option("--new-visit", help="Another session for a known observer.")] = False,
+    pilot: Annotated[bool, typer.Option("--pilot", help="Leave this session out of the analysis.")] = False,
+    simulate: Simulate = False,
+    speed: Speed = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run one observer's session. Ctrl-C stops it; closing the terminal does not."""
+    options = {"observer": observer, "simulate": simulate, "speed": speed, "new_visit": new_visit, "pilot": pilot}
+    _run_session(context, detach, as_json, **options)
+
+
+def _run_session(context: typer.Context, detach: bool, as_json: bool, **options: Any) -> None:
+    if detach:
+        return detach_job(context, "run", as_json, **options)
+    result = run_job(context, "run", **options)
+    lines = [
+        "Stored {trials} ratings in runs/{run}; {missed} trials have none.".format(**result),
+        f"Next: another observer, or {command(context.obj, 'report')}",
+    ]
+    return show(result, as_json, lines)
+
+
+def resume(
+    context: typer.Context,
+    observer: Annotated[str | None, typer.Option(metavar="ID", help="Needed if several are unfinished.")] = None,
+    simulate: Simulate = False,
+    speed: Speed = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+) -> None:
+    """Go on with a session that is paused, or a session or sweep that crashed, failed or was stopped."""
+    client = client_of(context)
+    if (state := client.status())["state"] == "paused":
+        client.confirm(state["prompt"]["id"])
+        return show({"run": state["run"], "simulated": state["simulated"]}, as_json, [f"{state['run']} goes on."])
+    if observer is None and (observer := _unfinished_observer(client.study)) is None:
+        return run_sweep(context, detach, as_json, resume=True, speed=speed)
+    return _run_session(context, detach, as_json, observer=observer, simulate=simulate, speed=speed, resume=True)
+
+
+def _unfinished_observer(study: Path) -> str | None:
+    """None where the latest unfinished run is a sweep."""
+    from ..records.runfolder import unfinished
+    from ..study.folder import read_rig
+
+    starts = unfinished(study, read_rig(study).simulated)
+    if not starts:
+        raise InputError("No session or sweep is unfinished.")
+    if starts[-1].job == "sweep":
+        return None
+    if len(observers := [start.observer for start in starts if start.observer]) > 1:
+        raise InputError(f"The sessions of {', '.join(observers)} are unfinished. Name one with --observer.")
+    return observers[0]
+
+
+def pause(context: typer.Context) -> None:
+    """Pause the session under the adaptation light. An interrupted trial is shown again."""
+    client_of(context).pause()
+    tell(f"Pausing. To go on: {command(context.obj, 'resume')}")
+
+
+def repeat(context: typer.Context, trial: Trial, reason: Reason = "") -> None:
+    """Show a trial again, next. Its first answer is voided, and stays in the record."""
+    client_of(context).repeat(trial, reason)
+    tell(f"Trial {trial} comes again after this step.")
+
+
+def void(context: typer.Context, trial: Trial, reason: Reason = "") -> None:
+    """Leave a trial's answer out of the analysis. It stays in the record."""
+    client_of(context).void(trial, reason)
+    tell(f"The answer to trial {trial} is void.")
+
+
+def note(context: typer.Context, text: Annotated[list[str], typer.Argument(metavar="TEXT")]) -> None:
+    """Add a note to the running job's record."""
+    client_of(context).note(" ".join(text))
+    tell("Noted.")
+
+
+def withdraw(
+    context: typer.Context,
+    observer: Annotated[str, typer.Argument(metavar="ID")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete everything of one observer from the study, for good, and redo the report."""
+    from ..records import withdrawal
+    from ..study.folder import read_setup
+
+    client = client_of(context)
+    setup, runs = read_setup(client.study), withdrawal.runs_of(client.study, observer)
+    if not (yes or typer.confirm(f"Delete {', '.join(run.name for run in runs)} for good?", err=True)):
+        raise InputError("Nothing was deleted.")
+    if client.status()["state"] not in ("stopped", "idle"):
+        raise InputError("A job is running. Withdraw the observer when it has ended.")
+    client.shutdown()  # a refit that is under way would write their ratings back
+    deleted = [run.name for run in withdrawal.withdraw(client.study, observer)]
+    from ..report.page import write_report
+
+    lines = [f"Deleted {', '.join(deleted)}. Copies outside the study's folder are yours to delete."]
+    try:
+        lines.append(f"Report: {write_report(setup)[0]}")
+    except InputError as error:
+        lines.append(f"No report was written. {error}")
+    show({"deleted": deleted, "simulated": setup.rig.simulated}, as_json, lines)

@@ -1,0 +1,96 @@
+"""Whether a session may start or go on, and with which schedule and lights."""
+
+import re
+from pathlib import Path
+
+from labctl.errors import InputError
+from labctl.instruments import CABINETS
+from labctl.job import Plan, Request
+from labctl.records.events import RunStarted, Scheduled
+from labctl.records.journal import Journal
+from labctl.records.ledger import Ledger
+from labctl.records.revisions import Design
+from labctl.records.runfolder import JOURNAL_FILE, is_unfinished, number_of, run_folders, sessions_of, start_of
+from labctl.study.folder import Setup
+from labctl.study.schedule import schedule
+
+from ..settings import SessionOptions
+from .player import Player
+from .playlist import Playlist
+
+
+def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
+    observer, options = request.observer, SessionOptions(**request.options)
+    if not re.fullmatch(r"\w[\w-]{0,39}", observer):
+        raise InputError(f"Observer ID {observer!r} should be up to 40 letters, digits, _ and -, like P01.")
+    setup.study.require_lights()
+    calibration, design = ledger.calibration(*CABINETS), ledger.design()
+    tuning = ledger.tuning(calibration, design)
+    revisions = {"calibration": calibration.id, "design": design.id, "tuning": tuning.id}
+    earlier = [(run, start) for run, start in sessions_of(setup.folder, observer) if _is_of(start, design)]
+    if options.resume:
+        # A finished pilot does not stand in the way of the session before it. A finished visit does.
+        earlier = [(run, start) for run, start in earlier if is_unfinished(run) or _counts(run)]
+        if not earlier or not is_unfinished(run := earlier[-1][0]):
+            raise InputError(f"Observer {observer} has no unfinished session with these lights. Start one with `run`.")
+        _check_resumable(setup, request, earlier[-1][1])
+        with Journal(run / JOURNAL_FILE) as journal:
+            scheduled = journal.first(Scheduled)
+            assert scheduled is not None
+            playlist, broke_off_s = Playlist.from_journal(scheduled, journal), journal.last_time_s()
+        has_place = number_of(run) in {place.run_number for place in ledger.places(design)}
+        player = Player(tuning, scheduled, playlist, has_place, broke_off_s)
+        return Plan(player.run, calibration, revisions, is_session=True, resumes=run)
+
+    _check_poolable(setup, ledger, design)
+    visits = [start for run, start in earlier if _counts(run)]
+    if visits and not (options.new_visit or options.pilot):
+        raise InputError(
+            f"Observer {visits[-1].observer} has ratings in runs/{visits[-1].run}. Use another ID, "
+            "`labctl resume` if that session is unfinished, or --new-visit."
+        )
+    conditions, place = [light.name for light in tuning.lights if light.role == "condition"], len(ledger.places(design))
+    visit = 0 if options.pilot else len(visits) + 1
+    steps = schedule(setup.study, conditions, observer if visit == 1 else f"{observer} {visit}", place)
+    scheduled = Scheduled(place=place, steps=steps, visit=visit)
+    return Plan(Player(tuning, scheduled, Playlist.of(scheduled)).run, calibration, revisions, is_session=True)
+
+
+def _is_of(start: RunStarted, design: Design) -> bool:
+    return start.revisions["design"] == design.id and start.stamp.simulated == design.stamp.simulated
+
+
+def _counts(run: Path) -> bool:
+    """A pilot takes no ID, and nor does a session that ended before its first scored rating."""
+    with Journal(run / JOURNAL_FILE) as journal:
+        scheduled = journal.first(Scheduled)
+        return bool(scheduled and scheduled.visit and Playlist.from_journal(scheduled, journal).counts()["trials"])
+
+
+def _changes(setup: Setup, start: RunStarted) -> list[str]:
+    now = setup.study.model_dump(mode="json")
+    now["exhibits"], then = sorted(each["name"] for each in now["exhibits"]), dict(start.study)
+    then["exhibits"] = sorted(each["name"] for each in then["exhibits"])
+    tables = {"scale": "[scale]", "exhibits": "[[exhibits]]", "session": "[session]"}
+    return [title for key, title in tables.items() if now[key] != then[key]]
+
+
+def _check_poolable(setup: Setup, ledger: Ledger, design: Design) -> None:
+    places = {place.run_number for place in ledger.places(design)}
+    for start in filter(None, (start_of(run) for run in run_folders(setup.folder) if number_of(run) in places)):
+        if changed := [table for table in _changes(setup, start) if table != "[session]"]:
+            raise InputError(
+                f"{changed[0]} in study.toml has changed since runs/{start.run}, so the ratings could not be "
+                "pooled. Undo that change, or start a new study folder."
+            )
+
+
+def _check_resumable(setup: Setup, request: Request, start: RunStarted) -> None:
+    if changed := _changes(setup, start):
+        raise InputError(
+            f"{changed[0]} in study.toml has changed since runs/{start.run} began. Undo that change to resume it; "
+            "its run.h5 holds the file as it was."
+        )
+    if request.simulate != start.simulated_observer:
+        who, advice = ("a simulated observer", "Add") if start.simulated_observer else ("a person", "Leave out")
+        raise InputError(f"runs/{start.run} was answered by {who}, and must go on so. {advice} --simulate.")

@@ -1,0 +1,75 @@
+"""Where a session stands: its steps in the order of play, and which comes next. It is rebuilt from the journal."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from labctl.records.events import Answer, Missed, Phase, Requeued, Scheduled, Voided
+from labctl.records.journal import Journal
+from labctl.study.schedule import SCORED, Step
+
+
+@dataclass
+class Playlist:
+    steps: list[Step]
+    """The schedule, then the requeued trials. An index into it never changes."""
+    order: list[int]
+    position: int = 0
+    ratings: dict[int, float] = field(default_factory=dict)
+    """By trial, voided ones included."""
+    voided: set[int] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, scheduled: Scheduled) -> Self:
+        return cls([*scheduled.steps], [*range(len(scheduled.steps))])
+
+    @classmethod
+    def from_journal(cls, scheduled: Scheduled, journal: Journal) -> Self:
+        """The last step that began is played again, unless it is a trial whose window was answered or ran out."""
+        playlist = cls.of(scheduled)
+        for requeued in journal.all(Requeued):
+            playlist.add(requeued)
+        playlist.ratings = {answer.trial: answer.rating for answer in journal.all(Answer)}
+        playlist.voided = {voided.trial for voided in journal.all(Voided)}
+        if begun := [phase.step for phase in journal.all(Phase) if phase.step >= 0]:
+            closed = {*playlist.ratings, *(missed.trial for missed in journal.all(Missed))}
+            playlist.position = playlist.order.index(begun[-1]) + (playlist.steps[begun[-1]].trial in closed)
+        return playlist
+
+    @property
+    def is_over(self) -> bool:
+        return self.position >= len(self.order)
+
+    @property
+    def index(self) -> int:
+        return self.order[self.position]
+
+    @property
+    def step(self) -> Step:
+        return self.steps[self.index]
+
+    def add(self, requeued: Requeued) -> None:
+        self.order.insert(requeued.position, len(self.steps))
+        self.steps.append(requeued.step)
+
+    def requeue(self, step: Step, *, at_once: bool) -> Requeued:
+        """The step again under a new trial number: next, or after the last trial of its exhibit."""
+        last = max(place for place, index in enumerate(self.order) if self.steps[index].exhibit == step.exhibit)
+        again = step.model_copy(update={"trial": max(each.trial for each in self.steps) + 1, "again_of": step.trial})
+        self.add(requeued := Requeued(step=again, position=(self.position if at_once else last) + 1))
+        return requeued
+
+    def begun(self, trial: int) -> Step | None:
+        steps = (self.steps[index] for index in self.order[: self.position + 1])
+        return next((step for step in steps if trial and step.trial == trial), None)
+
+    def is_requeued(self, step: Step) -> bool:
+        return any(each.again_of == step.trial for each in self.steps)
+
+    def counts(self) -> dict[str, int]:
+        """Of the scored trials that were scheduled, how many have a rating that stands, and how many have none."""
+        standing = self.ratings.keys() - self.voided
+        rated = sum(step.kind in SCORED and step.trial in standing for step in self.steps)
+        return {
+            "trials": rated,
+            "missed": sum(step.kind in SCORED and not step.again_of for step in self.steps) - rated,
+        }

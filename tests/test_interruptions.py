@@ -1,0 +1,269 @@
+"""Misses, pauses, the operator's amendments and break-offs lose no rating, and ask for none twice."""
+
+import asyncio
+import json
+import os
+import random
+import shutil
+import threading
+from collections import Counter
+from contextlib import suppress
+
+import h5py
+import numpy as np
+import psutil
+import pytest
+from helpers import attend, do_jobs, is_dark, labctl_json, ledger_of, open_lab, real_rig, set_keys, tuning_of, wait_for
+from helpers import labctl as run_labctl
+
+import labctl
+from labctl.analysis.fit import fit_study
+from labctl.errors import InputError, LabError
+from labctl.records.events import Answer
+from labctl.records.journal import Journal
+from labctl.report.page import write_report
+from labctl.study.folder import read_setup
+
+RUN_A = "runs/0004-simulated-session-A"
+BRIEF = {"adaptation_s": 0, "preview_s": 0, "switch_after_s": 0, "block_break_s": 0, "exhibit_break_s": 0}
+KILLS = int(os.environ.get("LABCTL_KILLS", "8"))
+
+
+def play(folder, on_event, **options):
+    """A session with a person at 100 times the speed, who confirms each prompt unless `on_event` returns True."""
+
+    async def main():
+        async with open_lab(folder) as lab:
+            async for event in lab.follow("run", observer="A", speed=100, **options):
+                if not await on_event(lab, event) and event["type"] == "prompt":
+                    await lab.desk.confirm(event["id"])
+            return event
+
+    return asyncio.run(main())
+
+
+@pytest.fixture
+def brief(tuned):
+    set_keys(tuned / "rig.toml", warm_up_s=0)
+    set_keys(tuned / "study.toml", **BRIEF, rest_s=1, view_s=1, rate_s=20)
+    return tuned
+
+
+def stop_at(trial):
+    """A simulated observer's session, stopped as that trial begins."""
+
+    async def main(folder, observer="A", **options):
+        async with open_lab(folder) as lab:
+            async for event in lab.follow("run", observer=observer, simulate=True, speed=1000, options=options):
+                if event.get("trial") == trial and event.get("phase") == "rest":
+                    await lab.stop()
+
+    return lambda *arguments, **options: asyncio.run(main(*arguments, **options))
+
+
+def resumed(folder, **options):
+    return do_jobs(folder, "run", observer="a", **{"simulate": True, "options": {"resume": True}} | options)
+
+
+def test_a_missed_trial_comes_once_more_with_its_own_exhibit(brief):
+    never = set()
+
+    async def on_event(lab, event):
+        if event["type"] == "requeued" and event["step"]["again_of"] == 4:
+            never.add(event["step"]["trial"])
+        if event.get("phase") == "rate" and event["trial"] not in {1, 3, 4, *never}:  # 1 is practice
+            await lab.answer(event["trial"], 5)
+
+    assert play(brief, on_event)["result"].items() >= {"trials": 27, "missed": 1}.items()
+    trials = labctl.load(brief / RUN_A).tables["trials"]
+    assert trials["trial"][:11].tolist() == [*range(1, 9), 33, 34, 9]
+    assert trials["again_of"][trials["again_of"] > 0].tolist() == [3, 4]
+    for name in ("condition", "exhibit", "kind"):
+        assert trials[name][[8, 9]].tolist() == trials[name][[2, 3]].tolist()
+
+
+def test_the_operator_repeats_voids_and_notes_and_the_originals_stay(brief):
+    async def on_event(lab, event):
+        if event.get("phase") == "rate":
+            if event["trial"] == 4:
+                await lab.desk.amend(2, "sneezed", repeat=True)
+                await lab.desk.amend(3, "=wrong key", repeat=False)
+                await lab.desk.note("门开了")
+                for trial, repeat, cause in [(2, True, "already"), (3, False, "no answer"), (20, False, "not over")]:
+                    with pytest.raises(InputError, match=cause):
+                        await lab.desk.amend(trial, "", repeat=repeat)
+            if event["trial"] == 10:
+                with pytest.raises(InputError, match="no longer in the cabinets"):
+                    await lab.desk.amend(5, "", repeat=True)
+            await lab.answer(event["trial"], event["trial"] / 4)
+
+    assert play(brief, on_event)["result"].items() >= {"trials": 27, "missed": 1}.items()
+    tables = labctl.load(brief / RUN_A).tables
+    trials = tables["trials"]
+    assert trials["trial"][:6].tolist() == [1, 2, 3, 4, 33, 5]
+    assert trials["rating"][trials["voided"]].tolist() == [0.5, 0.75]
+    assert (tables["voids"]["reason"].tolist(), tables["notes"]["text"].tolist()) == (
+        ["sneezed", "=wrong key"],
+        ["门开了"],
+    )
+    assert fit_study(read_setup(brief)).trials == 27
+
+
+@pytest.mark.parametrize("cause", ["operator", "disk"])
+def test_a_pause_shows_the_adaptation_light_and_the_trial_is_seen_whole(brief, monkeypatch, cause):
+    set_keys(brief / "study.toml", view_s=30, readapt_after_s=20, adaptation_s=3)
+    usage, prompts = shutil.disk_usage(brief), []
+    white = next(light.drives for light in tuning_of(brief).lights if (light.cabinet, light.name) == ("test", "D65"))
+
+    async def on_event(lab, event):
+        if (event.get("phase"), event.get("trial")) == ("view", 3) and not prompts:
+            if cause == "operator":
+                lab.desk.pause()
+            else:
+                monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=5e6))
+        elif event["type"] == "prompt" and (prompts or "PAUSED" in event["text"]):
+            prompts.append(event["text"])
+            if len(prompts) == 1:
+                assert (lab.status()["state"], lab.bench.scene.lamps["test"].state.drives) == ("paused", white)
+                await asyncio.sleep(0.3)
+                monkeypatch.undo()
+        elif event.get("phase") == "rate":
+            await lab.answer(event["trial"], 5)
+            if event["trial"] == 5:
+                await lab.stop()
+
+    play(brief, on_event)
+    assert (cause in prompts[0], "grey card" in prompts[1], "'mixed'" in prompts[2]) == (True, True, True)
+    tables = labctl.load(brief / RUN_A).tables
+    phases, again = tables["phases"], 3 if cause == "operator" else 4
+    assert tables["trials"]["trial"].tolist() == [1, 2, 3, 4, 5]
+    assert tables["gaps"]["duration_s"] >= [30]
+    assert phases["phase"].tolist().count("adaptation") == 2
+    assert phases["phase"][phases["trial"] == again][-3:].tolist() == ["rest", "view", "rate"]
+    assert np.diff(phases["planned_s"][phases["trial"] == again])[-1] >= 29.999
+
+
+def test_a_stopped_session_goes_on_in_its_order_even_after_a_new_tuning(tuned):
+    stop_at(6)(tuned)
+    before = labctl.load(tuned / RUN_A).tables["trials"]["rating"]
+    with pytest.raises(InputError, match="labctl resume"):
+        do_jobs(tuned, "run", observer="a", simulate=True)
+    with pytest.raises(InputError, match="Add --simulate"):
+        resumed(tuned, simulate=False)
+    set_keys(tuned / "study.toml", view_s=10)
+    with pytest.raises(InputError, match=r"\[session\] in study.toml has changed"):
+        resumed(tuned)
+    set_keys(tuned / "study.toml", view_s=15, readapt_after_s=600)
+    do_jobs(tuned, "tune")
+    assert resumed(tuned).items() >= {"trials": 28, "missed": 0}.items()
+    with pytest.raises(InputError, match="no unfinished session"):
+        resumed(tuned)
+
+    run = labctl.load(tuned / RUN_A)
+    trials, schedule = run.tables["trials"], run.tables["schedule"]
+    assert trials["condition"].tolist() == schedule["condition"][schedule["trial"] > 0].tolist()
+    assert trials["rating"][:5].tolist() == before[:5].tolist()
+    assert {each.partition("/")[0] for each in trials["test_measurement_id"]} == {
+        "0003-simulated-tune",
+        "0005-simulated-tune",
+    }
+    assert set(trials["test_measurement_id"]) <= set(run.tables["lights/test"]["measurement_id"])
+    assert (run.attrs["outcome"], run.tables["gaps"]["cause"].tolist()) == ("done", ["break-off"])
+    assert len(ledger_of(tuned).places(ledger_of(tuned).design())) == 1
+    assert write_report(read_setup(tuned))[1].trials == 28
+
+
+def test_a_days_gap_repeats_the_warm_up_and_the_adaptation(tuned, monkeypatch):
+    stop_at(6)(tuned)
+    monkeypatch.setattr("labctl.daemon.runner._resumed_at_s", lambda run: 86400)
+    resumed(tuned)
+    tables = labctl.load(tuned / RUN_A).tables
+    after = tables["phases"]["actual_s"] >= 86400
+    assert tables["phases"]["phase"][after][:3].tolist() == ["warm_up", "adaptation", "rest"]
+    assert np.diff(tables["phases"]["actual_s"][after])[:2] == pytest.approx([1200, 900], abs=1)
+
+
+def test_the_resume_command_finds_the_session_or_asks_which(tuned):
+    assert "No session or sweep" in run_labctl(tuned, "resume").stderr
+    for observer in "AB":
+        stop_at(4)(tuned, observer)
+    assert "A, B are unfinished" in run_labctl(tuned, "resume", "--simulate").stderr
+    assert labctl_json(tuned, "resume", "--observer", "B", "--simulate")["trials"] == 28
+    assert labctl_json(tuned, "resume", "--simulate")["run"].endswith("-A")
+    labctl_json(tuned, "run", "--observer", "C", "--simulate", "--speed", "1000", "--detach")
+    assert run_labctl(tuned, "pause").returncode == 0
+    wait_for(lambda: labctl_json(tuned, "status")["state"] == "paused")
+    assert labctl_json(tuned, "resume")["run"].endswith("-C")
+    assert labctl_json(tuned, "status")["state"] == "running"
+
+
+def test_pilots_are_left_out_and_visits_are_one_observer(rated):
+    do_jobs(rated, "run", observer="C", simulate=True, options={"pilot": True})
+    do_jobs(rated, "run", observer="a", simulate=True, options={"new_visit": True})
+    fit, (first, _, pilot, second) = fit_study(read_setup(rated)), labctl.load(rated)[3:]
+    assert (fit.observers, fit.trials, list(fit.left_out.values())) == (2, 3 * 28, ["a pilot"])
+    assert (pilot.attrs["pilot"], second.attrs["visit"], second.attrs["latin_square_place"]) == (True, 2, 2)
+    assert first.tables["trials"]["condition"].tolist() != second.tables["trials"]["condition"].tolist()
+    do_jobs(rated, "run", observer="C", simulate=True)
+
+
+def test_a_withdrawn_observer_is_in_no_file_and_keeps_a_place(rated):
+    for options in ({}, {"new_visit": True}):
+        do_jobs(rated, "run", observer="Zebedee", simulate=True, options=options)
+    labctl_json(rated, "report")
+    assert run_labctl(rated, "withdraw", "Zebedee").returncode != 0  # no one said yes
+    assert len(labctl_json(rated, "withdraw", "zebedee", "--yes")["deleted"]) == 2
+    files = [file for file in rated.rglob("*") if file.is_file()]
+    assert not [file for file in files if "Zebedee" in str(file) or b"Zebedee" in file.read_bytes()]
+    assert json.loads((rated / "reports" / "simulated-fit.json").read_bytes())["observers"] == 2
+    do_jobs(rated, "run", observer="D", simulate=True)
+    assert labctl.load(rated)[-1].attrs["latin_square_place"] == 4
+
+
+def test_no_acknowledged_answer_is_lost_or_doubled_by_kill_9(study):
+    """LABCTL_KILLS sets how many times the daemon is killed."""
+    rng, acknowledged, kills, observer, is_new = random.Random(1), {}, 0, 0, True
+    set_keys(study / "study.toml", **BRIEF, rest_s=0.02, view_s=0.02, rate_s=0.15)
+    with real_rig(study) as bench, labctl.connect(study) as client:
+        for job in ("calibrate", "design", "tune"):
+            assert not client.result_of(list(attend(client, bench, client.start(job)))[-1]).get("failures")
+        while kills < KILLS or not is_new:
+            client.check()
+            assert is_dark(bench)
+            killer = threading.Timer(rng.uniform(0, 1.2), psutil.Process(client.status()["pid"]).kill)
+            if is_doomed := kills < KILLS:
+                killer.start()
+            try:
+                for event in attend(client, bench, client.start("run", observer=f"P{observer}", resume=not is_new)):
+                    is_new = is_new and event["type"] != "scheduled"
+                    if event.get("phase") == "rate":
+                        assert (observer, event["trial"]) not in acknowledged
+                        with suppress(InputError):  # too late, on a busy machine
+                            client.answer(event["trial"], rating := round(rng.uniform(0, 10), 6))
+                            acknowledged[observer, event["trial"]] = rating
+                    if event["type"] == "run_ended":
+                        observer, is_new = observer + 1, True
+            except InputError as error:  # the kill came before we heard how far the session had got
+                assert "has ratings" in str(error) or "no unfinished" in str(error)  # noqa: PT017
+                observer, is_new = observer + (not is_new), not is_new
+            except LabError:
+                pass
+            if is_doomed:
+                killer.join()
+                wait_for(lambda: client.status()["state"] == "stopped")
+                kills += 1
+            for file in study.rglob("run.h5"):
+                h5py.File(file).close()
+        client.shutdown()
+
+    stored, answers = {}, Counter()
+    for run in labctl.load(study)[3:]:
+        number = int(run.attrs["observer"][1:])
+        if trials := run.tables.get("trials"):
+            rated = np.isfinite(trials["rating"])
+            stored |= {(number, t): r for t, r in zip(trials["trial"][rated], trials["rating"][rated], strict=True)}
+        with Journal(study / "runs" / run.attrs["run"] / "journal.sqlite") as journal:
+            answers.update((number, answer.trial) for answer in journal.all(Answer))
+    assert len(acknowledged) >= 28
+    assert stored.items() >= acknowledged.items()
+    assert set(answers.values()) == {1}
