@@ -2,16 +2,19 @@
 
 import asyncio
 import math
+from collections import defaultdict
 from collections.abc import Awaitable, Mapping
 from numbers import Integral
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from .clock import Clock
 from .errors import InstrumentError, LabError
 from .instruments import CabinetName, Drives, LightSource
+from .light.effects import damage_sensitivity
 from .records.revisions import Calibration
+from .spectrum import Floats
 from .study.rig import Rig
 
 Name = TypeVar("Name", bound=str)
@@ -36,6 +39,12 @@ def dark_drives(rig: Rig) -> dict[CabinetName, Drives]:
     return {name: (0,) * rig.cabinets[name].channels for name in rig.cabinets.names}
 
 
+class Exposure(NamedTuple):
+    lux: float
+    damage_w_m2: float
+    """CIE 157, for paint. It is a lower bound, since the meter sees no ultraviolet."""
+
+
 class Cabinets:
     """Each job starts with both cabinets taken as occupied, whatever an earlier job was told."""
 
@@ -51,22 +60,21 @@ class Cabinets:
         self.ceiling_lux: float | None = ceiling_lux
         """None while the operator has the cabinets empty."""
         self.drives = dark_drives(rig)
-        self._lux: dict[CabinetName, float] = dict.fromkeys(self.drives, 0.0)
-        self._lux_hours = self._lux.copy()
+        self._lit_s: defaultdict[tuple[CabinetName, Drives], float] = defaultdict(float)
         self._lit_since_s = clock.now_s()
-        self._measured_lux: dict[tuple[CabinetName, Drives], float] = {}
+        self._measured: dict[tuple[CabinetName, Drives], Exposure] = {}
 
     @property
     def settle_s(self) -> float:
         return max(source.settle_s for source in self._sources.values())
 
-    def learn(self, name: CabinetName, drives: Drives, lux: float) -> None:
+    def learn(self, name: CabinetName, drives: Drives, lux: float, irradiance: Floats) -> None:
         """A tuned light's measurement is truer than the calibration, which may be old or imported."""
-        self._measured_lux[name, drives] = lux
+        self._measured[name, drives] = Exposure(lux, float(irradiance @ damage_sensitivity()))
 
-    def check(self, name: CabinetName, drives: Drives, ceiling_lux: float | None) -> float:
-        """Refuse what the lamp or an exhibit cannot take, and return the predicted illuminance."""
-        lux = self._measured_lux.get((name, drives)) or self._predict_lux(name, drives)
+    def check(self, name: CabinetName, drives: Drives, ceiling_lux: float | None) -> None:
+        """Refuse what the lamp or an exhibit cannot take."""
+        lux = self._exposure(name, drives).lux
         if ceiling_lux is not None and math.isnan(lux):
             raise LabError(f"The {name} lamp has no calibration, so its cabinet must be confirmed empty first.")
         if ceiling_lux is not None and lux > ceiling_lux:
@@ -74,33 +82,43 @@ class Cabinets:
                 f"The {name} lamp would give {lux:.0f} lx, over the exhibit's max_lux of {ceiling_lux:g}. "
                 "Calibrate and tune again, or lower lights.lux."
             )
-        return lux
 
-    def _predict_lux(self, name: CabinetName, drives: Drives) -> float:
+    def _exposure(self, name: CabinetName, drives: Drives) -> Exposure:
+        if (name, drives) in self._measured:
+            return self._measured[name, drives]
         lamp = self._rig.cabinets[name]
         is_whole = len(drives) == lamp.channels and all(issubclass(kind, Integral) for kind in set(map(type, drives)))
         if not is_whole or min(drives) < 0 or max(drives) > lamp.max_drive:
             raise LabError(f"The {name} lamp takes {lamp.channels} whole drives of 0-{lamp.max_drive}: {drives}")
         if self._calibration is None:
-            return np.nan if any(drives) else 0.0
-        ramps = zip(drives, self._calibration.lamps[name].ramps, strict=True)
-        return float(sum(np.interp(drive, [0, *ramp.drives], [0, *ramp.lux]) for drive, ramp in ramps))
+            return Exposure(*[np.nan if any(drives) else 0.0] * 2)
+        lux = damage = 0.0
+        for drive, ramp in zip(drives, self._calibration.lamps[name].ramps, strict=True):
+            lux += np.interp(drive, [0, *ramp.drives], [0, *ramp.lux])
+            damage += np.interp(drive, [0, *ramp.drives], [0, *ramp.irradiance @ damage_sensitivity()])
+        return Exposure(float(lux), float(damage))
 
     async def apply(self, drives: Mapping[CabinetName, Drives]) -> None:
         """Set every lamp, or none if any one's drives are refused."""
-        lux = {name: self.check(name, drives[name], self.ceiling_lux) for name in self._sources}
+        for name in self._sources:
+            self.check(name, drives[name], self.ceiling_lux)
         await on_each({name: self._sources[name].apply(drives[name]) for name in self._sources})
-        self._count_dose()
-        self.drives, self._lux = dict(drives), lux
+        self._count_time()
+        self.drives = dict(drives)
 
-    def _count_dose(self) -> None:
+    def _count_time(self) -> None:
         now_s = self._clock.now_s()
-        for name, lux in self._lux.items():
-            self._lux_hours[name] += 0 if math.isnan(lux) else lux * (now_s - self._lit_since_s) / 3600
+        for light in self.drives.items() if self.ceiling_lux is not None else ():
+            self._lit_s[light] += now_s - self._lit_since_s
         self._lit_since_s = now_s
 
-    def take_dose(self) -> dict[CabinetName, float]:
-        """Lux-hours from each lamp since this was last called."""
-        self._count_dose()
-        dose, self._lux_hours = self._lux_hours, dict.fromkeys(self.drives, 0.0)
-        return dose
+    def take_dose(self) -> tuple[dict[CabinetName, float], dict[CabinetName, float]]:
+        """Lux-hours and damage in J/m2 in each occupied cabinet, since this was last called."""
+        self._count_time()
+        lux_hours, damage = dict.fromkeys(self.drives, 0.0), dict.fromkeys(self.drives, 0.0)
+        for (name, drives), lit_s in self._lit_s.items():
+            exposure = self._exposure(name, drives)
+            lux_hours[name] += exposure.lux * lit_s / 3600
+            damage[name] += exposure.damage_w_m2 * lit_s
+        self._lit_s.clear()
+        return lux_hours, damage

@@ -131,6 +131,8 @@ class Job:
         await self.keep(Filled(stamp=self.ledger.stamp, exhibit=self._exhibit))
 
     async def keep_dose(self) -> None:
-        lux_hours = self.cabinets.take_dose()
+        lux_hours, damage = self.cabinets.take_dose()
         if self._exhibit is not None and any(lux_hours.values()):
-            await self.keep(Dose(stamp=self.ledger.stamp, exhibit=self._exhibit, lux_hours=lux_hours))
+            await self.keep(
+                Dose(stamp=self.ledger.stamp, exhibit=self._exhibit, lux_hours=lux_hours, damage_j_m2=damage)
+            )

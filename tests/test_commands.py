@@ -68,7 +68,7 @@ def test_quick_commands_load_no_heavy_library(study, command):
 
 def test_a_person_answers_in_the_terminal(tuned):
     set_keys(tuned / "rig.toml", warm_up_s=0)
-    set_keys(tuned / "study.toml", adaptation_s=0, preview_s=0, practice_trials=0, rate_s=100)
+    set_keys(tuned / "study.toml", measured_check=False, adaptation_s=0, preview_s=0, practice_trials=0, rate_s=100)
     line = [sys.executable, "-m", "labctl", "-C", tuned, "run", "--observer", "me", "--speed", "50"]
     with subprocess.Popen(line, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True, bufsize=1) as terminal:
         for said in terminal.stderr:

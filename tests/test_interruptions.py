@@ -22,10 +22,18 @@ from labctl.errors import InputError, LabError
 from labctl.records.events import Answer
 from labctl.records.journal import Journal
 from labctl.report.page import write_report
+from labctl.spectrum import GRID_NM
 from labctl.study.folder import read_setup
 
 RUN_A = "runs/0004-simulated-session-A"
-BRIEF = {"adaptation_s": 0, "preview_s": 0, "switch_after_s": 0, "block_break_s": 0, "exhibit_break_s": 0}
+BRIEF = {
+    "measured_check": False,
+    "adaptation_s": 0,
+    "preview_s": 0,
+    "switch_after_s": 0,
+    "block_break_s": 0,
+    "exhibit_break_s": 0,
+}
 KILLS = int(os.environ.get("LABCTL_KILLS", "8"))
 
 
@@ -179,8 +187,32 @@ def test_a_days_gap_repeats_the_warm_up_and_the_adaptation(tuned, monkeypatch):
     resumed(tuned)
     tables = labctl.load(tuned / RUN_A).tables
     after = tables["phases"]["actual_s"] >= 86400
+    assert tables["checks"]["when"].tolist().count("before") == 2 * 7
     assert tables["phases"]["phase"][after][:3].tolist() == ["warm_up", "adaptation", "rest"]
-    assert np.diff(tables["phases"]["actual_s"][after])[:2] == pytest.approx([1200, 900], abs=1)
+    assert (np.diff(tables["phases"]["actual_s"][after])[:2] >= [1199, 899]).all()
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_channel_that_has_faded_stops_the_start_or_is_flagged(tuned, when):
+    async def main():
+        async with open_lab(tuned) as lab:
+            look, faded = lab.bench.look, np.where(np.abs(GRID_NM - 640) < 15, 0.9, 1)
+
+            def with_red_faded(cabinet):
+                is_over = len(lab.desk.ratings) == 32
+                return look(cabinet) * (faded if cabinet == "test" and (when == "before" or is_over) else 1)
+
+            lab.bench.look = with_red_faded
+            return await lab.finish("run", observer="A", simulate=True)
+
+    ended, tables = asyncio.run(main()), labctl.load(tuned / RUN_A).tables
+    if when == "before":
+        assert (ended["outcome"], "trials" in tables) == ("failed", False)
+        assert "test cabinet" in ended["message"]
+    else:
+        assert ended["result"]["drift"][0].startswith("After the session")
+        assert tables["checks"]["miss"][tables["checks"]["when"] == "before"].max() < 1
+        assert "out of tolerance" in fit_study(read_setup(tuned)).notes[0]
 
 
 def test_the_resume_command_finds_the_session_or_asks_which(tuned):

@@ -76,6 +76,15 @@ def test_observers_take_turns_in_the_latin_square_and_exhibits_collect_their_dos
     lit_s = sum(schedule["duration_s"][schedule["exhibit"] == "warm"].sum() for schedule in (first, second))
     dose = sum(dose.lux_hours["test"] for dose in ledger_of(rated).entries(Dose) if dose.exhibit == "warm")
     assert dose == pytest.approx(50 * lit_s / 3600, rel=0.05)
+    lights = labctl.load(rated)[3].tables["lights/test"]
+    damage_w_m2 = dict(zip(lights["name"], lights["irradiance"] @ np.exp(-0.0115 * np.arange(80, 481)), strict=True))
+    steps = [
+        row
+        for each in (first, second)
+        for row in zip(each["exhibit"], each["condition"], each["duration_s"], strict=True)
+    ]
+    damage = sum(dose.damage_j_m2["test"] for dose in ledger_of(rated).entries(Dose) if dose.exhibit == "warm")
+    assert damage == pytest.approx(sum(damage_w_m2[c or "D65"] * s for e, c, s in steps if e == "warm"), rel=0.15)
 
 
 @pytest.mark.parametrize("damage", ["behind", "torn", "absent"])
@@ -116,7 +125,16 @@ def test_no_one_hears_of_an_event_before_it_is_in_the_journal(tuned):
 
 def test_an_answer_belongs_to_one_window(tuned):
     set_keys(tuned / "rig.toml", warm_up_s=0)
-    set_keys(tuned / "study.toml", adaptation_s=0, preview_s=0, rest_s=0.3, switch_after_s=0, view_s=1, rate_s=1)
+    set_keys(
+        tuned / "study.toml",
+        measured_check=False,
+        adaptation_s=0,
+        preview_s=0,
+        rest_s=0.3,
+        switch_after_s=0,
+        view_s=1,
+        rate_s=1,
+    )
 
     async def main():
         async with open_lab(tuned) as lab:

@@ -68,6 +68,12 @@ def fit_sessions(setup: Setup, sessions: Sequence[Run], left_out: dict[str, str]
         for run in sessions
         if run.attrs["outcome"] != "done"
     ]
+    if drifted := [
+        run.attrs["run"] for run in sessions if "checks" in run.tables and run.tables["checks"]["miss"].max() > 1
+    ]:
+        notes.append(
+            f"A light measured out of tolerance in the check of {len(drifted)} of the sessions, {drifted[0]} first."
+        )
     if any(run.study["session"] != sessions[0].study["session"] for run in sessions):
         notes.append("[session] in study.toml changed between these runs. Each run's file has its own.")
     if agreement is None:

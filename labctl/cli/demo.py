@@ -62,15 +62,19 @@ def _run_jobs(client: "Client", observers: int) -> None:
         if event["type"] == "progress":
             bars.update(task, completed=event["done"], total=event["total"], label=event["label"])
 
+    def do(job: str) -> None:
+        if failures := drive(client, client.start(job), follow_progress).get("failures"):
+            raise LabError("\n".join(failures))
+
     with progress_bars() as bars:
         client.check()
         for job in ("calibrate", "design", "tune"):
             task = bars.add_task(job, total=None, label="")
-            if failures := drive(client, client.start(job), follow_progress).get("failures"):
-                raise LabError("\n".join(failures))
+            do(job)
         sessions = bars.add_task("observers", total=observers, label="")
         task = bars.add_task("session", total=None, label="")
         for number in range(1, observers + 1):
             bars.reset(task)
-            drive(client, client.start("run", observer=f"S{number:02}", simulate=True), follow_progress)
+            if drive(client, client.start("run", observer=f"S{number:02}", simulate=True), follow_progress)["drift"]:
+                do("tune")
             bars.advance(sessions)

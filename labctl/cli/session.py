@@ -36,6 +36,7 @@ def _run_session(context: typer.Context, detach: bool, as_json: bool, **options:
     result = run_job(context, "run", **options)
     lines = [
         "Stored {trials} ratings in runs/{run}; {missed} trials have none.".format(**result),
+        *(f"DRIFT: {each} Run `labctl tune` before the next observer." for each in result["drift"]),
         f"Next: another observer, or {command(context.obj, 'report')}",
     ]
     return show(result, as_json, lines)

@@ -45,9 +45,10 @@ def _describe_session(outlook: Json) -> Iterator[str]:
         f"{minutes // 60} h {minutes % 60} min after a warm-up of {outlook['warm_up_s'] / 60:g} min."
     )
     for each in outlook["exhibits"]:
-        yield "  {name}: up to {session_lux_hours:.1f} lx h a session; {lux_hours_so_far:.1f} lx h so far".format(
-            **each
-        )
+        yield (
+            "  {name}: up to {session_lux_hours:.1f} lx h a session; so far {lux_hours_so_far:.1f} lx h, "
+            "and a damage dose of at least {damage_j_m2_so_far:.0f} J/m2"
+        ).format(**each)
 
 
 def fit(context: typer.Context, as_json: AsJson = False) -> None:

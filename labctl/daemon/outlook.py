@@ -28,6 +28,7 @@ def outlook(setup: Setup) -> dict[str, Any]:
                 "name": exhibit.name,
                 "session_lux_hours": study.lights.lux * exposure_s / 3600,
                 "lux_hours_so_far": sum(max(d.lux_hours.values()) for d in doses if d.exhibit == exhibit.name),
+                "damage_j_m2_so_far": sum(max(d.damage_j_m2.values()) for d in doses if d.exhibit == exhibit.name),
             }
             for exhibit in study.exhibits
         ],

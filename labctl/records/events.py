@@ -193,6 +193,18 @@ class Gap(Event):
     step: int
 
 
+class DriftChecked(Event):
+    """One light, measured again: the quantity that is farthest from its target."""
+
+    type: Literal["drift_checked"] = "drift_checked"
+    when: Literal["before", "after"]
+    measurement_id: str
+    quantity: str
+    value: float
+    miss: float
+    """In tolerances."""
+
+
 class Note(Event):
     type: Literal["note"] = "note"
     text: str

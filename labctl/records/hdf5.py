@@ -19,6 +19,13 @@ from .sweep_table import write_sweep
 
 FORMAT_VERSION = 1
 _METRIC_UNITS = {"cct_k": "K", "lux": "lx"}
+_CHECK_FIELDS = {
+    "when": "before or after the session",
+    "measurement_id": "The light, as in /lights",
+    "quantity": "The one farthest from its target",
+    "value": "As measured",
+    "miss": "In tolerances",
+}
 
 
 def write(journal: Journal, destination: Path | IO[bytes]) -> None:
@@ -130,6 +137,7 @@ def _remarks(file: Any, journal: Journal) -> None:
         ("notes", events.Note, {"text": "The operator's"}),
         ("voids", events.Voided, {"trial": "As in /trials", "reason": "The operator's"}),
         ("gaps", events.Gap, {"cause": "A pause, or a break-off", "duration_s": "Its length", "step": "The next"}),
+        ("checks", events.DriftChecked, _CHECK_FIELDS),
     ]
     for name, kind, descriptions in tables:
         if timed := list(journal.timed(kind)):

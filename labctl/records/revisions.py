@@ -113,3 +113,4 @@ class Dose(Entry):
     type: Literal["dose"] = "dose"
     exhibit: str
     lux_hours: dict[CabinetName, float]
+    damage_j_m2: dict[CabinetName, float]

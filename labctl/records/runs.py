@@ -71,7 +71,7 @@ def _read(source: Path | IO[bytes]) -> Run:
         if attrs["format_version"] > hdf5.FORMAT_VERSION:
             raise InputError(f"{source} has format {attrs['format_version']}, from a later labctl. Upgrade.")
         groups = ["schedule", "phases", "trials", "switches", "readings", "sweep", "lights/test", "lights/reference"]
-        groups += ["notes", "voids", "gaps"]
+        groups += ["notes", "voids", "gaps", "checks"]
         tables = {name: {key: _values(column) for key, column in file[name].items()} for name in groups if name in file}
         return Run(attrs, json.loads(file["setup/study_json"][()]), tables)
 

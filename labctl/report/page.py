@@ -128,5 +128,6 @@ def _session(run: Run) -> dict[str, Any]:
         "ratings": answered(run).sum(),
         "missed": (run.tables["trials"]["scored"] & (run.tables["trials"]["again_of"] == 0)).sum()
         - answered(run).sum(),
+        "drift": run.tables["checks"]["miss"].max() if "checks" in run.tables else None,
         "late": phases["late"].sum(),
     }

@@ -68,6 +68,7 @@ class Procedure(Settings):
     rate_s: PositiveSeconds = 5
     block_break_s: Seconds = 120
     exhibit_break_s: Seconds = 300
+    measured_check: bool = True
     readapt_after_s: Seconds = 600
     seed: int = Field(1, ge=0)
 

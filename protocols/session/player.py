@@ -4,10 +4,10 @@ import math
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from labctl.desk import PausedError
-from labctl.errors import InputError
+from labctl.errors import InputError, LabError
 from labctl.instruments import CabinetName
 from labctl.job import Job
 from labctl.records.events import (
@@ -28,6 +28,7 @@ from labctl.records.revisions import PlaceTaken, Tuning
 from labctl.roles import Question
 from labctl.study.schedule import SCORED, Step
 
+from .drift_check import FAILED, FLAGGED, check_drift, describe
 from .playlist import Playlist
 from .timeline import Timeline
 
@@ -48,15 +49,15 @@ class Player:
     async def run(self, job: Job) -> dict[str, Any]:
         self._job, self._study, self._timeline = job, job.setup.study, Timeline(job.clock)
         self._lights = {(light.cabinet, light.name): light for light in self.tuning.lights}
-        playlist = self.playlist
+        playlist, self._drift = self.playlist, list[str]()
         for light in self.tuning.lights:  # now, and not an hour into the session
-            job.cabinets.learn(light.cabinet, light.drives, light.values["lux"])
+            job.cabinets.learn(light.cabinet, light.drives, light.values["lux"], light.irradiance)
             job.cabinets.check(light.cabinet, light.drives, job.cabinets.ceiling_lux)
         job.desk.open_session(playlist.ratings, self._amend)
         await job.emit(LightsPinned(lights=self.tuning.lights), *[self.scheduled] * (self.broke_off_s is None))
         await job.sync()
         await self._take_place_if_due()
-        if not playlist.is_over:
+        if has_steps := not playlist.is_over:
             await self._begin()
         while not playlist.is_over:
             if cause := self._reason_to_pause():
@@ -66,8 +67,20 @@ class Player:
                 await (self._trial if playlist.step.trial else self._hold)(playlist.index, playlist.step)
                 playlist.position += 1
         job.desk.close_session()
+        if has_steps and self._study.session.measured_check:
+            await self._switch(_UNSCHEDULED, "")
+            await job.fill_cabinets(
+                None, Prompt(text="The observer is done. Take every exhibit out, for a last check.")
+            )
+            await self._check("after")
         await job.progress(len(playlist.order), len(playlist.order), "finished")
-        return {"run": job.name, "simulated": job.setup.rig.simulated, **playlist.counts()}
+        return {"run": job.name, "simulated": job.setup.rig.simulated, **playlist.counts(), "drift": self._drift}
+
+    async def _check(self, when: Literal["before", "after"]) -> None:
+        worst = await check_drift(self._job, self.tuning.lights, when)
+        if worst.miss > FAILED and when == "before":
+            raise LabError(f"{describe(worst)} No trial was shown. Check the room's light, and run `labctl tune`.")
+        self._drift += [describe(worst)] * (worst.miss > FLAGGED)
 
     async def _begin(self) -> None:
         job, warm_up_s = self._job, self._job.setup.rig.warm_up_s
@@ -77,11 +90,16 @@ class Player:
         # A lamp that was dark only briefly is still nearly warm.
         if constant_s := warm_up_s / _TIME_CONSTANTS_PER_WARM_UP:
             warm_up_s = max(warm_up_s + constant_s * math.log(-math.expm1(-away_s / constant_s) + 1e-9), 0)
+        is_long = away_s + warm_up_s > self._study.session.readapt_after_s
         await self._show_the_card()
         await self._wait_out("warm_up", warm_up_s)
-        await self._ask("The lamps are warm. Bring the observer to the viewing spot.")
+        if is_long and self._study.session.measured_check:
+            await self._check("before")
+            await self._ask("Take the meter away, put the grey cards back, and bring the observer to the viewing spot.")
+        else:
+            await self._ask("The lamps are warm. Bring the observer to the viewing spot.")
         if self.playlist.position:
-            await self._carry_on(readapt=away_s + warm_up_s > self._study.session.readapt_after_s)
+            await self._carry_on(readapt=is_long)
 
     def _reason_to_pause(self) -> str:
         if (free_mb := shutil.disk_usage(self._job.folder).free / 1e6) < LEAST_FREE_MB:

@@ -1,0 +1,67 @@
+"""A short measurement of a few of the session's lights, to see whether they are still as they were tuned."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from labctl.instruments import CABINETS, OTHER_CABINET, CabinetName
+from labctl.job import Job
+from labctl.light.targets import Tolerance
+from labctl.records.events import ADAPTATION_LIGHT, DriftChecked, TunedLight
+from labctl.spectrum import Floats
+
+from ..meter import place_meter
+
+FLAGGED, FAILED = 1, 2
+"""Misses in tolerances."""
+_LIGHTS_A_CABINET = 4
+_READINGS = 3
+
+
+def telling_lights(lights: Sequence[TunedLight]) -> list[TunedLight]:
+    """Each in turn is the light that best shows the channels which those before it hardly use."""
+    drives = np.array([light.drives for light in lights], dtype=float)
+    use, chosen = np.sqrt(drives / np.maximum(drives.max(axis=0), 1)), list[int]()
+    for _ in range(min(_LIGHTS_A_CABINET, len(lights))):
+        gains = np.maximum(use, use[chosen].max(axis=0, initial=0)).sum(axis=1)
+        gains[chosen] = -1
+        chosen.append(int(gains.argmax()))
+    return [lights[index] for index in chosen]
+
+
+def _worst(light: TunedLight, spectrum: Floats, tolerance: Tolerance) -> tuple[str, float, float]:
+    """The quantity that is farthest off, its value, and its miss."""
+    goal = light.target.within(tolerance)
+    with np.errstate(all="ignore"):
+        misses = np.nan_to_num(np.abs(goal.misses(spectrum[None])[0]), nan=1e6)
+        return goal.names[misses.argmax()], float(goal.values(spectrum[None])[0, misses.argmax()]), float(misses.max())
+
+
+async def check_drift(job: Job, lights: Sequence[TunedLight], when: Literal["before", "after"]) -> DriftChecked:
+    """With the cabinets empty and the lamps warm. Returns the worst of the lights, all of which are recorded."""
+    by_name = {(light.cabinet, light.name): light for light in lights}
+    whites: dict[CabinetName, tuple[int, ...]] = {name: by_name[name, ADAPTATION_LIGHT].drives for name in CABINETS}
+    checked = []
+    for cabinet in CABINETS:
+        await place_meter(job, cabinet, whites)
+        for light in telling_lights([each for each in lights if each.cabinet == cabinet]):
+            partner = by_name[OTHER_CABINET[cabinet], light.partner]
+            await job.show({cabinet: light.drives, partner.cabinet: partner.drives})
+            readings = [await job.measure(cabinet, f"check {when}") for _ in range(_READINGS)]
+            spectrum = np.median(readings, axis=0)  # so that one stray reading cannot stop a session
+            quantity, value, miss = await job.compute(_worst, light, spectrum, job.setup.study.tolerance)
+            checked.append(
+                DriftChecked(when=when, measurement_id=light.measurement_id, quantity=quantity, value=value, miss=miss)
+            )
+        await job.show(whites)
+    await job.emit(*checked)
+    return max(checked, key=lambda each: each.miss)
+
+
+def describe(worst: DriftChecked) -> str:
+    _, cabinet, name = worst.measurement_id.split("/")
+    return (
+        f"{worst.when.capitalize()} the session, {name} in the {cabinet} cabinet measured {worst.quantity} "
+        f"{worst.value:.5g}, {worst.miss:.1f} tolerances from its target."
+    )
