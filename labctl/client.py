@@ -105,17 +105,30 @@ class Client:
         self._call("POST", "/answer", {"trial": trial, "rating": rating})
 
     def pause(self) -> None:
-        """The session then waits at a prompt, and goes on when that is confirmed."""
-        self._call("POST", "/pause")
+        self._intervene("/pause")
+
+    def go_on(self) -> None:
+        """End a pause, or call off one that has not begun."""
+        self._intervene("/go-on")
 
     def repeat(self, trial: int, reason: str = "") -> None:
-        self._call("POST", "/amend", {"trial": trial, "reason": reason, "repeat": True})
+        self._intervene("/amend", trial=trial, reason=reason, repeat=True)
 
     def void(self, trial: int, reason: str = "") -> None:
-        self._call("POST", "/amend", {"trial": trial, "reason": reason, "repeat": False})
+        self._intervene("/amend", trial=trial, reason=reason, repeat=False)
 
     def note(self, text: str) -> None:
-        self._call("POST", "/note", {"text": text})
+        if not text.strip():
+            raise InputError("The note is empty. Give its text.")
+        self._intervene("/note", text=text)
+
+    def _intervene(self, path: str, **body: Any) -> None:
+        if self.status()["state"] == "stopped":
+            raise InputError("No job is running, so nothing was recorded.")
+        # A shell can pass bytes that are not text.
+        self._call(
+            "POST", path, {k: v.encode(errors="replace").decode() if isinstance(v, str) else v for k, v in body.items()}
+        )
 
     def stop(self) -> Json:
         """End the job, if there is one, and return once its lamps are dark."""

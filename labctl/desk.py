@@ -85,9 +85,6 @@ class Desk:
         """The desk adds to the session's own `ratings`."""
         self.ratings, self._amend = ratings, amend
 
-    def close_session(self) -> None:
-        self._amend = None
-
     def _amender(self) -> Amender:
         if self._amend is None:
             raise InputError("No session is running. `labctl stop` ends any other job.")
@@ -98,16 +95,23 @@ class Desk:
 
     def pause(self) -> None:
         self._amender()
-        self.pause_wanted.set()
+        if not self.is_paused:
+            self.pause_wanted.set()
+
+    async def go_on(self) -> None:
+        """End a pause, or call off one that has not begun."""
+        if self.is_paused and self.open_prompt:
+            await self.confirm(self.open_prompt.id)
+        self.pause_wanted.clear()
 
     async def hold(self, prompt: Prompt) -> None:
         """Stay paused until a person confirms, even where a simulated operator confirms all else."""
         self.is_paused = True
+        self.pause_wanted.clear()
         try:
             await self.ask(prompt)
         finally:
             self.is_paused = False
-            self.pause_wanted.clear()
 
     async def unless_paused(self, deadline_s: float) -> None:
         await self._clock.sleep_until(deadline_s, self.pause_wanted)

@@ -19,7 +19,7 @@ from helpers import labctl as run_labctl
 import labctl
 from labctl.analysis.fit import fit_study
 from labctl.errors import InputError, LabError
-from labctl.records.events import Answer
+from labctl.records.events import Answer, Phase
 from labctl.records.journal import Journal
 from labctl.report.page import write_report
 from labctl.spectrum import GRID_NM
@@ -58,19 +58,13 @@ def brief(tuned):
 
 
 def stop_at(trial):
-    """A simulated observer's session, stopped as that trial begins."""
-
-    async def main(folder, observer="A", **options):
-        async with open_lab(folder) as lab:
-            async for event in lab.follow("run", observer=observer, simulate=True, speed=1000, options=options):
-                if event.get("trial") == trial and event.get("phase") == "rest":
-                    await lab.stop()
-
-    return lambda *arguments, **options: asyncio.run(main(*arguments, **options))
+    return lambda folder, *observer, **options: break_off(
+        folder, lambda event: (event.get("phase"), event.get("trial")) == ("rest", trial), *observer, **options
+    )
 
 
 def resumed(folder, **options):
-    return do_jobs(folder, "run", observer="a", **{"simulate": True, "options": {"resume": True}} | options)
+    return do_jobs(folder, "run", **{"observer": "a", "simulate": True, "options": {"resume": True}} | options)
 
 
 def test_a_missed_trial_comes_once_more_with_its_own_exhibit(brief):
@@ -209,10 +203,53 @@ def test_a_channel_that_has_faded_stops_the_start_or_is_flagged(tuned, when):
     if when == "before":
         assert (ended["outcome"], "trials" in tables) == ("failed", False)
         assert "test cabinet" in ended["message"]
+        assert resumed(tuned)["drift"] == []  # the fault has gone, and the check that stopped the start counts no more
+        assert not any("tolerance" in note for note in fit_study(read_setup(tuned)).notes)
+        assert labctl.load(tuned / RUN_A).tables["checks"]["stopped"].tolist() == [True] * 7 + [False] * 14
     else:
         assert ended["result"]["drift"][0].startswith("After the session")
         assert tables["checks"]["miss"][tables["checks"]["when"] == "before"].max() < 1
         assert "out of tolerance" in fit_study(read_setup(tuned)).notes[0]
+
+
+def break_off(folder, is_last, observer="A", **options):
+    """A simulated session, stopped at the first event that `is_last` picks. Returns its last event."""
+
+    async def main():
+        async with open_lab(folder) as lab:
+            async for event in lab.follow("run", observer=observer, simulate=True, speed=1000, options=options):
+                if is_last(event):
+                    await lab.stop()
+            return event
+
+    return asyncio.run(main())
+
+
+def test_a_quick_resume_skips_no_warm_up_or_check_that_was_still_due(tuned, monkeypatch):
+    def soon(run):
+        with Journal(run / "journal.sqlite") as journal:
+            return journal.last_time_s() + 20
+
+    monkeypatch.setattr("labctl.daemon.runner._resumed_at_s", soon)
+    break_off(tuned, lambda event: event.get("phase") == "warm_up")
+    break_off(tuned, lambda event: event.get("trial") == 4, resume=True)
+    break_off(tuned, lambda event: "last check" in event.get("text", ""), resume=True)
+    resumed(tuned)
+    with Journal(tuned / RUN_A / "journal.sqlite") as journal:
+        warm_ups_s = [phase.duration_s for phase in journal.all(Phase) if phase.phase == "warm_up"]
+    assert warm_ups_s[:2] == pytest.approx([1200, 1200])
+    assert 300 < warm_ups_s[2] < 900
+    assert labctl.load(tuned / RUN_A).tables["checks"]["when"].tolist()[-14:] == ["before"] * 7 + ["after"] * 7
+
+
+def test_a_visit_is_resumed_before_a_pilot_and_never_into_a_taken_place(tuned):
+    break_off(tuned, lambda event: event.get("phase") == "warm_up", "early")
+    stop_at(4)(tuned)
+    stop_at(2)(tuned, pilot=True)
+    assert resumed(tuned).items() >= {"run": RUN_A[5:].replace("0004", "0005"), "pilot": False}.items()
+    assert resumed(tuned)["pilot"]
+    with pytest.raises(InputError, match="another observer has taken its order"):
+        resumed(tuned, observer="early")
 
 
 def test_the_resume_command_finds_the_session_or_asks_which(tuned):
@@ -225,6 +262,7 @@ def test_the_resume_command_finds_the_session_or_asks_which(tuned):
     labctl_json(tuned, "run", "--observer", "C", "--simulate", "--speed", "1000", "--detach")
     assert run_labctl(tuned, "pause").returncode == 0
     wait_for(lambda: labctl_json(tuned, "status")["state"] == "paused")
+    assert "is C's" in run_labctl(tuned, "resume", "--observer", "B").stderr
     assert labctl_json(tuned, "resume")["run"].endswith("-C")
     assert labctl_json(tuned, "status")["state"] == "running"
 

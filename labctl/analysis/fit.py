@@ -15,7 +15,7 @@ from ..study.folder import Setup
 from ..version import __version__
 from . import reliability
 from .models import models
-from .pool import choose_sessions, pool
+from .pool import choose_sessions, pool, worst_drift
 from .validation import FEWEST_SPECTRA, HeldOut, validate
 
 
@@ -54,7 +54,7 @@ def fit_study(setup: Setup) -> Fit:
     if not sessions:
         kind = "simulated" if setup.rig.simulated else "real"
         raise InputError(
-            f"This study has no {kind} ratings of scored trials yet. Run `labctl run --observer ID` first."
+            f"This study has no {kind} ratings to analyse yet, pilots aside. Run `labctl run --observer ID` first."
         )
     return fit_sessions(setup, sessions, left_out)
 
@@ -68,9 +68,7 @@ def fit_sessions(setup: Setup, sessions: Sequence[Run], left_out: dict[str, str]
         for run in sessions
         if run.attrs["outcome"] != "done"
     ]
-    if drifted := [
-        run.attrs["run"] for run in sessions if "checks" in run.tables and run.tables["checks"]["miss"].max() > 1
-    ]:
+    if drifted := [run.attrs["run"] for run in sessions if worst_drift(run) > 1]:
         notes.append(
             f"A light measured out of tolerance in the check of {len(drifted)} of the sessions, {drifted[0]} first."
         )

@@ -36,6 +36,12 @@ def answered(run: Run) -> NDArray[np.bool_]:
     return np.asarray(trials["scored"] & ~trials["voided"] & np.isfinite(trials["rating"]))
 
 
+def worst_drift(run: Run) -> float:
+    """In tolerances, over the measured checks under whose light trials were shown. NaN if there was none."""
+    checks = run.tables.get("checks")
+    return max(checks["miss"][~checks["stopped"]], default=np.nan) if checks else np.nan
+
+
 def choose_sessions(runs: Sequence[Run], simulated: bool) -> tuple[list[Run], dict[str, str]]:
     """The sessions to analyse, and why each other one that has ratings is left out."""
     rated = [run for run in runs if "trials" in run.tables and answered(run).any()]

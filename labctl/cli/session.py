@@ -35,7 +35,8 @@ def _run_session(context: typer.Context, detach: bool, as_json: bool, **options:
         return detach_job(context, "run", as_json, **options)
     result = run_job(context, "run", **options)
     lines = [
-        "Stored {trials} ratings in runs/{run}; {missed} trials have none.".format(**result),
+        "Stored {trials} ratings in runs/{run}; {missed} trials have none.".format(**result)
+        + " It is a pilot, and is left out of the analysis." * result["pilot"],
         *(f"DRIFT: {each} Run `labctl tune` before the next observer." for each in result["drift"]),
         f"Next: another observer, or {command(context.obj, 'report')}",
     ]
@@ -52,8 +53,10 @@ def resume(
 ) -> None:
     """Go on with a session that is paused, or a session or sweep that crashed, failed or was stopped."""
     client = client_of(context)
-    if (state := client.status())["state"] == "paused":
-        client.confirm(state["prompt"]["id"])
+    if (state := client.status())["state"] == "paused" or state.get("pausing"):
+        if observer and observer.casefold() != state["observer"].casefold():
+            raise InputError(f"The paused session is {state['observer']}'s. End it with `labctl stop` first.")
+        client.go_on()
         return show({"run": state["run"], "simulated": state["simulated"]}, as_json, [f"{state['run']} goes on."])
     if observer is None and (observer := _unfinished_observer(client.study)) is None:
         return run_sweep(context, detach, as_json, resume=True, speed=speed)
@@ -78,7 +81,10 @@ def _unfinished_observer(study: Path) -> str | None:
 def pause(context: typer.Context) -> None:
     """Pause the session under the adaptation light. An interrupted trial is shown again."""
     client_of(context).pause()
-    tell(f"Pausing. To go on: {command(context.obj, 'resume')}")
+    tell(
+        "Pausing: at once in a rest or a viewing, or else when this phase ends. "
+        f"To go on: {command(context.obj, 'resume')}"
+    )
 
 
 def repeat(context: typer.Context, trial: Trial, reason: Reason = "") -> None:

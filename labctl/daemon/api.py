@@ -82,6 +82,11 @@ def build_api(lab: Lab, token: str) -> FastAPI:
         lab.desk.pause()
         return {}
 
+    @api.post("/go-on")
+    async def go_on() -> Json:
+        await lab.desk.go_on()
+        return {}
+
     @api.post("/amend")
     async def amend(
         trial: Annotated[int, Body()],
@@ -92,7 +97,7 @@ def build_api(lab: Lab, token: str) -> FastAPI:
         return {}
 
     @api.post("/note")
-    async def note(text: Annotated[str, Body(embed=True, min_length=1, max_length=_LONGEST_TEXT)]) -> Json:
+    async def note(text: Annotated[str, Body(embed=True, max_length=_LONGEST_TEXT)]) -> Json:
         await lab.desk.note(text)
         return {}
 

@@ -73,6 +73,8 @@ class Lab:
             "problem": self._runner.problem if self._runner else "",
             "left_lit": self._left_lit,
             "prompt": prompt.model_dump() if prompt else None,
+            "pausing": bool(self._active and self._active.job.desk.pause_wanted.is_set()),
+            "observer": self._active.request.observer if self._active else "",
             "refitting": self._refits.busy,
             "fit": self._fit,
         }

@@ -184,6 +184,12 @@ class Requeued(Event):
     """In the order of play."""
 
 
+class Ready(Event):
+    """The lamps are warm and, if that was due, checked."""
+
+    type: Literal["ready"] = "ready"
+
+
 class Gap(Event):
     """A session goes on after a pause or a break-off."""
 
@@ -203,6 +209,8 @@ class DriftChecked(Event):
     value: float
     miss: float
     """In tolerances."""
+    stopped: bool = False
+    """Whether this check stopped the start, so that no trial was shown under its light."""
 
 
 class Note(Event):

@@ -25,6 +25,7 @@ _CHECK_FIELDS = {
     "quantity": "The one farthest from its target",
     "value": "As measured",
     "miss": "In tolerances",
+    "stopped": "Whether this check stopped the start",
 }
 
 

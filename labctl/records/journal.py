@@ -89,8 +89,10 @@ class Journal:
         except sqlite3.Error as error:
             raise LabError(f"{self.path} cannot be written: {error}. Check the disk's free space.") from error
 
-    def last_number(self) -> int:
-        return int(self._db.execute("SELECT coalesce(max(number), 0) FROM events").fetchone()[0])
+    def last_number(self, kind: type[Event] | None = None) -> int:
+        """0 if there is no such event."""
+        where, values = (" WHERE type = ?", (_type_of(kind),)) if kind else ("", ())
+        return int(self._db.execute(f"SELECT coalesce(max(number), 0) FROM events{where}", values).fetchone()[0])
 
     def last_time_s(self) -> float:
         return float(self._db.execute("SELECT time_s FROM events ORDER BY number DESC").fetchone()[0])

@@ -57,14 +57,24 @@ def is_unfinished(run: Path) -> bool:
         return not (ended and ended.outcome == "done") and bool(journal.count(Scheduled) + journal.count(SweepPlanned))
 
 
+def session_to_resume(sessions: list[tuple[Path, RunStarted]]) -> tuple[Path, RunStarted] | None:
+    """Of one observer's: the latest visit if that is unfinished, or else the latest pilot if that is."""
+    latest = {}
+    for run, start in sessions:
+        with Journal(run / JOURNAL_FILE) as journal:
+            if scheduled := journal.first(Scheduled):
+                latest[not scheduled.visit] = run, start
+    return next((each for _, each in sorted(latest.items()) if is_unfinished(each[0])), None)
+
+
 def unfinished(study: Path, simulated: bool) -> list[RunStarted]:
-    """The unfinished sweeps and sessions in order, less the sessions whose observer has begun another."""
+    """The sweeps and sessions that can be resumed, in order."""
     runs = [
         (run, start) for run in run_folders(study) if (start := start_of(run)) and start.stamp.simulated == simulated
     ]
-    return [
-        start
-        for number, (run, start) in enumerate(runs, 1)
-        if is_unfinished(run)
-        and not (start.observer and any(same_observer(start.observer, later.observer) for _, later in runs[number:]))
-    ]
+
+    def is_next(run: Path, start: RunStarted) -> bool:
+        theirs = [each for each in runs if same_observer(each[1].observer, start.observer)]
+        return not start.observer or session_to_resume(theirs) == (run, start)
+
+    return [start for run, start in runs if is_unfinished(run) and is_next(run, start)]

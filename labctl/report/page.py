@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from ..analysis import validation
 from ..analysis.fit import Fit, fit_sessions, output_path
-from ..analysis.pool import answered, choose_sessions, pool
+from ..analysis.pool import answered, choose_sessions, pool, worst_drift
 from ..errors import InputError
 from ..files import replacing
 from ..instruments import CABINETS
@@ -128,6 +128,6 @@ def _session(run: Run) -> dict[str, Any]:
         "ratings": answered(run).sum(),
         "missed": (run.tables["trials"]["scored"] & (run.tables["trials"]["again_of"] == 0)).sum()
         - answered(run).sum(),
-        "drift": run.tables["checks"]["miss"].max() if "checks" in run.tables else None,
+        "drift": worst_drift(run),
         "late": phases["late"].sum(),
     }

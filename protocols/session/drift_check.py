@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from labctl.errors import LabError
 from labctl.instruments import CABINETS, OTHER_CABINET, CabinetName
 from labctl.job import Job
 from labctl.light.targets import Tolerance
@@ -13,7 +14,7 @@ from labctl.spectrum import Floats
 
 from ..meter import place_meter
 
-FLAGGED, FAILED = 1, 2
+_FLAGGED, _FAILED = 1, 2
 """Misses in tolerances."""
 _LIGHTS_A_CABINET = 4
 _READINGS = 3
@@ -38,8 +39,8 @@ def _worst(light: TunedLight, spectrum: Floats, tolerance: Tolerance) -> tuple[s
         return goal.names[misses.argmax()], float(goal.values(spectrum[None])[0, misses.argmax()]), float(misses.max())
 
 
-async def check_drift(job: Job, lights: Sequence[TunedLight], when: Literal["before", "after"]) -> DriftChecked:
-    """With the cabinets empty and the lamps warm. Returns the worst of the lights, all of which are recorded."""
+async def check_drift(job: Job, lights: Sequence[TunedLight], when: Literal["before", "after"]) -> list[DriftChecked]:
+    """With the cabinets empty and the lamps warm. Before a session, a light that is far off is an error."""
     by_name = {(light.cabinet, light.name): light for light in lights}
     whites: dict[CabinetName, tuple[int, ...]] = {name: by_name[name, ADAPTATION_LIGHT].drives for name in CABINETS}
     checked = []
@@ -55,11 +56,20 @@ async def check_drift(job: Job, lights: Sequence[TunedLight], when: Literal["bef
                 DriftChecked(when=when, measurement_id=light.measurement_id, quantity=quantity, value=value, miss=miss)
             )
         await job.show(whites)
-    await job.emit(*checked)
-    return max(checked, key=lambda each: each.miss)
+    stopped = when == "before" and max(each.miss for each in checked) > _FAILED
+    await job.emit(*(each.model_copy(update={"stopped": stopped}) for each in checked))
+    if stopped:
+        raise LabError(f"{_describe(checked)} No trial was shown. Check the room's light, and run `labctl tune`.")
+    return checked
 
 
-def describe(worst: DriftChecked) -> str:
+def flags(checked: Sequence[DriftChecked]) -> list[str]:
+    groups = [[each for each in checked if each.when == when and not each.stopped] for when in ("before", "after")]
+    return [_describe(group) for group in groups if any(each.miss > _FLAGGED for each in group)]
+
+
+def _describe(checked: Sequence[DriftChecked]) -> str:
+    worst = max(checked, key=lambda each: each.miss)
     _, cabinet, name = worst.measurement_id.split("/")
     return (
         f"{worst.when.capitalize()} the session, {name} in the {cabinet} cabinet measured {worst.quantity} "

@@ -10,11 +10,12 @@ from labctl.records.events import RunStarted, Scheduled
 from labctl.records.journal import Journal
 from labctl.records.ledger import Ledger
 from labctl.records.revisions import Design
-from labctl.records.runfolder import JOURNAL_FILE, is_unfinished, number_of, run_folders, sessions_of, start_of
+from labctl.records.runfolder import JOURNAL_FILE, number_of, run_folders, session_to_resume, sessions_of, start_of
 from labctl.study.folder import Setup
 from labctl.study.schedule import schedule
 
 from ..settings import SessionOptions
+from .break_off import BreakOff
 from .player import Player
 from .playlist import Playlist
 
@@ -29,17 +30,26 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
     revisions = {"calibration": calibration.id, "design": design.id, "tuning": tuning.id}
     earlier = [(run, start) for run, start in sessions_of(setup.folder, observer) if _is_of(start, design)]
     if options.resume:
-        # A finished pilot does not stand in the way of the session before it. A finished visit does.
-        earlier = [(run, start) for run, start in earlier if is_unfinished(run) or _counts(run)]
-        if not earlier or not is_unfinished(run := earlier[-1][0]):
+        if not (found := session_to_resume(earlier)):
             raise InputError(f"Observer {observer} has no unfinished session with these lights. Start one with `run`.")
-        _check_resumable(setup, request, earlier[-1][1])
+        run, start = found
+        _check_resumable(setup, request, start)
         with Journal(run / JOURNAL_FILE) as journal:
             scheduled = journal.first(Scheduled)
             assert scheduled is not None
-            playlist, broke_off_s = Playlist.from_journal(scheduled, journal), journal.last_time_s()
-        has_place = number_of(run) in {place.run_number for place in ledger.places(design)}
-        player = Player(tuning, scheduled, playlist, has_place, broke_off_s)
+            playlist, broke_off = Playlist.from_journal(scheduled, journal), BreakOff.of(journal)
+        places = [place.run_number for place in ledger.places(design)]
+        if (
+            scheduled.visit
+            and not playlist.counts()["trials"]
+            and number_of(run) not in places
+            and scheduled.place != len(places)
+        ):
+            raise InputError(
+                f"runs/{run.name} has no scored rating, and another observer has taken its order of exhibits. "
+                f"Start again with `labctl run --observer {observer}`."
+            )
+        player = Player(tuning, scheduled, playlist, number_of(run) in places, broke_off)
         return Plan(player.run, calibration, revisions, is_session=True, resumes=run)
 
     _check_poolable(setup, ledger, design)

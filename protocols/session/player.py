@@ -1,17 +1,16 @@
 """Plays a session's steps, and carries on after a pause or a break-off."""
 
-import math
 import shutil
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from labctl.desk import PausedError
-from labctl.errors import InputError, LabError
+from labctl.errors import InputError
 from labctl.instruments import CabinetName
 from labctl.job import Job
 from labctl.records.events import (
     ADAPTATION_LIGHT,
+    DriftChecked,
     Event,
     Gap,
     LightsPinned,
@@ -19,6 +18,7 @@ from labctl.records.events import (
     PhaseName,
     Progress,
     Prompt,
+    Ready,
     Scheduled,
     Shown,
     TunedLight,
@@ -28,13 +28,14 @@ from labctl.records.revisions import PlaceTaken, Tuning
 from labctl.roles import Question
 from labctl.study.schedule import SCORED, Step
 
-from .drift_check import FAILED, FLAGGED, check_drift, describe
+from .break_off import BreakOff
+from .drift_check import check_drift, flags
 from .playlist import Playlist
 from .timeline import Timeline
 
 LEAST_FREE_MB = 100
 _UNSCHEDULED = -1
-_TIME_CONSTANTS_PER_WARM_UP = 4
+_CARD = "Take every exhibit out, and put the neutral grey card (L* 50) in both cabinets."
 
 
 @dataclass
@@ -43,63 +44,66 @@ class Player:
     scheduled: Scheduled
     playlist: Playlist
     has_place: bool = False
-    broke_off_s: float | None = None
-    """When a resumed session's journal ends."""
+    broke_off: BreakOff | None = None
 
     async def run(self, job: Job) -> dict[str, Any]:
         self._job, self._study, self._timeline = job, job.setup.study, Timeline(job.clock)
         self._lights = {(light.cabinet, light.name): light for light in self.tuning.lights}
-        playlist, self._drift = self.playlist, list[str]()
+        playlist, earlier = self.playlist, self.broke_off or BreakOff.never()
         for light in self.tuning.lights:  # now, and not an hour into the session
             job.cabinets.learn(light.cabinet, light.drives, light.values["lux"], light.irradiance)
             job.cabinets.check(light.cabinet, light.drives, job.cabinets.ceiling_lux)
         job.desk.open_session(playlist.ratings, self._amend)
-        await job.emit(LightsPinned(lights=self.tuning.lights), *[self.scheduled] * (self.broke_off_s is None))
+        await job.emit(LightsPinned(lights=self.tuning.lights), self._gap() if self.broke_off else self.scheduled)
         await job.sync()
         await self._take_place_if_due()
-        if has_steps := not playlist.is_over:
-            await self._begin()
+        checked, was_over = [*earlier.checks], playlist.is_over
+        if not was_over:
+            checked += await self._begin(earlier)
         while not playlist.is_over:
             if cause := self._reason_to_pause():
                 await self._pause(cause)
                 continue
-            with suppress(PausedError):  # the step is then played again
+            try:
                 await (self._trial if playlist.step.trial else self._hold)(playlist.index, playlist.step)
                 playlist.position += 1
-        job.desk.close_session()
-        if has_steps and self._study.session.measured_check:
-            await self._switch(_UNSCHEDULED, "")
+            except PausedError:  # the step is played again
+                self._timeline.restart()
+        if self._study.session.measured_check and not any(each.when == "after" for each in checked):
+            if not was_over:
+                await self._switch(_UNSCHEDULED, "")
             await job.fill_cabinets(
                 None, Prompt(text="The observer is done. Take every exhibit out, for a last check.")
             )
-            await self._check("after")
+            if was_over:
+                await self._warm_up(earlier)
+            checked += await check_drift(job, self.tuning.lights, "after")
         await job.progress(len(playlist.order), len(playlist.order), "finished")
-        return {"run": job.name, "simulated": job.setup.rig.simulated, **playlist.counts(), "drift": self._drift}
+        about = {"run": job.name, "simulated": job.setup.rig.simulated, "pilot": not self.scheduled.visit}
+        return about | playlist.counts() | {"drift": flags(checked)}
 
-    async def _check(self, when: Literal["before", "after"]) -> None:
-        worst = await check_drift(self._job, self.tuning.lights, when)
-        if worst.miss > FAILED and when == "before":
-            raise LabError(f"{describe(worst)} No trial was shown. Check the room's light, and run `labctl tune`.")
-        self._drift += [describe(worst)] * (worst.miss > FLAGGED)
+    def _gap(self) -> Gap:
+        assert self.broke_off is not None
+        step = _UNSCHEDULED if self.playlist.is_over else self.playlist.index
+        return Gap(cause="break-off", duration_s=self._job.clock.now_s() - self.broke_off.observed_until_s, step=step)
 
-    async def _begin(self) -> None:
-        job, warm_up_s = self._job, self._job.setup.rig.warm_up_s
-        away_s = math.inf if self.broke_off_s is None else job.clock.now_s() - self.broke_off_s
-        if self.broke_off_s is not None:
-            await job.emit(Gap(cause="break-off", duration_s=away_s, step=self.playlist.index))
-        # A lamp that was dark only briefly is still nearly warm.
-        if constant_s := warm_up_s / _TIME_CONSTANTS_PER_WARM_UP:
-            warm_up_s = max(warm_up_s + constant_s * math.log(-math.expm1(-away_s / constant_s) + 1e-9), 0)
-        is_long = away_s + warm_up_s > self._study.session.readapt_after_s
-        await self._show_the_card()
-        await self._wait_out("warm_up", warm_up_s)
-        if is_long and self._study.session.measured_check:
-            await self._check("before")
-            await self._ask("Take the meter away, put the grey cards back, and bring the observer to the viewing spot.")
-        else:
-            await self._ask("The lamps are warm. Bring the observer to the viewing spot.")
+    async def _begin(self, earlier: BreakOff) -> list[DriftChecked]:
+        job, plan, checked = self._job, self._study.session, list[DriftChecked]()
+        await self._job.fill_cabinets(None, Prompt(text=_CARD))
+        await self._warm_up(earlier)
+        if plan.measured_check and job.clock.now_s() - earlier.lit_until_s > plan.readapt_after_s:
+            checked = await check_drift(job, self.tuning.lights, "before")
+        await job.emit(Ready())
+        first = "Take the meter away, and put the grey cards back." if checked else "The lamps are warm."
+        await self._ask(f"{first} Bring the observer to the viewing spot.")
         if self.playlist.position:
-            await self._carry_on(readapt=is_long)
+            await self._carry_on(readapt=job.clock.now_s() - earlier.observed_until_s > plan.readapt_after_s)
+        return checked
+
+    async def _warm_up(self, earlier: BreakOff) -> None:
+        await self._switch(_UNSCHEDULED, "")
+        self._timeline.restart()
+        await self._wait_out("warm_up", earlier.warm_up_s(self._job.setup.rig.warm_up_s, self._job.clock.now_s()))
 
     def _reason_to_pause(self) -> str:
         if (free_mb := shutil.disk_usage(self._job.folder).free / 1e6) < LEAST_FREE_MB:
@@ -115,7 +119,8 @@ class Player:
         await job.emit(Gap(cause=cause, duration_s=job.clock.now_s() - began_s, step=self.playlist.index))
         self._timeline.restart()
         if self.playlist.position and job.clock.now_s() - began_s > self._study.session.readapt_after_s:
-            await self._show_the_card()
+            await job.fill_cabinets(None, Prompt(text=_CARD))
+            self._timeline.restart()
             await self._carry_on(readapt=True)
 
     async def _carry_on(self, *, readapt: bool) -> None:
@@ -124,12 +129,6 @@ class Player:
             await self._wait_out("adaptation", self._study.session.adaptation_s)
         if self.playlist.step.kind != "exhibit":
             await self._put_in(self.playlist.step.exhibit)
-
-    async def _show_the_card(self) -> None:
-        card = "Take every exhibit out, and put the neutral grey card (L* 50) in both cabinets."
-        await self._job.fill_cabinets(None, Prompt(text=card))
-        await self._switch(_UNSCHEDULED, "")
-        self._timeline.allow_for_operator()
 
     async def _put_in(self, name: str) -> None:
         exhibit = next(each for each in self._study.exhibits if each.name == name)
@@ -181,10 +180,12 @@ class Player:
     def _amend(self, trial: int, reason: str, *, repeat: bool) -> list[Event]:
         """Void a trial's answer, and perhaps show the trial again. The answer stays in the journal."""
         playlist = self.playlist
-        step = playlist.begun(trial)
-        if step is None or (step is playlist.step and trial not in playlist.ratings):
+        if not any(trial and each.trial == trial for each in playlist.steps):
+            raise InputError(f"This session has no trial {trial}.")
+        step, current = playlist.begun(trial), None if playlist.is_over else playlist.step
+        if step is None or (step is current and trial not in playlist.ratings):
             raise InputError(f"Trial {trial} is not over yet. Name one that is.")
-        if repeat and step.exhibit != playlist.step.exhibit:
+        if repeat and (current is None or step.exhibit != current.exhibit):
             raise InputError(f"Trial {trial} showed {step.exhibit!r}, which is no longer in the cabinets. Void it.")
         if repeat and playlist.is_requeued(step):
             raise InputError(f"Trial {trial} has been queued again already.")
