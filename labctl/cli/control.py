@@ -46,8 +46,8 @@ def stop(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 def off(context: typer.Context, as_json: AsJson = False) -> None:
-    """Stop any job, and darken both lamps."""
-    show(client_of(context).off(), as_json, ["Both lamps are dark."])
+    """Stop any job, and darken every lamp."""
+    show(client_of(context).off(), as_json, ["Every lamp is dark."])
 
 
 def serve(context: typer.Context) -> None:

@@ -113,7 +113,7 @@ def run_sweep(context: typer.Context, detach: bool, as_json: bool, **options: An
     if result["late"]:
         lines.append(f"The meter was too slow for sweep.time.interval_s: {result['late']} points were LATE. Raise it.")
     for key, title in [
-        ("unreachable", "are UNREACHABLE, and the nearest light was measured"),
+        ("unreachable", "are UNREACHABLE, and the nearest light was measured, untuned"),
         ("failures", "FAILED tuning"),
     ]:
         if found := result[key]:

@@ -52,9 +52,11 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Go on with a session that is paused, or a session or sweep that crashed, failed or was stopped."""
+    from ..records.runfolder import same_observer
+
     client = client_of(context)
     if (state := client.status())["state"] == "paused" or state.get("pausing"):
-        if observer and observer.casefold() != state["observer"].casefold():
+        if observer and not same_observer(observer, state["observer"]):
             raise InputError(f"The paused session is {state['observer']}'s. End it with `labctl stop` first.")
         client.go_on()
         return show({"run": state["run"], "simulated": state["simulated"]}, as_json, [f"{state['run']} goes on."])

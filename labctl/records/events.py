@@ -109,7 +109,7 @@ class Confirmed(Event):
 
 
 class Switched(Event):
-    """Both lamps have acknowledged these drives."""
+    """Every lamp has acknowledged these drives."""
 
     type: Literal["switched"] = "switched"
     drives: dict[CabinetName, Drives]

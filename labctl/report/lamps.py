@@ -79,7 +79,7 @@ def lights(spectra: Floats, reachable: Sequence[bool], is_region: bool) -> Figur
     plane.scatter(found.rf[met], found.rg[met], 20, "#0072B2", label="reached")
     if not met.all():
         plane.scatter(found.rf[~met], found.rg[~met], 25, "#D55E00", marker="x", label="nearest to the target")
-        plane.legend()
+        plane.legend(frameon=True)  # unframed, its keys look like lights
     title = f"Reachable at {found.cct_k.mean():.0f} K and {found.lux.mean():.3g} lx" if is_region else "TM-30"
     plane.set(title=title, xlabel="Rf", ylabel="Rg")
     return figure

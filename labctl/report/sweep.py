@@ -105,11 +105,12 @@ def _mixtures(panels: Any, table: Table) -> None:
             plane.scatter(table["rf"][rows], table["rg"][rows], size, label=label, **look)
     draw_chromaticities(colour, "Chromaticity")
     lux.set(title="Illuminance", xlabel="Point", ylabel="lx")
+    lux.locator_params("x", integer=True)
     lux.set_ylim(0, 1.1 * max(table["lux"].max(), 1e-9))
     plane.set(title=f"TM-30 of the {np.isfinite(table['rf']).sum():,} whites", xlabel="Rf", ylabel="Rg")
     if "target_rf" in table:
         plane.scatter(table["target_rf"], table["target_rg"], 120, "0.5", marker="+", lw=0.6, label="target")
-        plane.legend(fontsize=8)
+        plane.legend(fontsize=8, frameon=True)
 
 
 def _over_time(panels: Any, table: Table) -> None:
