@@ -11,9 +11,9 @@ from typing import Any, Self
 
 import httpx
 
-from .address import PRIVATE_FOLDER, Address, lit_mark, study_folder
-from .errors import NO_SESSION_FOR_PAD, InputError, LabError
-from .version import __version__
+from ..address import PRIVATE_FOLDER, Address, lit_mark, study_folder
+from ..errors import NO_SESSION_FOR_PAD, InputError, LabError
+from ..version import __version__
 
 Json = dict[str, Any]
 _START_WITHIN_S = 60
