@@ -30,6 +30,22 @@ def lit_mark(study: Path) -> Path:
     return study / PRIVATE_FOLDER / "lit"
 
 
+def hand_over(study: Path, file: Path) -> str:
+    """A ticket for a job's file. Only who can write to the study's folder can so have the daemon read one."""
+    ticket = secrets.token_hex(16)
+    (study / PRIVATE_FOLDER / f"{ticket}.ticket").write_bytes(os.fsencode(file.resolve()))
+    return ticket
+
+
+def redeem(study: Path, ticket: str) -> str:
+    for slip in (study / PRIVATE_FOLDER).glob("*.ticket"):
+        if slip.stem == ticket:
+            path = os.fsdecode(slip.read_bytes())
+            slip.unlink()
+            return path
+    raise InputError("That ticket is unknown, or used up. Start the job again.")
+
+
 def user_file(kind: str, key: str) -> Path:
     """A path in the user's own state folder, which Windows keeps private by itself."""
     folder = user_state_path("labctl", appauthor=False)
@@ -41,6 +57,10 @@ def user_file(kind: str, key: str) -> Path:
 class Address:
     port: int
     token: str
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
 
     @classmethod
     def of(cls, study: Path) -> Self | None:

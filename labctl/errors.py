@@ -15,6 +15,10 @@ class InputError(LabError):
     exit_status = 2
 
 
+class BusyError(LabError):
+    """Another job has the rig. Nothing was changed."""
+
+
 class InstrumentError(LabError):
     """An instrument is silent, or gave a reply that cannot be trusted."""
 

@@ -54,6 +54,8 @@ class Plan:
     """Those to connect, unless they are the lamps and the meter."""
     is_session: bool = False
     takes_orders: bool = False
+    is_by_hand: bool = False
+    """A person works it, so time does not jump even on a simulated rig."""
     resumes: Path | None = None
     """The folder of an unfinished run, whose journal this job goes on with."""
 

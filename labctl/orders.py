@@ -2,23 +2,19 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Any, Literal
-
-from pydantic import BaseModel, ConfigDict
+from typing import Any, Literal, NamedTuple
 
 from .errors import InputError, LabError
 from .instruments import CabinetName, Drives
+from .replies import Json
 
-Json = dict[str, Any]
 
-
-class Order(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    action: Literal["set", "design", "measure", "fill"]
+class Order(NamedTuple):
+    action: Literal["set", "design", "tune", "measure", "fill"]
     cabinet: CabinetName = "test"
     drives: Drives = ()
-    target: Json = {}
+    target: Any = None
+    """Not yet validated."""
     exhibit: str | None = None
     """What both cabinets hold from now on; None for nothing."""
 
@@ -27,8 +23,11 @@ class Orders:
     def __init__(self) -> None:
         self._queue: asyncio.Queue[tuple[Order, asyncio.Future[Json | LabError]]] = asyncio.Queue()
         self._waiting: set[asyncio.Future[Json | LabError]] = set()
+        self._closed_because = ""
 
     async def give(self, order: Order) -> Json:
+        if self._closed_because:
+            raise LabError(self._closed_because)
         self._queue.put_nowait((order, reply := asyncio.get_running_loop().create_future()))
         self._waiting.add(reply)
         outcome: Json | LabError = await asyncio.shield(reply)
@@ -51,5 +50,6 @@ class Orders:
         return True
 
     def close(self, reason: str) -> None:
+        self._closed_because = reason
         while self._waiting:
             self._waiting.pop().set_result(LabError(reason))

@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from .errors import InputError
 from .records.events import RunStarted, Scheduled
@@ -13,10 +12,9 @@ from .records.ledger import Ledger
 from .records.playlist import Playlist
 from .records.revisions import Calibration, Dose
 from .records.runfolder import JOURNAL_FILE, is_sweep, is_unfinished, output_path, run_folders, start_of, unfinished
+from .replies import Json
 from .study.folder import Setup, read_setup
 from .study.schedule import SCORED, schedule
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,11 @@ from .errors import InputError
 from .files import read_bytes
 
 LIMIT_MB = 1
+_CREDENTIAL = re.compile(  # such a key, wherever it stands, with a TOML string of any kind or else the line's rest
+    r"""((?:user_?name|password)["']?[ \t]*[=:][ \t]*)"""
+    r"""("{3}(?s:\\.|[^\\])*?"{3,5}|'{3}(?s:.)*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|.*)""",
+    re.IGNORECASE,
+)
 
 
 class Settings(BaseModel):
@@ -37,6 +42,11 @@ def name_unknown(kind: str, name: object, known: Iterable[str]) -> str:
     near = get_close_matches(str(name).casefold(), choices, n=1)
     advice = f"Did you mean {near[0]!r}?" if near else f"Use one of: {', '.join(choices)}." if choices else "Remove it."
     return f"unknown {kind} {name!r}. {advice}"
+
+
+def without_credentials(toml: str) -> str:
+    """Those that are commented out go too."""
+    return _CREDENTIAL.sub(r'\1"withheld"', toml)
 
 
 def read_toml(path: Path, model: type[SettingsT]) -> tuple[SettingsT, str]:
@@ -64,7 +74,9 @@ def validated(model: type[SettingsT], values: Mapping[Any, Any], place: str) -> 
 
 def _explain_syntax(file_name: str, text: str, error: tomllib.TOMLDecodeError) -> str:
     place = re.search(r"at line (\d+)", str(error))
-    line = text.split("\n")[int(place[1]) - 1].strip()[:100] if place else ""
+    line = (
+        re.sub(r"(?i)(password\W*?=).*", r"\1 ...", text.split("\n")[int(place[1]) - 1].strip()[:100]) if place else ""
+    )
     return (
         f"{file_name} is not valid TOML: {error}\n    {line}\n"
         'Give each key once, numbers with a decimal point and no unit, text in straight "quotes", '
@@ -81,6 +93,8 @@ def _explain(file_name: str, error: ErrorDetails) -> str:
             problem = error["msg"].removeprefix("Value error, ")
         case "model_type":
             problem = "should be a [table] of keys."
+        case _ if "password" in error["loc"]:
+            problem = 'should be text in "quotes".'
         case _:
             problem = f"{error['msg'].replace('Input should', 'should')}, not {error['input']!r:.60}."
     return ": ".join(filter(None, [file_name, place.lstrip("."), problem]))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,14 @@ def of_outlook(outlook: Json) -> Iterator[str]:
         ).format(**each)
 
 
-def of_darkness(result: Json) -> str:
+def of_broker(broker: Mapping[str, Any] | None) -> list[str]:
+    if not broker:
+        return []
+    connected = f"under {broker['prefix']}/, with commands {'on' if broker['commands'] else 'off'}"
+    return [f"MQTT: {broker['problem'] or (connected if broker['connected'] else 'connecting')}"]
+
+
+def of_darkness(result: Mapping[str, Any]) -> str:
     if silent := " and the ".join(result["unconfirmed"]):
         return f"Darkness was sent to every lamp. No reply can come from the {silent} lamp, so LOOK that it is dark."
     return "Every lamp is dark."

@@ -7,6 +7,7 @@ from labctl.plugins import Plugin
 from .settings import (
     CalibrateOptions,
     CalibrateSettings,
+    ManualOptions,
     SamplesOptions,
     SessionOptions,
     SweepOptions,
@@ -20,7 +21,7 @@ TUNE = Plugin(f"{__name__}.tuning.job:prepare", TuneSettings)
 SWEEP = Plugin(f"{__name__}.sweep.job:prepare", SweepSettings, SweepOptions)
 SESSION = Plugin(f"{__name__}.session.job:prepare", options=SessionOptions)
 SAMPLES = Plugin(f"{__name__}.samples:prepare", options=SamplesOptions)
-MANUAL = Plugin(f"{__name__}.manual:prepare")
+MANUAL = Plugin(f"{__name__}.manual:prepare", options=ManualOptions)
 TASTER_TEMPLATE = Path(__file__).parent / "templates" / "taster"
 FIDELITY_TEMPLATE = Path(__file__).parent / "templates" / "fidelity"
 SWEEP_TEMPLATE = Path(__file__).parent / "templates" / "sweep"

@@ -1,6 +1,6 @@
 """The protocols' own tables in study.toml, and the options of their jobs."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -94,7 +94,12 @@ class SweepSettings(Settings):
 class SweepOptions(Settings):
     kind: SweepKind | None = None
     file: str | None = None
+    points: list[Any] | None = Field(None, min_length=1, description="Lists of drives, or targets")
     resume: bool = False
+
+
+class ManualOptions(Settings):
+    by_hand: bool = Field(True, description="False for a script, whose waits a simulated rig skips")
 
 
 class SamplesOptions(Settings):

@@ -19,7 +19,7 @@ def by_hand(folder, steps, **options):
     async def main():
         async with open_lab(folder) as lab:
             await lab.start(Request(job="manual", **options))
-            await steps(lab, lambda action, **fields: lab.order(Order(action=action, **fields)))
+            await steps(lab, lambda action, **fields: lab.order(Order(action, **fields)))
             await lab.stop()
             assert is_dark(lab.bench)
 
@@ -89,10 +89,10 @@ def test_off_needs_no_daemon_and_counts_the_light_that_a_crash_left_on(tuned):
     with real_rig(tuned) as bench, labctl.connect(tuned) as client:
         client.result_of([*attend(client, bench, client.start("calibrate"))][-1])
         client.start("manual")
-        client.order("fill", exhibit="ink")
-        client.order("design", target={"cct_k": 3000, "lux": 50})
+        client.fill("ink")
+        client.set_light(cct_k=3000, lux=50)
         lit_at_s = time.time()
-        client.order("measure")
+        client.measure()
         psutil.Process(client.status()["pid"]).kill()
         wait_for(lambda: client.status()["state"] == "stopped")
         time.sleep(1.5)
@@ -100,7 +100,7 @@ def test_off_needs_no_daemon_and_counts_the_light_that_a_crash_left_on(tuned):
         assert labctl_json(tuned, "off")["dark"]
         lit_s = time.time() - lit_at_s
         assert is_dark(bench)
-        assert client.status() == {"pid": None, "state": "stopped", "left_lit": False}
+        assert client.status().items() >= {"pid": None, "state": "stopped", "left_lit": False}.items()
     doses = ledger_of(tuned).entries(Dose)
     assert doses[-1].is_estimate
     assert 0.5 < sum(dose.lux_hours["test"] for dose in doses) / (50 * lit_s / 3600) < 1.1

@@ -2,11 +2,12 @@
 
 import json
 from contextlib import closing
+from typing import Annotated
 
 import typer
 
 from ..errors import InputError, LabError
-from ..summaries import of_darkness
+from ..summaries import of_broker, of_darkness
 from .app import AsJson, client_of, show, tell
 
 _LEFT_LIT = "THE LAMPS MAY STILL BE ON: the last job did not end dark. Run `labctl off`."
@@ -20,8 +21,11 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
         lines = [f"The daemon (pid {state['pid']}) is {state['state']}{', and refitting' * state['refitting']}."]
         lines += [f"Latest run: {state['run']}"] if state["run"] else []
         lines += (state["problem"] or state["trouble"]).splitlines()
+        lines += of_broker(state["mqtt"])
         lines += [f"Confirm in `labctl watch`: {state['prompt']['text']}"] if state["prompt"] else []
-        lines += [f"The latest refit failed: {state['fit']['error']}"] if "error" in (state["fit"] or {}) else []
+        lines += (
+            [f"The latest refit failed: {state['fit']['error']}"] if state["fit"] and "error" in state["fit"] else []
+        )
     show(state, as_json, lines + [_LEFT_LIT] * state["left_lit"])
 
 
@@ -33,7 +37,7 @@ def watch(context: typer.Context, as_json: AsJson = False) -> None:
     state = client.status()
     if state["left_lit"]:
         raise LabError(_LEFT_LIT)
-    if not state.get("run"):
+    if not state["run"]:
         raise InputError("No job is running. Start one, such as `labctl run --observer ID --detach`.")
     with closing(Terminal(client, quiet_until=state["last_event"] - 1)) as terminal:
         follow(client, state["run"], (lambda event: print(json.dumps(event), flush=True)) if as_json else terminal)
@@ -58,14 +62,30 @@ def off(context: typer.Context, as_json: AsJson = False) -> None:
     show(result, as_json, [of_darkness(result)])
 
 
-def serve(context: typer.Context) -> None:
+def api(context: typer.Context, as_json: AsJson = False) -> None:
+    """Print the daemon's address and token, for curl, MATLAB or any other program."""
+    address = client_of(context).address()
+    lines = [
+        f"Address:   {address.url}",
+        f"Token:     {address.token}",
+        f"Reference: {address.url}/docs",
+        f'Try:       curl -H "Authorization: Bearer {address.token}" {address.url}/status',
+        "They hold until the daemon ends. `labctl serve` runs one that stays while nothing uses it.",
+    ]
+    show({"url": address.url, "token": address.token}, as_json, lines)
+
+
+def serve(
+    context: typer.Context,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="On loopback. 0 is any free one.")] = 0,
+) -> None:
     """Run the daemon in this terminal, until Ctrl-C."""
     from ..address import study_folder
     from ..daemon import server
 
     folder = study_folder(context.obj)
     tell(f"Serving {folder}. Ctrl-C ends the daemon, with the lamps dark.")
-    server.serve(folder)
+    server.serve(folder, port=port)
 
 
 def shutdown(context: typer.Context) -> None:

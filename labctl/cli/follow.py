@@ -10,9 +10,10 @@ from contextlib import suppress
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from ..client import Client, DaemonLostError, Json
+from ..client import Client, DaemonLostError
 from ..cues import CUES
 from ..errors import LabError
+from ..replies import Json
 from ..summaries import of_event, of_scale, printable, time_left
 from ..tui.keys import typed_rating
 from .app import SIMULATED, tell
@@ -137,7 +138,7 @@ class Terminal:
         """While writes fail, a prompt cannot come through the journal."""
         with suppress(LabError):
             while not self._closed.wait(_POLL_S):
-                if (status := self._client.status()).get("prompt") and status["problem"]:
+                if (status := self._client.status())["prompt"] and status["problem"]:
                     for line in self._ask(status["prompt"]):
                         tell(line)
 

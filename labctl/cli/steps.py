@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..summaries import of_fit, of_outlook
+from ..summaries import of_broker, of_fit, of_outlook
 from .app import AsJson, client_of, command, show, tell
 
 
@@ -36,6 +36,7 @@ def check(context: typer.Context, as_json: AsJson = False) -> None:
         + ("that can reply does. Try the silent lamps with `labctl probe`." if result["unconfirmed"] else "answers."),
         *(f"  {name}: {found}" for name, found in result["instruments"].items()),
         *([f"  NO SOUND: {problem}" if problem else "  sound: ready"] if problem is not None else []),
+        *(f"  {line}" for line in of_broker(result["mqtt"])),
         *of_outlook(result),
         result["next"],
     ]

@@ -1,4 +1,4 @@
-"""The daemon's commands, each defined once for every face."""
+"""What the daemon holds and does: the rig, one job at a time, the pad and the refits."""
 
 import asyncio
 import logging
@@ -6,12 +6,12 @@ import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .. import plugins
 from ..address import lit_mark
 from ..desk import Desk
-from ..errors import NO_SESSION_FOR_PAD, InputError, LabError
+from ..errors import NO_SESSION_FOR_PAD, BusyError, InputError, LabError
 from ..job import Job, Plan, Request
 from ..orders import Order
 from ..overview import outlook
@@ -20,6 +20,7 @@ from ..records.journal import Line
 from ..records.ledger import Ledger, count_time_left_lit
 from ..records.recorder import replay
 from ..records.runfolder import JOURNAL_FILE, named_session, run_folders, same_observer
+from ..replies import Broker, Darkened, Json, Paired, Started, Status, Stopped
 from ..settings import validated
 from ..study.folder import Setup, read_rig, read_setup
 from ..study.rig import Rig
@@ -33,7 +34,6 @@ from .worker import Merged, Worker, end_workers
 if TYPE_CHECKING:
     from ..voice import Voice
 
-Json = dict[str, Any]
 _log = logging.getLogger(__name__)
 
 
@@ -49,6 +49,8 @@ class Lab:
         self._refits = Merged(self._refit)
         self._fit: Json | None = None
         self._pad: Pad | None = None
+        self.broker: Broker | None = None
+        self.on_start: Callable[[Started], None] = lambda started: None
 
     @property
     def _active(self) -> Runner | None:
@@ -62,31 +64,33 @@ class Lab:
     def _left_lit(self) -> bool:
         return not self._active and lit_mark(self.study).exists()
 
-    def status(self) -> Json:
+    def status(self) -> Status:
         latest, job = self._runner, self._active and self._active.job
-        prompt = job and job.desk.open_prompt
+        prompt = job.desk.open_prompt if job else None
         is_paused = job and (job.outages.trouble or (prompt and job.desk.is_paused))
         return {
             "pid": os.getpid(),
             "version": __version__,
             "state": "idle" if not job else "paused" if is_paused else "waiting" if prompt else "running",
             "trouble": job.outages.trouble if job else "",
-            "simulated": self._hardware and self._hardware.rig.simulated,
+            "simulated": self._hardware.rig.simulated if self._hardware else None,
             "instruments": self._hardware.health if self._hardware else {},
-            "run": latest and latest.folder.name,
-            "job": latest and latest.request.job,
+            "run": latest.folder.name if latest else None,
+            "job": latest.request.job if latest else None,
             "last_event": latest.recorder.stored if latest else 0,
             "problem": (latest.problem or latest.recorder.failure) if latest else "",
             "left_lit": self._left_lit,
-            "prompt": prompt and prompt.model_dump(),
+            "prompt": prompt.model_dump() if prompt else None,
             "pausing": bool(job and job.desk.pause_wanted.is_set()),
             "observer": latest.request.observer if latest and job else "",
-            "time_s": job and job.clock.now_s(),
-            "speed": job and job.clock.speed,
-            "ceiling_lux": job and job.cabinets.ceiling_lux,
-            "pad": job and self._pad and ("connected" if self._pad.is_connected else "not connected"),
+            "time_s": job.clock.now_s() if job else None,
+            "speed": job.clock.speed if job else None,
+            "ceiling_lux": job.cabinets.ceiling_lux if job else None,
+            "drives": job.cabinets.drives if job else None,
+            "pad": ("connected" if self._pad.is_connected else "not connected") if job and self._pad else None,
             "refitting": self._refits.busy,
             "fit": self._fit,
+            "mqtt": self.broker,
         }
 
     async def recover(self) -> None:
@@ -106,37 +110,49 @@ class Lab:
             if voice := await self._voice_for(setup):
                 sound = {"sound_problem": await voice.connect()}
                 await voice.close()
-            silent = setup.rig.silent_lamps
             return {
                 "instruments": instruments,
-                "unconfirmed": silent,
+                "unconfirmed": setup.rig.silent_lamps,
+                "mqtt": await self._broker_tried() if setup.rig.mqtt else None,
                 **sound,
                 **await asyncio.to_thread(outlook, setup),
             }
+
+    async def _broker_tried(self) -> Broker | None:
+        """The bridge needs a moment to see a changed rig.toml, and to try its broker."""
+        for tenths in range(30):
+            if tenths > 3 and self.broker and (self.broker["connected"] or self.broker["problem"]):
+                break
+            await asyncio.sleep(0.1)
+        return self.broker
 
     async def _voice_for(self, setup: Setup) -> "Voice | None":
         from ..voice import Voice  # here, so that going dark never depends on a sound library
 
         return await asyncio.to_thread(Voice, self.study) if setup.study.lights and setup.study.session.voice else None
 
-    async def start(self, request: Request) -> Json:
+    async def start(self, request: Request) -> Started:
         async with self._turn:
-            self._refuse_if_busy()
-            setup, plan = await asyncio.to_thread(self._prepare, request)
-            hardware = await self._hardware_for(setup.rig)
-            usual = (*setup.rig.cabinets.names, "meter")
-            instruments = await hardware.connect(usual if plan.instruments is None else plan.instruments)
-            observer = None
-            if request.simulate and hardware.bench:
-                observer = await asyncio.to_thread(hardware.bench.observer, request.observer)
-            voice = await self._voice_for(setup) if plan.is_session and not observer else None
-            await self._close_pad()  # it outlives its session, to say so and to take a last retry
-            runner = await asyncio.to_thread(Runner, request, plan, setup, hardware, self._job_worker, observer, voice)
-            if plan.resumes and (pairing := Pairing.of(runner.folder)):
-                with suppress(InputError):  # the address is gone, and the pad must be paired again
-                    self._pad = Pad(runner.job.booth, setup.rig.simulated, pairing.host, pairing.port, pairing.token)
-            self._runner, self._running = runner, asyncio.create_task(self._run(runner, instruments))
-            return {"run": runner.folder.name, "after": runner.recorder.stored}
+            return await self._start(request)
+
+    async def _start(self, request: Request) -> Started:
+        self._refuse_if_busy()
+        setup, plan = await asyncio.to_thread(self._prepare, request)
+        hardware = await self._hardware_for(setup.rig)
+        usual = (*setup.rig.cabinets.names, "meter")
+        instruments = await hardware.connect(usual if plan.instruments is None else plan.instruments)
+        observer = None
+        if request.simulate and hardware.bench:
+            observer = await asyncio.to_thread(hardware.bench.observer, request.observer)
+        voice = await self._voice_for(setup) if plan.is_session and not observer else None
+        await self._close_pad()  # it outlives its session, to say so and to take a last retry
+        runner = await asyncio.to_thread(Runner, request, plan, setup, hardware, self._job_worker, observer, voice)
+        if plan.resumes and (pairing := Pairing.of(runner.folder)):
+            with suppress(InputError):  # the address is gone, and the pad must be paired again
+                self._pad = Pad(runner.job.booth, setup.rig.simulated, pairing.host, pairing.port, pairing.token)
+        self._runner, self._running = runner, asyncio.create_task(self._run(runner, instruments))
+        self.on_start(started := Started(run=runner.folder.name, after=runner.recorder.stored))
+        return started
 
     def _prepare(self, request: Request) -> tuple[Setup, Plan]:
         setup = read_setup(self.study)
@@ -167,7 +183,7 @@ class Lab:
         for folder in await asyncio.to_thread(run_folders, self.study):
             if folder.name == run:
                 return replay(folder / JOURNAL_FILE, after)
-        raise InputError(f"This study has no run {run!r}. Its runs are the folders under runs/.")
+        raise InputError(f"This study has no run {run[:100]!r}. Name one of the folders under runs/.")
 
     @property
     def job(self) -> Job:
@@ -214,12 +230,24 @@ class Lab:
             raise InputError("The sound check plays only while a session with a voice waits for you.")
         self.job.booth.voice.say("check")
 
-    async def order(self, order: Order) -> Json:
-        if not (self._active and self._active.plan.takes_orders):
-            raise InputError("The lamps are not under manual control. Start that first.")
-        return await self.job.orders.give(order)
+    async def order(self, order: Order, run: str = "") -> Json:
+        """A script names its run, so that its next order cannot undo someone's `off`."""
+        async with self._turn:
+            if run and not (self._active and self._active.folder.name == run):
+                raise LabError(f"Manual control in {run} has been ended, and its lamps darkened. Nothing was done.")
+            if began := not (self._active and self._active.plan.takes_orders):
+                await self._start(Request(job="manual", options={"by_hand": False}))
+            assert self._runner is not None
+            job = self._runner.job
+        try:
+            reply = await job.orders.give(order)
+        except InputError:
+            if began:  # an order that is refused leaves the rig as free as it was
+                await self.stop(job.name)
+            raise
+        return {"run": job.name, "simulated": job.setup.rig.simulated} | reply
 
-    async def pair_pad(self, host: str, port: int) -> Json:
+    async def pair_pad(self, host: str, port: int) -> Paired:
         """With no host, the pad stays where it is or, at first, on loopback."""
         async with self._turn:
             if not (self._active and self._active.has_person):
@@ -239,11 +267,11 @@ class Lab:
             pad, self._pad = self._pad, None
             await pad.close()
 
-    async def stop(self) -> Json:
+    async def stop(self, run: str = "") -> Stopped:
         async with self._turn:
-            return await self._stop()
+            return await self._stop() if run in ("", self.status()["run"]) else {"stopped": None}
 
-    async def _stop(self) -> Json:
+    async def _stop(self) -> Stopped:
         runner = self._active
         if runner is None or self._running is None:
             return {"stopped": None}
@@ -253,7 +281,7 @@ class Lab:
             raise LabError(runner.problem)
         return {"stopped": runner.folder.name}
 
-    async def off(self) -> Json:
+    async def off(self) -> Darkened:
         """Needs no study.toml, and no rig.toml either while the daemon holds the rig."""
         async with self._turn:
             stopped = await self._stop()
@@ -268,18 +296,22 @@ class Lab:
             await hardware.darken()
             if self._left_lit:
                 raise LabError("rig.toml is now simulated, and THE REAL LAMPS MAY STILL BE ON. Restore their ports.")
-            return stopped | {
+            return {
+                **stopped,
                 "dark": True,
                 "unconfirmed": hardware.rig.silent_lamps,
                 "simulated": hardware.rig.simulated,
             }
 
-    async def close(self) -> None:
+    async def leave(self) -> None:
         self.leaving = True
         try:
             await self.stop()
         except LabError as error:
             _log.error("%s", error)
+
+    async def close(self) -> None:
+        await self.leave()
         self._refits.cancel()
         end_workers()
         await self._close_pad()
@@ -290,7 +322,7 @@ class Lab:
         if self.leaving:
             raise LabError("The daemon is shutting down. Run the command again.")
         if self._active:
-            raise LabError(
+            raise BusyError(
                 f"{self._active.folder.name} is running. Follow it with `labctl watch`, or end it with `labctl stop`."
             )
 

@@ -20,7 +20,8 @@ from fastapi.responses import HTMLResponse
 from ..address import user_file
 from ..booth import Booth
 from ..errors import InputError
-from .web import Json, bearer, new_api
+from ..replies import Json
+from .web import bearer, new_api
 
 LOOPBACK = "127.0.0.1"
 NETWORK = "network"

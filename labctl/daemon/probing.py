@@ -11,12 +11,12 @@ from typing import Any
 from ..address import lit_mark
 from ..errors import InputError, InstrumentError, TooDarkError
 from ..instruments import SIMULATED_PORT, InstrumentSettings, LightSourceSettings, Site
+from ..replies import Json
 from ..spectrum import Quantity, Spectrum
 from ..study.folder import read_instrument, read_rig
 from .hardware import MAY_BE_ON, start_bench
 from .watched import Watched, claim
 
-Json = dict[str, Any]
 LIT_FOR_S = 3
 
 

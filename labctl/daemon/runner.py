@@ -20,6 +20,7 @@ from ..records.ledger import Ledger
 from ..records.recorder import Recorder
 from ..records.runfolder import JOURNAL_FILE, RUNS_FOLDER, number_of
 from ..roles import Observer
+from ..settings import without_credentials
 from ..study.folder import Setup
 from ..version import __version__
 from . import chores
@@ -66,7 +67,7 @@ class Runner:
         self.folder = plan.resumes or self._new_folder(setup, ledger)
         start_s = _resumed_at_s(self.folder) if plan.resumes else 0
         self.has_person = plan.is_session and observer is None
-        attended = not setup.rig.has_bench or plan.takes_orders or self.has_person
+        attended = not setup.rig.has_bench or plan.is_by_hand or self.has_person
         clock: Clock = RunningClock(request.speed or 1, start_s) if attended or request.speed else JumpingClock(start_s)
         self.recorder = Recorder(self.folder / JOURNAL_FILE, clock)
         ceiling_lux = min((exhibit.max_lux for exhibit in setup.study.exhibits), default=0)
@@ -145,7 +146,7 @@ class Runner:
                 started_utc=datetime.now(UTC).isoformat(timespec="seconds"),
                 labctl_version=__version__,
                 study_toml=setup.study_text,
-                rig_toml=setup.rig_text,
+                rig_toml=without_credentials(setup.rig_text),
                 study=setup.study.model_dump(mode="json"),
                 rig=setup.rig.model_dump(mode="json"),
                 instruments=instruments,

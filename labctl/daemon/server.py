@@ -1,4 +1,4 @@
-"""The daemon's life: take the study's lock, listen on a free loopback port, and leave with the lamps dark."""
+"""The daemon's life: take the study's lock, listen on a loopback port, and leave with the lamps dark."""
 
 import asyncio
 import logging
@@ -15,8 +15,10 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from ..address import PRIVATE_FOLDER, Address
 from ..errors import InputError, LabError
+from ..replies import Darkened
 from .api import build_api
-from .lab import Json, Lab
+from .lab import Lab
+from .mqtt import Bridge
 
 _TICK_S = 0.1
 _LOCK_WAIT_S = 5  # for a daemon that is on its way out
@@ -33,19 +35,19 @@ class _Server(uvicorn.Server):
         self._lab.leaving = True
 
 
-def serve(study: Path, idle_limit_s: float = float("inf")) -> None:
+def serve(study: Path, idle_limit_s: float = float("inf"), port: int = 0) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
     try:
         with _owning(study):
-            asyncio.run(_serve(study, idle_limit_s))
+            asyncio.run(_serve(study, idle_limit_s, port))
     except Timeout:
         raise InputError(f"A daemon already serves {study}. `labctl shutdown` ends it.") from None
 
 
-def darken_alone(study: Path) -> Json:
+def darken_alone(study: Path) -> Darkened:
     """`off` in the caller's own process, which needs no port, log or second process to work."""
 
-    async def darken() -> Json:
+    async def darken() -> Darkened:
         lab = Lab(study)
         try:
             return await lab.off()
@@ -67,19 +69,26 @@ def _owning(study: Path) -> BaseFileLock:
     return FileLock(study / PRIVATE_FOLDER / "daemon.lock", timeout=_LOCK_WAIT_S)
 
 
-async def _serve(study: Path, idle_limit_s: float) -> None:
+async def _serve(study: Path, idle_limit_s: float, port: int) -> None:
     lab, token = Lab(study), secrets.token_urlsafe()
     server = _Server(lab, token)
     if sys.platform != "win32":
         signal.signal(signal.SIGHUP, server.handle_exit)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise InputError(f"Port {port} cannot be served: {error}. Give another --port, or none.") from error
+    with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
         address_file = Address(listener.getsockname()[1], token).publish(study)
         serving = asyncio.create_task(server.serve([listener]))
+        bridge = Bridge(lab)
         try:
             await lab.recover()
             await _until_unwanted(lab, server, serving, idle_limit_s)
         finally:
+            await lab.leave()
+            await bridge.close()
             await lab.close()
             address_file.unlink(missing_ok=True)
             server.should_exit = True

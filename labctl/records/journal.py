@@ -26,6 +26,10 @@ def as_rows(events: Iterable[tuple[float, Event]]) -> list[Row]:
     return [(time_s, event.type, event.model_dump_json()) for time_s, event in events]
 
 
+def as_line(number: int, row: Row) -> Line:
+    return Line(number, f'{{"number":{number},"time_s":{float(row[0])},{row[2][1:]}')
+
+
 def _type_of(kind: type[Event]) -> str:
     return str(kind.model_fields["type"].default)
 
@@ -109,7 +113,7 @@ class Journal:
     def lines(self, after: int = 0, limit: int = -1, without: type[Event] | None = None) -> list[Line]:
         query = "SELECT * FROM events WHERE number > ? AND type != ? ORDER BY number LIMIT ?"
         rows = self._db.execute(query, (after, _type_of(without) if without else "", limit))
-        return [Line(n, f'{{"number":{n},"time_s":{time_s},{data[1:]}') for n, time_s, _, data in rows]
+        return [as_line(row[0], row[1:]) for row in rows]
 
     def timed(self, kind: type[EventT], *, newest_first: bool = False) -> Iterator[tuple[float, EventT]]:
         order = "DESC" if newest_first else "ASC"

@@ -11,12 +11,13 @@ from time import perf_counter
 from ..clock import Clock
 from ..errors import LabError
 from .events import Event
-from .journal import Journal, Line, Row, as_rows
+from .journal import Journal, Line, Row, as_line, as_rows
 
 _JUMPING_SYNC_S = 0.1
 _MOST_BEHIND = 2
 _HEARTBEAT_S = 0.5
 _LINES_PER_READ = 1000
+_KEPT_IN_MEMORY = 50
 
 
 class Recorder:
@@ -29,6 +30,7 @@ class Recorder:
         self._pending: list[tuple[float, Event]] = []
         self._behind: deque[asyncio.Future[None]] = deque()
         self._backlog: deque[Callable[[], None]] = deque()  # this and `_written` are the thread's
+        self._latest: dict[int, Row] = {}  # by number, so that listeners who keep up need no thread and no disk
         self._synced_at_s = 0.0
         self._news = asyncio.Event()
         self._closed = False
@@ -71,7 +73,10 @@ class Recorder:
 
     def _append(self, rows: list[Row]) -> None:
         self._journal.append(rows)
-        self._written += len(rows)
+        for row in rows:
+            self._written += 1
+            self._latest[self._written] = row
+            self._latest.pop(self._written - _KEPT_IN_MEMORY, None)
 
     def _write(self, *writes: Callable[[], None]) -> asyncio.Future[None]:
         outcome = (0, "")
@@ -112,18 +117,29 @@ class Recorder:
         self._closed = True
         self._announce()
 
+    def _recent(self, after: int) -> list[Line] | None:
+        try:
+            return [as_line(number, self._latest[number]) for number in range(after + 1, self.stored + 1)]
+        except KeyError:
+            return None
+
     async def follow(self, after: int) -> AsyncIterator[list[Line]]:
-        """Batches of events until the run is closed. They come from the file, so no one hears of one too soon."""
+        """Batches of events until the run is closed. No one hears of one before it is on disk."""
         while True:
             news, closed = self._news, self._closed
-            async for lines in replay(self.path, after):
-                after = lines[-1].number
-                yield lines
+            if (recent := self._recent(after)) is None:
+                async for lines in replay(self.path, after):
+                    after = lines[-1].number
+                    yield lines
+            elif recent:
+                after = recent[-1].number
+                yield recent
             if closed:
                 return
             while not news.is_set():
                 try:
-                    await asyncio.wait_for(news.wait(), _HEARTBEAT_S)
+                    async with asyncio.timeout(_HEARTBEAT_S):
+                        await news.wait()
                 except TimeoutError:
                     yield []  # Windows delivers Ctrl-C to a client only when its read returns
 

@@ -20,6 +20,7 @@ from ..instruments import (
 )
 from ..settings import Settings
 from ..spectrum import GRID_NM, Floats, Quantity, Spectrum, on_grid
+from .broker import BrokerSettings
 from .config import Name
 
 # Settings that cannot change what a drive gives, and so leave a calibration valid.
@@ -130,6 +131,8 @@ class Rig(Settings):
     )
     geometry: Geometry
     room_lights: list[RoomLight] = Field([], max_length=20)
+    mqtt: BrokerSettings | None = Field(None, exclude=True)
+    """It is no part of a run's record, or of the rig's identity."""
     simulator: SerializeAsAny[Settings] | None = Field(None, validate_default=True)
     """None on a real rig, whatever the file says."""
 

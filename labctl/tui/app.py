@@ -17,9 +17,10 @@ from textual.message import Message
 from textual.widgets import ContentSwitcher, Footer, Tab, Tabs
 
 from .. import summaries
-from ..client import Client, Json
+from ..client import Client
 from ..errors import LabError
 from ..overview import Overview, read_overview
+from ..replies import Json
 from .dialogs import Form, Question
 from .keys import RATING_KEYS, HeldKeys
 from .light_pane import LightPane

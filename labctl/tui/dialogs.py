@@ -12,8 +12,8 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Select, Static
 
-from ..client import Json
 from ..errors import InputError, LabError
+from ..replies import Paired
 from ..summaries import printable, qr_lines
 from .parts import Plain
 
@@ -120,7 +120,7 @@ class Question(Dialog):
 class PadCode(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("n", "pair('network')"), Binding("l", "pair('127.0.0.1')")]
 
-    def __init__(self, pair: Callable[[str], Awaitable[Json]]) -> None:
+    def __init__(self, pair: Callable[[str], Awaitable[Paired]]) -> None:
         super().__init__()
         self._pair = pair
 

@@ -1,6 +1,7 @@
 """A cabinet's spectrum, channels and metrics, and manual control of its lamp."""
 
 import asyncio
+from functools import partial
 from typing import Any, ClassVar
 
 from rich.text import Text
@@ -10,8 +11,8 @@ from textual.containers import Horizontal
 from textual.widgets import OptionList
 from textual_plotext import PlotextPlot
 
-from ..client import Json
 from ..instruments import OTHER_CABINET, CabinetName
+from ..replies import Json
 from ..spectrum import GRID_NM
 from .dialogs import Field, Form, number, whole
 from .parts import Options, Pane, Plain, bar
@@ -146,36 +147,36 @@ class LightPane(Pane, can_focus=True):
         try:
             while self._wanted and self._wanted != sent:
                 sent = [*self._wanted]
-                await self._order("set", cabinet=cabinet, drives=sent)
+                await self.app.ask(self.app.client.set_drives, sent, cabinet)
+                self.app.say("")
                 self.app.on_news()
         finally:
             self._wanted = None
-
-    async def _order(self, action: str, **fields: Any) -> None:
-        self.app.say("Reading..." * (action == "measure"))
-        await self.app.ask(self.app.client.order, action, **{"cabinet": self._cabinet} | fields)
-        self.app.say("")
 
     def on_option_list_option_selected(self) -> None:
         if self.app.live.job == "manual" and (drives := self._drives()):
             index = self._channel()
 
             async def set_drive(text: str) -> None:
-                await self._order("set", drives=[*drives[:index], whole(text, "The drive"), *drives[index + 1 :]])
+                drives[index] = whole(text, "The drive")
+                await self.app.ask(self.app.client.set_drives, drives, self._cabinet)
 
             self.app.push_screen(Form(f"Channel {index + 1}", [Field("Drive", str(drives[index]))], set_drive))
 
     def action_white(self) -> None:
         async def design(*texts: str) -> None:
             values = {key: number(text, field.label) for (key, field), text in zip(_TARGET.items(), texts, strict=True)}
-            await self._order("design", target={key: value for key, value in values.items() if value is not None})
+            target: dict[str, Any] = {key: value for key, value in values.items() if value is not None}
+            await self.app.ask(self.app.client.set_light, self._cabinet, **target)
 
         self.app.push_screen(Form("Design a white from the calibration, and show it.", [*_TARGET.values()], design))
 
     def action_read(self) -> None:
         async def read() -> None:
             self._meter_in = self._cabinet
-            await self._order("measure")
+            self.app.say("Reading...")
+            await self.app.ask(self.app.client.measure, self._cabinet)
+            self.app.say("")
 
         if self._meter_in == self._cabinet:
             self.app.attempt(read())
@@ -184,7 +185,8 @@ class LightPane(Pane, can_focus=True):
 
     def action_fill(self) -> None:
         async def fill(choice: str) -> None:
-            await self._order("fill", exhibit=None if choice == _EMPTY else choice)
+            client = self.app.client
+            await self.app.ask(client.confirm_empty if choice == _EMPTY else partial(client.fill, choice))
 
         names = [exhibit.name for exhibit in self.app.overview.setup.study.exhibits] if self.app.overview else []
         title = "What do the cabinets hold? Naming an exhibit darkens the lamps and sets its ceiling: do it first."

@@ -7,8 +7,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from time import monotonic
 
-from ..client import Client, Json
+from ..client import Client
 from ..errors import LabError
+from ..replies import Json
 
 _POLL_S = 0.25
 _MOST_READINGS_BEHIND = 200
@@ -39,8 +40,8 @@ class Link:
                 self._poll_now.clear()
                 with suppress(LabError, OSError):
                     status = client.status()
-                    self.heard = status, monotonic()
-                    if (run := status.get("run")) and not follower.is_alive():
+                    self.heard = dict(status), monotonic()
+                    if (run := status["run"]) and not follower.is_alive():
                         self._run, self._seen = run, self._seen if run == self._run else 0
                         if status["last_event"] > self._seen:
                             follower = threading.Thread(target=self._follow, daemon=True)

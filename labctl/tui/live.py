@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from time import monotonic
 
-from ..client import Json
+from ..replies import Json
 from ..summaries import of_event
 from .keys import Window
 

@@ -13,9 +13,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Digits, Static
 
-from ..client import Json
 from ..cues import CUES
 from ..errors import LabError
+from ..replies import Json
 from ..summaries import of_scale
 from .dialogs import Field, Form, PadCode, whole
 from .keys import ENTERS, Entry, Rating, Rejection

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..client import Json
 from ..instruments import CabinetName
 from ..overview import Overview
+from ..replies import Json
 from ..spectrum import GRID_NM, Floats, Spectrum
 from .live import Run
 

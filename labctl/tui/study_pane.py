@@ -14,10 +14,10 @@ from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from .. import summaries
-from ..client import Json
 from ..errors import InputError
 from ..overview import Overview, Session, Stage
 from ..records.runfolder import same_observer
+from ..replies import Json
 from .dialogs import Field, Form, Question, number
 from .parts import Options, Pane, Plain
 

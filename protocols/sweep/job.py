@@ -37,11 +37,13 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
     options, settings = SweepOptions(**request.options), setup.study.table("sweep", SweepSettings)
     if options.resume:
         return _resumption(setup, ledger)
-    kind = options.kind or ("list" if options.file else settings.kind)
-    if options.file and kind != "list":
-        raise InputError(f"A file is a list of its own points, so it cannot go with {kind!r}. Leave one out.")
+    kind = options.kind or ("list" if options.file or options.points else settings.kind)
+    if (options.file or options.points) and kind != "list":
+        raise InputError(f"A list has its own points, so it cannot go with {kind!r}. Leave one out.")
+    if options.file and options.points:
+        raise InputError("Give a sweep either a file or its points, and not both.")
     file = setup.folder / name if (name := options.file or settings.list.file) else None
-    points = points_of(kind, settings, setup.rig.cabinets[settings.cabinet], file)
+    points = points_of(kind, settings, setup.rig.cabinets[settings.cabinet], options.points or file)
     planned = SweepPlanned(
         kind=kind,
         cabinet=settings.cabinet,

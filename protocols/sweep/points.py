@@ -5,6 +5,7 @@ import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from labctl.errors import InputError
 from labctl.formats.tables import Table, heading, read_table
 from labctl.instruments import Drives, LightSourceSettings
 from labctl.light.targets import Target
+from labctl.settings import validated
 from labctl.study.schedule import seeded
 from labctl.target_lists import MOST_TARGETS, is_targets_header, targets_in
 
@@ -30,7 +32,9 @@ class Points:
     unreachable: list[str] = field(default_factory=list)
 
 
-def points_of(kind: SweepKind, settings: SweepSettings, lamp: LightSourceSettings, file: Path | None) -> Points:
+def points_of(
+    kind: SweepKind, settings: SweepSettings, lamp: LightSourceSettings, listed: Path | list[Any] | None
+) -> Points:
     def limit(count: int, most: int = MOST_READINGS) -> None:
         if count > most or count * settings.repeats > MOST_READINGS:
             raise InputError(
@@ -74,9 +78,9 @@ def points_of(kind: SweepKind, settings: SweepSettings, lamp: LightSourceSetting
                 names=names, targets=[Target.model_validate(each | {"aim": settings.aim}) for each in targets]
             )
         case "list":
-            if file is None:
+            if listed is None:
                 raise InputError("Name the list: `labctl sweep --from FILE`, or file under [sweep.list] in study.toml.")
-            points = _listed(file, settings, lamp)
+            points = _listed(listed, settings, lamp) if isinstance(listed, Path) else _given(listed, settings, lamp)
             limit(len(points.drives or points.targets))
             return points
     if rows.max() > lamp.max_drive:
@@ -86,6 +90,22 @@ def points_of(kind: SweepKind, settings: SweepSettings, lamp: LightSourceSetting
 
 def _as_drives(rows: np.ndarray) -> list[Drives]:
     return [tuple(row) for row in rows.astype(int).tolist()]
+
+
+def _given(points: list[Any], settings: SweepSettings, lamp: LightSourceSettings) -> Points:
+    names = [f"point {number}" for number in range(1, len(points) + 1)]
+    if all(isinstance(point, dict) for point in points):
+        aimed = ({"aim": settings.aim} | point for point in points)
+        return Points(names=names, targets=[validated(Target, *each) for each in zip(aimed, names, strict=True)])
+    levels = set(range(lamp.max_drive + 1))
+    for name, point in zip(names, points, strict=True):
+        is_drives = isinstance(point, list) and all(type(each) in (int, float) and each in levels for each in point)
+        if not is_drives or len(point) != lamp.channels:
+            raise InputError(
+                f"The sweep's {name} is not {lamp.channels} whole drives of 0-{lamp.max_drive}. "
+                "Give those for every point, or a target for every point."
+            )
+    return Points(_as_drives(np.array(points)), names=names)
 
 
 def _listed(file: Path, settings: SweepSettings, lamp: LightSourceSettings) -> Points:

@@ -1,0 +1,97 @@
+"""The client for asyncio: the blocking one's calls, each in a thread."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
+from functools import partial, wraps
+from os import PathLike
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from ..replies import Json
+from .blocking import Client, connect
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_MOST_CALLS = 64  # at once; the loop's own few threads could all be waiting when `off` needs one
+
+
+def connect_async(study: str | PathLike[str] = ".") -> "AsyncClient":
+    """As `connect`, with calls to await."""
+    return AsyncClient(connect(study))
+
+
+def _awaitable(
+    method: Callable[Concatenate[Client, P], T],
+) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    @wraps(method)
+    async def call(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._in_thread(partial(method, self._client, *args, **kwargs))
+
+    return call
+
+
+class AsyncClient:
+    """Cancelling a call ends the wait for it. What the daemon has begun goes on, until `stop` or `close`."""
+
+    def __init__(self, client: Client) -> None:
+        self.study, self._client = client.study, client
+        self._threads = ThreadPoolExecutor(_MOST_CALLS, "labctl")
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _in_thread(self, call: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._threads.submit(call))
+
+    async def events(self, run: str, after: int | None = None) -> AsyncGenerator[Json, None]:
+        """As `Client.events`. The thread is back at each heartbeat, so that a cancelled loop leaves none behind."""
+        beats = await self._in_thread(partial(self._client._beats, run, after))
+        thread, ended = ThreadPoolExecutor(1, "labctl-events"), Json()
+        try:
+            while (event := await asyncio.wrap_future(thread.submit(next, beats, ended))) is not ended:
+                if event:
+                    yield event
+        finally:
+            thread.submit(beats.close)
+            thread.shutdown(wait=False)
+
+    async def wait(self, run: str, on_prompt: Callable[[str], object] | None = None) -> Json:
+        """As `Client.wait`. `on_prompt` may be a coroutine function; any other runs in a thread."""
+        event: Json = {}
+        async with aclosing(self.events(run)) as events:
+            async for event in events:
+                if await self._in_thread(partial(self._client._awaits_us, event, bool(on_prompt))) and on_prompt:
+                    if inspect.isawaitable(done := await self._in_thread(partial(on_prompt, event["text"]))):
+                        await done
+                    await self._in_thread(partial(self._client._confirm_if_open, event))
+        return await self._in_thread(partial(self._client.result_of, event))
+
+    close = _awaitable(Client.close)
+    status = _awaitable(Client.status)
+    address = _awaitable(Client.address)
+    check = _awaitable(Client.check)
+    set_drives = _awaitable(Client.set_drives)
+    set_light = _awaitable(Client.set_light)
+    tune_light = _awaitable(Client.tune_light)
+    measure = _awaitable(Client.measure)
+    confirm_empty = _awaitable(Client.confirm_empty)
+    fill = _awaitable(Client.fill)
+    start = _awaitable(Client.start)
+    confirm = _awaitable(Client.confirm)
+    answer = _awaitable(Client.answer)
+    reject = _awaitable(Client.reject)
+    pad = _awaitable(Client.pad)
+    sound_check = _awaitable(Client.sound_check)
+    pause = _awaitable(Client.pause)
+    go_on = _awaitable(Client.go_on)
+    repeat = _awaitable(Client.repeat)
+    void = _awaitable(Client.void)
+    note = _awaitable(Client.note)
+    stop = _awaitable(Client.stop)
+    off = _awaitable(Client.off)
+    shutdown = _awaitable(Client.shutdown)

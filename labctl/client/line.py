@@ -1,0 +1,127 @@
+"""HTTP to a study's daemon, and starting one."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from ..address import PRIVATE_FOLDER, Address, lit_mark
+from ..errors import BusyError, InputError, LabError
+from ..replies import Json, Status, at_rest
+from ..version import __version__
+
+_START_WITHIN_S = 60
+_STATUS_WITHIN_S = 20
+_ERRORS = {400: InputError, 413: InputError, 409: BusyError, 500: LabError}
+
+
+class DaemonLostError(LabError):
+    """The daemon is gone."""
+
+
+class Line:
+    def __init__(self, study: Path) -> None:
+        self._study, self._log = study, study / PRIVATE_FOLDER / "daemon.log"
+        # A proxy from the environment must never see the token. Plain HTTP needs no certificates loaded.
+        self._http = httpx.HTTPTransport(trust_env=False, verify=False, limits=httpx.Limits(keepalive_expiry=2))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def status(self) -> Status:
+        try:
+            with self._exchange("GET", "/status", timeout_s=_STATUS_WITHIN_S) as response:
+                status: Status = json.loads(response.read())
+                return status
+        except DaemonLostError:
+            return at_rest(lit_mark(self._study).exists())
+
+    def send(self, command: str, **arguments: Any) -> Any:
+        try:
+            # A shell can pass bytes that are not text.
+            body = json.dumps(arguments, ensure_ascii=False, default=_plain).encode(errors="replace")
+        except TypeError as error:
+            raise InputError(
+                f"{error} cannot be sent to the daemon. Give numbers, text, lists and dictionaries."
+            ) from None
+        with self._exchange("POST", f"/{command}", content=body) as response:
+            return json.loads(response.read())
+
+    def events(self, run: str, after: int) -> Generator[Json | None, None, None]:
+        """None is the daemon's heartbeat."""
+        with self._exchange("GET", "/events", params={"run": run, "after": after}) as response:
+            # Not iter_lines, which also breaks at Unicode separators inside users' text.
+            rest = bytearray()
+            for chunk in response.iter_bytes():
+                rest += chunk
+                *lines, rest = rest.split(b"\n") if b"\n" in chunk else [rest]
+                yield from (json.loads(line[5:]) for line in lines if line.startswith(b"data:"))
+                yield None
+
+    def wake(self) -> Address:
+        """Start the daemon, unless it is running."""
+        if self.status()["state"] == "stopped":
+            self._log.parent.mkdir(exist_ok=True)
+            with self._log.open("ab") as output:
+                daemon = _spawn_detached(["-m", "labctl.daemon", str(self._study)], output)
+            deadline_s = time.monotonic() + _START_WITHIN_S
+            while self.status()["state"] == "stopped":
+                # One that lost the race for the study's lock leaves with 2, and the winner will answer.
+                if daemon.poll() not in (None, 2) or time.monotonic() > deadline_s:
+                    raise LabError(f"The daemon did not start. Its log is {self._log}.")
+                time.sleep(0.02)
+            daemon.returncode = 0  # it is meant to outlive us, so Popen need not warn of that
+        return self._address()
+
+    def _address(self) -> Address:
+        if (address := Address.of(self._study)) is None:
+            raise self._lost()
+        return address
+
+    @contextmanager
+    def _exchange(
+        self, method: str, path: str, timeout_s: float | None = None, **options: Any
+    ) -> Iterator[httpx.Response]:
+        address, limits = self._address(), {"timeout": httpx.Timeout(timeout_s, connect=5).as_dict()}
+        headers = {"Authorization": f"Bearer {address.token}", "Labctl-Version": __version__}
+        request = httpx.Request(method, address.url + path, headers=headers, extensions=limits, **options)
+        try:
+            with closing(self._http.handle_request(request)) as response:
+                if response.status_code in _ERRORS:
+                    raise _ERRORS[response.status_code](json.loads(response.read())["error"])
+                if not response.is_success:  # another program now has a dead daemon's port
+                    raise self._lost()
+                yield response
+        except httpx.TransportError as error:
+            raise self._lost() from error
+
+    def _lost(self) -> DaemonLostError:
+        return DaemonLostError(f"The daemon is not running. Its log is {self._log}.")
+
+
+def _plain(value: Any) -> Any:
+    """numpy's and pandas's values."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"{value!r:.40}")
+
+
+def _spawn_detached(arguments: list[str], output: Any) -> "subprocess.Popen[bytes]":
+    flags = 0
+    if sys.platform == "win32":  # a hidden console of its own, which its workers share
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    return subprocess.Popen(
+        [sys.executable, "-P", *arguments],  # -P: a lab's own scripts must not shadow our imports
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        cwd=Path(sys.executable).parent,  # Windows cannot delete a folder that a process is in
+        start_new_session=True,
+        creationflags=flags,
+    )

@@ -1,0 +1,5 @@
+"""The MQTT face."""
+
+from .bridge import Bridge
+
+__all__ = ["Bridge"]

@@ -1,0 +1,44 @@
+"""Commands that come by MQTT. Each needs an ID of its own, and no ID is obeyed twice."""
+
+import sqlite3
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from ...address import PRIVATE_FOLDER
+from ...errors import InputError, LabError
+from ...study.folder import read_setup
+
+OFFERED = ("status", "pause", "stop", "off", "set-drives", "set-light", "tune-light", "measure", "fill", "sweep")
+SAFE = ("status", "pause", "stop", "off")
+"""They light nothing, and must work when little else does."""
+_REMEMBERED_IDS = 100_000
+
+
+def admit(study: Path, name: str, identifier: Any, arguments: Mapping[str, Any], is_retained: bool) -> None:
+    if name not in OFFERED:
+        raise InputError(f"MQTT has no such command. Use one of: {', '.join(OFFERED)}.")
+    if is_retained:
+        raise InputError("A retained command is never run. Clear it, and publish commands without retain.")
+    if name == "status":
+        return
+    if isinstance(identifier, bool) or not isinstance(identifier, str | int) or not 0 < len(str(identifier)) <= 100:
+        raise InputError('Give each command an "id" that was never used before, such as the time or a UUID.')
+    try:
+        _use_up(study, str(identifier))
+    except sqlite3.IntegrityError:
+        raise InputError("A command with this id has come before, so this one was not run. Give a new id.") from None
+    except sqlite3.Error as error:
+        if name not in SAFE:
+            raise LabError(f"The id cannot be stored: {error}. Check the disk's free space.") from error
+    if name == "fill" and arguments.get("exhibit") is None and read_setup(study).study.exhibits:
+        raise InputError("This study has exhibits, so only someone at the rig can say that the cabinets are empty.")
+
+
+def _use_up(study: Path, identifier: str) -> None:
+    """On disk, since a sender may deliver again to the daemon that follows this one."""
+    with closing(sqlite3.connect(study / PRIVATE_FOLDER / "mqtt-ids.sqlite")) as ids, ids:
+        ids.execute("CREATE TABLE IF NOT EXISTS used (id TEXT UNIQUE)")
+        row = ids.execute("INSERT INTO used VALUES (?)", (identifier,)).lastrowid or 0
+        ids.execute("DELETE FROM used WHERE rowid <= ?", (row - _REMEMBERED_IDS,))
