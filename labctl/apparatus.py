@@ -44,7 +44,7 @@ class Apparatus:
         self._answering = [name for name in rig.cabinets.names if name not in rig.silent_lamps]
 
     async def show(self, drives: Lighting, fallback: Fallback | None = None) -> bool:
-        """Set every lamp, and return once their light is steady: with False, if that is the fallback's."""
+        """Set these lamps, and return once their light is steady: with False, if that is the fallback's."""
         is_unbroken = await self.set_lamps(drives, fallback)
         steady_s = self._clock.now_s() + self._cabinets.settle_s
         await self._recorder.emit(Switched(drives=self._cabinets.drives))

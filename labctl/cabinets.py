@@ -13,7 +13,7 @@ from .clock import Clock
 from .errors import InstrumentError, LabError, LostInstrumentError
 from .instruments import CabinetName, Drives, LightSource
 from .light.effects import damage_sensitivity
-from .records.revisions import Calibration, Exposure
+from .records.revisions import Calibration, Exposure, LampCalibration
 from .spectrum import Floats
 from .study.rig import Rig
 
@@ -47,6 +47,22 @@ class RefusedLightError(LabError):
         self.fact = fact
 
 
+class _Ramps:
+    """A lamp's ramps laid end to end, so that one interpolation serves every channel."""
+
+    def __init__(self, lamp: LampCalibration) -> None:
+        self._starts = np.arange(len(lamp.ramps)) * (max(ramp.drives[-1] for ramp in lamp.ramps) + 1)
+        self._places = np.concatenate(
+            [at + np.r_[0, ramp.drives] for at, ramp in zip(self._starts, lamp.ramps, strict=True)]
+        )
+        self._lux = np.concatenate([np.r_[0, ramp.lux] for ramp in lamp.ramps])
+        self._damage = np.concatenate([np.r_[0, ramp.irradiance @ damage_sensitivity()] for ramp in lamp.ramps])
+
+    def exposure(self, drives: Drives) -> Exposure:
+        at = self._starts + drives
+        return Exposure(*(float(np.interp(at, self._places, each).sum()) for each in (self._lux, self._damage)))
+
+
 class Cabinets:
     """Each job starts with both cabinets taken as occupied, whatever an earlier job was told."""
 
@@ -65,6 +81,7 @@ class Cabinets:
         self._lit_s: defaultdict[tuple[CabinetName, Drives], float] = defaultdict(float)
         self._lit_since_s = clock.now_s()
         self._measured: dict[tuple[CabinetName, Drives], Exposure] = {}
+        self._ramps = {name: _Ramps(lamp) for name, lamp in (calibration.lamps if calibration else {}).items()}
 
     @property
     def settle_s(self) -> float:
@@ -98,16 +115,12 @@ class Cabinets:
             raise RefusedLightError(f"The {name} lamp takes {lamp.channels} whole drives of 0-{lamp.max_drive}.")
         if self._calibration is None:
             return Exposure(*[np.nan if any(drives) else 0.0] * 2)
-        lux = damage = 0.0
-        for drive, ramp in zip(drives, self._calibration.lamps[name].ramps, strict=True):
-            lux += np.interp(drive, [0, *ramp.drives], [0, *ramp.lux])
-            damage += np.interp(drive, [0, *ramp.drives], [0, *ramp.irradiance @ damage_sensitivity()])
-        return Exposure(float(lux), float(damage))
+        return self._ramps[name].exposure(drives)
 
     async def apply(self, drives: Mapping[CabinetName, Drives]) -> bool:
-        """Set every lamp, or none if any one's drives are refused. True if a link was found broken, and mended."""
+        """Set these lamps, or none if any one's drives are refused. True if a link was found broken, and mended."""
         self._take(drives)
-        return await self.confirm(self._sources)
+        return await self.confirm(name for name in self._sources if name in drives)
 
     async def confirm(self, names: Iterable[CabinetName]) -> bool:
         """Send these lamps the drives that they should have."""
@@ -118,17 +131,18 @@ class Cabinets:
 
         async def restore(name: CabinetName) -> None:
             await self._sources[name].connect()
-            await self._sources[name].apply(drives[name])
+            await self._sources[name].apply(self.drives[name])
 
         self._take(drives)
         await on_each({name: restore(name) for name in self._sources})
 
     def _take(self, drives: Mapping[CabinetName, Drives]) -> None:
         """The dose counts them from now, since one lamp may take them while the other fails."""
-        for name in self._sources:
-            self.check(name, drives[name], self.ceiling_lux)
+        wanted = {name: drives[name] for name in self._sources if name in drives}
+        for name, each in wanted.items():
+            self.check(name, each, self.ceiling_lux)
         self._count_time()
-        self.drives = dict(drives)
+        self.drives = self.drives | wanted
 
     def _count_time(self) -> None:
         now_s = self._clock.now_s()

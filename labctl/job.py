@@ -117,7 +117,7 @@ class Job:
         await self.clock.sleep_until(self.clock.now_s() + duration_s)
 
     async def show(self, drives: Lighting) -> None:
-        """Set every lamp, and return once their light is steady."""
+        """Set these lamps, and return once their light is steady."""
         await self.apparatus.show(drives)
 
     async def measure(self, cabinet: CabinetName, purpose: str) -> Floats:

@@ -84,7 +84,7 @@ class _Hands:
         job = self._job
         was_lit, now_s = any(job.cabinets.drives[cabinet]), job.clock.now_s()
         try:
-            await job.show(job.cabinets.drives | {cabinet: drives})
+            await job.show({cabinet: drives})
         except RefusedLightError as error:
             raise InputError(f"{error.fact} Nothing was changed.") from error
         since_s, last_s = self._lit_s.get(cabinet, (now_s, now_s))

@@ -5,11 +5,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
-import httpx
+import httpcore
 
 from ..address import PRIVATE_FOLDER, Address, lit_mark
 from ..errors import BusyError, InputError, LabError
@@ -28,8 +29,8 @@ class DaemonLostError(LabError):
 class Line:
     def __init__(self, study: Path) -> None:
         self._study, self._log = study, study / PRIVATE_FOLDER / "daemon.log"
-        # A proxy from the environment must never see the token. Plain HTTP needs no certificates loaded.
-        self._http = httpx.HTTPTransport(trust_env=False, verify=False, limits=httpx.Limits(keepalive_expiry=2))
+        # httpx's engine alone, which starts sooner, and shows the token to no proxy from the environment.
+        self._http = httpcore.ConnectionPool(max_connections=None, keepalive_expiry=2)  # the daemon waits 5 s
 
     def close(self) -> None:
         self._http.close()
@@ -50,15 +51,14 @@ class Line:
             raise InputError(
                 f"{error} cannot be sent to the daemon. Give numbers, text, lists and dictionaries."
             ) from None
-        with self._exchange("POST", f"/{command}", content=body) as response:
+        with self._exchange("POST", f"/{command}", body) as response:
             return json.loads(response.read())
 
     def events(self, run: str, after: int) -> Generator[Json | None, None, None]:
         """None is the daemon's heartbeat."""
-        with self._exchange("GET", "/events", params={"run": run, "after": after}) as response:
-            # Not iter_lines, which also breaks at Unicode separators inside users' text.
+        with self._exchange("GET", f"/events?{urlencode({'run': run, 'after': after})}") as response:
             rest = bytearray()
-            for chunk in response.iter_bytes():
+            for chunk in response.iter_stream():
                 rest += chunk
                 *lines, rest = rest.split(b"\n") if b"\n" in chunk else [rest]
                 yield from (json.loads(line[5:]) for line in lines if line.startswith(b"data:"))
@@ -86,19 +86,20 @@ class Line:
 
     @contextmanager
     def _exchange(
-        self, method: str, path: str, timeout_s: float | None = None, **options: Any
-    ) -> Iterator[httpx.Response]:
-        address, limits = self._address(), {"timeout": httpx.Timeout(timeout_s, connect=5).as_dict()}
-        headers = {"Authorization": f"Bearer {address.token}", "Labctl-Version": __version__}
-        request = httpx.Request(method, address.url + path, headers=headers, extensions=limits, **options)
+        self, method: str, path: str, body: bytes = b"", timeout_s: float | None = None
+    ) -> Iterator[httpcore.Response]:
+        address, limits = self._address(), {"timeout": {"connect": 5, "read": timeout_s}}
+        headers = [("Authorization", f"Bearer {address.token}"), ("Labctl-Version", __version__)]
         try:
-            with closing(self._http.handle_request(request)) as response:
-                if response.status_code in _ERRORS:
-                    raise _ERRORS[response.status_code](json.loads(response.read())["error"])
-                if not response.is_success:  # another program now has a dead daemon's port
+            with self._http.stream(
+                method, address.url + path, headers=headers, content=body, extensions=limits
+            ) as reply:
+                if reply.status in _ERRORS:
+                    raise _ERRORS[reply.status](json.loads(reply.read())["error"])
+                if reply.status != 200:  # another program now has a dead daemon's port
                     raise self._lost()
-                yield response
-        except httpx.TransportError as error:
+                yield reply
+        except (httpcore.NetworkError, httpcore.TimeoutException, httpcore.ProtocolError) as error:
             raise self._lost() from error
 
     def _lost(self) -> DaemonLostError:

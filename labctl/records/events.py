@@ -112,7 +112,7 @@ class Confirmed(Event):
 
 
 class Switched(Event):
-    """Every lamp has acknowledged these drives."""
+    """Each lamp has acknowledged its drives."""
 
     type: Literal["switched"] = "switched"
     drives: dict[CabinetName, Drives]
