@@ -1,4 +1,4 @@
-"""The daemon's client, for scripts, notebooks and labctl's own faces."""
+"""The daemon's client, for scripts, notebooks and labctl's own faces. `aio` has it for asyncio."""
 
 from .blocking import Client, connect
 from .line import DaemonLostError

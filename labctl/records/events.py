@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, PlainValidator
 
 from ..instruments import CabinetName, Drives
 from ..light.targets import Target, Tolerance
@@ -13,6 +13,8 @@ from ..study.rig import Stamp
 from ..study.schedule import Step
 
 Array = Annotated[Floats, PlainValidator(partial(np.asarray, dtype=float)), PlainSerializer(np.ndarray.tolist)]
+StoredTarget = Annotated[Target, BeforeValidator(lambda each: Target.model_validate(each, strict=False))]
+"""JSON has no tuples, and no numbers for keys."""
 Role = Literal["condition", "reference", "adaptation", "twin"]
 """A twin is the other lamp's light of the same name, made again for swapped sides or catch trials."""
 PhaseName = Literal["warm_up", "adaptation", "exhibit", "preview", "rest", "adapt", "view", "rate", "break"]
@@ -36,7 +38,7 @@ class Light(Stored):
     role: Role
     partner: str
     """The light that the other cabinet shows meanwhile."""
-    target: Target
+    target: StoredTarget
     drives: Drives
     irradiance: Array
 
@@ -182,7 +184,7 @@ class SweepPlanned(Event):
     drives: list[Drives]
     names: list[str] = []
     """Each point's, or none. So too the targets, and why a target cannot be reached."""
-    targets: list[Target] = []
+    targets: list[StoredTarget] = []
     unreachable: list[str] = []
     tolerance: Tolerance
     tune: bool = False
