@@ -5,7 +5,18 @@ import os
 import sys
 import warnings
 
-NAMES = ("colorimetry", "design", "prediction", "tuning", "sweep", "timing", "demo")
+NAMES = (
+    "colorimetry",
+    "design",
+    "prediction",
+    "tuning",
+    "sweep",
+    "timing",
+    "interfaces",
+    "listeners",
+    "reading",
+    "demo",
+)
 
 if __name__ == "__main__":
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")  # for us and the peers alike

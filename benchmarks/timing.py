@@ -27,18 +27,18 @@ WAITS = ("adaptation_s", "preview_s", "switch_after_s", "block_break_s", "warm_u
 UI = "import sys, labctl; from labctl.tui.app import LabApp; LabApp(labctl.connect(sys.argv[1])).run()"
 
 
-def prepare(folder, fitted):
+def prepare(folder, fitted=None):
     """A session of one exhibit with no prompt between its trials, and a study with enough ratings to fit."""
     create(folder, "fidelity", settle_s=0.05, catch_trials=1, per_cct=30)
     with labctl.connect(folder) as client:
         for job in ("calibrate", "design", "tune"):
             client.wait(client.start(job))
         client.shutdown()
-    shutil.copytree(folder, fitted)
-    with labctl.connect(fitted) as client:
-        for observer in "ABCD":
-            client.wait(client.start("run", observer=observer, simulate=True))
-        client.shutdown()
+    if fitted:
+        with labctl.connect(shutil.copytree(folder, fitted)) as client:
+            for observer in "ABCD":
+                client.wait(client.start("run", observer=observer, simulate=True))
+            client.shutdown()
     keys = (
         TRIAL_S
         | dict.fromkeys(WAITS, 0)

@@ -67,7 +67,7 @@ def command(handler: Handler) -> Handler:
         for name, each in [*signature.parameters.items()][1:]
     }
     title, config = handler.__name__.title().replace("_", ""), ConfigDict(extra="forbid", allow_inf_nan=False)
-    arguments = create_model(title, __config__=config, **fields)
+    arguments = create_model(f"{title}Arguments", __config__=config, **fields)
     name = handler.__name__.replace("_", "-")
     COMMANDS[name] = Command(inspect.getdoc(handler) or "", arguments, signature.return_annotation, handler)
     return handler

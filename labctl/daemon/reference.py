@@ -72,7 +72,9 @@ def page(url: str) -> str:
 
     def fields(body: Json | None) -> Json:
         schema = body["content"].get("application/json", {}).get("schema", {}) if body else {}
-        return dict(api["components"]["schemas"].get(_name_of(schema), {}).get("properties", {}))
+        return dict(
+            api["components"]["schemas"].get(schema.get("$ref", "").rpartition("/")[2], {}).get("properties", {})
+        )
 
     template = Environment(autoescape=True).from_string(
         files(__package__).joinpath("reference.html").read_text("utf-8")
@@ -80,11 +82,9 @@ def page(url: str) -> str:
     return template.render(api=api, fields=fields, kind=_kind, as_json=json.dumps, refusals=_REFUSALS)
 
 
-def _name_of(schema: Json) -> str:
-    return str(schema.get("$ref", "").rpartition("/")[2])
-
-
 def _kind(schema: Json) -> str:
     if choices := [*map(_kind, schema.get("anyOf", [])), *map(json.dumps, schema.get("enum", []))]:
         return " or ".join(choices)
-    return f"[{_kind(schema['items'])}]" if schema.get("items") else _name_of(schema) or str(schema.get("type", "any"))
+    if schema.get("items"):
+        return f"[{_kind(schema['items'])}]"
+    return str(schema["title"] if "properties" in schema else schema.get("type", "any"))
