@@ -16,7 +16,7 @@ async def main(study: str) -> None:
         async for event in lab.events(run):
             if event["type"] == "prompt" and not (await lab.status())["simulated"]:
                 await asyncio.to_thread(input, f"{event['text']} Then press Enter.")
-                await lab.confirm(event["id"])
+                await lab.confirm(event["id"], run)
             elif event["type"] == "sweep_reading":
                 print(f"point {event['point']} is read, at {event['time_s']:.0f} s")
         result = await lab.wait(run)

@@ -23,9 +23,10 @@ class Orders:
     def __init__(self) -> None:
         self._queue: asyncio.Queue[tuple[Order, asyncio.Future[Json | LabError]]] = asyncio.Queue()
         self._waiting: set[asyncio.Future[Json | LabError]] = set()
-        self._closed_because = ""
+        self._closed_because, self.given = "", 0
 
     async def give(self, order: Order) -> Json:
+        self.given += 1
         if self._closed_because:
             raise LabError(self._closed_because)
         self._queue.put_nowait((order, reply := asyncio.get_running_loop().create_future()))

@@ -19,6 +19,10 @@ _CREDENTIAL = re.compile(  # such a key, wherever it stands, with a TOML string 
     r"""("{3}(?s:\\.|[^\\])*?"{3,5}|'{3}(?s:.)*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|.*)""",
     re.IGNORECASE,
 )
+_LOGIN = re.compile(r"://[^\s/:@]*:\S*@")
+_BROKER_TABLE = re.compile(
+    r"""(?mi)^[ \t]*\[[ \t"']*mqtt\b.*\n?(^(?![ \t]*\[).*\n?)*|^[ \t#]*\[mqtt\].*\n?(^[ \t]*#.*\n?)*"""
+)
 
 
 class Settings(BaseModel):
@@ -46,7 +50,7 @@ def name_unknown(kind: str, name: object, known: Iterable[str]) -> str:
 
 def without_credentials(toml: str) -> str:
     """Those that are commented out go too."""
-    return _CREDENTIAL.sub(r'\1"withheld"', toml)
+    return _BROKER_TABLE.sub("# [mqtt] is withheld.\n", _LOGIN.sub("://", _CREDENTIAL.sub(r'\1"withheld"', toml)))
 
 
 def read_toml(path: Path, model: type[SettingsT]) -> tuple[SettingsT, str]:
@@ -74,9 +78,9 @@ def validated(model: type[SettingsT], values: Mapping[Any, Any], place: str) -> 
 
 def _explain_syntax(file_name: str, text: str, error: tomllib.TOMLDecodeError) -> str:
     place = re.search(r"at line (\d+)", str(error))
-    line = (
-        re.sub(r"(?i)(password\W*?=).*", r"\1 ...", text.split("\n")[int(place[1]) - 1].strip()[:100]) if place else ""
-    )
+    lines = text.split("\n")[: int(place[1])] if place else [""]
+    table = next((each for each in reversed(lines) if each.lstrip().startswith("[")), "")
+    line = "" if re.search("(?i)mqtt|passw", table + lines[-1]) else lines[-1].strip()[:100]
     return (
         f"{file_name} is not valid TOML: {error}\n    {line}\n"
         'Give each key once, numbers with a decimal point and no unit, text in straight "quotes", '
@@ -93,8 +97,8 @@ def _explain(file_name: str, error: ErrorDetails) -> str:
             problem = error["msg"].removeprefix("Value error, ")
         case "model_type":
             problem = "should be a [table] of keys."
-        case _ if "password" in error["loc"]:
-            problem = 'should be text in "quotes".'
+        case _ if "mqtt" in error["loc"]:  # any value there may be a credential
+            problem = f"{error['msg'].replace('Input should', 'should')}."
         case _:
             problem = f"{error['msg'].replace('Input should', 'should')}, not {error['input']!r:.60}."
     return ": ".join(filter(None, [file_name, place.lstrip("."), problem]))

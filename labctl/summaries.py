@@ -80,7 +80,9 @@ def of_broker(broker: Mapping[str, Any] | None) -> list[str]:
     if not broker:
         return []
     connected = f"under {broker['prefix']}/, with commands {'on' if broker['commands'] else 'off'}"
-    return [f"MQTT: {broker['problem'] or (connected if broker['connected'] else 'connecting')}"]
+    return [
+        f"MQTT: {broker['problem'] or (connected if broker['connected'] else 'no answer yet. Check port and tls.')}"
+    ]
 
 
 def of_darkness(result: Mapping[str, Any]) -> str:

@@ -109,8 +109,10 @@ class Dashboard:
     def status(self, **wanted):
         return wait_for(lambda: next((s for s in self.under("status")[-1:] if s.items() >= wanted.items()), None))
 
-    def publish(self, topic, payload, retain=False):
-        self._client.publish(f"{self.prefix}/{topic}", payload, 1, retain).wait_for_publish(10)
+    def publish(self, topic, payload, retain=False, wait=True):
+        sending = self._client.publish(f"{self.prefix}/{topic}", payload, 1, retain)
+        if wait:
+            sending.wait_for_publish(10)
 
     def command(self, name, retain=False, **arguments):
         arguments, before = {"id": str(uuid.uuid4())} | arguments, len(self.under("replies"))

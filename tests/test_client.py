@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from helpers import assert_meets, is_dark, make_brief, real_rig, small_study, wait_for
 
@@ -26,6 +27,7 @@ def test_a_script_sets_measures_and_tunes_and_cannot_undo_an_off(tuned, tmp_path
             ([0.5] * 14, "drives #1: .*fractional"),
             ([True] * 14, "should be a number"),
             ([math.nan] * 14, "finite"),
+            (dict.fromkeys(range(14), 5), "one list"),
             ([object()] * 14, "cannot be sent"),
         ]:
             with pytest.raises(InputError, match=message):
@@ -56,7 +58,7 @@ def test_a_script_sets_measures_and_tunes_and_cannot_undo_an_off(tuned, tmp_path
             lab.set_drives([5] * 14)
         assert lab.status()["state"] == "idle"
         lab.confirm_empty()
-        lab.set_drives([0] * 13 + [900])
+        lab.set_drives([900] + [0] * 13)
         assert math.isnan(lab.measure().cct_k)
         result = lab.wait(
             lab.start(
@@ -94,11 +96,17 @@ def test_on_a_real_rig_prompts_are_asked_a_blind_meter_tunes_nothing_and_a_scrip
             async with connect_async(study) as lab:
                 waiting = asyncio.create_task(lab.wait(await lab.start("sweep")))
                 await asyncio.to_thread(wait_for, lambda: "Take out every exhibit" in caplog.text)
-                await lab.stop()
+                await lab.wait("0001-calibrate", on_prompt=pytest.fail)  # whose first prompt had the same ID
+                await lab.confirm((await lab.status())["prompt"]["id"])
+                await asyncio.to_thread(wait_for, lambda: "white tile" in caplog.text)
+                await lab.confirm((await lab.status())["prompt"]["id"])
+                await asyncio.to_thread(wait_for, lambda: not is_dark(bench))
+                psutil.Process((await lab.status())["pid"]).kill()
                 await waiting
 
-        with pytest.raises(LabError, match="stopped"):
+        with pytest.raises(LabError, match="dark now"):
             asyncio.run(unanswered())
+        assert is_dark(bench)
 
 
 def test_asyncio_has_every_call_and_a_notebook_may_use_either_client(tuned):
@@ -108,10 +116,21 @@ def test_asyncio_has_every_call_and_a_notebook_may_use_either_client(tuned):
 
     async def cell():  # Jupyter runs each inside its loop
         with labctl.connect(make_brief(tuned)) as blocking:
+            blocking.start("manual")
             assert blocking.set_drives([9] * 14).drives == (9,) * 14
+        assert blocking.status()["state"] == "idle"
+        blocking.close()
         async with connect_async(tuned) as lab:
             lights = await asyncio.gather(*(lab.set_drives([level] * 14) for level in range(10)))
             assert len({light.run for light in lights}) == 1
+            late = asyncio.create_task(lab.set_light(match="D65", lux=50))
+            await asyncio.sleep(0)
+            await lab.off()
+            await asyncio.gather(late, return_exceptions=True)
+            assert (await lab.status())["state"] == "idle"
+            orders = lab.set_drives([5] * 13), lab.set_drives([5] * 14, "reference")
+            assert isinstance((await asyncio.gather(*orders, return_exceptions=True))[0], InputError)
+            assert (await lab.status())["drives"]["reference"] == [5] * 14
             run = await lab.start("run", observer="A")
             began_s = time.monotonic()
             with pytest.raises(TimeoutError):

@@ -122,6 +122,11 @@ def test_commands_have_replies_and_none_is_run_twice(tuned, tmp_path):
         assert lab.status()["pausing"]
         assert dashboard.command("stop")["result"] == {"stopped": run}
 
+        for number in range(1500):
+            dashboard.publish("commands/set-drives", json.dumps({"id": number, "drives": [5] * 14}), wait=False)
+        assert dashboard.command("off")["ok"]
+        assert lab.status()["state"] == "idle"
+
         dashboard.publish("status", '{"daemon": "another room", "online": true}')
         assert "Give each rig its own" in dashboard.command("set-drives", drives=[5] * 14)["error"]
         edit(tuned / "rig.toml", "commands = true", "commands = false")
@@ -135,7 +140,7 @@ def test_tls_and_a_password_work_and_reach_no_file_or_message(folder, tmp_path):
         link(folder, broker, username=USERNAME, password=PASSWORD, tls=True)
         assert "certificate verify failed" in lab.check()["mqtt"]["problem"]
         shutil.copy(broker.folder / "ca.pem", folder)
-        edit(folder / "rig.toml", "tls = true", 'ca_file = "ca.pem"\n# password = "an older secret"')
+        edit(folder / "rig.toml", "tls = true", 'ca_file = "ca.pem"\n# was: an older secret')
         assert lab.check()["mqtt"]["connected"]
         lab.wait(lab.start("sweep", points=[[10] * 14]))
         labctl_json(folder, "report")
@@ -186,8 +191,9 @@ def test_the_bridge_needs_nothing_of_windows_loop_and_a_silent_broker_holds_up_n
         ('host = "mqtt://me:hush@broker.example:1883"', "a name or an address alone"),
         ('host = "localhost"\nprefix = "lab/#"', "plain topic"),
         ('host = "localhost"\npassword = "hush"', "no username"),
-        ('host = "localhost"\nusername = "me"\npassword = ["hush"]', "text in"),
+        ('host = "localhost"\nusername = "me"\npassword = ["hush"]', "password"),
         ('host = "localhost"\nusername = "me"\npassword = hush', "not valid TOML"),
+        ('host = "localhost"\npass: hush', "not valid TOML"),
         ('host = "localhost"\nusername = "me"\npasword = "hush"', "Did you mean 'password'"),
     ],
 )
@@ -208,7 +214,7 @@ def test_a_password_goes_over_a_network_with_tls_and_a_name_stays_one_level():
 
 @given(
     st.text("ab \"'#\\=,{}\n", max_size=8),
-    st.sampled_from(["[mqtt]\n{} = {}\nport = 1", "mqtt = {{{} = {}, port = 1}}"]),
+    st.sampled_from(["mqtt.{} = {}\nmqtt.port = 1", "mqtt = {{{} = {}, port = 1}}"]),
     st.sampled_from(["password", '"password"', "'password'"]),
 )
 def test_however_toml_writes_a_password_it_is_withheld_and_the_rest_is_kept(tail, layout, key):

@@ -5,12 +5,14 @@ import inspect
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
+from contextvars import copy_context
 from functools import partial, wraps
 from os import PathLike
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from ..replies import Json
 from .blocking import Client, connect
+from .hold import AS_CALLED
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -46,11 +48,12 @@ class AsyncClient:
         await self.close()
 
     async def _in_thread(self, call: Callable[[], T]) -> T:
-        return await asyncio.wrap_future(self._threads.submit(call))
+        (context := copy_context()).run(AS_CALLED.set, self._client._hold)
+        return await asyncio.wrap_future(self._threads.submit(context.run, call))
 
     async def events(self, run: str, after: int | None = None) -> AsyncGenerator[Json, None]:
         """As `Client.events`. The thread is back at each heartbeat, so that a cancelled loop leaves none behind."""
-        beats = await self._in_thread(partial(self._client._beats, run, after))
+        beats = self._client._beats(run, after)
         thread, ended = ThreadPoolExecutor(1, "labctl-events"), Json()
         try:
             while (event := await asyncio.wrap_future(thread.submit(next, beats, ended))) is not ended:
@@ -65,10 +68,10 @@ class AsyncClient:
         event: Json = {}
         async with aclosing(self.events(run)) as events:
             async for event in events:
-                if await self._in_thread(partial(self._client._awaits_us, event, bool(on_prompt))) and on_prompt:
+                if await self._in_thread(partial(self._client._awaits_us, run, event, bool(on_prompt))) and on_prompt:
                     if inspect.isawaitable(done := await self._in_thread(partial(on_prompt, event["text"]))):
                         await done
-                    await self._in_thread(partial(self._client._confirm_if_open, event))
+                    await self._in_thread(partial(self._client._confirm_if_open, run, event))
         return await self._in_thread(partial(self._client.result_of, event))
 
     close = _awaitable(Client.close)

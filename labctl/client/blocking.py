@@ -1,10 +1,12 @@
 """The client whose calls block. It needs no event loop, and so works in a script and in Jupyter alike."""
 
+import itertools
 import logging
-import threading
 import time
-from collections.abc import Callable, Generator, Iterable, Mapping
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Set
+from concurrent import futures
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, Unpack, cast
@@ -12,10 +14,11 @@ from typing import Any, Self, Unpack, cast
 from ..address import Address, hand_over, study_folder
 from ..errors import NO_SESSION_FOR_PAD, BusyError, InputError, LabError
 from ..replies import Cabinet, Darkened, Json, Paired, Status, Stopped
+from .hold import AS_CALLED, Hold
 from .line import DaemonLostError, Line
 from .results import Light, Reading, Wanted
 
-_SLOW_S = 10
+_TICK_S, _SLOW_TICKS = 0.25, 40
 _log = logging.getLogger("labctl")
 
 
@@ -28,9 +31,7 @@ class Client:
     def __init__(self, study: Path) -> None:
         self.study, self._line = study, Line(study)
         self._began_after: dict[str, int] = {}
-        self._manual_run = ""  # that our orders go to
-        self._own_run = ""  # that one of them began
-        self._control = threading.Lock()
+        self._hold = Hold(self._line)
 
     def __enter__(self) -> Self:
         return self
@@ -39,7 +40,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        """The lamps go dark if this client's own orders began manual control. Jobs go on."""
+        """The lamps go dark if this client began manual control. Other jobs go on."""
         with closing(self._line):
             self._let_go()
 
@@ -61,65 +62,59 @@ class Client:
 
     def set_drives(self, drives: Iterable[int], cabinet: Cabinet = "test") -> Light:
         """Whole counts, one for each channel. Returns once the light has settled."""
-        return Light.shown(cabinet, self._order("set-drives", drives=[*drives], cabinet=cabinet))
+        if isinstance(drives, Mapping | Set) or getattr(drives, "ndim", 1) != 1:
+            raise InputError("Give the drives as one list, with a count for each channel in order.")
+        with self._holding() as hold:
+            return Light.shown(cabinet, hold.send("set-drives", drives=[*drives], cabinet=cabinet))
 
     def set_light(self, cabinet: Cabinet = "test", **target: Unpack[Wanted]) -> Light:
         """Design a light on the calibration, like `cct_k=3000, lux=50, rf=90`, and show it unmeasured."""
-        return Light.shown(cabinet, self._order("set-light", target=_as_sent(target), cabinet=cabinet))
+        with self._holding() as hold:
+            return Light.shown(cabinet, hold.send("set-light", target=_as_sent(target), cabinet=cabinet))
 
     def tune_light(self, cabinet: Cabinet = "test", **target: Unpack[Wanted]) -> Reading:
         """Design a light, and bring it within tolerance by measurement. One that misses raises, and is not left on."""
-        notice = "Still tuning: a cold lamp first warms up, for warm_up_s in rig.toml. `labctl watch` follows it."
-        (timer := threading.Timer(_SLOW_S, _log.warning, [notice])).start()
-        try:
-            return Reading.taken(cabinet, self._order("tune-light", target=_as_sent(target), cabinet=cabinet))
-        finally:
-            timer.cancel()
+        with self._holding() as hold:
+            thread = ThreadPoolExecutor(1)  # Windows delivers no Ctrl-C to a thread that waits on a socket
+            tuning = thread.submit(hold.send, "tune-light", target=_as_sent(target), cabinet=cabinet)
+            thread.shutdown(wait=False)
+            for tick in itertools.count():
+                if futures.wait([tuning], _TICK_S).done:
+                    break
+                if tick == _SLOW_TICKS:
+                    _log.warning("Still tuning: a cold lamp first warms up, for warm_up_s. `labctl watch` follows it.")
+            return Reading.taken(cabinet, tuning.result())
 
     def measure(self, cabinet: Cabinet = "test") -> Reading:
         """Take a reading. Name the cabinet that the meter is in."""
-        return Reading.taken(cabinet, self._order("measure", cabinet=cabinet))
+        with self._holding() as hold:
+            return Reading.taken(cabinet, hold.send("measure", cabinet=cabinet))
 
     def confirm_empty(self) -> None:
         """Say that neither cabinet holds an exhibit, so that no ceiling holds until manual control ends."""
-        self._order("fill", exhibit=None)
+        with self._holding() as hold:
+            hold.send("fill", exhibit=None)
 
     def fill(self, exhibit: str) -> None:
         """Darken the lamps for one of study.toml's exhibits. From now on its ceiling holds, and its dose counts."""
-        self._order("fill", exhibit=str(exhibit))
+        with self._holding() as hold:
+            hold.send("fill", exhibit=str(exhibit))
 
-    def _order(self, command: str, **arguments: Any) -> Any:
-        with self._control:
-            began = not self._manual_run and self._take_control()
-            run = self._manual_run
+    @contextmanager
+    def _holding(self) -> Iterator[Hold]:
+        hold = AS_CALLED.get(self._hold)
         try:
-            return self._line.send(command, run=run, **arguments)
-        except LabError as error:
-            # A first order that is refused leaves the rig free. A script told that its light is gone may ask again.
-            if began or not isinstance(error, InputError):
+            yield hold
+        except (InputError, BusyError):
+            raise
+        except (LabError, KeyboardInterrupt):  # the script knows that its light is gone, and may ask again
+            if hold is self._hold:
                 self._let_go()
             raise
 
-    def _take_control(self) -> bool:
-        """False if we join someone else's."""
-        self._line.wake()
-        try:
-            self._manual_run = self._own_run = self._line.send("start", job="manual", options={"by_hand": False})["run"]
-        except BusyError:
-            if (status := self.status())["job"] != "manual":
-                raise
-            self._manual_run = status["run"] or ""
-        return bool(self._own_run)
-
     def _let_go(self) -> None:
-        with self._control:
-            own, self._own_run, self._manual_run = self._own_run, "", ""
-        try:
-            if own:
-                self._line.send("stop", run=own)
-        except DaemonLostError:
-            if self.status()["left_lit"]:
-                self.off()
+        hold, self._hold = self._hold, Hold(self._line)
+        hold.let_go()
 
     # Jobs.
 
@@ -133,7 +128,9 @@ class Client:
         self._let_go()
         self._line.wake()
         ticket = hand_over(self.study, Path(options.pop("file"))) if "file" in options else ""
-        started = self._line.send(
+        # The UI's manual control outlives it, as other jobs do.
+        send = self._hold.send if job == "manual" and not options.pop("outlives", False) else self._line.send
+        started = send(
             "start", job=job, observer=observer, simulate=simulate, speed=speed, options=options, ticket=ticket
         )
         self._began_after[started["run"]] = started["after"]
@@ -145,9 +142,13 @@ class Client:
             yield from filter(None, beats)
 
     def _beats(self, run: str, after: int | None) -> Generator[Json | None, None, None]:
-        if after is None and self.status()["state"] == "stopped":  # it left while we did other things
-            self._line.wake()
-        return self._line.events(run, self._began_after.get(run, 0) if after is None else after)
+        self._line.wake()  # it may have left while we did other things
+        try:
+            yield from self._line.events(run, self._began_after.get(run, 0) if after is None else after)
+        except DaemonLostError as error:
+            if self._line.darken_if_left_lit():
+                raise DaemonLostError(f"The daemon died during {run}. The lamps are dark now.") from error
+            raise
 
     def wait(self, run: str, on_prompt: Callable[[str], object] | None = None) -> Json:
         """The run's result. Raises LabError if it failed or was stopped.
@@ -156,25 +157,27 @@ class Client:
         """
         event: Json = {}
         for event in self.events(run):
-            if self._awaits_us(event, on_prompt is not None) and on_prompt:
+            if self._awaits_us(run, event, on_prompt is not None) and on_prompt:
                 on_prompt(event["text"])
-                self._confirm_if_open(event)
+                self._confirm_if_open(run, event)
         return self.result_of(event)
 
-    def _awaits_us(self, event: Json, can_answer: bool) -> bool:
+    def _awaits_us(self, run: str, event: Json, can_answer: bool) -> bool:
         """A script must not hang in silence on something that only a person can do."""
         if event["type"] in ("instrument_lost", "waiting"):
             _log.warning("%s", event["text"])
-        if (is_open := self._is_open(event)) and not can_answer:
+        if (is_open := self._is_open(run, event)) and not can_answer:
             _log.warning("%s Then confirm in `labctl watch`, or use wait(run, on_prompt=input).", event["text"])
         return is_open
 
-    def _is_open(self, event: Json) -> bool:
-        return bool(event["type"] == "prompt" and (self.status()["prompt"] or {}).get("id") == event["id"])
+    def _is_open(self, run: str, event: Json) -> bool:
+        if event["type"] != "prompt" or (status := self.status())["run"] != run:
+            return False
+        return status["prompt"] is not None and bool(status["prompt"]["id"] == event["id"])
 
-    def _confirm_if_open(self, prompt: Json) -> None:
+    def _confirm_if_open(self, run: str, prompt: Json) -> None:
         with suppress(InputError):  # someone else was quicker
-            self.confirm(prompt["id"])
+            self.confirm(prompt["id"], run)
 
     def result_of(self, last_event: Json) -> Json:
         if last_event.get("type") != "run_ended":
@@ -183,9 +186,9 @@ class Client:
             raise (InputError if last_event["exit_status"] == 2 else LabError)(last_event["message"])
         return dict(last_event["result"])
 
-    def confirm(self, prompt: int) -> None:
-        """Say that what the prompt with this `id` asked has been done."""
-        self._line.send("confirm", prompt=prompt)
+    def confirm(self, prompt: int, run: str = "") -> None:
+        """Say that what the prompt with this `id` asked has been done. With `run`, no later job's is taken for it."""
+        self._line.send("confirm", prompt=prompt, run=run)
 
     # Sessions.
 
@@ -234,14 +237,18 @@ class Client:
 
     def stop(self) -> Stopped:
         """End the job, if there is one, and return once its lamps are dark."""
-        state, self._manual_run, self._own_run = self.status(), "", ""
-        if state["left_lit"]:
+        before = self.status()
+        self._let_go()
+        if before["left_lit"]:
             return self.off()
-        return Stopped(stopped=None) if state["state"] == "stopped" else cast(Stopped, self._line.send("stop"))
+        if before["state"] == "stopped":
+            return Stopped(stopped=None)
+        return Stopped(stopped=self._line.send("stop")["stopped"] or (before["run"] if before["drives"] else None))
 
     def off(self) -> Darkened:
         """End any job, and darken every lamp."""
-        self._manual_run = self._own_run = ""
+        with suppress(LabError):  # what follows tries again
+            self._let_go()
         self._line.wake()
         return cast(Darkened, self._line.send("off"))
 

@@ -79,6 +79,13 @@ class Line:
             daemon.returncode = 0  # it is meant to outlive us, so Popen need not warn of that
         return self._address()
 
+    def darken_if_left_lit(self) -> bool:
+        """A daemon that died leaves real lamps as they were."""
+        if is_lit := self.status()["left_lit"]:
+            self.wake()
+            self.send("off")
+        return is_lit
+
     def _address(self) -> Address:
         if (address := Address.of(self._study)) is None:
             raise self._lost()

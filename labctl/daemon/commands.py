@@ -91,6 +91,7 @@ Aimed = SkipValidation[Target]  # the worker checks it, since that can import co
 Under = Annotated[
     Word, Field(description="An earlier reply's `run`. The command is then refused if someone has ended that run.")
 ]
+Hold = Annotated[Word, Field(description="Any name, by which `stop` can end only what began under it")]
 
 
 @command
@@ -114,12 +115,13 @@ async def start(
     speed: float | None = None,
     options: Annotated[Json | None, Field(description="The job's own")] = None,
     ticket: Annotated[Word, Field(description="The Python client's, for a file that it has handed over")] = "",
+    hold: Hold = "",
 ) -> Started:
     """Start a job, and return at once. Its events begin after number `after`."""
     if "file" in (options := options or {}):
         raise InputError("The daemon takes no file paths. Give a sweep its `points`, or use `labctl ... --from FILE`.")
     options |= {"file": redeem(lab.study, ticket)} if ticket else {}
-    return await lab.start(Request(job=job, observer=observer, simulate=simulate, speed=speed, options=options))
+    return await lab.start(Request(job=job, observer=observer, simulate=simulate, speed=speed, options=options), hold)
 
 
 @command
@@ -133,41 +135,45 @@ async def sweep(
 
 
 @command
-async def set_drives(lab: Lab, drives: Drives, cabinet: CabinetName = "test", run: Under = "") -> Lit:
+async def set_drives(lab: Lab, drives: Drives, cabinet: CabinetName = "test", run: Under = "", hold: Hold = "") -> Lit:
     """Set a lamp, and return once its light has settled.
 
     This and the next four start manual control if no job is running. It lasts until `stop` or `off`.
     """
-    return cast(Lit, await lab.order(Order("set", cabinet, drives), run))
+    return cast(Lit, await lab.order(Order("set", cabinet, drives), run, hold))
 
 
 @command
-async def set_light(lab: Lab, target: Aimed, cabinet: CabinetName = "test", run: Under = "") -> Lit:
+async def set_light(lab: Lab, target: Aimed, cabinet: CabinetName = "test", run: Under = "", hold: Hold = "") -> Lit:
     """Design a light on the calibration, and show it unmeasured."""
-    return cast(Lit, await lab.order(Order("design", cabinet, target=target), run))
+    return cast(Lit, await lab.order(Order("design", cabinet, target=target), run, hold))
 
 
 @command
-async def tune_light(lab: Lab, target: Aimed, cabinet: CabinetName = "test", run: Under = "") -> Measured:
+async def tune_light(
+    lab: Lab, target: Aimed, cabinet: CabinetName = "test", run: Under = "", hold: Hold = ""
+) -> Measured:
     """Design a light, warm the lamp up, and bring the light within tolerance by measurement."""
-    return cast(Measured, await lab.order(Order("tune", cabinet, target=target), run))
+    return cast(Measured, await lab.order(Order("tune", cabinet, target=target), run, hold))
 
 
 @command
-async def measure(lab: Lab, cabinet: CabinetName = "test", run: Under = "") -> Measured:
+async def measure(lab: Lab, cabinet: CabinetName = "test", run: Under = "", hold: Hold = "") -> Measured:
     """Take a reading in the cabinet that the meter is in. Irradiance is in W/(m2 nm)."""
-    return cast(Measured, await lab.order(Order("measure", cabinet), run))
+    return cast(Measured, await lab.order(Order("measure", cabinet), run, hold))
 
 
 @command
-async def fill(lab: Lab, exhibit: Word | None, run: Under = "") -> Lit:
+async def fill(lab: Lab, exhibit: Word | None, run: Under = "", hold: Hold = "") -> Lit:
     """Say which exhibit both cabinets hold, which darkens them. With null they are empty, and no ceiling holds."""
-    return cast(Lit, await lab.order(Order("fill", exhibit=exhibit), run))
+    return cast(Lit, await lab.order(Order("fill", exhibit=exhibit), run, hold))
 
 
 @command
-async def confirm(lab: Lab, prompt: int) -> Done:
+async def confirm(lab: Lab, prompt: int, run: Annotated[Word, Field(description="Whose prompt it is")] = "") -> Done:
     """Say that the operator has done what the prompt with this `id` asked."""
+    if run not in ("", lab.job.name):
+        raise InputError(f"{run} has ended, so nothing was confirmed. `labctl status` shows what is waiting.")
     await lab.desk.confirm(prompt)
     return {}
 
@@ -239,9 +245,9 @@ async def note(lab: Lab, text: Text, session: Session = "") -> Done:
 
 
 @command
-async def stop(lab: Lab, run: Annotated[Word, Field(description="If given, any other job goes on")] = "") -> Stopped:
+async def stop(lab: Lab, hold: Hold = "") -> Stopped:
     """End the job, and return once its lamps are dark."""
-    return await lab.stop(run)
+    return await lab.stop(hold)
 
 
 @command

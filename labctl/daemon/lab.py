@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
@@ -49,6 +50,8 @@ class Lab:
         self._refits = Merged(self._refit)
         self._fit: Json | None = None
         self._pad: Pad | None = None
+        self._hold = ""  # under which the latest job began
+        self._let_go = deque[str](maxlen=100)  # since an order may be overtaken by its sender's `stop`
         self.broker: Broker | None = None
         self.on_start: Callable[[Started], None] = lambda started: None
 
@@ -131,11 +134,11 @@ class Lab:
 
         return await asyncio.to_thread(Voice, self.study) if setup.study.lights and setup.study.session.voice else None
 
-    async def start(self, request: Request) -> Started:
+    async def start(self, request: Request, hold: str = "") -> Started:
         async with self._turn:
-            return await self._start(request)
+            return await self._start(request, hold)
 
-    async def _start(self, request: Request) -> Started:
+    async def _start(self, request: Request, hold: str) -> Started:
         self._refuse_if_busy()
         setup, plan = await asyncio.to_thread(self._prepare, request)
         hardware = await self._hardware_for(setup.rig)
@@ -151,6 +154,7 @@ class Lab:
             with suppress(InputError):  # the address is gone, and the pad must be paired again
                 self._pad = Pad(runner.job.booth, setup.rig.simulated, pairing.host, pairing.port, pairing.token)
         self._runner, self._running = runner, asyncio.create_task(self._run(runner, instruments))
+        self._hold = hold
         self.on_start(started := Started(run=runner.folder.name, after=runner.recorder.stored))
         return started
 
@@ -230,22 +234,22 @@ class Lab:
             raise InputError("The sound check plays only while a session with a voice waits for you.")
         self.job.booth.voice.say("check")
 
-    async def order(self, order: Order, run: str = "") -> Json:
+    async def order(self, order: Order, run: str = "", hold: str = "") -> Json:
         """A script names its run, so that its next order cannot undo someone's `off`."""
         async with self._turn:
-            if run and not (self._active and self._active.folder.name == run):
-                raise LabError(f"Manual control in {run} has been ended, and its lamps darkened. Nothing was done.")
+            if hold in self._let_go or (run and not (self._active and self._active.folder.name == run)):
+                raise LabError("That manual control has been ended, and its lamps darkened. Nothing was done.")
             if began := not (self._active and self._active.plan.takes_orders):
-                await self._start(Request(job="manual", options={"by_hand": False}))
+                await self._start(Request(job="manual", options={"by_hand": False}), hold)
             assert self._runner is not None
             job = self._runner.job
         try:
-            reply = await job.orders.give(order)
+            return {"run": job.name, "simulated": job.setup.rig.simulated} | await job.orders.give(order)
         except InputError:
-            if began:  # an order that is refused leaves the rig as free as it was
-                await self.stop(job.name)
+            async with self._turn:  # a lone order that is refused leaves the rig as free as it was
+                if began and job.orders.given == 1 and self._runner.job is job:
+                    await self._stop()
             raise
-        return {"run": job.name, "simulated": job.setup.rig.simulated} | reply
 
     async def pair_pad(self, host: str, port: int) -> Paired:
         """With no host, the pad stays where it is or, at first, on loopback."""
@@ -267,9 +271,10 @@ class Lab:
             pad, self._pad = self._pad, None
             await pad.close()
 
-    async def stop(self, run: str = "") -> Stopped:
+    async def stop(self, hold: str = "") -> Stopped:
         async with self._turn:
-            return await self._stop() if run in ("", self.status()["run"]) else {"stopped": None}
+            self._let_go += filter(None, [hold])
+            return await self._stop() if hold in ("", self._hold) else {"stopped": None}
 
     async def _stop(self) -> Stopped:
         runner = self._active

@@ -85,7 +85,7 @@ async def _serve(study: Path, idle_limit_s: float, port: int) -> None:
         bridge = Bridge(lab)
         try:
             await lab.recover()
-            await _until_unwanted(lab, server, serving, idle_limit_s)
+            await _until_unwanted(lab, bridge, server, serving, idle_limit_s)
         finally:
             await lab.leave()
             await bridge.close()
@@ -95,9 +95,12 @@ async def _serve(study: Path, idle_limit_s: float, port: int) -> None:
             await serving
 
 
-async def _until_unwanted(lab: Lab, server: _Server, serving: asyncio.Task[None], idle_limit_s: float) -> None:
+async def _until_unwanted(
+    lab: Lab, bridge: Bridge, server: _Server, serving: asyncio.Task[None], idle_limit_s: float
+) -> None:
     requests, wanted_at_s = 0, time.monotonic()
     while not (lab.leaving or serving.done()) and time.monotonic() - wanted_at_s < idle_limit_s:
         await asyncio.sleep(_TICK_S)
-        if lab.busy or server.server_state.tasks or server.server_state.total_requests != requests:
+        is_wanted = lab.busy or bridge.is_sending or server.server_state.tasks
+        if is_wanted or server.server_state.total_requests != requests:
             requests, wanted_at_s = server.server_state.total_requests, time.monotonic()

@@ -39,7 +39,8 @@ def new_api() -> FastAPI:
 
     @api.exception_handler(HTTPException)
     async def turn_away(_: Request, error: HTTPException) -> JSONResponse:
-        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+        advice = ". Commands are POST, but for status and events. See /docs." * (error.status_code in (404, 405))
+        return JSONResponse({"error": error.detail + advice}, error.status_code, error.headers)
 
     @api.exception_handler(RequestValidationError)
     async def refuse(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -121,7 +121,7 @@ class LightPane(Pane, can_focus=True):
 
     def action_manual(self) -> None:
         self._meter_in = None
-        self.app.attempt(self.app.ask(self.app.client.start, "manual"))
+        self.app.attempt(self.app.ask(self.app.client.start, "manual", outlives=True))
 
     def action_other(self) -> None:
         self._cabinet = OTHER_CABINET[self._cabinet]

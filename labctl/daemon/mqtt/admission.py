@@ -1,7 +1,6 @@
 """Commands that come by MQTT. Each needs an ID of its own, and no ID is obeyed twice."""
 
 import sqlite3
-from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ SAFE = ("status", "pause", "stop", "off")
 _REMEMBERED_IDS = 100_000
 
 
-def admit(study: Path, name: str, identifier: Any, arguments: Mapping[str, Any], is_retained: bool) -> None:
+def admit(study: Path, name: str, identifier: Any, is_retained: bool) -> None:
     if name not in OFFERED:
         raise InputError(f"MQTT has no such command. Use one of: {', '.join(OFFERED)}.")
     if is_retained:
@@ -32,8 +31,8 @@ def admit(study: Path, name: str, identifier: Any, arguments: Mapping[str, Any],
     except sqlite3.Error as error:
         if name not in SAFE:
             raise LabError(f"The id cannot be stored: {error}. Check the disk's free space.") from error
-    if name == "fill" and arguments.get("exhibit") is None and read_setup(study).study.exhibits:
-        raise InputError("This study has exhibits, so only someone at the rig can say that the cabinets are empty.")
+    if name == "fill" and read_setup(study).study.exhibits:
+        raise InputError("This study has exhibits, so only someone at the rig can say what the cabinets hold.")
 
 
 def _use_up(study: Path, identifier: str) -> None:

@@ -6,6 +6,7 @@ aiomqtt anyway, which needs a selector loop.
 
 import asyncio
 import logging
+import secrets
 import threading
 from collections.abc import Coroutine
 from contextlib import suppress
@@ -29,9 +30,15 @@ class Bridge:
         self._closing = threading.Event()
         self._rig: Rig | None = None
         self._seen: tuple[int, int] | None = None
+        self._is_outdated = False
+        self._name = "labctl" + secrets.token_hex(8)  # 23 letters and digits are all that a broker must take
         self._feed = Feed(lab, self._on_lab)
         self._thread = threading.Thread(target=self._serve, name="mqtt", daemon=True)
         self._thread.start()
+
+    @property
+    def is_sending(self) -> bool:
+        return bool((broker := self._lab.broker) and broker["connected"] and self._feed.runs_waiting)
 
     async def close(self) -> None:
         self._closing.set()
@@ -46,7 +53,9 @@ class Bridge:
             stat = (file := self._lab.study / RIG_FILE).stat()
             if (stat.st_mtime_ns, stat.st_size) != self._seen and (content := file.read_bytes()):
                 self._seen = stat.st_mtime_ns, stat.st_size
+                self._is_outdated = True
                 self._rig = read_rig(self._lab.study) if b"mqtt" in content else None
+                self._is_outdated = False
 
     def _serve(self) -> None:
         with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
@@ -61,18 +70,19 @@ class Bridge:
                         self._closing.wait(_FAREWELL_S)
                 else:
                     self._lab.broker = None
-                    self._feed.drop(waiting)
+                    self._feed.drop(waiting - self._lab.busy)  # a broker may yet be named during this run
                     self._closing.wait(_LOOK_EVERY_S)
 
     async def _linked(self, rig: Rig) -> None:
         from .link import Link  # and with it aiomqtt, which most daemons never need
 
-        link = Link(rig, self._lab, self._on_lab, self._feed)
+        link = Link(rig, self._lab, self._on_lab, self._feed, self._name)
         async with asyncio.TaskGroup() as tasks:
             keeping = tasks.create_task(link.keep())
             while _part_of(self._rig) == _part_of(rig) and not self._closing.is_set():
                 await asyncio.sleep(_LOOK_EVERY_S)
                 self._look()
+                link.is_outdated = self._is_outdated
             await link.take_leave()
             keeping.cancel()
 

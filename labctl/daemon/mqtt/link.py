@@ -3,16 +3,17 @@
 import asyncio
 import json
 import logging
-import secrets
 import socket
 import ssl
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from time import monotonic, time
 
 import aiomqtt
 
 from ...errors import BusyError, InputError
+from ...formats.tables import read_text
 from ...replies import Broker, Json
 from ...study.broker import BrokerSettings
 from ...study.rig import Rig
@@ -31,16 +32,19 @@ _FLUSH_S = 3
 _MOST_COMMANDS = 100
 _EVER_CHANGING = ("time_s", "last_event")
 _RIVAL = "Another daemon uses this prefix, so only status, pause, stop and off are obeyed. Give each rig its own."
+_OUTDATED = "rig.toml has a mistake, so only status, pause, stop and off are obeyed. `labctl check` names it."
 _log = logging.getLogger(__name__)
 logging.getLogger("mqtt").setLevel(logging.CRITICAL)  # aiomqtt's, which would repeat ours at every retry
 
 
 class Link:
-    def __init__(self, rig: Rig, lab: Lab, on_lab: OnLab, feed: Feed) -> None:
+    def __init__(self, rig: Rig, lab: Lab, on_lab: OnLab, feed: Feed, name: str) -> None:
         assert rig.mqtt is not None
         self._settings, self._prefix = rig.mqtt, rig.mqtt.prefix_for(rig.name)
         self._lab, self._on_lab, self._feed = lab, on_lab, feed
-        self._name = "labctl" + secrets.token_hex(8)  # 23 letters and digits are all that a broker must take
+        self._name, self._under_way = name, 0
+        self.is_outdated = False
+        """rig.toml has changed, and cannot be read."""
         self._about = {"rig": rig.name, "simulated": rig.simulated, "daemon": self._name}
         self._client: aiomqtt.Client | None = None
         self._replies: list[Message] = []  # which outlive a connection, as do the commands that owe them
@@ -49,6 +53,10 @@ class Link:
         self._status_due_s = self._rival_until_s = 0.0
         self._is_leaving = False
         self._report("")
+
+    @property
+    def _caveat(self) -> str:
+        return _RIVAL if monotonic() < self._rival_until_s else _OUTDATED * self.is_outdated
 
     def _report(self, problem: str) -> None:
         if problem and self._lab.broker and problem != self._lab.broker["problem"]:
@@ -62,7 +70,13 @@ class Link:
             began_s = monotonic()
             try:
                 await self._connected()
-            except* (aiomqtt.MqttError, OSError, ValueError) as errors:  # the last, for a host or file that is no such
+            except* (
+                aiomqtt.MqttError,
+                OSError,
+                ValueError,
+                RuntimeError,
+                InputError,
+            ) as errors:  # a bad host or path too
                 self._client = None
                 self._report(_problem(self._settings, errors.exceptions[0]))
             retry_s = 0.25 if monotonic() - began_s > _KEEPALIVE_S else min(2 * retry_s, _LONGEST_RETRY_S)
@@ -81,10 +95,9 @@ class Link:
             will=aiomqtt.Will(f"{self._prefix}/status", will, qos=1, retain=True),
             clean_session=True,  # so that no command waits at the broker, to be run when its time is past
             keepalive=_KEEPALIVE_S,
-            max_queued_incoming_messages=10 * _MOST_COMMANDS,
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )
-        async with client, asyncio.TaskGroup() as tasks:
+        async with _entered(client), asyncio.TaskGroup() as tasks:
             await client.subscribe(f"{self._prefix}/status")
             if settings.commands:
                 await client.subscribe(f"{self._prefix}/commands/+", qos=1)
@@ -111,7 +124,7 @@ class Link:
     async def _keep_status(self) -> None:
         told = None
         while not self._is_leaving:
-            self._report(_RIVAL if monotonic() < self._rival_until_s else "")
+            self._report(self._caveat)
             status = await self._status() | {"online": True}
             gist = {key: value for key, value in status.items() if key not in _EVER_CHANGING}
             if (gist != told or monotonic() > self._status_due_s) and not self._is_leaving:
@@ -139,30 +152,37 @@ class Link:
         topic, payload = message.topic.value.removeprefix(f"{self._prefix}/"), bytes(message.payload or b"")
         if topic == "status":
             with suppress(InputError):
-                if not message.retain and (status := parse(payload)).get("daemon") != self._name:
-                    self._rival_until_s = monotonic() + 2.5 * _STATUS_EVERY_S if status.get("online") else 0
-                    if not status.get("online"):  # an earlier daemon's will has replaced our word
-                        self._status_due_s = 0
+                self._hear_status(parse(payload), message.retain)
         elif topic.startswith("commands/") and self._settings.commands and not self._is_leaving:
             self._obeying.add(task := asyncio.create_task(self._obey(topic[9:], payload, message.retain)))
             task.add_done_callback(self._obeying.discard)
 
+    def _hear_status(self, status: Json, is_retained: bool) -> None:
+        at_s, lasts_s = status.get("at_unix_s"), 2.5 * _STATUS_EVERY_S
+        is_recent = not is_retained or (isinstance(at_s, float) and abs(time() - at_s) < lasts_s)
+        if not status.get("online") and not is_retained:  # a rival has left, or a late will has replaced our word
+            self._status_due_s = self._rival_until_s = 0
+        elif status.get("online") and status.get("daemon") != self._name and is_recent:
+            self._rival_until_s = monotonic() + lasts_s
+
     async def _obey(self, name: str, payload: bytes, is_retained: bool) -> None:
         """Commands begin in the order that they came, and `off` waits for none to end."""
         reply: Json = {"id": None, "command": name[:100], "simulated": self._about["simulated"]}
+        self._under_way += 1
         try:
             arguments = parse(payload)
             identifier = arguments.pop("id", None)
             reply["id"] = identifier if isinstance(identifier, str | int) else None
-            admit(self._lab.study, name, identifier, arguments, is_retained)
-            if name not in SAFE and monotonic() < self._rival_until_s:
-                raise InputError(_RIVAL)
-            if name not in SAFE and len(self._obeying) > _MOST_COMMANDS:
+            if name not in SAFE and self._under_way > _MOST_COMMANDS:
                 raise BusyError(f"Over {_MOST_COMMANDS} commands are under way. Wait for their replies.")
+            admit(self._lab.study, name, identifier, is_retained)
+            if name not in SAFE and self._caveat:
+                raise InputError(self._caveat)
             result = await (self._status() if name == "status" else self._on_lab(COMMANDS[name](self._lab, arguments)))
             reply |= {"ok": True, "result": result}
         except Exception as error:
             reply |= {"ok": False, "error": str(explain(error))}
+        self._under_way -= 1
         self._replies.append(Message("replies", json.dumps(reply)))
         self._has_replies.set()
 
@@ -175,9 +195,21 @@ class Link:
             await self._has_replies.wait()
 
 
+@asynccontextmanager
+async def _entered(client: aiomqtt.Client) -> AsyncIterator[None]:
+    """aiomqtt leaves a half-made connection open, and the broker would later publish its will."""
+    try:
+        await client.__aenter__()
+        yield
+    finally:
+        with suppress(aiomqtt.MqttError, TimeoutError):
+            async with asyncio.timeout(0.5):
+                await client.__aexit__(None, None, None)
+
+
 def _password(settings: BrokerSettings, study: Path) -> str | None:
     if settings.password_file:
-        return _file(study, settings.password_file).read_text(encoding="utf-8-sig").strip("\r\n")
+        return read_text(_file(study, settings.password_file)).strip("\r\n")
     return settings.password.get_secret_value() if settings.password else None
 
 
