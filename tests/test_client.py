@@ -58,7 +58,7 @@ def test_a_script_sets_measures_and_tunes_and_cannot_undo_an_off(tuned, tmp_path
             lab.set_drives([5] * 14)
         assert lab.status()["state"] == "idle"
         lab.confirm_empty()
-        lab.set_drives([900] + [0] * 13)
+        lab.set_drives([0] * 7 + [900] + [0] * 6)
         assert math.isnan(lab.measure().cct_k)
         result = lab.wait(
             lab.start(
