@@ -1,19 +1,17 @@
 """Instruments whose vendor's program exports each reading into a watched folder."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from labctl.errors import InputError, InstrumentError
-from labctl.formats.reflectance_files import read_reflectances
-from labctl.formats.spectra_table import read_spectra
-from labctl.formats.tables import naming, read_text
+from labctl.formats.reader import read_batches, read_reflectances
+from labctl.formats.tables import naming
 from labctl.instruments import CalibrationState, Site
 from labctl.light import white
-from labctl.spectrum import Floats, Reflectance, on_grid, parse_unit
+from labctl.spectrum import Floats, Reflectance, on_grid
 
 from .links.folder import Folder
 from .settings import FolderMeterSettings, FolderSpectrophotometerSettings
@@ -22,7 +20,6 @@ _PHOTOMETRIC_UNITS = {
     "radiance": r"cd\s*/\s*(m\s*\^?[2²]?|㎡)|^\W*(lv|luminance|亮度)\b",
     "irradiance": r"\b(lx|lux)\b",
 }
-_SPECTRAL_UNIT = re.compile(r"(?<![a-zA-Z])[mµμu]?W[^,;\t\n]{2,25}?nm(?:\^?-1)?")
 _NUMBER = r"(?<![\w.])[0-9]+(?:[.,][0-9]+)?(?:e[+-]?[0-9]+)?"
 _MOST_APART = 0.05
 _LEAST_STATED = 0.1
@@ -30,7 +27,7 @@ _LEAST_STATED = 0.1
 
 
 class FolderMeter:
-    """A generic importer: no vendor's layout is assumed, and so the unit must be stated."""
+    """Many exports name no unit, so rig.toml must. One that contradicts it is refused."""
 
     def __init__(self, name: str, settings: FolderMeterSettings, site: Site) -> None:
         self._folder, self._settings = Folder(name, settings, site), settings
@@ -43,11 +40,11 @@ class FolderMeter:
         return await self._folder.read(self._parse)
 
     def _parse(self, file: Path) -> tuple[Floats, Floats]:
-        spectra, column = read_spectra(file), self._settings.column
-        if (len(spectra.names) != 1) if column is None else (column - 2 >= len(spectra.names)):
-            raise InputError(
-                f"{file.name} holds {len(spectra.names)} spectra. Export one, or set `column` in rig.toml."
-            )
+        batches, column = read_batches(file, self._settings.unit), self._settings.column
+        found = [(batch, row) for batch in batches for row in batch.values]
+        if (len(found) != 1) if column is None else (column - 2 >= len(found)):
+            raise InputError(f"{file.name} holds {len(found)} spectra. Export one, or set `column` in rig.toml.")
+        spectra, values = found[(column or 2) - 2]
         if spectra.simulated and not self._settings.simulated:
             raise InstrumentError(f"{self._folder.where}: {file.name} is simulated, and this rig is real.")
         if spectra.wavelength_nm.max() < self._settings.last_nm:
@@ -58,20 +55,13 @@ class FolderMeter:
             raise InputError(
                 f"{file.name} has other wavelengths than the first export. Restore those, or run `labctl shutdown`."
             )
-        values = parse_unit(self._settings.unit)[1] * spectra.values[(column or 2) - 2]
         with naming(file):
-            self._check_scale(read_text(file), float(white.lux(on_grid(spectra.wavelength_nm, values))))
+            self._check_scale(spectra.remarks, float(white.lux(on_grid(spectra.wavelength_nm, values))))
         self._wavelength_nm = spectra.wavelength_nm
         return spectra.wavelength_nm, values
 
     def _check_scale(self, text: str, computed: float) -> None:
-        """Against a spectral unit that it names, and a line that has one number and a photometric unit."""
-        named = []
-        for words in _SPECTRAL_UNIT.findall(text):
-            with suppress(InputError):
-                named.append((parse_unit(words), words))
-        if named and parse_unit(self._settings.unit) not in dict(named):
-            raise InputError(f"it says {named[0][1]}, and rig.toml {self._settings.unit}. Correct `unit` there.")
+        """Against a line that has one number and a photometric unit."""
         unit, stated = re.compile(_PHOTOMETRIC_UNITS[self._settings.quantity]), []
         for line in text.casefold().splitlines():
             if unit.search(line) and len(found := re.findall(_NUMBER, unit.sub(" ", line))) == 1:

@@ -1,4 +1,4 @@
-"""labctl runs a colour-science lab. See `metrics`, `design`, `region`, `load` and `connect`."""
+"""labctl runs a colour-science lab. See `metrics`, `design`, `region`, `read_spectra`, `load` and `connect`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -7,14 +7,30 @@ from .version import __version__
 
 if TYPE_CHECKING:
     from .client import connect
+    from .formats.ratings_table import read_ratings
+    from .formats.reader import read_spectra
+    from .formats.samples_table import read_samples
+    from .frames import load
     from .light.metrics import metrics
     from .offline import design, read_lamp, region
-    from .records.runs import load
 
-__all__ = ["__version__", "connect", "design", "load", "metrics", "read_lamp", "region"]
+__all__ = [
+    "__version__",
+    "connect",
+    "design",
+    "load",
+    "metrics",
+    "read_lamp",
+    "read_ratings",
+    "read_samples",
+    "read_spectra",
+    "region",
+]
 
-_HOMES = {"connect": ".client", "load": ".records.runs", "metrics": ".light.metrics"}
+_HOMES = {"connect": ".client", "load": ".frames", "metrics": ".light.metrics"}
 _HOMES |= dict.fromkeys(["design", "read_lamp", "region"], ".offline")
+_HOMES |= {"read_ratings": ".formats.ratings_table", "read_samples": ".formats.samples_table"}
+_HOMES |= {"read_spectra": ".formats.reader"}
 
 
 def __getattr__(name: str) -> object:

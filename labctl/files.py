@@ -19,6 +19,11 @@ def read_bytes(path: Path, limit_mb: int) -> bytes:
     return content
 
 
+def check_new(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} exists, and labctl overwrites nothing. Name a new file.")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft to write. Readers see the old file or the whole new one, even after a power cut."""

@@ -70,16 +70,18 @@ class DesignedLight:
         )
 
 
-def read_lamp(source: Source, cabinet: CabinetName = "test") -> CalibratedLamp:
-    """From a calibration table, or from a study folder's latest calibration."""
-    if not Path(source).is_dir():
-        table = read_lamp_table(Path(source))
+def read_lamp(source: Source, cabinet: CabinetName = "test", *, unit: str | None = None) -> CalibratedLamp:
+    """From a study folder's latest calibration, or from a table. `unit` is for one that is not in W/(m2 nm)."""
+    if not (path := Path(source).expanduser()).is_dir():
+        table = read_lamp_table(path, unit)
         return CalibratedLamp(Lamp.through(table.drives, table.spectra).plus(table.room), table.simulated, Tolerance())
+    if unit:
+        raise InputError("A unit goes with a calibration table, and a study's calibration has its own. Leave it out.")
     from .address import study_folder
     from .records.ledger import Ledger
     from .study.folder import read_setup
 
-    setup = read_setup(study_folder(Path(source)))
+    setup = read_setup(study_folder(path))
     calibration = Ledger(setup).calibration(cabinet).lamps[cabinet]
     return CalibratedLamp(calibration.lamp(), setup.rig.simulated, setup.study.tolerance)
 

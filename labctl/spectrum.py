@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 from unicodedata import normalize
 
@@ -18,10 +19,12 @@ GRID_NM: Floats = np.arange(380.0, 781.0)
 """The grid of all calculations. Its step is 1 nm, so a sum over it is an integral."""
 WITH_ULTRAVIOLET_NM: Floats = np.arange(300.0, 781.0)
 LEAST_RANGE_NM = (400, 700)
-WIDEST_STEP_NM = 20
+WIDEST_STEP_NM = 25
+_LEAST_REFLECTANCE_RANGE_NM = (420, 680)
 UNITS: dict[Quantity, str] = {"irradiance": "W/(m2 nm)", "radiance": "W/(sr m2 nm)"}
-_WATTS = {"w": 1.0, "mw": 1e-3, "uw": 1e-6}
+_WATTS = {"w": 1.0, "mw": 1e-3, "uw": 1e-6, "nw": 1e-9}
 _SQUARE_METRES = {"m2": 1.0, "cm2": 1e-4}
+_NANOMETRES = {"nm": 1.0, "um": 1e3}
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,12 @@ class Reflectance:
 def parse_unit(unit: str) -> tuple[Quantity, float]:
     """The quantity of a unit such as "mW/m2/nm" or "W/(sr m2 nm)", and the factor that makes it SI."""
     plain = normalize("NFKC", unit).casefold().replace("\N{GREEK SMALL LETTER MU}", "u").replace("\N{MINUS SIGN}", "-")
-    power, *rest = re.findall(r"[a-z]+2?", re.sub(r"\^|-1|-(?=2)", "", plain)) or [""]
-    for area, square_metres in _SQUARE_METRES.items():
-        if power in _WATTS and sorted(rest) in ([area, "nm"], [area, "nm", "sr"]):
-            return "radiance" if "sr" in rest else "irradiance", _WATTS[power] / square_metres
+    for word, symbol in [("milli", "m"), ("micro", "u"), ("watts?", "w"), (r"per|[\^{}]|-1|-(?=2)", "")]:
+        plain = re.sub(word, symbol, plain)
+    power, *rest = re.findall(r"[mun]?w|c?m2|[nu]m|sr|[^\W_]", plain) or [""]
+    for (area, square_metres), (band, nanometres) in product(_SQUARE_METRES.items(), _NANOMETRES.items()):
+        if power in _WATTS and sorted(rest) in ([area, band], sorted([area, band, "sr"])):
+            return "radiance" if "sr" in rest else "irradiance", _WATTS[power] / square_metres / nanometres
     raise InputError(f"{unit!r} is not a known unit. Write it like W/m2/nm, mW/m2/nm, uW/cm2/nm or W/sr/m2/nm.")
 
 
@@ -108,8 +113,17 @@ def on_grid(wavelength_nm: ArrayLike, values: ArrayLike, grid_nm: Floats = GRID_
     return np.asarray(np.diff(curve.antiderivative()(edges_nm), axis=-1))
 
 
-def _check_coverage(source_nm: Floats) -> None:
-    first_nm, last_nm = LEAST_RANGE_NM
+def reflectance_on(grid_nm: Floats, wavelength_nm: Floats, values: Floats) -> Floats:
+    """From rising wavelengths. Beyond what was measured, the nearest value stands, as CIE 15 asks."""
+    from scipy.interpolate import PchipInterpolator
+
+    _check_coverage(wavelength_nm, _LEAST_REFLECTANCE_RANGE_NM)
+    with np.errstate(over="ignore"):
+        return np.asarray(PchipInterpolator(wavelength_nm, values, axis=-1)(np.clip(grid_nm, *wavelength_nm[[0, -1]])))
+
+
+def _check_coverage(source_nm: Floats, least_range_nm: tuple[int, int] = LEAST_RANGE_NM) -> None:
+    first_nm, last_nm = least_range_nm
     if source_nm[0] > first_nm or source_nm[-1] < last_nm:
         raise InputError(
             f"The wavelengths run from {source_nm[0]:g} to {source_nm[-1]:g}. "

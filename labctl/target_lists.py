@@ -1,6 +1,5 @@
 """Targets as users write them: a table's rows, a command's options, or Python dictionaries."""
 
-import re
 from collections.abc import Mapping, Sized
 from numbers import Real
 from pathlib import Path
@@ -9,8 +8,8 @@ from typing import Any, cast
 import numpy as np
 
 from .errors import InputError
-from .formats.spectra_table import read_one_spectrum
-from .formats.tables import Table, heading, naming, read_table
+from .formats.reader import read_spectra
+from .formats.tables import Table, heading, log, naming, read_table, unguarded
 from .light import tables, tm30, white
 from .light.targets import SHIFT, Target
 from .settings import name_unknown, validated
@@ -24,6 +23,7 @@ _NUMBERS = ("cct_k", "duv", "lux", "rf", "rg", "x", "y", "u_prime", "v_prime", *
 _TEXTS = ("name", "aim", "match", "note")
 _SYNONYMS = {
     "cct": "cct_k",
+    "tcp_k": "cct_k",
     "lx": "lux",
     "lux_lx": "lux",
     "illuminance": "lux",
@@ -50,14 +50,14 @@ def targets_in(table: Table, aim: str | None) -> list[NamedTarget]:
         raise InputError(f"{path.name} has two columns for {twice[0]}. Keep one.")
     targets = []
     for line, cells in table.rows:
-        row: dict[str, Any] = {"name": f"line {line}"}
+        row: dict[str, Any] = {"name": table.where(line)}
         for column, (key, cell) in enumerate(zip(keys, cells, strict=True)):
             if key in _SHIFTS and cell:
-                is_percent = "%" in cell + table.titles[column]
+                is_percent = "%" in cell + table.titles[column] + table.units[column]
                 row[key] = table.number(line, column, cell.removesuffix("%")) / (100 if is_percent else 1)
             elif cell and (key or column):  # an untitled first column numbers the rows
-                row[key] = table.number(line, column, cell) if key in _NUMBERS else cell
-        targets.append(named_target(row, f"{path.name}, line {line}", path.parent, aim))
+                row[key] = table.number(line, column, cell) if key in _NUMBERS else unguarded(cell)
+        targets.append(named_target(row, table.place(line), path.parent, aim))
     return targets
 
 
@@ -96,12 +96,16 @@ def _spectrum_of(match: Any, place: str, folder: Path) -> Floats:
         if not isinstance(match, Sized) or len(match) != 2:
             raise InputError(f"{place}: match should be a name, a file, or a pair of wavelengths and values.")
         spectrum = on_grid(*cast(Any, match))
-    elif name := {each.casefold(): each for each in tables.illuminant_names()}.get(_as_colour_science_has(str(match))):
+    elif name := tables.illuminant_named(str(match)):
         spectrum = tables.illuminant(name)
     elif (path := folder / match).is_file():
-        wavelength_nm, values = read_one_spectrum(path)
+        spectra = read_spectra(path)
+        log.info("%s: read as %s.", path.name, spectra.read_as)
         with naming(path):
-            spectrum = on_grid(wavelength_nm, values)
+            if len(spectra.names) > 1 or spectra.kind == "reflectance":
+                held = "reflectances" if spectra.kind == "reflectance" else f"{len(spectra.names)} spectra"
+                raise InputError(f"it holds {held}. Save the light to match in a file of its own.")
+            spectrum = on_grid(spectra.wavelength_nm, spectra.values[0])
     else:
         raise InputError(
             f"{place}: match {str(match)!r} is neither a file nor a CIE illuminant, "
@@ -110,7 +114,3 @@ def _spectrum_of(match: Any, place: str, folder: Path) -> Floats:
     if spectrum.ndim > 1 or is_noise(spectrum) or white.lux(spectrum) <= 0:
         raise InputError(f"{place}: match should be one spectrum, and not a dark one.")
     return spectrum
-
-
-def _as_colour_science_has(name: str) -> str:
-    return re.sub(r"^f(?=\d)", "fl", name.casefold())

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from labctl.files import read_bytes
-from labctl.formats.tables import LIMIT_MB
+from labctl.formats.sheets import LIMIT_MB
 from labctl.settings import Settings
 
 Share = Annotated[float, Field(ge=0, le=0.5)]

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from labctl.errors import InputError, InstrumentError
-from labctl.formats.reflectance_files import read_reflectances
+from labctl.formats.reader import read_reflectances
 from labctl.instruments import Site
 from labctl.light.surfaces import cielab
 from labctl_drivers.folder import FolderMeter, FolderSpectrophotometer

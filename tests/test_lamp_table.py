@@ -47,9 +47,9 @@ def test_a_table_as_people_save_it_gives_the_same_lamp(
     [
         (CLEAN.replace("0.510", "n/a", 1), "line 2, column '400': 'n/a' is not a number"),
         (CLEAN.replace("0.510", "nan", 1), "line 2"),
-        (CLEAN.replace(",0.510", "", 1), "line 2, column '700'"),
+        (CLEAN.replace(",0.510", "", 1), "line 2 is short"),
         (CLEAN.replace(".", ","), "separate the columns with semicolons"),
-        (CLEAN.replace(",", ";").replace("0.510", "0,510"), "line 3"),
+        (CLEAN.replace(",", ";").replace("0.510", "0,510"), "line 2"),
         (CLEAN.replace("\n1,125", "\n1,255"), "line 5 repeats channel 1"),
         (CLEAN.replace("\n1,255", "\n1,200"), "no row for channel 1 at full scale"),
         (CLEAN.replace("\n1,", "\n0,"), "channel from 1"),

@@ -318,7 +318,7 @@ def test_hexadecimal_is_read_however_it_is_pasted(tmp_path, frame):
         ("1 2,1.02E+11", "not hexadecimal"),
         ("1 2,", "frame is missing"),
         ("1 2,AA,256", "'256' is not an address"),
-        ("1 2,AA,1\n1 2,AA", "line 3: only one"),
+        ("1 2,AA,1\n1 2,AA,", "line 3: only one"),
     ],
     ids=lambda value: value[:20],
 )

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labctl.errors import InputError
-from labctl.formats.spectra_table import read_spectra
+from labctl.formats.reader import read_spectra
 
 AT_NM = np.arange(380, 781, 5)
 LAMPS = {"Gië Bäfé": colour.SDS_ILLUMINANTS["FL2"][AT_NM], "dark": 0 * AT_NM, "green": 250.5 * (AT_NM == 530)}
@@ -38,7 +38,7 @@ def test_a_table_as_people_save_it_gives_the_same_spectra(tmp_path_factory, rows
     ("text", "cause"),
     [
         (CLEAN.replace("\n380,1.18", "\n380,NaN"), "line 2, column 'Gië Bäfé'"),
-        (CLEAN.replace("\n380,1.18", "\n380,oops"), "the row for 380 holds"),
+        (CLEAN.replace("\n380,1.18", "\n380,oops"), "line 2, .* is not a number"),
         (CLEAN.replace("\n500,", "\n5OO,"), "line 26"),
         (CLEAN.replace(".", ","), "separate the columns with semicolons"),
         ("hello", "no header with wavelengths"),

@@ -65,6 +65,12 @@ def choose_sessions(runs: Sequence[Run], simulated: bool) -> tuple[list[Run], di
     return chosen, left_out
 
 
+def first_spellings(sessions: Sequence[Run]) -> list[str]:
+    """Each session's observer. An observer's visits are one observer, as the first of them was spelt."""
+    spellings = [run.attrs["observer"] for run in sessions]
+    return [next(first for first in spellings if same_observer(first, each)) for each in spellings]
+
+
 def pool(sessions: Sequence[Run]) -> Ratings:
     for run in sessions:
         _check_same_study(sessions[0], run)
@@ -75,10 +81,7 @@ def pool(sessions: Sequence[Run]) -> Ratings:
     def column(name: str) -> NDArray[np.generic]:
         return np.concatenate([run.tables["trials"][name][answered(run)] for run in sessions])
 
-    # An observer's visits are one observer, as the first of them was spelt.
-    spellings = [run.attrs["observer"] for run in sessions]
-    firsts = [next(first for first in spellings if same_observer(first, each)) for each in spellings]
-    ids = np.repeat(firsts, [answered(run).sum() for run in sessions])
+    ids = np.repeat(first_spellings(sessions), [answered(run).sum() for run in sessions])
     (observers, observer), (exhibits, exhibit), (conditions, condition) = (
         np.unique(labels, return_inverse=True) for labels in (ids, column("exhibit"), column("condition"))
     )

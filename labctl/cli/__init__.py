@@ -1,10 +1,11 @@
 """The command line. Commands import what they need when they run, so that `--help` stays quick."""
 
 import io
+import logging
 import sys
 
 from ..errors import LabError
-from . import control, demo, instruments, lamp_jobs, light, profile, screen, session, steps
+from . import control, demo, export, instruments, lamp_jobs, light, profile, screen, session, steps
 from .app import app, tell
 
 _LIGHT = (lamp_jobs.calibrate, light.design, lamp_jobs.tune, lamp_jobs.sweep, light.metrics, light.region)
@@ -12,16 +13,28 @@ _SESSION = (session.run, session.pause, session.resume, session.repeat, session.
 _CONTROLS = (control.status, control.watch, control.stop, control.off, control.serve, control.shutdown)
 _FIRST = (demo.demo, demo.try_, steps.init, screen.ui, steps.check)
 _INSTRUMENTS = (instruments.ports, instruments.probe, instruments.replay, instruments.simulate)
-for _command in (*_FIRST, *_INSTRUMENTS, *_LIGHT, *_SESSION, screen.pad, steps.fit, steps.report, *_CONTROLS):
+_RESULTS = (steps.fit, steps.report, export.export)
+for _command in (*_FIRST, *_INSTRUMENTS, *_LIGHT, *_SESSION, screen.pad, *_RESULTS, *_CONTROLS):
     app.command(_command.__name__.removesuffix("_"))(_command)
 app.add_typer(profile.app, name="profile")
 app.add_typer(instruments.samples, name="samples")
+
+
+class _Telling(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell("Warning: " * (record.levelno >= logging.WARNING) + record.getMessage())
+
+
+_TELLING = _Telling()
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take every name
+    reading = logging.getLogger("labctl.formats")  # how each file was read
+    reading.setLevel(logging.INFO)
+    reading.addHandler(_TELLING)
     try:
         app(prog_name="labctl")
     except LabError as error:

@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import InputError
+from ..files import check_new
 from .app import AsJson, show_rows, tell
+from .reading import Decimal, Separator, Sheet, Unit, dialect_of, expanded
 
 if TYPE_CHECKING:
     from ..offline import DesignedLight
 
 Lamp = Annotated[Path | None, typer.Option(metavar="CAL.csv", help="A calibration table, in place of the study's.")]
+LampUnit = Annotated[str | None, typer.Option("--unit", help="Of a --lamp that names none. W/m2/nm if not given.")]
 Cct = Annotated[float | None, typer.Option("--cct", metavar="K")]
 Number = Annotated[float | None, typer.Option(metavar="X")]
 Bands = Annotated[list[str] | None, typer.Option("--tolerance", metavar="KEY=X", help="Like cct_k=25. Repeatable.")]
@@ -20,51 +23,61 @@ Save = Annotated[Path | None, typer.Option(metavar="OUT.csv", help="Write the li
 Plot = Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw the lights, as PNG, SVG or PDF.")]
 
 _WHITE = {"lux": ".4g", "cct_k": ".0f", "duv": "z.4f", "rf": ".1f", "rg": ".1f"}
+_LAB = dict.fromkeys(["L*", "a*", "b*"], "z.2f")
 _SAVED = [*_WHITE, "x", "y", "ra", "r9", "efficacy_lm_w", "damage_mw_lm", "problem", "simulated"]
 
 
 def metrics(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Tables of spectra, either way round.")],
-    unit: Annotated[str | None, typer.Option(help="Like W/m2/nm or mW/sr/m2/nm. Without it, no lux.")] = None,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Tables, exchange files or meters' exports.")],
+    unit: Unit = None,
     material: Annotated[str, typer.Option(help="For damage: paint, textile, rag-paper or low-grade-paper.")] = "paint",
+    illuminant: Annotated[str, typer.Option(metavar="NAME", help="For a reflectance's colour.")] = "D65",
+    observer_deg: Annotated[int, typer.Option("--observer", metavar="2|10", help="Likewise, in degrees.")] = 10,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    sheet: Sheet = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compute the colorimetry of spectra."""
+    """Compute the colorimetry of lights and reflectances."""
     import numpy as np
 
-    from ..formats.spectra_table import read_spectra
+    from ..file_metrics import rows_of
+    from ..formats.reader import read_batches
     from ..formats.tables import naming
-    from ..light.metrics import metrics
 
-    rows = []
-    for file in _expanded(files):
-        spectra = read_spectra(file)
+    rows: list[dict[str, Any]] = []
+    for file in expanded(files):
+        batches = read_batches(file, unit, dialect_of(separator, decimal, sheet))
         with naming(file):
-            found = metrics(spectra.wavelength_nm, spectra.values, unit, material)
-        if (step_nm := np.median(np.abs(np.diff(spectra.wavelength_nm)))) > 5:
+            for batch in batches:
+                rows += [row | {"file": str(file)} for row in rows_of(batch, material, illuminant, observer_deg)]
+        for read_as in dict.fromkeys(batch.read_as for batch in batches if not as_json):
+            tell(f"{file.name}: read as {read_as}.")
+        steps_nm = [np.median(np.diff(each.wavelength_nm)) for each in batches if each.kind != "reflectance"]
+        if (step_nm := max(steps_nm, default=0)) > 5:
             tell(
                 f"Warning: {file.name} has steps of {step_nm:g} nm. TM-30 asks for 5 or less, or narrow peaks go wrong."
             )
-        about = {"file": str(file), "simulated": spectra.simulated}
-        rows += [{"name": name} | row | about for name, row in zip(spectra.names, found.rows(), strict=True)]
+    if as_json:
+        return show_rows(rows, True, {}, "")
     columns = {"lux": ".4g", "luminance_cd_m2": ".4g", "x": ".4f", "y": ".4f"} | _WHITE | {"ra": ".1f", "r9": "z.0f"}
     columns |= {"efficacy_lm_w": ".0f", "melanopic_edi_lux": ".4g", "damage_mw_lm": ".3g"}
-    show_rows(rows, as_json, columns, "undefined")
-    if not as_json:
-        if any(row["damage_is_lower_bound"] for row in rows):
-            tell("Damage is a lower bound where a spectrum does not reach down to 300 nm.")
-        tell("--json gives the hue bins and samples too." + " Absolute values need --unit." * (unit is None))
-
-
-def _expanded(files: Sequence[Path]) -> list[Path]:
-    """Windows shells leave ~ and * as they are."""
-    files = [file.expanduser() for file in files]
-    return [each for f in files for each in ([f] if f.exists() or not f.name else sorted(f.parent.glob(f.name)) or [f])]
+    for row in rows:
+        row |= dict(zip(_LAB, row["lab"] or [None] * 3, strict=True)) | {"specular": row.get("specular") or None}
+    show_rows(rows, False, columns | _LAB | {"viewing": "", "specular": ""}, "undefined")
+    if any(row["damage_is_lower_bound"] for row in rows):
+        tell("Damage is a lower bound where a spectrum does not reach down to 300 nm.")
+    if any(row["rf"] is not None for row in rows):
+        tell("--json gives the hue bins and samples too.")
+    if any(row["kind"] == "relative" for row in rows):
+        tell("With no unit, a spectrum is a relative light. Give --unit: like mW/m2/nm, or percent or fraction.")
+    return None
 
 
 def design(
     context: typer.Context,
     lamp: Lamp = None,
+    unit: LampUnit = None,
     targets: Annotated[Path | None, typer.Option(metavar="T.csv", help="A table of targets.")] = None,
     cct_k: Cct = None,
     duv: Number = None,
@@ -87,7 +100,7 @@ def design(
     given = {"cct_k": cct_k, "duv": duv, "x": x, "y": y, "match": match, "lux": lux, "rf": rf, "rg": rg}
     target = {key: value for key, value in given.items() if value is not None}
     target |= {f"rcs_h{hue}": shift for hue, shift in _pairs(shifts, "--shift").items()}
-    if not (targets or target or lamp or aim or tolerance or save or plot):
+    if not (targets or target or lamp or unit or aim or tolerance or save or plot):
         from .lamp_jobs import design_study
 
         return design_study(context, as_json)
@@ -97,10 +110,11 @@ def design(
     from .. import offline
     from .follow import progress_bars
 
+    source = offline.read_lamp(lamp or context.obj, unit=unit)
     with progress_bars(transient=True) as bars:
         task = bars.add_task("design", total=None, label="")
         lights = offline.design(
-            (lamp or context.obj).expanduser(),
+            source,
             targets.expanduser() if targets else target,
             aim=aim,
             tolerance=_pairs(tolerance, "--tolerance"),
@@ -118,6 +132,7 @@ def region(
     lux: Annotated[float, typer.Option(metavar="X")],
     duv: Annotated[float, typer.Option(metavar="X")] = 0,
     lamp: Lamp = None,
+    unit: LampUnit = None,
     lowest_rf: Annotated[float, typer.Option(metavar="X")] = 50,
     tolerance: Bands = None,
     save: Save = None,
@@ -128,7 +143,7 @@ def region(
     _check_outputs(save, plot)
     from .. import offline
 
-    source, bands = (lamp or context.obj).expanduser(), _pairs(tolerance, "--tolerance")
+    source, bands = offline.read_lamp(lamp or context.obj, unit=unit), _pairs(tolerance, "--tolerance")
     lights = offline.region(source, cct_k=cct_k, duv=duv, lux=lux, lowest_rf=lowest_rf, tolerance=bands)
     _put_out(lights, save, plot, as_json, is_region=True)
 
@@ -142,8 +157,7 @@ def _pairs(texts: list[str] | None, option: str) -> dict[str, float]:
 
 def _check_outputs(save: Path | None, plot: Path | None) -> None:
     for path in filter(None, (save, plot)):
-        if path.expanduser().exists():
-            raise InputError(f"{path} exists, and labctl overwrites nothing. Name a new file.")
+        check_new(path.expanduser())
     if save and save == plot:
         raise InputError("--save and --plot name one file. Give each its own.")
     if plot and plot.suffix.casefold() not in (".png", ".svg", ".pdf"):

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
+from ..files import check_new
 from .app import AsJson, show, tell
 
 app = typer.Typer(help="Learn a cube's wire profile, or print its frames.", no_args_is_help=True, rich_markup_mode=None)
@@ -25,8 +26,8 @@ def learn(
     as_json: AsJson = False,
 ) -> None:
     """Work a cube's profile out from frames captured at known levels."""
-    if save and save.expanduser().exists():
-        raise InputError(f"{save} exists, and labctl overwrites nothing. Name a new file.")
+    if save:
+        check_new(save.expanduser())
     from ..formats.captures_table import read_captures
     from ..wire.learn import Unsettled, learn
     from ..wire.learn_readings import Capture

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..files import read_bytes
 from .tables import heading, read_table
 
 LIMIT_MB = 2
@@ -24,12 +23,8 @@ class CaptureRow(NamedTuple):
 
 
 def read_captures(path: Path) -> list[CaptureRow]:
-    read_bytes(path, LIMIT_MB)  # a whole port log is refused before it is parsed
-    table = read_table(
-        path, lambda cells: {"levels", "frame"} <= set(map(heading, cells)), "the columns levels and frame"
-    )
-    if twice := [key for key in _COLUMNS if table.header.count(key) > 1]:
-        raise InputError(f"{path.name} has two columns named {twice[0]}. Keep one.")
+    table = read_table(path, _is_header, "the columns levels and frame", limit_mb=LIMIT_MB)
+    table.check_unique(_COLUMNS)
     if not 0 < len(table.rows) <= MOST_CAPTURES:
         raise InputError(f"{path.name} has {len(table.rows)} captures. Give 1 to {MOST_CAPTURES}; six usually do.")
     rows: list[CaptureRow] = []
@@ -38,9 +33,13 @@ def read_captures(path: Path) -> list[CaptureRow]:
             row = CaptureRow(line, parse_levels(levels), _bytes(frame), _address(address), _bytes(reply))
             _check(row, rows[0] if rows else row)
         except InputError as error:
-            raise InputError(f"{path.name}, line {line}: {error}") from error
+            raise InputError(f"{table.place(line)}: {error}") from error
         rows.append(row)
     return rows
+
+
+def _is_header(cells: list[str]) -> bool:
+    return {"levels", "frame"} <= set(map(heading, cells))
 
 
 def parse_levels(text: str) -> tuple[int, ...]:

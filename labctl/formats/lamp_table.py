@@ -1,4 +1,4 @@
-"""A calibration table: `channel`, `drive`, then a column for each wavelength, in W/(m2 nm)."""
+"""A calibration table: `channel`, `drive`, then a column for each wavelength, in W/(m2 nm) unless it says otherwise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..spectrum import GRID_NM, Floats, is_noise, on_grid
+from ..spectrum import GRID_NM, UNITS, Floats, is_noise, on_grid
+from .reader import in_si
+from .spectra import Found
+from .spectra_table import across
 from .tables import heading, naming, read_table, write_table
+from .units import Unit, agreed, given_unit
 
 MOST_CHANNELS = 64
 MOST_LEVELS = 1024
@@ -30,25 +34,25 @@ class LampTable:
         return int(self.drives[0][-1])
 
 
-def read_lamp_table(path: Path) -> LampTable:
+def read_lamp_table(path: Path, unit: str | None = None) -> LampTable:
     """The table's largest drive is full scale, and each channel must reach it."""
     table = read_table(
         path, lambda cells: {"channel", "drive"} <= set(map(heading, cells)), "the columns channel and drive"
     )
-    header, wavelengths_nm = table.header, table.wavelength_columns()
-    numbers = table.numbers([header.index("channel"), header.index("drive"), *wavelengths_nm])
+    table.check_unique(["channel", "drive"])
+    numbers, found = table.numbers([table.header.index("channel"), table.header.index("drive")]), across(table).found()
     seen = set()
-    for (line, _), (channel, drive) in zip(table.rows, numbers[:, :2].tolist(), strict=True):
+    for (line, _), (channel, drive) in zip(table.records, numbers.tolist(), strict=True):
         if channel % 1 or drive % 1 or not (1 <= channel <= MOST_CHANNELS and 0 <= drive <= LARGEST_DRIVE):
             raise InputError(
-                f"{path.name}, line {line}: give the channel from 1 to {MOST_CHANNELS}, "
+                f"{table.place(line)}: give the channel from 1 to {MOST_CHANNELS}, "
                 f"and the drive in whole counts up to {LARGEST_DRIVE}."
             )
         if (channel, drive) in seen:
-            raise InputError(f"{path.name}, line {line} repeats channel {channel:g} at {drive:g}. Keep one row.")
+            raise InputError(f"{table.place(line)} repeats channel {channel:g} at {drive:g}. Keep one row.")
         seen.add((channel, drive))
     with naming(path):
-        readings = on_grid(list(wavelengths_nm.values()), numbers[:, 2:])
+        readings = np.concatenate([_irradiance(each, given_unit(unit)) for each in found])
 
     channels, levels = numbers[:, 0], numbers[:, 1]
     room = readings[levels == 0].mean(axis=0) if 0 in levels else np.zeros(GRID_NM.size)
@@ -65,13 +69,25 @@ def read_lamp_table(path: Path) -> LampTable:
         spectra.append(readings[lit] - (room if len(lit) == len(rows) else readings[rows[0]]))
     if levels.max() < 1 or all(is_noise(each).all() for each in spectra):
         raise InputError(f"{path.name} holds no light. Check that it is the right file.")
-    return LampTable(drives, spectra, room, table.is_simulated)
+    return LampTable(drives, spectra, room, found[0].spectra.simulated)
+
+
+def _irradiance(found: Found, given: Unit) -> Floats:
+    unit = agreed(found.unit, given)
+    if unit.words in ("", "irradiance"):
+        unit = given_unit(UNITS["irradiance"])
+    if unit.kind != "irradiance" or not unit.factor:
+        raise InputError(
+            f"its unit is {unit.words}, and a calibration is the spectral irradiance on the exhibit. Give it in a unit "
+            "such as W/m2/nm or mW/m2/nm. A radiance L off a white tile of radiance factor r is pi L / r."
+        )
+    spectra = in_si(found.spectra, unit)
+    return on_grid(spectra.wavelength_nm, spectra.values)
 
 
 def write_lamp_table(path: Path, table: LampTable) -> None:
-    rows: list[Sequence[object]] = [[1, 0, table.simulated, *table.room.tolist()]]
+    about = [table.simulated, UNITS["irradiance"]]
+    rows: list[Sequence[object]] = [[1, 0, *about, *table.room.tolist()]]
     for channel, ramp in enumerate(zip(table.drives, table.spectra, strict=True), 1):
-        rows += [
-            [channel, int(at), table.simulated, *(own + table.room).tolist()] for at, own in zip(*ramp, strict=True)
-        ]
-    write_table(path, ["channel", "drive", "simulated", *(f"{nm:g}" for nm in GRID_NM)], rows)
+        rows += [[channel, int(at), *about, *(own + table.room).tolist()] for at, own in zip(*ramp, strict=True)]
+    write_table(path, ["channel", "drive", "simulated", "unit", *(f"{nm:g}" for nm in GRID_NM)], rows)

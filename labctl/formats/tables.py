@@ -1,46 +1,87 @@
-"""Text tables as people and spreadsheets save them."""
+"""Tables as people and spreadsheets save them, either way round."""
 
 import csv
-import io
-import locale
+import logging
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from bs4 import UnicodeDammit
 
 from ..errors import InputError
-from ..files import read_bytes, replacing
+from ..files import replacing
 from ..spectrum import Floats
+from . import workbooks
+from .headings import heading
+from .sheets import ANY_DIALECT, LIMIT_MB, SEPARATORS, Dialect, Record, Sheet, cells_of, read_sheets
 
-LIMIT_MB = 200
-_SEPARATORS = ",;\t| "
-_ENCODINGS = ["utf-8", locale.getencoding(), "windows-1252"]  # Excel saves CSV in the system's own
-_HEADER_WITHIN_LINES = 100
-_DECIMAL_COMMA = re.compile(r"\W?\d*,\d+([eE]\W?\d+)?\s?%?")
-_WAVELENGTH = re.compile(r"(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)\s?(?:nm)?", re.IGNORECASE)
+__all__ = ["NUMBER", "NoTableError", "Table", "heading", "log", "naming", "read_table", "write_table"]
+
+log = logging.getLogger("labctl.formats")
+"""Says how each file was read, and what was passed over."""
+HEADER_WITHIN_LINES = 1000
+NUMBER = re.compile(r"\W?(\d*[.,]?\d+\.?(e\W?\d+)?\s?%?|nan|inf)", re.IGNORECASE)
+_MAY_BE_THOUSANDS = re.compile(r"\W?[1-9]\d{0,2}\D\d{3}")
+_MARKS_COUNTED = 200
+_UNIT = re.compile(r"|-|%|k|lx|lux|nm|counts?|a\.? ?u\.?|units?|单位|[(\[].*[)\]]|[mµμu]?w\b.*nm\S*", re.IGNORECASE)
+_NEEDS_GUARD = r"'*(?:\s*[=+@\-＝＋＠－]|[\t\r]|#(?:[ #]|$))"  # noqa: RUF001
+"""What a spreadsheet would take for a formula, or labctl for a comment."""
+
+
+class NoTableError(InputError):
+    """The file has no header of the kind that was wanted."""
 
 
 @dataclass(frozen=True)
 class Table:
-    path: Path
+    sheet: Sheet
+    separator: str
     titles: list[str]
-    rows: list[tuple[int, list[str]]]
-    """Each row's line number, and as many cells as there are titles."""
+    records: list[Record]
+    """Each has as many cells as there are titles."""
     decimal_mark: str
+    units: list[str]
+    """For each column, from a row under the titles."""
+    remarks: list[Record] = field(default_factory=list)
+    """The lines around the table."""
+    title_lines: list[int] = field(default_factory=list)
+    """A line for each title if they run down the first column. A record's number is then its column's."""
+    header_line: int = 0
 
     @property
+    def path(self) -> Path:
+        return self.sheet.path
+
+    @cached_property
     def header(self) -> list[str]:
         return [heading(title) for title in self.titles]
 
+    @cached_property
+    def rows(self) -> list[tuple[int, list[str]]]:
+        """Each row's line number, and as many cells as there are titles."""
+        return [(line, [cell.strip() for cell in record.split("\t")]) for line, record in self.records]
+
     @property
     def is_simulated(self) -> bool:
-        return any(mark.casefold() not in ("false", "0", "") for mark in self.texts("simulated"))
+        return any(map(is_true, set(self.texts("simulated"))))
+
+    @property
+    def read_as(self) -> str:
+        sheet, mark = self.sheet.dialect.sheet, {".": "points", ",": "commas"}[self.decimal_mark]
+        return f"sheet {sheet!r}" if sheet else f"{SEPARATORS[self.separator]} and decimal {mark}"
+
+    def where(self, line: int) -> str:
+        return f"{'column' if self.title_lines else 'line'} {line}"
+
+    def place(self, line: int) -> str:
+        return f"{self.sheet.name}, {self.where(line)}"
 
     def number(self, line: int, column: int, cell: str) -> float:
         try:
@@ -49,50 +90,56 @@ class Table:
             value = float(cell.replace(self.decimal_mark, ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
             value = math.nan
-        if not math.isfinite(value):
-            raise InputError(
-                f"{self.path.name}, line {line}, column {self.titles[column]!r}: {cell[:30]!r} is not a number. "
-                f"Write every number like 1234{self.decimal_mark}5, with no unit or thousands separator."
-            )
-        return value
+        if math.isfinite(value):
+            return value
+        place = f"line {line}, column {self.titles[column] or column + 1!r}"
+        if self.title_lines:
+            place = f"line {self.title_lines[column]}, column {line}"
+        if not cell:
+            raise InputError(f"{self.sheet.name}, {place} is empty. Fill it in, or remove its row.")
+        raise InputError(
+            f"{self.sheet.name}, {place}: {cell[:30]!r} is not a number. "
+            f"Write every number like 1234{self.decimal_mark}5, with no unit or thousands separator."
+        )
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         """Row by column."""
-        values = np.empty((len(self.rows), len(columns)))
-        for row, (line, cells) in zip(values, self.rows, strict=True):
-            row[:] = math.nan
-            with suppress(ValueError):  # the whole row at once is many times quicker
-                row[:] = [cells[column] for column in columns] if self.decimal_mark == "." else math.nan
-            if not np.isfinite(row).all():
-                row[:] = [self.number(line, column, cells[column]) for column in columns]
-        return values
-
-    def texts(self, key: str) -> list[str]:
-        """A column's cells, or empty ones if it is absent, less the mark that `write_table` puts before a formula."""
-        column = self.header.index(key) if key in self.header else None
-        return ["" if column is None else re.sub(r"^'(?=[=+@-])", "", cells[column]) for _, cells in self.rows]
-
-    def wavelength_columns(self) -> dict[int, float]:
-        """In nm, by column."""
-        found = {column: nm for column, title in enumerate(self.titles) if (nm := wavelength_in(title))}
-        if not found or not self.rows:
-            raise InputError(f"{self.path.name} holds no spectra. Give a column for each wavelength, headed like 380.")
-        if strays := [column for column in range(min(found), max(found)) if column not in found]:
-            raise InputError(
-                f"{self.path.name}: column {strays[0] + 1} lies among the wavelengths, and is headed "
-                f"{self.titles[strays[0]][:30]!r}. Head it like 380, or move it."
-            )
+        records: Iterable[str] = (record for _, record in self.records)
+        if self.decimal_mark == ",":
+            records = (record.replace(".", "?").replace(",", ".") for record in records)
+        if self.records:
+            with suppress(ValueError):  # numpy is many times quicker, but cannot say where a fault lies
+                values = np.loadtxt(records, delimiter="\t", comments=None, usecols=columns, ndmin=2)
+                if np.isfinite(values).all():
+                    return values
+        found = np.empty((len(self.records), len(columns)))
+        for row, (line, record) in zip(found, self.records, strict=True):
+            cells = record.split("\t")
+            row[:] = [self.number(line, column, cells[column].strip()) for column in columns]
         return found
 
+    def column(self, column: int) -> list[str]:
+        """Its cells, less the guard that `write_table` puts before a formula."""
+        after = len(self.titles) - column
+        if column < after:
+            return [unguarded(record.split("\t", column + 1)[column].strip()) for _, record in self.records]
+        return [unguarded(record.rsplit("\t", after)[-after].strip()) for _, record in self.records]
 
-def heading(title: str) -> str:
-    """ "CCT (K)" is cct_k."""
-    return re.sub(r"\W+", "_", title.casefold()).strip("_")
+    def texts(self, key: str) -> list[str]:
+        """A column's cells, or empty ones if it is absent."""
+        return self.column(self.header.index(key)) if key and key in self.header else [""] * len(self.records)
+
+    def check_unique(self, keys: Iterable[str]) -> None:
+        if twice := [key for key in keys if key and self.header.count(key) > 1]:
+            raise InputError(f"{self.sheet.name} has two columns named {twice[0]}. Keep one.")
 
 
-def wavelength_in(cell: str) -> float | None:
-    match = _WAVELENGTH.fullmatch(cell)
-    return float(match[1].replace(",", ".")) if match else None
+def is_true(cell: str) -> bool:
+    return cell.casefold() not in ("", "0", "false", "no", "f", "falsch", "faux", "否")
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and re.match(_NEEDS_GUARD, cell[1:]) else cell
 
 
 @contextmanager
@@ -104,92 +151,163 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path.name}: {error}") from error
 
 
-def read_text(path: Path, limit_mb: int = LIMIT_MB) -> str:
-    return UnicodeDammit(read_bytes(path, limit_mb), user_encodings=_ENCODINGS).unicode_markup or ""
-
-
 def read_table(
-    path: Path, is_header: Callable[[list[str]], bool], wanted: str, is_data: Callable[[list[str]], bool] | None = None
+    path: Path,
+    is_header: Callable[[list[str]], bool],
+    wanted: str,
+    dialect: Dialect = ANY_DIALECT,
+    limit_mb: int = LIMIT_MB,
 ) -> Table:
-    """The first line that is a header, or data, settles the separator. Data takes its titles from the line above."""
-    lines = io.StringIO(read_text(path), newline=None).readlines()
-    try:
-        for index, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
-            for separator in _SEPARATORS:
-                cells = next(_split([line], separator))[1]
-                if is_header(cells):
-                    return _table(path, cells, lines, index + 1, separator)
-                if is_data and is_data(cells):
-                    above = [each for _, each in _split(lines[:index], separator) if each]
-                    while not re.match(r"\W*\d", lines[-1]):  # a footer of named values
-                        lines.pop()
-                    return _table(path, _titles_among(above, len(cells), separator), lines, index, separator)
-    except csv.Error as error:
-        raise InputError(f"{path.name} is not a text table ({error}). Save it as CSV.") from error
-    raise InputError(f"{path.name} has no header with {wanted}. Save it as CSV with one.")
+    """The file's one table with such a header, along a row or down the first column."""
+    sheets = read_sheets(path, dialect, limit_mb)
+    tables = [table for sheet in sheets if (table := _across(sheet, is_header) or _down(sheet, is_header))]
+    if not tables:
+        raise NoTableError(f"{path.name} has no header with {wanted}. Add one, and save it as CSV or .xlsx.")
+    if len(tables) > 1:
+        raise InputError(
+            f"{path.name} has such a table on {tables[0].read_as} and on {tables[1].read_as}. "
+            "Put all the rows on one sheet, or hide the others."
+        )
+    log.info("%s: read as %s.", path.name, tables[0].read_as)
+    return tables[0]
 
 
-def _titles_among(rows: list[list[str]], count: int, separator: str) -> list[str]:
-    """The last row above the data, unless that gives the units of the row before it."""
-    may_be_units = len(rows) > 1 and len(rows[-2]) == len(rows[-1]) and not wavelength_in(rows[-1][0])
-    if may_be_units and re.match(r"wave|lambda|λ", heading(rows[-2][0])):
-        return rows[-2]
-    return rows[-1] if rows and (len(rows[-1]) == count or (len(rows[-1]) > 1 and separator != " ")) else [""] * count
+def head_of(sheet: Sheet, separator: str) -> list[Record]:
+    """The first records. Under a wrong separator a quote may seem open, and under the right one it is named later."""
+    head = []
+    with suppress(InputError):
+        for record in islice(sheet.records(separator), HEADER_WITHIN_LINES):
+            head.append(record)
+    return head
 
 
-def _split(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        cells = list(map(str.strip, row))
-        while cells and not cells[-1]:
-            cells.pop()
-        yield reader.line_num, cells
+def _across(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> Table | None:
+    for separator in sheet.separators:
+        for index, (_, record) in enumerate(head_of(sheet, separator)):
+            if is_header(cells_of(record)):
+                return table_under(sheet, separator, index)
+    return None
 
 
-def _table(path: Path, titles: list[str], lines: list[str], skipped: int, separator: str) -> Table:
-    rows = []
-    for line, cells in _split(lines[skipped:], separator):
-        if not cells or cells == titles or _is_comment(cells, len(titles)):
+def table_under(sheet: Sheet, separator: str, header_index: int) -> Table:
+    records = [*sheet.records(separator)]
+    line, header = records[header_index]
+    table = table_of(sheet, separator, cells_of(header), records[header_index + 1 :], records[:header_index])
+    return replace(table, header_line=line)
+
+
+def _down(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> Table | None:
+    for separator in sheet.separators:
+        if not is_header([cells_of(record, 1)[0] for _, record in head_of(sheet, separator)]):
             continue
-        if len(cells) > len(titles):
-            raise InputError(
-                f"{path.name}, line {skipped + line} has {len(cells)} cells under a header of {len(titles)}. "
-                "If its numbers have decimal commas, separate the columns with semicolons."
-            )
-        rows.append((skipped + line, cells + [""] * (len(titles) - len(cells))))
-    return Table(path, titles, rows, _decimal_mark(path, rows, separator))
+        rows, remarks = list[Record](), list[Record]()
+        for line, record in sheet.records(separator):
+            (remarks if _is_comment(record, 0) else rows).append((line, record))
+        width = max((record.rstrip().count("\t") for _, record in rows), default=0)
+        while rows and (rows[0][1].count("\t") < width or "\t" not in rows[0][1].rstrip()):  # a title
+            if _has_number(rows[0][1].partition("\t")[2]):
+                break
+            remarks.append(rows.pop(0))
+        if not is_header(titles := [cells_of(record, 1)[0] for _, record in rows]):
+            continue
+        for line, record in rows:
+            if record.count("\t") < width:
+                raise _short(sheet, line, record.count("\t") + 1, width + 1)
+        _, *columns = map("\t".join, zip_longest(*(record.split("\t") for _, record in rows), fillvalue=""))
+        records = [(number, column) for number, column in enumerate(columns, 2) if column.strip()]
+        return table_of(sheet, separator, titles, records, remarks, [line for line, _ in rows])
+    return None
 
 
-def _is_comment(cells: list[str], columns: int) -> bool:
+def table_of(
+    sheet: Sheet,
+    separator: str,
+    titles: list[str],
+    body: list[Record],
+    remarks: Sequence[Record] = (),
+    title_lines: Sequence[int] = (),
+) -> Table:
+    """Each record is brought to the titles' width. One that may have lost a number is refused."""
+    width, records, remarks, short, units = len(titles), list[Record](), [*remarks], [], [""] * len(titles)
+    for line, record in body:
+        if _is_comment(record, width):
+            remarks.append((line, record))
+            continue
+        if titles[0] and record.startswith(titles[0]) and cells_of(record) == titles:
+            continue
+        if (count := record.count("\t") + 1) > width:
+            if (count := record.rstrip().count("\t") + 1) > width:
+                raise InputError(
+                    f"{sheet.name}, line {line} has {count} cells under a header of {width}. Title every column. "
+                    "If its numbers have decimal commas, separate the columns with semicolons."
+                )
+            record = record.rstrip()
+        elif count < width:
+            short.append((line, count))
+        records.append((line, record + "\t" * (width - count)))
+    if records and all(map(_UNIT.fullmatch, cells := [cell.strip() for cell in records[0][1].split("\t")])):
+        units, records = cells, records[1:]
+    if short and records:
+        line, count = min((each for each in short if each[0] >= records[0][0]), key=lambda e: e[1], default=(0, width))
+        if count < width and any(_has_number(record.split("\t", count)[count]) for _, record in records):
+            raise _short(sheet, line, count, width)
+    mark = sheet.dialect.decimal_mark or decimal_mark_of(sheet, separator, records, bool(title_lines))
+    return Table(sheet, separator, titles, records, mark, units, remarks, [*title_lines])
+
+
+def _short(sheet: Sheet, line: int, count: int, width: int) -> InputError:
+    return InputError(
+        f"{sheet.name}, line {line} is short, with {count} of {width} cells. Complete it, with a separator for each "
+        "empty cell. If it is a remark, start it with '# '."
+    )
+
+
+def _has_number(record: str) -> bool:
+    return any(NUMBER.fullmatch(cell.strip()) for cell in record.split("\t"))
+
+
+def _is_comment(record: str, columns: int) -> bool:
     """A whole row that starts with "#1" is a lamp of that name."""
-    return cells[0].startswith("#") and (cells[0][1:2] in ("", " ", "#") or 2 * len(cells) <= columns)
+    return record.startswith("#") and (record[1:2] in ("", " ", "#") or 2 * len(cells_of(record)) <= columns)
 
 
-def _decimal_mark(path: Path, rows: list[tuple[int, list[str]]], separator: str) -> str:
-    def marked(mark: str, pattern: re.Pattern[str]) -> Iterator[tuple[int, str]]:
-        return ((n, cell) for n, cells in rows if mark in "".join(cells) for cell in cells if pattern.fullmatch(cell))
+def decimal_mark_of(sheet: Sheet, separator: str, records: list[Record], is_turned: bool = False) -> str:
+    """The one that most numbers have. 1,000 does not show which it is, nor does 1.000 in a land of semicolons."""
+    doubtful: list[tuple[int, str]] = []
 
-    # A number like 1,000 may hold a thousands separator, as may 1.000 in a file from a land of semicolons.
-    for mark, pattern in [(",", _DECIMAL_COMMA), *[(".", re.compile(r"\W?\d*\.\d+\S*"))] * (separator == ";")]:
-        if any(not re.fullmatch(r"[1-9]\d{0,2}\D\d{3}", cell) for _, cell in marked(mark, pattern)):
-            return mark
-        for line, cell in marked(mark, pattern):
-            raise InputError(
-                f"{path.name}, line {line}: {cell!r} could be {cell.replace(mark, '')} or a fraction. "
-                "Write it without a thousands separator, or with one more decimal."
-            )
-    return "."
+    def marks() -> Iterator[str]:
+        for line, record in records:
+            if "," in record or "." in record:
+                for cell in map(str.strip, record.split("\t")):
+                    if (mark := "," if "," in cell else "." if "." in cell else "") and NUMBER.fullmatch(cell):
+                        if _MAY_BE_THOUSANDS.fullmatch(cell) and (mark == "," or separator == ";"):
+                            doubtful[:] = doubtful or [(line, cell)]
+                        else:
+                            yield mark
+
+    counts = Counter(islice(marks(), _MARKS_COUNTED))
+    if doubtful and not counts:
+        ((line, cell),) = doubtful
+        raise InputError(
+            f"{sheet.name}, {'column' if is_turned else 'line'} {line}: {cell!r} could be {re.sub('[.,]', '', cell)} "
+            f"or a fraction. Write it without a thousands separator, or make the file's first line decimal={cell[-4]}"
+        )
+    return "," if counts[","] > counts["."] else "."
 
 
 def write_table(path: Path, titles: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """CSV that Excel opens with every name as text. None and NaN are left empty."""
+    """A workbook if the name ends in .xlsx, or CSV that Excel opens with no formula. None and NaN are left empty."""
 
     def as_cell(value: Any) -> Any:
         if isinstance(value, str):
-            return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+            return f"'{value}" if re.match(_NEEDS_GUARD, value) else value
         return (f"{value:.7g}" if value == value else "") if isinstance(value, float) else value
 
-    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(titles)
-        writer.writerows(map(as_cell, row) for row in rows)
+    with replacing(path) as draft:
+        if path.suffix.casefold() == ".xlsx":
+            return workbooks.write(draft, titles, rows)
+        with draft.open("w", encoding="utf-8-sig", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(map(as_cell, titles))
+            writer.writerows(map(as_cell, row) for row in rows)
+    return None

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..spectrum import GRID_NM, Reflectance, on_grid
+from ..spectrum import GRID_NM, Floats, Reflectance, reflectance_on
 from . import tables, white
 
 _SAMPLES = [4, 14, 20, 30, 41, 51, 59, 68, 76, 80, 89, 95]
@@ -16,17 +16,23 @@ def swatches(spectrum: ArrayLike) -> list[str]:
     import colour
 
     light, functions = np.asarray(spectrum, dtype=float), tables.matching_functions(2)
-    tristimulus = (tables.evaluation_samples()[_SAMPLES] * light) @ functions / (light @ functions[:, 1])
-    rgb = np.clip(colour.XYZ_to_sRGB(_DIMMED * tristimulus, white.xy(light)), 0, 1)
+    xyz = (tables.evaluation_samples()[_SAMPLES] * light) @ functions / (light @ functions[:, 1])
+    rgb = np.clip(colour.XYZ_to_sRGB(_DIMMED * xyz, white.xy(light)), 0, 1)
     return [f"#{bytes(row).hex()}" for row in np.round(255 * rgb).astype(np.uint8)]
 
 
-def cielab(reflectance: Reflectance) -> list[float]:
-    """Under D65, for the 10-degree observer. Beyond what was measured, the nearest value stands, as CIE 15 asks."""
+def tristimulus(
+    wavelength_nm: Floats, reflectances: Floats, illuminant: str = "D65", observer_deg: tables.ObserverDeg = 10
+) -> tuple[Floats, Floats]:
+    """XYZ, with 100 for the Y of a perfect white, and CIELAB."""
     import colour
 
-    measured_nm, weights = reflectance.wavelength_nm, tables.illuminant("D65")[:, None] * tables.matching_functions(10)
-    inside = on_grid(measured_nm, reflectance.values)
-    values = np.select([measured_nm[0] > GRID_NM, measured_nm[-1] < GRID_NM], reflectance.values[[0, -1]], inside)
+    weights = tables.illuminant(illuminant)[:, None] * tables.matching_functions(observer_deg)
     white_xyz = weights.sum(axis=0)
-    return [*map(float, colour.XYZ_to_Lab(values @ weights / white_xyz[1], colour.XYZ_to_xy(white_xyz)))]
+    xyz = reflectance_on(GRID_NM, wavelength_nm, reflectances) @ weights / white_xyz[1]
+    return 100 * xyz, colour.XYZ_to_Lab(xyz, colour.XYZ_to_xy(white_xyz))
+
+
+def cielab(reflectance: Reflectance) -> list[float]:
+    """Under D65, for the 10-degree observer."""
+    return [*map(float, tristimulus(reflectance.wavelength_nm, reflectance.values)[1])]

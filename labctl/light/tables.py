@@ -1,5 +1,6 @@
 """The standards' tables on our grid, from colour-science, which takes a second to import and so waits."""
 
+import re
 from functools import cache
 from typing import Literal
 
@@ -55,10 +56,12 @@ def cri_samples() -> Floats:
     return np.array([samples[f"TCS{number:02}"].copy().align(shape).values for number in range(1, 10)])
 
 
-def illuminant_names() -> list[str]:
+def illuminant_named(words: str) -> str | None:
+    """As colour-science spells it: f2 is FL2."""
     import colour
 
-    return [name for name in colour.SDS_ILLUMINANTS if not name.startswith("ISO")]
+    names = {name.casefold(): name for name in colour.SDS_ILLUMINANTS if not name.startswith("ISO")}
+    return names.get(re.sub(r"^f(?=\d)", "fl", words.casefold()))
 
 
 @cache

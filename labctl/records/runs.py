@@ -13,11 +13,14 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..files import replacing
+from ..study.folder import STUDY_FILE
 from . import hdf5
 from .journal import Journal
 from .runfolder import HDF5_FILE, JOURNAL_FILE, RUNS_FOLDER, is_sweep, run_folders, start_of
 
 Table = dict[str, NDArray[Any]]
+GROUPS = ["schedule", "phases", "trials", "switches", "readings", "sweep", "lights/test", "lights/reference"]
+GROUPS += ["notes", "voids", "gaps", "checks", "rejections", "screening", "room_lights", "samples"]
 
 
 @dataclass(frozen=True)
@@ -35,21 +38,19 @@ def export(run: Path) -> None:
         hdf5.write(journal, draft)
 
 
-def load(path: str | Path) -> Run | list[Run]:
-    """Read a run, given its folder or HDF5 file, or every run of a study folder in order."""
-    path = Path(path)
-    if (path / RUNS_FOLDER).is_dir():
-        return read_runs(path, with_sweeps=True)
-    return read_run(path if path.is_file() else path / HDF5_FILE)
+def is_study(path: Path) -> bool:
+    return (path / RUNS_FOLDER).is_dir() or (path / STUDY_FILE).is_file()
 
 
 def read_runs(study: Path, *, with_sweeps: bool = False) -> list[Run]:
     """Sweeps can be large, and hold no ratings."""
     runs = [run for run in run_folders(study) if with_sweeps or not is_sweep(run)]
-    return [read_run(run / HDF5_FILE) for run in runs if (run / HDF5_FILE).exists() or start_of(run)]
+    return [read_run(run) for run in runs if (run / HDF5_FILE).exists() or start_of(run)]
 
 
-def read_run(file: Path) -> Run:
+def read_run(path: Path) -> Run:
+    """Given its folder or its HDF5 file."""
+    file = path / HDF5_FILE if path.is_dir() else path
     journal_path = file.with_name(JOURNAL_FILE)
     if file.name != HDF5_FILE or not journal_path.exists():
         try:
@@ -71,9 +72,7 @@ def _read(source: Path | IO[bytes]) -> Run:
         attrs = {name: np.asarray(value).item() for name, value in file.attrs.items()}
         if attrs["format_version"] > hdf5.FORMAT_VERSION:
             raise InputError(f"{source} has format {attrs['format_version']}, from a later labctl. Upgrade.")
-        groups = ["schedule", "phases", "trials", "switches", "readings", "sweep", "lights/test", "lights/reference"]
-        groups += ["notes", "voids", "gaps", "checks", "rejections", "screening", "room_lights", "samples"]
-        tables = {name: {key: _values(column) for key, column in file[name].items()} for name in groups if name in file}
+        tables = {name: {key: _values(column) for key, column in file[name].items()} for name in GROUPS if name in file}
         study, rig = (json.loads(file[f"setup/{name}_json"][()]) for name in ("study", "rig"))
         return Run(attrs, study, rig, tables)
 

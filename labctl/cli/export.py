@@ -1,0 +1,47 @@
+"""`labctl export`: tidy tables and exchange files."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from .app import AsJson, show, tell
+from .reading import Decimal, Separator, Sheet, Unit, dialect_of, expanded
+
+
+def export(
+    context: typer.Context,
+    sources: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[RUN | FILE...]", help="One run, or files to convert, and not the study."),
+    ] = None,
+    ratings: Annotated[Path | None, typer.Option(metavar="OUT", help="As .csv or .xlsx.")] = None,
+    spectra: Annotated[Path | None, typer.Option(metavar="OUT", help="As .csv, .xlsx or TM-27 (.spdx).")] = None,
+    reflectances: Annotated[Path | None, typer.Option(metavar="OUT", help="As .cxf, .csv, .xlsx or .spdx.")] = None,
+    every_trial: Annotated[
+        bool, typer.Option("--all", help="Also pilots, and practice, catch, voided and missed trials, each marked.")
+    ] = False,
+    unit: Unit = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    sheet: Sheet = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write ratings with their measured conditions, spectra or reflectances, for other programs."""
+    named = {"ratings": ratings, "spectra": spectra, "reflectances": reflectances}
+    if not (targets := {what: path.expanduser() for what, path in named.items() if path}):
+        raise InputError("Say what to write: --ratings OUT.csv, --spectra OUT.csv or --reflectances OUT.cxf.")
+    from .. import exports
+
+    exports.check_targets(targets)
+    source = exports.source_of(context.obj, expanded(sources or []), unit, dialect_of(separator, decimal, sheet))
+    if unit and source.selection:
+        raise InputError("--unit says what a file to convert holds. A study's spectra are written in SI units.")
+    outputs = exports.export(source, targets, every_trial=every_trial)
+    left_out = source.selection.left_out if source.selection and (ratings or spectra) else {}
+    result: dict[str, Any] = {what: {"path": str(each.path), "rows": each.rows} for what, each in outputs.items()}
+    result |= {"left_out": left_out, "simulated": any(each.simulated for each in outputs.values())}
+    show(result, as_json, [f"Wrote {each.path}, with {what}: {each.rows}" for what, each in outputs.items()])
+    for run, reason in left_out.items():
+        tell(f"The ratings of {run} do not count: {reason}.")

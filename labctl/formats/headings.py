@@ -1,0 +1,58 @@
+"""What a column's title means, however it is spelt."""
+
+import re
+from collections.abc import Iterable, Sequence
+from unicodedata import normalize
+
+_CHINESE = {
+    "wavelength": "波长 波長",
+    "name": "名称 名稱 名字 样品名称 样品名 光源名称",
+    "sample": "样品 樣品 样本 试样 色样",
+    "light": "光源 灯",
+    "unit": "单位 單位",
+    "note": "备注 備註 说明",
+    "index": "序号",
+    "id": "编号",
+    "channel": "通道 通道号",
+    "drive": "驱动 驱动值 驅動",
+    "cct": "色温 色溫 相关色温",
+    "lux": "照度",
+    "observer": "观察者 觀察者 观察员 观测者 被试 受试者",
+    "condition": "条件 條件 光照条件 照明条件",
+    "rating": "评分 評分 分数 得分 打分",
+    "exhibit": "展品 画作",
+    "scale": "量表 尺度",
+    "age": "年龄",
+    "sex": "性别",
+    "frame": "帧 数据帧",
+    "levels": "电平",
+}
+_ENGLISH = {word: english for english, words in _CHINESE.items() for word in words.split()}
+_WAVELENGTH = re.compile(
+    r"(?:(?:x|r|w|wl|nm|λ|spec|spectral|spectral[ _](?:nm|data|pct|dec))[ _]?)?"
+    r"(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)(?:[\s_]?[(\[]?(?:nm|纳米)[)\]]?)?(?:\s*[(\[].*[)\]])?",
+    re.IGNORECASE,
+)
+_WAVELENGTH_TITLE = re.compile(
+    r"(wave_?lengths?|wave|wl|w_length|wvl|lambda|λ|wellenlänge|longueur_d_onde|nm|nanomet(er|re)s?)(_in)?(_?nm)?(_\d)?"
+)
+
+
+def heading(title: str) -> str:
+    """ "CCT (K)" and "色温(K)" are cct_k."""
+    return "_".join(_ENGLISH.get(word, word) for word in re.findall(r"[^\W_]+", normalize("NFKC", title).casefold()))
+
+
+def first_of(names: Iterable[str], header: Sequence[str]) -> str:
+    """The first of the names that a header has, or an empty one."""
+    return next((name for name in names if name in header), "")
+
+
+def wavelength_in(cell: str) -> float | None:
+    """As in 380, 380nm, R's X380 and SPECTRAL_NM_380."""
+    match = _WAVELENGTH.fullmatch(cell)
+    return float(match[1].replace(",", ".")) if match else None
+
+
+def is_wavelength_title(cell: str) -> bool:
+    return bool(_WAVELENGTH_TITLE.fullmatch(heading(cell)))

@@ -1,0 +1,53 @@
+"""XML without entities or namespaces, whose elements know their lines."""
+
+import re
+from pathlib import Path
+from xml.etree.ElementTree import Element, ParseError, SubElement, TreeBuilder, indent, tostring
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import XMLParser
+
+from ..errors import InputError
+from ..files import replacing
+from .sheets import Sheet
+
+LIMIT_MB = 50
+LINE = "labctl:line"
+SIMULATED = "SIMULATED by labctl"
+"""In the comment of a file that we write."""
+_NOT_IN_XML = re.compile("[\0-\b\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def is_xml(sheet: Sheet) -> bool:
+    return bool(re.match(r"\s*<[?!\w]", sheet.text))
+
+
+def parse(sheet: Sheet) -> Element:
+    def element(tag: str, attributes: dict[str, str]) -> Element:
+        return Element(tag.rpartition("}")[2], attributes | {LINE: str(parser.parser.CurrentLineNumber + blank_lines)})
+
+    if len(sheet.text) > LIMIT_MB * 1_000_000:
+        raise InputError(f"{sheet.name} is over the limit of {LIMIT_MB} MB for XML. Split it.")
+    parser, text = XMLParser(target=TreeBuilder(element_factory=element)), sheet.text.lstrip()
+    blank_lines = sheet.text.count("\n", 0, len(sheet.text) - len(text))
+    try:
+        parser.feed(text)
+        root: Element = parser.close()
+    except DefusedXmlException:
+        raise InputError(f"{sheet.name} declares XML entities, and labctl reads only plain XML. Remove them.") from None
+    except (ParseError, ValueError) as error:
+        raise InputError(f"{sheet.name} is not whole, plain XML ({error}). Export it again.") from None
+    return root
+
+
+def child(parent: Element, tag: str, text: str = "", **attributes: str) -> Element:
+    made = SubElement(parent, tag, attributes)
+    made.text = text
+    return made
+
+
+def write(path: Path, root: Element) -> None:
+    indent(root)
+    text = _NOT_IN_XML.sub(" ", tostring(root, encoding="unicode"))
+    with replacing(path) as draft:
+        draft.write_text(f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n', encoding="utf-8")

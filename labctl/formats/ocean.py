@@ -1,0 +1,32 @@
+"""Text files of Ocean Optics' SpectraSuite, OceanView and Jaz. They name no unit, and may hold raw counts."""
+
+import re
+from dataclasses import replace
+
+from ..errors import InputError
+from .sheets import Sheet
+from .spectra import Found
+from .spectra_table import find_spectra
+
+_BEGIN = re.compile(r">+Begin (Processed )?Spectral Data<+", re.IGNORECASE)
+
+
+def is_ocean(sheet: Sheet) -> bool:
+    return bool(_BEGIN.search(sheet.text, 0, 20_000))
+
+
+def read_ocean(sheet: Sheet) -> list[Found]:
+    if (axis := re.search(r"XAxis mode: *(\w+)", sheet.text)) and axis[1] != "Wavelengths":
+        raise InputError(f"{sheet.name} has {axis[1]} for its X axis. Export it with wavelengths.")
+    if not (table := find_spectra(sheet)):
+        return []
+    stated = re.search(r"Number of Pixels in [\w ]+: *(\d+)", sheet.text)
+    if stated and int(stated[1]) != len(table.wavelength_nm):
+        raise InputError(
+            f"{sheet.name} has {len(table.wavelength_nm)} wavelengths, and its header says {stated[1]}. "
+            "Export it again or, if you trimmed it, correct that number."
+        )
+    if "P" in table.names:  # a Jaz gives the dark, reference and sample counts beside the processed spectrum
+        row = table.names.index("P")
+        table = replace(table, values=table.values[row : row + 1], names=[""], labels=[""], facts={})
+    return table.found(source="an Ocean Optics export")

@@ -1,0 +1,114 @@
+"""Ratings in a table: `observer`, `condition` and `rating`, or a grid of observers by conditions."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..spectrum import Floats
+from .headings import first_of, heading
+from .sheets import Dialect
+from .tables import NoTableError, Table, is_true, log, read_table, unguarded
+
+_KEYS = {
+    "observer": ("observer", "observer_id", "participant", "participant_id", "subject", "subject_id", "rater", "judge"),
+    "condition": ("condition", "condition_id", "light", "lamp", "stimulus", "sample", "target", "name"),
+    "rating": ("rating", "score"),
+    "exhibit": ("exhibit", "painting"),
+    "scale": ("scale",),
+}
+_NOT_RATINGS = ("", "age", "sex", "gender", "group", "date", "time", "session", "visit", "trial", "id", "index", "note")
+_UNANSWERED = ("", "NA")
+"""The second is R's."""
+
+
+@dataclass(frozen=True)
+class RatingTable:
+    """Each list has an entry for every rating. An exhibit or a scale that the table does not give is empty."""
+
+    observer: list[str]
+    condition: list[str]
+    rating: Floats
+    exhibit: list[str]
+    scale: list[str]
+    simulated: bool
+    skipped_lines: list[int]
+    """Those with no rating, and those that `labctl export --all` marks as left out."""
+    read_as: str
+
+
+def read_ratings(
+    path: str | os.PathLike[str],
+    *,
+    separator: str | None = None,
+    decimal_mark: str | None = None,
+    sheet: str | None = None,
+) -> RatingTable:
+    file, dialect = Path(path).expanduser(), Dialect(separator, decimal_mark, sheet)
+    wanted = "the columns observer, condition and rating"
+    try:
+        table = read_table(file, lambda cells: all([*_keys([*map(heading, cells)]).values()][:3]), wanted, dialect)
+    except NoTableError:
+        table = read_table(file, _heads_a_grid, wanted, dialect)
+    keys = _keys(table.header)
+    table.check_unique(keys.values())
+    if len({is_true(mark) for mark in table.texts("simulated")}) > 1:
+        raise InputError(f"{table.sheet.name} mixes simulated and real ratings. Give each kind its own file.")
+    texts = {role: table.texts(key) for role, key in keys.items() if role != "rating"}
+    labels: dict[str, list[str]] = {role: [] for role in texts}
+    ratings, skipped, left_out = [], [], table.texts("left_out")
+    for row, column, titled in _rating_cells(table, keys):
+        line, cells = table.rows[row]
+        if left_out[row] or cells[column] in _UNANSWERED:
+            skipped.append(line)
+            continue
+        ratings.append(table.number(line, column, cells[column]))
+        for role, found in labels.items():
+            found.append(titled.get(role, texts[role][row]))
+            if not found[-1] and role in ("observer", "condition"):
+                raise InputError(f"{table.place(line)} has a rating and no {role}. Fill in every row.")
+    if not ratings:
+        raise InputError(f"{table.sheet.name} holds no ratings to analyse. Check that it is the right file.")
+    if skipped:
+        log.warning(
+            "%s: %d are unrated or marked as left out, from %s on.", file.name, len(skipped), table.where(skipped[0])
+        )
+    return RatingTable(
+        **labels, rating=np.array(ratings), simulated=table.is_simulated, skipped_lines=skipped, read_as=table.read_as
+    )
+
+
+def _keys(header: list[str]) -> dict[str, str]:
+    """The heading that plays each part, or an empty one. A rating's may give its range, as in "Rating (0-10)"."""
+    ranged = [key for key in header if key.rstrip("_0123456789") in _KEYS["rating"]]
+    keys = {role: first_of(names, header) for role, names in _KEYS.items()}
+    return keys | {"rating": keys["rating"] or (ranged[0] if len(ranged) == 1 else "")}
+
+
+def _heads_a_grid(cells: list[str]) -> bool:
+    keys = _keys(header := [*map(heading, cells)])
+    is_first = header[0] in (keys["observer"], keys["condition"]) or header[:2] in (["", keys["observer"]],)
+    return len(cells) > 2 and is_first and not keys["rating"] and bool(keys["observer"]) != bool(keys["condition"])
+
+
+def _rating_cells(table: Table, keys: dict[str, str]) -> Iterator[tuple[int, int, dict[str, str]]]:
+    """Each one's row and column, and in a grid what the column's title names."""
+    if keys["rating"]:
+        yield from ((row, table.header.index(keys["rating"]), {}) for row in range(len(table.rows)))
+        return
+    seen: dict[tuple[str, ...], int] = {}
+    for (line, _), *labels in zip(table.rows, *map(table.texts, keys.values()), strict=True):
+        if seen.setdefault(tuple(labels), line) != line:  # so it is a long table, whose headings are not known
+            raise InputError(
+                f"{table.place(line)} repeats {table.where(seen[tuple(labels)])}, so this is no grid of observers by "
+                "conditions. Head its columns observer, condition and rating."
+            )
+    role = "condition" if keys["observer"] else "observer"
+    columns = [c for c, key in enumerate(table.header) if key not in (*keys.values(), *_NOT_RATINGS, "simulated")]
+    table.check_unique(table.header[column] for column in columns)
+    log.info("%s: each of %d columns is taken as one %s.", table.sheet.name, len(columns), role)
+    for row in range(len(table.rows)):
+        yield from ((row, column, {role: unguarded(table.titles[column])}) for column in columns)

@@ -1,0 +1,133 @@
+"""The one way in for spectra, in any format. The content says which, and not the extension."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..spectrum import GRID_NM, Floats, Reflectance, on_grid, reflectance_on
+from . import cgats, cxf, markup, meters, ocean, qtx, tm27
+from .sheets import ANY_DIALECT, Dialect, Sheet, read_sheets
+from .spectra import Found, Spectra
+from .spectra_table import find_spectra
+from .tables import NoTableError, naming
+from .units import FRACTION, PERCENT, REFLECTANCE, Unit, agreed, given_unit
+
+_TEXT_FORMATS = [
+    (cgats.is_cgats, cgats.read_cgats),
+    (qtx.is_qtx, qtx.read_qtx),
+    (meters.is_sekonic, meters.read_sekonic),
+    (ocean.is_ocean, ocean.read_ocean),
+]
+_SURELY_A_FRACTION = 1.2
+_BRIGHTEST = 3
+"""Of a fluorescent surface, as a fraction."""
+
+
+def read_spectra(
+    path: str | os.PathLike[str],
+    unit: str | None = None,
+    *,
+    separator: str | None = None,
+    decimal_mark: str | None = None,
+    sheet: str | None = None,
+) -> Spectra:
+    """Every spectrum in a file. `unit` is like "mW/m2/nm", "percent" or "fraction", for a file that names none."""
+    file = Path(path).expanduser()
+    batches = read_batches(file, unit, Dialect(separator, decimal_mark, sheet))
+    with naming(file):
+        return joined(batches)
+
+
+def read_batches(
+    path: Path, unit: str | None = None, dialect: Dialect = ANY_DIALECT, *, reflectances: bool = False
+) -> list[Spectra]:
+    """In the file's order, split where the wavelengths, the unit or the conditions change."""
+    given = given_unit(unit)
+    found = [each for sheet in read_sheets(path, dialect) for each in _found_in(sheet)]
+    if not found:
+        raise NoTableError(
+            f"{path.name} holds no spectrum, and has no header with wavelengths in nm, along a row or down a column. "
+            "Export the spectral data too, as a table, TM-27, CGATS, CxF3 or QTX."
+        )
+    with naming(path):
+        units = [agreed(each.unit, given) for each in found]
+        if reflectances:
+            if lights := [each for each in units if each.kind not in (None, "reflectance")]:
+                raise InputError(f"it says {lights[0].words}, and so holds lights. Give reflectances.")
+            units = [each if each.kind else REFLECTANCE for each in units]
+        if unscaled := [each.spectra for each, unit in zip(found, units, strict=True) if unit == REFLECTANCE]:
+            scale = _scale_of(max(each.values.max() for each in unscaled))
+            units = [scale if each == REFLECTANCE else each for each in units]
+        return [in_si(each.spectra, unit) for each, unit in zip(found, units, strict=True)]
+
+
+def read_reflectances(path: Path, unit: str | None = None, dialect: Dialect = ANY_DIALECT) -> list[Reflectance]:
+    return [each for batch in read_batches(path, unit, dialect, reflectances=True) for each in batch.reflectances()]
+
+
+def _found_in(sheet: Sheet) -> list[Found]:
+    if markup.is_xml(sheet):
+        root = markup.parse(sheet)
+        return (cxf.read_cxf if root.tag == "CxF" else tm27.read_tm27)(sheet, root)
+    for is_of_format, read in _TEXT_FORMATS:
+        if is_of_format(sheet):
+            return read(sheet)
+    if not (table := find_spectra(sheet)):
+        return []
+    return meters.read_uprtek(table) if meters.is_uprtek(table) else table.found()
+
+
+def _scale_of(highest: float) -> Unit:
+    """For reflectances that give none. A reflectance is a fraction, unless it is too large to be one."""
+    if _SURELY_A_FRACTION < highest <= _BRIGHTEST:
+        raise InputError(
+            f"its reflectances reach {highest:g}, as a fluorescent white's fractions or a black's percentages may. "
+            "Give the unit as percent or fraction."
+        )
+    return FRACTION if highest <= _SURELY_A_FRACTION else PERCENT
+
+
+def in_si(spectra: Spectra, unit: Unit) -> Spectra:
+    """With rising wavelengths."""
+    at_nm, values = spectra.wavelength_nm, spectra.values
+    if (np.diff(at_nm) <= 0).any():
+        at_nm, values = np.sort(at_nm), values[:, np.argsort(at_nm)]
+    if not (unit.kind and unit.factor):
+        return replace(spectra, wavelength_nm=at_nm, values=values, read_as=f"{spectra.read_as}, with no unit")
+    values = values if unit.factor == 1 else values * unit.factor
+    if unit.kind == "reflectance" and values.max() > _BRIGHTEST:
+        raise InputError(f"as {unit.words}, its reflectances reach {values.max():.0%}. Correct the unit.")
+    read_as = f"{spectra.read_as}, in {unit.words}"
+    return replace(spectra, wavelength_nm=at_nm, values=values, read_as=read_as, kind=unit.kind)
+
+
+def on_one_grid(batches: Sequence[Spectra]) -> list[Spectra]:
+    """As they are, if they share their wavelengths, or else on 380-780 nm at 1 nm."""
+    if all(np.array_equal(each.wavelength_nm, batches[0].wavelength_nm) for each in batches):
+        return [*batches]
+
+    def resampled(each: Spectra) -> Floats:
+        if each.kind == "reflectance":
+            return reflectance_on(GRID_NM, each.wavelength_nm, each.values)
+        return on_grid(each.wavelength_nm, each.values)
+
+    return [replace(each, wavelength_nm=GRID_NM, values=resampled(each)) for each in batches]
+
+
+def joined(batches: Sequence[Spectra]) -> Spectra:
+    if len(kinds := {each.kind for each in batches}) > 1:
+        raise InputError(f"it mixes {' and '.join(sorted(kinds))} spectra. Give each kind its own file.")
+    first, *others = batches = on_one_grid(batches)
+    if not others:
+        return first
+    return replace(
+        first,
+        names=[name for each in batches for name in each.names],
+        values=np.concatenate([each.values for each in batches]),
+        simulated=any(each.simulated for each in batches),
+        conditions={k: v for k, v in first.conditions.items() if all(each.conditions.get(k) == v for each in others)},
+    )

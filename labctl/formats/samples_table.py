@@ -1,0 +1,76 @@
+"""Samples: reflectances in any format, or a table of `name`, `L`, `a` and `b`."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..light.surfaces import cielab
+from ..spectrum import Floats, Reflectance
+from .headings import first_of, heading
+from .reader import read_batches
+from .sheets import Dialect
+from .spectra_table import NAME_KEYS
+from .tables import NoTableError, naming, read_table
+
+_LAB = ["l", "a", "b"]
+_LIGHTEST = 150
+"""A fluorescent white can pass 100."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    names: list[str]
+    lab: Floats
+    """A row of L*, a* and b* for each. From reflectances, under D65 for the 10-degree observer."""
+    reflectances: list[Reflectance]
+    """One for each, or none if the file has only CIELAB."""
+    simulated: bool
+    read_as: str
+
+
+def read_samples(
+    path: str | os.PathLike[str],
+    unit: str | None = None,
+    *,
+    separator: str | None = None,
+    decimal_mark: str | None = None,
+    sheet: str | None = None,
+) -> Samples:
+    """`unit` is "percent" or "fraction". A file with both reflectances and CIELAB is read by its reflectances."""
+    file, dialect = Path(path).expanduser(), Dialect(separator, decimal_mark, sheet)
+    try:
+        batches = read_batches(file, unit, dialect, reflectances=True)
+    except NoTableError:
+        return _read_lab(file, dialect)
+    reflectances = [each for batch in batches for each in batch.reflectances()]
+    with naming(file):
+        lab = np.array([cielab(each) for each in reflectances])
+    simulated = any(batch.simulated for batch in batches)
+    return Samples([each.name for each in reflectances], lab, reflectances, simulated, batches[0].read_as)
+
+
+def _keys(cells: list[str]) -> list[str]:
+    """ "CIE L*", "LAB_L" and "Lstar" are l."""
+    return [re.sub(r"^(?:cie_?)?(?:lab_)?([lab])(?:_?star)?$", r"\1", heading(cell)) for cell in cells]
+
+
+def _read_lab(path: Path, dialect: Dialect) -> Samples:
+    table = read_table(
+        path, lambda cells: {*_LAB} <= {*_keys(cells)}, "wavelengths, or the columns L, a and b", dialect
+    )
+    keys = _keys(table.titles)
+    if not table.records or any(keys.count(key) > 1 for key in _LAB):
+        raise InputError(f"{table.sheet.name} should have L, a and b once each, and a row for each sample.")
+    lab = table.numbers([keys.index(key) for key in _LAB])
+    for row in np.flatnonzero((lab[:, 0] < 0) | (lab[:, 0] > _LIGHTEST)):
+        raise InputError(
+            f"{table.place(table.records[row][0])}: L is {lab[row, 0]:g}. Give CIELAB, with L from 0 to 100."
+        )
+    named = first_of(NAME_KEYS, keys)
+    names = table.texts(named) if named or keys[0] in _LAB else table.column(0)
+    names = [name or table.where(line) for name, (line, _) in zip(names, table.records, strict=True)]
+    return Samples(names, lab, [], table.is_simulated, table.read_as)

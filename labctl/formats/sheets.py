@@ -1,0 +1,124 @@
+"""A user's file as text, and text as records. A workbook's sheets become text too, so one set of readers serves all."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import chardet
+
+from ..errors import InputError
+from ..files import read_bytes
+from . import workbooks
+
+LIMIT_MB = 200
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+"""In the order in which they are tried: the last two also occur within cells."""
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gb18030", "cp1252"]
+_DIRECTIVE = re.compile(r"^(sep|decimal)=(\W)\W*?$", re.IGNORECASE | re.MULTILINE)
+_DIRECTIVES_WITHIN = 30  # characters
+_QUOTED_BREAK = re.compile(r'(?:^|[\t;|,]) *"[^"]*(?:""[^"]*)*$')
+
+Record = tuple[int, str]
+"""A line's number, and its cells, unquoted and between tabs."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What is given here is not worked out from the file."""
+
+    separator: str | None = None
+    decimal_mark: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.separator not in (None, *SEPARATORS):
+            raise InputError(f"{self.separator!r} is not a separator. Give one of , ; | or a tab or a space.")
+        if self.decimal_mark not in (None, ".", ","):
+            raise InputError(f"{self.decimal_mark!r} is not a decimal mark. Give a point or a comma.")
+
+
+ANY_DIALECT = Dialect()
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    text: str
+    dialect: Dialect = ANY_DIALECT
+    """Its `sheet` is None for a text file."""
+
+    @property
+    def name(self) -> str:
+        return self.path.name + (f", sheet {self.dialect.sheet!r}" if self.dialect.sheet else "")
+
+    @property
+    def separators(self) -> list[str]:
+        """Those that it may have."""
+        return [self.dialect.separator] if self.dialect.separator else [s for s in SEPARATORS if s in self.text]
+
+    def records(self, separator: str) -> Iterator[Record]:
+        """Without the empty ones."""
+        lines = enumerate(_lines(self.text), 1)
+        for number, line in lines:
+            if separator != "\t":
+                line = line.replace("\t", " ")
+            if separator == " ":
+                line = " ".join(line.split())
+            if '"' in line and self.dialect.sheet is None:
+                try:
+                    record = _unquoted(line, (rest for _, rest in lines), separator)
+                except csv.Error:
+                    raise InputError(
+                        f"{self.name}, line {number} opens a quote that is not closed. Close it."
+                    ) from None
+            else:
+                record = line.replace(separator, "\t")
+            if record.lstrip():
+                yield number, record
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Lazily, since most separators are tried on the first lines alone."""
+    start = 0
+    while (end := text.find("\n", start)) >= 0:
+        yield text[start:end]
+        start = end + 1
+    yield text[start:]
+
+
+def _unquoted(line: str, rest: Iterator[str], separator: str) -> str:
+    tail, runs_on = "", bool(line.count('"') % 2 and _QUOTED_BREAK.search(line))
+    if not runs_on and (end := line.find(separator, line.rfind('"'))) >= 0:  # the numbers after a name need no parser
+        line, tail = line[:end], line[end:]
+    lines = (f"{each}\n" for each in chain([line], rest)) if runs_on else [line]
+    cells = next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=runs_on))
+    return "\t".join(cell.replace("\t", " ").replace("\n", " ") for cell in cells) + tail.replace(separator, "\t")
+
+
+def cells_of(record: str, most: int = -1) -> list[str]:
+    """Without the empty ones at its end. With `most`, only so many."""
+    cells = record.rstrip().split("\t", most)
+    return [cell.strip() for cell in (cells if most < 0 else cells[:most])]
+
+
+def read_sheets(path: Path, dialect: Dialect = ANY_DIALECT, limit_mb: int = LIMIT_MB) -> list[Sheet]:
+    """The content says whether it is a workbook, since meters give text files a workbook's extension."""
+    content = read_bytes(path, limit_mb)
+    if content.startswith(workbooks.SIGNATURES):
+        texts = workbooks.read(path, content, dialect.sheet, limit_mb)
+        return [Sheet(path, text, Dialect("\t", dialect.decimal_mark, name)) for name, text in texts.items()]
+    try:
+        text = content.decode(chardet.detect(content, include_encodings=_ENCODINGS)["encoding"] or "utf-8")
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path.name} is neither a workbook nor text in one encoding, from byte {error.start}. "
+            "Save it as CSV UTF-8 or as .xlsx."
+        ) from None
+    if "\r" in text:
+        text = text.replace("\r", "" if "\r\n" in text else "\n")
+    stated = {key.lower(): value for key, value in _DIRECTIVE.findall(text[:_DIRECTIVES_WITHIN])}
+    separator, mark = dialect.separator or stated.get("sep"), dialect.decimal_mark or stated.get("decimal")
+    return [Sheet(path, text, Dialect(separator, mark))]

@@ -1,0 +1,111 @@
+"""What a file says that its values are, and what the user says. Neither is guessed."""
+
+import math
+import re
+from typing import Literal, NamedTuple
+from unicodedata import normalize
+
+from ..errors import InputError
+from ..spectrum import parse_unit
+
+Kind = Literal["irradiance", "radiance", "reflectance", "relative"]
+
+
+class Unit(NamedTuple):
+    """Either part may be unknown."""
+
+    kind: Kind | None = None
+    factor: float | None = None
+    """To SI, or to a fraction."""
+    words: str = ""
+
+
+UNSTATED = Unit()
+PERCENT, FRACTION = Unit("reflectance", 0.01, "percent"), Unit("reflectance", 1.0, "fraction")
+REFLECTANCE, RELATIVE = Unit("reflectance", None, "reflectance"), Unit("relative", None, "relative")
+_OPTIONS = {"percent": PERCENT, "%": PERCENT, "fraction": FRACTION, "relative": RELATIVE}
+
+_POWER = re.compile(
+    r"(?P<multiple>\d ?[*x×]? ?)?(?<![a-z])(?P<unit>(?:[mμunk]|milli|micro)?w(?:atts?)?"  # noqa: RUF001
+    r"(?:[\s/.·⋅*()^_{}\-−12]{0,8}(?:sr|nm|[μu]m|cm|m|per))+(?![a-z])(?:\^?\{?[-−]?[12]\}?)?)",  # noqa: RUF001
+    re.IGNORECASE,
+)
+_PHOTONS = re.compile(r"(mol(?![a-z])|photons?|quanta)[^\t\n]{0,20}nm", re.IGNORECASE)
+_NEITHER = re.compile(r"transmittance|absorbance|absorptance|%T\b|透射率|透过率|吸光度", re.IGNORECASE)
+_KINDS: dict[Kind, re.Pattern[str]] = {
+    "irradiance": re.compile(r"irradiance|辐照度|辐射照度", re.IGNORECASE),
+    "radiance": re.compile(r"radiance|辐亮度|辐射亮度", re.IGNORECASE),
+    "reflectance": re.compile(r"r[eé]flectance|reflexionsgrad|反射率|反射比|%R\b|\bR ?[(\[]?%", re.IGNORECASE),
+}
+_IN_PERCENT = re.compile(r"(?<!\d)(?<!\d )%|percent|百分", re.IGNORECASE)
+_OF_LIGHT = re.compile(r"intensit|power|spd|emission|强度|功率", re.IGNORECASE)
+_IS_RELATIVE = re.compile(r"relative|normali[sz]ed|counts|\ba\. ?u\b|arb\.|arbitrary|相对|归一", re.IGNORECASE)
+
+
+def given_unit(words: str | None) -> Unit:
+    if words is None:
+        return UNSTATED
+    try:
+        return _OPTIONS.get(words.strip().casefold()) or Unit(*parse_unit(words), words)
+    except InputError as error:
+        raise InputError(f"{error} For reflectances, write percent or fraction.") from None
+
+
+def stated_unit(label: str, remarks: str = "") -> Unit:
+    """By a spectrum's own label, or else by the remarks around its table, where % or "relative" may be of anything."""
+    label, remarks = normalize("NFKC", label), normalize("NFKC", remarks)
+    if found := _PHOTONS.search(label) or _PHOTONS.search(remarks):
+        raise InputError(f"it counts photons ({found[0]}). Export it in units of energy, such as W/m2/nm.")
+    if (unit := _power_in(label)).words:
+        return unit
+    kind, about_reflectance = _kind_in(label), _lines_with(_KINDS["reflectance"], remarks)
+    if _IS_RELATIVE.search(label) and kind != "reflectance" and not about_reflectance:
+        return RELATIVE
+    if kind != "reflectance" and (unit := _power_in(remarks)).words and kind in (None, unit.kind):
+        return unit
+    kind = kind or _kind_in(remarks)
+    if found := _NEITHER.search(label) or (None if kind else _NEITHER.search(remarks)):
+        raise InputError(f"it holds {found[0]}, and labctl reads lights and reflectances. Give one of those.")
+    if _IN_PERCENT.search(label) and (kind not in (None, "reflectance") or _OF_LIGHT.search(f"{label} {remarks}")):
+        return PERCENT if kind == "reflectance" else RELATIVE
+    if kind in (None, "reflectance"):
+        if _IN_PERCENT.search(f"{label} {about_reflectance}"):
+            return PERCENT
+        if re.search(r"fraction|factor|0-1\b", f"{label} {about_reflectance}" if kind else "", re.IGNORECASE):
+            return FRACTION
+    return Unit(kind, None, kind or "")
+
+
+def _lines_with(pattern: re.Pattern[str], text: str) -> str:
+    return " ".join(filter(pattern.search, text.splitlines()))
+
+
+def _kind_in(text: str) -> Kind | None:
+    return next((kind for kind, pattern in _KINDS.items() if pattern.search(text)), None)
+
+
+def _power_in(text: str) -> Unit:
+    """One that is not whole, or follows a number, gives no scale: it may be a total's, or have a multiplier."""
+    whole, partial = dict[tuple[Kind, float], str](), UNSTATED
+    for found in _POWER.finditer(text):
+        words = found["unit"] + ")" * (found["unit"].count("(") - found["unit"].count(")"))
+        partial = Unit(words=found[0])
+        if not found["multiple"]:
+            try:
+                whole[parse_unit(words)] = words
+            except InputError:
+                continue
+    if len(whole) > 1:
+        raise InputError(f"it says both {' and '.join(whole.values())}. Put each unit in its own column's title.")
+    return next((Unit(*unit, words) for unit, words in whole.items()), partial)
+
+
+def agreed(stated: Unit, given: Unit) -> Unit:
+    """The user may fill in what the file leaves out, or ask for relative values, and may not contradict it."""
+    if given == UNSTATED:
+        return stated
+    if given == RELATIVE and stated.kind != "reflectance":
+        return given
+    if stated.kind not in (None, given.kind) or (stated.factor and not math.isclose(stated.factor, given.factor or 0)):
+        raise InputError(f"it says {stated.words}, and the unit given is {given.words}. Correct one of the two.")
+    return given

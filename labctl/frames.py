@@ -1,0 +1,118 @@
+"""`labctl.load`: a run or a whole study as pandas data frames."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from . import tidy
+from .errors import InputError
+from .formats.spectra import Spectra
+from .instruments import CABINETS
+from .records.runs import GROUPS, Run, is_study, read_run, read_runs
+from .settings import name_unknown
+
+
+class Frames(ABC):
+    """Each frame is built anew, so it may be changed. One with no rows is empty."""
+
+    @property
+    @abstractmethod
+    def _selection(self) -> tidy.Selection: ...
+
+    @abstractmethod
+    def _spectra(self) -> list[Spectra]: ...
+
+    @property
+    def ratings(self) -> pd.DataFrame:
+        """A row for each rating that counts, with its measured lights: what `labctl export --ratings` writes."""
+        return pd.DataFrame(self._selection.ratings(), columns=tidy.RATING_COLUMNS)
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """The same with the trials that do not count, each with its reason in `left_out`."""
+        return pd.DataFrame(self._selection.trials(), columns=tidy.TRIAL_COLUMNS)
+
+    @property
+    def spectra(self) -> pd.DataFrame:
+        """By name, with a column for each wavelength in nm: what `labctl export --spectra` writes."""
+        for each in self._spectra():
+            frame = pd.DataFrame(each.values, pd.Index(each.names, name="name"), each.wavelength_nm, copy=True)
+            frame.attrs.update(unit=each.unit, simulated=each.simulated)
+            return frame.rename_axis(columns="wavelength_nm")
+        return pd.DataFrame()
+
+    @property
+    def lights(self) -> pd.DataFrame:
+        """A row for each tuned light that a session used."""
+        frames = [frame.assign(cabinet=c) for c in CABINETS if len(frame := self.frame(f"lights/{c}"))]
+        if not frames:
+            return pd.DataFrame()
+        lights = pd.concat(frames).drop(columns="run").drop_duplicates("measurement_id", ignore_index=True)
+        return lights[["cabinet", *lights.columns.drop("cabinet")]]
+
+    @property
+    def sweep(self) -> pd.DataFrame:
+        return self.frame("sweep")
+
+    @property
+    def readings(self) -> pd.DataFrame:
+        return self.frame("readings")
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        return self.frame("samples")
+
+    def frame(self, group: str) -> pd.DataFrame:
+        """Any group of the HDF5 layout, such as "notes" or "phases", with its `run` and whether it is `simulated`."""
+        if group not in GROUPS:
+            raise InputError(name_unknown("group", group, GROUPS))
+        frames = [
+            pd.DataFrame({key: run.attrs[key] for key in ("run", "simulated")} | tidy.flattened(run.tables[group]))
+            for run in self._selection.runs
+            if group in run.tables
+        ]
+        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+
+class LoadedRun(Run, Frames):
+    @property
+    def _selection(self) -> tidy.Selection:
+        return tidy.of_run(self)
+
+    def _spectra(self) -> list[Spectra]:
+        return tidy.spectra_of(self)
+
+    def __repr__(self) -> str:
+        return f"<labctl run {self.attrs['run']}, with {', '.join(self.tables) or 'no tables'}>"
+
+
+class LoadedStudy(list[LoadedRun], Frames):
+    """A list of every run. Its frames hold the simulated runs if the rig is simulated, and otherwise the real ones."""
+
+    def __init__(self, folder: Path, runs: Sequence[LoadedRun]) -> None:
+        super().__init__(runs)
+        self.folder = folder
+
+    @cached_property
+    def _selection(self) -> tidy.Selection:
+        return tidy.of_study(self.folder, self)
+
+    def _spectra(self) -> list[Spectra]:
+        return self._selection.conditions()
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        """A row for every run, simulated or not, with its attributes."""
+        return pd.DataFrame([run.attrs for run in self])
+
+
+def load(path: str | os.PathLike[str]) -> LoadedRun | LoadedStudy:
+    """Read a run, given its folder or HDF5 file, or a study's folder."""
+    source = Path(path).expanduser()
+    if is_study(source):
+        return LoadedStudy(source, [LoadedRun(**vars(run)) for run in read_runs(source, with_sweeps=True)])
+    return LoadedRun(**vars(read_run(source)))

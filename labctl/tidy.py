@@ -1,0 +1,145 @@
+"""Runs as tidy columns, which exports and data frames share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .analysis.pool import answered, choose_sessions, first_spellings, pool
+from .errors import InputError
+from .formats.spectra import Spectra
+from .instruments import CABINETS
+from .light.targets import HEADLINE, SHIFT
+from .records.runs import Run, Table
+from .spectrum import GRID_NM
+from .study.folder import read_rig
+
+Row = dict[str, Any]
+_MEASURED = {"cct_k": "cct_k", "duv": "duv", "lux": "lux", "rf": "rf", "rg": "standard_rg", "red_shift": "red_shift"}
+"""A column, and where /lights has it. The Rg that tuning holds has its hue bins fixed, and this one is TM-30's."""
+_OF_TRIAL = ("trial", "block", "kind", "exhibit", "condition", "rating", "response_s", "swapped", "source")
+TRIAL_COLUMNS = [
+    *("run", "observer", "visit", *_OF_TRIAL, "scale_low", "scale_high"),
+    *_MEASURED,
+    *(f"target_{name}" for name in HEADLINE),
+    *(f"reference_{name}" for name in _MEASURED),
+    *("test_measurement_id", "reference_measurement_id", "simulated", "left_out"),
+]
+RATING_COLUMNS = TRIAL_COLUMNS[:-1]
+_SPECTRAL = ("irradiance", "radiance", "reflectance")
+_NOT_COLUMNS = ("wavelength_nm", "raw", "raw_wavelength_nm", "room_irradiance")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Runs that are all simulated or all real."""
+
+    runs: list[Run]
+    sessions: list[Run]
+    """Those whose ratings count."""
+    left_out: dict[str, str]
+    """Why each other run that has ratings does not."""
+    simulated: bool
+
+    def trials(self) -> list[Row]:
+        """Each one that reached its rating window. `left_out` is empty where its rating counts."""
+        runs = [run for run in self.runs if "trials" in run.tables]
+        observers = first_spellings([*self.sessions, *runs])[len(self.sessions) :]
+        return [
+            row | {"observer": observer}
+            for run, observer in zip(runs, observers, strict=True)
+            for row in _trials(run, self.left_out.get(run.attrs["run"], ""))
+        ]
+
+    def ratings(self) -> list[Row]:
+        """What `labctl fit` uses, and so they are refused where it refuses to pool them."""
+        if self.sessions:
+            pool(self.sessions)
+        return [row for row in self.trials() if not row.pop("left_out")]
+
+    def conditions(self) -> list[Spectra]:
+        """Each rated condition's measured light, averaged over the trials that showed it."""
+        if not self.sessions:
+            return []
+        pooled = pool(self.sessions)
+        return [Spectra(pooled.conditions, GRID_NM, pooled.spectra, kind="irradiance", simulated=self.simulated)]
+
+    def reflectances(self) -> list[Spectra]:
+        return [each for run in self.runs if "samples" in run.tables for each in _samples(run)]
+
+
+def of_study(folder: Path, runs: Sequence[Run]) -> Selection:
+    """Simulated runs if the rig is, and real ones if not. A copy of runs/ alone goes by its last run."""
+    simulated = bool(runs and runs[-1].attrs["simulated"])
+    with suppress(InputError):
+        simulated = read_rig(folder).simulated
+    alike = [run for run in runs if run.attrs["simulated"] == simulated]
+    return Selection(alike, *choose_sessions(runs, simulated), simulated)
+
+
+def of_run(run: Run) -> Selection:
+    """A run that is asked for by name counts, even if it is a pilot."""
+    return Selection([run], [run] if "trials" in run.tables and answered(run).any() else [], {}, run.attrs["simulated"])
+
+
+def _rows(table: Table, keys: Sequence[str]) -> list[Row]:
+    return [dict(zip(keys, row, strict=True)) for row in zip(*(table[key].tolist() for key in keys), strict=True)]
+
+
+def _trials(run: Run, run_left_out: str) -> Iterator[Row]:
+    keys, scale = ["measurement_id", *_MEASURED.values(), *(f"target_{n}" for n in HEADLINE)], run.study["scale"]
+    lights = {row["measurement_id"]: row for each in CABINETS for row in _rows(run.tables[f"lights/{each}"], keys)}
+    about = {key: run.attrs[key] for key in ("run", "observer", "visit", "simulated")}
+    about |= {"scale_low": scale["low"], "scale_high": scale["high"]}
+    for trial in _rows(run.tables["trials"], [*run.tables["trials"]]):
+        test, reference = (lights[trial[f"{role}_measurement_id"]] for role in CABINETS)
+        reasons = {"voided": trial["voided"], "missed": np.isnan(trial["rating"]), trial["kind"]: not trial["scored"]}
+        row = trial | about | {f"target_{name}": test[f"target_{name}"] for name in HEADLINE}
+        row |= {name: test[key] for name, key in _MEASURED.items()}
+        row |= {f"reference_{name}": reference[key] for name, key in _MEASURED.items()}
+        row["left_out"] = next((reason for reason, holds in reasons.items() if holds), run_left_out)
+        yield {key: row[key] for key in TRIAL_COLUMNS}
+
+
+def _samples(run: Run) -> Iterator[Spectra]:
+    table, simulated = run.tables["samples"], run.attrs["simulated"]
+    for row, values in zip(_rows(table, ["name", "specular", "aperture", "uv"]), table["reflectance"], strict=True):
+        has, name = np.isfinite(values), row.pop("name")
+        at_nm = table["wavelength_nm"][has]
+        yield Spectra([name], at_nm, values[None, has], kind="reflectance", simulated=simulated, conditions=row)
+
+
+def spectra_of(run: Run) -> list[Spectra]:
+    """A session's rated conditions, a sweep's points, or any other run's raw readings."""
+    simulated = run.attrs["simulated"]
+    if "trials" in run.tables:
+        return of_run(run).conditions()
+    if table := run.tables.get("sweep"):
+        has_repeats = table["repeat"].any()
+        names = [
+            (row["name"] or f"point {row['point']}") + f", repeat {row['repeat']}" * bool(has_repeats)
+            for row in _rows(table, ["name", "point", "repeat"])
+        ]
+        return [Spectra(names, table["wavelength_nm"], table["irradiance"], kind="irradiance", simulated=simulated)]
+    if table := run.tables.get("readings"):
+        names = [f"{n} {row['cabinet']} {row['purpose']}" for n, row in enumerate(_rows(table, ["cabinet", "purpose"]))]
+        kind: Any = "radiance" if "radiance" in table else "irradiance"
+        return [Spectra(names, table["wavelength_nm"], table[kind], kind=kind, simulated=simulated)]
+    return []
+
+
+def flattened(table: Table) -> Table:
+    """With a column for each channel, hue bin and wavelength, named as in other tables."""
+    columns, spectral = Table(), Table()
+    for name, values in table.items():
+        if name in _SPECTRAL:
+            spectral = dict(zip((f"{nm:.10g}" for nm in table["wavelength_nm"]), values.T, strict=True))
+        elif name not in _NOT_COLUMNS and values.ndim == 2:
+            stem = SHIFT if name == "chroma_shift" else f"{name.removesuffix('s')}_"
+            columns |= {f"{stem}{number}": each for number, each in enumerate(values.T, 1)}
+        elif name not in _NOT_COLUMNS:
+            columns[name] = values
+    return columns | spectral
