@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from unicodedata import normalize
 
 _CHINESE = {
@@ -38,6 +39,7 @@ _WAVELENGTH_TITLE = re.compile(
 )
 
 
+@lru_cache(100_000)
 def heading(title: str) -> str:
     """ "CCT (K)" and "色温(K)" are cct_k."""
     return "_".join(_ENGLISH.get(word, word) for word in re.findall(r"[^\W_]+", normalize("NFKC", title).casefold()))

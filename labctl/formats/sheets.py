@@ -1,13 +1,14 @@
 """A user's file as text, and text as records. A workbook's sheets become text too, so one set of readers serves all."""
 
 import csv
+import locale
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-import chardet
+from bs4 import UnicodeDammit
 
 from ..errors import InputError
 from ..files import read_bytes
@@ -16,7 +17,9 @@ from . import workbooks
 LIMIT_MB = 200
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 """In the order in which they are tried: the last two also occur within cells."""
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gb18030", "cp1252"]
+_ENCODINGS = ["utf-8", "gb2312", locale.getencoding(), "windows-1252"]
+"""Excel saves CSV in the system's own. GB2312 is GBK's common part, which Western text does not pass for."""
+_SAMPLE = 1_000_000  # characters
 _DIRECTIVE = re.compile(r"^(sep|decimal)=(\W)\W*?$", re.IGNORECASE | re.MULTILINE)
 _DIRECTIVES_WITHIN = 30  # characters
 _QUOTED_BREAK = re.compile(r'(?:^|[\t;|,]) *"[^"]*(?:""[^"]*)*$')
@@ -57,13 +60,14 @@ class Sheet:
     @property
     def separators(self) -> list[str]:
         """Those that it may have."""
-        return [self.dialect.separator] if self.dialect.separator else [s for s in SEPARATORS if s in self.text]
+        given = self.dialect.separator
+        return [given] if given else [each for each in SEPARATORS if self.text.find(each, 0, _SAMPLE) >= 0]
 
     def records(self, separator: str) -> Iterator[Record]:
         """Without the empty ones."""
         lines = enumerate(_lines(self.text), 1)
         for number, line in lines:
-            if separator != "\t":
+            if separator != "\t" and "\t" in line:
                 line = line.replace("\t", " ")
             if separator == " ":
                 line = " ".join(line.split())
@@ -76,7 +80,7 @@ class Sheet:
                     ) from None
             else:
                 record = line.replace(separator, "\t")
-            if record.lstrip():
+            if record and not record.isspace():
                 yield number, record
 
 
@@ -84,7 +88,7 @@ def _lines(text: str) -> Iterator[str]:
     """Lazily, since most separators are tried on the first lines alone."""
     start = 0
     while (end := text.find("\n", start)) >= 0:
-        yield text[start:end]
+        yield text[start : end - (text[end - 1] == "\r" and end > start)]
         start = end + 1
     yield text[start:]
 
@@ -110,15 +114,9 @@ def read_sheets(path: Path, dialect: Dialect = ANY_DIALECT, limit_mb: int = LIMI
     if content.startswith(workbooks.SIGNATURES):
         texts = workbooks.read(path, content, dialect.sheet, limit_mb)
         return [Sheet(path, text, Dialect("\t", dialect.decimal_mark, name)) for name, text in texts.items()]
-    try:
-        text = content.decode(chardet.detect(content, include_encodings=_ENCODINGS)["encoding"] or "utf-8")
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path.name} is neither a workbook nor text in one encoding, from byte {error.start}. "
-            "Save it as CSV UTF-8 or as .xlsx."
-        ) from None
-    if "\r" in text:
-        text = text.replace("\r", "" if "\r\n" in text else "\n")
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
+    if "\n" not in text[:_SAMPLE]:  # as Excel on a Mac saves it
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     stated = {key.lower(): value for key, value in _DIRECTIVE.findall(text[:_DIRECTIVES_WITHIN])}
     separator, mark = dialect.separator or stated.get("sep"), dialect.decimal_mark or stated.get("decimal")
     return [Sheet(path, text, Dialect(separator, mark))]

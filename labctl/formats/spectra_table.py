@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import InputError
 from ..spectrum import Floats
 from .headings import first_of, heading, is_wavelength_title, wavelength_in
+from .large_tables import read_regular
 from .sheets import Record, Sheet, cells_of
 from .spectra import Found, Spectra
 from .tables import NUMBER, Table, head_of, is_true, naming, table_of, table_under, unguarded, write_table
@@ -21,6 +22,8 @@ NAME_KEYS = ("name", "sample_name", "condition", "sample", "lamp", "light", "lab
 CONDITION_KEYS = ("specular", "aperture", "uv")
 _UNIT_KEYS = ("unit", "units", "quantity", "y_unit", "y_units")
 _NOT_SPECTRA = ("index", "id", "no", "pixel", "row", "note", "notes", "remark", "remarks", "comment", "comments")
+_NUMBERING = re.compile(r"(?<=[^\W\d]{2})([ _]?\d)\d+\b")
+_BRACKETED = re.compile(r"[(\[].*[)\]]")
 _LIKELY_NM = (100, 3000)
 _FEWEST_WAVELENGTHS = 8
 _WIDEST_USUAL_STEP_NM = 50
@@ -59,10 +62,11 @@ class SpectraTable:
         return found
 
     def _units(self, remarks: str) -> list[Unit]:
+        labels = [*zip(self.labels, *(self.facts[key] for key in _UNIT_KEYS if key in self.facts), strict=True)]
         stated = cache(lambda label: stated_unit(label, remarks))
-        labels = zip(self.labels, *(self.facts[key] for key in _UNIT_KEYS if key in self.facts), strict=True)
-        with naming(self.table.path):  # numbered names would otherwise each be searched
-            units = [stated(re.sub(r"(?<=[^\W\d]{2})([ _]?\d)\d+\b", r"\1", " ; ".join(each))) for each in labels]
+        with naming(self.table.path):  # "lamp 12" says what "lamp 1" does, and is not searched again
+            by_label = {each: stated(_NUMBERING.sub(r"\1", " ; ".join(each))) for each in dict.fromkeys(labels)}
+        units = [by_label[each] for each in labels]
         if {"l", "a", "b"} <= self.facts.keys():
             units = [REFLECTANCE if unit == UNSTATED else unit for unit in units]
         if PERCENT in units and (self.values.max(axis=1) == 100).all():  # percent of the peak
@@ -77,8 +81,9 @@ def find_spectra(sheet: Sheet) -> SpectraTable | None:
         column, start, is_titled = _wavelength_column(leading)
         # A row of readings can look like a header, and a header is where a later column seems to start.
         for index, (_, record) in enumerate(() if is_titled else head[: start + (column > 0)]):
-            if _heads_wavelengths(cells_of(record)):
-                return across(table_under(sheet, separator, index))
+            if _heads_wavelengths(titles := cells_of(record)):
+                regular = read_regular(sheet, separator, head, index, [*_wavelength_columns(titles)])
+                return across(*regular) if regular else across(table_under(sheet, separator, index))
         if start < len(head):
             return _down(sheet, separator, column, start)
     return None
@@ -112,9 +117,13 @@ def _wavelength_column(leading: list[list[str]]) -> tuple[int, int, bool]:
     return max(candidates, key=lambda each: each[2], default=(0, len(leading), False))
 
 
-def across(table: Table) -> SpectraTable:
-    """A spectrum a row."""
-    at_nm = {column: nm for column, title in enumerate(table.titles) if (nm := _likely_nm(title))}
+def _wavelength_columns(titles: list[str]) -> dict[int, float]:
+    return {column: nm for column, title in enumerate(titles) if (nm := _likely_nm(title))}
+
+
+def across(table: Table, numbers: Floats | None = None) -> SpectraTable:
+    """A spectrum a row. `numbers` are the wavelengths' columns, if they have been read."""
+    at_nm = _wavelength_columns(table.titles)
     if not at_nm or not table.records:
         raise InputError(f"{table.sheet.name} holds no spectra. Give a column for each wavelength, headed like 380.")
     first, last = min(at_nm), max(at_nm)
@@ -145,7 +154,7 @@ def across(table: Table) -> SpectraTable:
     if len({each for each in of_columns if each.strip()}) > 1:
         raise InputError(f"{table.sheet.name} gives its wavelengths' columns different units. Give them all one.")
     of_all = " ".join([*of_columns, *table.titles[: min(first, 1)]])
-    values, mark = _values(table, [*at_nm])
+    values, mark = _values(table, [*at_nm]) if numbers is None else (numbers, "")
     labels = [f"{'' if 'unit' in facts else _unit_words(name)} {of_all} {mark}" for name in names]
     return SpectraTable(
         table, np.array([*at_nm.values()]), values, names, labels, _facts(table.remarks, len(names)) | facts
@@ -154,7 +163,7 @@ def across(table: Table) -> SpectraTable:
 
 def _unit_words(name: str) -> str:
     """In a row's name, only what stands in brackets."""
-    return " ".join(re.findall(r"[(\[].*[)\]]", name))
+    return found[0] if (found := _BRACKETED.search(name)) else ""
 
 
 def _facts(remarks: Sequence[Record], count: int) -> dict[str, list[str]]:
