@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..spectrum import GRID_NM, UNITS, Floats, is_noise, on_grid
 from .reader import in_si
 from .spectra import Found
-from .spectra_table import across
+from .spectra_rows import spectra_in_rows
 from .tables import heading, naming, read_table, write_table
 from .units import Unit, agreed, given_unit
 
@@ -40,7 +40,10 @@ def read_lamp_table(path: Path, unit: str | None = None) -> LampTable:
         path, lambda cells: {"channel", "drive"} <= set(map(heading, cells)), "the columns channel and drive"
     )
     table.check_unique(["channel", "drive"])
-    numbers, found = table.numbers([table.header.index("channel"), table.header.index("drive")]), across(table).found()
+    numbers, found = (
+        table.numbers([table.header.index("channel"), table.header.index("drive")]),
+        spectra_in_rows(table).found(),
+    )
     seen = set()
     for (line, _), (channel, drive) in zip(table.records, numbers.tolist(), strict=True):
         if channel % 1 or drive % 1 or not (1 <= channel <= MOST_CHANNELS and 0 <= drive <= LARGEST_DRIVE):

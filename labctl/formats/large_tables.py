@@ -9,9 +9,11 @@ import numpy as np
 from ..errors import InputError
 from ..spectrum import Floats
 from .sheets import Record, Sheet, cells_of
-from .tables import Table, table_of
+from .tables import Table, table_of, without_total
 
 LARGE = 2_000_000  # characters
+_SAMPLE_ROWS = 20
+"""They settle the decimal mark."""
 
 
 class _After(io.StringIO):
@@ -32,7 +34,7 @@ def read_regular(
     sheet: Sheet, separator: str, head: list[Record], header_index: int, numeric: Sequence[int]
 ) -> tuple[Table, Floats] | None:
     """The table with its `numeric` columns, which lie side by side, left empty, and their numbers."""
-    (line, header), body = head[header_index], head[header_index + 1 : header_index + 3]
+    (line, header), body = head[header_index], head[header_index + 1 :][:_SAMPLE_ROWS]
     if len(sheet.text) < LARGE or separator == " " or sheet.dialect.sheet or numeric[-1] - numeric[0] >= len(numeric):
         return None
     import pandas as pd
@@ -59,10 +61,11 @@ def read_regular(
     if not np.isfinite(values := columns.to_numpy(float)).all():
         return None
     records = []
-    for number, cells in enumerate(frame[texts].to_numpy().tolist() if texts else [[]] * len(frame), line + 1):
+    for number, cells in enumerate(frame[texts].to_numpy().tolist(), line + 1):
         if any("\t" in cell or "\n" in cell or cell.startswith("#") for cell in cells):
             return None
         if texts and texts[-1] == len(titles) - 1 and not cells[-1]:  # the row may be short
             return None
         records.append((number, "\t".join([*cells[: numeric[0]], "\t" * (len(numeric) - 1), *cells[numeric[0] :]])))
-    return replace(table, records=records, header_line=line), values
+    records = without_total(sheet, records)
+    return replace(table, records=records, header_line=line), values[: len(records)]

@@ -19,7 +19,7 @@ _NOT_IN_XML = re.compile("[\0-\b\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def is_xml(sheet: Sheet) -> bool:
-    return bool(re.match(r"\s*<[?!\w]", sheet.text))
+    return bool(re.match(r"\s*<([?!]|(\w+:)?(CxF|IES))", sheet.text))
 
 
 def parse(sheet: Sheet) -> Element:

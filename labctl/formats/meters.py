@@ -13,7 +13,8 @@ from ..spectrum import Floats, on_grid
 from .headings import first_of
 from .sheets import Sheet
 from .spectra import Found
-from .spectra_table import SpectraTable, find_spectra
+from .spectra_layout import find_spectra
+from .spectra_table import SpectraTable
 from .tables import log
 from .units import UNSTATED, Unit, given_unit
 

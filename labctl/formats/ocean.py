@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..errors import InputError
 from .sheets import Sheet
 from .spectra import Found
-from .spectra_table import find_spectra
+from .spectra_layout import find_spectra
 
 _BEGIN = re.compile(r">+Begin (Processed )?Spectral Data<+", re.IGNORECASE)
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _KEYS = {
     "scale": ("scale",),
 }
 _NOT_RATINGS = ("", "age", "sex", "gender", "group", "date", "time", "session", "visit", "trial", "id", "index", "note")
+_SUMMARIES = ("mean", "average", "median", "sd", "total", "sum", "平均", "平均值", "合计")
 _UNANSWERED = ("", "NA")
 """The second is R's."""
 
@@ -52,7 +54,7 @@ def read_ratings(
     try:
         table = read_table(file, lambda cells: all([*_keys([*map(heading, cells)]).values()][:3]), wanted, dialect)
     except NoTableError:
-        table = read_table(file, _heads_a_grid, wanted, dialect)
+        table = read_table(file, _heads_a_grid, wanted, dialect, either_way=False)
     keys = _keys(table.header)
     table.check_unique(keys.values())
     if len({is_true(mark) for mark in table.texts("simulated")}) > 1:
@@ -76,9 +78,20 @@ def read_ratings(
         log.warning(
             "%s: %d are unrated or marked as left out, from %s on.", file.name, len(skipped), table.where(skipped[0])
         )
+    labels = {role: _as_first_spelt(table, found) for role, found in labels.items()}
     return RatingTable(
         **labels, rating=np.array(ratings), simulated=table.is_simulated, skipped_lines=skipped, read_as=table.read_as
     )
+
+
+def _as_first_spelt(table: Table, labels: list[str]) -> list[str]:
+    """P01 and p01 are one observer, as they are in a study."""
+    firsts: dict[str, str] = {}
+    spelt = {label: firsts.setdefault(normalize("NFKC", label).casefold(), label) for label in dict.fromkeys(labels)}
+    for label, first in spelt.items():
+        if label != first:
+            log.warning("%s: %r is taken to be %r.", table.sheet.name, label, first)
+    return [spelt[label] for label in labels]
 
 
 def _keys(header: list[str]) -> dict[str, str]:
@@ -90,7 +103,7 @@ def _keys(header: list[str]) -> dict[str, str]:
 
 def _heads_a_grid(cells: list[str]) -> bool:
     keys = _keys(header := [*map(heading, cells)])
-    is_first = header[0] in (keys["observer"], keys["condition"]) or header[:2] in (["", keys["observer"]],)
+    is_first = next(filter(None, header), None) in (keys["observer"], keys["condition"])
     return len(cells) > 2 and is_first and not keys["rating"] and bool(keys["observer"]) != bool(keys["condition"])
 
 
@@ -107,8 +120,12 @@ def _rating_cells(table: Table, keys: dict[str, str]) -> Iterator[tuple[int, int
                 "conditions. Head its columns observer, condition and rating."
             )
     role = "condition" if keys["observer"] else "observer"
-    columns = [c for c, key in enumerate(table.header) if key not in (*keys.values(), *_NOT_RATINGS, "simulated")]
-    table.check_unique(table.header[column] for column in columns)
+    columns = [
+        c for c, key in enumerate(table.header) if key not in (*keys.values(), *_NOT_RATINGS, *_SUMMARIES, "simulated")
+    ]
+    if len({table.titles[column] for column in columns}) < len(columns):
+        raise InputError(f"{table.sheet.name} has two columns for one {role}. Give each rating a row of its own.")
     log.info("%s: each of %d columns is taken as one %s.", table.sheet.name, len(columns), role)
-    for row in range(len(table.rows)):
-        yield from ((row, column, {role: unguarded(table.titles[column])}) for column in columns)
+    for row, label in enumerate(table.texts(keys["observer"] or keys["condition"])):
+        if heading(label) not in _SUMMARIES:
+            yield from ((row, column, {role: unguarded(table.titles[column])}) for column in columns)

@@ -12,7 +12,7 @@ from ..spectrum import GRID_NM, Floats, Reflectance, on_grid, reflectance_on
 from . import cgats, cxf, markup, meters, ocean, qtx, tm27
 from .sheets import ANY_DIALECT, Dialect, Sheet, read_sheets
 from .spectra import Found, Spectra
-from .spectra_table import find_spectra
+from .spectra_layout import find_spectra
 from .tables import NoTableError, naming
 from .units import FRACTION, PERCENT, REFLECTANCE, Unit, agreed, given_unit
 

@@ -29,6 +29,8 @@ log = logging.getLogger("labctl.formats")
 HEADER_WITHIN_LINES = 1000
 NUMBER = re.compile(r"\W?(\d*[.,]?\d+\.?(e\W?\d+)?\s?%?|nan|inf)", re.IGNORECASE)
 _MAY_BE_THOUSANDS = re.compile(r"\W?[1-9]\d{0,2}\D\d{3}")
+_AS_ASCII = str.maketrans("\N{MINUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH FULL STOP}", "--.")
+_TOTAL = re.compile(r"\s*(totals?|sum|合计|总计):?\s*\t", re.IGNORECASE)
 _MARKS_COUNTED = 200
 _UNIT = re.compile(r"|-|%|k|lx|lux|nm|counts?|a\.? ?u\.?|units?|单位|[(\[].*[)\]]|[mµμu]?w\b.*nm\S*", re.IGNORECASE)
 _NEEDS_GUARD = r"'*(?:\s*[=+@\-＝＋＠－]|[\t\r]|#(?:[ #]|$))"  # noqa: RUF001
@@ -87,7 +89,7 @@ class Table:
         try:
             if "_" in cell or (self.decimal_mark == "," and "." in cell):
                 raise ValueError
-            value = float(cell.replace(self.decimal_mark, ".").replace("\N{MINUS SIGN}", "-"))
+            value = float(cell.replace(self.decimal_mark, ".").translate(_AS_ASCII))
         except ValueError:
             value = math.nan
         if math.isfinite(value):
@@ -157,10 +159,14 @@ def read_table(
     wanted: str,
     dialect: Dialect = ANY_DIALECT,
     limit_mb: int = LIMIT_MB,
+    *,
+    either_way: bool = True,
 ) -> Table:
     """The file's one table with such a header, along a row or down the first column."""
     sheets = read_sheets(path, dialect, limit_mb)
-    tables = [table for sheet in sheets if (table := _across(sheet, is_header) or _down(sheet, is_header))]
+    tables = [
+        table for sheet in sheets if (table := _across(sheet, is_header) or (either_way and _down(sheet, is_header)))
+    ]
     if not tables:
         raise NoTableError(f"{path.name} has no header with {wanted}. Add one, and save it as CSV or .xlsx.")
     if len(tables) > 1:
@@ -247,12 +253,21 @@ def table_of(
         records.append((line, record + "\t" * (width - count)))
     if records and all(map(_UNIT.fullmatch, cells := [cell.strip() for cell in records[0][1].split("\t")])):
         units, records = cells, records[1:]
+    records = without_total(sheet, records)
     if short and records:
-        line, count = min((each for each in short if each[0] >= records[0][0]), key=lambda e: e[1], default=(0, width))
+        kept = (each for each in short if records[0][0] <= each[0] <= records[-1][0])
+        line, count = min(kept, key=lambda each: each[1], default=(0, width))
         if count < width and any(_has_number(record.split("\t", count)[count]) for _, record in records):
             raise _short(sheet, line, count, width)
     mark = sheet.dialect.decimal_mark or decimal_mark_of(sheet, separator, records, bool(title_lines))
     return Table(sheet, separator, titles, records, mark, units, remarks, [*title_lines])
+
+
+def without_total(sheet: Sheet, records: list[Record]) -> list[Record]:
+    if len(records) > 1 and _TOTAL.match(records[-1][1]):
+        log.warning("%s: line %d is taken to be a total, and is left out.", sheet.name, records[-1][0])
+        return records[:-1]
+    return records
 
 
 def _short(sheet: Sheet, line: int, count: int, width: int) -> InputError:

@@ -23,6 +23,7 @@ class Unit(NamedTuple):
 UNSTATED = Unit()
 PERCENT, FRACTION = Unit("reflectance", 0.01, "percent"), Unit("reflectance", 1.0, "fraction")
 REFLECTANCE, RELATIVE = Unit("reflectance", None, "reflectance"), Unit("relative", None, "relative")
+SOME_PERCENT = Unit(None, 0.01, "percent")
 _OPTIONS = {"percent": PERCENT, "%": PERCENT, "fraction": FRACTION, "relative": RELATIVE}
 
 _POWER = re.compile(
@@ -38,6 +39,7 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
     "reflectance": re.compile(r"r[eé]flectance|reflexionsgrad|反射率|反射比|%R\b|\bR ?[(\[]?%", re.IGNORECASE),
 }
 _IN_PERCENT = re.compile(r"(?<!\d)(?<!\d )%|percent|百分", re.IGNORECASE)
+_AS_FRACTION = re.compile(r"fraction|\b0-1\b", re.IGNORECASE)
 _OF_LIGHT = re.compile(r"intensit|power|spd|emission|强度|功率", re.IGNORECASE)
 _IS_RELATIVE = re.compile(r"relative|normali[sz]ed|counts|\ba\. ?u\b|arb\.|arbitrary|相对|归一", re.IGNORECASE)
 
@@ -66,13 +68,11 @@ def stated_unit(label: str, remarks: str = "") -> Unit:
     kind = kind or _kind_in(remarks)
     if found := _NEITHER.search(label) or (None if kind else _NEITHER.search(remarks)):
         raise InputError(f"it holds {found[0]}, and labctl reads lights and reflectances. Give one of those.")
-    if _IN_PERCENT.search(label) and (kind not in (None, "reflectance") or _OF_LIGHT.search(f"{label} {remarks}")):
-        return PERCENT if kind == "reflectance" else RELATIVE
-    if kind in (None, "reflectance"):
-        if _IN_PERCENT.search(f"{label} {about_reflectance}"):
-            return PERCENT
-        if re.search(r"fraction|factor|0-1\b", f"{label} {about_reflectance}" if kind else "", re.IGNORECASE):
-            return FRACTION
+    if kind == "reflectance":
+        words = f"{label} {about_reflectance}"
+        return PERCENT if _IN_PERCENT.search(words) else FRACTION if _AS_FRACTION.search(words) else REFLECTANCE
+    if _IN_PERCENT.search(label):
+        return RELATIVE if kind or _OF_LIGHT.search(f"{label} {remarks}") else SOME_PERCENT
     return Unit(kind, None, kind or "")
 
 
