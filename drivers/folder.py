@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from labctl.errors import InputError, InstrumentError
-from labctl.formats.reader import read_batches, read_reflectances
+from labctl.formats.reader import find_all, in_si, read_reflectances
 from labctl.formats.tables import naming
+from labctl.formats.units import agreed, given_unit
 from labctl.instruments import CalibrationState, Site
 from labctl.light import white
 from labctl.spectrum import Floats, Reflectance, on_grid
@@ -40,11 +41,14 @@ class FolderMeter:
         return await self._folder.read(self._parse)
 
     def _parse(self, file: Path) -> tuple[Floats, Floats]:
-        batches, column = read_batches(file, self._settings.unit), self._settings.column
-        found = [(batch, row) for batch in batches for row in batch.values]
+        column = self._settings.column
+        found = [(each, row) for each in find_all(file) for row in range(len(each.spectra.names))]
         if (len(found) != 1) if column is None else (column - 2 >= len(found)):
             raise InputError(f"{file.name} holds {len(found)} spectra. Export one, or set `column` in rig.toml.")
-        spectra, values = found[(column or 2) - 2]
+        chosen, row = found[(column or 2) - 2]
+        with naming(file):
+            spectra = in_si(chosen.spectra, agreed(chosen.unit, given_unit(self._settings.unit)))
+        values = spectra.values[row]
         if spectra.simulated and not self._settings.simulated:
             raise InstrumentError(f"{self._folder.where}: {file.name} is simulated, and this rig is real.")
         if spectra.wavelength_nm.max() < self._settings.last_nm:

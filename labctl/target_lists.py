@@ -9,7 +9,7 @@ import numpy as np
 
 from .errors import InputError
 from .formats.reader import read_spectra
-from .formats.tables import Table, heading, log, naming, read_table, unguarded
+from .formats.tables import Table, heading, log, naming, read_table
 from .light import tables, tm30, white
 from .light.targets import SHIFT, Target
 from .settings import name_unknown, validated
@@ -56,7 +56,7 @@ def targets_in(table: Table, aim: str | None) -> list[NamedTarget]:
                 is_percent = "%" in cell + table.titles[column] + table.units[column]
                 row[key] = table.number(line, column, cell.removesuffix("%")) / (100 if is_percent else 1)
             elif cell and (key or column):  # an untitled first column numbers the rows
-                row[key] = table.number(line, column, cell) if key in _NUMBERS else unguarded(cell)
+                row[key] = table.number(line, column, cell) if key in _NUMBERS else table.unguarded(cell)
         targets.append(named_target(row, table.place(line), path.parent, aim))
     return targets
 

@@ -1,51 +1,18 @@
-"""Exports in a watched folder, and the two files of reflectances."""
+"""Exports in a watched folder."""
 
 import asyncio
 import os
 
-import colour
-import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from sample_files import QTX
 
-from labctl.errors import InputError, InstrumentError
-from labctl.formats.reader import read_reflectances
+from labctl.errors import InstrumentError
 from labctl.instruments import Site
-from labctl.light.surfaces import cielab
 from labctl_drivers.folder import FolderMeter, FolderSpectrophotometer
 from labctl_drivers.settings import FolderMeterSettings, FolderSpectrophotometerSettings
 
 WATCH = {"driver": "folder", "port": ".", "exports": "operator", "stable_s": 0.1, "timeout_s": 0.8}
 FLAT_CD_M2 = 683 * 106.857e-3  # for 1 mW/(sr m2 nm): the integral of V is 106.857 nm
-QTX = """[STANDARD_DATA 0]
-STD_NAME=Blue tile
-STD_REFLPOINTS=-1,
-STD_X=12.0,
-[BATCH_DATA 0]
-STD_NAME=Blue tile
-BAT_NAME=Trial 1
-BAT_REFLPOINTS=31,
-BAT_REFLINTERVAL=10,
-BAT_REFLLOW=400,
-BAT_VIEWING=%R LAV SCI d/8 UV Inc
-BAT_R=12.5, 13.1,
-{rest}
-[BATCH_DATA 0]
-BAT_NAME=Trial 1
-BAT_REFLPOINTS=31
-BAT_REFLINTERVAL=10
-BAT_REFLLOW=400
-BAT_VIEWING=%R sce
-BAT_R=8.5,9.1,{rest}
-""".format(rest="9.8," * 29)
-CXF = """<x:CxF xmlns:x="http://colorexchangeformat.com/CxF3-core"><x:Resources><x:ObjectCollection>
-<x:Object Name="釉 1" Id="a"><x:ColorValues>
-<x:ReflectanceSpectrum ColorSpecification="s">0,125 {}</x:ReflectanceSpectrum>
-</x:ColorValues></x:Object></x:ObjectCollection><x:ColorSpecificationCollection><x:ColorSpecification Id="s">
-<x:MeasurementSpec><x:GeometryChoice><x:SphereGeometry>Specular_Excluded</x:SphereGeometry></x:GeometryChoice>
-<x:WavelengthRange StartWL="400" Increment="10"/><x:Aperture>6mm</x:Aperture></x:MeasurementSpec>
-</x:ColorSpecification></x:ColorSpecificationCollection></x:Resources></x:CxF>""".format("0.5 " * 30)
 
 
 def export(level, above="", last_nm=780):
@@ -119,34 +86,7 @@ def test_a_qtx_export_gives_its_last_sample_in_each_mode_and_the_rig_fills_its_g
     assert found[0].wavelength_nm[-1] == 700
 
 
-def test_cxf_is_read_by_its_namespace_and_refuses_entities(tmp_path):
-    (file := tmp_path / "a.cxf").write_text(CXF, "utf-8")
-    (found,) = read_reflectances(file)
-    assert (found.name, found.specular, found.aperture, found.values[0]) == ("釉 1", "SCE", "6mm", 0.125)
-    file.write_text('<!DOCTYPE x [<!ENTITY a "b">]>' + CXF, "utf-8")
-    with pytest.raises(InputError, match="plain XML"):
-        read_reflectances(file)
-
-
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.sampled_from([("a.qtx", QTX), ("a.cxf", CXF)]), st.text(max_size=5), st.data())
-def test_a_damaged_file_is_read_or_refused_and_never_crashes(tmp_path, sample, patch, data):
-    name, text = sample
-    start, end = sorted(data.draw(st.integers(0, len(text))) for _ in range(2))
-    (tmp_path / name).write_text(text[:start] + patch + text[end:], "utf-8")
-    try:
-        found = read_reflectances(tmp_path / name)
-    except InputError:
-        return
-    assert all(len(each.values) == len(each.wavelength_nm) and np.isfinite(each.values).all() for each in found)
-
-
-def test_real_files_give_their_programs_colours(reference_data):
-    qtx, cxf = (read_reflectances(next((reference_data / "files" / kind).iterdir())) for kind in ("qtx", "cxf3"))
-    assert (qtx[0].name, qtx[0].specular, qtx[0].aperture, len(cxf)) == ("Blue Nylon 33445", "SCE", "SAV", 144)
-    assert (qtx[0].values[0], cxf[0].values[0], cxf[0].wavelength_nm[-1]) == pytest.approx((0.2984853, 0.0179408, 680))
-    observer = "CIE 1964 10 Degree Standard Observer"
-    spectrum = colour.SpectralDistribution(qtx[0].values, qtx[0].wavelength_nm)
-    with colour.utilities.suppress_warnings(colour_runtime_warnings=True):
-        theirs = colour.sd_to_XYZ(spectrum, colour.MSDS_CMFS[observer], colour.SDS_ILLUMINANTS["D65"]) / 100
-    assert cielab(qtx[0]) == pytest.approx(colour.XYZ_to_Lab(theirs, colour.CCS_ILLUMINANTS[observer]["D65"]), abs=0.1)
+def test_a_meter_checks_the_unit_of_its_own_column_alone(tmp_path):
+    text = "nm,Relative,Radiance (mW/sr/m2/nm)\n" + export("0.5,2").decode()
+    found = measured(meter(tmp_path, column=3), (0.05, lambda: (tmp_path / "b.csv").write_text(text)))
+    assert found[1].tolist() == [2e-3] * 401

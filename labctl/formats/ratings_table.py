@@ -12,11 +12,12 @@ from ..errors import InputError
 from ..spectrum import Floats
 from .headings import first_of, heading
 from .sheets import Dialect
-from .tables import NoTableError, Table, is_true, log, read_table, unguarded
+from .spectra_table import is_grid, likely_nm
+from .tables import NoTableError, Table, is_true, log, read_table
 
 _KEYS = {
     "observer": ("observer", "observer_id", "participant", "participant_id", "subject", "subject_id", "rater", "judge"),
-    "condition": ("condition", "condition_id", "light", "lamp", "stimulus", "sample", "target", "name"),
+    "condition": ("condition", "condition_id", "light", "lamp", "stimulus", "sample", "target"),
     "rating": ("rating", "score"),
     "exhibit": ("exhibit", "painting"),
     "scale": ("scale",),
@@ -104,6 +105,8 @@ def _keys(header: list[str]) -> dict[str, str]:
 def _heads_a_grid(cells: list[str]) -> bool:
     keys = _keys(header := [*map(heading, cells)])
     is_first = next(filter(None, header), None) in (keys["observer"], keys["condition"])
+    if is_grid([nm for cell in cells if (nm := likely_nm(cell))]):  # spectra, given by mistake
+        return False
     return len(cells) > 2 and is_first and not keys["rating"] and bool(keys["observer"]) != bool(keys["condition"])
 
 
@@ -128,4 +131,4 @@ def _rating_cells(table: Table, keys: dict[str, str]) -> Iterator[tuple[int, int
     log.info("%s: each of %d columns is taken as one %s.", table.sheet.name, len(columns), role)
     for row, label in enumerate(table.texts(keys["observer"] or keys["condition"])):
         if heading(label) not in _SUMMARIES:
-            yield from ((row, column, {role: unguarded(table.titles[column])}) for column in columns)
+            yield from ((row, column, {role: table.unguarded(table.titles[column])}) for column in columns)

@@ -46,13 +46,7 @@ def read_batches(
     path: Path, unit: str | None = None, dialect: Dialect = ANY_DIALECT, *, reflectances: bool = False
 ) -> list[Spectra]:
     """In the file's order, split where the wavelengths, the unit or the conditions change."""
-    given = given_unit(unit)
-    found = [each for sheet in read_sheets(path, dialect) for each in _found_in(sheet)]
-    if not found:
-        raise NoTableError(
-            f"{path.name} holds no spectrum, and has no header with wavelengths in nm, along a row or down a column. "
-            "Export the spectral data too, as a table, TM-27, CGATS, CxF3 or QTX."
-        )
+    given, found = given_unit(unit), find_all(path, dialect)
     with naming(path):
         units = [agreed(each.unit, given) for each in found]
         if reflectances:
@@ -67,6 +61,16 @@ def read_batches(
 
 def read_reflectances(path: Path, unit: str | None = None, dialect: Dialect = ANY_DIALECT) -> list[Reflectance]:
     return [each for batch in read_batches(path, unit, dialect, reflectances=True) for each in batch.reflectances()]
+
+
+def find_all(path: Path, dialect: Dialect = ANY_DIALECT) -> list[Found]:
+    found = [each for sheet in read_sheets(path, dialect) for each in _found_in(sheet)]
+    if not found:
+        raise NoTableError(
+            f"{path.name} holds no spectrum, and has no header with wavelengths in nm, along a row or down a column. "
+            "Export the spectral data too, as a table, TM-27, CGATS, CxF3 or QTX."
+        )
+    return found
 
 
 def _found_in(sheet: Sheet) -> list[Found]:
@@ -96,6 +100,8 @@ def in_si(spectra: Spectra, unit: Unit) -> Spectra:
     at_nm, values = spectra.wavelength_nm, spectra.values
     if (np.diff(at_nm) <= 0).any():
         at_nm, values = np.sort(at_nm), values[:, np.argsort(at_nm)]
+        if not (steps_nm := np.diff(at_nm)).all():
+            raise InputError(f"{at_nm[steps_nm.argmin()]:g} nm appears twice in {spectra.names[0]!r}. Export it again.")
     if not (unit.kind and unit.factor):
         return replace(spectra, wavelength_nm=at_nm, values=values, read_as=f"{spectra.read_as}, with no unit")
     values = values if unit.factor == 1 else values * unit.factor

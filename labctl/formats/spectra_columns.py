@@ -20,7 +20,7 @@ from .spectra_table import (
     likely_nm,
     values_in,
 )
-from .tables import NUMBER, Table, log, table_of, unguarded
+from .tables import NUMBER, Table, log, table_of
 
 _NOT_SPECTRA = (
     "index",
@@ -87,12 +87,15 @@ def spectra_in_columns(sheet: Sheet, separator: str, at: int, start: int) -> Spe
                 label.append(cells[column])
             continue
         remarks.append((line, record))
-        if key and is_of_each:
+        if key:
             facts[key] = [cells[column] for column in columns]
-    names = facts.get(first_of(["name", "sample_name"], [*facts]), [table.titles[column] for column in columns])
+    if not all(names := facts.get(first_of(["name", "sample_name"], [*facts]), [""])):
+        names = [table.titles[column] for column in columns]
     facts = facts_in(remarks, len(names)) | facts
     table = replace(table, remarks=remarks)
-    return SpectraTable(table, np.array(at_nm), values.T, [*map(unguarded, names)], [*map(" ; ".join, labels)], facts)
+    return SpectraTable(
+        table, np.array(at_nm), values.T, [*map(table.unguarded, names)], [*map(" ; ".join, labels)], facts
+    )
 
 
 def _starts_units(key: str) -> bool:
@@ -123,13 +126,14 @@ def _table(sheet: Sheet, separator: str, at: int, start: int) -> Table:
 
 
 def _title_row(above: list[list[str]], at: int, width: int, separator: str) -> int | None:
-    """The one that names the wavelengths, or else the last, if it fits and is not a named number."""
+    """The one that names the wavelengths, or else the last, if it fits and is not the last of some named numbers."""
     fitting = [i for i, row in enumerate(above) if len(row) > max(at, 1) and (separator != " " or len(row) == width)]
     if titled := [index for index in fitting if is_wavelength_title(above[index][at])]:
         return titled[-2] if titled[-1] - 1 in titled else titled[-1]  # "nm" may start a row of units
     if not fitting or fitting[-1] < len(above) - 1 or len(above[-1]) < width:
         return None
-    return None if above[-1][at] and width == at + 2 and NUMBER.fullmatch(above[-1][-1]) else fitting[-1]
+    is_one_of_many = width == at + 2 or len(above) - 2 in fitting
+    return None if above[-1][at] and is_one_of_many and NUMBER.fullmatch(above[-1][-1]) else fitting[-1]
 
 
 def _wavelength(table: Table, line: int, column: int, cell: str) -> float:

@@ -120,12 +120,16 @@ class Table:
             row[:] = [self.number(line, column, cells[column].strip()) for column in columns]
         return found
 
+    def unguarded(self, cell: str) -> str:
+        """Less the guard that `write_table` puts before a formula in a text file."""
+        is_guarded = cell.startswith("'") and not self.sheet.dialect.sheet and re.match(_NEEDS_GUARD, cell[1:])
+        return cell[1:] if is_guarded else cell
+
     def column(self, column: int) -> list[str]:
-        """Its cells, less the guard that `write_table` puts before a formula."""
         after = len(self.titles) - column
         if column < after:
-            return [unguarded(record.split("\t", column + 1)[column].strip()) for _, record in self.records]
-        return [unguarded(record.rsplit("\t", after)[-after].strip()) for _, record in self.records]
+            return [self.unguarded(record.split("\t", column + 1)[column].strip()) for _, record in self.records]
+        return [self.unguarded(record.rsplit("\t", after)[-after].strip()) for _, record in self.records]
 
     def texts(self, key: str) -> list[str]:
         """A column's cells, or empty ones if it is absent."""
@@ -138,10 +142,6 @@ class Table:
 
 def is_true(cell: str) -> bool:
     return cell.casefold() not in ("", "0", "false", "no", "f", "falsch", "faux", "否")
-
-
-def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and re.match(_NEEDS_GUARD, cell[1:]) else cell
 
 
 @contextmanager
