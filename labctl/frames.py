@@ -47,7 +47,7 @@ class Frames(ABC):
 
     @property
     def lights(self) -> pd.DataFrame:
-        """A row for each tuned light that a session used."""
+        """A row for each tuned light's confirming measurement."""
         frames = [frame.assign(cabinet=c) for c in CABINETS if len(frame := self.frame(f"lights/{c}"))]
         if not frames:
             return pd.DataFrame()

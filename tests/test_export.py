@@ -110,7 +110,7 @@ def test_reflectances_keep_their_values_and_conditions(tmp_path, suffix):
 
 def test_a_studys_samples_are_exported_with_their_mark(study, tmp_path):
     with (study / "rig.toml").open("a", encoding="utf-8") as rig:
-        rig.write('\n[spectrophotometer]\ndriver = "color_i5"\nport = "simulated"\n')
+        rig.write('\n[spectrophotometer]\ndriver = "color_i5"\nport = "simulator"\n')
     do_jobs(study, "samples", options={"names": ["celadon"]})
     export(study, "--reflectances", tmp_path / "a.cxf")
     samples, frame = labctl.read_samples(tmp_path / "a.cxf"), labctl.load(study).samples.query("name == 'celadon'")

@@ -104,7 +104,7 @@ def test_a_calibration_is_in_watts_unless_the_file_or_an_option_says_otherwise(s
 
     found = [level("Irradiance"), level("In mW/m2/nm"), level("", "uW/cm2/nm"), level("Unit: mW/m²/nm", "mW/m2/nm")]
     assert found == pytest.approx([0.5, 0.0005, 0.005, 0.0005])
-    for title in ("W/sr/m2/nm", "Radiance", "In mW/m2", "Unit: counts"):
+    for title in ("W/sr/m2/nm", "Radiance", "In mW/m2", "Values in mW", "Unit: counts"):
         with pytest.raises(InputError, match="a calibration is the spectral irradiance"):
             level(title)
     with pytest.raises(InputError, match="it says mW/m2/nm, and the unit given is W/m2/nm"):

@@ -1,4 +1,4 @@
-"""CxF3, in and out. colour-cxf is not used, since it does not install on Python 3.14 and drops decimal commas."""
+"""CxF3, in and out. colour-cxf is not used, since it does not install on Python 3.14."""
 
 import re
 from collections.abc import Sequence

@@ -1,6 +1,7 @@
 """A short cut through a large, regular table. At any irregularity it gives up, and the usual way names the line."""
 
 import io
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -48,7 +49,7 @@ def read_regular(
             sep=separator,
             decimal=table.decimal_mark,
             header=None,
-            dtype=dict.fromkeys(texts, object),
+            dtype=defaultdict(lambda: float, dict.fromkeys(texts, object)),
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -56,9 +57,7 @@ def read_regular(
     except (ValueError, InputError):
         return None
     columns = frame.iloc[:, numeric[0] : numeric[-1] + 1]
-    if frame.shape[1] != len(titles) or any(dtype.kind not in "if" for dtype in columns.dtypes):
-        return None
-    if not np.isfinite(values := columns.to_numpy(float)).all():
+    if frame.shape[1] != len(titles) or not np.isfinite(values := columns.to_numpy(float)).all():
         return None
     records = []
     for number, cells in enumerate(frame[texts].to_numpy().tolist(), line + 1):

@@ -13,7 +13,7 @@ from . import cgats, cxf, markup, meters, ocean, qtx, tm27
 from .sheets import ANY_DIALECT, Dialect, Sheet, read_sheets
 from .spectra import Found, Spectra
 from .spectra_layout import find_spectra
-from .tables import NoTableError, naming
+from .tables import NoTableError, log, naming
 from .units import FRACTION, PERCENT, REFLECTANCE, Unit, agreed, given_unit
 
 _TEXT_FORMATS = [
@@ -115,6 +115,8 @@ def on_one_grid(batches: Sequence[Spectra]) -> list[Spectra]:
     """As they are, if they share their wavelengths, or else on 380-780 nm at 1 nm."""
     if all(np.array_equal(each.wavelength_nm, batches[0].wavelength_nm) for each in batches):
         return [*batches]
+
+    log.warning("The spectra have different wavelengths, so all are resampled to 380-780 nm at 1 nm.")
 
     def resampled(each: Spectra) -> Floats:
         if each.kind == "reflectance":

@@ -17,8 +17,8 @@ from . import workbooks
 LIMIT_MB = 200
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 """In the order in which they are tried: the last two also occur within cells."""
-_ENCODINGS = ["utf-8", "gb2312", locale.getencoding(), "windows-1252"]
-"""Excel saves CSV in the system's own. GB2312 is GBK's common part, which Western text does not pass for."""
+_ENCODINGS = ["utf-8", "gb2312", locale.getencoding(), "windows-1252", "gb18030"]
+"""Excel saves CSV in the system's own. GB2312 is GBK's common part, for which Western text seldom passes."""
 _SAMPLE = 1_000_000  # characters
 _DIRECTIVE = re.compile(r"^(sep|decimal)=(\W)\W*?$", re.IGNORECASE | re.MULTILINE)
 _DIRECTIVES_WITHIN = 30  # characters

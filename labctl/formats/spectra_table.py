@@ -54,7 +54,7 @@ class SpectraTable:
         for (unit, stated), group in groupby(zip(units or self._units(remarks), conditions, strict=True)):
             rows = slice(start, start := start + len([*group]))
             known = {key: value for key, value in zip(_CONDITION_KEYS, stated, strict=True) if value}
-            spectra = Spectra(names[rows], self.wavelength_nm, self.values[rows], f"{source} with {table.read_as}")
+            spectra = Spectra(names[rows], self.wavelength_nm, self.values[rows], f"{source} {table.layout}")
             found.append(Found(replace(spectra, simulated=simulated, conditions=known, remarks=remarks), unit))
         return found
 

@@ -27,7 +27,7 @@ __all__ = ["NUMBER", "NoTableError", "Table", "heading", "log", "naming", "read_
 log = logging.getLogger("labctl.formats")
 """Says how each file was read, and what was passed over."""
 HEADER_WITHIN_LINES = 1000
-NUMBER = re.compile(r"\W?(\d*[.,]?\d+\.?(e\W?\d+)?\s?%?|nan|inf)", re.IGNORECASE)
+NUMBER = re.compile(r"\W?((?=[.,]?\d)\d*+[.,]?\d*+(e\W?\d+)?\s?%?|nan|inf)", re.IGNORECASE)
 _MAY_BE_THOUSANDS = re.compile(r"\W?[1-9]\d{0,2}\D\d{3}")
 _AS_ASCII = str.maketrans("\N{MINUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH FULL STOP}", "--.")
 _TOTAL = re.compile(r"\s*(totals?|sum|合计|总计):?\s*\t", re.IGNORECASE)
@@ -76,8 +76,12 @@ class Table:
 
     @property
     def read_as(self) -> str:
+        return f"a table {self.layout}"
+
+    @property
+    def layout(self) -> str:
         sheet, mark = self.sheet.dialect.sheet, {".": "points", ",": "commas"}[self.decimal_mark]
-        return f"sheet {sheet!r}" if sheet else f"{SEPARATORS[self.separator]} and decimal {mark}"
+        return f"on sheet {sheet!r}" if sheet else f"with {SEPARATORS[self.separator]} and decimal {mark}"
 
     def where(self, line: int) -> str:
         return f"{'column' if self.title_lines else 'line'} {line}"
@@ -171,7 +175,7 @@ def read_table(
         raise NoTableError(f"{path.name} has no header with {wanted}. Add one, and save it as CSV or .xlsx.")
     if len(tables) > 1:
         raise InputError(
-            f"{path.name} has such a table on {tables[0].read_as} and on {tables[1].read_as}. "
+            f"{path.name} has such a table {tables[0].layout} and {tables[1].layout}. "
             "Put all the rows on one sheet, or hide the others."
         )
     log.info("%s: read as %s.", path.name, tables[0].read_as)
@@ -316,6 +320,8 @@ def write_table(path: Path, titles: Sequence[str], rows: Iterable[Sequence[Any]]
     def as_cell(value: Any) -> Any:
         if isinstance(value, str):
             return f"'{value}" if re.match(_NEEDS_GUARD, value) else value
+        if isinstance(value, bool):
+            return str(value).upper()  # R takes True for text
         return (f"{value:.7g}" if value == value else "") if isinstance(value, float) else value
 
     with replacing(path) as draft:

@@ -31,6 +31,7 @@ _POWER = re.compile(
     r"(?:[\s/.·⋅*()^_{}\-−12]{0,8}(?:sr|nm|[μu]m|cm|m|per))+(?![a-z])(?:\^?\{?[-−]?[12]\}?)?)",  # noqa: RUF001
     re.IGNORECASE,
 )
+_BARE = re.compile(r"(?<![A-Za-z])[mμu]W(?![A-Za-z])")
 _PHOTONS = re.compile(r"(mol(?![a-z])|photons?|quanta)[^\t\n]{0,20}nm", re.IGNORECASE)
 _NEITHER = re.compile(r"transmittance|absorbance|absorptance|%T\b|透射率|透过率|吸光度", re.IGNORECASE)
 _KINDS: dict[Kind, re.Pattern[str]] = {
@@ -86,10 +87,11 @@ def _kind_in(text: str) -> Kind | None:
 
 def _power_in(text: str) -> Unit:
     """One that is not whole, or follows a number, gives no scale: it may be a total's, or have a multiplier."""
-    whole, partial = dict[tuple[Kind, float], str](), UNSTATED
+    whole, partial = dict[tuple[Kind, float], str](), Unit(words=bare[0]) if (bare := _BARE.search(text)) else UNSTATED
     for found in _POWER.finditer(text):
         words = found["unit"] + ")" * (found["unit"].count("(") - found["unit"].count(")"))
-        partial = Unit(words=found[0])
+        if not words.isalpha():  # or it is someone's initials
+            partial = Unit(words=found[0])
         if not found["multiple"]:
             try:
                 whole[parse_unit(words)] = words
