@@ -210,7 +210,7 @@ def test_the_command_needs_no_study_and_marks_what_it_cannot_reach(table, tmp_pa
     assert met["chroma_shift"][0] == pytest.approx(-0.05, abs=0.005)
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
         saved = list(csv.DictReader(file))
-    assert [(row["name"], row["reachable"]) for row in saved] == [("'=1+1", "True"), ("far", "False")]
+    assert [(row["name"], row["reachable"]) for row in saved] == [("'=1+1", "TRUE"), ("far", "FALSE")]
     assert (saved[1]["target_rg"], float(saved[1]["rg"])) == ("125", pytest.approx(missed["rg"]))
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
     again = run_labctl(tmp_path, "design", *options)

@@ -113,7 +113,7 @@ def test_a_studys_samples_are_exported_with_their_mark(study, tmp_path):
         rig.write('\n[spectrophotometer]\ndriver = "color_i5"\nport = "simulator"\n')
     do_jobs(study, "samples", options={"names": ["celadon"]})
     export(study, "--reflectances", tmp_path / "a.cxf")
-    samples, frame = labctl.read_samples(tmp_path / "a.cxf"), labctl.load(study).samples.query("name == 'celadon'")
+    samples, frame = labctl.read_samples(tmp_path / "a.cxf"), labctl.load(study).samples
     assert (samples.simulated, samples.names) == (True, [*frame.name])
     assert samples.reflectances[0].values == pytest.approx(frame.loc[:, "360":].iloc[0].to_numpy(), rel=1e-6)
 

@@ -113,6 +113,12 @@ def test_a_name_comes_out_right_on_any_system(saved, name, encoding):
     assert labctl.read_spectra(saved(flat(name), encoding)).names == [name]
 
 
+def test_a_regular_table_takes_the_short_cut(saved, monkeypatch):
+    monkeypatch.setattr(large_tables, "LARGE", 0)
+    monkeypatch.delattr("labctl.formats.spectra_rows.table_under")
+    assert_lamps(labctl.read_spectra(saved("Lamps\r\n" + as_text(LAYOUTS["metadata"], ";", ",", "\r\n"))))
+
+
 def test_spectra_named_by_their_peaks_are_not_taken_for_wavelengths(saved):
     peaks = [str(nm) for nm in range(400, 701, 25)]
     spectra = labctl.read_spectra(saved(as_text([["nm", *peaks], *([str(nm), *peaks] for nm in AT_NM)])))

@@ -50,7 +50,7 @@ def test_the_template_sweeps_ramps_from_the_command_line(tmp_path, folder):
     with Path(result["table"]).open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert [float(row["lux"]) for row in rows] == pytest.approx(table["lux"], rel=1e-6)
-    assert {row["simulated"] for row in rows} == {"True"}
+    assert {row["simulated"] for row in rows} == {"TRUE"}
     with h5py.File(result["hdf5"]) as file:
         assert all(dataset.attrs["description"] for dataset in file["sweep"].values())
     assert Path(labctl_json(folder, "report")["report"]).read_text(encoding="utf-8").count("data:image/png") == 1

@@ -1,7 +1,6 @@
 """A short cut through a large, regular table. At any irregularity it gives up, and the usual way names the line."""
 
 import io
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -49,7 +48,7 @@ def read_regular(
             sep=separator,
             decimal=table.decimal_mark,
             header=None,
-            dtype=defaultdict(lambda: float, dict.fromkeys(texts, object)),
+            dtype={**dict.fromkeys(numeric, np.dtype(float)), **dict.fromkeys(texts, np.dtype(object))},
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
