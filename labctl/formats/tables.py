@@ -26,7 +26,7 @@ __all__ = ["NUMBER", "NoTableError", "Table", "heading", "log", "naming", "read_
 
 log = logging.getLogger("labctl.formats")
 """Says how each file was read, and what was passed over."""
-HEADER_WITHIN_LINES = 1000
+HEADER_WITHIN_LINES = 400
 NUMBER = re.compile(r"\W?((?=[.,]?\d)\d*+[.,]?\d*+(e\W?\d+)?\s?%?|nan|inf)", re.IGNORECASE)
 _MAY_BE_THOUSANDS = re.compile(r"\W?[1-9]\d{0,2}\D\d{3}")
 _AS_ASCII = str.maketrans("\N{MINUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH FULL STOP}", "--.")
