@@ -54,6 +54,8 @@ class Plan:
     """Those to connect, unless they are the lamps and the meter."""
     is_session: bool = False
     takes_orders: bool = False
+    is_by_hand: bool = False
+    """A person works it, so time does not jump even on a simulated rig."""
     resumes: Path | None = None
     """The folder of an unfinished run, whose journal this job goes on with."""
 
@@ -115,7 +117,7 @@ class Job:
         await self.clock.sleep_until(self.clock.now_s() + duration_s)
 
     async def show(self, drives: Lighting) -> None:
-        """Set every lamp, and return once their light is steady."""
+        """Set these lamps, and return once their light is steady."""
         await self.apparatus.show(drives)
 
     async def measure(self, cabinet: CabinetName, purpose: str) -> Floats:
