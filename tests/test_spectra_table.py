@@ -181,6 +181,7 @@ def test_an_ambiguous_dialect_is_refused_until_the_file_or_an_option_settles_it(
         (flat("a", above="单位：mW/m2/nm"), None, "irradiance", 1e-3),  # noqa: RUF001
         (flat("a\nnm,mW/sr/m2/nm"), None, "radiance", 1e-3),
         (flat("a", above="Radiance off a 99% reflectance tile, W/sr/m2/nm"), None, "radiance", 1),
+        (flat("a", above="Tile reflectance: 98%"), "W/sr/m2/nm", "radiance", 1),
         (flat("Irradiance"), None, "relative", 1),
         (flat("Irradiance"), "mW/m2/nm", "irradiance", 1e-3),
         (flat("E (x10^-3 W/m2/nm)"), None, "relative", 1),
@@ -195,7 +196,7 @@ def test_an_ambiguous_dialect_is_refused_until_the_file_or_an_option_settles_it(
         (flat("Reflectance", 1.5), "percent", "reflectance", 0.015),
         (as_text([["name", "Unit", *BY_ROW[0][1:]], ["a", "mW/m2/nm", *"1" * 81]]), None, "irradiance", 1e-3),
     ],
-    ids=range(21),
+    ids=range(22),
 )
 def test_the_unit_is_the_files_or_the_options_and_is_never_guessed(saved, text, option, kind, value):
     spectra = labctl.read_spectra(saved(text), option)

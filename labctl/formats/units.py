@@ -39,6 +39,8 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
     "radiance": re.compile(r"radiance|辐亮度|辐射亮度", re.IGNORECASE),
     "reflectance": re.compile(r"r[eé]flectance|reflexionsgrad|反射率|反射比|%R\b|\bR ?[(\[]?%", re.IGNORECASE),
 }
+_OF_THE_TILE = re.compile(r"reflectance(?=[\s:=]*(tile|standard|plaque|0[.,]9|9\d))|白板反射率", re.IGNORECASE)
+"""A light's file may describe the white that it was measured off."""
 _IN_PERCENT = re.compile(r"(?<!\d)(?<!\d )%|percent|百分", re.IGNORECASE)
 _AS_FRACTION = re.compile(r"fraction|\b0-1\b", re.IGNORECASE)
 _OF_LIGHT = re.compile(r"intensit|power|spd|emission|强度|功率", re.IGNORECASE)
@@ -56,7 +58,7 @@ def given_unit(words: str | None) -> Unit:
 
 def stated_unit(label: str, remarks: str = "") -> Unit:
     """By a spectrum's own label, or else by the remarks around its table, where % or "relative" may be of anything."""
-    label, remarks = normalize("NFKC", label), normalize("NFKC", remarks)
+    label, remarks = normalize("NFKC", label), _OF_THE_TILE.sub("", normalize("NFKC", remarks))
     if found := _PHOTONS.search(label) or _PHOTONS.search(remarks):
         raise InputError(f"it counts photons ({found[0]}). Export it in units of energy, such as W/m2/nm.")
     if (unit := _power_in(label)).words:
