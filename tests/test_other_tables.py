@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from sample_files import QTX
 
@@ -137,6 +137,8 @@ def test_real_samples_and_ratings(reference_data):
     st.text("=+-@'\"#,; 1a色＝", min_size=1, max_size=6).filter(lambda text: text == text.strip()),  # noqa: RUF001
     st.sampled_from(["csv", "xlsx"]),
 )
+@example("1,1", "csv")
+@example("# 1", "xlsx")
 def test_any_text_is_read_back_and_is_never_a_formula(saved, text, suffix):
     file = saved([]).with_suffix(f".{suffix}")
     write_table(file, ["condition", "observer", "rating", f"={text}"], [["x", text, -1.5, ""], [text, "y", 2, ""]])

@@ -108,13 +108,17 @@ def cells_of(record: str, most: int = -1) -> list[str]:
     return [cell.strip() for cell in (cells if most < 0 else cells[:most])]
 
 
+def decoded(content: bytes) -> str:
+    return UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
+
+
 def read_sheets(path: Path, dialect: Dialect = ANY_DIALECT, limit_mb: int = LIMIT_MB) -> list[Sheet]:
     """The content says whether it is a workbook, since meters give text files a workbook's extension."""
     content = read_bytes(path, limit_mb)
     if content.startswith(workbooks.SIGNATURES):
         texts = workbooks.read(path, content, dialect.sheet, limit_mb)
         return [Sheet(path, text, Dialect("\t", dialect.decimal_mark, name)) for name, text in texts.items()]
-    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
+    text = decoded(content)
     if "\n" not in text[:_SAMPLE]:  # as Excel on a Mac saves it
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     stated = {key.lower(): value for key, value in _DIRECTIVE.findall(text[:_DIRECTIVES_WITHIN])}

@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..files import replacing
+from ..files import read_bytes, replacing
 from ..spectrum import Floats
 from . import workbooks
 from .headings import heading
-from .sheets import ANY_DIALECT, LIMIT_MB, SEPARATORS, Dialect, Record, Sheet, cells_of, read_sheets
+from .sheets import ANY_DIALECT, LIMIT_MB, SEPARATORS, Dialect, Record, Sheet, cells_of, decoded, read_sheets
 
-__all__ = ["NUMBER", "NoTableError", "Table", "heading", "log", "naming", "read_table", "write_table"]
+__all__ = ["NUMBER", "NoTableError", "Table", "heading", "log", "naming", "read_table", "read_text", "write_table"]
 
 log = logging.getLogger("labctl.formats")
 """Says how each file was read, and what was passed over."""
@@ -157,6 +157,10 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path.name}: {error}") from error
 
 
+def read_text(path: Path) -> str:
+    return decoded(read_bytes(path, LIMIT_MB))
+
+
 def read_table(
     path: Path,
     is_header: Callable[[list[str]], bool],
@@ -212,7 +216,7 @@ def _down(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> Table | None:
             continue
         rows, remarks = list[Record](), list[Record]()
         for line, record in sheet.records(separator):
-            (remarks if _is_comment(record, 0) else rows).append((line, record))
+            (remarks if _is_comment(sheet, record, 0) else rows).append((line, record))
         width = max((record.rstrip().count("\t") for _, record in rows), default=0)
         while rows and (rows[0][1].count("\t") < width or "\t" not in rows[0][1].rstrip()):  # a title
             if _has_number(rows[0][1].partition("\t")[2]):
@@ -240,7 +244,7 @@ def table_of(
     """Each record is brought to the titles' width. One that may have lost a number is refused."""
     width, records, remarks, short, units = len(titles), list[Record](), [*remarks], [], [""] * len(titles)
     for line, record in body:
-        if _is_comment(record, width):
+        if _is_comment(sheet, record, width):
             remarks.append((line, record))
             continue
         if titles[0] and record.startswith(titles[0]) and cells_of(record) == titles:
@@ -285,9 +289,12 @@ def _has_number(record: str) -> bool:
     return any(NUMBER.fullmatch(cell.strip()) for cell in record.split("\t"))
 
 
-def _is_comment(record: str, columns: int) -> bool:
-    """A whole row that starts with "#1" is a lamp of that name."""
-    return record.startswith("#") and (record[1:2] in ("", " ", "#") or 2 * len(cells_of(record)) <= columns)
+def _is_comment(sheet: Sheet, record: str, columns: int) -> bool:
+    """A whole row that starts with "#1" is a lamp of that name, as is any whole row of a workbook."""
+    if not record.startswith("#"):
+        return False
+    count = len(cells_of(record))
+    return 2 * count <= columns or (record[1:2] in ("", " ", "#") and (count == 1 or not sheet.dialect.sheet))
 
 
 def decimal_mark_of(sheet: Sheet, separator: str, records: list[Record], is_turned: bool = False) -> str:
@@ -311,6 +318,8 @@ def decimal_mark_of(sheet: Sheet, separator: str, records: list[Record], is_turn
             f"{sheet.name}, {'column' if is_turned else 'line'} {line}: {cell!r} could be {re.sub('[.,]', '', cell)} "
             f"or a fraction. Write it without a thousands separator, or make the file's first line decimal={cell[-4]}"
         )
+    if counts["."] and (separator == "," or sheet.dialect.sheet):  # where a cell like 1,5 is then a name
+        return "."
     return "," if counts[","] > counts["."] else "."
 
 
