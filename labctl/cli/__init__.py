@@ -10,7 +10,7 @@ from .app import app, tell
 
 _LIGHT = (lamp_jobs.calibrate, light.design, lamp_jobs.tune, lamp_jobs.sweep, light.metrics, light.region)
 _SESSION = (session.run, session.pause, session.resume, session.repeat, session.void, session.note, session.withdraw)
-_CONTROLS = (control.status, control.watch, control.stop, control.off, control.serve, control.shutdown)
+_CONTROLS = (control.status, control.watch, control.stop, control.off, control.serve, control.api, control.shutdown)
 _FIRST = (demo.demo, demo.try_, steps.init, screen.ui, steps.check)
 _INSTRUMENTS = (instruments.ports, instruments.probe, instruments.replay, instruments.simulate)
 _RESULTS = (steps.fit, steps.report, export.export)
