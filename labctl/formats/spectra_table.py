@@ -1,69 +1,118 @@
-"""Spectra in a table: a column for each wavelength, or a wavelength column and then a column for each spectrum."""
+"""A table of spectra, whichever way round it was, and the table that labctl writes."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
 from ..spectrum import Floats
-from .tables import read_table, wavelength_in
+from .headings import heading, wavelength_in
+from .sheets import Record, Sheet
+from .spectra import Found, Spectra
+from .tables import Table, is_true, naming, write_table
+from .units import FRACTION, PERCENT, REFLECTANCE, RELATIVE, SOME_PERCENT, UNSTATED, Unit, stated_unit
 
-_LIKELY_NM = (150, 1200)
-_FEWEST_WAVELENGTHS = 8
-_NUMBER = re.compile(r"\W?\d*[.,]?\d+\.?(e\W?\d+)?|nan|\W?inf", re.IGNORECASE)
+NAME_KEYS = ("name", "sample_name", "condition", "sample", "lamp", "light", "label", "title", "sample_id", "id")
+UNIT_KEYS = ("unit", "units", "quantity", "y_unit", "y_units")
+LIKELY_NM = (100, 3000)
+FEWEST_WAVELENGTHS = 8
+_WIDEST_USUAL_STEP_NM = 50
+_CONDITION_KEYS = ("specular", "aperture", "uv")
+_NUMBERING = re.compile(r"(?<=[^\W\d]{2})([ _]?\d)\d+\b")
+_UNIT_IN_NAME = re.compile(r"\s*[(\[](%|\w?W\b.*nm.*)[)\]]$")
 
 
 @dataclass(frozen=True)
-class Spectra:
-    names: list[str]
+class SpectraTable:
+    table: Table
     wavelength_nm: Floats
     values: Floats
-    """A spectrum a row."""
-    simulated: bool
+    names: list[str]
+    """Empty where the table gives none."""
+    labels: list[str]
+    """The words that may give each spectrum's unit."""
+    facts: dict[str, list[str]]
+    """By heading, what the other columns or rows say of each spectrum."""
+
+    def found(self, units: Sequence[Unit] | None = None, source: str = "a table") -> list[Found]:
+        """Split where the unit or the conditions change."""
+        table, count = self.table, len(self.values)
+        remarks = "\n".join(record for _, record in table.remarks)
+        if table.separator == " ":
+            remarks = remarks.replace("\t", " ")
+        stem = table.path.stem + f" {table.sheet.dialect.sheet}" * bool(table.sheet.dialect.sheet)
+        names = [_UNIT_IN_NAME.sub("", name) if name.endswith((")", "]")) else name for name in self.names]
+        names = [name or stem + f" {number}" * (count > 1) for number, name in enumerate(names, 1)]
+        simulated = any(map(is_true, {*self.facts.get("simulated", ())}))
+        conditions = zip(*(self.facts.get(key, [""] * count) for key in _CONDITION_KEYS), strict=True)
+        found, start = [], 0
+        for (unit, stated), group in groupby(zip(units or self._units(remarks), conditions, strict=True)):
+            rows = slice(start, start := start + len([*group]))
+            known = {key: value for key, value in zip(_CONDITION_KEYS, stated, strict=True) if value}
+            spectra = Spectra(names[rows], self.wavelength_nm, self.values[rows], f"{source} {table.layout}")
+            found.append(Found(replace(spectra, simulated=simulated, conditions=known, remarks=remarks), unit))
+        return found
+
+    def _units(self, remarks: str) -> list[Unit]:
+        labels = [*zip(self.labels, *(self.facts[key] for key in UNIT_KEYS if key in self.facts), strict=True)]
+        stated = cache(lambda label: stated_unit(label, remarks))
+        with naming(self.table.path):  # "lamp 12" says what "lamp 1" does, and is not searched again
+            by_label = {each: stated(_NUMBERING.sub(r"\1", " ; ".join(each))) for each in dict.fromkeys(labels)}
+        units = [by_label[each] for each in labels]
+        if {"l", "a", "b"} <= self.facts.keys():
+            units = [REFLECTANCE if unit == UNSTATED else unit for unit in units]
+        if SOME_PERCENT in by_label.values():  # of a perfect white or, if each reaches just 100, of its own peak
+            meant = RELATIVE if (self.values.max(axis=1) == 100).all() else PERCENT
+            units = [meant if unit == SOME_PERCENT else unit for unit in units]
+        return units
 
 
-def read_spectra(path: Path) -> Spectra:
-    wanted = "wavelengths in nm, along its first row or down its first column"
-    table = read_table(path, _heads_wavelengths, wanted, is_data=_starts_with_a_wavelength)
-    if not _heads_wavelengths(table.titles):
-        if _is_likely_nm(table.titles[0]):
-            raise InputError(f"{path.name}: the row for {table.titles[0]} holds text in place of a number. Correct it.")
-        # A column with no number at all holds remarks.
-        columns = [c for c in range(1, len(table.titles)) if any(_NUMBER.fullmatch(row[c]) for _, row in table.rows)]
-        at_nm = [table.number(line, 0, cells[0].casefold().removesuffix("nm")) for line, cells in table.rows]
-        names = [table.titles[c] or path.stem + f" {c}" * (len(columns) > 1) for c in columns]
-        return Spectra(names, np.array(at_nm), table.numbers(columns).T, simulated=False)
-    header, wavelengths_nm = table.header, table.wavelength_columns()
-    labels = (
-        [header.index("name")]
-        if "name" in header
-        else [c for c in range(min(wavelengths_nm)) if header[c] != "simulated"]
+def likely_nm(cell: str) -> float | None:
+    found = wavelength_in(cell)
+    return found if found and LIKELY_NM[0] <= found <= LIKELY_NM[1] else None
+
+
+def is_grid(found_nm: Sequence[float]) -> bool:
+    distinct = np.unique(found_nm)
+    return len(distinct) >= FEWEST_WAVELENGTHS and bool(np.median(np.diff(distinct)) <= _WIDEST_USUAL_STEP_NM)
+
+
+def check_distinct(sheet: Sheet, at_nm: Sequence[float], place: Callable[[int], str]) -> None:
+    first: dict[float, int] = {}
+    for index, nm in enumerate(at_nm):
+        if first.setdefault(nm, index) != index:
+            raise InputError(
+                f"{sheet.name}: {nm:g} nm appears twice, in {place(first[nm])} and {place(index)}. Keep one."
+            )
+
+
+def facts_in(remarks: Sequence[Record], count: int) -> dict[str, list[str]]:
+    """Lines such as "Unit: mW/m2/nm", which hold for every spectrum."""
+    pairs = (re.split(r"\s*[\t:=：]\s*", record.strip("# \t"), maxsplit=1) for _, record in remarks)  # noqa: RUF001
+    return {key: [pair[1]] * count for pair in pairs if len(pair) == 2 and (key := heading(pair[0]))}
+
+
+def values_in(table: Table, columns: list[int]) -> tuple[Floats, str]:
+    """With a % if every cell has one, as Excel saves percentages."""
+    if all("%" in record for _, record in table.records) and all(
+        cells[column].endswith("%") for _, cells in table.rows for column in columns
+    ):
+        return replace(table, records=[(n, text.replace("%", "")) for n, text in table.records]).numbers(columns), "%"
+    return table.numbers(columns), ""
+
+
+def write_spectra(path: Path, batches: Sequence[Spectra]) -> None:
+    """A spectrum a row, each with its unit. All share their wavelengths."""
+    units = {"reflectance": f"reflectance {FRACTION.words}", "relative": RELATIVE.words}
+    keys = [key for key in _CONDITION_KEYS if any(each.conditions.get(key) for each in batches)]
+    rows = (
+        [name, each.simulated, each.unit or units[each.kind], *map(each.conditions.get, keys), *values.tolist()]
+        for each in batches
+        for name, values in zip(each.names, each.values, strict=True)
     )
-    names = [" ".join(cells[c] for c in labels).strip() or f"line {line}" for line, cells in table.rows]
-    return Spectra(names, np.array([*wavelengths_nm.values()]), table.numbers([*wavelengths_nm]), table.is_simulated)
-
-
-def read_one_spectrum(path: Path) -> tuple[Floats, Floats]:
-    spectra = read_spectra(path)
-    if len(spectra.names) > 1:
-        raise InputError(f"{path.name} holds {len(spectra.names)} spectra. Save the one to match in a file of its own.")
-    return spectra.wavelength_nm, spectra.values[0]
-
-
-def _is_likely_nm(cell: str) -> bool:
-    return _LIKELY_NM[0] <= (wavelength_in(cell) or 0) <= _LIKELY_NM[1]
-
-
-def _heads_wavelengths(cells: list[str]) -> bool:
-    """A row of readings can hold such numbers too, but they neither step along evenly nor span as much."""
-    found = np.array([wavelength_in(cell) for cell in cells if _is_likely_nm(cell)])
-    if len(found) < _FEWEST_WAVELENGTHS:
-        return False
-    steps = np.diff(found)
-    return bool(max((steps > 0).mean(), (steps < 0).mean()) > 0.9 and np.median(np.abs(steps)) <= 50)
-
-
-def _starts_with_a_wavelength(cells: list[str]) -> bool:
-    return len(cells) > 1 and 150 <= (wavelength_in(cells[0]) or 0) <= 3000 and bool(_NUMBER.fullmatch(cells[1]))
+    write_table(path, ["name", "simulated", "unit", *keys, *(f"{nm:.10g}" for nm in batches[0].wavelength_nm)], rows)
