@@ -7,11 +7,11 @@ python follow_a_sweep.py bench
 import asyncio
 import sys
 
-from labctl.client.aio import connect_async
+import labctl
 
 
 async def main(study: str) -> None:
-    async with connect_async(study) as lab:
+    async with labctl.connect_async(study) as lab:
         run = await lab.start("sweep", points=[[drive] * 14 for drive in (50, 100, 200)])
         async for event in lab.events(run):
             if event["type"] == "prompt" and not (await lab.status())["simulated"]:

@@ -1,40 +1,56 @@
-"""labctl runs a colour-science lab. See `metrics`, `design`, `region`, `read_spectra`, `load` and `connect`."""
+"""labctl runs a colour-science lab. See `connect`, `metrics`, `design`, `read_spectra`, `load`, `fit` and `predict`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .version import __version__
+from .version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from .client import connect
-    from .formats.ratings_table import read_ratings
-    from .formats.reader import read_spectra
-    from .formats.samples_table import read_samples
-    from .frames import load
-    from .light.metrics import metrics
-    from .offline import design, read_lamp, region
+    from .better_lights import best_lights as best_lights
+    from .better_lights import follow_up as follow_up
+    from .client import connect as connect
+    from .client.aio import connect_async as connect_async
+    from .formats.ratings_table import read_ratings as read_ratings
+    from .formats.reader import read_spectra as read_spectra
+    from .formats.samples_table import read_samples as read_samples
+    from .frames import load as load
+    from .light.metrics import metrics as metrics
+    from .modelling import fit as fit
+    from .modelling import predict as predict
+    from .modelling import published as published
+    from .modelling import read_model as read_model
+    from .modelling import reliability as reliability
+    from .modelling import write_report as write_report
+    from .offline import design as design
+    from .offline import read_lamp as read_lamp
+    from .offline import region as region
 
-__all__ = [
-    "__version__",
-    "connect",
-    "design",
-    "load",
-    "metrics",
-    "read_lamp",
-    "read_ratings",
-    "read_samples",
-    "read_spectra",
-    "region",
-]
+_HOMES = {
+    name: module
+    for module, names in {
+        ".better_lights": ["best_lights", "follow_up"],
+        ".client": ["connect"],
+        ".client.aio": ["connect_async"],
+        ".formats.ratings_table": ["read_ratings"],
+        ".formats.reader": ["read_spectra"],
+        ".formats.samples_table": ["read_samples"],
+        ".frames": ["load"],
+        ".light.metrics": ["metrics"],
+        ".modelling": ["fit", "predict", "published", "read_model", "reliability", "write_report"],
+        ".offline": ["design", "read_lamp", "region"],
+    }.items()
+    for name in names
+}
 
-_HOMES = {"connect": ".client", "load": ".frames", "metrics": ".light.metrics"}
-_HOMES |= dict.fromkeys(["design", "read_lamp", "region"], ".offline")
-_HOMES |= {"read_ratings": ".formats.ratings_table", "read_samples": ".formats.samples_table"}
-_HOMES |= {"read_spectra": ".formats.reader"}
+
+def __dir__() -> list[str]:
+    return ["__version__", *_HOMES]
 
 
-def __getattr__(name: str) -> object:
-    # Imported on first use, so that `labctl --help` does not wait for numpy.
-    if name not in _HOMES:
-        raise AttributeError(f"module 'labctl' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
+if not TYPE_CHECKING:  # or a misspelt name would pass a user's type check
+
+    def __getattr__(name: str) -> object:
+        # Imported on first use, so that `labctl --help` does not wait for numpy.
+        if name not in _HOMES:
+            raise AttributeError(f"module 'labctl' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name], __name__), name)

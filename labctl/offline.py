@@ -95,7 +95,7 @@ def design(
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> list[DesignedLight]:
     """A light for each target: a table's rows, or dictionaries with its columns as keys."""
-    lamp, bands = _opened(lamp, tolerance)
+    lamp, bands = opened(lamp, tolerance)
     if isinstance(targets, str | os.PathLike):
         named = read_targets(Path(targets), aim)
     else:
@@ -105,7 +105,7 @@ def design(
     with _threads().limit(limits=1):
         for name, target in named:
             progress(len(lights), len(named))
-            lights.append(_described(lamp, name, target, reach.solve(lamp.model, target.within(bands))))
+            lights.append(described(lamp, name, target, reach.solve(lamp.model, target.within(bands))))
     return lights
 
 
@@ -117,7 +117,7 @@ def region(
     **white: Any,
 ) -> list[DesignedLight]:
     """Lights around the edge of what the lamp reaches in Rf and Rg, at a white given as in a target."""
-    lamp, bands = _opened(lamp, tolerance)
+    lamp, bands = opened(lamp, tolerance)
     _, target = named_target(white, "the white")
     if target.nominal_k is None or target.rf or target.rg or target.chroma_shifts or not 0 < lowest_rf <= 100:
         raise InputError("A region needs a white and its lux, with no Rf or Rg, and a lowest Rf of 1 to 100.")
@@ -128,7 +128,7 @@ def region(
             if solution.problem:
                 raise InputError(f"The lamp cannot give that white. {solution.problem}")
             edge = [solution.drives]
-    return [_described(lamp, f"edge {n}", target, reach.Solution(drives)) for n, drives in enumerate(edge, 1)]
+    return [described(lamp, f"edge {n}", target, reach.Solution(drives)) for n, drives in enumerate(edge, 1)]
 
 
 @cache
@@ -137,12 +137,12 @@ def _threads() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _opened(lamp: CalibratedLamp | Source, tolerance: Mapping[str, float] | None) -> tuple[CalibratedLamp, Tolerance]:
+def opened(lamp: CalibratedLamp | Source, tolerance: Mapping[str, float] | None) -> tuple[CalibratedLamp, Tolerance]:
     lamp = lamp if isinstance(lamp, CalibratedLamp) else read_lamp(lamp)
     return lamp, validated(Tolerance, {**lamp.tolerance.model_dump(), **(tolerance or {})}, "tolerance")
 
 
-def _described(lamp: CalibratedLamp, name: str, target: Target, solution: reach.Solution) -> DesignedLight:
+def described(lamp: CalibratedLamp, name: str, target: Target, solution: reach.Solution) -> DesignedLight:
     spectrum = lamp.model.spectrum(solution.drives)
     return DesignedLight(
         name=name,

@@ -11,7 +11,16 @@ from .records.journal import Journal
 from .records.ledger import Ledger
 from .records.playlist import Playlist
 from .records.revisions import Calibration, Dose
-from .records.runfolder import JOURNAL_FILE, is_sweep, is_unfinished, output_path, run_folders, start_of, unfinished
+from .records.runfolder import (
+    FIT_FILE,
+    JOURNAL_FILE,
+    is_sweep,
+    is_unfinished,
+    output_path,
+    run_folders,
+    start_of,
+    unfinished,
+)
 from .replies import Json
 from .study.folder import Setup, read_setup
 from .study.schedule import SCORED, schedule
@@ -51,7 +60,7 @@ class Overview:
 
 def read_overview(study: Path) -> Overview:
     setup = read_setup(study)
-    ledger, simulated, fit_file = Ledger(setup), setup.rig.simulated, output_path(setup, "fit.json")
+    ledger, simulated, fit_file = Ledger(setup), setup.rig.simulated, output_path(setup, FIT_FILE)
     runs = [
         (run, start) for run in run_folders(study) if (start := start_of(run)) and start.stamp.simulated == simulated
     ]

@@ -91,15 +91,31 @@ def of_darkness(result: Mapping[str, Any]) -> str:
     return "Every lamp is dark."
 
 
+def of_reliability(found: Json) -> Iterator[str]:
+    yield from _figures(found)
+    yield from found["notes"]
+
+
+def _figures(found: Json) -> Iterator[str]:
+    yield "Observers: {observers}. Scored ratings: {trials:,}. Conditions: {conditions}.".format(**found)
+    lines = {
+        "Between observers": {"alpha": "alpha {:.3f}", "icc2_1": "ICC(2,1) {:.3f}", "icc2_k": "ICC(2,k) {:.3f}"}
+        | {"stress_between": "STRESS {:.1f}"},
+        "Within observers": {"alpha_within": "alpha {:.3f}", "stress_within": "STRESS {:.1f}"}
+        | {"repeatability": "SD of one rating {:.2f}"},
+        "Between exhibits": {"exhibit_r": "mean r {:.2f}"},
+    }
+    for title, forms in lines.items():
+        if known := [form.format(found[key]) for key, form in forms.items() if found.get(key) is not None]:
+            yield f"{title}: {', '.join(known)}."
+
+
 def of_fit(fit: Json) -> Iterator[str]:
-    yield "Observers: {observers}. Scored ratings: {trials:,}. Conditions: {conditions}.".format(**fit)
-    if fit["alpha"] is not None:
-        yield "Cronbach's alpha {alpha:.3f}; ICC(2,1) {icc2_1:.3f}.".format(**fit)
-    if fit["repeatability"] is not None:
-        yield "SD of one rating, from the hidden repeats: {repeatability:.2f}.".format(**fit)
+    yield from _figures(fit)
     if fit["models"]:
         errors = [f"{name} {model['rmse']:.2f}" for name, model in fit["models"].items()]
-        yield f"Held-out RMSE: {', '.join(errors)}."
+        floor = f" The noise floor is {fit['noise_floor']:.2f}." if fit.get("noise_floor") is not None else ""
+        yield f"Held-out RMSE: {', '.join(errors)}.{floor}"
     yield from fit["notes"]
     if fit["left_out"]:
         yield f"Runs left out: {len(fit['left_out'])}. The report says why."

@@ -14,8 +14,10 @@ from .formats.spectra import Spectra
 from .instruments import CABINETS
 from .light.targets import HEADLINE, SHIFT
 from .records.runs import Run, Table
+from .settings import read_toml
 from .spectrum import GRID_NM
-from .study.folder import read_rig
+from .study.config import study_model
+from .study.folder import STUDY_FILE, read_rig
 
 Row = dict[str, Any]
 _MEASURED = {"cct_k": "cct_k", "duv": "duv", "lux": "lux", "rf": "rf", "rg": "standard_rg", "red_shift": "red_shift"}
@@ -65,7 +67,9 @@ class Selection:
         if not self.sessions:
             return []
         pooled = pool(self.sessions)
-        return [Spectra(pooled.conditions, GRID_NM, pooled.spectra, kind="irradiance", simulated=self.simulated)]
+        return [
+            Spectra(pooled.ratings.conditions, GRID_NM, pooled.spectra, kind="irradiance", simulated=self.simulated)
+        ]
 
     def reflectances(self) -> list[Spectra]:
         return [each for run in self.runs if "samples" in run.tables for each in _samples(run)]
@@ -74,10 +78,13 @@ class Selection:
 def of_study(folder: Path, runs: Sequence[Run]) -> Selection:
     """Simulated runs if the rig is, and real ones if not. A copy of runs/ alone goes by its last run."""
     simulated = bool(runs and runs[-1].attrs["simulated"])
+    exclude: list[str] = []
     with suppress(InputError):
         simulated = read_rig(folder).simulated
+    if (folder / STUDY_FILE).exists():
+        exclude = read_toml(folder / STUDY_FILE, study_model())[0].analysis.exclude
     alike = [run for run in runs if run.attrs["simulated"] == simulated]
-    return Selection(alike, *choose_sessions(runs, simulated), simulated)
+    return Selection(alike, *choose_sessions(runs, simulated, exclude), simulated)
 
 
 def of_run(run: Run) -> Selection:

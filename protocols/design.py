@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 from labctl.errors import InputError
-from labctl.instruments import CABINETS, OTHER_CABINET, CabinetName
+from labctl.instruments import CABINETS, OTHER_CABINET, CabinetName, Drives
 from labctl.job import Job, Plan, Request
 from labctl.light import aims, conditions, design, reach, region, starts, tables, white
 from labctl.light.lamp import Lamp
-from labctl.light.targets import HEADLINE, Target, Tolerance, departures
+from labctl.light.metrics import metrics
+from labctl.light.targets import HEADLINE, Goal, Target, Tolerance, departures
 from labctl.records.events import ADAPTATION_LIGHT, Light, Role
 from labctl.records.ledger import POOLING_LIMIT, Ledger
 from labctl.records.revisions import Calibration, Design, LampCalibration
-from labctl.spectrum import Floats, Ints
-from labctl.study.config import Lights, Procedure
+from labctl.spectrum import GRID_NM, Floats, Ints
+from labctl.study.config import Lights, ListedLight, Procedure
 from labctl.study.folder import Setup
 from labctl.study.schedule import reference_name, seeded
 
@@ -119,9 +120,37 @@ def _lights_at(
         )
         for aim, drives in found
     ]
-    edge = region.outline(lamp, target, tolerance, max(settings.rf[0], 1), design.HEADROOM) or [found[-1][1]]
+    lights += [_listed(each, lamp, target, tolerance) for each in settings.listed if each.cct_k == cct_k]
+    edge = region.outline(lamp, target, tolerance, max(settings.rf[0], 1), design.HEADROOM) or [
+        np.array(lights[-1].drives)
+    ]
     places = target.within(tolerance).values(lamp.spectrum(edge), ["rf", "rg"]).tolist()
     return [*lights, reference.model_copy(update={"partner": lights[-1].name})], [(rf, rg) for rf, rg in places]
+
+
+def _listed(listed: ListedLight, lamp: Lamp, white_target: Target, tolerance: Tolerance) -> Light:
+    """It is held at the Rf and Rg of its own spectrum, so that tuning keeps what it was chosen for."""
+    wanted = np.array(listed.spectrum)
+    if np.isnan(metrics(GRID_NM, wanted, None).rg):
+        raise InputError(f"study.toml: the spectrum of {listed.name!r} is not a white light. Correct it.")
+    wanted *= white_target.lux / white.lux(wanted)
+    rf, rg = white_target.within(tolerance).values(wanted[None], ["rf", "rg"])[0].round(1).tolist()
+    goal = white_target.model_copy(update={"rf": rf, "rg": rg}).within(tolerance)
+    drives, problem = _like(lamp, goal, wanted)
+    if problem:
+        raise InputError(f"The test lamp cannot make {listed.name!r}: {problem} Design it on this lamp's calibration.")
+    partner, spectrum = reference_name(listed.cct_k), lamp.spectrum(drives)
+    about: dict[str, Any] = {"cabinet": "test", "role": "condition", "partner": partner, "target": goal.target}
+    return Light(name=listed.name, **about, drives=drives, irradiance=spectrum)
+
+
+def _like(lamp: Lamp, goal: Goal, wanted: Floats) -> tuple[Drives, str]:
+    """The drives for another lamp's spectrum, and how far off they are if that is too far."""
+    upper = lamp.limits((1 + design.HEADROOM) / 2)  # this unit may be the weaker
+    found = design.finish(lamp, goal, starts.likest(lamp, goal, wanted, upper), upper, wanted)
+    apart = np.linalg.norm(departures(lamp.spectrum(found.drives), wanted))
+    problem = f"its nearest spectrum is {apart:.1%} off, and {found.miss:.1f} tolerances from the target."
+    return tuple(found.drives.tolist()), problem if apart > POOLING_LIMIT or found.miss > 1 else ""
 
 
 def _adaptation_lights(calibration: Calibration, settings: Lights, tolerance: Tolerance) -> list[Light]:
@@ -137,17 +166,14 @@ def _twins(lights: list[Light], calibration: Calibration, plan: Procedure, toler
     for light in (each for each in lights if each.role in plan.roles_on_both_lamps):
         cabinet, partner = OTHER_CABINET[light.cabinet], references.get(light.name) or references[light.partner]
         lamp, goal = _lamp_beside(calibration.lamps[cabinet], partner.irradiance), light.target.within(tolerance)
-        upper = lamp.limits((1 + design.HEADROOM) / 2)  # this unit may be the weaker
-        found = design.finish(lamp, goal, starts.likest(lamp, goal, light.irradiance, upper), upper, light.irradiance)
-        spectrum = lamp.spectrum(found.drives)
-        if (apart := np.linalg.norm(departures(spectrum, light.irradiance))) > POOLING_LIMIT or found.miss > 1:
+        drives, problem = _like(lamp, goal, light.irradiance)
+        if problem:
             raise InputError(
-                f"The {cabinet} lamp cannot make the other's {light.name}: its nearest spectrum is {apart:.1%} off, "
-                f"and {found.miss:.1f} tolerances from the target. swap_sides and catch_trials need two like lamps. "
-                "Turn them off in study.toml."
+                f"The {cabinet} lamp cannot make the other's {light.name}: {problem} "
+                "swap_sides and catch_trials need two like lamps. Turn them off in study.toml."
             )
-        twin = {"cabinet": cabinet, "role": "twin", "partner": partner.name, "irradiance": spectrum}
-        twins.append(light.model_copy(update=twin | {"drives": tuple(found.drives.tolist())}))
+        twin = {"cabinet": cabinet, "role": "twin", "partner": partner.name, "irradiance": lamp.spectrum(drives)}
+        twins.append(light.model_copy(update=twin | {"drives": drives}))
     return twins
 
 

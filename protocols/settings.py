@@ -20,6 +20,7 @@ class CalibrateSettings(Settings):
 
 class CalibrateOptions(Settings):
     file: str | None = None
+    unit: str | None = None
     cabinet: CabinetName | None = None
     grid: tuple[GridSide, GridSide] | None = Field(None, strict=False, description="Columns and rows, for uniformity")
 

@@ -30,7 +30,7 @@ from helpers import (
 from helpers import labctl as run_labctl
 
 import labctl
-from labctl.analysis.fit import fit_study
+from labctl.analysis.study import fit_study
 from labctl.errors import InputError, LabError
 from labctl.records.events import Answer, Phase
 from labctl.records.journal import Journal
@@ -385,7 +385,7 @@ def test_no_acknowledged_answer_is_lost_or_doubled_by_kill_9(study):
         while kills < KILLS or not is_new:
             client.check()
             assert is_dark(bench)
-            killer = threading.Timer(rng.uniform(0, 1.2), psutil.Process(client.status()["pid"]).kill)
+            killer = threading.Timer(rng.uniform(0, 1.2), psutil.Process(pid := client.status()["pid"]).kill)
             if is_doomed := kills < KILLS:
                 killer.start()
             try:
@@ -405,7 +405,7 @@ def test_no_acknowledged_answer_is_lost_or_doubled_by_kill_9(study):
                 pass
             if is_doomed:
                 killer.join()
-                wait_for(lambda: client.status()["state"] == "stopped")
+                wait_for(lambda pid=pid: client.status()["pid"] != pid)
                 kills += 1
             for file in study.rglob("run.h5"):
                 h5py.File(file).close()

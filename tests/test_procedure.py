@@ -10,7 +10,7 @@ import pytest
 from helpers import by_colour_science, do_jobs, edit, make_brief, open_lab, play, set_keys
 
 import labctl
-from labctl.analysis.fit import fit_study
+from labctl.analysis.study import fit_study
 from labctl.errors import InputError
 from labctl.overview import outlook
 from labctl.report.page import write_report

@@ -25,8 +25,7 @@ from helpers import (
 from odd_lamps import ODD_LAMPS, OddLamp
 
 import labctl
-from labctl.client import DaemonLostError
-from labctl.errors import InputError
+from labctl.errors import InputError, LabError
 
 
 def swept(folder, **options):
@@ -175,7 +174,7 @@ def test_a_sweep_survives_a_killed_daemon_and_a_stop(folder):
         listen(client, run, 41)
         psutil.Process(client.status()["pid"]).kill()
         wait_for(lambda: client.status()["state"] == "stopped")
-        with pytest.raises(DaemonLostError):
+        with pytest.raises(LabError, match="broke off"):
             client.wait(run)
         assert labctl.load(folder / "runs" / run).attrs["outcome"] == "unfinished"
 

@@ -1,105 +1,115 @@
-"""A study's fit: reliability and validated models, kept as JSON beside the report."""
+"""From ratings and their spectra to reliability, the models compared, and the default model ready for use."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import BaseModel
+import numpy as np
+from pydantic import Field, InstanceOf
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
-from ..files import replacing
-from ..records.runfolder import output_path
-from ..records.runs import Run, read_runs
-from ..study.folder import Setup
+from ..light.metrics import metrics
+from ..spectrum import GRID_NM, Floats
 from ..version import __version__
-from . import reliability
-from .models import models
-from .pool import answered, catch_rating, choose_sessions, pool, worst_drift
-from .validation import FEWEST_SPECTRA, HeldOut, validate
+from .estimators import DefaultRegressor, models
+from .features import Components
+from .model import Model, thirds
+from .ratings import Ratings
+from .reliability import Reliability, reliability
+from .validation import FEWEST_SPECTRA, FOLDS, MOST_SPECTRA, AsPublished, Comparison, HeldOut
+
+Progress = Callable[[int, int], object]
 
 
-class Fit(BaseModel):
+@dataclass(frozen=True)
+class Material:
+    ratings: Ratings
+    spectra: Floats
+    """A row for each of the ratings' conditions, on the grid."""
+    scale: tuple[float, float]
+    level_edges: tuple[float, float] | None = None
+    lux: float | None = None
+
+
+class Fit(Reliability):
     format_version: Literal[1] = 1
     labctl_version: str = __version__
-    simulated: bool
-    runs: dict[str, int]
-    """Each run that was used, with its last event."""
-    left_out: dict[str, str]
-    observers: int
-    trials: int
-    conditions: int
-    complete_observers: int
-    """Those who rated every condition, on whom the agreement figures rest."""
-    alpha: float | None = None
-    icc2_1: float | None = None
-    icc2_k: float | None = None
-    standard_error: float | None = None
-    repeatability: float | None
-    scores: dict[str, float]
-    models: dict[str, HeldOut]
-    notes: list[str]
+    scale: tuple[float, float]
+    level_edges: tuple[float, float]
+    runs: dict[str, int] = Field({})
+    """Each of a study's runs that was used, with its last event."""
+    left_out: dict[str, str] = Field({})
+    models: dict[str, HeldOut] = Field({})
+    """Empty if there are too few conditions, as the notes then say."""
+    folds: int = FOLDS
+    repeats: int = 0
+    widths: dict[int, float] = Field({})
+    """The held-out RMSE of the paper's network, by its number of hidden units."""
+    as_published: AsPublished | None = None
+    variance_shares: list[float] = Field([])
+    """Of the paper's five components."""
+    eigenvalues_over_one: int = 0
+    model: Model | None = Field(None, exclude=True)
+    material: InstanceOf[Material] = Field(exclude=True)
 
     def summary(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"runs": True, "scores": True, "models": {"__all__": {"predicted"}}})
+        return self.model_dump(exclude={"runs": True, "by_condition": True, "models": {"__all__": {"predicted"}}})
+
+    def require_model(self) -> Model:
+        if self.model is None:
+            raise InputError(self.notes[-1])
+        return self.model
+
+    def __repr__(self) -> str:
+        errors = ", ".join(f"{name} {each.rmse:.2f}" for name, each in self.models.items()) or "no models"
+        return f"<labctl fit{', SIMULATED' * self.simulated}: {self.observers} observers; held-out RMSE: {errors}>"
+
+    __str__ = __repr__
 
 
-def fit_study(setup: Setup) -> Fit:
-    sessions, left_out = choose_sessions(read_runs(setup.folder), setup.rig.simulated)
-    if not sessions:
-        kind = "simulated" if setup.rig.simulated else "real"
-        raise InputError(
-            f"This study has no {kind} ratings to analyse yet, pilots aside. Run `labctl run --observer ID` first."
-        )
-    return fit_sessions(setup, sessions, left_out)
+def fit(material: Material, progress: Progress = lambda done, total: None) -> Fit:
+    scale, edges = material.scale, material.level_edges or thirds(material.scale)
+    if not scale[0] <= edges[0] < edges[1] <= scale[1]:
+        raise InputError(f"The levels' edges should rise, and lie on the scale of {scale[0]:g} to {scale[1]:g}.")
+    found = Fit(**dict(reliability(material.ratings)), scale=scale, level_edges=edges, material=material)
+    scores = np.array([*found.scores.values()]).clip(*scale)
+    if obstacle := _obstacle(material, scores):
+        found.notes.append(obstacle)
+        return found
+    counts = np.array([each.observers for each in found.by_condition], float)
+    comparison, others = Comparison(material.spectra, scores, counts, edges), models(scale)
+    default: DefaultRegressor = others.pop("default")
+    with threadpool_limits(1):  # threads only slow down matrices this small
+        progress(0, len(others) + 2)
+        found.models["default"], interval_sds = comparison.judge_default(default)
+        for done, (name, model) in enumerate(others.items(), 1):
+            progress(done, len(others) + 2)
+            found.models[name] = comparison.judge(model)
+        progress(len(others) + 1, len(others) + 2)
+        found.widths, found.as_published = comparison.widths(), comparison.as_published()
+        fitted: Model = default.fit(material.spectra, scores, counts).model_
+    about = {"simulated": found.simulated, "lux": material.lux, "level_edges": edges}
+    found.model = fitted.model_copy(update=about | {"interval_sds": interval_sds, "rmse": found.models["default"].rmse})
+    components = Components.of(material.spectra)
+    found.repeats, found.eigenvalues_over_one = comparison.repeats, int((components.eigenvalues > 1).sum())
+    found.variance_shares = (components.eigenvalues / components.eigenvalues.sum())[: len(components.loadings)].tolist()
+    if found.models["default"].rmse > 0.9 * found.models["constant"].rmse:
+        found.notes.append("No model does much better than the mean rating, so its scores say little of a light.")
+    return found
 
 
-def fit_sessions(setup: Setup, sessions: Sequence[Run], left_out: dict[str, str]) -> Fit:
-    ratings, scale = pool(sessions), sessions[0].study["scale"]
-    scores, table = reliability.scores(ratings), reliability.by_observer(ratings)
-    agreement = reliability.agreement(table)
-    notes = [
-        f"Run {run.attrs['run']} is incomplete ({run.attrs['outcome']})."
-        for run in sessions
-        if run.attrs["outcome"] != "done"
-    ]
-    if drifted := [run.attrs["run"] for run in sessions if worst_drift(run) > 1]:
-        notes.append(
-            f"A light measured out of tolerance in the check of {len(drifted)} of the sessions, {drifted[0]} first."
-        )
-    notes += [
-        f"Run {run.attrs['run']} rated its catch trials, where the lights are alike, only {catch_rating(run):.3g}."
-        for run in sessions
-        if catch_rating(run) < (scale["low"] + scale["high"]) / 2
-    ]
-    if unconfirmed := sum(
-        (run.tables["trials"]["source"][answered(run)] == "pad (unconfirmed)").sum() for run in sessions
-    ):
-        notes.append(f"{unconfirmed} of the ratings were set on the pad, and not confirmed before their window closed.")
-    if any(run.study["session"] != sessions[0].study["session"] for run in sessions):
-        notes.append("[session] in study.toml changed between these runs. Each run's file has its own.")
-    if agreement is None:
-        notes.append("Cronbach's alpha needs two observers who rated every condition, with ratings that vary.")
-    validated = {}
+def _obstacle(material: Material, scores: Floats) -> str:
+    if len(scores) > MOST_SPECTRA:
+        raise InputError(f"There are {len(scores):,} conditions, over the limit of {MOST_SPECTRA:,}. Fit a part.")
     if len(scores) < FEWEST_SPECTRA:
-        notes.append(f"Models need ratings of {FEWEST_SPECTRA} conditions, and there are {len(scores)}.")
-    else:
-        with threadpool_limits(1):  # threads only slow down matrices this small
-            for name, model in models().items():
-                validated[name] = validate(model, ratings.spectra, scores, scale["low"], scale["high"])
-    fit = Fit(
-        simulated=setup.rig.simulated,
-        runs={run.attrs["run"]: run.attrs["last_event"] for run in sessions},
-        left_out=left_out,
-        observers=len(ratings.observers),
-        trials=len(ratings.rating),
-        conditions=len(ratings.conditions),
-        complete_observers=table.shape[1],
-        **(agreement._asdict() if agreement else {}),
-        repeatability=reliability.repeatability(ratings),
-        scores=dict(zip(ratings.conditions, scores.tolist(), strict=True)),
-        models=validated,
-        notes=notes,
-    )
-    with replacing(output_path(setup, "fit.json")) as draft:
-        draft.write_text(fit.model_dump_json(indent=1), encoding="utf-8")
-    return fit
+        return f"Models need ratings of {FEWEST_SPECTRA} conditions, and there are {len(scores)}. Rate more lights."
+    lights = metrics(GRID_NM, material.spectra, None)
+    for row in np.flatnonzero(np.isnan(lights.rg)):
+        name = material.ratings.conditions[row]
+        raise InputError(f"Condition {name!r} has no TM-30 values: {lights.undefined[row]}. Remove its ratings.")
+    shapes = material.spectra / np.linalg.norm(material.spectra, axis=1, keepdims=True)
+    for first, second in np.argwhere(np.tril(shapes @ shapes.T > 1 - 1e-12, -1)):
+        twins = " and ".join(repr(material.ratings.conditions[row]) for row in (second, first))
+        raise InputError(f"{twins} have one spectrum, so neither could be held out. Give their ratings one name.")
+    return "" if np.ptp(scores) > 1e-9 else "Every condition has the same score, so there is nothing to model."

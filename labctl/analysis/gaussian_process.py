@@ -1,62 +1,109 @@
 """A Gaussian process whose kernel weighs whole groups of features, so that 60 spectra are enough to fit it."""
 
-from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
-from sklearn.base import BaseEstimator, RegressorMixin
+from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
 
+from ..records.events import Array, Stored
 from ..spectrum import Floats
 
 _PRIOR_SD = 2.0
+_PRIOR_WEIGHT, _PRIOR_HEIGHT, _PRIOR_NOISE = -3.0, -0.5, -3.5  # logarithms
+_MOST_FOR_WEIGHTS = 300  # points; more would cost their cube, and hardly move these few numbers
 
 
-class GroupedGaussianProcess(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """k = s exp(-sum t_g D_g) + sum l_g P_g + noise, on standardised features and target.
+def _matern(squares: Floats) -> tuple[Floats, Floats]:
+    """Of order 5/2, from squared distances, and its slope by them."""
+    reach = np.sqrt(10 * np.maximum(squares, 0))
+    fall = np.exp(-reach)
+    return (1 + reach + reach * reach / 3) * fall, -5 / 3 * (1 + reach) * fall
+
+
+def _squared_distances(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T)
+
+
+class GaussianProcess(Stored):
+    """k = height * matern(sum t_g D_g) + sum l_g P_g + 1, on standardised features and target.
 
     D_g is the mean squared difference within group g, and P_g the mean product.
     """
 
-    def __init__(self, group_sizes: Sequence[int]) -> None:
-        self.group_sizes = group_sizes
+    x: Array
+    y: Array
+    noises: Array
+    """Each point's variance."""
+    noise: float
+    """That of a point of relative noise 1."""
+    height: float
+    curved: Array
+    """Each feature's share of its group's t. So too of its l."""
+    linear: Array
 
-    def _terms(self, x: Floats) -> tuple[Floats, Floats]:
-        """D and P between x and the training points, each as group by row by column."""
-        edges = np.cumsum(self.group_sizes)[:-1]
-        pairs = list(zip(np.split(x, edges, axis=1), np.split(self.x_, edges, axis=1), strict=True))
-        distances = [np.square(a[:, None] - b).mean(axis=2) for a, b in pairs]
-        return np.array(distances), np.array([a @ b.T / a.shape[1] for a, b in pairs])
+    @classmethod
+    def fitted(cls, groups: list[Floats], curved: int, y: Floats, relative_noises: Floats) -> Self:
+        """The most probable weights. Only the first `curved` groups have a t."""
+        some = np.random.default_rng(0).permutation(len(y))[:_MOST_FOR_WEIGHTS]
+        scaled = [group[some] / group.shape[1] ** 0.5 for group in groups]
+        *weights, height, noise = _weights(scaled, curved, y[some], relative_noises[some])
+        sizes = np.array([group.shape[1] for group in groups])
+        t, linear = np.pad(weights[:curved], (0, len(groups) - curved)), np.array(weights[curved:])
+        return cls(
+            x=np.hstack(groups),
+            y=y,
+            noises=noise * relative_noises,
+            noise=noise,
+            height=height,
+            curved=np.repeat(t / sizes, sizes),
+            linear=np.repeat(linear / sizes, sizes),
+        )
 
-    def _kernel(self, logs: Floats, distances: Floats, products: Floats) -> tuple[Floats, Floats]:
-        """Its smooth part and its linear part. `logs` holds each t, each l, s and the noise."""
-        t, linear = np.exp(logs[:-2]).reshape(2, -1)
-        return np.exp(logs[-2] - np.tensordot(t, distances, 1)), np.asarray(np.tensordot(linear, products, 1))
+    def _kernel(self, x: Floats) -> Floats:
+        squares = _squared_distances(x * self.curved**0.5, self.x * self.curved**0.5)
+        return np.asarray(self.height * _matern(squares)[0] + (x * self.linear) @ self.x.T + 1)
 
-    def fit(self, x: Floats, y: Floats) -> Self:
-        self.x_ = x
-        (distances, products), identity = self._terms(x), np.eye(len(y))
-        prior = np.array([-2.0] * 2 * len(self.group_sizes) + [-0.5, -2.5])
+    @cached_property
+    def _solved(self) -> tuple[Floats, Floats]:
+        factor = cho_factor(self._kernel(self.x) + np.diag(self.noises), lower=True)
+        return factor[0], cho_solve(factor, self.y)
 
-        def covariance(logs: Floats) -> tuple[Floats, Floats]:
-            smooth, linear = self._kernel(logs, distances, products)
-            return smooth, smooth + linear + np.exp(logs[-1]) * identity
+    def held_out_variances(self) -> Floats:
+        """At each of its own points, had it not seen that one."""
+        inverse = cho_solve((self._solved[0], True), np.eye(len(self.y)))
+        return np.asarray(np.maximum(1 / inverse.diagonal() - self.noises, 0))
 
-        def cost(logs: Floats) -> tuple[float, Floats]:
-            """Minus the log posterior, and its gradient."""
-            smooth, full = covariance(logs)
-            inverse = np.linalg.inv(full)
-            weights = inverse @ y
-            slope = (inverse - np.outer(weights, weights)) / 2
-            by_weight = np.concatenate([-np.tensordot(distances, slope * smooth), np.tensordot(products, slope)])
-            gradient = [*by_weight * np.exp(logs[:-2]), (slope * smooth).sum(), np.exp(logs[-1]) * slope.trace()]
-            surprise = (logs - prior) / _PRIOR_SD
-            value = y @ weights + np.linalg.slogdet(full)[1] + surprise @ surprise
-            return value / 2, gradient + surprise / _PRIOR_SD
+    def predict(self, x: Floats) -> tuple[Floats, Floats]:
+        """The mean, and the variance without noise."""
+        (factor, weights), kernel = self._solved, self._kernel(x)
+        known = np.square(solve_triangular(factor, kernel.T, lower=True, check_finite=False)).sum(axis=0)
+        return kernel @ weights, np.maximum(self.height + np.square(x) @ self.linear + 1 - known, 0)
 
-        self.logs_ = minimize(cost, prior, jac=True, method="L-BFGS-B", bounds=[(-12, 5)] * len(prior)).x
-        self.weights_ = np.linalg.solve(covariance(self.logs_)[1], y)
-        return self
 
-    def predict(self, x: Floats) -> Floats:
-        return np.asarray(np.add(*self._kernel(self.logs_, *self._terms(x))) @ self.weights_)
+def _weights(groups: list[Floats], curved: int, y: Floats, relative_noises: Floats) -> list[float]:
+    """Each t, each l, the height and the noise."""
+    from scipy.optimize import minimize
+
+    distances = np.array([_squared_distances(group, group) for group in groups[:curved]]).reshape(curved, -1)
+    products = np.array([group @ group.T for group in groups]).reshape(len(groups), -1)
+    prior = np.array([_PRIOR_WEIGHT] * (curved + len(groups)) + [_PRIOR_HEIGHT, _PRIOR_NOISE])
+
+    def cost(logs: Floats) -> tuple[float, Floats]:
+        """Minus the log posterior, and its gradient."""
+        weights, surprise = np.exp(logs), (logs - prior) / _PRIOR_SD
+        shape, shape_slope = _matern(weights[:curved] @ distances)
+        covariance = (weights[-2] * shape + weights[curved:-2] @ products + 1).reshape(len(y), -1)
+        factor = np.linalg.cholesky(covariance + np.diag(weights[-1] * relative_noises))
+        half = lapack.dpotri(factor, lower=True)[0]
+        inverse = half + np.tril(half, -1).T
+        solved = inverse @ y
+        slope = (inverse - np.outer(solved, solved)) / 2
+        flat = slope.ravel()
+        by_weight = [*distances @ (flat * shape_slope) * weights[-2], *products @ flat, flat @ shape]
+        gradient = np.array([*by_weight, slope.diagonal() @ relative_noises]) * weights
+        value = (y @ solved + surprise @ surprise) / 2 + np.log(factor.diagonal()).sum()
+        return value, gradient + surprise / _PRIOR_SD
+
+    best = minimize(cost, prior, jac=True, method="L-BFGS-B", bounds=[(-12, 4)] * len(prior), options={"ftol": 1e-6})
+    return [*map(float, np.exp(best.x))]

@@ -1,34 +1,28 @@
 """Which of a study's runs belong together, and their ratings as one table."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from ..errors import InputError
 from ..instruments import CABINETS
 from ..light.targets import departures
 from ..records.ledger import POOLING_LIMIT
 from ..records.runfolder import same_observer
-from ..records.runs import Run
-from ..spectrum import Floats, Ints
+from ..records.runs import Run, read_runs
+from ..spectrum import Floats
+from ..study.folder import Setup
+from .ratings import Ratings
 
 
-@dataclass(frozen=True)
-class Ratings:
-    """A row for each answered, scored trial. Observers, exhibits and conditions are indices into the names."""
-
-    observers: list[str]
-    exhibits: list[str]
-    conditions: list[str]
+class Pooled(NamedTuple):
+    ratings: Ratings
+    """Of each answered, scored trial."""
     spectra: Floats
     """A row for each condition: what was measured, averaged over the trials that showed it."""
-    observer: Ints
-    exhibit: Ints
-    condition: Ints
-    rating: Floats
-    is_repeat: NDArray[np.bool_]
 
 
 def answered(run: Run) -> NDArray[np.bool_]:
@@ -49,7 +43,9 @@ def worst_drift(run: Run) -> float:
     return max(checks["miss"][~checks["stopped"]], default=np.nan) if checks else np.nan
 
 
-def choose_sessions(runs: Sequence[Run], simulated: bool) -> tuple[list[Run], dict[str, str]]:
+def choose_sessions(
+    runs: Sequence[Run], simulated: bool, exclude: Collection[str] = ()
+) -> tuple[list[Run], dict[str, str]]:
     """The sessions to analyse, and why each other one that has ratings is left out."""
     rated = [run for run in runs if "trials" in run.tables and answered(run).any()]
     alike = [run for run in rated if run.attrs["simulated"] == simulated and not run.attrs["pilot"]]
@@ -62,7 +58,19 @@ def choose_sessions(runs: Sequence[Run], simulated: bool) -> tuple[list[Run], di
             left_out[run.attrs["run"]] = "a pilot"
         elif run.attrs["design_id"] != chosen[0].attrs["design_id"]:
             left_out[run.attrs["run"]] = "shows the lights of an earlier design"
-    return chosen, left_out
+        elif any(same_observer(run.attrs["observer"], each) for each in exclude):
+            left_out[run.attrs["run"]] = "excluded in study.toml"
+    return [run for run in chosen if run.attrs["run"] not in left_out], left_out
+
+
+def sessions_to_analyse(setup: Setup) -> tuple[list[Run], dict[str, str]]:
+    sessions, left_out = choose_sessions(read_runs(setup.folder), setup.rig.simulated, setup.study.analysis.exclude)
+    if not sessions:
+        kind = "simulated" if setup.rig.simulated else "real"
+        raise InputError(
+            f"This study has no {kind} ratings to analyse yet, pilots aside. Run `labctl run --observer ID` first."
+        )
+    return sessions, left_out
 
 
 def first_spellings(sessions: Sequence[Run]) -> list[str]:
@@ -71,7 +79,7 @@ def first_spellings(sessions: Sequence[Run]) -> list[str]:
     return [next(first for first in spellings if same_observer(first, each)) for each in spellings]
 
 
-def pool(sessions: Sequence[Run]) -> Ratings:
+def pool(sessions: Sequence[Run]) -> Pooled:
     for run in sessions:
         _check_same_study(sessions[0], run)
     names = [run.attrs["run"] for run in sessions]
@@ -82,28 +90,15 @@ def pool(sessions: Sequence[Run]) -> Ratings:
         return np.concatenate([run.tables["trials"][name][answered(run)] for run in sessions])
 
     ids = np.repeat(first_spellings(sessions), [answered(run).sum() for run in sessions])
-    (observers, observer), (exhibits, exhibit), (conditions, condition) = (
-        np.unique(labels, return_inverse=True) for labels in (ids, column("exhibit"), column("condition"))
-    )
+    simulated, is_repeat = sessions[0].attrs["simulated"], column("kind") == "repeat"
+    ratings = Ratings.of(ids, column("exhibit"), column("condition"), column("rating"), simulated, is_repeat)
     lights = [run.tables[f"lights/{cabinet}"] for run in sessions for cabinet in CABINETS]
     measured = {
         key: row for each in lights for key, row in zip(each["measurement_id"], each["irradiance"], strict=True)
     }
-    shown = column("test_measurement_id")
-    spectra = [
-        np.mean([measured[key] for key in shown[condition == index]], axis=0) for index in range(len(conditions))
-    ]
-    return Ratings(
-        observers.tolist(),
-        exhibits.tolist(),
-        conditions.tolist(),
-        np.array(spectra),
-        observer,
-        exhibit,
-        condition,
-        column("rating").astype(float),
-        column("kind") == "repeat",
-    )
+    keys, shown = np.unique(column("test_measurement_id"), return_inverse=True)
+    counts = sparse.csr_array((np.ones(len(shown)), (ratings.condition, shown)))
+    return Pooled(ratings, counts @ np.array([measured[key] for key in keys]) / counts.sum(axis=1)[:, None])
 
 
 def _check_same_study(first: Run, run: Run) -> None:

@@ -1,81 +1,197 @@
-"""How well observers agree, and the scores that their ratings give."""
+"""How far a set of ratings can be trusted: as a whole, by observer, by exhibit and by condition."""
 
-from typing import NamedTuple
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
 
 import numpy as np
-from scipy import sparse
+from pydantic import BaseModel
 
-from ..spectrum import Floats, Ints
-from .pool import Ratings
+from ..spectrum import Floats
+from .agreement import agreement, correlation, stress
+from .effects import by_observer, effects
+from .ratings import Ratings, means
+
+LEAST_CORRELATION = 0.3
+_FEWEST_TO_JUDGE = 5
+_MOST_EXHIBITS_COMPARED = 50
+_RESAMPLINGS = 1000
 
 
-class Agreement(NamedTuple):
-    alpha: float
-    icc2_1: float
-    icc2_k: float
-    standard_error: float
-    """Of a case's mean over the raters: no model can be expected to come closer than this."""
+class Observer(BaseModel):
+    name: str
+    conditions: int
+    offset: float
+    r: float | None
+    """With the mean of the others."""
+    stress: float | None
+    """Against the mean of all."""
+    alpha_within: float | None
+    stress_within: float | None
+    repeatability: float | None
+    flag: Literal["", "random", "reversed", "constant"]
 
 
-def agreement(table: Floats) -> Agreement | None:
-    """Two-way ANOVA of cases (rows) by raters (columns). None if there is too little to say."""
-    cases, raters = table.shape
-    if cases < 2 or raters < 2:
-        return None
-    by_case, by_rater = table.mean(axis=1), table.mean(axis=0)
-    between_cases, between_raters = raters * by_case.var(ddof=1), cases * by_rater.var(ddof=1)
-    residual = np.square(table - by_case[:, None] - by_rater + table.mean()).sum() / ((cases - 1) * (raters - 1))
-    if between_cases < 1e-12:
-        return None
-    bias = (between_raters - residual) / cases
-    return Agreement(
-        alpha=float(1 - residual / between_cases),
-        icc2_1=float((between_cases - residual) / (between_cases + (raters - 1) * residual + raters * bias)),
-        icc2_k=float((between_cases - residual) / (between_cases + bias)),
-        standard_error=float(np.sqrt(residual / raters)),
+class Condition(BaseModel):
+    name: str
+    observers: int
+    score: float
+    standard_error: float | None
+    low: float | None
+    high: float | None
+    """With `low`, the 95% interval from resampling observers."""
+
+
+class ExhibitPair(BaseModel):
+    first: str
+    second: str
+    r: float | None
+
+
+class Reliability(BaseModel):
+    """A figure is None where the ratings are too few for it."""
+
+    simulated: bool
+    observers: int
+    trials: int
+    conditions: int
+    rated_share: float
+    """Of the table of conditions by observers."""
+    alpha: float | None
+    icc2_1: float | None
+    icc2_k: float | None
+    variances: dict[str, float]
+    """Of conditions, of observers and the residual, in an observer's mean over exhibits."""
+    noise_floor: float | None
+    """What chance leaves in a score, apart from a shift of them all. No model can be expected to come closer."""
+    stress_between: float | None
+    alpha_within: float | None
+    stress_within: float | None
+    repeatability: float | None
+    """The SD of one rating, from the repeats."""
+    exhibit_r: float | None
+    exhibit_pairs: list[ExhibitPair]
+    by_observer: list[Observer]
+    by_condition: list[Condition]
+    notes: list[str]
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return {each.name: each.score for each in self.by_condition}
+
+
+def reliability(ratings: Ratings) -> Reliability:
+    cells, again = ratings.cells()
+    found = effects(cells)
+    table = by_observer(cells, found)
+    agreed, observers = agreement(table), _observers(cells, again, table, found.observer_offsets)
+    pairs = _exhibit_pairs(cells, cells.rating - found.observer_offsets[cells.observer])
+    notes = [
+        f"Observer {each.name} {_FLAGS[each.flag]}{'' if each.r is None else f' (r = {each.r:.2f})'}, and is kept."
+        for each in observers
+        if each.flag
+    ]
+    if agreed is None:
+        notes.append("Agreement needs two observers who rated the same conditions, with ratings that vary.")
+    return Reliability(
+        simulated=ratings.simulated,
+        observers=len(ratings.observers),
+        trials=len(ratings.rating),
+        conditions=len(ratings.conditions),
+        rated_share=float(np.isfinite(table).mean()),
+        alpha=agreed.alpha if agreed else None,
+        icc2_1=agreed.icc2_1 if agreed else None,
+        icc2_k=agreed.icc2_k if agreed else None,
+        variances=dict(zip(("condition", "observer", "residual"), agreed[-3:], strict=True)) if agreed else {},
+        noise_floor=(agreed.residual_variance / agreed.raters) ** 0.5 if agreed else None,
+        stress_between=_mean(each.stress for each in observers),
+        alpha_within=_mean((each.alpha_within for each in observers), np.median),
+        stress_within=_mean(each.stress_within for each in observers),
+        repeatability=_repeatability(cells.rating, again),
+        exhibit_r=_mean(each.r for each in pairs),
+        exhibit_pairs=pairs,
+        by_observer=observers,
+        by_condition=_conditions(ratings.conditions, found.scores, table, found.observer_offsets),
+        notes=notes,
     )
 
 
-def cube(ratings: Ratings, *, repeats: bool = False) -> Floats:
-    """Condition by observer by exhibit, of first presentations or of repeats. NaN where there is none.
-
-    An observer's visits are averaged.
-    """
-    sums, counts = np.zeros((2, len(ratings.conditions), len(ratings.observers), len(ratings.exhibits)))
-    rows = ratings.is_repeat == repeats
-    cells = ratings.condition[rows], ratings.observer[rows], ratings.exhibit[rows]
-    np.add.at(sums, cells, ratings.rating[rows])
-    np.add.at(counts, cells, 1)
-    return np.asarray(sums / np.where(counts, counts, np.nan))
+_FLAGS = {
+    "random": "agrees little with the others",
+    "reversed": "seems to have reversed the scale",
+    "constant": "gave every condition one rating",
+}
 
 
-def by_observer(ratings: Ratings) -> Floats:
-    """Condition by observer, averaged over exhibits, for the observers who rated every condition."""
-    values = cube(ratings)
-    return np.asarray(np.nanmean(values[:, np.isfinite(values).any(axis=2).all(axis=0)], axis=2))
+def _mean(values: Iterable[float | None], average: Callable[[list[float]], Any] = np.mean) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(average(known)) if known else None
 
 
-def repeatability(ratings: Ratings) -> float | None:
-    """The SD of one rating, from the hidden repeats."""
-    differences = (cube(ratings) - cube(ratings, repeats=True)).ravel()
-    differences = differences[np.isfinite(differences)]
+def _repeatability(first: Floats, again: Floats) -> float | None:
+    differences = (first - again)[np.isfinite(again)]
     return float(np.sqrt(np.mean(differences**2) / 2)) if differences.size else None
 
 
-def scores(ratings: Ratings) -> Floats:
-    """Each condition's mean first rating, estimated jointly with the observers' and exhibits' offsets.
+def _observers(cells: Ratings, again: Floats, table: Floats, offsets: Floats) -> list[Observer]:
+    is_rated, levelled = np.isfinite(table), np.nan_to_num(table - offsets)
+    sums, counts = levelled.sum(axis=1), is_rated.sum(axis=1)
+    starts = np.searchsorted(cells.observer, np.arange(len(cells.observers) + 1))  # the cells are in their order
+    observers = []
+    for index, name in enumerate(cells.observers):
+        rated, rows = np.flatnonzero(is_rated[:, index] & (counts > 1)), slice(*starts[index : index + 2])
+        own, given, repeated = table[rated, index], cells.rating[rows], np.isfinite(again[rows])
+        r = correlation(own, (sums[rated] - levelled[rated, index]) / (counts[rated] - 1))
+        first, second = given[repeated], again[rows][repeated]
+        flag: Literal["", "random", "reversed", "constant"] = ""
+        if len(rated) >= _FEWEST_TO_JUDGE and not np.ptp(given):
+            flag, r = "constant", None
+        elif len(rated) >= _FEWEST_TO_JUDGE and r is not None and r < LEAST_CORRELATION:
+            flag = "reversed" if r <= -LEAST_CORRELATION else "random"
+        spread = np.var(first + second) if len(first) > 2 else 0
+        observers.append(
+            Observer(
+                name=name,
+                conditions=is_rated[:, index].sum(),
+                offset=offsets[index],
+                r=r,
+                stress=stress(own, sums[rated] / counts[rated]),
+                alpha_within=1 - np.var(first - second) / spread if spread > 1e-18 else None,
+                stress_within=stress(first, second),
+                repeatability=_repeatability(first, second),
+                flag=flag,
+            )
+        )
+    return observers
 
-    With complete data this is the plain mean. With gaps, a harsh observer cannot pull down just what they saw.
-    """
-    first = cube(ratings)
-    first = np.where(np.isfinite(first), first, cube(ratings, repeats=True))  # a repeat stands in for a miss
-    places = np.nonzero(np.isfinite(first))
 
-    def indicators(index: Ints, count: int) -> sparse.csr_array:
-        return sparse.csr_array((np.ones(len(index)), (np.arange(len(index)), index)), shape=(len(index), count))
+def _exhibit_pairs(cells: Ratings, levelled: Floats) -> list[ExhibitPair]:
+    if (count := len(cells.exhibits)) > _MOST_EXHIBITS_COMPARED:
+        return []
+    places = cells.exhibit * len(cells.conditions) + cells.condition
+    scores = dict(
+        zip(cells.exhibits, means(places, levelled, count * len(cells.conditions)).reshape(count, -1), strict=True)
+    )
+    return [
+        ExhibitPair(first=first, second=second, r=correlation(scores[first], scores[second]))
+        for first, second in itertools.combinations(cells.exhibits, 2)
+    ]
 
-    design = sparse.hstack([indicators(index, count) for index, count in zip(places, first.shape, strict=True)])
-    # The slight ridge on the offsets makes them average zero.
-    ridge = np.diag(np.repeat([0, 1e-6, 1e-6], first.shape))
-    effects = np.linalg.solve((design.T @ design).toarray() + ridge, design.T @ first[places])
-    return np.asarray(effects[: len(first)], dtype=float)
+
+def _conditions(names: list[str], scores: Floats, table: Floats, offsets: Floats) -> list[Condition]:
+    is_rated, raters = np.isfinite(table), table.shape[1]
+    counts, departures = is_rated.sum(axis=1), np.nan_to_num(table - offsets - scores[:, None])
+    draws = np.random.default_rng(0).multinomial(raters, np.full(raters, 1 / raters), _RESAMPLINGS).T.astype(float)
+    # A panel's own level moves with the observers drawn, whichever conditions they rated.
+    shifts, drawn, levels = departures @ draws, is_rated @ draws, offsets @ draws / raters
+    conditions = []
+    for row, name in enumerate(names):
+        spread, low, high = None, None, None
+        if counts[row] > 1:
+            has = drawn[row] > 0
+            errors = (shifts[row, has] / drawn[row, has] + levels[has]) * (counts[row] / (counts[row] - 1)) ** 0.5
+            spread, (low, high) = errors.std(), scores[row] + np.percentile(errors, [2.5, 97.5])
+        conditions.append(
+            Condition(name=name, observers=counts[row], score=scores[row], standard_error=spread, low=low, high=high)
+        )
+    return conditions

@@ -5,7 +5,7 @@ import logging
 import sys
 
 from ..errors import LabError
-from . import control, demo, export, instruments, lamp_jobs, light, profile, screen, session, steps
+from . import control, demo, export, instruments, lamp_jobs, light, models, profile, screen, session, steps
 from .app import app, tell
 
 _LIGHT = (lamp_jobs.calibrate, light.design, lamp_jobs.tune, lamp_jobs.sweep, light.metrics, light.region)
@@ -13,7 +13,7 @@ _SESSION = (session.run, session.pause, session.resume, session.repeat, session.
 _CONTROLS = (control.status, control.watch, control.stop, control.off, control.serve, control.api, control.shutdown)
 _FIRST = (demo.demo, demo.try_, steps.init, screen.ui, steps.check)
 _INSTRUMENTS = (instruments.ports, instruments.probe, instruments.replay, instruments.simulate)
-_RESULTS = (steps.fit, steps.report, export.export)
+_RESULTS = (models.reliability, models.fit, models.report, models.predict, models.published, export.export)
 for _command in (*_FIRST, *_INSTRUMENTS, *_LIGHT, *_SESSION, screen.pad, *_RESULTS, *_CONTROLS):
     app.command(_command.__name__.removesuffix("_"))(_command)
 app.add_typer(profile.app, name="profile")

@@ -8,7 +8,7 @@ import typer
 
 from ..errors import InputError, LabError
 from ..summaries import of_broker, of_darkness
-from .app import AsJson, app, client_of, show, tell
+from .app import AsJson, client_of, show, tell
 
 _LEFT_LIT = "THE LAMPS MAY STILL BE ON: the last job did not end dark. Run `labctl off`."
 
@@ -62,7 +62,6 @@ def off(context: typer.Context, as_json: AsJson = False) -> None:
     show(result, as_json, [of_darkness(result)])
 
 
-@app.command()
 def api(context: typer.Context, as_json: AsJson = False) -> None:
     """Print the daemon's address and token, for curl, MATLAB or any other program."""
     address = client_of(context).address()

@@ -15,6 +15,7 @@ from .jobs import Detach, Speed, detach_job, run_job
 def calibrate(
     context: typer.Context,
     table: Annotated[Path | None, typer.Option("--from", metavar="FILE", help="Import a table instead.")] = None,
+    unit: Annotated[str | None, typer.Option(help="Of a table that names none; W/m2/nm if not given.")] = None,
     cabinet: Annotated[str | None, typer.Option(metavar="test|reference", help="Only this lamp.")] = None,
     uniformity: Annotated[str | None, typer.Option(metavar="3x3", help="Also measure over a grid of places.")] = None,
     as_json: AsJson = False,
@@ -25,6 +26,7 @@ def calibrate(
         raise InputError(f"--uniformity is {uniformity!r}. Give the columns and rows, like 3x3.")
     options: dict[str, Any] = {
         "file": table and table.expanduser(),
+        "unit": unit,
         "cabinet": cabinet,
         "grid": grid and list(map(int, grid.groups())),
     }

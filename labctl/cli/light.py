@@ -1,30 +1,26 @@
 """Commands for the engineer that need no rig: metrics, design and the reachable region."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..errors import InputError
-from ..files import check_new
 from .app import AsJson, show_rows, tell
+from .better import CctRange, FollowUp, ModelFile, MostDamage, Steps, design_for_model
+from .designs import WHITE, Plot, Save, check_outputs, put_out
 from .reading import Decimal, Separator, Sheet, Unit, dialect_of, expanded
 
 if TYPE_CHECKING:
-    from ..offline import DesignedLight
+    pass
 
 Lamp = Annotated[Path | None, typer.Option(metavar="CAL.csv", help="A calibration table, in place of the study's.")]
 LampUnit = Annotated[str | None, typer.Option("--unit", help="Of a --lamp that names none. W/m2/nm if not given.")]
 Cct = Annotated[float | None, typer.Option("--cct", metavar="K")]
 Number = Annotated[float | None, typer.Option(metavar="X")]
 Bands = Annotated[list[str] | None, typer.Option("--tolerance", metavar="KEY=X", help="Like cct_k=25. Repeatable.")]
-Save = Annotated[Path | None, typer.Option(metavar="OUT.csv", help="Write the lights as a table, which a sweep takes.")]
-Plot = Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw the lights, as PNG, SVG or PDF.")]
 
-_WHITE = {"lux": ".4g", "cct_k": ".0f", "duv": "z.4f", "rf": ".1f", "rg": ".1f"}
 _LAB = dict.fromkeys(["L*", "a*", "b*"], "z.2f")
-_SAVED = [*_WHITE, "x", "y", "ra", "r9", "efficacy_lm_w", "damage_mw_lm", "problem", "simulated"]
 
 
 def metrics(
@@ -60,7 +56,7 @@ def metrics(
             )
     if as_json:
         return show_rows(rows, True, {}, "")
-    columns = {"lux": ".4g", "luminance_cd_m2": ".4g", "x": ".4f", "y": ".4f"} | _WHITE | {"ra": ".1f", "r9": "z.0f"}
+    columns = {"lux": ".4g", "luminance_cd_m2": ".4g", "x": ".4f", "y": ".4f"} | WHITE | {"ra": ".1f", "r9": "z.0f"}
     columns |= {"efficacy_lm_w": ".0f", "melanopic_edi_lux": ".4g", "damage_mw_lm": ".3g"}
     for row in rows:
         row |= dict(zip(_LAB, row["lab"] or [None] * 3, strict=True)) | {"specular": row.get("specular") or None}
@@ -91,22 +87,35 @@ def design(
         list[str] | None, typer.Option("--shift", metavar="BIN=X", help="A chroma shift, like 1=0.08. Repeatable.")
     ] = None,
     aim: Annotated[str | None, typer.Option(help="smoothness (the default), damage, efficacy or fidelity.")] = None,
+    model: ModelFile = None,
+    cct_range: CctRange = None,
+    most_damage: MostDamage = None,
+    steps: Steps = None,
+    follow_up: FollowUp = None,
     tolerance: Bands = None,
     save: Save = None,
     plot: Plot = None,
     as_json: AsJson = False,
 ) -> None:
-    """Design lights to targets or, given none, the study's test, reference and adaptation lights."""
+    """Design lights to targets, or for a model's best score. Given neither, design the study's own lights."""
     given = {"cct_k": cct_k, "duv": duv, "x": x, "y": y, "match": match, "lux": lux, "rf": rf, "rg": rg}
     target = {key: value for key, value in given.items() if value is not None}
     target |= {f"rcs_h{hue}": shift for hue, shift in _pairs(shifts, "--shift").items()}
+    if model:
+        if targets or aim or target.keys() - {"cct_k", "lux"} or (cct_k and cct_range):
+            raise InputError("--model chooses the lights. Limit it with --cct or --cct-range, and --max-damage.")
+        limits = {"cct_k": cct_range or cct_k, "lux": lux, "most_damage_mw_lm": most_damage, "steps": steps}
+        outputs, bands = (save, plot, as_json), _pairs(tolerance, "--tolerance")
+        return design_for_model(context.obj, lamp, unit, follow_up, outputs, model=model, tolerance=bands, **limits)
+    if (cct_range, most_damage, steps, follow_up) != (None,) * 4:
+        raise InputError("--cct-range, --max-damage, --steps and --follow-up need a model. Give --model.")
     if not (targets or target or lamp or unit or aim or tolerance or save or plot):
         from .lamp_jobs import design_study
 
         return design_study(context, as_json)
     if bool(targets) == bool(target):
         raise InputError("Give either --targets FILE, or one target like --cct 3000 --lux 50 --rf 90.")
-    _check_outputs(save, plot)
+    check_outputs(save, plot)
     from .. import offline
     from .follow import progress_bars
 
@@ -120,7 +129,7 @@ def design(
             tolerance=_pairs(tolerance, "--tolerance"),
             progress=lambda done, total: bars.update(task, completed=done, total=total),
         )
-    _put_out(lights, save, plot, as_json, is_region=False)
+    put_out(lights, save, plot, as_json, is_region=False)
     if missed := sum(not light.reachable for light in lights):
         tell(f"Warning: {missed} of {len(lights)} targets are UNREACHABLE. Their drives give only the nearest light.")
     return None
@@ -140,12 +149,12 @@ def region(
     as_json: AsJson = False,
 ) -> None:
     """Map the Rf and Rg that a lamp reaches at one white, as lights around the edge."""
-    _check_outputs(save, plot)
+    check_outputs(save, plot)
     from .. import offline
 
     source, bands = offline.read_lamp(lamp or context.obj, unit=unit), _pairs(tolerance, "--tolerance")
     lights = offline.region(source, cct_k=cct_k, duv=duv, lux=lux, lowest_rf=lowest_rf, tolerance=bands)
-    _put_out(lights, save, plot, as_json, is_region=True)
+    put_out(lights, save, plot, as_json, is_region=True)
 
 
 def _pairs(texts: list[str] | None, option: str) -> dict[str, float]:
@@ -153,43 +162,3 @@ def _pairs(texts: list[str] | None, option: str) -> dict[str, float]:
         return {key.strip(): float(value) for key, _, value in (text.partition("=") for text in texts or [])}
     except ValueError:
         raise InputError(f"{option} takes a name, = and a number with a decimal point. See --help.") from None
-
-
-def _check_outputs(save: Path | None, plot: Path | None) -> None:
-    for path in filter(None, (save, plot)):
-        check_new(path.expanduser())
-    if save and save == plot:
-        raise InputError("--save and --plot name one file. Give each its own.")
-    if plot and plot.suffix.casefold() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"--plot {plot.name}: end the name with .png, .svg or .pdf.")
-
-
-def _put_out(
-    lights: Sequence["DesignedLight"], save: Path | None, plot: Path | None, as_json: bool, is_region: bool
-) -> None:
-    rows: list[dict[str, Any]] = [light.row() for light in lights]
-    if save:
-        from ..formats.tables import write_table
-
-        keys, channels = ["name", "reachable", *_SAVED], range(1, len(lights[0].drives) + 1)
-        aims = dict.fromkeys(key for row in rows for key in row["target"] if not is_region)
-        cells = ([*(row[key] for key in keys), *map(row["target"].get, aims), *row["drives"]] for row in rows)
-        titles = [*keys, *(f"target_{key}" for key in aims), *(f"drive_{channel}" for channel in channels)]
-        write_table(save.expanduser(), titles, cells)
-    if plot:
-        import numpy as np
-
-        from ..files import replacing
-        from ..report import canvas, lamps
-
-        with canvas.style(), replacing(plot.expanduser()) as draft:
-            spectra, reachable = np.array([each.spectrum for each in lights]), [each.reachable for each in lights]
-            canvas.save(
-                lamps.lights(spectra, reachable, is_region), draft, plot.suffix[1:].casefold(), lights[0].simulated
-            )
-    if not as_json:
-        for row in rows:
-            row |= {"drives": " ".join(map(str, row["drives"])), "aim": None if is_region else row["target"]["aim"]}
-            row["problem"] = row["problem"] and f"UNREACHABLE. {row['problem']}"
-    columns = {"x": ".4f", "y": ".4f"} if any("x" in row["target"] for row in rows) else {}
-    show_rows(rows, as_json, columns | _WHITE | {"spectral_error": ".1%", "aim": "", "drives": ""}, "problem")

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ..summaries import of_broker, of_fit, of_outlook
-from .app import AsJson, client_of, command, show, tell
+from ..summaries import of_broker, of_outlook
+from .app import AsJson, client_of, command, show
 
 
 def init(
@@ -41,29 +41,3 @@ def check(context: typer.Context, as_json: AsJson = False) -> None:
         result["next"],
     ]
     show(result, as_json, lines)
-
-
-def fit(context: typer.Context, as_json: AsJson = False) -> None:
-    """Compute reliability, and validate the models."""
-    from ..address import study_folder
-    from ..study.folder import read_setup
-
-    setup = read_setup(study_folder(context.obj))
-    tell("Fitting...")
-    from ..analysis.fit import fit_study
-
-    summary = fit_study(setup).summary()
-    show(summary, as_json, [*of_fit(summary), f"Next: {command(context.obj, 'report')}"])
-
-
-def report(context: typer.Context, as_json: AsJson = False) -> None:
-    """Write the study's self-contained HTML report."""
-    from ..address import study_folder
-    from ..study.folder import read_setup
-
-    setup = read_setup(study_folder(context.obj))
-    tell("Fitting and drawing...")
-    from ..report.page import write_report
-
-    path, _ = write_report(setup)
-    show({"report": str(path), "simulated": setup.rig.simulated}, as_json, [f"Report: {path}"])

@@ -16,7 +16,7 @@ def export_run(run: Path) -> None:
 
 
 def refit(study: Path) -> dict[str, Any]:
-    from ..analysis.fit import fit_study
+    from ..analysis.study import fit_study
     from ..study.folder import read_setup
 
     return fit_study(read_setup(study)).summary()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..spectrum import GRID_NM, Floats, Ints
 from . import tables
@@ -153,3 +154,15 @@ def rendition(spectra: Floats, cct_k: Floats, bins_at_k: float | None = None) ->
             chroma_shift=shift.real,
             hue_shift=shift.imag,
         )
+
+
+def colour_vectors(spectra: Floats, cct_k: Floats) -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
+    """The colour vector graphic: each hue bin's point on the reference's unit circle, and under the light."""
+    test, reference = sample_pairs(spectra, cct_k)
+    members = _hue_bins(reference)[:, :, None] == np.arange(HUE_BINS)
+    seen, ideal = (jab[:, 1] + 1j * jab[:, 2] for jab in (test, reference))
+    shift, centre, hue = (
+        np.einsum("ns,nsb->nb", each, members) / members.sum(axis=1)
+        for each in (seen - ideal, ideal, np.angle(ideal) % (2 * np.pi))
+    )
+    return np.exp(1j * hue), np.exp(1j * hue) + shift / np.abs(centre)

@@ -14,6 +14,7 @@ JOURNAL_FILE = "journal.sqlite"
 HDF5_FILE = "run.h5"
 SWEEP_PLOT_FILE = "sweep.png"
 SWEEP_TABLE_FILE = "sweep.csv"
+FIT_FILE, MODEL_FILE, REPORT_FILE, REPORT_PARTS_FOLDER = "fit.json", "model.json", "report.html", "report-parts"
 
 
 def output_path(setup: Setup, name: str) -> Path:

@@ -4,7 +4,15 @@ import shutil
 from pathlib import Path
 
 from ..errors import InputError
-from .runfolder import REPORTS_FOLDER, RUNS_FOLDER, is_session_of
+from .runfolder import (
+    FIT_FILE,
+    MODEL_FILE,
+    REPORT_FILE,
+    REPORT_PARTS_FOLDER,
+    REPORTS_FOLDER,
+    RUNS_FOLDER,
+    is_session_of,
+)
 
 
 def runs_of(study: Path, observer: str) -> list[Path]:
@@ -18,8 +26,10 @@ def runs_of(study: Path, observer: str) -> list[Path]:
 def withdraw(study: Path, observer: str) -> list[Path]:
     """Delete the observer's runs, and the fits and reports, which hold their ratings."""
     runs = runs_of(study, observer)
-    for name in ("fit.json", "report.html"):
-        for prefix in ("", "simulated-"):
+    for prefix in ("", "simulated-"):
+        if (parts := study / REPORTS_FOLDER / f"{prefix}{REPORT_PARTS_FOLDER}").is_dir():
+            shutil.rmtree(parts)
+        for name in (FIT_FILE, MODEL_FILE, REPORT_FILE):
             (study / REPORTS_FOLDER / f"{prefix}{name}").unlink(missing_ok=True)
     for run in runs:
         shutil.rmtree(run)

@@ -1,6 +1,5 @@
 """What every figure shares: its style, its size, and the mark of simulated data."""
 
-import base64
 import io
 import warnings
 from collections.abc import Iterator
@@ -9,7 +8,10 @@ from pathlib import Path
 from typing import IO, Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
+
+from ..spectrum import Floats
 
 WIDTH_IN = 9.5
 _STYLE: Any = {
@@ -22,6 +24,22 @@ _STYLE: Any = {
     "svg.hashsalt": "labctl",
     "text.parse_math": False,  # users' names stay text
 }
+# Okabe and Ito's colours, which stay apart with every common colour-vision deficiency.
+COLOURS = ("#D55E00", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#56B4E9")
+_MARKERS = "osD^vP"
+
+
+def by_cct(cct_k: Floats) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each CCT's rows, and how to draw them."""
+    for index, each in enumerate(np.unique(cct_k)):
+        yield (
+            cct_k == each,
+            {
+                "color": COLOURS[index % 6],
+                "marker": _MARKERS[(index + index // 6) % 6],
+                "label": f"{each:g} K",
+            },
+        )
 
 
 @contextmanager
@@ -42,7 +60,10 @@ def save(figure: Figure, file: Path | IO[bytes], kind: str, simulated: bool) -> 
     figure.savefig(file, format=kind, dpi=150, metadata={"Date": None, "Creator": None} if kind == "svg" else None)
 
 
-def data_uri(figure: Figure, simulated: bool) -> str:
-    image = io.BytesIO()
-    save(figure, image, "svg", simulated)
-    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+def rendered(figure: Figure, kind: str, simulated: bool) -> bytes:
+    save(figure, image := io.BytesIO(), kind, simulated)
+    return image.getvalue()
+
+
+def legend(figure: Figure, axes: Any) -> None:
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=8)

@@ -83,3 +83,25 @@ def lights(spectra: Floats, reachable: Sequence[bool], is_region: bool) -> Figur
     title = f"Reachable at {found.cct_k.mean():.0f} K and {found.lux.mean():.3g} lx" if is_region else "TM-30"
     plane.set(title=title, xlabel="Rf", ylabel="Rg")
     return figure
+
+
+def trade_off(spectra: Floats, estimates: Floats) -> Figure:
+    """`estimates` has each light's score, and the ends of its interval."""
+    figure, (curve, right) = canvas.panels(4, 1, 2)
+    found, (scores, low, high) = metrics(GRID_NM, spectra), estimates.T
+    curve.fill_between(found.damage_mw_lm, low, high, color="0.9", label="95% interval")
+    curve.plot(found.damage_mw_lm, scores, color="0.5", lw=0.8)
+    for row, colour in enumerate(matplotlib.colormaps["viridis"](np.linspace(0, 0.85, len(spectra)))):
+        curve.plot(found.damage_mw_lm[row], scores[row], "o", color=colour)
+        right.plot(
+            GRID_NM,
+            1000 * spectra[row],
+            color=colour,
+            lw=0.9,
+            label=f"{found.cct_k[row]:.0f} K, Rf {found.rf[row]:.0f}",
+        )
+    curve.set(title="Fidelity against damage", xlabel="Damage, CIE 157 (mW/lm)", ylabel="Predicted rating")
+    right.set(title="Their spectra", xlabel="Wavelength (nm)", ylabel="Irradiance (mW/(m² nm))", xlim=(380, 780))
+    curve.legend(loc="lower right")
+    right.legend(fontsize=7, loc="upper left")
+    return figure

@@ -1,145 +1,185 @@
-"""Gathers a study's runs, fit and figures into the report."""
+"""Gathers a study's runs, or a fit of anyone's tables, into the report and its parts."""
 
 import base64
-from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 from matplotlib.figure import Figure
 
-from ..analysis import validation
-from ..analysis.fit import Fit, fit_sessions
-from ..analysis.pool import answered, catch_rating, choose_sessions, pool, worst_drift
+from ..analysis.fit import Fit
+from ..analysis.pool import choose_sessions
+from ..analysis.ranking import group_k
+from ..analysis.study import fit_sessions
 from ..errors import InputError
-from ..files import replacing
-from ..instruments import CABINETS
+from ..files import check_new, replacing
+from ..formats.tables import write_table
+from ..light.metrics import metrics
 from ..records.ledger import Ledger
 from ..records.revisions import Calibration, Design
-from ..records.runfolder import SWEEP_PLOT_FILE, output_path, run_folders, start_of
-from ..records.runs import Run, Table, read_runs
+from ..records.runfolder import REPORT_FILE, REPORT_PARTS_FOLDER, SWEEP_PLOT_FILE, output_path, run_folders, start_of
+from ..records.runs import Run, read_runs
+from ..spectrum import GRID_NM
 from ..study.folder import Setup
 from ..study.rig import RoomLight
 from ..version import __version__
-from . import canvas, figures
-from . import lamps as lamp_figures
+from . import canvas, conduct, figures, lamps, tables, vectors
+from .ratings import Rated
+from .tables import Rows
 
 _MOST_SWEEPS = 20
-MODEL_TITLES = {
-    "paper": "The paper's: PCA and a 5-10-1 network",
-    "default": "labctl's default: a Gaussian process",
-    "rf": "Baseline: a straight line in Rf",
-    "constant": "Baseline: the mean",
-}
 
 
-def write_report(setup: Setup) -> tuple[Path, Fit | None]:
+@dataclass
+class _Page:
+    name: str
+    simulated: bool
+    formats: tuple[str, ...]
+    facts: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, Rows] = field(default_factory=dict)
+    images: dict[str, bytes] = field(default_factory=dict)
+    """By file name."""
+
+    def draw(self, drawn: Iterable[tuple[str, Figure]]) -> None:
+        for name, figure in drawn:
+            self.images |= {f"{name}.{kind}": canvas.rendered(figure, kind, self.simulated) for kind in self.formats}
+
+    def draw_vectors(self, names: list[str], spectra: Any) -> None:
+        self.draw((f"colour-vectors-{n}", figure) for n, figure in enumerate(vectors.pages(names, spectra), 1))
+
+    def add_ratings(self, rated: Rated) -> None:
+        self.draw(rated.figures())
+        self.tables |= tables.of_ratings(rated)
+        self.facts["fit"] = rated.fit
+
+    def write(self, path: Path, parts: Path) -> None:
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader("labctl.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
+        )
+        nothing = dict.fromkeys(["fit", "study", "calibration", "sweeps", "sessions"])
+        page = templates.get_template("report.html").render(
+            nothing | self.facts,
+            name=self.name,
+            simulated=self.simulated,
+            tables=self.tables,
+            figures={name[:-4]: _uri("svg+xml", image) for name, image in self.images.items() if name.endswith(".svg")},
+            parts=parts.name,
+            version=__version__,
+            written=datetime.now(UTC),
+        )
+        parts.mkdir(parents=True, exist_ok=True)
+        written = {*self.images, *(f"{name}.csv" for name, rows in self.tables.items() if rows)}
+        for name, image in self.images.items():
+            (parts / name).write_bytes(image)
+        for name, rows in self.tables.items():
+            if rows:
+                write_table(
+                    parts / f"{name}.csv", [*rows[0], "simulated"], ([*r.values(), self.simulated] for r in rows)
+                )
+        for stale in (file for file in parts.iterdir() if file.name not in written and _is_ours(file)):
+            stale.unlink()
+        with replacing(path) as draft:
+            draft.write_text(page, encoding="utf-8")
+
+
+def _is_ours(file: Path) -> bool:
+    return file.suffix in (".svg", ".pdf", ".csv") and file.stem.rstrip("-0123456789") in _PARTS
+
+
+_PARTS = {"spectra", "targets", "plane", "colour-vectors", "ratings", "observers", "loadings", "predicted", "models"}
+_PARTS |= {"conduct", "test-lamp", "reference-lamp", "lights", "conditions", "exhibits", "reliability", "widths"}
+_PARTS |= {"sessions", "interventions"}
+
+
+def _uri(kind: str, image: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
+
+
+def _formats(pdf: bool) -> tuple[str, ...]:
+    return ("svg", "pdf") if pdf else ("svg",)
+
+
+def write_report(setup: Setup, *, pdf: bool = False) -> tuple[Path, Fit | None]:
     """It shows as much as there is: the calibration, sweeps, tuned lights and ratings."""
     simulated, runs, ledger = setup.rig.simulated, read_runs(setup.folder), Ledger(setup)
-    sessions, left_out = choose_sessions(runs, simulated)
+    sessions, left_out = choose_sessions(runs, simulated, setup.study.analysis.exclude)
     lit = sessions or [run for run in runs if run.attrs["simulated"] == simulated and "lights/test" in run.tables]
     # The calibration that the lights were tuned on or, before that, the latest.
     calibration = ledger.latest(Calibration, lambda each: not lit or each.id == lit[-1].attrs["calibration_id"])
-    sweeps = _sweeps(setup)
-    if not (lit or calibration or sweeps):
+    page = _Page(setup.study.name, simulated, _formats(pdf), {"sweeps": _sweeps(setup), "calibration": calibration})
+    if not (lit or calibration or page.facts["sweeps"]):
         raise InputError("There is nothing to report yet. `labctl check` names the next step.")
     fit = fit_sessions(setup, sessions, left_out) if sessions else None
-    study: dict[str, Any] = {"lights": []}
     with canvas.style():
-        lamps = calibration.lamps if calibration else {}
-        drawn = {f"{name} lamp": lamp_figures.calibration(lamp) for name, lamp in lamps.items()}
+        if calibration:
+            page.draw((f"{name}-lamp", lamps.calibration(lamp)) for name, lamp in calibration.lamps.items())
+            page.facts["is_stale"] = calibration.stamp != ledger.stamp
         if lit:
-            latest = lit[-1]
-            design = ledger.latest(Design, lambda each: each.id == latest.attrs["design_id"])
-            drawn |= _figures(latest, design.regions if design else {}, sessions, fit)
-            study = {"study": latest.study, "lights": _lights(latest)}
-            study["tuning"] = latest.attrs.get("tuning_id", latest.attrs["run"])
-        images = {name: canvas.data_uri(figure, simulated) for name, figure in drawn.items()}
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("labctl.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    page = templates.get_template("report.html").render(
-        **study,
-        name=setup.study.name,
-        simulated=simulated,
-        calibration=calibration,
-        is_stale=calibration and calibration.stamp != ledger.stamp,
-        sweeps=list(sweeps),
-        room_lights=[RoomLight(**light) for light in sessions[-1].rig["room_lights"]] if sessions else [],
-        screening=_screening(sessions),
-        sessions=[_session(run) for run in sessions],
-        fit=fit,
-        figures=images | sweeps,
-        model_titles=MODEL_TITLES,
-        validation=validation,
-        version=__version__,
-        written=datetime.now(UTC),
-    )
-    path = output_path(setup, "report.html")
-    with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8")
+            _add_lights(page, lit[-1], ledger)
+        if fit:
+            whites_k = {row["name"]: row["target_cct_k"] for row in page.tables["lights"]}
+            page.add_ratings(Rated(fit, fit.material, np.array([whites_k[name] for name in fit.scores])))
+            _add_sessions(page, sessions, fit)
+    page.write(path := output_path(setup, REPORT_FILE), output_path(setup, REPORT_PARTS_FOLDER))
     return path, fit
+
+
+def _add_lights(page: _Page, run: Run, ledger: Ledger) -> None:
+    design, test = ledger.latest(Design, lambda each: each.id == run.attrs["design_id"]), tables.last_tuned(run, "test")
+    conditions = {name: column[test["role"] == "condition"] for name, column in test.items() if name != "wavelength_nm"}
+    page.draw(
+        [
+            ("spectra", figures.spectra(conditions, tables.last_tuned(run, "reference"))),
+            ("targets", figures.target_against_measured(conditions, run.study["tolerance"])),
+            ("plane", figures.rf_rg_plane(conditions, design.regions if design else {})),
+        ]
+    )
+    page.draw_vectors(conditions["name"].tolist(), conditions["irradiance"])
+    page.tables["lights"] = tables.lights(run)
+    page.facts |= {"study": run.study, "rig": run.rig, "tuning": run.attrs.get("tuning_id", run.attrs["run"])}
+
+
+def _add_sessions(page: _Page, sessions: list[Run], fit: Fit) -> None:
+    page.draw([("conduct", conduct.figure(sessions, fit.material.ratings))])
+    page.tables |= {
+        "sessions": [*map(conduct.session_row, sessions)],
+        "interventions": [*conduct.interventions(sessions)],
+    }
+    late_ms, plan = conduct.lateness_ms(sessions), sessions[-1].tables["schedule"]
+    planned = (plan["kind"] == "trial") & (plan["again_of"] == 0)
+    page.facts |= {
+        "sessions": page.tables["sessions"],
+        "room_lights": [RoomLight(**light) for light in sessions[-1].rig["room_lights"]],
+        "screening": conduct.screening(sessions),
+        "lateness_ms": np.percentile(late_ms, [50, 99]).tolist() if late_ms.size else None,
+        "each": {name: len(set(plan[name][planned])) for name in ("condition", "exhibit")},
+    }
 
 
 def _sweeps(setup: Setup) -> dict[str, str]:
     """The latest sweeps' plots, by run."""
     runs = [run for run in run_folders(setup.folder) if (run / SWEEP_PLOT_FILE).exists()]
     runs = [run for run in runs if (start := start_of(run)) and start.stamp.simulated == setup.rig.simulated]
-    plots = {run.name: (run / SWEEP_PLOT_FILE).read_bytes() for run in runs[-_MOST_SWEEPS:]}
-    return {name: f"data:image/png;base64,{base64.b64encode(plot).decode()}" for name, plot in plots.items()}
+    return {run.name: _uri("png", (run / SWEEP_PLOT_FILE).read_bytes()) for run in runs[-_MOST_SWEEPS:]}
 
 
-def _figures(
-    latest: Run, regions: dict[int, list[tuple[float, float]]], sessions: list[Run], fit: Fit | None
-) -> dict[str, Figure]:
-    test, scale = _last_tuned(latest, "test"), latest.study["scale"]
-    conditions = {name: column[test["role"] == "condition"] for name, column in test.items() if name != "wavelength_nm"}
-    drawn = {
-        "spectra": figures.spectra(conditions, _last_tuned(latest, "reference")),
-        "targets": figures.target_against_measured(conditions, latest.study["tolerance"]),
-        "plane": figures.rf_rg_plane(conditions, regions),
-    }
-    if fit:
-        drawn["ratings"] = figures.ratings(conditions, pool(sessions), fit, scale)
-    if fit and fit.models:
-        titles = {name: title for name, title in MODEL_TITLES.items() if name != "constant"}
-        drawn["predicted"] = figures.predicted_against_observed(conditions, fit, scale, titles)
-    return drawn
+def parts_beside(path: Path) -> Path:
+    """For a report of tables, which overwrites nothing."""
+    if path.suffix.casefold() not in (".html", ".htm"):
+        raise InputError(f"{path.name}: end the report's name with .html.")
+    for each in (path, parts := path.with_name(f"{path.stem}-parts")):
+        check_new(each)
+    return parts
 
 
-def _last_tuned(run: Run, cabinet: str) -> Table:
-    """A resumed session may hold the lights of more than one tuning."""
-    table = run.tables[f"lights/{cabinet}"]
-    count = len(set(table["name"]))
-    return {name: column if name == "wavelength_nm" else column[-count:] for name, column in table.items()}
-
-
-def _lights(run: Run) -> list[dict[str, Any]]:
-    return [
-        {"cabinet": cabinet} | {name: column[row] for name, column in table.items() if name != "wavelength_nm"}
-        for cabinet in CABINETS
-        for table in [_last_tuned(run, cabinet)]
-        for row in range(len(table["name"]))
-    ]
-
-
-def _screening(sessions: list[Run]) -> dict[str, Counter[str]]:
-    """How many observers gave each answer, at their first visit."""
-    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for table in (run.tables["screening"] for run in sessions if "screening" in run.tables and run.attrs["visit"] == 1):
-        for field, answer in zip(table["field"], table["answer"], strict=True):
-            counts[field][answer] += 1
-    return counts
-
-
-def _session(run: Run) -> dict[str, Any]:
-    phases = run.tables["phases"]
-    return run.attrs | {
-        "ratings": answered(run).sum(),
-        "missed": (run.tables["trials"]["scored"] & (run.tables["trials"]["again_of"] == 0)).sum()
-        - answered(run).sum(),
-        "catch": catch_rating(run),
-        "drift": worst_drift(run),
-        "late": phases["late"].sum(),
-    }
+def write_fit_report(fit: Fit, path: Path, *, pdf: bool = False) -> None:
+    parts, page, spectra = parts_beside(path), _Page(path.stem, fit.simulated, _formats(pdf)), fit.material.spectra
+    whites_k = [group_k(each) if each == each else 0 for each in metrics(GRID_NM, spectra, None).cct_k.tolist()]
+    with canvas.style():
+        page.draw_vectors([*fit.scores], spectra)
+        page.add_ratings(Rated(fit, fit.material, np.array(whites_k)))
+    page.write(path, parts)

@@ -35,9 +35,17 @@ PositiveSeconds = Annotated[float, Field(gt=0, le=600)]
 TrialPhase = Literal["rest", "adapt", "view", "rate"]
 
 
+class ListedLight(Settings):
+    """A condition that is given by its spectrum, as `labctl design --model --follow-up` writes it."""
+
+    name: Name
+    cct_k: int
+    spectrum: list[float] = Field(min_length=401, max_length=401, repr=False)
+
+
 class Lights(Settings):
     cct_k: list[Annotated[int, Field(ge=2000, le=10000)]] = Field(min_length=1, max_length=20)
-    per_cct: int = Field(ge=1, le=100)
+    per_cct: int = Field(ge=0, le=100)
     lux: float = Field(gt=0, le=100_000)
     duv: float = Field(0, ge=-0.02, le=0.02)
     rf: Range = Field([65, 100])
@@ -45,15 +53,24 @@ class Lights(Settings):
     observer_deg: ObserverDeg = 2
     aim: Aim = "smoothness"
     seed: int = Field(1, ge=0)
+    listed: list[ListedLight] = Field([], max_length=100)
 
     @property
     def count(self) -> int:
-        return len(self.cct_k) * self.per_cct
+        return len(self.cct_k) * self.per_cct + len(self.listed)
 
     @model_validator(mode="after")
     def _ccts_differ(self) -> Self:
         if len(set(self.cct_k)) < len(self.cct_k):
             raise ValueError("cct_k lists a value twice. Give each once.")
+        if len({light.name.casefold() for light in self.listed}) < len(self.listed):
+            raise ValueError("two listed lights have one name. Give each its own.")
+        if taken := [light.name for light in self.listed if re.fullmatch(r"D65|\d+K-(reference|Rf.*)", light.name)]:
+            raise ValueError(f"{taken[0]!r} is a name that labctl gives. Choose another for that listed light.")
+        if strays := {light.cct_k for light in self.listed} - {*self.cct_k}:
+            raise ValueError(f"a listed light is at {min(strays)} K, which cct_k lacks. Add it.")
+        if not self.per_cct and (bare := {*self.cct_k} - {light.cct_k for light in self.listed}):
+            raise ValueError(f"per_cct is 0, which leaves no test light at {min(bare)} K. Raise it.")
         return self
 
 
@@ -127,6 +144,11 @@ class Scale(Settings):
         return self
 
 
+class Analysis(Settings):
+    exclude: list[str] = Field([], description="Observers whose ratings are kept, and not analysed")
+    level_edges: Range | None = Field(None, description="Between low, medium and high; thirds of the scale if absent")
+
+
 class Exhibit(Settings):
     name: Name
     max_lux: float = Field(gt=0)
@@ -142,6 +164,7 @@ class Study(Settings):
     tolerance: Tolerance = Tolerance()
     session: Procedure = Procedure()
     scale: Scale = Scale()
+    analysis: Analysis = Analysis()
     exhibits: list[Exhibit] = Field([], max_length=50)
     screening: dict[Name, list[Name]] = Field({}, max_length=20)
     """What may be noted of an observer: each field's choices, or none for any text."""

@@ -28,11 +28,13 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
     names = (options.cabinet,) if options.cabinet else setup.rig.cabinets.names
     lamps = [setup.rig.cabinets[name] for name in names]
     if options.file is None:
+        if options.unit:
+            raise InputError("A unit is for an imported table. Give --from FILE too, or leave it out.")
         return Plan(partial(_measure, names, options.grid))
     if options.grid:
         raise InputError("Uniformity has to be measured, so it cannot go with an imported table. Leave one out.")
     path = setup.folder / options.file
-    table = read_lamp_table(path)
+    table = read_lamp_table(path, options.unit)
     if table.simulated and not setup.rig.simulated:
         raise InputError(f"{path.name} is simulated, and this rig is real. Run `labctl calibrate` to measure it.")
     for name, lamp in zip(names, lamps, strict=True):

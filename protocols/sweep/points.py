@@ -127,9 +127,9 @@ def _listed_drives(table: Table, lamp: LightSourceSettings) -> Points:
     rows = table.numbers([header.index(key) for key in wanted])
     for row, column in np.argwhere((rows % 1 > 0) | (rows < 0) | (rows > lamp.max_drive)):
         raise InputError(
-            f"{table.path.name}, line {table.rows[row][0]}: {wanted[column]} is {rows[row, column]:g}. "
+            f"{table.place(table.rows[row][0])}: {wanted[column]} is {rows[row, column]:g}. "
             f"Give whole counts of 0-{lamp.max_drive}."
         )
-    names = [name or f"line {line}" for name, (line, _) in zip(table.texts("name"), table.rows, strict=True)]
+    names = [name or table.where(line) for name, (line, _) in zip(table.texts("name"), table.rows, strict=True)]
     # A saved design keeps its warning that these drives give only the nearest light.
     return Points(_as_drives(rows), names=names, unreachable=table.texts("problem"))

@@ -1,0 +1,111 @@
+"""Every model from a spectrum to its score, as a scikit-learn estimator. A row of X is a spectrum on the grid."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import LinearRegression, RidgeCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
+
+from ..errors import InputError
+from ..spectrum import GRID_NM, Floats
+from .features import Components, at_5_nm, colorimetry
+from .model import Model
+from .network import Network, train
+
+_WATCHED_SHARE = 9 / 51  # the paper trains on 42 spectra and stops on 9
+
+
+def _checked(x: Any) -> Floats:
+    spectra = np.asarray(x, dtype=float)
+    if spectra.ndim != 2 or spectra.shape[1] != GRID_NM.size:
+        raise InputError(f"X has shape {spectra.shape}. Give a spectrum a row, on 380-780 nm at 1 nm.")
+    return spectra
+
+
+class PrincipalScores(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    def fit(self, x: Any, y: Any = None) -> Self:
+        self.components_ = Components.of(_checked(x))
+        return self
+
+    def transform(self, x: Any) -> Floats:
+        return self.components_.scores(_checked(x))
+
+
+class Networks(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """One tanh network or, since one alone is a lottery, the median of several with their own starts and splits."""
+
+    def __init__(self, width: int = 10, count: int = 1, random_state: int = 0) -> None:
+        self.width, self.count, self.random_state = width, count, random_state
+
+    def fit(self, x: Floats, y: Floats) -> Self:
+        rng = np.random.default_rng(self.random_state)
+        self.networks_ = []
+        for _ in range(self.count):
+            watched, taught = np.split(rng.permutation(len(y)), [max(round(_WATCHED_SHARE * len(y)), 1)])
+            start = Network.nguyen_widrow(x.shape[1], self.width, rng)
+            self.networks_.append(train(start, x[taught], y[taught], x[watched], y[watched]))
+        return self
+
+    def predict(self, x: Floats) -> Floats:
+        return np.asarray(np.median([network(x) for network in self.networks_], axis=0))
+
+
+class PaperRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """PCA of the standardised spectra, scores and target scaled to 0..1, then a 5-`width`-1 network."""
+
+    def __init__(self, width: int = 10, count: int = 1, random_state: int = 0) -> None:
+        self.width, self.count, self.random_state = width, count, random_state
+
+    def fit(self, x: Any, y: Any) -> Self:
+        networks = TransformedTargetRegressor(
+            Networks(**self.get_params()), transformer=MinMaxScaler(), check_inverse=False
+        )
+        self.pipeline_ = make_pipeline(PrincipalScores(), MinMaxScaler(), networks).fit(x, y)
+        return self
+
+    def predict(self, x: Any) -> Floats:
+        return np.asarray(self.pipeline_.predict(x))
+
+
+class DefaultRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A Gaussian process on colorimetric features and the paper's PCA scores, for a scale with these ends."""
+
+    def __init__(self, scale: tuple[float, float] = (0, 10)) -> None:
+        self.scale = scale
+
+    def fit(self, x: Any, y: Any, sample_weight: Any = None) -> Self:
+        scores, weights = (
+            np.asarray(y, dtype=float),
+            None if sample_weight is None else np.asarray(sample_weight, float),
+        )
+        slack = 0.2 * (self.scale[1] - self.scale[0])  # estimates from incomplete ratings may overshoot a little
+        if scores.min() < self.scale[0] - slack or scores.max() > self.scale[1] + slack:
+            raise InputError(f"The scores run from {scores.min():g} to {scores.max():g}. Give scale=(low, high).")
+        self.model_ = Model.fitted(_checked(x), scores, self.scale, weights)
+        return self
+
+    def predict(self, x: Any) -> Floats:
+        return self.model_.estimate(_checked(x)).score
+
+
+def _rf(x: Any) -> Floats:
+    return colorimetry(_checked(x))["rf"]
+
+
+def _sampled(x: Any) -> Floats:
+    return at_5_nm(_checked(x))
+
+
+def models(scale: tuple[float, float] = (0, 10)) -> dict[str, Any]:
+    return {
+        "default": DefaultRegressor(scale),
+        "paper": PaperRegressor(),
+        "paper_median": PaperRegressor(count=10),
+        "ridge": make_pipeline(FunctionTransformer(_sampled), StandardScaler(), RidgeCV(np.logspace(-2, 4, 13))),
+        "rf": make_pipeline(FunctionTransformer(_rf), LinearRegression()),
+        "constant": DummyRegressor(),
+    }

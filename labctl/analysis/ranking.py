@@ -1,0 +1,52 @@
+"""Scoring lamps with a model, and ranking those of like CCT."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..light.metrics import metrics
+from ..spectrum import Floats
+from .model import Model
+
+# ANSI C78.377's nominal CCTs, as lamps are sold, each with the centre of its bin.
+_CENTRES_K = {2200: 2238, 2500: 2460, 2700: 2725, 3000: 3045, 3500: 3465, 4000: 3985, 4500: 4503, 5000: 5029}
+_CENTRES_K |= {5700: 5667, 6500: 6532}
+_BIN_MIREDS = 25
+_CHUNK = 1000
+_SHOWN = ("cct_k", "duv", "rf", "rg", "damage_mw_lm")
+
+
+def scored(model: Model, names: Sequence[str], wavelength_nm: Floats, values: Floats, spectra: Floats) -> list[Any]:
+    """`spectra` are the values on the grid. A light that is not white has no score."""
+    rows: list[dict[str, Any]] = []
+    for start in range(0, len(spectra), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        lights = metrics(wavelength_nm, values[part], None)  # on its own wavelengths, for the ultraviolet's damage
+        chunk = [
+            {"name": name, **dict.fromkeys(["score", "low", "high", "level", "group_k", "rank"])}
+            | {key: light[key] for key in _SHOWN}
+            | {"outside": f"No score: {light['undefined']}."}
+            for name, light in zip(names[part], lights.rows(), strict=True)
+        ]
+        if (whites := np.flatnonzero(np.isfinite(lights.rg))).size:
+            found = model.estimate(spectra[part][whites])
+            columns = np.transpose(found[:3]).tolist(), model.levels(found.score), model.outside(spectra[part][whites])
+            for row, (score, low, high), level, reasons in zip(whites, *columns, strict=True):
+                outside = f"Outside the lights that were rated: {'; '.join(reasons)}." if reasons else ""
+                chunk[row] |= {"score": score, "low": low, "high": high, "level": level, "outside": outside}
+                chunk[row]["group_k"] = group_k(lights.cct_k[row])
+        rows += chunk
+    return rows
+
+
+def group_k(cct_k: float) -> int:
+    apart, nominal_k = min((abs(1e6 / cct_k - 1e6 / centre_k), each) for each, centre_k in _CENTRES_K.items())
+    return nominal_k if apart <= _BIN_MIREDS else int(round(1e6 / (_BIN_MIREDS * round(1e6 / cct_k / _BIN_MIREDS)), -2))
+
+
+def rank(rows: list[dict[str, Any]]) -> None:
+    """Each score is against a reference of the lamp's own CCT, so lamps of other whites cannot be compared."""
+    counts: dict[int, int] = {}
+    for row in sorted((row for row in rows if row["score"] is not None), key=lambda row: -row["score"]):
+        row["rank"] = counts[row["group_k"]] = counts.get(row["group_k"], 0) + 1

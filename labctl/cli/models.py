@@ -1,0 +1,159 @@
+"""From ratings to a model, and from a model to a lamp's score."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..address import study_folder
+from ..errors import InputError
+from ..summaries import of_fit, of_reliability
+from .app import AsJson, command, show, show_rows, tell
+from .reading import expanded
+
+ScaleName = Annotated[str | None, typer.Option("--scale", metavar="NAME", help="One of a table's several scales.")]
+Exclude = Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave out an observer. Repeatable.")]
+Spectra = Annotated[list[Path] | None, typer.Option(metavar="S.csv", help="Named as the conditions.")]
+RatingsFile = Annotated[Path | None, typer.Option(metavar="R.csv", help="With --spectra, in place of a study.")]
+Ends = Annotated[tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="The rating scale's.")]
+Edges = Annotated[tuple[float, float] | None, typer.Option(metavar="A B", help="Between the three levels; thirds.")]
+
+
+def reliability(
+    context: typer.Context,
+    table: Annotated[Path | None, typer.Argument(metavar="[R.csv]", help="Ratings, in place of the study's.")] = None,
+    scale: ScaleName = None,
+    exclude: Exclude = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say how well the observers agree, and flag any who do not."""
+    from .. import modelling
+
+    found = modelling.reliability(table or context.obj, scale=scale, exclude=exclude or ()).model_dump()
+    show(found, as_json, of_reliability(found))
+    if not as_json:
+        print()
+        rows = [row | {"flag": row["flag"] or None, "simulated": False, "note": ""} for row in found["by_observer"]]
+        columns = {
+            "conditions": "d",
+            "offset": "z.2f",
+            "r": "z.2f",
+            "stress": ".1f",
+            "repeatability": ".2f",
+            "flag": "",
+        }
+        show_rows(rows, False, columns, "note")
+
+
+def fit(
+    context: typer.Context,
+    spectra: Spectra = None,
+    ratings: RatingsFile = None,
+    save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Write the default model, as JSON.")] = None,
+    ends: Ends = None,
+    level_edges: Edges = None,
+    scale: ScaleName = None,
+    exclude: Exclude = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compute reliability, and compare the models on held-out spectra."""
+    from ..files import check_new
+    from .follow import progress_bars
+
+    if save:
+        check_new(save := save.expanduser())
+    with progress_bars(transient=True) as bars:
+        task = bars.add_task("fit", total=None, label="")
+        from .. import modelling
+
+        found = modelling.fit(
+            None if spectra or ratings else context.obj,
+            spectra=expanded(spectra) if spectra else None,
+            ratings=ratings,
+            scale=scale,
+            ends=ends,
+            level_edges=level_edges,
+            exclude=exclude or (),
+            progress=lambda done, total: bars.update(task, completed=done, total=total),
+        )
+    if save or ratings:  # a study's ratings are still coming in, and a table is all that there is
+        found.require_model()
+    lines = [*of_fit(summary := found.summary())]
+    if save:
+        found.require_model().save(save)
+        lines.append(f"Saved {save}. `labctl predict` scores lamps with it.")
+    show(
+        summary | {"model": save and str(save)},
+        as_json,
+        lines + [f"Next: {command(context.obj, 'report')}"] * (not ratings),
+    )
+
+
+def report(
+    context: typer.Context,
+    spectra: Spectra = None,
+    ratings: RatingsFile = None,
+    out: Annotated[Path | None, typer.Option(metavar="OUT.html", help="For a report of tables.")] = None,
+    pdf: Annotated[bool, typer.Option("--pdf", help="Save the figures as PDF, besides SVG.")] = False,
+    ends: Ends = None,
+    level_edges: Edges = None,
+    scale: ScaleName = None,
+    exclude: Exclude = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the self-contained HTML report, with its figures and tables as files beside it."""
+    if not (out and spectra and ratings) and (out or spectra or ratings or ends or level_edges or scale or exclude):
+        raise InputError("A report of tables needs --spectra, --ratings and --out. A study's needs no option.")
+    if not out:
+        study_folder(context.obj)
+    tell("Fitting and drawing...")
+    from .. import modelling
+    from ..study.folder import read_setup
+
+    options: dict[str, Any] = {"ends": ends, "level_edges": level_edges, "scale": scale, "exclude": exclude or ()}
+    found = modelling.fit(spectra=expanded(spectra) if spectra else None, ratings=ratings, **options) if out else None
+    path = modelling.write_report(found or context.obj, out, pdf=pdf)
+    simulated = found.simulated if found else read_setup(context.obj).rig.simulated
+    show({"report": str(path), "simulated": simulated}, as_json, [f"Report: {path}"])
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="From `fit --save`, or a fitted study's folder.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="The lamps' spectra, in any format.")],
+    as_json: AsJson = False,
+) -> None:
+    """Score lamps with a model, and rank those of like CCT."""
+    from .. import modelling
+
+    fitted = modelling.read_model(model)
+    rows = modelling.predict(fitted, expanded(files))
+    if not as_json:
+        rows.sort(key=lambda row: (row["group_k"] or float("inf"), row["rank"] or 0))
+    columns = {"group_k": "d", "rank": "d", "score": ".2f", "low": ".2f", "high": ".2f", "level": ""}
+    show_rows(rows, as_json, columns | {"cct_k": ".0f", "rf": ".0f", "rg": ".0f", "damage_mw_lm": ".3g"}, "outside")
+    if not as_json:
+        tell(
+            "Scores run from {:g} to {:g}, with 95% intervals".format(*fitted.scale)
+            + (f", at {fitted.lux:g} lx" if fitted.lux else "")
+            + ". Each is against a reference of the lamp's own CCT, so compare lamps only within a group."
+        )
+
+
+def published(
+    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="Spectra, with --constants.")] = None,
+    scores: Annotated[
+        tuple[float, float, float, float, float] | None, typer.Option(metavar="X X X X X", help="Each scaled to 0..1.")
+    ] = None,
+    constants: Annotated[Path | None, typer.Option(metavar="C.toml", help="Those that the paper omits.")] = None,
+    bias: Annotated[
+        str, typer.Option(metavar="subtract|add", help="The paper subtracts, and MATLAB adds.")
+    ] = "subtract",
+    inputs: Annotated[str, typer.Option(metavar="0..1|-1..1", help="The paper says the first.")] = "0..1",
+    as_json: AsJson = False,
+) -> None:
+    """Evaluate the network whose weights the paper prints."""
+    from .. import modelling
+
+    form: dict[str, Any] = {"bias": bias, "inputs": inputs}
+    rows = modelling.published(scores, constants=constants, spectra=expanded(files) if files else None, **form)
+    show_rows(rows, as_json, {"output": ".6f", "rating": ".3f"}, "outside")

@@ -1,0 +1,107 @@
+"""Ratings and spectra as users have them: a file, a study's folder, a data frame or arrays."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .address import study_folder
+from .analysis.pool import pool, sessions_to_analyse
+from .analysis.ratings import Ratings, label_key, places_of
+from .errors import InputError
+from .formats.ratings_table import RatingTable, read_ratings
+from .formats.reader import read_batches
+from .formats.spectra import Spectra
+from .formats.tables import naming
+from .spectrum import Floats, as_arrays, on_grid
+from .study.folder import read_setup
+
+Source = str | os.PathLike[str]
+
+
+def ratings_of(source: Any, scale_name: str | None = None, exclude: Collection[str] = ()) -> Ratings:
+    """`scale_name` picks one from a table that has a `scale` column."""
+    if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
+        return pool(sessions_to_analyse(read_setup(study_folder(Path(source).expanduser())))[0]).ratings.without(
+            exclude
+        )
+    table = read_ratings(source) if isinstance(source, str | os.PathLike) else source
+    table = table if isinstance(table, RatingTable) else _as_table(table)
+    scales, rows = [*dict.fromkeys(table.scale)], np.arange(len(table.rating))
+    if scale_name is not None:
+        rows = np.flatnonzero(np.array(table.scale) == scales[places_of([scale_name], scales, "scale")[0]])
+    elif len(scales) > 1:
+        raise InputError(f"The ratings are on {len(scales)} scales: {', '.join(scales[:20])}. Choose one with --scale.")
+    observer, exhibit, condition = (np.array(each)[rows] for each in (table.observer, table.exhibit, table.condition))
+    return Ratings.of(observer, exhibit, condition, table.rating[rows], table.simulated).without(exclude)
+
+
+def _as_table(columns: Any) -> RatingTable:
+    """From a data frame, or a dictionary of columns. An empty rating is skipped."""
+    import pandas as pd
+
+    advice = "Give a file, a study's folder, or columns named observer, condition and rating."
+    try:
+        frame = pd.DataFrame(columns).rename(columns=lambda title: label_key(str(title)))
+        frame = frame[frame["rating"].notna() & (frame["left_out"].fillna("") == "" if "left_out" in frame else True)]
+        rating, is_unnamed = frame["rating"].to_numpy(float), frame[["observer", "condition"]].isna().any(axis=None)
+    except (KeyError, ValueError, TypeError) as error:
+        raise InputError(f"The ratings cannot be read ({error}). {advice}") from error
+    if is_unnamed or not len(rating) or not np.isfinite(rating).all():
+        raise InputError("Each rating must be a finite number, with its observer and condition. Check the rows.")
+    if len(marks := set(frame["simulated"].astype(bool)) if "simulated" in frame else {False}) > 1:
+        raise InputError("The ratings mix simulated and real ones. Analyse each kind apart.")
+    keys = ("observer", "condition", "exhibit", "scale")
+    labels = {key: frame[key].fillna("").astype(str).tolist() if key in frame else [""] * len(rating) for key in keys}
+    return RatingTable(**labels, rating=rating, simulated=marks.pop(), skipped_lines=[], read_as="columns")
+
+
+def lights_of(source: Any) -> list[tuple[str, Spectra, Floats]]:
+    """Each batch's file, the batch, and its values on the grid."""
+    if isinstance(source, list):
+        return [batch for each in source for batch in lights_of(each)]
+    if not isinstance(source, str | os.PathLike):
+        return [("", batch := _as_spectra(source), _on_grid(batch))]
+    batches = read_batches(path := Path(source).expanduser())
+    with naming(path):
+        return [(str(path), batch, _on_grid(batch)) for batch in batches]
+
+
+def _on_grid(batch: Spectra) -> Floats:
+    if batch.kind == "reflectance":
+        raise InputError("these are reflectances. Give the spectra of lights.")
+    return on_grid(batch.wavelength_nm, batch.values)
+
+
+def _as_spectra(source: Any) -> Spectra:
+    if isinstance(source, Spectra):
+        return source
+    if hasattr(source, "attrs") and hasattr(source, "columns"):  # a data frame like a loaded study's `spectra`
+        at_nm, values = as_arrays(source.columns, source)
+        kind: Any = "irradiance" if source.attrs.get("unit") == "W/(m2 nm)" else "relative"
+        return Spectra(
+            [*map(str, source.index)], at_nm, values, kind=kind, simulated=bool(source.attrs.get("simulated"))
+        )
+    if not isinstance(source, tuple) or len(source) != 2:
+        raise InputError("Give spectra as a file, a list of files, a data frame, or a pair of wavelengths and values.")
+    named = source[1] if isinstance(source[1], Mapping) else {}
+    at_nm, values = as_arrays(source[0], [*named.values()] or source[1])
+    values = values.reshape(-1, at_nm.size)
+    return Spectra([*map(str, named or range(len(values)))], at_nm, values)
+
+
+def spectra_of_conditions(conditions: Sequence[str], batches: list[tuple[str, Spectra, Floats]]) -> Floats:
+    found: dict[str, list[Floats]] = {}
+    for _, batch, spectra in batches:
+        for name, spectrum in zip(batch.names, spectra, strict=True):
+            found.setdefault(label_key(name), []).append(spectrum)
+    if lacking := [name for name in conditions if label_key(name) not in found]:
+        raise InputError(
+            f"{len(lacking)} of the {len(conditions)} rated conditions have no spectrum, such as {lacking[0]!r}. "
+            f"Name each spectrum as its condition. The first is named {batches[0][1].names[0]!r}."
+        )
+    if twice := [name for name in conditions if len(found[label_key(name)]) > 1]:
+        raise InputError(f"Two spectra are named {twice[0]!r}. Keep one, or their mean.")
+    return np.array([found[label_key(name)][0] for name in conditions])
