@@ -78,6 +78,20 @@ def asyncio_lateness_s(durations_s):
     return asyncio.run(wait())
 
 
+def pingouin_agreement(table):
+    import pandas as pd
+    import pingouin
+
+    wide = pd.DataFrame(table)
+    long = wide.reset_index().melt("index")
+
+    def figures():
+        icc = pingouin.intraclass_corr(long, "variable", "index", "value").ICC
+        return [pingouin.cronbach_alpha(wide.T)[0], icc[1], icc[4]]
+
+    return figures(), min(timeit.repeat(figures, number=1, repeat=3))
+
+
 if __name__ == "__main__":
     with np.load(Path(sys.argv[2]) / "arguments.npz") as arguments:
         result = globals()[sys.argv[1]](**arguments)

@@ -144,8 +144,9 @@ class Model(Stored):
             if isinstance(stored, Mapping) and stored.get("format_version", 1) > 1:
                 raise InputError(f"{path.name} has format {stored['format_version']}, from a later labctl. Upgrade.")
             model, probe = cls.model_validate(stored), tm30.planckian(np.array([3000.0]))
+            sizes = {len(each) for each in (model.feature_means, model.feature_sds, model.process.x.T)}
             with np.errstate(all="ignore"):
-                if np.isfinite(model.estimate(probe)).all() and model.outside(probe):
+                if len(sizes) == 1 and np.isfinite(model.estimate(probe)).all() and model.outside(probe):
                     return model
         except (ValidationError, ValueError, TypeError, LookupError):
             pass

@@ -65,7 +65,8 @@ class Search:
             shares = gentlest if shares is None else shares
             found += filter(None, [self._on_drives(shares, min(limit * 1.005, most_damage))])
             pool, reached = np.vstack([pool, shares]), float(damage_mw_lm(self.lamp.mixture(shares)))
-            limit = reached - (reached - least * 1.002) / max(steps - 1 - step, 1)
+            left = max(steps - 1 - step, 1)  # the steps shorten towards the least damage, where the curve bends
+            limit = least * 1.002 + (reached - least * 1.002) * ((left - 1) / left) ** 2
         if not found:
             raise InputError(
                 "The drive steps are too coarse for those lights. Allow more damage, widen the tolerance, or put a "

@@ -111,7 +111,13 @@ def reliability(ratings: Ratings) -> Reliability:
         exhibit_r=_mean(each.r for each in pairs),
         exhibit_pairs=pairs,
         by_observer=observers,
-        by_condition=_conditions(ratings.conditions, found.scores, table, found.observer_offsets),
+        by_condition=_conditions(
+            ratings.conditions,
+            found.scores,
+            table,
+            found.observer_offsets,
+            (ratings.rating.min(), ratings.rating.max()),
+        ),
         notes=notes,
     )
 
@@ -178,7 +184,9 @@ def _exhibit_pairs(cells: Ratings, levelled: Floats) -> list[ExhibitPair]:
     ]
 
 
-def _conditions(names: list[str], scores: Floats, table: Floats, offsets: Floats) -> list[Condition]:
+def _conditions(
+    names: list[str], scores: Floats, table: Floats, offsets: Floats, ends: tuple[float, float]
+) -> list[Condition]:
     is_rated, raters = np.isfinite(table), table.shape[1]
     counts, departures = is_rated.sum(axis=1), np.nan_to_num(table - offsets - scores[:, None])
     draws = np.random.default_rng(0).multinomial(raters, np.full(raters, 1 / raters), _RESAMPLINGS).T.astype(float)
@@ -190,7 +198,7 @@ def _conditions(names: list[str], scores: Floats, table: Floats, offsets: Floats
         if counts[row] > 1:
             has = drawn[row] > 0
             errors = (shifts[row, has] / drawn[row, has] + levels[has]) * (counts[row] / (counts[row] - 1)) ** 0.5
-            spread, (low, high) = errors.std(), scores[row] + np.percentile(errors, [2.5, 97.5])
+            spread, (low, high) = errors.std(), (scores[row] + np.percentile(errors, [2.5, 97.5])).clip(*ends)
         conditions.append(
             Condition(name=name, observers=counts[row], score=scores[row], standard_error=spread, low=low, high=high)
         )

@@ -73,7 +73,7 @@ def session_row(run: Run) -> dict[str, Any]:
     return {
         key: run.attrs[key] for key in ("run", "observer", "started_utc", "simulated_observer", "clock", "outcome")
     } | {
-        "minutes": float(phases["actual_s"][-1] - phases["actual_s"][0]) / 60,
+        "minutes": float(np.ptp(phases["actual_s"][phases["phase"] != "warm_up"])) / 60,
         "ratings": int(answered(run).sum()),
         "missed": int((trials["scored"] & (trials["again_of"] == 0)).sum() - answered(run).sum()),
         "shown_again": int((trials["again_of"] > 0).sum()),
