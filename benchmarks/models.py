@@ -45,14 +45,14 @@ def accuracy(rng):
     found = pd.DataFrame(
         {name: pd.DataFrame(one_study(name, *s, rng) for s in studies).mean() for name in truths.NAMES}
     ).T
-    for other, is_target in [("paper", True), ("paper_median", False)]:
+    for other in ("paper", "paper_median"):
         ratios = found.default / found[other]
         rows = [(name, row.default, row[other], ratios[name], 0.65) for name, row in found.iterrows()]
         for name, ours, theirs, ratio, most in [
             *rows,
             ("on average", found.default.mean(), found[other].mean(), ratios.mean(), 0.5),
         ]:
-            target, is_met = (f"at most {most}", ratio <= most) if is_target else ("for comparison", True)
+            target, is_met = f"at most {most}", ratio <= most
             report(
                 f"SIMULATED held-out RMSE, {name}",
                 f"{ours:.2f}",

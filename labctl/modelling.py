@@ -73,7 +73,7 @@ def fit(
             f"The lights run from {lux.min():.3g} to {lux.max():.3g} lx, and the models see only their shapes."
         )
         lux = None
-    usual_lux = None if lux is None else float(f"{np.median(lux):.3g}")
+    usual_lux = None if lux is None else float(f"{np.median(lux):.2g}")
     found = fitting.fit(fitting.Material(given, lights, ends or (least, most), level_edges, usual_lux), progress)
     found.notes[:0] = notes
     return found
