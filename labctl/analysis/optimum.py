@@ -78,7 +78,7 @@ class Search:
         return kept[::-1]
 
     def _goal(self, cct_k: float) -> Goal:
-        duv = round(float(np.mean(self.model.ranges["duv"])), 3) + 0.0
+        duv = round(float(np.clip(0, *self.model.ranges["duv"])), 3) + 0.0
         return Target(cct_k=cct_k, duv=duv, lux=self.lux).within(self.tolerance)
 
     @property
