@@ -7,13 +7,16 @@ from .errors import InputError
 from .formats import tm27
 from .formats.spectra import Spectra
 from .light import surfaces, tables
+from .light.exhibit import FIDELITY_KEYS, Exhibit, fidelity_on
 from .light.metrics import Metrics, metrics
 from .spectrum import LEAST_RANGE_NM
 
 _NOTHING = dict.fromkeys([*(each.name for each in fields(Metrics)), "lab", "xyz", "viewing"])
 
 
-def rows_of(spectra: Spectra, material: str, illuminant: str, observer_deg: int) -> list[dict[str, Any]]:
+def rows_of(
+    spectra: Spectra, material: str, illuminant: str, observer_deg: int, exhibit: Exhibit | None = None
+) -> list[dict[str, Any]]:
     """Every row has every key."""
     first_nm, last_nm = spectra.wavelength_nm[[0, -1]]
     if spectra.kind == "reflectance":
@@ -24,7 +27,13 @@ def rows_of(spectra: Spectra, material: str, illuminant: str, observer_deg: int)
         rows = [{"undefined": reason}] * len(spectra.names)
     else:
         rows = [*metrics(spectra.wavelength_nm, spectra.values, spectra.unit, material).rows()]
+        if exhibit:
+            on_exhibit = fidelity_on(exhibit, spectra.wavelength_nm, spectra.values).rows()
+            rows = [row | more for row, more in zip(rows, on_exhibit, strict=True)]
     about = {"kind": spectra.kind, "read_as": spectra.read_as, "simulated": spectra.simulated}
+    if exhibit:
+        rows = [dict.fromkeys(FIDELITY_KEYS) | row for row in rows]
+        about["simulated"] = spectra.simulated or exhibit.simulated
     return [{"name": name} | _NOTHING | row | about for name, row in zip(spectra.names, rows, strict=True)]
 
 

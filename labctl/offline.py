@@ -2,18 +2,25 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
 from .errors import InputError
+from .formats.exhibit_table import exhibit_of
 from .formats.lamp_table import read_lamp_table
+from .formats.reader import in_si
+from .formats.sheets import Dialect
+from .formats.spectra import Spectra
+from .formats.units import FRACTION, given_unit
 from .instruments import CabinetName, Drives
 from .light import aims, reach
+from .light.exhibit import Exhibit, ExhibitFidelity, fidelity_on
 from .light.lamp import Lamp
 from .light.metrics import Metrics, metrics
 from .light.region import outline
@@ -55,13 +62,17 @@ class DesignedLight:
     spectral_error: float | None
     """The relative RMS difference from the spectrum to match."""
     simulated: bool
+    exhibit_fidelity: ExhibitFidelity | None = field(default=None, kw_only=True)
 
     def row(self) -> dict[str, Any]:
         """As `labctl design --json` prints it."""
-        own = {name: value for name, value in vars(self).items() if name not in ("spectrum", "metrics")}
-        target = self.target.model_dump(exclude={"spectrum", "chroma_shifts", "observer_deg"}, exclude_none=True)
+        own = {k: v for k, v in vars(self).items() if k not in ("spectrum", "metrics", "exhibit_fidelity")}
+        own |= next(self.exhibit_fidelity.rows()) if self.exhibit_fidelity else {}
+        target = self.target.model_dump(
+            exclude={"spectrum", "exhibit", "chroma_shifts", "observer_deg"}, exclude_none=True
+        )
         target |= {f"{SHIFT}{hue}": shift for hue, shift in self.target.chroma_shifts.items()}
-        target |= {"aim": "match"} if self.target.spectrum else {}
+        target |= {"aim": "match"} if self.target.spectrum else {"aim": "exhibit"} if self.target.exhibit else {}
         if self.target.cct_k is None:
             del target["duv"]
         measured = next(self.metrics.rows())
@@ -86,27 +97,83 @@ def read_lamp(source: Source, cabinet: CabinetName = "test", *, unit: str | None
     return CalibratedLamp(calibration.lamp(), setup.rig.simulated, setup.study.tolerance)
 
 
+def read_exhibit(
+    source: Any,
+    unit: str | None = None,
+    *,
+    specular: str | None = None,
+    weights: ArrayLike | None = None,
+    separator: str | None = None,
+    decimal_mark: str | None = None,
+    sheet: str | None = None,
+) -> Exhibit:
+    """Reflectances from a file, a run, a study, a data frame, a pair of wavelengths and values, or a list of those.
+
+    `unit` is "percent" or "fraction". `specular` is SCI or SCE, to keep one kind, or "mixed". `weights` are for arrays.
+    """
+    if isinstance(source, Exhibit):
+        if unit or specular or weights is not None:
+            raise InputError("That exhibit has been read already. Give its file or arrays with these options.")
+        return source
+    dialect, sources = Dialect(separator, decimal_mark, sheet), source if isinstance(source, list) else [source]
+    batches = [batch for each in sources for batch in _reflectances_in(each, unit, dialect)]
+    if weights is not None:
+        given = np.asarray(weights)
+        if len(batches) != 1 or given.shape != (len(batches[0].names),) or given.dtype.kind not in "iuf":
+            raise InputError("Give one batch of reflectances, and as weights a number for each of them.")
+        batches = [replace(batches[0], weights=given.astype(float))]
+    return exhibit_of(batches, specular)
+
+
+def _reflectances_in(source: Any, unit: str | None, dialect: Dialect) -> list[Spectra]:
+    from . import exports, sources
+
+    if isinstance(source, str | os.PathLike):
+        return exports.source_of(Path(), [Path(source).expanduser()], unit, dialect).reflectances()
+    batch, scale = sources._as_spectra(source), given_unit(unit) if unit else FRACTION
+    if batch.unit or scale.kind != "reflectance":
+        raise InputError("These are lights, by their unit. Give reflectances, as fractions or in percent.")
+    if not (batch.values.size and np.isfinite(batch.values).all() and np.isfinite(batch.wavelength_nm).all()):
+        raise InputError("The reflectances are empty, or hold NaN or an infinite value. Correct or remove those.")
+    return [batch if batch.kind == "reflectance" else in_si(batch, scale)]
+
+
 def design(
     lamp: CalibratedLamp | Source,
     targets: Source | Mapping[str, Any] | Iterable[Mapping[str, Any]],
     *,
     aim: str | None = None,
+    exhibit: Any = None,
     tolerance: Mapping[str, float] | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> list[DesignedLight]:
-    """A light for each target: a table's rows, or dictionaries with its columns as keys."""
+    """A light for each target: a table's rows, or dictionaries with its columns as keys.
+
+    Each is judged on the `exhibit`, which is whatever `read_exhibit` takes, and aims at it unless it has another aim.
+    """
     lamp, bands = opened(lamp, tolerance)
+    colours = None if exhibit is None else read_exhibit(exhibit)
     if isinstance(targets, str | os.PathLike):
-        named = read_targets(Path(targets), aim)
+        named = read_targets(Path(targets), aim, colours)
     else:
-        rows = [targets] if isinstance(targets, Mapping) else targets
-        named = [named_target(row, f"target {number}", aim=aim) for number, row in enumerate(rows, 1)]
+        rows = [targets] if isinstance(targets, Mapping) else [*targets]
+        if any(isinstance(row, Mapping) and "exhibit" in row for row in rows):
+            raise InputError("One exhibit serves every target. Give it beside them, as exhibit=.")
+        named = [named_target(row, f"target {number}", aim=aim, exhibit=colours) for number, row in enumerate(rows, 1)]
     lights: list[DesignedLight] = []
     with _threads().limit(limits=1):
         for name, target in named:
             progress(len(lights), len(named))
             lights.append(described(lamp, name, target, reach.solve(lamp.model, target.within(bands))))
-    return lights
+    return _judged_on(colours, lights) if colours and lights else lights
+
+
+def _judged_on(exhibit: Exhibit, lights: list[DesignedLight]) -> list[DesignedLight]:
+    found = fidelity_on(exhibit, GRID_NM, [light.spectrum for light in lights])
+    return [
+        replace(light, exhibit_fidelity=found[row], simulated=light.simulated or exhibit.simulated)
+        for row, light in enumerate(lights)
+    ]
 
 
 def region(

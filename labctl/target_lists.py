@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sized
 from numbers import Real
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 import numpy as np
 
 from .errors import InputError
-from .formats.reader import read_spectra
+from .formats.exhibit_table import exhibit_of
+from .formats.reader import read_batches, read_spectra
 from .formats.tables import Table, heading, log, naming, read_table
-from .light import tables, tm30, white
-from .light.targets import SHIFT, Target
+from .light import aims, tables, tm30, white
+from .light.exhibit import Exhibit
+from .light.targets import SHIFT, Aim, AimedColours, Target
 from .settings import name_unknown, validated
 from .spectrum import Floats, is_noise, on_grid
 
@@ -21,6 +23,7 @@ NamedTarget = tuple[str, Target]
 _SHIFTS = {f"{SHIFT}{hue}": hue for hue in range(1, tm30.HUE_BINS + 1)}
 _NUMBERS = ("cct_k", "duv", "lux", "rf", "rg", "x", "y", "u_prime", "v_prime", *_SHIFTS)
 _TEXTS = ("name", "aim", "match", "note")
+_AIMS = (*get_args(Aim), "exhibit")
 _SYNONYMS = {
     "cct": "cct_k",
     "tcp_k": "cct_k",
@@ -37,17 +40,19 @@ def is_targets_header(cells: list[str]) -> bool:
     return len(keys & {*_NUMBERS, "match"}) > 1 and "lux" in keys
 
 
-def read_targets(path: Path, aim: str | None = None) -> list[NamedTarget]:
-    return targets_in(read_table(path, is_targets_header, "lux, and cct_k, x and y, or match"), aim)
+def read_targets(path: Path, aim: str | None = None, exhibit: Exhibit | None = None) -> list[NamedTarget]:
+    return targets_in(read_table(path, is_targets_header, "lux, and cct_k, x and y, or match"), aim, exhibit)
 
 
-def targets_in(table: Table, aim: str | None) -> list[NamedTarget]:
+def targets_in(table: Table, aim: str | None, exhibit: Exhibit | None = None) -> list[NamedTarget]:
     """An empty cell leaves its quantity free. A misspelt column is an error, since ignoring it gives a wrong light."""
     path, keys = table.path, [_SYNONYMS.get(key, key) for key in table.header]
     if not 0 < len(table.rows) <= MOST_TARGETS:
         raise InputError(f"{path.name} has {len(table.rows)} targets. Give from 1 to {MOST_TARGETS}, one a row.")
     if twice := [key for key in keys if key and keys.count(key) > 1]:
         raise InputError(f"{path.name} has two columns for {twice[0]}. Keep one.")
+    if "exhibit" in keys:
+        raise InputError(f"{path.name} has a column for exhibit. Remove it, and give `labctl design` --exhibit.")
     targets = []
     for line, cells in table.rows:
         row: dict[str, Any] = {"name": table.where(line)}
@@ -57,12 +62,17 @@ def targets_in(table: Table, aim: str | None) -> list[NamedTarget]:
                 row[key] = table.number(line, column, cell.removesuffix("%")) / (100 if is_percent else 1)
             elif cell and (key or column):  # an untitled first column numbers the rows
                 row[key] = table.number(line, column, cell) if key in _NUMBERS else table.unguarded(cell)
-        targets.append(named_target(row, table.place(line), path.parent, aim))
+        targets.append(named_target(row, table.place(line), path.parent, aim, exhibit))
     return targets
 
 
-def named_target(row: Mapping[str, Any], place: str, folder: Path = Path(), aim: str | None = None) -> NamedTarget:
-    """`match` is an illuminant's name, a file's path from the folder, or a pair of wavelengths and values."""
+def named_target(
+    row: Mapping[str, Any], place: str, folder: Path = Path(), aim: str | None = None, exhibit: Exhibit | None = None
+) -> NamedTarget:
+    """`match` is an illuminant's name, a file's path from the folder, or a pair of wavelengths and values.
+
+    An exhibit's fidelity is the aim of a target that has no other. One in the row itself must be the aim.
+    """
     if not isinstance(row, Mapping):
         raise InputError(f"{place} should be a dictionary, like {{'cct_k': 3000, 'lux': 50}}.")
     given: dict[str, Any] = {key: value for key, value in [("aim", aim), *row.items()] if value is not None}
@@ -70,7 +80,7 @@ def named_target(row: Mapping[str, Any], place: str, folder: Path = Path(), aim:
         raise InputError(f"{place}: {texts[0]} should be a number, not {given[texts[0]]!r:.40}.")
     if any(str(key).startswith(SHIFT) and key not in _SHIFTS for key in given):
         raise InputError(f"{place}: the hue bins of chroma shifts run from 1 to {tm30.HUE_BINS}.")
-    if unknown := [key for key in given if key not in (*_NUMBERS, *_TEXTS, "observer_deg")]:
+    if unknown := [key for key in given if key not in (*_NUMBERS, *_TEXTS, "observer_deg", "exhibit")]:
         raise InputError(f"{place}: {name_unknown('column', unknown[0], (*_TEXTS, *_NUMBERS))}")
     name, match, _ = (given.pop(key, None) for key in ("name", "match", "note"))
     given["chroma_shifts"] = {hue: given.pop(key) for key, hue in _SHIFTS.items() if key in given}
@@ -78,6 +88,17 @@ def named_target(row: Mapping[str, Any], place: str, folder: Path = Path(), aim:
         raise InputError(f"{place}: a chroma shift is a fraction. Write -0.05 or, in a table, -5%.")
     if "aim" in given:
         given["aim"] = str(given["aim"]).casefold()
+        if given["aim"] not in _AIMS:
+            raise InputError(f"{place}: {name_unknown('aim', given['aim'], _AIMS)}")
+    is_for_exhibit = match is None and given.get("aim", "exhibit") == "exhibit"
+    if "exhibit" in given and not is_for_exhibit:
+        raise InputError(f"{place}: an exhibit takes the place of the aim, or of a match. Leave one out.")
+    if (colours := given.get("exhibit", exhibit)) is not None and is_for_exhibit:
+        given |= {"aim": "fidelity", "exhibit": _aimed_colours(colours, place)}
+    elif given.get("aim") == "exhibit":
+        if match is None:
+            raise InputError(f"{place}: that aim needs an exhibit's reflectances. Give `labctl design` --exhibit.")
+        del given["aim"]
     if {"u_prime", "v_prime"} & given.keys():
         if not {"u_prime", "v_prime"} <= given.keys() or {"x", "y"} & given.keys():
             raise InputError(f"{place}: give u_prime and v_prime together, and then neither x nor y.")
@@ -89,6 +110,14 @@ def named_target(row: Mapping[str, Any], place: str, folder: Path = Path(), aim:
         if not {"cct_k", "x"} & given.keys():
             given["x"], given["y"] = white.xy(spectrum)
     return str(name or place), validated(Target, given, place)
+
+
+def _aimed_colours(exhibit: Any, place: str) -> AimedColours:
+    if isinstance(exhibit, str | Path):
+        exhibit = exhibit_of(read_batches(Path(exhibit).expanduser(), reflectances=True))
+    if not isinstance(exhibit, Exhibit):
+        raise InputError(f"{place}: exhibit should be a file, or what labctl.read_exhibit or labctl.colours gives.")
+    return aims.aimed_colours(exhibit)
 
 
 def _spectrum_of(match: Any, place: str, folder: Path) -> Floats:

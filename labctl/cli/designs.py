@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Save = Annotated[Path | None, typer.Option(metavar="OUT.csv", help="Write the lights as a table, which a sweep takes.")]
 Plot = Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw the lights, as PNG, SVG or PDF.")]
 WHITE = {"lux": ".4g", "cct_k": ".0f", "duv": "z.4f", "rf": ".1f", "rg": ".1f"}
+ON_EXHIBIT = {"rf_exhibit": ".1f", "rf_worst_colour": ".1f", "worst_colour": ""}
 _SAVED = [*WHITE, "x", "y", "ra", "r9", "efficacy_lm_w", "damage_mw_lm", "problem", "simulated"]
 
 
@@ -33,10 +34,11 @@ def put_out(
 ) -> None:
     rows: list[dict[str, Any]] = [light.row() for light in lights]
     scored = dict.fromkeys(["score", "low", "high"], ".2f") if "score" in rows[0] else {}
+    on_exhibit = ON_EXHIBIT if "rf_exhibit" in rows[0] else {}
     if save:
         from ..formats.tables import write_table
 
-        keys, channels = ["name", "reachable", *scored, *_SAVED], range(1, len(lights[0].drives) + 1)
+        keys, channels = ["name", "reachable", *scored, *on_exhibit, *_SAVED], range(1, len(lights[0].drives) + 1)
         aims = dict.fromkeys(key for row in rows for key in row["target"] if not is_region)
         cells = ([*(row[key] for key in keys), *map(row["target"].get, aims), *row["drives"]] for row in rows)
         titles = [*keys, *(f"target_{key}" for key in aims), *(f"drive_{channel}" for channel in channels)]
@@ -61,4 +63,5 @@ def put_out(
             row["problem"] = row["problem"] and f"UNREACHABLE. {row['problem']}"
     columns = {"x": ".4f", "y": ".4f"} if any("x" in row["target"] for row in rows) else {}
     columns |= scored and scored | {"damage_mw_lm": ".4f"}
-    show_rows(rows, as_json, columns | WHITE | {"spectral_error": ".1%", "aim": "", "drives": ""}, "problem")
+    columns |= WHITE | on_exhibit
+    show_rows(rows, as_json, columns | {"spectral_error": ".1%", "aim": "", "drives": ""}, "problem")

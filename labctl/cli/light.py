@@ -8,7 +8,8 @@ import typer
 from ..errors import InputError
 from .app import AsJson, show_rows, tell
 from .better import CctRange, FollowUp, ModelFile, MostDamage, Steps, design_for_model
-from .designs import WHITE, Plot, Save, check_outputs, put_out
+from .colours import ExhibitFiles, ScaleUnit, Specular, exhibit_given
+from .designs import ON_EXHIBIT, WHITE, Plot, Save, check_outputs, put_out
 from .reading import Decimal, Separator, Sheet, Unit, dialect_of, expanded
 
 if TYPE_CHECKING:
@@ -29,6 +30,9 @@ def metrics(
     material: Annotated[str, typer.Option(help="For damage: paint, textile, rag-paper or low-grade-paper.")] = "paint",
     illuminant: Annotated[str, typer.Option(metavar="NAME", help="For a reflectance's colour.")] = "D65",
     observer_deg: Annotated[int, typer.Option("--observer", metavar="2|10", help="Likewise, in degrees.")] = 10,
+    exhibit: ExhibitFiles = None,
+    exhibit_unit: ScaleUnit = None,
+    specular: Specular = None,
     separator: Separator = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
@@ -42,11 +46,13 @@ def metrics(
     from ..formats.tables import naming
 
     rows: list[dict[str, Any]] = []
+    colours = exhibit_given(exhibit, exhibit_unit, specular)
     for file in expanded(files):
         batches = read_batches(file, unit, dialect_of(separator, decimal, sheet))
         with naming(file):
             for batch in batches:
-                rows += [row | {"file": str(file)} for row in rows_of(batch, material, illuminant, observer_deg)]
+                found = rows_of(batch, material, illuminant, observer_deg, colours)
+                rows += [row | {"file": str(file)} for row in found]
         for read_as in dict.fromkeys(batch.read_as for batch in batches if not as_json):
             tell(f"{file.name}: read as {read_as}.")
         steps_nm = [np.median(np.diff(each.wavelength_nm)) for each in batches if each.kind != "reflectance"]
@@ -56,7 +62,8 @@ def metrics(
             )
     if as_json:
         return show_rows(rows, True, {}, "")
-    columns = {"lux": ".4g", "luminance_cd_m2": ".4g", "x": ".4f", "y": ".4f"} | WHITE | {"ra": ".1f", "r9": "z.0f"}
+    columns = {"lux": ".4g", "luminance_cd_m2": ".4g", "x": ".4f", "y": ".4f"} | WHITE
+    columns |= (ON_EXHIBIT if colours else {}) | {"ra": ".1f", "r9": "z.0f"}
     columns |= {"efficacy_lm_w": ".0f", "melanopic_edi_lux": ".4g", "damage_mw_lm": ".3g"}
     for row in rows:
         row |= dict(zip(_LAB, row["lab"] or [None] * 3, strict=True)) | {"specular": row.get("specular") or None}
@@ -86,7 +93,12 @@ def design(
     shifts: Annotated[
         list[str] | None, typer.Option("--shift", metavar="BIN=X", help="A chroma shift, like 1=0.08. Repeatable.")
     ] = None,
-    aim: Annotated[str | None, typer.Option(help="smoothness (the default), damage, efficacy or fidelity.")] = None,
+    aim: Annotated[
+        str | None, typer.Option(help="smoothness (the default), damage, efficacy, fidelity, or exhibit (with one).")
+    ] = None,
+    exhibit: ExhibitFiles = None,
+    exhibit_unit: ScaleUnit = None,
+    specular: Specular = None,
     model: ModelFile = None,
     cct_range: CctRange = None,
     most_damage: MostDamage = None,
@@ -101,15 +113,16 @@ def design(
     given = {"cct_k": cct_k, "duv": duv, "x": x, "y": y, "match": match, "lux": lux, "rf": rf, "rg": rg}
     target = {key: value for key, value in given.items() if value is not None}
     target |= {f"rcs_h{hue}": shift for hue, shift in _pairs(shifts, "--shift").items()}
+    colours = exhibit_given(exhibit, exhibit_unit, specular)
     if model:
-        if targets or aim or target.keys() - {"cct_k", "lux"} or (cct_k and cct_range):
+        if targets or aim or colours or target.keys() - {"cct_k", "lux"} or (cct_k and cct_range):
             raise InputError("--model chooses the lights. Limit it with --cct or --cct-range, and --max-damage.")
         limits = {"cct_k": cct_range or cct_k, "lux": lux, "most_damage_mw_lm": most_damage, "steps": steps}
         outputs, bands = (save, plot, as_json), _pairs(tolerance, "--tolerance")
         return design_for_model(context.obj, lamp, unit, follow_up, outputs, model=model, tolerance=bands, **limits)
     if (cct_range, most_damage, steps, follow_up) != (None,) * 4:
         raise InputError("--cct-range, --max-damage, --steps and --follow-up need a model. Give --model.")
-    if not (targets or target or lamp or unit or aim or tolerance or save or plot):
+    if not (targets or target or lamp or unit or aim or colours or tolerance or save or plot):
         from .lamp_jobs import design_study
 
         return design_study(context, as_json)
@@ -126,6 +139,7 @@ def design(
             source,
             targets.expanduser() if targets else target,
             aim=aim,
+            exhibit=colours,
             tolerance=_pairs(tolerance, "--tolerance"),
             progress=lambda done, total: bars.update(task, completed=done, total=total),
         )

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from ..replies import Cabinet, Lit, Measured
 
 if TYPE_CHECKING:
+    from ..light.exhibit import Exhibit
     from ..spectrum import Floats
 
 
@@ -26,6 +27,7 @@ class Wanted(TypedDict, total=False):
     rg: float
     match: str | PathLike[str] | tuple[Any, Any]
     aim: Literal["smoothness", "damage", "efficacy", "fidelity"]
+    exhibit: "str | PathLike[str] | Exhibit"
     observer_deg: Literal[2, 10]
     chroma_shifts: dict[int, float]
 

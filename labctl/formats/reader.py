@@ -13,6 +13,7 @@ from . import cgats, cxf, markup, meters, ocean, qtx, tm27
 from .sheets import ANY_DIALECT, Dialect, Sheet, read_sheets
 from .spectra import Found, Spectra
 from .spectra_layout import find_spectra
+from .spectra_table import weights_of
 from .tables import NoTableError, log, naming
 from .units import FRACTION, PERCENT, REFLECTANCE, Unit, agreed, given_unit
 
@@ -137,5 +138,6 @@ def joined(batches: Sequence[Spectra]) -> Spectra:
         names=[name for each in batches for name in each.names],
         values=np.concatenate([each.values for each in batches]),
         simulated=any(each.simulated for each in batches),
+        weights=weights_of(batches),
         conditions={k: v for k, v in first.conditions.items() if all(each.conditions.get(k) == v for each in others)},
     )

@@ -24,6 +24,8 @@ class Spectra:
     """Of reflectances: `specular`, `aperture`, `uv` and `mode`, where they are known."""
     remarks: str = ""
     """The lines around a table."""
+    weights: Floats | None = None
+    """Of reflectances: how much of an exhibit each stands for, where a table says."""
 
     @property
     def unit(self) -> str | None:

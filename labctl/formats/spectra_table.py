@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..spectrum import Floats
-from .headings import heading, wavelength_in
+from .headings import first_of, heading, wavelength_in
 from .sheets import Record, Sheet
 from .spectra import Found, Spectra
 from .tables import Table, is_true, naming, write_table
@@ -23,6 +23,7 @@ LIKELY_NM = (100, 3000)
 FEWEST_WAVELENGTHS = 8
 _WIDEST_USUAL_STEP_NM = 50
 _CONDITION_KEYS = ("specular", "aperture", "uv")
+_WEIGHT_KEY = "colour_weight"  # a plain "weight" may be a sample's mass
 _NUMBERING = re.compile(r"(?<=[^\W\d]{2})([ _]?\d)\d+\b")
 _UNIT_IN_NAME = re.compile(r"\s*[(\[](%|\w?W\b.*nm.*)[)\]]$")
 
@@ -50,13 +51,27 @@ class SpectraTable:
         names = [name or stem + f" {number}" * (count > 1) for number, name in enumerate(names, 1)]
         simulated = any(map(is_true, {*self.facts.get("simulated", ())}))
         conditions = zip(*(self.facts.get(key, [""] * count) for key in _CONDITION_KEYS), strict=True)
-        found, start = [], 0
+        found, start, weights = [], 0, self._weights(names)
         for (unit, stated), group in groupby(zip(units or self._units(remarks), conditions, strict=True)):
             rows = slice(start, start := start + len([*group]))
             known = {key: value for key, value in zip(_CONDITION_KEYS, stated, strict=True) if value}
             spectra = Spectra(names[rows], self.wavelength_nm, self.values[rows], f"{source} {table.layout}")
+            spectra = spectra if weights is None else replace(spectra, weights=weights[rows])
             found.append(Found(replace(spectra, simulated=simulated, conditions=known, remarks=remarks), unit))
         return found
+
+    def _weights(self, names: list[str]) -> Floats | None:
+        if not (key := first_of([_WEIGHT_KEY, "color_weight"], [*self.facts])):
+            return None
+        weights = []
+        for name, cell in zip(names, self.facts[key], strict=True):
+            try:
+                weights.append(self.table.number(0, 0, cell))
+            except InputError:
+                raise InputError(
+                    f"{self.table.sheet.name}: the {key} of {name!r} is {cell[:30]!r}. Give a plain number above 0."
+                ) from None
+        return np.array(weights)
 
     def _units(self, remarks: str) -> list[Unit]:
         labels = [*zip(self.labels, *(self.facts[key] for key in UNIT_KEYS if key in self.facts), strict=True)]
@@ -106,6 +121,13 @@ def values_in(table: Table, columns: list[int]) -> tuple[Floats, str]:
     return table.numbers(columns), ""
 
 
+def weights_of(batches: Sequence[Spectra]) -> Floats | None:
+    """None unless some have weights, and then 1 for each spectrum that has none."""
+    if all(each.weights is None for each in batches):
+        return None
+    return np.concatenate([np.ones(len(each.names)) if each.weights is None else each.weights for each in batches])
+
+
 def write_spectra(path: Path, batches: Sequence[Spectra]) -> None:
     """A spectrum a row, each with its unit. All share their wavelengths."""
     units = {"reflectance": f"reflectance {FRACTION.words}", "relative": RELATIVE.words}
@@ -115,4 +137,8 @@ def write_spectra(path: Path, batches: Sequence[Spectra]) -> None:
         for each in batches
         for name, values in zip(each.names, each.values, strict=True)
     )
-    write_table(path, ["name", "simulated", "unit", *keys, *(f"{nm:.10g}" for nm in batches[0].wavelength_nm)], rows)
+    titles = ["name", "simulated", "unit", *keys, *(f"{nm:.10g}" for nm in batches[0].wavelength_nm)]
+    if (weights := weights_of(batches)) is not None:
+        titles.insert(1, _WEIGHT_KEY)
+        rows = ([name, weight, *rest] for (name, *rest), weight in zip(rows, weights.tolist(), strict=True))
+    write_table(path, titles, rows)

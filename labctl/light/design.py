@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..spectrum import Floats, Ints
-from . import aims, starts, tm30
+from . import aims, starts
 from .lamp import Lamp
 from .solver import Residuals, cost, descend, step_search, to_drives
 from .targets import Goal, departures
@@ -38,13 +38,14 @@ class Attempt:
 def holding(goal: Goal, anchor: Floats, per_departure: float = _PER_DEPARTURE_FROM_ANCHOR) -> Residuals:
     """Meet the goal, and otherwise stay near the anchor spectrum."""
 
+    looks = aims.looks(goal.target.exhibit)
     with np.errstate(all="ignore"):
-        looks = tm30.sample_appearance(anchor[None]) if goal.target.aim == "fidelity" else None
+        at_anchor = looks(anchor[None]) if goal.target.aim == "fidelity" else None
 
     def residuals(spectra: Floats) -> Floats:
         rows = [goal.misses(spectra), per_departure * departures(spectra, anchor)]
-        if looks is not None:  # nothing else guards this light's Rf, so its colours must stay as they are
-            rows.append(_PER_COLOUR_SHIFT * (tm30.sample_appearance(spectra) - looks).reshape(len(spectra), -1))
+        if at_anchor is not None:  # nothing else guards this light's fidelity, so its colours must stay as they are
+            rows.append(_PER_COLOUR_SHIFT * (looks(spectra) - at_anchor))
         return np.hstack(rows)
 
     return residuals
@@ -120,7 +121,8 @@ def _candidates(lamp: Lamp, goal: Goal, upper: Floats) -> Iterator[Floats]:
     if not goal.holds_rendition:  # colour and illuminance alone have no local optima
         return
     if (target.rf or 0) > 95:  # Rf has a sharp peak, which only the samples' own shifts lead up to
-        faithful = replace(goal, target=target.model_copy(update={"aim": "fidelity", "spectrum": None}))
+        highest_rf = {"aim": "fidelity", "spectrum": None, "exhibit": None}
+        faithful = replace(goal, target=target.model_copy(update=highest_rf))
         first = descend(lamp, _pursuing(faithful, typical), plain, upper, enough=1e-4)
     shares, spectra = starts.metamers(lamp, goal, upper, np.random.default_rng(0))
     nearest = shares[_nearest_first(goal, spectra)[:_RESTARTS]]

@@ -12,12 +12,17 @@ _DIMMED = 0.7
 
 
 def swatches(spectrum: ArrayLike) -> list[str]:
-    """A few surfaces in sRGB, as #rrggbb, for an eye that is adapted to the light."""
+    """A few surfaces in sRGB, for an eye that is adapted to the light."""
+    return srgb(_DIMMED * tables.evaluation_samples()[_SAMPLES], np.asarray(spectrum, dtype=float))
+
+
+def srgb(reflectances: Floats, light: Floats) -> list[str]:
+    """As #rrggbb, clipped to the gamut."""
     import colour
 
-    light, functions = np.asarray(spectrum, dtype=float), tables.matching_functions(2)
-    xyz = (tables.evaluation_samples()[_SAMPLES] * light) @ functions / (light @ functions[:, 1])
-    rgb = np.clip(colour.XYZ_to_sRGB(_DIMMED * xyz, white.xy(light)), 0, 1)
+    functions = tables.matching_functions(2)
+    xyz = (reflectances * light) @ functions / (light @ functions[:, 1])
+    rgb = np.clip(colour.XYZ_to_sRGB(xyz, white.xy(light)), 0, 1)
     return [f"#{bytes(row).hex()}" for row in np.round(255 * rgb).astype(np.uint8)]
 
 

@@ -24,6 +24,12 @@ Lux = Annotated[float, Field(ge=0.001, le=1e6)]
 Rf = Annotated[float, Field(ge=1, le=100)]
 Rg = Annotated[float, Field(ge=10, le=160)]
 
+AIMED_NM = GRID_NM[::5]
+MOST_AIMED_COLOURS = 300
+_AimedReflectance = Annotated[
+    tuple[Annotated[float, Field(ge=-0.1, le=3)], ...], Field(min_length=AIMED_NM.size, max_length=AIMED_NM.size)
+]
+
 
 class Tolerance(Settings):
     cct_k: float = Field(10, gt=0)
@@ -33,6 +39,20 @@ class Tolerance(Settings):
     rg: float = Field(0.5, gt=0)
     uv: float = Field(0.0005, gt=0, description="Each of u' and v'")
     chroma_shift: float = Field(0.005, gt=0)
+
+
+class AimedColours(Settings):
+    """An exhibit's colours as a target carries them, small enough for the journal and for a command."""
+
+    reflectances: tuple[_AimedReflectance, ...] = Field(min_length=1, max_length=MOST_AIMED_COLOURS, repr=False)
+    """Fractions, on 380-780 nm at 5 nm."""
+    weights: tuple[Annotated[float, Field(gt=0, le=1e18)], ...] = Field(repr=False)
+
+    @model_validator(mode="after")
+    def _has_a_weight_for_each(self) -> Self:
+        if len(self.weights) != len(self.reflectances):
+            raise ValueError("give one weight for each reflectance.")
+        return self
 
 
 class Target(Settings):
@@ -50,6 +70,8 @@ class Target(Settings):
     aim: Aim = "smoothness"
     spectrum: tuple[float, ...] | None = Field(None, min_length=GRID_NM.size, max_length=GRID_NM.size, repr=False)
     """To be as like it as can be takes the place of the aim."""
+    exhibit: AimedColours | None = Field(None, repr=False)
+    """The aim of fidelity is then for these colours, in place of TM-30's samples."""
     observer_deg: ObserverDeg = 2
     """The standard observer for whom `cct_k` and `duv` are held."""
 
@@ -61,6 +83,8 @@ class Target(Settings):
             raise ValueError("x and y add up to over 1, which no light has. Correct them.")
         if (self.rf or self.rg or self.chroma_shifts or self.aim == "fidelity") and self.nominal_k is None:
             raise ValueError("this colour is not a white, so it has no TM-30 values. Leave them out.")
+        if self.exhibit and (self.aim != "fidelity" or self.spectrum):
+            raise ValueError("an exhibit goes with the aim of fidelity, and no match. Leave one out.")
         return self
 
     @property

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..spectrum import GRID_NM, Floats, Ints
 from . import tables
 
+SAMPLES = 99
 HUE_BINS = 16
 _BIN_CENTRES = np.exp(2j * np.pi * (np.arange(HUE_BINS) + 0.5) / HUE_BINS)
 _NEXT_BIN = (np.arange(HUE_BINS) + 1) % HUE_BINS
@@ -126,7 +127,7 @@ def _bins_at(cct_k: float) -> Ints:
     return _hue_bins(sample_appearance(reference_illuminant(np.array([cct_k]))))
 
 
-def _fidelity(difference: Floats) -> Floats:
+def fidelity(difference: Floats) -> Floats:
     return 10 * np.log1p(np.exp(10 - 0.673 * difference))
 
 
@@ -147,10 +148,10 @@ def rendition(spectra: Floats, cct_k: Floats, bins_at_k: float | None = None) ->
         seen_area, ideal_area = ((z.conj() * z[:, _NEXT_BIN]).imag.sum(axis=1) for z in (seen, ideal))
         shift = (seen - ideal) / _BIN_CENTRES / np.abs(ideal)
         return Rendition(
-            rf=_fidelity(difference.mean(axis=1)),
+            rf=fidelity(difference.mean(axis=1)),
             rg=100 * seen_area / ideal_area,
-            rf_sample=_fidelity(difference),
-            rf_hue=_fidelity(bin_sums(difference) / counts),
+            rf_sample=fidelity(difference),
+            rf_hue=fidelity(bin_sums(difference) / counts),
             chroma_shift=shift.real,
             hue_shift=shift.imag,
         )
