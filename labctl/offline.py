@@ -186,8 +186,9 @@ def region(
     """Lights around the edge of what the lamp reaches in Rf and Rg, at a white given as in a target."""
     lamp, bands = opened(lamp, tolerance)
     _, target = named_target(white, "the white")
-    if target.nominal_k is None or target.rf or target.rg or target.chroma_shifts or not 0 < lowest_rf <= 100:
-        raise InputError("A region needs a white and its lux, with no Rf or Rg, and a lowest Rf of 1 to 100.")
+    holds_more = target.rf or target.rg or target.chroma_shifts or target.exhibit
+    if target.nominal_k is None or holds_more or not 0 < lowest_rf <= 100:
+        raise InputError("A region needs a white and its lux, with no Rf, Rg or exhibit, and a lowest Rf of 1 to 100.")
     with _threads().limit(limits=1):
         edge: list[Ints] = outline(lamp.model, target, bands, lowest_rf, headroom=1)
         if not edge:

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..errors import InputError
 from ..light.exhibit import Exhibit
-from ..spectrum import GRID_NM, reflectance_on
 from .reader import joined
 from .spectra import Spectra
 from .spectra_table import write_spectra
@@ -16,6 +15,7 @@ from .tables import log
 MOST_SAMPLES = 100_000
 WHITE_TILE = "white tile"
 """The name under which a study keeps its checks of the spectrophotometer."""
+_SHARPEST = 0.3
 _DARKEST = -0.05
 """Noise takes a black a little below zero."""
 
@@ -27,8 +27,6 @@ def exhibit_of(batches: Sequence[Spectra], specular: str | None = None) -> Exhib
     if not any(name != WHITE_TILE for each in batches for name in each.names):
         raise InputError("There are no samples. Name files of reflectances, or run `labctl samples measure NAME`.")
     batches, mode = _of_one_mode(batches, specular)
-    for each in {each.wavelength_nm.tobytes(): each for each in batches}.values():
-        reflectance_on(GRID_NM[:1], each.wavelength_nm, np.zeros(each.wavelength_nm.size))  # refuses too short a range
     pooled = joined(batches)
     kept = np.flatnonzero(np.array(pooled.names) != WHITE_TILE)
     if len(kept) < len(pooled.names):
@@ -41,7 +39,17 @@ def exhibit_of(batches: Sequence[Spectra], specular: str | None = None) -> Exhib
     weights = np.ones(len(kept)) if pooled.weights is None else pooled.weights[kept]
     for row in np.flatnonzero(~((weights >= 1e-12) & (weights <= 1e12))):
         raise InputError(f"{names[row]!r} has a weight of {weights[row]:g}. Give one of 1e-12 to 1e12, or remove it.")
-    return Exhibit(names, pooled.wavelength_nm, values, weights, mode, pooled.simulated)
+    _warn_of_lights(exhibit := Exhibit(names, pooled.wavelength_nm, values, weights, mode, pooled.simulated))
+    return exhibit
+
+
+def _warn_of_lights(exhibit: Exhibit) -> None:
+    """A file that names no unit may hold lamps, which only their narrow peaks give away."""
+    values = exhibit.on_grid[:, ::5]
+    above_20_nm_either_side = (values[:, 4:-4] - np.maximum(values[:, :-8], values[:, 8:])).max(axis=1)
+    if above_20_nm_either_side.max() > _SHARPEST * values.max():
+        name = exhibit.names[above_20_nm_either_side.argmax()]
+        log.warning("%r has a narrow peak, as a lamp has and few surfaces do. Check that these are reflectances.", name)
 
 
 def _of_one_mode(batches: Sequence[Spectra], specular: str | None) -> tuple[Sequence[Spectra], str]:

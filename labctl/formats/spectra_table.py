@@ -14,7 +14,7 @@ from ..spectrum import Floats
 from .headings import first_of, heading, wavelength_in
 from .sheets import Record, Sheet
 from .spectra import Found, Spectra
-from .tables import Table, is_true, naming, write_table
+from .tables import Table, is_true, log, naming, write_table
 from .units import FRACTION, PERCENT, REFLECTANCE, RELATIVE, SOME_PERCENT, UNSTATED, Unit, stated_unit
 
 NAME_KEYS = ("name", "sample_name", "condition", "sample", "lamp", "light", "label", "title", "sample_id", "id")
@@ -49,7 +49,9 @@ class SpectraTable:
         stem = table.path.stem + f" {table.sheet.dialect.sheet}" * bool(table.sheet.dialect.sheet)
         names = [_UNIT_IN_NAME.sub("", name) if name.endswith((")", "]")) else name for name in self.names]
         names = [name or stem + f" {number}" * (count > 1) for number, name in enumerate(names, 1)]
-        simulated = any(map(is_true, {*self.facts.get("simulated", ())}))
+        simulated = any(marks := {*map(is_true, {*self.facts.get("simulated", ())})})
+        if len(marks) > 1:
+            log.warning("%s marks only some of its spectra as simulated, so all count as simulated.", table.path.name)
         conditions = zip(*(self.facts.get(key, [""] * count) for key in _CONDITION_KEYS), strict=True)
         found, start, weights = [], 0, self._weights(names)
         for (unit, stated), group in groupby(zip(units or self._units(remarks), conditions, strict=True)):

@@ -12,6 +12,8 @@ from .targets import AIMED_NM, MOST_AIMED_COLOURS, AimedColours, Target, departu
 from .typical import at_most, coordinates, nearest
 
 _BAND_NM = 5
+_SHIFT_OF_A_STEP = 0.02
+"""In CAM02-UCS: about what rounding the drives does to a colour."""
 
 
 @cache
@@ -59,6 +61,20 @@ def _infidelity(exhibit: AimedColours | None) -> Residuals:
         return np.asarray(roots.reshape(len(spectra), -1))
 
     return residuals
+
+
+def shortfall_near(exhibit: AimedColours, light: Floats) -> Residuals:
+    """The exhibit's shifts, weighted so that near this light their squares' sum changes as their mean length does.
+
+    Unlike the roots of `shortfall`, these stay linear where a few pigments let the shifts all but vanish.
+    """
+    cone_weights, shares = _prepared(exhibit)
+
+    def shifts(spectra: Floats) -> Floats:
+        return colour_shifts(spectra, white.cct_duv(spectra)[0], cone_weights)
+
+    scale = np.sqrt(shares / 2 / (np.linalg.norm(shifts(light[None]), axis=1) + _SHIFT_OF_A_STEP))
+    return lambda spectra: (scale * shifts(spectra)).reshape(len(spectra), -1)
 
 
 def looks(exhibit: AimedColours | None) -> Residuals:

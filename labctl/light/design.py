@@ -9,7 +9,7 @@ from ..spectrum import Floats, Ints
 from . import aims, starts
 from .lamp import Lamp
 from .solver import Residuals, cost, descend, step_search, to_drives
-from .targets import Goal, departures
+from .targets import AimedColours, Goal, departures
 
 HEADROOM = 0.9
 """The share of each channel's output that a study's design may use. Tuning needs the rest, when a channel fades."""
@@ -23,6 +23,8 @@ _PER_RETURN = 12.0
 _PER_NUDGE = 20.0
 _PER_COLOUR_SHIFT = 0.4
 _RESTARTS = 6
+_REWEIGHTINGS = 4
+_ROUNDINGS = 6
 _LAST_TRIES = 150
 
 
@@ -66,9 +68,8 @@ def nudge(lamp: Lamp, goal: Goal, drives: Ints) -> Ints:
     return min(options, key=lambda option: cost(residuals, lamp.spectrum(option)))
 
 
-def _pursuing(goal: Goal, typical: Floats) -> Residuals:
+def _pursuing(goal: Goal, shortfall: Residuals) -> Residuals:
     """Come near the goal, and best meet its target's aim."""
-    shortfall = aims.shortfall(goal.target, typical)
     return lambda spectra: np.hstack([goal.misses(spectra), _PER_AIM * shortfall(spectra)])
 
 
@@ -104,7 +105,7 @@ def _candidates(lamp: Lamp, goal: Goal, upper: Floats) -> Iterator[Floats]:
     """Shares to finish, from ever wider searches. Lights of one Rf surround their ideal, so optima are local."""
     target, plain = goal.target, starts.likest(lamp, goal, aims.ideal(goal.target), upper)
     typical, is_quick = lamp.mixture(plain), target.aim == "smoothness" and target.spectrum is None
-    residuals = _pursuing(goal, typical)
+    residuals = _pursuing(goal, aims.shortfall(target, typical))
 
     def pursued(shares: Floats) -> Floats:
         return descend(lamp, residuals, shares, upper, enough=1e-2 if is_quick else 1e-4)
@@ -121,9 +122,8 @@ def _candidates(lamp: Lamp, goal: Goal, upper: Floats) -> Iterator[Floats]:
     if not goal.holds_rendition:  # colour and illuminance alone have no local optima
         return
     if (target.rf or 0) > 95:  # Rf has a sharp peak, which only the samples' own shifts lead up to
-        highest_rf = {"aim": "fidelity", "spectrum": None, "exhibit": None}
-        faithful = replace(goal, target=target.model_copy(update=highest_rf))
-        first = descend(lamp, _pursuing(faithful, typical), plain, upper, enough=1e-4)
+        faithful = target.model_copy(update={"aim": "fidelity", "spectrum": None, "exhibit": None})
+        first = descend(lamp, _pursuing(goal, aims.shortfall(faithful, typical)), plain, upper, enough=1e-4)
     shares, spectra = starts.metamers(lamp, goal, upper, np.random.default_rng(0))
     nearest = shares[_nearest_first(goal, spectra)[:_RESTARTS]]
     yield from ranked([first, *map(pursued, nearest)])[:3]
@@ -144,7 +144,28 @@ def attempt(lamp: Lamp, goal: Goal, headroom: float = 1) -> Attempt:
         if found[-1].miss <= MARGIN:
             break
     best = min(found, key=lambda each: (each.shares is None and each.miss > 1, each.miss))
-    return _at_any_cost(lamp, goal, upper, best) if best.miss > 1 and best.shares is not None else best
+    if best.miss > 1 and best.shares is not None:
+        best = _at_any_cost(lamp, goal, upper, best)
+    if best.miss <= 1 and goal.target.exhibit:
+        best = _polished(lamp, goal, goal.target.exhibit, upper, best)
+    return best
+
+
+def _polished(lamp: Lamp, goal: Goal, exhibit: AimedColours, upper: Floats, best: Attempt) -> Attempt:
+    """An exhibit's best light can be so good that rounding decides its fidelity, so pursue that on the steps too."""
+    shares, rng = np.minimum(lamp.shares_at(best.drives), upper), np.random.default_rng(0)
+    for _ in range(_REWEIGHTINGS):
+        residuals = _pursuing(goal, aims.shortfall_near(exhibit, lamp.mixture(shares)))
+        shares = descend(lamp, residuals, shares, upper)
+    options = [to_drives(lamp, residuals, shares, upper)]
+    centre = lamp.drives_for(shares)
+    for _ in range(_ROUNDINGS):
+        rounded = np.minimum(np.floor(centre + rng.random(lamp.channels)), lamp.max_drive)
+        options.append(step_search(lamp, residuals, rounded * (rounded >= lamp.lowest_drives)))
+    tried = [replace(best, drives=drives, miss=miss_of(lamp, goal, drives)) for drives in options]
+    shortfall = aims.shortfall(goal.target, lamp.mixture(shares))
+    as_near = [best, *(each for each in tried if each.miss <= max(best.miss, MARGIN))]
+    return min(as_near, key=lambda each: cost(shortfall, lamp.spectrum(each.drives)))
 
 
 def _at_any_cost(lamp: Lamp, goal: Goal, upper: Floats, best: Attempt) -> Attempt:

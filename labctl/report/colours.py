@@ -1,6 +1,7 @@
 """The figure of an exhibit's typical colours."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -17,7 +18,7 @@ def typical_colours(
     colours: Exhibit, samples: Exhibit, srgb: Sequence[str], ces_distances: Floats, covered_within: float
 ) -> Figure:
     figure = Figure((canvas.WIDTH_IN, 8.2), layout="constrained")
-    axes = figure.subplot_mosaic("ss;hl;rc", height_ratios=[0.16, 1.25, 1])
+    axes: dict[str, Any] = figure.subplot_mosaic("ss;hl;rc", height_ratios=[0.16, 1.25, 1])
     shares, is_covered = colours.shares, ces_distances <= covered_within
     axes["s"].barh(0, 100 * shares, left=100 * (shares.cumsum() - shares), color=srgb, height=1)
     axes["s"].set(title="The typical colours, by weight (%)", xlim=(0, 100), ylim=(-0.5, 0.5), yticks=[])
@@ -42,7 +43,7 @@ def typical_colours(
 
     for reflectance, fill in zip(colours.reflectances, srgb, strict=True):
         axes["r"].plot(colours.wavelength_nm, 100 * reflectance, color=fill, lw=1.1)
-    axes["r"].set(title="Their reflectances", xlabel="Wavelength (nm)", ylabel="%", facecolor="0.8", ylim=(0, None))
+    axes["r"].set(title="Their reflectances", xlabel="Wavelength (nm)", ylabel="%", facecolor="0.92", ylim=(0, None))
 
     for weights, colour, label in ((None, canvas.COLOURS[3], "by number"), (shares, canvas.COLOURS[0], "by weight")):
         axes["c"].ecdf(ces_distances, weights, color=colour, label=label)
