@@ -229,7 +229,7 @@ def test_the_command_needs_no_study_and_marks_what_it_cannot_reach(table, tmp_pa
         ("cct_k;lux\n3000;1.000", "could be 1000 or a fraction"),
         ("cct_k,cct,lux\n3000,4000,50", "two columns for cct_k"),
         ("match,lux\nD64,50", "neither a file nor a CIE illuminant"),
-        ("cct_k,lux,aim\n3000,50,pretty", "should be 'smoothness'"),
+        ("cct_k,lux,aim\n3000,50,pretty", "unknown aim 'pretty'.*smoothness"),
         ("cct_k,lux,rcs_h17\n3000,50,0.1", "from 1 to 16"),
         ("cct_k,lux\n", "has 0 targets"),
         ("cct_k,rf\n3000,90", "no header with lux"),

@@ -19,6 +19,7 @@ from labctl.errors import InputError
 from labctl.light import feedback, tables, typical
 from labctl.light.targets import Target, Tolerance
 from labctl.spectrum import GRID_NM
+from labctl.target_lists import named_target
 
 AT_NM = np.arange(400.0, 701, 10)
 PIGMENTS = {
@@ -232,6 +233,15 @@ def test_a_design_for_the_exhibit_beats_one_for_rf_and_tuning_keeps_that(lamp):
     tuned = faded.spectrum(feedback.propose(lamp.model, drift, stored.within(Tolerance()), own.spectrum, None))
     assert_meets(tuned, **wanted)
     assert index(tuned) > index(light) - 0.3
+
+
+def test_a_scripts_target_carries_its_exhibit_and_takes_no_other_aim(tmp_path):
+    wanted = WHITE | {"exhibit": write(tmp_path / "p.csv", colour_weight=range(1, 10))}
+    sent = named_target(wanted, "target")[1].model_dump(mode="json", exclude_unset=True)
+    assert (sent["aim"], sent["exhibit"]["weights"]) == ("fidelity", [*range(1, 10)])
+    assert sent["exhibit"]["reflectances"][0][4:65:2] == pytest.approx(PAINTS["red 0"], abs=1e-5)
+    with pytest.raises(InputError, match="takes the place of the aim"):
+        named_target(wanted | {"aim": "damage"}, "target")
 
 
 def test_a_large_exhibit_is_aimed_at_by_its_typical_colours_and_judged_whole(lamp, monkeypatch):
