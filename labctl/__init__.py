@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from .better_lights import follow_up as follow_up
     from .client import connect as connect
     from .client.aio import connect_async as connect_async
+    from .exhibit_colours import colours as colours
+    from .exhibit_colours import exhibit_fidelity as exhibit_fidelity
     from .formats.ratings_table import read_ratings as read_ratings
     from .formats.reader import read_spectra as read_spectra
     from .formats.samples_table import read_samples as read_samples
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from .modelling import reliability as reliability
     from .modelling import write_report as write_report
     from .offline import design as design
+    from .offline import read_exhibit as read_exhibit
     from .offline import read_lamp as read_lamp
     from .offline import region as region
 
@@ -31,13 +34,14 @@ _HOMES = {
         ".better_lights": ["best_lights", "follow_up"],
         ".client": ["connect"],
         ".client.aio": ["connect_async"],
+        ".exhibit_colours": ["colours", "exhibit_fidelity"],
         ".formats.ratings_table": ["read_ratings"],
         ".formats.reader": ["read_spectra"],
         ".formats.samples_table": ["read_samples"],
         ".frames": ["load"],
         ".light.metrics": ["metrics"],
         ".modelling": ["fit", "predict", "published", "read_model", "reliability", "write_report"],
-        ".offline": ["design", "read_lamp", "region"],
+        ".offline": ["design", "read_exhibit", "read_lamp", "region"],
     }.items()
     for name in names
 }

@@ -130,7 +130,7 @@ def _reflectances_in(source: Any, unit: str | None, dialect: Dialect) -> list[Sp
 
     if isinstance(source, str | os.PathLike):
         return exports.source_of(Path(), [Path(source).expanduser()], unit, dialect).reflectances()
-    batch, scale = sources._as_spectra(source), given_unit(unit) if unit else FRACTION
+    batch, scale = sources.as_spectra(source), given_unit(unit) if unit else FRACTION
     if batch.unit or scale.kind != "reflectance":
         raise InputError("These are lights, by their unit. Give reflectances, as fractions or in percent.")
     if not (batch.values.size and np.isfinite(batch.values).all() and np.isfinite(batch.wavelength_nm).all()):

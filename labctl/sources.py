@@ -63,7 +63,7 @@ def lights_of(source: Any) -> list[tuple[str, Spectra, Floats]]:
     if isinstance(source, list):
         return [batch for each in source for batch in lights_of(each)]
     if not isinstance(source, str | os.PathLike):
-        return [("", batch := _as_spectra(source), _on_grid(batch))]
+        return [("", batch := as_spectra(source), _on_grid(batch))]
     batches = read_batches(path := Path(source).expanduser())
     with naming(path):
         return [(str(path), batch, _on_grid(batch)) for batch in batches]
@@ -75,7 +75,7 @@ def _on_grid(batch: Spectra) -> Floats:
     return on_grid(batch.wavelength_nm, batch.values)
 
 
-def _as_spectra(source: Any) -> Spectra:
+def as_spectra(source: Any) -> Spectra:
     if isinstance(source, Spectra):
         return source
     if hasattr(source, "attrs") and hasattr(source, "columns"):  # a data frame like a loaded study's `spectra`
