@@ -23,7 +23,7 @@ from .records.runfolder import (
 )
 from .replies import Json
 from .study.folder import Setup, read_setup
-from .study.schedule import SCORED, schedule
+from .study.schedule import SCORED, typical_schedule
 
 
 @dataclass(frozen=True)
@@ -118,13 +118,15 @@ def outlook(setup: Setup) -> Json:
     study, ledger = setup.study, Ledger(setup)
     if study.lights is None:
         return {"simulated": setup.rig.simulated, "next": "Run `labctl sweep`, or `labctl calibrate` to design lights."}
-    steps = schedule(study, [str(number) for number in range(study.lights.count)], observer="", place=0)
+    steps = typical_schedule(study)
     # The last exhibit has a break before it, as all but the first do.
     exposure_s = sum(step.duration_s for step in steps if step.exhibit == steps[-1].exhibit)
     doses, due = ledger.entries(Dose), [stage.detail for stage in _light_stages(setup, ledger) if stage.is_due]
     return {
         "simulated": setup.rig.simulated,
         "conditions": study.lights.count,
+        "conditions_each": len({step.condition for step in steps if step.kind in SCORED}),
+        "exhibits_each": sum(step.kind == "exhibit" for step in steps),
         "trials": sum(step.kind in SCORED for step in steps),
         "catch_trials": sum(step.kind == "catch" for step in steps),
         "session_s": sum(step.duration_s for step in steps),

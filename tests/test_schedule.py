@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from labctl.study.config import Exhibit, Lights, Procedure, Study
 from labctl.study.folder import create, read_setup
-from labctl.study.schedule import SCORED, latin_row, schedule
+from labctl.study.parts import latin_row
+from labctl.study.schedule import SCORED, schedule
 
 CONDITIONS = [f"c{number}" for number in range(60)]
 

@@ -75,6 +75,9 @@ class Lights(Settings):
 
 
 class Procedure(Settings):
+    conditions_each: int | None = Field(None, ge=2, description="That an observer rates, anchors included; or all")
+    anchors: int = Field(4, ge=1, description="Conditions in every observer's part, which tie the parts together")
+    exhibits_each: int | None = Field(None, ge=1, description="That an observer sees; or all")
     adaptation_s: Seconds = 900
     preview_s: Seconds = 5
     practice_trials: int = Field(3, ge=0, le=100)
@@ -107,6 +110,20 @@ class Procedure(Settings):
 
     def duration_s(self, phase: TrialPhase) -> float:
         return float(getattr(self, f"{phase}_s"))
+
+    def check_fits(self, conditions: int, exhibits: int) -> None:
+        each = self.conditions_each or conditions
+        if each > conditions:
+            raise ValueError(f"session.conditions_each is more than the {conditions} conditions. Lower it.")
+        if (self.exhibits_each or 0) > exhibits:
+            raise ValueError(f"session.exhibits_each is more than the {exhibits} exhibits. Lower it.")
+        if self.repeats > each:
+            raise ValueError(f"session.repeats is more than the {each} conditions that an observer rates. Lower it.")
+        if self.anchors >= each < conditions:
+            raise ValueError(
+                f"session.anchors = {self.anchors} fills each observer's {each} conditions, so the rest would never "
+                "be rated. Lower anchors, or raise conditions_each."
+            )
 
     @model_validator(mode="after")
     def _makes_a_trial(self) -> Self:
@@ -159,6 +176,7 @@ class Exhibit(Settings):
 class Study(Settings):
     format_version: Literal[1]
     name: Name
+    observers: int = Field(34, ge=1, le=10_000, description="As planned. `labctl plan` starts from it.")
     lights: Lights | None = None
     """None for a study with no observers."""
     tolerance: Tolerance = Tolerance()
@@ -203,8 +221,7 @@ class Study(Settings):
             return self
         if not self.exhibits:
             raise ValueError("[lights] needs something to show. Add an [[exhibits]] table.")
-        if self.session.repeats > self.lights.count:
-            raise ValueError(f"session.repeats is more than the {self.lights.count} conditions. Lower it.")
+        self.session.check_fits(self.lights.count, len(self.exhibits))
         needed_lux = round(CEILING_MARGIN * self.lights.lux, 6)
         for exhibit in self.exhibits:
             if exhibit.max_lux < needed_lux:

@@ -1,6 +1,7 @@
 """A session as data: every step in order, fixed by the seed before any light changes."""
 
 import hashlib
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ..settings import Settings
 from .config import Procedure, Study
+from .parts import Part, dealt, whole
 
 REPEAT_GAP = 6
 """The fewest trials from a condition to its hidden repeat, where there are conditions enough."""
@@ -40,33 +42,42 @@ def seeded(seed: int, *labels: str) -> np.random.Generator:
     return np.random.default_rng([seed, int.from_bytes(digest)])
 
 
-def latin_row(size: int, place: int) -> list[int]:
-    """Williams' design: over `size` places, or twice that if odd, each item follows each other equally."""
-    row = [(place + ((step + 1) // 2 if step % 2 else -(step // 2))) % size for step in range(size)]
-    return row[::-1] if size % 2 and place // size % 2 else row
-
-
 def reference_name(cct_k: int) -> str:
     return f"{cct_k}K-reference"
 
 
+def part_at(study: Study, conditions: int, place: int) -> Part:
+    plan, exhibits = study.session, len(study.exhibits)
+    each = plan.conditions_each or conditions, plan.exhibits_each or exhibits
+    if each == (conditions, exhibits):
+        return whole(conditions, exhibits, place, seeded(plan.seed, "sides"))
+    rng = seeded(study.require_lights().seed, "parts")  # this seed cannot change once observers have rated
+    return next(itertools.islice(dealt(conditions, exhibits, *each, plan.anchors, rng), place, None))
+
+
 def schedule(study: Study, conditions: Sequence[str], observer: str, place: int) -> tuple[Step, ...]:
-    """`place` is the observer's row of the Latin square of exhibits. It also decides copies and sides."""
-    plan, rng, count = study.session, seeded(study.session.seed, "schedule", observer), len(study.exhibits)
-    orders = {"latin_square": latin_row(count, place), "listed": range(count)}
-    # The same for every observer, so that their places can share each condition out between the sides.
-    ranks = seeded(plan.seed, "sides").permutation(len(conditions))
-    copy_turn = place + place // (count * (1 + count % 2))  # or each row of the square would keep its copies
+    """`conditions` are in the design's order. `place` decides which are rated, on which exhibits, copies and sides."""
+    plan, rng = study.session, seeded(study.session.seed, "schedule", observer)
+    part = part_at(study, len(conditions), place)
+    theirs, sittings = [conditions[index] for index in part.conditions], part.sittings
+    if plan.exhibit_order != "latin_square":
+        sittings = sorted(sittings, key=lambda sitting: sitting.exhibit)
+    if plan.exhibit_order == "random":
+        sittings = [sittings[index] for index in rng.permutation(len(sittings))]
     steps = [Step(kind="adaptation", duration_s=plan.adaptation_s)]
-    for position, index in enumerate(orders.get(plan.exhibit_order) or rng.permutation(count).tolist()):
-        exhibit = study.exhibits[index]
-        test_copy, reference_copy = exhibit.copies[:: -1 if plan.swap_copies and copy_turn % 2 else 1]
-        swapped = {c for c, rank in zip(conditions, ranks, strict=True) if (rank + index + place // 2) % 2}
+    for position, sitting in enumerate(sittings):
+        exhibit, swapped = study.exhibits[sitting.exhibit], {conditions[index] for index in sitting.swapped}
+        test_copy, reference_copy = exhibit.copies[:: -1 if plan.swap_copies and sitting.swaps_copies else 1]
         common = {"exhibit": exhibit.name, "test_copy": test_copy, "reference_copy": reference_copy}
         change = Step(kind="exhibit", duration_s=plan.exhibit_break_s if position else 0)
-        for step in [change, *_with_one_exhibit(study, conditions, max(each.trial for each in steps), rng)]:
+        for step in [change, *_with_one_exhibit(study, theirs, max(each.trial for each in steps), rng)]:
             steps.append(step.model_copy(update=common | {"swapped": plan.swap_sides and step.condition in swapped}))
     return tuple(steps)
+
+
+def typical_schedule(study: Study) -> tuple[Step, ...]:
+    """As long as every observer's, and known before the lights are designed."""
+    return schedule(study, [str(number) for number in range(study.require_lights().count)], observer="", place=0)
 
 
 def _with_one_exhibit(study: Study, conditions: Sequence[str], trial: int, rng: np.random.Generator) -> Iterator[Step]:

@@ -49,7 +49,7 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
             and scheduled.place != len(places)
         ):
             raise InputError(
-                f"runs/{run.name} has no scored rating, and another observer has taken its order of exhibits. "
+                f"runs/{run.name} has no scored rating, and another observer has taken its place in the design. "
                 f"Start again with `labctl run --observer {observer}`."
             )
         player = Player(tuning, scheduled, playlist, number_of(run) in places, broke_off)
@@ -86,10 +86,14 @@ def _changes(setup: Setup, start: RunStarted) -> dict[str, str]:
     now["exhibits"], then = {"names": sorted(each["name"] for each in now["exhibits"])}, dict(start.study)
     then["exhibits"] = {"names": sorted(each["name"] for each in then["exhibits"])}
     return {
-        title: ", ".join(f"{key} = {json.dumps(was, ensure_ascii=False)}" for key, was in changed)
+        title: ", ".join(_as_toml(key, was) for key, was in changed)
         for table, title in {"scale": "[scale]", "exhibits": "[[exhibits]]", "session": "[session]"}.items()
         if (changed := [(key, was) for key, was in then[table].items() if now[table][key] != was])
     }
+
+
+def _as_toml(key: str, value: object) -> str:
+    return f"it with no {key}" if value is None else f"{key} = {json.dumps(value, ensure_ascii=False)}"
 
 
 def _check_poolable(setup: Setup, ledger: Ledger, design: Design) -> None:
