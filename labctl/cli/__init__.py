@@ -5,13 +5,13 @@ import logging
 import sys
 
 from ..errors import LabError
-from . import control, demo, export, instruments, lamp_jobs, light, models, profile, screen, session, steps
+from . import control, demo, export, instruments, lamp_jobs, light, models, plan, profile, screen, session, steps
 from .app import app, tell
 
 _LIGHT = (lamp_jobs.calibrate, light.design, lamp_jobs.tune, lamp_jobs.sweep, light.metrics, light.region)
 _SESSION = (session.run, session.pause, session.resume, session.repeat, session.void, session.note, session.withdraw)
 _CONTROLS = (control.status, control.watch, control.stop, control.off, control.serve, control.api, control.shutdown)
-_FIRST = (demo.demo, demo.try_, steps.init, screen.ui, steps.check)
+_FIRST = (demo.demo, demo.try_, steps.init, screen.ui, steps.check, plan.plan)
 _INSTRUMENTS = (instruments.ports, instruments.probe, instruments.replay, instruments.simulate)
 _RESULTS = (models.reliability, models.fit, models.report, models.predict, models.published, export.export)
 for _command in (*_FIRST, *_INSTRUMENTS, *_LIGHT, *_SESSION, screen.pad, *_RESULTS, *_CONTROLS):
