@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .offline import read_exhibit as read_exhibit
     from .offline import read_lamp as read_lamp
     from .offline import region as region
+    from .planning import plan as plan
 
 _HOMES = {
     name: module
@@ -42,6 +43,7 @@ _HOMES = {
         ".light.metrics": ["metrics"],
         ".modelling": ["fit", "predict", "published", "read_model", "reliability", "write_report"],
         ".offline": ["design", "read_exhibit", "read_lamp", "region"],
+        ".planning": ["plan"],
     }.items()
     for name in names
 }

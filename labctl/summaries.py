@@ -63,13 +63,15 @@ def of_outlook(outlook: Json) -> Iterator[str]:
     if "session_s" not in outlook:
         return
     catches = f" and {outlook['catch_trials']} catch trials" * bool(outlook["catch_trials"])
+    part = f"{outlook['conditions_each']} of the " * (outlook["conditions_each"] < outlook["conditions"])
+    shown = f" on {outlook['exhibits_each']} of the exhibits" * (outlook["exhibits_each"] < len(outlook["exhibits"]))
     yield (
-        f"A session has {outlook['trials']} scored trials of {outlook['conditions']} conditions{catches}, and takes "
-        f"{duration(outlook['session_s'])} after a warm-up of {outlook['warm_up_s'] / 60:g} min."
+        f"A session has {outlook['trials']} scored trials of {part}{outlook['conditions']} conditions{shown}{catches}, "
+        f"and takes {duration(outlook['session_s'])} after a warm-up of {outlook['warm_up_s'] / 60:g} min."
     )
     for each in outlook["exhibits"]:
         yield (
-            "  {name}: {session_lux_hours:.1f} lx h a session; so far {lux_hours_so_far:.1f} lx h, "
+            "  {name}: {session_lux_hours:.1f} lx h a showing; so far {lux_hours_so_far:.1f} lx h, "
             "and damage of at least {damage_j_m2_so_far:.0f} J/m2"
             + ", with {lux_hours_estimated:.1f} lx h estimated after a crash"
             * bool(each["lux_hours_estimated"])

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from labctl.errors import InputError, LabError, NotCalibratedError
+from labctl.formats.exhibit_table import WHITE_TILE
 from labctl.job import Job, Plan, Request
 from labctl.light.surfaces import cielab
 from labctl.records.events import Prompt, SampleRead, Waiting
@@ -18,7 +19,6 @@ from labctl.study.folder import Setup
 from .settings import SamplesOptions
 
 T = TypeVar("T")
-WHITE_TILE = "white tile"
 _WHITE_READS = (0.7, 1.1)
 _BRIGHTEST = 3
 

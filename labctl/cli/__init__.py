@@ -5,7 +5,21 @@ import logging
 import sys
 
 from ..errors import LabError
-from . import control, demo, export, instruments, lamp_jobs, light, models, plan, profile, screen, session, steps
+from . import (
+    colours,
+    control,
+    demo,
+    export,
+    instruments,
+    lamp_jobs,
+    light,
+    models,
+    plan,
+    profile,
+    screen,
+    session,
+    steps,
+)
 from .app import app, tell
 
 _LIGHT = (lamp_jobs.calibrate, light.design, lamp_jobs.tune, lamp_jobs.sweep, light.metrics, light.region)
@@ -14,7 +28,7 @@ _CONTROLS = (control.status, control.watch, control.stop, control.off, control.s
 _FIRST = (demo.demo, demo.try_, steps.init, screen.ui, steps.check, plan.plan)
 _INSTRUMENTS = (instruments.ports, instruments.probe, instruments.replay, instruments.simulate)
 _RESULTS = (models.reliability, models.fit, models.report, models.predict, models.published, export.export)
-for _command in (*_FIRST, *_INSTRUMENTS, *_LIGHT, *_SESSION, screen.pad, *_RESULTS, *_CONTROLS):
+for _command in (*_FIRST, *_INSTRUMENTS, *_LIGHT, colours.colours, *_SESSION, screen.pad, *_RESULTS, *_CONTROLS):
     app.command(_command.__name__.removesuffix("_"))(_command)
 app.add_typer(profile.app, name="profile")
 app.add_typer(instruments.samples, name="samples")
