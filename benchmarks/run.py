@@ -15,6 +15,8 @@ NAMES = (
     "interfaces",
     "listeners",
     "reading",
+    "models",
+    "planning",
     "demo",
 )
 
