@@ -11,16 +11,16 @@ import numpy as np
 from .address import study_folder
 from .analysis import published as printed
 from .analysis import ranking
-from .analysis.model import Model
+from .analysis.model import Best, Model
 from .analysis.reliability import Reliability
 from .analysis.reliability import reliability as reliability_of
 from .errors import InputError
 from .light import white
-from .records.runfolder import MODEL_FILE, output_path
+from .records.runfolder import JOURNAL_FILE, MODEL_FILE, RUNS_FOLDER, output_path
 from .settings import read_toml
 from .sources import Source, lights_of, ratings_of, spectra_of_conditions
 from .spectrum import is_noise
-from .study.folder import read_setup
+from .study.folder import STUDY_FILE, read_setup
 
 if TYPE_CHECKING:
     from .analysis.fit import Fit
@@ -30,7 +30,15 @@ _ONE_ILLUMINANCE = 1.25  # the most that the brightest light may be over the dim
 
 def reliability(ratings: Any, *, scale: str | None = None, exclude: Collection[str] = ()) -> Reliability:
     """Of a study's folder, a table's file, or columns. `scale` picks one, if the table has several."""
-    return reliability_of(ratings_of(ratings, scale, _listed(exclude)))
+    found, excluded = reliability_of(ratings_of(ratings, scale, _listed(exclude))), _listed(exclude)
+    if isinstance(ratings, str | os.PathLike) and (folder := Path(ratings).expanduser()).is_dir():
+        excluded += read_setup(folder).study.analysis.exclude
+    found.notes[:0] = _exclusions(excluded)
+    return found
+
+
+def _exclusions(observers: list[str]) -> list[str]:
+    return [f"Observer {name} is excluded." for name in observers]
 
 
 def fit(
@@ -41,7 +49,9 @@ def fit(
     scale: str | None = None,
     ends: tuple[float, float] | None = None,
     level_edges: tuple[float, float] | None = None,
+    best: Best | None = None,
     exclude: Collection[str] = (),
+    unit: str | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> "Fit":
     """Of a study, or of `spectra` and `ratings`. `ends` are the rating scale's; the ratings' own range if not given."""
@@ -51,12 +61,14 @@ def fit(
     if (spectra is None) != (ratings is None) or (study is not None and ratings is not None):
         raise InputError("Give either a study, or both its spectra and its ratings.")
     if ratings is None:
-        if scale or ends or level_edges or exclude:
+        if scale or ends or level_edges or best or exclude or unit:
             raise InputError(
-                "A study has its own settings. Put exclude and level_edges under [analysis] in study.toml."
+                "A study has its own settings. Put exclude, best and level_edges under [analysis] in study.toml."
             )
         return fit_study(read_setup(study_folder(Path(study or ".").expanduser())), progress)
-    given, batches = ratings_of(ratings, scale, _listed(exclude)), lights_of(spectra)
+    if best not in (None, "low", "high"):
+        raise InputError(f"best is {best!r}. Give the scale's good end, as low or high.")
+    given, batches = ratings_of(ratings, scale, _listed(exclude)), lights_of(spectra, unit)
     if any(batch.simulated for _, batch, _ in batches) and not given.simulated:
         given = replace(given, simulated=True)
     lights, (least, most) = spectra_of_conditions(given.conditions, batches), (given.rating.min(), given.rating.max())
@@ -64,7 +76,7 @@ def fit(
         raise InputError(f"The ratings run from {least:g} to {most:g}, beyond the scale's ends. Correct one.")
     if least == most:
         raise InputError(f"Every rating is {least:g}, so there is nothing to model. Check the column.")
-    notes = [f"Observer {name} is excluded." for name in _listed(exclude)]
+    notes = _exclusions(_listed(exclude))
     if not ends:
         notes.append(f"The scale is taken to run from {least:g} to {most:g}, as the ratings do. --ends sets it.")
     lux = white.lux(lights) if all(batch.kind == "irradiance" for _, batch, _ in batches) else None
@@ -74,7 +86,7 @@ def fit(
         )
         lux = None
     usual_lux = None if lux is None else float(f"{np.median(lux):.2g}")
-    found = fitting.fit(fitting.Material(given, lights, ends or (least, most), level_edges, usual_lux), progress)
+    found = fitting.fit(fitting.Material(given, lights, ends or (least, most), level_edges, usual_lux, best), progress)
     found.notes[:0] = notes
     return found
 
@@ -96,25 +108,26 @@ def _listed(names: Collection[str]) -> list[str]:
 
 
 def read_model(source: Model | Source) -> Model:
-    """From its file, or a study's latest."""
+    """From its file, or a study's, which is fitted again if its sessions or study.toml are newer."""
     if not isinstance(source, str | os.PathLike):
         if not isinstance(source, Model):
             raise InputError("Give a model's file, a study's folder, or the `model` of a fit that has one.")
         return source
     if (path := Path(source).expanduser()).is_dir():
-        path = output_path(read_setup(study_folder(path)), MODEL_FILE)
-        if not path.exists():
-            raise InputError(f"{source} has no model yet. Run `labctl fit` there.")
+        study, path = path, output_path(read_setup(study_folder(path)), MODEL_FILE)
+        grounds = [study / STUDY_FILE, *(study / RUNS_FOLDER).glob(f"*session-*/{JOURNAL_FILE}*")]
+        if not path.exists() or max(each.stat().st_mtime for each in grounds) > path.stat().st_mtime:
+            return fit(study).require_model()
     return Model.read(path)
 
 
-def predict(model: Model | Source, spectra: Any) -> list[dict[str, Any]]:
+def predict(model: Model | Source, spectra: Any, unit: str | None = None) -> list[dict[str, Any]]:
     """A row for each lamp, in the order given, as `labctl predict --json` prints it."""
     model, rows = read_model(model), list[dict[str, Any]]()
-    for file, batch, on_grid in lights_of(spectra):
+    for file, batch, on_grid in lights_of(spectra, unit):
         about = {"file": file, "simulated": model.simulated or batch.simulated}
         rows += [row | about for row in ranking.scored(model, batch.names, batch.wavelength_nm, batch.values, on_grid)]
-    ranking.rank(rows)
+    ranking.rank(model, rows)
     return rows
 
 

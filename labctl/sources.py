@@ -1,8 +1,10 @@
 """Ratings and spectra as users have them: a file, a study's folder, a data frame or arrays."""
 
+import csv
 import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -35,43 +37,37 @@ def ratings_of(source: Any, scale_name: str | None = None, exclude: Collection[s
     elif len(scales) > 1:
         raise InputError(f"The ratings are on {len(scales)} scales: {', '.join(scales[:20])}. Choose one with --scale.")
     observer, exhibit, condition = (np.array(each)[rows] for each in (table.observer, table.exhibit, table.condition))
-    return Ratings.of(observer, exhibit, condition, table.rating[rows], table.simulated).without(exclude)
+    is_repeat = None if table.is_repeat is None else np.array(table.is_repeat)[rows]
+    return Ratings.of(observer, exhibit, condition, table.rating[rows], table.simulated, is_repeat).without(exclude)
 
 
 def _as_table(columns: Any) -> RatingTable:
-    """From a data frame, or a dictionary of columns. An empty rating is skipped."""
+    """A data frame, or a dictionary of columns, goes through the one reader, and so means what its file would."""
     import pandas as pd
 
-    advice = "Give a file, a study's folder, or columns named observer, condition and rating."
     try:
-        frame = pd.DataFrame(columns).rename(columns=lambda title: label_key(str(title)))
-        frame = frame[frame["rating"].notna() & (frame["left_out"].fillna("") == "" if "left_out" in frame else True)]
-        rating, is_unnamed = frame["rating"].to_numpy(float), frame[["observer", "condition"]].isna().any(axis=None)
-    except (KeyError, ValueError, TypeError) as error:
-        raise InputError(f"The ratings cannot be read ({error}). {advice}") from error
-    if is_unnamed or not len(rating) or not np.isfinite(rating).all():
-        raise InputError("Each rating must be a finite number, with its observer and condition. Check the rows.")
-    if len(marks := set(frame["simulated"].astype(bool)) if "simulated" in frame else {False}) > 1:
-        raise InputError("The ratings mix simulated and real ones. Analyse each kind apart.")
-    keys = ("observer", "condition", "exhibit", "scale")
-    labels = {key: frame[key].fillna("").astype(str).tolist() if key in frame else [""] * len(rating) for key in keys}
-    return RatingTable(**labels, rating=rating, simulated=marks.pop(), skipped_lines=[], read_as="columns")
+        frame = pd.DataFrame(columns).convert_dtypes()
+    except (ValueError, TypeError) as error:
+        raise InputError(f"The ratings cannot be read ({error}). Give a file, a study, or a data frame.") from error
+    with TemporaryDirectory() as folder:
+        frame.to_csv(file := Path(folder) / "the ratings", index=any(frame.index.names), quoting=csv.QUOTE_NONNUMERIC)
+        return read_ratings(file, separator=",", decimal_mark=".")
 
 
-def lights_of(source: Any) -> list[tuple[str, Spectra, Floats]]:
+def lights_of(source: Any, unit: str | None = None) -> list[tuple[str, Spectra, Floats]]:
     """Each batch's file, the batch, and its values on the grid."""
     if isinstance(source, list):
-        return [batch for each in source for batch in lights_of(each)]
+        return [batch for each in source for batch in lights_of(each, unit)]
     if not isinstance(source, str | os.PathLike):
         return [("", batch := as_spectra(source), _on_grid(batch))]
-    batches = read_batches(path := Path(source).expanduser())
+    batches = read_batches(path := Path(source).expanduser(), unit)
     with naming(path):
         return [(str(path), batch, _on_grid(batch)) for batch in batches]
 
 
 def _on_grid(batch: Spectra) -> Floats:
     if batch.kind == "reflectance":
-        raise InputError("these are reflectances. Give the spectra of lights.")
+        raise InputError("these are reflectances. Give the spectra of lights, or their unit as relative.")
     return on_grid(batch.wavelength_nm, batch.values)
 
 

@@ -59,7 +59,14 @@ class Reflectance:
 def parse_unit(unit: str) -> tuple[Quantity, float]:
     """The quantity of a unit such as "mW/m2/nm" or "W/(sr m2 nm)", and the factor that makes it SI."""
     plain = normalize("NFKC", unit).casefold().replace("\N{GREEK SMALL LETTER MU}", "u").replace("\N{MINUS SIGN}", "-")
-    for word, symbol in [("milli", "m"), ("micro", "u"), ("watts?", "w"), (r"per|[\^{}]|-1|-(?=2)", "")]:
+    for word, symbol in [
+        ("milli", "m"),
+        ("micro", "u"),
+        ("watts?", "w"),
+        ("sqm", "m2"),
+        ("steradian|str", "sr"),
+        (r"per|[\^{}]|-1|-(?=2)", ""),
+    ]:
         plain = re.sub(word, symbol, plain)
     power, *rest = re.findall(r"[mun]?w|c?m2|[nu]m|sr|[^\W_]", plain) or [""]
     for (area, square_metres), (band, nanometres) in product(_SQUARE_METRES.items(), _NANOMETRES.items()):

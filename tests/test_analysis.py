@@ -127,3 +127,16 @@ def test_only_like_sessions_are_pooled(rated_original):
     second.tables["lights/reference"]["irradiance"][0] *= 1.06
     with pytest.raises(InputError, match=r"2650K-reference differ by 6\.0%"):
         pool([first, second])
+
+
+def test_a_small_panel_blames_only_its_reversed_rater_and_separate_groups_are_named():
+    table = np.arange(10.0)[:, None] * [1, 1, -1] + np.random.default_rng(0).normal(0, 1, (10, 3))
+    assert [each.flag for each in labctl.reliability(columns_of(table)).by_observer] == ["", "", "reversed"]
+    table = np.arange(8.0)[:, None] + np.where(np.add.outer(range(8), range(6)) % 2, np.nan, 0)
+    assert "2 groups that share no condition" in labctl.reliability(columns_of(table)).notes[0]
+
+
+@given(st.integers(0, 9999))
+def test_noise_never_passes_for_perfect_agreement(seed):
+    found = agreement(np.random.default_rng(seed).normal(size=(4, 3)))
+    assert all(each is None or each < 1 for each in found[:3])

@@ -163,6 +163,13 @@ def test_tables_that_cannot_be_fitted_say_why(fitted, lights):
         json_of("fit", *fitted[1], "--save", fitted[0] / "r.csv")
 
 
+def test_on_a_scale_of_difference_the_lowest_score_ranks_first(fitted, lights):
+    ratings = pd.read_csv(fitted[0] / "r.csv", sep=";", decimal=",").eval("rating = 7 - 0.6 * rating")[:240]
+    fit = labctl.fit(spectra=fitted[0] / "s.csv", ratings=ratings)
+    first = next(row for row in labctl.predict(fit.model, fitted[0] / "s.csv") if row["rank"] == 1)
+    assert (fit.model.best, first["level"]) == ("low", "low")
+
+
 @pytest.mark.parametrize(
     ("scores", "printed"),
     [([0] * 5, -0.851954), ([0.5] * 5, 0.990950), ([1] * 5, 1.300912), ([0.1, 0.3, 0.5, 0.7, 0.9], 0.438625)],

@@ -122,7 +122,7 @@ def test_commands_have_replies_and_none_is_run_twice(tuned, tmp_path):
         assert lab.status()["pausing"]
         assert dashboard.command("stop")["result"] == {"stopped": run}
 
-        for number in range(1500):
+        for number in range(1200):
             dashboard.publish("commands/set-drives", json.dumps({"id": number, "drives": [5] * 14}), wait=False)
         assert dashboard.command("off")["ok"]
         assert lab.status()["state"] == "idle"

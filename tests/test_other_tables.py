@@ -18,6 +18,8 @@ from labctl.target_lists import read_targets
 RATINGS = [["observer", "condition", "rating"], ["007", "暖, 1", "6.5"], ["007", "冷", "3"], ["李", "冷", "10"]]
 LAMP = [["channel", "drive", *map(str, range(400, 701, 20))], ["1", "9", *["0.5"] * 16], ["2", "9", *["1.5"] * 16]]
 
+FLAT = "".join(f"{nm},0.5\n" for nm in range(380, 781, 10))
+
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
@@ -148,3 +150,40 @@ def test_any_text_is_read_back_and_is_never_a_formula(saved, text, suffix):
         assert [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@＝"))] == ["-1.5"]  # noqa: RUF001
     ratings = labctl.read_ratings(file)
     assert (ratings.observer, ratings.condition, ratings.rating.tolist()) == ([text, "y"], ["x", text], [-1.5, 2])
+
+
+@pytest.mark.parametrize(
+    ("above", "title"),
+    [
+        *(("", title) for title in ["E (?W/cm2/nm)", "E (µ W/cm2/nm)", "E (毫W/m2/nm)", "E (W/m2/nm) x 1000"]),
+        *(("", title) for title in ["E x1000 (W/m2/nm)", "Normalised (W/m2/nm)", "Radiance (W/m2/nm)", "W/m2/nm/lx"]),
+        ("Unit: W/m2/nm\nMultiplier: 0.001\n", "E"),
+        ("Peak irradiance (mW/m2/nm),1.52\n", "Spectrum"),
+    ],
+)
+def test_a_unit_that_its_neighbours_alter_gives_no_absolute_value(tmp_path, above, title):
+    (file := tmp_path / "lamp.csv").write_text(f"{above}nm,{title}\n{FLAT}", encoding="utf-8")
+    assert labctl.read_spectra(file).unit is None
+
+
+def test_percent_over_fractions_is_refused_until_the_unit_is_given(tmp_path):
+    (file := tmp_path / "grey.csv").write_text(f"nm,Reflectance (%)\n{FLAT}")
+    with pytest.raises(InputError, match="Excel formats fractions"):
+        labctl.read_samples(file)
+    assert labctl.read_samples(file, "fraction").lab[0, 0] == pytest.approx(76.07, abs=0.01)
+    file.write_text(f"nm,Transmission (%)\n{FLAT}")
+    with pytest.raises(InputError, match="holds Transmission"):
+        labctl.read_samples(file)
+
+
+def test_other_columns_pass_neither_for_ratings_nor_for_repeats(saved, caplog):
+    assert set(labctl.read_ratings(saved("observer,Age (years),a,b,Std Dev\nA,23,1,2,1\nB,31,3,4,1")).condition) == {
+        *"ab"
+    }
+    assert "Age (years), Std Dev" in caplog.text
+    with pytest.raises(InputError, match="'Alter' is far beyond"):
+        labctl.read_ratings(saved("observer,Alter,a,b\nA,23,1,2\nB,31,3,4"))
+    rows = "".join(f"{observer},{light},{wall},5\n" for observer in "AB" for light in "ab" for wall in "NS")
+    with pytest.raises(InputError, match="differ only in 'wall'"):
+        labctl.read_ratings(saved(f"observer,condition,wall,rating\n{rows}"))
+    assert len(labctl.read_ratings(saved(f"observer,condition,session,rating\n{rows}")).rating) == 8

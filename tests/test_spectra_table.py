@@ -189,7 +189,7 @@ def test_an_ambiguous_dialect_is_refused_until_the_file_or_an_option_settles_it(
         (flat("Normalised", above="Measured in W/m2/nm"), None, "relative", 1),
         (flat("Intensity (%)", 50), None, "relative", 50),
         (flat("LED at 50%", 50), None, "relative", 50),
-        (flat("Reflectance (%)", 0.5), None, "reflectance", 0.005),
+        (flat("Reflectance (%)", 0.5), "percent", "reflectance", 0.005),
         (flat("Reflectance", 0.5), None, "reflectance", 0.5),
         (flat("反射率", 50), None, "reflectance", 0.5),
         (flat("tile", "50%"), None, "reflectance", 0.5),
@@ -209,7 +209,7 @@ def test_the_unit_is_the_files_or_the_options_and_is_never_guessed(saved, text, 
 )
 def test_an_option_may_not_contradict_the_file(saved, title, option):
     with pytest.raises(InputError, match=f"it says .*, and the unit given is {option}"):
-        labctl.read_spectra(saved(flat(title)), option)
+        labctl.read_spectra(saved(flat(title, 50)), option)
 
 
 def test_each_column_keeps_its_own_unit(saved):

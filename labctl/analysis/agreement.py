@@ -16,14 +16,21 @@ _TINY = 1e-18
 class Agreement(NamedTuple):
     """The variances are estimates, which chance can make negative."""
 
-    alpha: float
-    icc2_1: float
-    icc2_k: float
+    alpha: float | None
+    icc2_1: float | None
+    icc2_k: float | None
     raters: float
     """The k of those: the harmonic mean of the raters a case."""
     case_variance: float
     rater_variance: float
     residual_variance: float
+
+
+def separate_groups(table: Floats) -> int:
+    """Of raters who share no case with the rest."""
+    (case, rater), size = np.nonzero(np.isfinite(table)), sum(table.shape)
+    links = sparse.coo_array((np.ones(len(case)), (case, len(table) + rater)), shape=(size, size))
+    return int(connected_components(links, directed=False)[0])
 
 
 def agreement(table: Floats) -> Agreement | None:
@@ -37,8 +44,7 @@ def agreement(table: Floats) -> Agreement | None:
     if min(cases, raters) < 2:
         return None
     values = table[case, rater]
-    links = sparse.coo_array((np.ones(len(case)), (case, cases + rater)), shape=[cases + raters] * 2)
-    groups = connected_components(links, directed=False)[0]
+    groups = separate_groups(table)
     if (freedom := len(values) - cases - raters + groups) < 1:
         return None
     by_case, by_rater = additive(values, case, rater)
@@ -52,10 +58,10 @@ def agreement(table: Floats) -> Agreement | None:
     residual, k = left / freedom, 1 / np.mean(1 / np.bincount(case))
     of_cases = (within_raters - left - (cases - groups) * residual) / (len(values) - raters)
     of_raters = (within_cases - left - (raters - groups) * residual) / (len(values) - cases)
-    shares = (
-        of_cases / (of_cases + error) for error in (residual / k, of_raters + residual, (of_raters + residual) / k)
-    )
-    return Agreement(*map(float, (*shares, k, of_cases, of_raters, residual)))
+    totals = of_cases + np.array([residual / k, of_raters + residual, (of_raters + residual) / k])
+    # Over a total below 0, pure noise would come out as better than perfect agreement.
+    alpha, icc2_1, icc2_k = (float(of_cases / total) if total > 0 else None for total in totals)
+    return Agreement(alpha, icc2_1, icc2_k, *map(float, (k, of_cases, of_raters, residual)))
 
 
 def correlation(first: Floats, second: Floats) -> float | None:

@@ -82,6 +82,8 @@ class DefaultRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             np.asarray(y, dtype=float),
             None if sample_weight is None else np.asarray(sample_weight, float),
         )
+        if weights is not None and not (weights > 0).all():
+            raise InputError("Each sample_weight should be above 0. Leave out the spectra that have none.")
         slack = 0.2 * (self.scale[1] - self.scale[0])  # estimates from incomplete ratings may overshoot a little
         if scores.min() < self.scale[0] - slack or scores.max() > self.scale[1] + slack:
             raise InputError(f"The scores run from {scores.min():g} to {scores.max():g}. Give scale=(low, high).")

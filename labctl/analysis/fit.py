@@ -12,13 +12,15 @@ from ..errors import InputError
 from ..light.metrics import metrics
 from ..spectrum import GRID_NM, Floats
 from ..version import __version__
+from .agreement import correlation
 from .estimators import DefaultRegressor, models
 from .features import Components
-from .model import Model, thirds
+from .model import Best, Model, thirds
 from .ratings import Ratings
 from .reliability import Reliability, reliability
 from .validation import FEWEST_SPECTRA, FOLDS, MOST_SPECTRA, AsPublished, Comparison, HeldOut
 
+_CLEARLY_FALLS = -0.3
 Progress = Callable[[int, int], object]
 
 
@@ -30,6 +32,7 @@ class Material:
     scale: tuple[float, float]
     level_edges: tuple[float, float] | None = None
     lux: float | None = None
+    best: Best | None = None
 
 
 class Fit(Reliability):
@@ -89,7 +92,11 @@ def fit(material: Material, progress: Progress = lambda done, total: None) -> Fi
         progress(len(others) + 1, len(others) + 2)
         found.widths, found.as_published = comparison.widths(), comparison.as_published()
         fitted: Model = default.fit(material.spectra, scores, counts).model_
-    about = {"simulated": found.simulated, "lux": material.lux, "level_edges": edges}
+    falls = (correlation(scores, metrics(GRID_NM, material.spectra, None).rf) or 0) < _CLEARLY_FALLS
+    best = material.best or ("low" if falls else "high")
+    if falls and not material.best:
+        found.notes.append("Ratings fall as Rf rises, so a low one is taken to be good. If not, set best to high.")
+    about = {"simulated": found.simulated, "lux": material.lux, "level_edges": edges, "best": best}
     found.model = fitted.model_copy(update=about | {"interval_sds": interval_sds, "rmse": found.models["default"].rmse})
     components = Components.of(material.spectra)
     found.repeats, found.eigenvalues_over_one = comparison.repeats, int((components.eigenvalues > 1).sum())

@@ -19,6 +19,7 @@ from .features import Components, colorimetry
 from .gaussian_process import GaussianProcess
 
 LEVELS = ("low", "medium", "high")
+Best = Literal["low", "high"]
 Z_95 = 1.96
 LIMIT_MB = 100
 _OVERHANG = 0.03  # of the scale, at each end, so that a score at an end has a logit
@@ -57,6 +58,8 @@ class Model(Stored):
     """At which its lights were rated, if that is known."""
     scale: tuple[float, float]
     level_edges: tuple[float, float]
+    best: Best = "high"
+    """The end of the scale that a lamp should be near."""
     interval_sds: float = Z_95
     """The intervals' half-width, as held-out errors showed that it must be."""
     rmse: float | None = None
@@ -117,6 +120,11 @@ class Model(Stored):
     def _on_scale(self, standard: Floats) -> Floats:
         shares = (1 + np.tanh((standard * self.logit_sd + self.logit_mean) / 2)) / 2
         return np.asarray(self.scale[0] + (shares * (1 + 2 * _OVERHANG) - _OVERHANG) * (self.scale[1] - self.scale[0]))
+
+    def merit(self, scores: Floats) -> Floats:
+        """From 0 at the scale's worse end to 1 at its better."""
+        shares = (scores - self.scale[0]) / (self.scale[1] - self.scale[0])
+        return shares if self.best == "high" else 1 - shares
 
     def levels(self, scores: Floats) -> list[str]:
         return [LEVELS[level] for level in np.digitize(scores, self.level_edges)]

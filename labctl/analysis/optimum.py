@@ -32,7 +32,7 @@ def damage_mw_lm(spectra: Floats) -> Floats:
 class Optimum:
     target: Target
     drives: Ints
-    score: float
+    merit: float
     damage_mw_lm: float
 
 
@@ -74,7 +74,7 @@ class Search:
             )
         kept = list[Optimum]()
         for each in sorted(found, key=lambda each: each.damage_mw_lm):
-            kept += [each] * (not kept or each.score > kept[-1].score)
+            kept += [each] * (not kept or each.merit > kept[-1].merit)
         return kept[::-1]
 
     def _goal(self, cct_k: float) -> Goal:
@@ -91,7 +91,7 @@ class Search:
         return np.vstack([starts.metamers(self.lamp, self._goal(each), self._upper, rng)[0][::4] for each in whites_k])
 
     def _terms(self, spectra: Floats, goal: Goal, cct_range_k: tuple[float, float], most_damage: float) -> Floats:
-        """By spectrum: the score's share of the scale, the damage, two misses, and then what must stay above 0."""
+        """By spectrum: the score's merit, the damage, two misses, and then what must stay above 0."""
         model, bins_at_k = self.model, goal.bins_at_k
         found, has, damage = (
             model.estimate(spectra, bins_at_k),
@@ -102,8 +102,7 @@ class Search:
         rooms += [(has[name] - model.ranges[name][0]) / MARGINS[name] for name in ("rf", "rg")]
         rooms += [(model.ranges[name][1] - has[name]) / MARGINS[name] for name in ("rg", "tint_uv", "misfit")]
         rooms += [10 * (_INSIDE - found.doubt / model.most_doubt), (1 - damage / min(most_damage, 1e4)) / _DAMAGE_UNIT]
-        share = (found.score - model.scale[0]) / (model.scale[1] - model.scale[0])
-        return np.column_stack([share, damage, goal.misses(spectra)[:, 1:] / 10, *rooms])
+        return np.column_stack([model.merit(found.score), damage, goal.misses(spectra)[:, 1:] / 10, *rooms])
 
     def _best(self, pool: Floats, most_damage: float, *, for_score: bool) -> Floats | None:
         """With the CCT free, and then held at the nearest round one."""
@@ -175,12 +174,15 @@ class Search:
         for spread in (0, 0.03, 0.03, 0.1, 0.1, 0.1):
             shaken = np.minimum(shares * np.exp(rng.normal(0, spread, len(shares))), self._upper)
             spectrum = self.lamp.spectrum(drives := to_drives(self.lamp, residuals, shaken, self._upper))[None]
-            score, damage = float(self.model.estimate(spectrum).score[0]), float(damage_mw_lm(spectrum)[0])
+            merit, damage = (
+                float(self.model.merit(self.model.estimate(spectrum).score)[0]),
+                float(damage_mw_lm(spectrum)[0]),
+            )
             if goal.worst_miss(spectrum[0]) <= 1 and damage <= most_damage and not self.model.outside(spectrum)[0]:
-                found.append(Optimum(goal.target, drives, score, damage))
+                found.append(Optimum(goal.target, drives, merit, damage))
             if len(found) == 2:
                 break
-        return max(found, key=lambda each: each.score, default=None)
+        return max(found, key=lambda each: each.merit, default=None)
 
 
 def _cost(terms: Floats, for_score: bool) -> Floats:

@@ -63,6 +63,8 @@ class Constants(Settings):
     def _have_ranges(self) -> "Constants":
         if min(np.subtract([*self.score_max, self.rating_max], [*self.score_min, self.rating_min])) <= 0:
             raise ValueError("each maximum should be above its minimum.")
+        if (self.mean is None) != (self.sd is None):
+            raise ValueError("give mean and sd together, or neither.")
         if min(self.sd or [1]) <= 0:
             raise ValueError("each sd should be above 0.")
         return self

@@ -45,8 +45,10 @@ def group_k(cct_k: float) -> int:
     return nominal_k if apart <= _BIN_MIREDS else int(round(1e6 / (_BIN_MIREDS * round(1e6 / cct_k / _BIN_MIREDS)), -2))
 
 
-def rank(rows: list[dict[str, Any]]) -> None:
+def rank(model: Model, rows: list[dict[str, Any]]) -> None:
     """Each score is against a reference of the lamp's own CCT, so lamps of other whites cannot be compared."""
     counts: dict[int, int] = {}
-    for row in sorted((row for row in rows if row["score"] is not None), key=lambda row: -row["score"]):
+    for row in sorted(
+        (row for row in rows if row["score"] is not None), key=lambda row: -float(model.merit(row["score"]))
+    ):
         row["rank"] = counts[row["group_k"]] = counts.get(row["group_k"], 0) + 1

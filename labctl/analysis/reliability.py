@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from ..spectrum import Floats
-from .agreement import agreement, correlation, stress
+from .agreement import agreement, correlation, separate_groups, stress
 from .effects import by_observer, effects
 from .ratings import Ratings, means
 
@@ -91,8 +91,15 @@ def reliability(ratings: Ratings) -> Reliability:
         for each in observers
         if each.flag
     ]
+    if (groups := separate_groups(table)) > 1:
+        notes.append(
+            f"The observers fall into {groups} groups that share no condition, so a harsh group cannot be told from "
+            "poor lights. Scores compare only within a group: have them all rate a few conditions."
+        )
     if agreed is None:
-        notes.append("Agreement needs two observers who rated the same conditions, with ratings that vary.")
+        notes.append(
+            "Agreement needs two observers who rated the same conditions, with ratings that differ between those."
+        )
     return Reliability(
         simulated=ratings.simulated,
         observers=len(ratings.observers),
@@ -142,18 +149,25 @@ def _repeatability(first: Floats, again: Floats) -> float | None:
 def _observers(cells: Ratings, again: Floats, table: Floats, offsets: Floats) -> list[Observer]:
     is_rated, levelled = np.isfinite(table), np.nan_to_num(table - offsets)
     sums, counts = levelled.sum(axis=1), is_rated.sum(axis=1)
+    # A reversed rater would cancel the others' mean in a small panel, and get them flagged too.
+    against = np.where(is_rated, levelled - levelled.sum() / is_rated.sum(), 0)
+    is_sound = against.T @ np.sign(against).sum(axis=1) > 0
+    sound_sums, sound_counts = levelled @ is_sound, is_rated.astype(int) @ is_sound
     starts = np.searchsorted(cells.observer, np.arange(len(cells.observers) + 1))  # the cells are in their order
     observers = []
     for index, name in enumerate(cells.observers):
         rated, rows = np.flatnonzero(is_rated[:, index] & (counts > 1)), slice(*starts[index : index + 2])
         own, given, repeated = table[rated, index], cells.rating[rows], np.isfinite(again[rows])
         r = correlation(own, (sums[rated] - levelled[rated, index]) / (counts[rated] - 1))
+        peers = (sound_counts - is_sound[index])[rated]
+        sound = (sound_sums[rated] - is_sound[index] * levelled[rated, index]) / np.where(peers, peers, np.nan)
+        judged = r if (r_sound := correlation(own, sound)) is None else r_sound
         first, second = given[repeated], again[rows][repeated]
         flag: Literal["", "random", "reversed", "constant"] = ""
         if len(rated) >= _FEWEST_TO_JUDGE and not np.ptp(given):
             flag, r = "constant", None
-        elif len(rated) >= _FEWEST_TO_JUDGE and r is not None and r < LEAST_CORRELATION:
-            flag = "reversed" if r <= -LEAST_CORRELATION else "random"
+        elif len(rated) >= _FEWEST_TO_JUDGE and judged is not None and judged < LEAST_CORRELATION:
+            flag = "reversed" if judged <= -LEAST_CORRELATION else "random"
         spread = np.var(first + second) if len(first) > 2 else 0
         observers.append(
             Observer(

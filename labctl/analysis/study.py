@@ -22,7 +22,14 @@ def fit_sessions(
     study, edges = sessions[0].study, setup.study.analysis.level_edges
     scale = study["scale"]["low"], study["scale"]["high"]
     found = fit(
-        Material(*pool(sessions), scale, (edges[0], edges[1]) if edges else None, study["lights"]["lux"]), progress
+        Material(
+            *pool(sessions),
+            scale,
+            (edges[0], edges[1]) if edges else None,
+            study["lights"]["lux"],
+            setup.study.analysis.best,
+        ),
+        progress,
     )
     found.runs, found.left_out = {run.attrs["run"]: run.attrs["last_event"] for run in sessions}, left_out
     found.notes[:0] = _deviations(sessions, setup.study.analysis.exclude, left_out, float(np.mean(scale)))

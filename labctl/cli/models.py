@@ -1,7 +1,7 @@
 """From ratings to a model, and from a model to a lamp's score."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -9,12 +9,13 @@ from ..address import study_folder
 from ..errors import InputError
 from ..summaries import of_fit, of_reliability
 from .app import AsJson, command, show, show_rows, tell
-from .reading import expanded
+from .reading import Unit, expanded
 
 ScaleName = Annotated[str | None, typer.Option("--scale", metavar="NAME", help="One of a table's several scales.")]
 Exclude = Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave out an observer. Repeatable.")]
 Spectra = Annotated[list[Path] | None, typer.Option(metavar="S.csv", help="Named as the conditions.")]
 RatingsFile = Annotated[Path | None, typer.Option(metavar="R.csv", help="With --spectra, in place of a study.")]
+Best = Annotated[str | None, typer.Option(metavar="low|high", help="The scale's good end; as the ratings show.")]
 Ends = Annotated[tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="The rating scale's.")]
 Edges = Annotated[tuple[float, float] | None, typer.Option(metavar="A B", help="Between the three levels; thirds.")]
 
@@ -52,6 +53,8 @@ def fit(
     save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Write the default model, as JSON.")] = None,
     ends: Ends = None,
     level_edges: Edges = None,
+    best: Best = None,
+    unit: Unit = None,
     scale: ScaleName = None,
     exclude: Exclude = None,
     as_json: AsJson = False,
@@ -73,6 +76,8 @@ def fit(
             scale=scale,
             ends=ends,
             level_edges=level_edges,
+            best=cast(Any, best),
+            unit=unit,
             exclude=exclude or (),
             progress=lambda done, total: bars.update(task, completed=done, total=total),
         )
@@ -97,12 +102,16 @@ def report(
     pdf: Annotated[bool, typer.Option("--pdf", help="Save the figures as PDF, besides SVG.")] = False,
     ends: Ends = None,
     level_edges: Edges = None,
+    best: Best = None,
+    unit: Unit = None,
     scale: ScaleName = None,
     exclude: Exclude = None,
     as_json: AsJson = False,
 ) -> None:
     """Write the self-contained HTML report, with its figures and tables as files beside it."""
-    if not (out and spectra and ratings) and (out or spectra or ratings or ends or level_edges or scale or exclude):
+    if not (out and spectra and ratings) and (
+        out or spectra or ratings or ends or level_edges or best or unit or scale or exclude
+    ):
         raise InputError("A report of tables needs --spectra, --ratings and --out. A study's needs no option.")
     if not out:
         study_folder(context.obj)
@@ -111,6 +120,7 @@ def report(
     from ..study.folder import read_setup
 
     options: dict[str, Any] = {"ends": ends, "level_edges": level_edges, "scale": scale, "exclude": exclude or ()}
+    options |= {"best": best, "unit": unit}
     found = modelling.fit(spectra=expanded(spectra) if spectra else None, ratings=ratings, **options) if out else None
     path = modelling.write_report(found or context.obj, out, pdf=pdf)
     simulated = found.simulated if found else read_setup(context.obj).rig.simulated
@@ -120,20 +130,21 @@ def report(
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="From `fit --save`, or a fitted study's folder.")],
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="The lamps' spectra, in any format.")],
+    unit: Unit = None,
     as_json: AsJson = False,
 ) -> None:
     """Score lamps with a model, and rank those of like CCT."""
     from .. import modelling
 
     fitted = modelling.read_model(model)
-    rows = modelling.predict(fitted, expanded(files))
+    rows = modelling.predict(fitted, expanded(files), unit)
     if not as_json:
         rows.sort(key=lambda row: (row["group_k"] or float("inf"), row["rank"] or 0))
     columns = {"group_k": "d", "rank": "d", "score": ".2f", "low": ".2f", "high": ".2f", "level": ""}
     show_rows(rows, as_json, columns | {"cct_k": ".0f", "rf": ".0f", "rg": ".0f", "damage_mw_lm": ".3g"}, "outside")
     if not as_json:
         tell(
-            "Scores run from {:g} to {:g}, with 95% intervals".format(*fitted.scale)
+            f"Scores run from {fitted.scale[0]:g} to {fitted.scale[1]:g}, where {fitted.best} is good, with 95% intervals"
             + (f", at {fitted.lux:g} lx" if fitted.lux else "")
             + ". Each is against a reference of the lamp's own CCT, so compare lamps only within a group."
         )

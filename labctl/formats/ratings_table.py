@@ -15,15 +15,20 @@ from .sheets import Dialect
 from .spectra_table import is_grid, likely_nm
 from .tables import NoTableError, Table, is_true, log, read_table
 
+_words = str.split
 _KEYS = {
-    "observer": ("observer", "observer_id", "participant", "participant_id", "subject", "subject_id", "rater", "judge"),
-    "condition": ("condition", "condition_id", "light", "lamp", "stimulus", "sample", "target"),
-    "rating": ("rating", "score"),
-    "exhibit": ("exhibit", "painting"),
-    "scale": ("scale",),
+    "observer": _words("observer observer_id participant participant_id subject subject_id rater judge"),
+    "condition": _words("condition condition_id light lamp illuminant light_source stimulus sample target"),
+    "rating": _words("rating score"),
+    "exhibit": _words("exhibit painting artwork object scene"),
+    "scale": _words("scale question attribute"),
 }
-_NOT_RATINGS = ("", "age", "sex", "gender", "group", "date", "time", "session", "visit", "trial", "id", "index", "note")
-_SUMMARIES = ("mean", "average", "median", "sd", "total", "sum", "平均", "平均值", "合计")
+_OCCASIONS = _words("repeat rep repetition replicate presentation session visit day run block round trial date time")
+_NOT_RATINGS = ["", *_words("age sex gender group date time session visit trial id index no number note duration")]
+_NOT_RATINGS += _words("timestamp simulated cct duv rf rg ra cri lux")
+_AVERAGES = _words("mean average avg median 平均 平均值")
+_SUMMARIES = _AVERAGES + _words("sd std stdev total sum 合计 标准差")
+_MOST_LEVELS = 50
 _UNANSWERED = ("", "NA")
 """The second is R's."""
 
@@ -41,6 +46,8 @@ class RatingTable:
     skipped_lines: list[int]
     """Those with no rating, and those that `labctl export --all` marks as left out."""
     read_as: str
+    is_repeat: list[bool] | None = None
+    """Only where a `kind` column says so, as labctl's own exports do."""
 
 
 def read_ratings(
@@ -62,13 +69,14 @@ def read_ratings(
         raise InputError(f"{table.sheet.name} mixes simulated and real ratings. Give each kind its own file.")
     texts = {role: table.texts(key) for role, key in keys.items() if role != "rating"}
     labels: dict[str, list[str]] = {role: [] for role in texts}
-    ratings, skipped, left_out = [], [], table.texts("left_out")
+    ratings, rows, skipped, left_out = [], [], [], table.texts("left_out")
     for row, column, titled in _rating_cells(table, keys):
         line, cells = table.rows[row]
         if left_out[row] or cells[column] in _UNANSWERED:
             skipped.append(line)
             continue
         ratings.append(table.number(line, column, cells[column]))
+        rows.append(row)
         for role, found in labels.items():
             found.append(titled.get(role, texts[role][row]))
             if not found[-1] and role in ("observer", "condition"):
@@ -80,9 +88,56 @@ def read_ratings(
             "%s: %d are unrated or marked as left out, from %s on.", file.name, len(skipped), table.where(skipped[0])
         )
     labels = {role: _as_first_spelt(table, found) for role, found in labels.items()}
+    if keys["rating"]:
+        _check_long(table, keys, labels, rows)
+    else:
+        _check_ranges(table, labels["condition" if keys["observer"] else "observer"], ratings)
+    kinds = table.texts("kind")
     return RatingTable(
-        **labels, rating=np.array(ratings), simulated=table.is_simulated, skipped_lines=skipped, read_as=table.read_as
+        **labels,
+        rating=np.array(ratings),
+        simulated=table.is_simulated,
+        skipped_lines=skipped,
+        read_as=table.read_as,
+        is_repeat=[kinds[row] == "repeat" for row in rows]
+        if {kinds[row] for row in rows} == {"trial", "repeat"}
+        else None,
     )
+
+
+def _check_long(table: Table, keys: dict[str, str], labels: dict[str, list[str]], rows: list[int]) -> None:
+    """Rows that look like repeats may differ in a factor whose heading is not known."""
+    if renamed := [f"{key} is the {role}" for role, key in keys.items() if key not in ("", role)]:
+        log.info("%s: %s.", table.sheet.name, ", ".join(renamed))
+    if summaries := {
+        label for role in ("observer", "condition") for label in {*labels[role]} if heading(label) in _AVERAGES
+    }:
+        raise InputError(f"{table.sheet.name} has rows for {min(summaries)!r} among its ratings. Remove them.")
+    cells = [*zip(*labels.values(), strict=True)]
+    if (count := len(set(cells))) > 0.75 * len(cells) or (keys["exhibit"] and "kind" in table.header):
+        return
+    for column, key in enumerate(table.header):
+        if key and key not in keys.values() and key.partition("_")[0] not in (*_OCCASIONS, "kind"):
+            texts = table.column(column)
+            levels = [texts[row] for row in rows]
+            if (
+                len({*levels}) <= min(_MOST_LEVELS, len(cells) / 4)
+                and len({*zip(cells, levels, strict=True)}) > 1.9 * count
+            ):
+                raise InputError(
+                    f"{table.sheet.name}: many rows differ only in {table.titles[column]!r}. "
+                    "Head that column exhibit, scale, condition or repeat, whichever it is."
+                )
+
+
+def _check_ranges(table: Table, columns: list[str], ratings: list[float]) -> None:
+    """A grid's column may hold an age or a CCT under any heading."""
+    values, is_in = np.abs(ratings), np.array(columns) == (title := columns[np.abs(ratings).argmax()])
+    if not is_in.all() and np.median(values[is_in]) > max(1.5 * values[~is_in].max(), 12):
+        raise InputError(
+            f"{table.sheet.name}: column {title!r} is far beyond the others, and so seems to hold no ratings. "
+            "Remove it or, if it does, give each rating a row of its own."
+        )
 
 
 def _as_first_spelt(table: Table, labels: list[str]) -> list[str]:
@@ -123,12 +178,22 @@ def _rating_cells(table: Table, keys: dict[str, str]) -> Iterator[tuple[int, int
                 "conditions. Head its columns observer, condition and rating."
             )
     role = "condition" if keys["observer"] else "observer"
-    columns = [
-        c for c, key in enumerate(table.header) if key not in (*keys.values(), *_NOT_RATINGS, *_SUMMARIES, "simulated")
-    ]
+    others = [c for c, key in enumerate(table.header) if key not in keys.values() or not key]
+    columns = [c for c in others if not _is_among(table.header[c], _NOT_RATINGS + _SUMMARIES)]
+    if passed_over := [
+        table.titles[c] for c in others if c not in columns and table.header[c] not in ("", "simulated")
+    ]:
+        log.warning("%s: these are not taken for ratings: %s.", table.sheet.name, ", ".join(passed_over))
     if len({table.titles[column] for column in columns}) < len(columns):
         raise InputError(f"{table.sheet.name} has two columns for one {role}. Give each rating a row of its own.")
     log.info("%s: each of %d columns is taken as one %s.", table.sheet.name, len(columns), role)
     for row, label in enumerate(table.texts(keys["observer"] or keys["condition"])):
-        if heading(label) not in _SUMMARIES:
+        if _is_among(heading(label), _SUMMARIES):
+            log.warning("%s: row %r is not taken for ratings.", table.sheet.name, label)
+        else:
             yield from ((row, column, {role: table.unguarded(table.titles[column])}) for column in columns)
+
+
+def _is_among(key: str, words: list[str]) -> bool:
+    """By its first word. With a number, as in "Group 1" or "Rf 90", it is a name."""
+    return key.partition("_")[0] in words and not any(map(str.isdigit, key))

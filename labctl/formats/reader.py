@@ -49,7 +49,7 @@ def read_batches(
     """In the file's order, split where the wavelengths, the unit or the conditions change."""
     given, found = given_unit(unit), find_all(path, dialect)
     with naming(path):
-        units = [agreed(each.unit, given) for each in found]
+        units = [agreed(each, given) for each in _stated_units(found, given)]
         if reflectances:
             if lights := [each for each in units if each.kind not in (None, "reflectance")]:
                 raise InputError(f"it says {lights[0].words}, and so holds lights. Give reflectances.")
@@ -58,6 +58,19 @@ def read_batches(
             scale = _scale_of(max(each.values.max() for each in unscaled))
             units = [scale if each == REFLECTANCE else each for each in units]
         return [in_si(each.spectra, unit) for each, unit in zip(found, units, strict=True)]
+
+
+def _stated_units(found: list[Found], given: Unit) -> list[Unit]:
+    """Under a heading of percent, Excel shows 50% and stores 0.5."""
+    in_percent = [each.spectra for each in found if each.unit == PERCENT and each.spectra.read_as.startswith("a table")]
+    if not in_percent or max(each.values.max() for each in in_percent) > _SURELY_A_FRACTION:
+        return [each.unit for each in found]
+    if given not in (PERCENT, FRACTION):
+        raise InputError(
+            "it says percent, and no value is over 1.2, as when Excel formats fractions as percentages. "
+            "Give the unit as fraction or, for blacks, as percent."
+        )
+    return [REFLECTANCE if each.unit == PERCENT else each.unit for each in found]
 
 
 def read_reflectances(path: Path, unit: str | None = None, dialect: Dialect = ANY_DIALECT) -> list[Reflectance]:

@@ -54,8 +54,8 @@ def read_samples(
 
 
 def _keys(cells: list[str]) -> list[str]:
-    """ "CIE L*", "LAB_L" and "Lstar" are l."""
-    return [re.sub(r"^(?:cie_?)?(?:lab_)?([lab])(?:_?star)?$", r"\1", heading(cell)) for cell in cells]
+    """ "CIE L*", "LAB_L", "L*(D65)" and "Lstar" are l."""
+    return [re.sub(r"^(?:cie_?)?(?:lab_)?([lab])(?:_?star)?(?:_d65)?$", r"\1", heading(cell)) for cell in cells]
 
 
 def _read_lab(path: Path, dialect: Dialect) -> Samples:

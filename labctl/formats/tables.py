@@ -243,8 +243,11 @@ def table_of(
 ) -> Table:
     """Each record is brought to the titles' width. One that may have lost a number is refused."""
     width, records, remarks, short, units = len(titles), list[Record](), [*remarks], [], [""] * len(titles)
+    commented = []
     for line, record in body:
         if _is_comment(sheet, record, width):
+            if record.count("\t") + 1 == width > 1 and _has_number(record):
+                commented.append(line)
             remarks.append((line, record))
             continue
         if titles[0] and record.startswith(titles[0]) and cells_of(record) == titles:
@@ -259,6 +262,10 @@ def table_of(
         elif count < width:
             short.append((line, count))
         records.append((line, record + "\t" * (width - count)))
+    if commented:
+        log.warning(
+            "%s: %d rows start with '# ', from line %d on, and are left out.", sheet.name, len(commented), commented[0]
+        )
     if records and all(map(_UNIT.fullmatch, cells := [cell.strip() for cell in records[0][1].split("\t")])):
         units, records = cells, records[1:]
     records = without_total(sheet, records)

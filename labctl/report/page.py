@@ -1,6 +1,7 @@
 """Gathers a study's runs, or a fit of anyone's tables, into the report and its parts."""
 
 import base64
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -87,7 +88,7 @@ class _Page:
 
 
 def _is_ours(file: Path) -> bool:
-    return file.suffix in (".svg", ".pdf", ".csv") and file.stem.rstrip("-0123456789") in _PARTS
+    return file.suffix in (".svg", ".pdf", ".csv") and re.sub(r"(?<=^colour-vectors)-\d$", "", file.stem) in _PARTS
 
 
 _PARTS = {"spectra", "targets", "plane", "colour-vectors", "ratings", "observers", "loadings", "predicted", "models"}
@@ -178,7 +179,9 @@ def parts_beside(path: Path) -> Path:
 
 def write_fit_report(fit: Fit, path: Path, *, pdf: bool = False) -> None:
     parts, page, spectra = parts_beside(path), _Page(path.stem, fit.simulated, _formats(pdf)), fit.material.spectra
-    whites_k = [group_k(each) if each == each else 0 for each in metrics(GRID_NM, spectra, None).cct_k.tolist()]
+    cct_k = np.nan_to_num(metrics(GRID_NM, spectra, None).cct_k)
+    groups = np.array([group_k(each) if each else 0 for each in cct_k])
+    whites_k = [round(cct_k[groups == each].mean(), -1) for each in groups]
     with canvas.style():
         page.draw_vectors([*fit.scores], spectra)
         page.add_ratings(Rated(fit, fit.material, np.array(whites_k)))

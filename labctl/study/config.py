@@ -163,6 +163,7 @@ class Scale(Settings):
 
 class Analysis(Settings):
     exclude: list[str] = Field([], description="Observers whose ratings are kept, and not analysed")
+    best: Literal["low", "high"] | None = Field(None, description="The scale's good end; as the ratings show if absent")
     level_edges: Range | None = Field(None, description="Between low, medium and high; thirds of the scale if absent")
 
 
