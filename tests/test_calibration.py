@@ -94,6 +94,7 @@ def test_room_light_that_changes_is_not_taken_for_the_lamps(folder, changes, out
         assert "room's light keeps changing" in ended["message"]
 
 
+@pytest.mark.thorough
 def test_a_table_from_another_unit_and_distance_is_tuned_and_run(tuned, tmp_path):
     table = next((tuned / "runs").glob("*calibrate")) / "test-lamp.csv"
     set_keys(tuned / "rig.toml", lamp_scale=0.65, seed=5)

@@ -326,6 +326,7 @@ def test_a_rig_that_could_light_the_wrong_thing_is_refused(study, tables, messag
         read_rig(write_rig(study, **tables))
 
 
+@pytest.mark.thorough
 def test_an_owner_probes_one_real_port_records_it_and_cannot_take_a_simulator_for_real(study, tmp_path):
     write_rig(study, **rigs.meter("specbos 1211"), **I5)
     line = [sys.executable, "-m", "labctl", "-C", study, "simulate", "--json"]

@@ -327,16 +327,18 @@ def test_a_quick_resume_skips_no_warm_up_or_check_that_was_still_due(tuned, monk
     assert labctl.load(tuned / RUN_A).tables["checks"]["when"].tolist()[-14:] == ["before"] * 7 + ["after"] * 7
 
 
+@pytest.mark.thorough
 def test_a_visit_is_resumed_before_a_pilot_and_never_into_a_taken_place(tuned):
     break_off(tuned, lambda event: event.get("phase") == "warm_up", "early")
     stop_at(4)(tuned)
     stop_at(2)(tuned, pilot=True)
     assert resumed(tuned).items() >= {"run": RUN_A[5:].replace("0004", "0005"), "pilot": False}.items()
     assert resumed(tuned)["pilot"]
-    with pytest.raises(InputError, match="another observer has taken its order"):
+    with pytest.raises(InputError, match="another observer has taken its place"):
         resumed(tuned, observer="early")
 
 
+@pytest.mark.thorough
 def test_the_resume_command_finds_the_session_or_asks_which(tuned):
     assert "No session or sweep" in run_labctl(tuned, "resume").stderr
     for observer in "AB":

@@ -199,6 +199,7 @@ def test_a_studys_aim_lowers_its_damage(tuned):
     assert damages[1] < 0.97 * damages[0]
 
 
+@pytest.mark.thorough
 def test_a_lamp_too_bright_for_its_steps_is_cured_by_the_filter_that_is_named(study):
     set_keys(study / "rig.toml", lamp_scale=40)
     with pytest.raises(AssertionError, match="neutral filter of density") as refusal:

@@ -45,6 +45,7 @@ def light_up(study, client, bench, *command):
     return process if command else None
 
 
+@pytest.mark.thorough
 def test_a_rehearsed_folder_becomes_a_real_study(rated):
     with real_rig(rated) as bench, labctl.connect(rated) as client:
         with pytest.raises(InputError, match="real rig has no calibration"):

@@ -83,6 +83,7 @@ def test_one_light_over_time_keeps_its_interval_and_shows_the_warm_up(folder):
 
 
 @pytest.mark.parametrize("name", ODD_LAMPS)
+@pytest.mark.thorough
 def test_odd_lamps_are_calibrated_and_tuned_to_a_grid_of_targets(folder, name):
     edit(sweep_study(folder, ODD_LAMPS[name]) / "study.toml", "[2700, 4000, 6500]", "[2700, 5000]")
 
@@ -131,6 +132,7 @@ def test_a_saved_design_keeps_its_warning_in_a_sweep(folder):
     assert len(result["unreachable"]) == 1
 
 
+@pytest.mark.thorough
 def test_stray_readings_do_not_fail_targets(folder):
     set_keys(sweep_study(folder) / "rig.toml", meter_glitches=0.05)
     do_jobs(folder, "calibrate")

@@ -144,7 +144,8 @@ def predict(
     show_rows(rows, as_json, columns | {"cct_k": ".0f", "rf": ".0f", "rg": ".0f", "damage_mw_lm": ".3g"}, "outside")
     if not as_json:
         tell(
-            f"Scores run from {fitted.scale[0]:g} to {fitted.scale[1]:g}, where {fitted.best} is good, with 95% intervals"
+            "Scores run from {:g} to {:g}".format(*fitted.scale)
+            + f", where {fitted.best} is good, with 95% intervals"
             + (f", at {fitted.lux:g} lx" if fitted.lux else "")
             + ". Each is against a reference of the lamp's own CCT, so compare lamps only within a group."
         )
