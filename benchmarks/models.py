@@ -17,7 +17,7 @@ import labctl
 from labctl.spectrum import GRID_NM
 from labctl.study.folder import create
 
-DESIGNS, STUDIES_A_DESIGN, OBSERVERS, EXHIBITS = 3, 6, 34, 4
+DESIGNS, STUDIES_A_DESIGN, OBSERVERS, EXHIBITS = 10, 3, 34, 4
 
 
 def table_of(true_scores, rng, observers=OBSERVERS):
