@@ -101,7 +101,11 @@ def of_reliability(found: Json) -> Iterator[str]:
 def _figures(found: Json) -> Iterator[str]:
     yield "Observers: {observers}. Scored ratings: {trials:,}. Conditions: {conditions}.".format(**found)
     lines = {
-        "Between observers": {"alpha": "alpha {:.3f}", "icc2_1": "ICC(2,1) {:.3f}", "icc2_k": "ICC(2,k) {:.3f}"}
+        "Between observers": {
+            "alpha": "Cronbach's alpha {:.3f}",
+            "icc2_1": "ICC(2,1) {:.3f}",
+            "icc2_k": "ICC(2,k) {:.3f}",
+        }
         | {"stress_between": "STRESS {:.1f}"},
         "Within observers": {"alpha_within": "alpha {:.3f}", "stress_within": "STRESS {:.1f}"}
         | {"repeatability": "SD of one rating {:.2f}"},

@@ -58,7 +58,9 @@ class Broker:
             subprocess.run(["mosquitto_passwd", "-b", "-c", self.folder / "users", USERNAME, PASSWORD], check=True)
             lines += [f"{key} {self.folder / 'broker.pem'}" for key in ("certfile", "keyfile")]
             lines += [f"password_file {self.folder / 'users'}"]
-        (self.folder / "mosquitto.conf").write_text("\n".join([*lines, "max_queued_messages 0", "set_tcp_nodelay true", ""]), encoding="utf-8")
+        (self.folder / "mosquitto.conf").write_text(
+            "\n".join([*lines, "max_queued_messages 0", "set_tcp_nodelay true", ""]), encoding="utf-8"
+        )
         return ["mosquitto", "-c", self.folder / "mosquitto.conf"]
 
     def __enter__(self):
