@@ -72,7 +72,7 @@ def test_a_grid_of_ratings_is_read_either_way_without_its_means(saved):
 
 
 def test_an_observer_is_one_in_any_letter_case(saved, caplog):
-    assert labctl.read_ratings(saved("observer,condition,rating\nP1,a,1\np1,b,2")).observer == ["P1", "P1"]
+    assert labctl.read_ratings(saved("observer,condition,rating\nP1,a,1\np1,b,2\nP1.,c,3")).observer == ["P1"] * 3
     assert "'p1' is taken to be 'P1'" in caplog.text
 
 

@@ -143,7 +143,10 @@ def _check_ranges(table: Table, columns: list[str], ratings: list[float]) -> Non
 def _as_first_spelt(table: Table, labels: list[str]) -> list[str]:
     """P01 and p01 are one observer, as they are in a study."""
     firsts: dict[str, str] = {}
-    spelt = {label: firsts.setdefault(normalize("NFKC", label).casefold(), label) for label in dict.fromkeys(labels)}
+    spelt = {
+        label: firsts.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)
+        for label in dict.fromkeys(labels)
+    }
     for label, first in spelt.items():
         if label != first:
             log.warning("%s: %r is taken to be %r.", table.sheet.name, label, first)

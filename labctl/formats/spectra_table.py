@@ -25,7 +25,7 @@ _WIDEST_USUAL_STEP_NM = 50
 _CONDITION_KEYS = ("specular", "aperture", "uv")
 _WEIGHT_KEY = "colour_weight"  # a plain "weight" may be a sample's mass
 _NUMBERING = re.compile(r"(?<=[^\W\d]{2})([ _]?\d)\d+\b")
-_UNIT_IN_NAME = re.compile(r"\s*[(\[](%|\w?W\b.*nm.*)[)\]]$")
+_UNIT_IN_NAME = re.compile(r"\s*[(\[\uff08](%|\w?W\b.*nm.*)[)\]\uff09]$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class SpectraTable:
         if table.separator == " ":
             remarks = remarks.replace("\t", " ")
         stem = table.path.stem + f" {table.sheet.dialect.sheet}" * bool(table.sheet.dialect.sheet)
-        names = [_UNIT_IN_NAME.sub("", name) if name.endswith((")", "]")) else name for name in self.names]
+        names = [_UNIT_IN_NAME.sub("", name) if name.endswith((")", "]", "\uff09")) else name for name in self.names]
         names = [name or stem + f" {number}" * (count > 1) for number, name in enumerate(names, 1)]
         simulated = any(marks := {*map(is_true, {*self.facts.get("simulated", ())})})
         if len(marks) > 1:
