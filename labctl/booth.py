@@ -11,7 +11,7 @@ from .errors import InputError
 from .records.events import Answer, AnswerRejected, Event, Phase
 from .records.recorder import Recorder
 from .roles import Observer, Question
-from .study.config import Scale
+from .study.scale import Scale
 
 if TYPE_CHECKING:
     from .voice import Voice

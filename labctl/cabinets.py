@@ -94,7 +94,7 @@ class Cabinets:
     def check(self, name: CabinetName, drives: Drives, ceiling_lux: float | None) -> None:
         """Refuse what the lamp or an exhibit cannot take."""
         lux = self._exposure(name, drives).lux
-        if self._calibration and any(drives) and (name, drives) not in self._measured:
+        if self._calibration and name in self._ramps and any(drives) and (name, drives) not in self._measured:
             lux = _UNMEASURED_MARGIN * lux + self._calibration.lamps[name].room_lux
         if ceiling_lux is not None and math.isnan(lux):
             raise RefusedLightError(f"The {name} lamp has no calibration, so its cabinet must be confirmed empty.")
@@ -113,7 +113,7 @@ class Cabinets:
         is_whole = len(drives) == lamp.channels and all(issubclass(kind, Integral) for kind in set(map(type, drives)))
         if not is_whole or min(drives) < 0 or max(drives) > lamp.max_drive:
             raise RefusedLightError(f"The {name} lamp takes {lamp.channels} whole drives of 0-{lamp.max_drive}.")
-        if self._calibration is None:
+        if name not in self._ramps:
             return Exposure(*[np.nan if any(drives) else 0.0] * 2)
         return self._ramps[name].exposure(drives)
 

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from .clock import Clock
 from .records.events import Prompt
-from .study.config import Scale
+from .study.scale import Scale
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,8 @@ class Question:
     condition: str
     scale: Scale
     window_s: float
+    colours: tuple[tuple[float, float, float], ...] = ()
+    """The CIELAB of the samples in view. A study of lights has none."""
 
 
 class Observer(Protocol):

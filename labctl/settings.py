@@ -5,9 +5,9 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from .errors import InputError
@@ -23,6 +23,15 @@ _LOGIN = re.compile(r"://[^\s/:@]*:\S*@")
 _BROKER_TABLE = re.compile(
     r"""(?mi)^[ \t]*\[[ \t"']*mqtt\b.*\n?(^(?![ \t]*\[).*\n?)*|^[ \t#]*\[mqtt\].*\n?(^[ \t]*#.*\n?)*"""
 )
+
+
+def _printable(name: str) -> str:
+    if not name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
+        raise ValueError("should be one line of text.")
+    return name
+
+
+Name = Annotated[str, Field(max_length=100), AfterValidator(_printable)]
 
 
 class Settings(BaseModel):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from labctl.errors import InputError
-from labctl.instruments import CABINETS, OTHER_CABINET, CabinetName, Drives
+from labctl.instruments import OTHER_CABINET, CabinetName, Drives
 from labctl.job import Job, Plan, Request
 from labctl.light import aims, conditions, design, reach, region, starts, tables, white
 from labctl.light.lamp import Lamp
@@ -16,16 +16,17 @@ from labctl.records.events import ADAPTATION_LIGHT, Light, Role
 from labctl.records.ledger import POOLING_LIMIT, Ledger
 from labctl.records.revisions import Calibration, Design, LampCalibration
 from labctl.spectrum import GRID_NM, Floats, Ints
-from labctl.study.config import Lights, ListedLight, Procedure
+from labctl.study.config import Lights, ListedLight
 from labctl.study.folder import Setup
+from labctl.study.procedure import Procedure
 from labctl.study.schedule import reference_name, seeded
 
 _FINE_DRIVE = 400  # a white with a drive above it has steps to spare
 
 
 def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
-    settings = setup.study.require_lights()
-    calibration, previous = ledger.calibration(*CABINETS), ledger.latest(Design)
+    settings = setup.study.require_lighting()
+    calibration, previous = ledger.calibration(*setup.study.cabinets), ledger.latest(Design)
     if previous and ledger.places(previous) and not setup.rig.simulated:
         raise InputError(
             f"Observers have rated the lights of design {previous.id}, so their spectra are frozen. "
@@ -43,7 +44,7 @@ async def _design(settings: Lights, calibration: Calibration, job: Job) -> dict[
         await job.progress(len(earlier), settings.count, f"{cct_k} K")
         found, regions[cct_k] = await job.compute(_lights_at, cct_k, calibration, settings, tolerance, earlier)
         lights += found
-    lights += await job.compute(_adaptation_lights, calibration, settings, tolerance)
+    lights += await job.compute(_adaptation_lights, calibration, settings, tolerance, job.setup.study.cabinets)
     lights += await job.compute(_twins, lights, calibration, job.setup.study.session, tolerance)
     await job.progress(settings.count, settings.count, "designed")
     await job.keep(
@@ -153,10 +154,10 @@ def _like(lamp: Lamp, goal: Goal, wanted: Floats) -> tuple[Drives, str]:
     return tuple(found.drives.tolist()), problem if apart > POOLING_LIMIT or found.miss > 1 else ""
 
 
-def _adaptation_lights(calibration: Calibration, settings: Lights, tolerance: Tolerance) -> list[Light]:
+def _adaptation_lights(calibration: Calibration, settings: Lights, tolerance: Tolerance, cabinets: tuple[CabinetName, ...]) -> list[Light]:
     (cct_k,), (duv,) = white.cct_duv(tables.illuminant("D65")[None], settings.observer_deg)
     target = Target(cct_k=round(cct_k), duv=round(duv, 5), lux=settings.lux, observer_deg=settings.observer_deg)
-    return [_faithful(ADAPTATION_LIGHT, cabinet, "adaptation", target, calibration, tolerance) for cabinet in CABINETS]
+    return [_faithful(ADAPTATION_LIGHT, cabinet, "adaptation", target, calibration, tolerance) for cabinet in cabinets]
 
 
 def _twins(lights: list[Light], calibration: Calibration, plan: Procedure, tolerance: Tolerance) -> list[Light]:

@@ -6,8 +6,7 @@ from pydantic import Field, model_validator
 
 from labctl.instruments import CabinetName
 from labctl.light.targets import Aim, Cct, Duv, Lux, Rf, Rg
-from labctl.settings import Settings
-from labctl.study.config import Name
+from labctl.settings import Name, Settings
 
 SweepKind = Literal["ramps", "drives", "targets", "list", "random", "time"]
 Drive = Annotated[int, Field(ge=0)]

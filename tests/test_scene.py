@@ -8,7 +8,7 @@ from helpers import by_colour_science
 
 from labctl.roles import Question
 from labctl.spectrum import GRID_NM
-from labctl.study.config import Scale
+from labctl.study.scale import Scale
 from labctl.study.folder import read_rig
 from labctl_simulators.bench import SimulatedBench
 from labctl_simulators.emitters import CUBE

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PlainValidator
 
 from ..instruments import CabinetName, Drives
 from ..light.targets import Target, Tolerance
@@ -53,6 +53,16 @@ class TunedLight(Light):
     confirmations: int
     values: dict[str, float]
     uncertainties: dict[str, float]
+
+
+class ShownSample(Stored):
+    name: str
+    lab: tuple[float, float, float]
+    """The library's, when the stimuli were drawn."""
+    srgb: str
+    out_of_gamut: bool
+    """Whether `srgb` had to be clipped."""
+    photograph_sha256: str = ""
 
 
 class RunStarted(Event):
@@ -168,6 +178,30 @@ class LightsPinned(Event):
     lights: list[TunedLight]
 
 
+class StimuliPinned(Event):
+    type: Literal["stimuli"] = "stimuli"
+    samples: list[ShownSample]
+    conditions: dict[str, tuple[str, ...]]
+    """By name, the one or two samples of each."""
+
+
+class Display(Stored):
+    """The pad's screen, as its browser reports it."""
+
+    width_px: int = Field(ge=0, le=10**6)
+    height_px: int = Field(ge=0, le=10**6)
+    pixel_ratio: float = Field(gt=0, le=100)
+    colour_bits: int = Field(ge=0, le=1000)
+    gamut: Literal["below sRGB", "sRGB", "P3", "Rec. 2020"]
+    browser: str = Field(max_length=300)
+
+
+class DisplaySeen(Display, Event):
+    """The first time in a job that it has drawn a stimulus."""
+
+    type: Literal["display"] = "display"
+
+
 class SweepPlanned(Event):
     """Every point of a sweep. A resumed sweep follows this, whatever study.toml says by then.
 
@@ -271,10 +305,12 @@ class Phase(Event):
     late: bool
     cue: str = ""
     """What the observer was told."""
+    self_paced: bool = False
+    """It lasts until it is answered, and `duration_s` is an estimate."""
 
 
 class Shown(Event):
-    """The two measured lights of a step."""
+    """A step's stimulus is in place, under these measured lights."""
 
     type: Literal["shown"] = "shown"
     step: int

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..instruments import CabinetName
 from ..study.folder import Setup
 from .journal import Journal, as_rows
-from .revisions import Calibration, Design, Dose, Entry, Filled, PlaceTaken, RunNumbered, Tuning
+from .revisions import Calibration, Design, Dose, Entry, Filled, PlaceTaken, RunNumbered, StimulusSet, Tuning
 
 LEDGER_FILE = "ledger.sqlite"
 POOLING_LIMIT = 0.05
@@ -53,8 +53,8 @@ class Ledger:
         filled = self.latest(Filled)
         return filled.exhibit if filled else None
 
-    def places(self, design: Design) -> list[PlaceTaken]:
-        return [place for place in self.entries(PlaceTaken) if place.design_id == design.id]
+    def places(self, design: Design | StimulusSet) -> list[PlaceTaken]:
+        return [place for place in self.entries(PlaceTaken) if design.id in (place.design_id, place.stimuli_id)]
 
     def frozen(self, design: Design) -> Tuning | None:
         """The lights that the design's first observer saw."""
@@ -80,7 +80,7 @@ class Ledger:
         return calibration
 
     def design(self) -> Design:
-        lights, design = self._study.require_lights(), self.latest(Design)
+        lights, design = self._study.require_lighting(), self.latest(Design)
         if design is None:
             raise InputError("No lights are designed yet. Run `labctl design`.")
         is_frozen = bool(self.places(design))
@@ -88,7 +88,8 @@ class Ledger:
         advice = "Run `labctl design`." if can_redo else "Undo that change: observers have rated those lights."
         if design.settings != lights:
             changed = ", ".join(key for key, value in design.settings if getattr(lights, key) != value)
-            raise InputError(f"[lights] in study.toml has changed since design {design.id} ({changed}). {advice}")
+            table = "[stimuli]" if self._study.stimuli else "[lights]"
+            raise InputError(f"{table} in study.toml has changed since design {design.id} ({changed}). {advice}")
         doubled = {light.name for light in design.lights if light.role in self._study.session.roles_on_both_lamps}
         if doubled - {light.name for light in design.lights if light.role == "twin"}:
             raise InputError(f"swap_sides or catch_trials needs lights that design {design.id} lacks. {advice}")

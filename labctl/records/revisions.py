@@ -8,7 +8,8 @@ from ..instruments import CabinetName
 from ..light.targets import Tolerance
 from ..study.config import Lights
 from ..study.rig import Stamp
-from .events import Array, Event, Light, Stored, TunedLight
+from ..study.stimuli import Differential, Stimuli
+from .events import Array, Event, Light, ShownSample, Stored, TunedLight
 
 if TYPE_CHECKING:
     from ..light.lamp import Lamp
@@ -89,6 +90,16 @@ class Tuning(Revision):
     lights: list[TunedLight]
 
 
+class StimulusSet(Revision):
+    """Its ID is a digest of what is shown and asked. It is kept with its first scored rating."""
+
+    type: Literal["stimulus_set"] = "stimulus_set"
+    settings: Stimuli
+    scales: list[Differential]
+    samples: list[ShownSample]
+    conditions: dict[str, tuple[str, ...]]
+
+
 class RunNumbered(Entry):
     """Keeps a number taken even when its run's folder is gone."""
 
@@ -101,8 +112,9 @@ class PlaceTaken(Entry):
 
     type: Literal["place_taken"] = "place_taken"
     run_number: int
-    design_id: str
-    tuning_id: str
+    design_id: str = ""
+    tuning_id: str = ""
+    stimuli_id: str = ""
 
 
 class Filled(Entry):

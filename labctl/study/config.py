@@ -1,4 +1,4 @@
-"""study.toml: the lights, the procedure and the scale."""
+"""study.toml as a whole, with its lights and exhibits."""
 
 import re
 from functools import cache
@@ -8,9 +8,14 @@ from pydantic import AfterValidator, Field, create_model, model_validator
 
 from .. import plugins
 from ..errors import InputError
+from ..instruments import CABINETS, CabinetName
 from ..light.tables import ObserverDeg
 from ..light.targets import Aim, Tolerance
+from ..settings import Name as Name
 from ..settings import Settings, SettingsT, name_unknown
+from .procedure import NOT_SEMANTIC, SEMANTIC_DEFAULTS, Procedure
+from .scale import Scale
+from .stimuli import Differential, Stimuli
 
 CEILING_MARGIN = 1.1
 """Leaves room for a light's tolerance, and for its drift after tuning."""
@@ -22,17 +27,7 @@ def _rising(ends: list[float]) -> list[float]:
     return ends
 
 
-def _printable(name: str) -> str:
-    if not name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
-        raise ValueError("should be one line of text.")
-    return name
-
-
 Range = Annotated[list[float], AfterValidator(_rising)]
-Name = Annotated[str, Field(max_length=100), AfterValidator(_printable)]
-Seconds = Annotated[float, Field(ge=0, le=7200)]
-PositiveSeconds = Annotated[float, Field(gt=0, le=600)]
-TrialPhase = Literal["rest", "adapt", "view", "rate"]
 
 
 class ListedLight(Settings):
@@ -44,7 +39,7 @@ class ListedLight(Settings):
 
 
 class Lights(Settings):
-    cct_k: list[Annotated[int, Field(ge=2000, le=10000)]] = Field(min_length=1, max_length=20)
+    cct_k: list[Annotated[int, Field(ge=2000, le=10000)]] = Field(max_length=20)
     per_cct: int = Field(ge=0, le=100)
     lux: float = Field(gt=0, le=100_000)
     duv: float = Field(0, ge=-0.02, le=0.02)
@@ -74,93 +69,6 @@ class Lights(Settings):
         return self
 
 
-class Procedure(Settings):
-    conditions_each: int | None = Field(None, ge=2, description="That an observer rates, anchors included; or all")
-    anchors: int = Field(4, ge=1, description="Conditions in every observer's part, which tie the parts together")
-    exhibits_each: int | None = Field(None, ge=1, description="That an observer sees; or all")
-    adaptation_s: Seconds = 900
-    preview_s: Seconds = 5
-    practice_trials: int = Field(3, ge=0, le=100)
-    repeats: int = Field(4, ge=0)
-    catch_trials: int = Field(0, ge=0, le=100)
-    block_size: int = Field(26, ge=1)
-    phases: list[TrialPhase] = Field(["rest", "view", "rate"], max_length=10)
-    rest_s: PositiveSeconds = 5
-    switch_after_s: Seconds = 1
-    adapt_s: PositiveSeconds = 5
-    view_s: PositiveSeconds = 15
-    rate_s: PositiveSeconds = 5
-    block_break_s: Seconds = 120
-    exhibit_break_s: Seconds = 300
-    recovery_check: str = Field(
-        "Ask whether the observer sees any after-image, and wait until it has gone.", max_length=300
-    )
-    exhibit_order: Literal["latin_square", "random", "listed"] = "latin_square"
-    swap_copies: bool = True
-    swap_sides: bool = False
-    voice: bool = True
-    measured_check: bool = True
-    pause_after_misses: int = Field(3, ge=0)
-    readapt_after_s: Seconds = 600
-    seed: int = Field(1, ge=0)
-
-    @property
-    def roles_on_both_lamps(self) -> list[str]:
-        return ["reference"] * bool(self.swap_sides or self.catch_trials) + ["condition"] * self.swap_sides
-
-    def duration_s(self, phase: TrialPhase) -> float:
-        return float(getattr(self, f"{phase}_s"))
-
-    def check_fits(self, conditions: int, exhibits: int) -> None:
-        each = self.conditions_each or conditions
-        if each > conditions:
-            raise ValueError(f"session.conditions_each is more than the {conditions} conditions. Lower it.")
-        if (self.exhibits_each or 0) > exhibits:
-            raise ValueError(f"session.exhibits_each is more than the {exhibits} exhibits. Lower it.")
-        if self.repeats > each:
-            raise ValueError(f"session.repeats is more than the {each} conditions that an observer rates. Lower it.")
-        if self.anchors >= each < conditions:
-            raise ValueError(
-                f"session.anchors = {self.anchors} fills each observer's {each} conditions, so the rest would never "
-                "be rated. Lower anchors, or raise conditions_each."
-            )
-
-    @model_validator(mode="after")
-    def _makes_a_trial(self) -> Self:
-        if "view" not in self.phases or self.phases[-1] != "rate" or self.phases.count("rate") > 1:
-            raise ValueError('phases needs a "view", and one "rate" at its end, like ["rest", "view", "rate"].')
-        if self.phases[0] == "rest" and self.switch_after_s >= self.rest_s:
-            raise ValueError("the lights must switch while the eyes are shut. Set switch_after_s below rest_s.")
-        return self
-
-
-class Scale(Settings):
-    question: Name = "How alike are the two paintings' colours?"
-    low: float = 0
-    high: float = 10
-    step: float = Field(0, ge=0)
-    """0 for a continuous scale."""
-    low_label: Name = "very different"
-    high_label: Name = "identical"
-
-    def nearest(self, rating: float) -> float:
-        return round(self.low + self.step * round((rating - self.low) / self.step) if self.step else rating, 9)
-
-    def refusal(self, rating: float) -> str:
-        """Why the scale has no such rating; empty if it has."""
-        if not self.low <= rating <= self.high:
-            return f"{rating:g} is outside the scale of {self.low:g} to {self.high:g}"
-        return f"{rating:g} is between the scale's steps of {self.step:g}" * (abs(self.nearest(rating) - rating) > 1e-6)
-
-    @model_validator(mode="after")
-    def _rises(self) -> Self:
-        if self.low >= self.high:
-            raise ValueError("low should be below high.")
-        if self.refusal(self.high):
-            raise ValueError("whole steps from low do not reach high. Change step, or make it 0 for any rating.")
-        return self
-
-
 class Analysis(Settings):
     exclude: list[str] = Field([], description="Observers whose ratings are kept, and not analysed")
     best: Literal["low", "high"] | None = Field(None, description="The scale's good end; as the ratings show if absent")
@@ -179,7 +87,9 @@ class Study(Settings):
     name: Name
     observers: int = Field(34, ge=1, le=10_000, description="As planned. `labctl plan` starts from it.")
     lights: Lights | None = None
-    """None for a study with no observers."""
+    stimuli: Stimuli | None = None
+    """Observers rate either lights or these. A study with no observers has neither."""
+    scales: list[Differential] = Field([], max_length=20)
     tolerance: Tolerance = Tolerance()
     session: Procedure = Procedure()
     scale: Scale = Scale()
@@ -188,7 +98,34 @@ class Study(Settings):
     screening: dict[Name, list[Name]] = Field({}, max_length=20)
     """What may be noted of an observer: each field's choices, or none for any text."""
 
+    @property
+    def has_observers(self) -> bool:
+        return bool(self.lights or self.stimuli)
+
+    @property
+    def lighting(self) -> Lights | None:
+        """What is designed and tuned. Samples are seen under the adaptation light alone, for which CIELAB is given."""
+        if self.stimuli and self.stimuli.is_lit:
+            return Lights(cct_k=[], per_cct=0, lux=self.stimuli.lux)
+        return self.lights
+
+    @property
+    def cabinets(self) -> tuple[CabinetName, ...]:
+        """Those that observers look into."""
+        return CABINETS if self.lights else ("test",) if self.lighting else ()
+
+    def scale_named(self, name: str) -> Scale:
+        return next((scale for scale in self.scales if scale.name == name), self.scale)
+
+    def require_lighting(self) -> Lights:
+        if self.stimuli and not self.lighting:
+            where = "on the pad" if self.stimuli.on_pad else "in your own booth"
+            raise InputError(f"This study's stimuli are seen {where}, so it has no light to make. Run `labctl check`.")
+        return self.lighting or self.require_lights()
+
     def require_lights(self) -> Lights:
+        if self.stimuli:
+            raise InputError("That is for a study of lights, and this one rates samples. See `labctl semantic --help`.")
         if self.lights is None:
             raise InputError(
                 "study.toml has no [lights], so it has no observer study. For your own targets, use "
@@ -214,12 +151,29 @@ class Study(Settings):
         assert isinstance(table, model)
         return table
 
+    @model_validator(mode="before")
+    @classmethod
+    def _by_kind(cls, file: Any) -> Any:
+        if not (isinstance(file, dict) and "stimuli" in file and isinstance(given := file.get("session", {}), dict)):
+            return file
+        if strays := [f"[{name}]" for name in ("lights", "scale") if name in file] + [
+            f"session.{key}" for key, unset in NOT_SEMANTIC.items() if given.get(key, unset) != unset
+        ]:
+            raise ValueError(f"{strays[0]} is for a study of lights, and [stimuli] for one of samples. Remove one.")
+        return file | {"session": SEMANTIC_DEFAULTS | NOT_SEMANTIC | given}
+
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         if len({exhibit.name.casefold() for exhibit in self.exhibits}) < len(self.exhibits):
             raise ValueError("two exhibits have the same name. Give each its own.")
+        if bool(self.stimuli) != bool(self.scales):
+            raise ValueError("[stimuli] and [[scales]] need each other. Add the one that is missing.")
+        if len({scale.name.casefold() for scale in self.scales}) < len(self.scales):
+            raise ValueError("two scales have the same words. Give each its own.")
         if self.lights is None:
             return self
+        if not self.lights.cct_k:
+            raise ValueError("lights.cct_k is empty. List at least one CCT.")
         if not self.exhibits:
             raise ValueError("[lights] needs something to show. Add an [[exhibits]] table.")
         self.session.check_fits(self.lights.count, len(self.exhibits))

@@ -7,9 +7,11 @@ from typing import Literal
 
 import numpy as np
 
+from ..errors import InputError
 from ..settings import Settings
-from .config import Procedure, Study
+from .config import Study
 from .parts import Part, dealt, whole
+from .procedure import Procedure
 
 REPEAT_GAP = 6
 """The fewest trials from a condition to its hidden repeat, where there are conditions enough."""
@@ -25,7 +27,7 @@ class Step(Settings):
     condition: str = ""
     """Empty where the adaptation light shows."""
     swapped: bool = False
-    """Whether the reference cabinet shows the condition, and the test cabinet its reference."""
+    """Whether the reference cabinet shows the condition, or a pair's second sample is on the left."""
     test_copy: str = ""
     """The print in the test cabinet."""
     reference_copy: str = ""
@@ -34,6 +36,9 @@ class Step(Settings):
     """Counts the run's rated steps from 1, practice included."""
     again_of: int = 0
     """The trial that this one was queued again for."""
+    scale: str = ""
+    showing: int = 0
+    """In a study of samples, a stimulus is shown once for a run of trials, one on each scale. They share this."""
 
 
 def seeded(seed: int, *labels: str) -> np.random.Generator:
@@ -58,6 +63,8 @@ def part_at(study: Study, conditions: int, place: int) -> Part:
 def schedule(study: Study, conditions: Sequence[str], observer: str, place: int) -> tuple[Step, ...]:
     """`conditions` are in the design's order. `place` decides which are rated, on which exhibits, copies and sides."""
     plan, rng = study.session, seeded(study.session.seed, "schedule", observer)
+    if study.stimuli:
+        return (Step(kind="adaptation", duration_s=plan.adaptation_s), *_of_samples(study, conditions, place, rng))
     part = part_at(study, len(conditions), place)
     theirs, sittings = [conditions[index] for index in part.conditions], part.sittings
     if plan.exhibit_order != "latin_square":
@@ -75,25 +82,58 @@ def schedule(study: Study, conditions: Sequence[str], observer: str, place: int)
     return tuple(steps)
 
 
-def typical_schedule(study: Study) -> tuple[Step, ...]:
+def typical_schedule(study: Study, conditions: int = 0) -> tuple[Step, ...]:
     """As long as every observer's, and known before the lights are designed."""
-    return schedule(study, [str(number) for number in range(study.require_lights().count)], observer="", place=0)
+    return schedule(study, [*map(str, range(conditions or study.require_lights().count))], observer="", place=0)
+
+
+def _of_samples(study: Study, conditions: Sequence[str], place: int, rng: np.random.Generator) -> Iterator[Step]:
+    plan, stimuli, count = study.session, study.stimuli, len(conditions)
+    assert stimuli is not None
+    try:
+        plan.check_fits(count, 0)
+    except ValueError as error:
+        raise InputError(f"study.toml: {error}") from None
+    parts = dealt(count, 1, plan.conditions_each or count, 1, plan.anchors, seeded(stimuli.seed, "parts"))
+    part = next(itertools.islice(parts, place, None))
+    swapped = {conditions[index] for index in part.sittings[0].swapped if stimuli.kind == "pairs" and not stimuli.roles}
+    scales = [scale.name for scale in study.scales]
+    scales = rng.permutation(scales).tolist() if plan.scale_order == "random" else scales
+    lead_in_s, trial, showing = sum(map(plan.duration_s, plan.phases[:-1])), 0, 0
+    for step in _blocks(plan, _rated(plan, [conditions[index] for index in part.conditions], rng), 0):
+        if not step.trial:
+            yield step
+            continue
+        about = {"showing": (showing := showing + 1), "swapped": step.condition in swapped}
+        for scale in scales:
+            duration_s = plan.rate_s + lead_in_s * (scale == scales[0])
+            yield step.model_copy(update=about | {"scale": scale, "trial": (trial := trial + 1), "duration_s": duration_s})
 
 
 def _with_one_exhibit(study: Study, conditions: Sequence[str], trial: int, rng: np.random.Generator) -> Iterator[Step]:
     plan, cct_k = study.session, study.require_lights().cct_k
     for shown in rng.permutation(len(conditions)) if plan.preview_s else ():
         yield Step(kind="preview", duration_s=plan.preview_s, condition=conditions[shown])
-    practice = np.resize(rng.permutation(len(conditions)), plan.practice_trials).tolist()
-    order = _with_repeats(len(conditions), plan, rng)
-    rated: list[tuple[StepKind, str]] = [
-        ("repeat" if shown in order[:at] else "trial", conditions[shown]) for at, shown in enumerate(order)
-    ]
+    rated = _rated(plan, conditions, rng)
     for white_k in np.resize(rng.permutation(cct_k), plan.catch_trials) if plan.catch_trials else ():
-        rated.insert(rng.integers(len(rated) + 1), ("catch", reference_name(white_k)))
-    rated[:0] = [("practice", conditions[shown]) for shown in practice]
+        slot = plan.practice_trials + rng.integers(len(rated) - plan.practice_trials + 1)
+        rated.insert(slot, ("catch", reference_name(white_k)))
+    yield from _blocks(plan, rated, trial)
+
+
+def _rated(plan: Procedure, conditions: Sequence[str], rng: np.random.Generator) -> list[tuple[StepKind, str]]:
+    practice = np.resize(rng.permutation(len(conditions)), plan.practice_trials).tolist()
+    rated: list[tuple[StepKind, str]] = [("practice", conditions[shown]) for shown in practice]
+    seen = set[int]()
+    for shown in _with_repeats(len(conditions), plan, rng):
+        rated.append(("repeat" if shown in seen else "trial", conditions[shown]))
+        seen.add(shown)
+    return rated
+
+
+def _blocks(plan: Procedure, rated: list[tuple[StepKind, str]], trial: int) -> Iterator[Step]:
     trial_s = sum(map(plan.duration_s, plan.phases))
-    for at, (kind, condition) in enumerate(rated, start=-len(practice)):
+    for at, (kind, condition) in enumerate(rated, start=-plan.practice_trials):
         if at > 0 and at % plan.block_size == 0:
             yield Step(kind="break", duration_s=plan.block_break_s)
         trial, block = trial + 1, max(at // plan.block_size + 1, 0)

@@ -60,7 +60,7 @@ async def _keep(job: Job, lamps: Lamps) -> dict[str, Any]:
         name: await job.compute(maths.keep_table, lamp, job.folder / f"{name}-lamp.csv", simulated)
         for name, lamp in lamps.items()
     }
-    about = {"warm_up_s": job.setup.rig.warm_up_s, "has_study": job.setup.study.lights is not None}
+    about = {"warm_up_s": job.setup.rig.warm_up_s, "has_study": job.setup.study.lighting is not None}
     return {"id": job.name, "simulated": simulated, "lamps": summaries, **about}
 
 

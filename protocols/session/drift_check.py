@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from labctl.errors import LabError
-from labctl.instruments import CABINETS, OTHER_CABINET, CabinetName
+from labctl.instruments import OTHER_CABINET, CabinetName
 from labctl.job import Job
 from labctl.light.targets import Tolerance
 from labctl.records.events import ADAPTATION_LIGHT, DriftChecked, TunedLight
@@ -42,12 +42,12 @@ def _worst(light: TunedLight, spectrum: Floats, tolerance: Tolerance) -> tuple[s
 async def check_drift(job: Job, lights: Sequence[TunedLight], when: Literal["before", "after"]) -> list[DriftChecked]:
     """With the cabinets empty and the lamps warm. Before a session, a light that is far off is an error."""
     by_name = {(light.cabinet, light.name): light for light in lights}
-    whites: dict[CabinetName, tuple[int, ...]] = {name: by_name[name, ADAPTATION_LIGHT].drives for name in CABINETS}
+    whites: dict[CabinetName, tuple[int, ...]] = {each.cabinet: each.drives for each in lights if each.name == ADAPTATION_LIGHT}
     checked = []
-    for cabinet in CABINETS:
+    for cabinet in job.setup.study.cabinets:
         await place_meter(job, cabinet, whites)
         for light in telling_lights([each for each in lights if each.cabinet == cabinet]):
-            partner = by_name[OTHER_CABINET[cabinet], light.partner]
+            partner = by_name.get((OTHER_CABINET[cabinet], light.partner), light)
             await job.show({cabinet: light.drives, partner.cabinet: partner.drives})
             readings = [await job.measure(cabinet, f"check {when}") for _ in range(_READINGS)]
             spectrum = np.median(readings, axis=0)  # so that one stray reading cannot stop a session

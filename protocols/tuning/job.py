@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from labctl.instruments import CABINETS, OTHER_CABINET, CabinetName, Drives
+from labctl.instruments import OTHER_CABINET, CabinetName, Drives
 from labctl.job import Job, Plan, Request
 from labctl.light.targets import Goal, Tolerance, departures
 from labctl.records.events import ADAPTATION_LIGHT, Light, LightsPinned, Prompt, TunedLight
@@ -23,8 +23,8 @@ _REFERENCE_NEAR = 0.25  # tolerances; what a reference misses by is taken from i
 
 
 def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
-    setup.study.require_lights()
-    calibration, design = ledger.calibration(*CABINETS), ledger.design()
+    setup.study.require_lighting()
+    calibration, design = ledger.calibration(*setup.study.cabinets), ledger.design()
     run = partial(_tune, calibration, design, ledger.frozen(design))
     return Plan(run, calibration, {"calibration": calibration.id, "design": design.id})
 
@@ -32,7 +32,7 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
 async def _tune(calibration: Calibration, design: Design, frozen: Tuning | None, job: Job) -> dict[str, Any]:
     # Many spectra meet one target, so once observers have seen a light, tuning aims at that very spectrum.
     aims: list[Light] = [*(frozen or design).lights]
-    await job.fill_cabinets(None, Prompt(text="Take every exhibit out of both cabinets, to make room for the meter."))
+    await job.fill_cabinets(None, Prompt(text="Take every exhibit out of the cabinets, to make room for the meter."))
     loops = {name: Loop(job, name, await job.compute(calibration.lamps[name].lamp)) for name in CABINETS}
     lights = await _Tuner(job, loops, aims, is_frozen=frozen is not None).tune_all()
     await job.emit(LightsPinned(lights=lights))
@@ -81,17 +81,18 @@ class _Tuner:
     async def tune_all(self) -> list[TunedLight]:
         """References come first, so that each condition is verified beside its final one."""
         job, total = self._job, len(self._aims)
-        whites = {name: self._aims[name, ADAPTATION_LIGHT] for name in CABINETS}
+        whites = {name: self._aims[name, ADAPTATION_LIGHT] for name in self._loops}
         probe = {name: await self._best_drives(light) for name, light in whites.items()}
         warm_up_s = job.setup.rig.warm_up_s
         swapped = [key for key, light in self._aims.items() if (light.cabinet, light.role) == ("reference", "twin")]
-        turns = [[key for key in self._aims if key[0] == name and key not in swapped] for name in reversed(CABINETS)]
+        turns = [[key for key in self._aims if key[0] == name and key not in swapped] for name in reversed(whites)]
         for keys in filter(None, [*turns, swapped]):
             cabinet = keys[0][0]
             # Stray light is taken as it is today, not as it was at calibration.
             loop, seen = self._loops[cabinet], await place_meter(job, cabinet, probe)
             loop.lamp = replace(loop.lamp, stray=seen.room)
-            leakage = await job.compute(seen.leakage_of, whites[OTHER_CABINET[cabinet]].irradiance)
+            other = whites.get(OTHER_CABINET[cabinet])
+            leakage = await job.compute(seen.leakage_of, other.irradiance) if other else 0
             await job.progress(len(self._tuned), total, f"warming up for {warm_up_s / 60:g} min")
             await job.show(probe)
             await job.wait(warm_up_s)
@@ -115,15 +116,15 @@ class _Tuner:
 
     async def _tune(self, aim: Light, leakage: float) -> TunedLight:
         job, key = self._job, (OTHER_CABINET[aim.cabinet], aim.partner)
-        partner = self._tuned.get(key) or self._aims[key]
-        goal = await job.compute(_goal, aim, self._tolerance, partner)
+        partner = self._tuned.get(key) or self._aims.get(key, aim)  # a lone lamp's light is its own partner
+        goal = await job.compute(_goal, aim, self._tolerance, None if partner is aim else partner)
         original = self._tuned[key[0], aim.name] if aim.role == "twin" else None
         is_matched_by_others = aim.partner == aim.name if original else aim.cabinet == "reference"
         reached = await self._loops[aim.cabinet].reach(
             aim.name,
             goal,
             (aim if self._is_frozen or not original else original).irradiance,
-            beside={partner.cabinet: await self._best_drives(partner)},
+            beside={} if partner is aim else {partner.cabinet: await self._best_drives(partner)},
             leaked=leakage * partner.irradiance,
             near=_REFERENCE_NEAR if is_matched_by_others else NEAR,
         )

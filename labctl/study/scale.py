@@ -1,0 +1,34 @@
+"""A rating scale."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from ..settings import Name, Settings
+
+
+class Scale(Settings):
+    question: Name = "How alike are the two paintings' colours?"
+    low: float = 0
+    high: float = 10
+    step: float = Field(0, ge=0)
+    """0 for a continuous scale."""
+    low_label: Name = "very different"
+    high_label: Name = "identical"
+
+    def nearest(self, rating: float) -> float:
+        return round(self.low + self.step * round((rating - self.low) / self.step) if self.step else rating, 9)
+
+    def refusal(self, rating: float) -> str:
+        """Why the scale has no such rating; empty if it has."""
+        if not self.low <= rating <= self.high:
+            return f"{rating:g} is outside the scale of {self.low:g} to {self.high:g}"
+        return f"{rating:g} is between the scale's steps of {self.step:g}" * (abs(self.nearest(rating) - rating) > 1e-6)
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("low should be below high.")
+        if self.refusal(self.high):
+            raise ValueError("whole steps from low do not reach high. Change step, or make it 0 for any rating.")
+        return self
