@@ -1,0 +1,144 @@
+"""Photographs and scans, as upright sRGB pixels."""
+
+import io
+import logging
+import struct
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from ..errors import InputError
+
+Bytes = NDArray[np.uint8]
+
+MAX_MEGAPIXELS = 175
+"""Above the largest camera backs, and below the size at which Pillow itself refuses."""
+SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif", ".jp2"}
+_FORMATS = ["JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "JPEG2000"]
+_STRIP_PIXELS = 1 << 20
+_SRGB = ImageCms.createProfile("sRGB")
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Picture:
+    rgb: Bytes
+    """Height x width x 3, in sRGB."""
+    alpha: Bytes | None
+    """Height x width. None where the whole image is opaque."""
+
+
+def image_files(folder: Path) -> list[Path]:
+    """Those in the folder and the folders below it, by name. Hidden files and folders are left out."""
+    return sorted(
+        (
+            path
+            for path in folder.rglob("*")
+            if path.suffix.lower() in SUFFIXES
+            and path.is_file()
+            and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        ),
+        key=lambda path: path.parts,
+    )
+
+
+def read_image(path: Path | str, *, longest_side: int | None = None) -> Picture:
+    """A file with no colour profile is taken as sRGB. `longest_side` shrinks a larger image, and enlarges none."""
+    too_large = f"{path} is over the limit of {MAX_MEGAPIXELS} megapixels. Save a smaller copy."
+    try:
+        with warnings.catch_warnings(), Path(path).open("rb") as file:
+            warnings.filterwarnings("ignore", module=r"PIL\.")  # of sizes within our limit, and of odd metadata
+            image = Image.open(file, formats=_FORMATS)
+            if image.width * image.height > MAX_MEGAPIXELS * 1e6:
+                raise InputError(too_large)
+            if longest_side:
+                image.draft(None, _within(image.size, 2 * longest_side))
+            ImageOps.exif_transpose(image, in_place=True)
+            picture = _picture(image, path)
+    except Image.DecompressionBombError as error:
+        raise InputError(too_large) from error
+    except UnidentifiedImageError as error:
+        raise InputError(f"{path} is no image that labctl reads. Save it as JPEG, PNG or TIFF.") from error
+    except ImageCms.PyCMSError as error:
+        raise InputError(f"{path} has a damaged colour profile. Export it again, in sRGB.") from error
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path} cannot be read: {cause}. Check the path, and that the file is whole.") from error
+    return _shrunk(picture, longest_side) if longest_side else picture
+
+
+def _within(size: tuple[int, int], longest_side: int) -> tuple[int, int]:
+    scale = min(1, longest_side / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def _shrunk(picture: Picture, longest_side: int) -> Picture:
+    pixels = picture.rgb if picture.alpha is None else np.dstack([picture.rgb, picture.alpha])
+    image = Image.fromarray(pixels)
+    small = np.array(image.resize(_within(image.size, longest_side), Image.Resampling.BICUBIC, reducing_gap=3))
+    return Picture(np.ascontiguousarray(small[..., :3]), None if picture.alpha is None else small[..., 3].copy())
+
+
+def _picture(image: Image.Image, path: Path | str) -> Picture:
+    """A strip at a time, so that a large scan is held twice at most."""
+    if image.mode in ("I", "F"):
+        raise InputError(f"{path} has signed or 32-bit values, with no fixed white. Save it with 8 or 16 bits.")
+    to_srgb = _converter(image, path)
+    rgb = np.empty((image.height, image.width, 3), np.uint8)
+    alpha = np.empty(rgb.shape[:2], np.uint8) if image.has_transparency_data else None
+    rows = max(1, _STRIP_PIXELS // image.width)
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        if image.mode.startswith("I;16"):
+            strip = _eight_bit_grey(strip, image)
+        if alpha is not None:
+            strip = strip.convert("RGBA")
+            alpha[top : top + rows] = np.asarray(strip.getchannel("A"))
+        rgb[top : top + rows] = np.asarray(to_srgb(strip))
+    return Picture(rgb, alpha if alpha is not None and alpha.min() < 255 else None)
+
+
+def _eight_bit_grey(strip: Image.Image, image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips at 255."""
+    tags, deep = getattr(image, "tag_v2", {}), np.asarray(strip)
+    grey = np.rint(deep * (255 / (2 ** tags.get(ExifTags.Base.BitsPerSample, (16,))[0] - 1)))
+    if tags.get(ExifTags.Base.PhotometricInterpretation) == 0:  # white is zero
+        grey = 255 - grey
+    opaque = deep != image.info.get("transparency", -1)
+    return Image.fromarray(np.dstack([grey, 255 * opaque]).astype(np.uint8))
+
+
+def _converter(image: Image.Image, path: Path | str) -> Callable[[Image.Image], Image.Image]:
+    """Relative colorimetric with black-point compensation, as image editors convert."""
+    mode = _profile_mode(image)
+    if mode is None:
+        if image.mode == "CMYK":
+            _log.warning("%s is CMYK with no colour profile, so its colours are approximate. Embed one.", path)
+        return lambda strip: strip.convert("RGB")
+    transform = ImageCms.buildTransform(
+        io.BytesIO(image.info["icc_profile"]),
+        _SRGB,
+        mode,
+        "RGB",
+        ImageCms.Intent.RELATIVE_COLORIMETRIC,
+        ImageCms.Flags.BLACKPOINTCOMPENSATION | (ImageCms.Flags.NOOPTIMIZE if mode == "L" else ImageCms.Flags.NONE),
+    )
+    return lambda strip: transform.apply(strip.convert(mode))
+
+
+def _profile_mode(image: Image.Image) -> str | None:
+    """The mode that the embedded profile describes. One left over from another colour model describes none."""
+    profile = image.info.get("icc_profile")
+    if not profile or image.mode == "LAB":
+        return None
+    if profile[36:40] != b"acsp":
+        raise ImageCms.PyCMSError
+    if image.mode == "CMYK":
+        return "CMYK" if profile[16:20] == b"CMYK" else None
+    grey = Image.getmodebase(image.mode) == "L"
+    return {b"RGB ": "RGB", b"GRAY": "L" if grey else None}.get(profile[16:20])

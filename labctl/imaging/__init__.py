@@ -1,0 +1,1 @@
+"""What the images of exhibits hold: their palettes, and the hand that painted them. It needs no daemon."""
