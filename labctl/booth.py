@@ -1,12 +1,14 @@
 """Where a session meets its observer: the cues, and an answer for each rating window."""
 
 import asyncio
+import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from .clock import Clock
 from .cues import CUES, cue_for
+from .easel import Easel
 from .errors import InputError
 from .records.events import Answer, AnswerRejected, Event, Phase
 from .records.recorder import Recorder
@@ -23,17 +25,31 @@ MOST_LOGGED_REJECTIONS = 20
 @dataclass
 class _Window:
     cue: Phase
+    scale: Scale
     closes_s: float
+    answered: asyncio.Event = field(default_factory=asyncio.Event)
     rating: float | None = None
     storing: asyncio.Task[None] | None = None
 
 
+async def _either(*events: asyncio.Event) -> None:
+    if not any(event.is_set() for event in events):
+        waits = [asyncio.create_task(event.wait()) for event in events]
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for wait in waits:
+                wait.cancel()
+
+
 class Booth:
     def __init__(
-        self, recorder: Recorder, clock: Clock, scale: Scale, observer: Observer | None, voice: "Voice | None"
+        self, recorder: Recorder, clock: Clock, observer: Observer | None, voice: "Voice | None", is_grey: bool
     ) -> None:
-        """`observer` is a simulated bench's."""
-        self._recorder, self._clock, self._scale, self._observer, self.voice = recorder, clock, scale, observer, voice
+        """`observer` is a simulated bench's. With `is_grey` the pad shows stimuli, on a neutral surround."""
+        self._recorder, self._clock, self._observer, self.voice = recorder, clock, observer, voice
+        self._is_grey, self.is_simulated, self.easel = is_grey, observer is not None, Easel(recorder, self._announce)
+        self.cues_instead: dict[str, str] = {}
         self._window: _Window | None = None
         self._phase = self._cue = ""
         self._rejections = self._changes = 0
@@ -51,21 +67,22 @@ class Booth:
 
     async def begin(self, phase: Phase, *others: Event) -> None:
         """The cue is spoken first, so that it never waits for the disk."""
-        cue = cue_for(phase.phase, self._phase) if phase.duration_s else ""
+        is_untold = not phase.duration_s or (phase.self_paced and self._phase == "rate")
+        cue = "" if is_untold else self.cues_instead.get(usual := cue_for(phase.phase, self._phase), usual)
         self._phase, self._rejections = phase.phase, 0
         self.say(cue)
         await self._recorder.emit(phase.model_copy(update={"cue": cue}), *others)
 
-    async def collect(self, cue: Phase, question: Question, closes_s: float) -> None:
-        """Give the cue to rate, and take one answer until the window closes."""
-        self._window = window = _Window(cue, closes_s)
+    async def collect(self, cue: Phase, question: Question, closes_s: float, pause: asyncio.Event) -> None:
+        """Give the cue to rate, and take one answer until the window closes: if self-paced, at that or a pause."""
+        self._window = window = _Window(cue, question.scale, math.inf if cue.self_paced else closes_s)
         try:
             await self.begin(cue)
             if self._observer:
                 rating, response_s = self._observer.rate(question)
                 await self._clock.sleep_until(cue.actual_s + response_s)
-                await self._store(cue, rating, "simulation", self._clock.now_s())
-            await self._clock.sleep_until(closes_s)
+                await self._store(window, rating, "simulation", self._clock.now_s())
+            await (_either(window.answered, pause) if cue.self_paced else self._clock.sleep_until(closes_s))
         finally:
             self._window, self._cue = None, ""
             self._announce()
@@ -81,7 +98,7 @@ class Booth:
         if window and trial not in self.ratings:
             if not window.storing:  # a task of its own, so that a client that hangs up cannot leave it uncounted
                 window.rating = rating
-                window.storing = asyncio.create_task(self._store(window.cue, rating, source, self._clock.now_s()))
+                window.storing = asyncio.create_task(self._store(window, rating, source, self._clock.now_s()))
             await asyncio.shield(window.storing)
         self._recorder.require_stored()
 
@@ -98,7 +115,7 @@ class Booth:
             return ""
         if window is None or self._clock.now_s() > window.closes_s:
             return f"trial {trial} is not open for rating" if trial else "no trial is open for rating"
-        return f"trial {trial} is answered already" if window.storing else self._scale.refusal(rating)
+        return f"trial {trial} is answered already" if window.storing else window.scale.refusal(rating)
 
     async def reject(self, trial: int, entry: str, reason: str, source: str) -> None:
         """Also for input that only a face can judge, such as a held key."""
@@ -106,9 +123,15 @@ class Booth:
         if self._rejections <= MOST_LOGGED_REJECTIONS and not self.is_closed:
             await self._recorder.emit(AnswerRejected(trial=trial, entry=entry, reason=reason, source=source))
 
-    async def _store(self, cue: Phase, rating: float, source: str, at_s: float) -> None:
-        await self._recorder.emit(Answer(trial=cue.trial, rating=rating, response_s=at_s - cue.actual_s, source=source))
-        self.ratings[cue.trial] = rating
+    async def _store(self, window: _Window, rating: float, source: str, at_s: float) -> None:
+        cue = window.cue
+        try:
+            await self._recorder.emit(
+                Answer(trial=cue.trial, rating=rating, response_s=at_s - cue.actual_s, source=source, scale=cue.scale)
+            )
+            self.ratings[cue.trial] = rating
+        finally:
+            window.answered.set()
         self._announce()
 
     def _announce(self) -> None:
@@ -126,12 +149,16 @@ class Booth:
             "changes": self._changes,
             "caption": CUES.get(self._cue, "") if is_english else "",
             "is_over": self._cue == "end",
-            "scale": self._scale.model_dump(),
+            "is_grey": self._is_grey,
+            "stimulus": self.easel.stimulus,
             "window": window
             and {
                 "trial": window.cue.trial,
                 "opened_s": window.cue.actual_s,
-                "remaining_s": (window.closes_s - self._clock.now_s()) / self._clock.speed,
+                "scale": window.scale.model_dump(),
+                "remaining_s": None
+                if window.cue.self_paced
+                else (window.closes_s - self._clock.now_s()) / self._clock.speed,
                 "rating": None if self._recorder.failure else self.ratings.get(window.cue.trial),
             },
         }

@@ -17,7 +17,7 @@ class PausedError(Exception):
 
 
 class Amender(Protocol):
-    def __call__(self, trial: int, reason: str, *, repeat: bool) -> list[Event]: ...
+    def __call__(self, trial: int, reason: str, *, repeat: bool, whole: bool) -> list[Event]: ...
 
 
 class Desk:
@@ -78,8 +78,8 @@ class Desk:
             raise InputError("No session is running. `labctl stop` ends any other job.")
         return self._amend
 
-    async def amend(self, trial: int, reason: str, *, repeat: bool) -> None:
-        await self._store_now(*self._amender()(trial, reason, repeat=repeat))
+    async def amend(self, trial: int, reason: str, *, repeat: bool, whole: bool) -> None:
+        await self._store_now(*self._amender()(trial, reason, repeat=repeat, whole=whole))
 
     def pause(self, cause: str = _BY_OPERATOR, since_s: float | None = None) -> None:
         self._amender()

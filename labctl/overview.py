@@ -21,6 +21,7 @@ from .records.runfolder import (
     start_of,
     unfinished,
 )
+from .records.stimulus_sets import current_stimuli
 from .replies import Json
 from .study.folder import Setup, read_setup
 from .study.schedule import SCORED, typical_schedule
@@ -65,20 +66,22 @@ def read_overview(study: Path) -> Overview:
         (run, start) for run in run_folders(study) if (start := start_of(run)) and start.stamp.simulated == simulated
     ]
     sessions = [session for run, start in runs if start.observer and (session := _session(run, start))]
-    stages = [Stage("check", "the files and the instruments"), *_light_stages(setup, ledger)]
-    is_ready, by_run = stages[-1].is_done, {session.run: session for session in sessions}
+    stages = [Stage("check", "the files and the instruments"), *_preparations(setup, ledger)]
+    is_ready, by_run = not any(stage.is_due for stage in stages), {session.run: session for session in sessions}
     for start in reversed(unfinished(study, simulated)):
         each = by_run.get(start.run)
         detail = f"{each.observer}, at {each.ratings} of {each.trials} ratings" if each else f"the sweep {start.run}"
         stages.append(Stage("resume", detail, is_due=start.run == runs[-1][1].run, session=each))
-    if setup.study.lights:
+    if setup.study.has_observers:
         done = {
             session.observer.casefold() for session in sessions if session.is_done and session.visit and session.ratings
         }
         stages.append(Stage("run", f"{len(done)} done so far", is_due=is_ready))
     sweeps = sum(is_sweep(run) for run, _ in runs)
-    stages += [Stage("report", "as a web page"), Stage("sweep", f"{sweeps} so far", is_due=not setup.study.lights)]
-    calibration = ledger.calibration() if stages[1].is_done else None
+    stages.append(Stage("report", "as a web page"))
+    if not setup.study.stimuli:
+        stages.append(Stage("sweep", f"{sweeps} so far", is_due=not setup.study.lights))
+    calibration = ledger.calibration() if any(each.name == "calibrate" and each.is_done for each in stages) else None
     fit = json.loads(fit_file.read_bytes()) if fit_file.exists() else None
     return Overview(setup, calibration, stages, sessions, outlook(setup), fit)
 
@@ -100,12 +103,25 @@ def _session(run: Path, start: RunStarted) -> Session | None:
     )
 
 
+def _preparations(setup: Setup, ledger: Ledger) -> list[Stage]:
+    if not setup.study.stimuli:
+        return _light_stages(setup, ledger)
+    try:
+        stimuli = current_stimuli(setup.study, ledger)
+        typical_schedule(setup.study, len(stimuli.conditions))
+        drawn = f"{len(stimuli.conditions):,} {stimuli.settings.kind} of {len(stimuli.samples):,} samples are drawn"
+        samples = Stage("samples", drawn, is_done=True)
+    except InputError as error:
+        samples = Stage("samples", str(error), is_due=True)
+    return [samples, *(_light_stages(setup, ledger) if setup.study.lighting else [])]
+
+
 def _light_stages(setup: Setup, ledger: Ledger) -> list[Stage]:
     """The first that is not done says why."""
-    names, stages = ["calibrate", *["design", "tune"] * bool(setup.study.lights)], []
+    names, stages = ["calibrate", *["design", "tune"] * bool(setup.study.lighting)], []
     try:
         stages.append(Stage("calibrate", (calibration := ledger.calibration()).id, is_done=True))
-        if setup.study.lights:
+        if setup.study.lighting:
             stages.append(Stage("design", (design := ledger.design()).id, is_done=True))
             stages.append(Stage("tune", ledger.tuning(calibration, design).id, is_done=True))
     except InputError as error:
@@ -116,6 +132,8 @@ def _light_stages(setup: Setup, ledger: Ledger) -> list[Stage]:
 def outlook(setup: Setup) -> Json:
     """What `labctl check` says of a study before it runs: its duration, its dose and its next step."""
     study, ledger = setup.study, Ledger(setup)
+    if study.stimuli:
+        return _outlook_of_samples(setup, ledger)
     if study.lights is None:
         return {"simulated": setup.rig.simulated, "next": "Run `labctl sweep`, or `labctl calibrate` to design lights."}
     steps = typical_schedule(study)
@@ -143,4 +161,27 @@ def outlook(setup: Setup) -> Json:
             for theirs in [[dose for dose in doses if dose.exhibit == exhibit.name]]
         ],
         "next": due[0] if due else "The lights are ready. Run `labctl run --observer ID`.",
+    }
+
+
+def _outlook_of_samples(setup: Setup, ledger: Ledger) -> Json:
+    study, stages = setup.study, _preparations(setup, ledger)
+    due = (stage.detail for stage in stages if stage.is_due)
+    found = {"simulated": setup.rig.simulated, "next": next(due, "All is ready. Run `labctl run --observer ID`.")}
+    if not stages[0].is_done:
+        return found
+    stimuli = current_stimuli(study, ledger)
+    steps = typical_schedule(study, len(stimuli.conditions))
+    return found | {
+        "kind": stimuli.settings.kind,
+        "shown_as": stimuli.settings.shown_as,
+        "samples": len(stimuli.samples),
+        "conditions": len(stimuli.conditions),
+        "conditions_each": len({step.condition for step in steps if step.kind in SCORED}),
+        "scales": [scale.name for scale in study.scales],
+        "trials": sum(step.kind in SCORED for step in steps),
+        "self_paced": study.session.self_paced,
+        "session_s": sum(step.duration_s for step in steps),
+        "warm_up_s": setup.rig.warm_up_s if study.lighting else 0,
+        "out_of_gamut": [each.name for each in stimuli.samples if each.out_of_gamut and stimuli.settings.on_pad],
     }

@@ -55,12 +55,17 @@ def of_event(event: Json) -> str:
     return _EVENTS.get(event["type"], "").format(**event)
 
 
-def of_scale(scale: Json) -> str:
-    return "{question}\nType {low:g} ({low_label}) to {high:g} ({high_label}), and Enter.".format(**scale)
+def of_scale(study: Json, name: str) -> str:
+    named = (each for each in study["scales"] if name == "{low_label}-{high_label}".format(**each))
+    scale = next(named, study["scale"])
+    return "{question}\nType {low:g} ({low_label}) to {high:g} ({high_label}), and Enter.".format(**scale).lstrip()
 
 
 def of_outlook(outlook: Json) -> Iterator[str]:
     if "session_s" not in outlook:
+        return
+    if "scales" in outlook:
+        yield from _outlook_of_samples(outlook)
         return
     catches = f" and {outlook['catch_trials']} catch trials" * bool(outlook["catch_trials"])
     part = f"{outlook['conditions_each']} of the " * (outlook["conditions_each"] < outlook["conditions"])
@@ -76,6 +81,24 @@ def of_outlook(outlook: Json) -> Iterator[str]:
             + ", with {lux_hours_estimated:.1f} lx h estimated after a crash"
             * bool(each["lux_hours_estimated"])
         ).format(**each)
+
+
+def _outlook_of_samples(outlook: Json) -> Iterator[str]:
+    part = f"{outlook['conditions_each']:,} of the " * (outlook["conditions_each"] < outlook["conditions"])
+    warm_up = f" after a warm-up of {outlook['warm_up_s'] / 60:g} min" * bool(outlook["warm_up_s"])
+    yield (
+        f"A session has {outlook['trials']:,} scored ratings: {part}{outlook['conditions']:,} {outlook['kind']} of "
+        f"{outlook['samples']:,} samples, on {len(outlook['scales'])} scales. It takes "
+        f"{'about ' * outlook['self_paced']}{duration(outlook['session_s'])}{warm_up}"
+        + ", and the time to change the samples." * (outlook["shown_as"] == "sample")
+        + "." * (outlook["shown_as"] != "sample")
+    )
+    if outside := outlook["out_of_gamut"]:
+        yield f"{len(outside)} of the samples are outside sRGB, and the pad shows them duller: {_first_of(outside)}."
+
+
+def _first_of(names: list[str]) -> str:
+    return ", ".join(names[:5]) + " and others" * (len(names) > 5)
 
 
 def of_broker(broker: Mapping[str, Any] | None) -> list[str]:
@@ -172,7 +195,9 @@ def _lamp(lamp: Json, result: Json) -> Iterator[str]:
 
 
 def _design(result: Json) -> Iterator[str]:
-    conditions = [light for light in result["lights"] if light["role"] == "condition"]
+    if not (conditions := [light for light in result["lights"] if light["role"] == "condition"]):
+        yield "Stored design {id}, with D65 at {lights[0][lux]:g} lx.".format(**result)
+        return
     yield f"Stored design {result['id']}, with {len(conditions)} conditions. Spare freedom went to {result['aim']}."
     for cct_k in dict.fromkeys(light["cct_k"] for light in conditions):
         rf, rg = ([light[name] for light in conditions if light["cct_k"] == cct_k] for name in ("rf", "rg"))
@@ -180,6 +205,9 @@ def _design(result: Json) -> Iterator[str]:
 
 
 def _tuning(result: Json) -> Iterator[str]:
+    if not result["conditions"]:
+        yield from result["failures"] or ["The D65 that samples are seen under is within tolerance."]
+        return
     yield "{passed} of {conditions} conditions passed: {readings} readings, and {confirmations} to confirm.".format(
         **result
     )
@@ -215,6 +243,6 @@ def _samples(result: Json) -> Iterator[str]:
 
 
 def _session(result: Json) -> Iterator[str]:
-    yield "Stored {trials} ratings in runs/{run}; {missed} trials have none.".format(**result)
+    yield "Stored {trials:,} ratings in runs/{run}; {missed} trials have none.".format(**result)
     yield from ["It is a pilot, and is left out of the analysis."] * result["pilot"]
     yield from warnings(result)

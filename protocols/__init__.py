@@ -24,4 +24,5 @@ SAMPLES = Plugin(f"{__name__}.samples:prepare", options=SamplesOptions)
 MANUAL = Plugin(f"{__name__}.manual:prepare", options=ManualOptions)
 TASTER_TEMPLATE = Path(__file__).parent / "templates" / "taster"
 FIDELITY_TEMPLATE = Path(__file__).parent / "templates" / "fidelity"
+SEMANTIC_TEMPLATE = Path(__file__).parent / "templates" / "semantic"
 SWEEP_TEMPLATE = Path(__file__).parent / "templates" / "sweep"

@@ -154,7 +154,9 @@ def _like(lamp: Lamp, goal: Goal, wanted: Floats) -> tuple[Drives, str]:
     return tuple(found.drives.tolist()), problem if apart > POOLING_LIMIT or found.miss > 1 else ""
 
 
-def _adaptation_lights(calibration: Calibration, settings: Lights, tolerance: Tolerance, cabinets: tuple[CabinetName, ...]) -> list[Light]:
+def _adaptation_lights(
+    calibration: Calibration, settings: Lights, tolerance: Tolerance, cabinets: tuple[CabinetName, ...]
+) -> list[Light]:
     (cct_k,), (duv,) = white.cct_duv(tables.illuminant("D65")[None], settings.observer_deg)
     target = Target(cct_k=round(cct_k), duv=round(duv, 5), lux=settings.lux, observer_deg=settings.observer_deg)
     return [_faithful(ADAPTATION_LIGHT, cabinet, "adaptation", target, calibration, tolerance) for cabinet in cabinets]

@@ -9,3 +9,4 @@ from .settings import BenchSettings
 BENCH = Plugin(f"{__name__}.bench:SimulatedBench", BenchSettings)
 RIG_TEMPLATE = Path(__file__).parent / "templates" / "rig"
 ONE_LAMP_RIG_TEMPLATE = Path(__file__).parent / "templates" / "one-lamp"
+SAMPLES_RIG_TEMPLATE = Path(__file__).parent / "templates" / "samples"

@@ -1,4 +1,4 @@
-"""Simulated observers, who compare washes of paint under the two lights that the scene really emits."""
+"""Simulated observers, who compare washes of paint under the lights that the scene really emits, or rate samples."""
 
 from collections.abc import Callable
 from functools import cache
@@ -10,7 +10,9 @@ from labctl.light.tm30 import appearance, cone_weights
 from labctl.roles import Question
 from labctl.spectrum import GRID_NM, Floats
 from labctl.study.schedule import seeded
+from labctl.study.stimuli import Differential
 
+from .impressions import Rater
 from .settings import BenchSettings
 
 # The mean CAM02-UCS difference that is rated mid-scale, and the logistic's width.
@@ -58,10 +60,22 @@ class SimulatedObserver:
         self._rng = seeded(settings.seed, "observer", observer_id)
         self._offset = self._rng.normal(0, self._raters.offset)
         self._gain = self._rng.normal(1, self._raters.gain)
+        self._rater = Rater(settings.seed, observer_id)
         self._tastes: dict[str, float] = {}
 
     def rate(self, question: Question) -> tuple[float, float]:
-        raters, rng, scale = self._raters, self._rng, question.scale
+        scale = question.scale
+        share = (
+            self._rater.rate(scale.name, question.colours)
+            if isinstance(scale, Differential)
+            else self._likeness(question)
+        )
+        return scale.nearest(scale.low + share * (scale.high - scale.low)), question.window_s * self._rng.uniform(
+            0.2, 0.7
+        )
+
+    def _likeness(self, question: Question) -> float:
+        raters, rng = self._raters, self._rng
         shared = (
             true_score(*map(self._look, CABINETS))
             + raters.unexplained * _quirk(self._seed, "condition", question.condition)
@@ -69,5 +83,4 @@ class SimulatedObserver:
         )
         taste = self._tastes.setdefault(question.condition, rng.normal(0, raters.observer_by_condition))
         score = 5 + self._gain * (shared - 5) + self._offset + taste + rng.normal(0, raters.trial)
-        share = round(min(max(score / 10, 0), 1), 3)
-        return scale.nearest(scale.low + share * (scale.high - scale.low)), question.window_s * rng.uniform(0.2, 0.7)
+        return round(min(max(score / 10, 0), 1), 3)

@@ -15,9 +15,9 @@ from labctl.errors import InputError
 from labctl.overview import outlook, read_overview
 from labctl.records.withdrawal import withdraw
 from labctl.study.config import Exhibit, Lights, Study
-from labctl.study.procedure import Procedure
 from labctl.study.folder import read_setup
 from labctl.study.parts import dealt
+from labctl.study.procedure import Procedure
 from labctl.study.schedule import schedule
 
 

@@ -8,8 +8,8 @@ from helpers import by_colour_science
 
 from labctl.roles import Question
 from labctl.spectrum import GRID_NM
-from labctl.study.scale import Scale
 from labctl.study.folder import read_rig
+from labctl.study.scale import Scale
 from labctl_simulators.bench import SimulatedBench
 from labctl_simulators.emitters import CUBE
 from labctl_simulators.observers import SimulatedObserver, true_score

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labctl.study.config import Exhibit, Lights, Study
-from labctl.study.procedure import Procedure
 from labctl.study.folder import create, read_setup
 from labctl.study.parts import latin_row
+from labctl.study.procedure import Procedure
 from labctl.study.schedule import SCORED, schedule
 
 CONDITIONS = [f"c{number}" for number in range(60)]

@@ -65,7 +65,7 @@ class Terminal:
         """Cues up to event number `quiet_until` are history, and are not repeated."""
         self._client, self._bars, self._quiet_until = client, progress_bars(), quiet_until
         self._task = self._bars.add_task("", total=None, label="")
-        self._scale: Json = {}
+        self._study: Json = {}
         self._attended, self._listener = False, threading.Thread()
         self._mark = self._label = ""
         self._has_voice, self._closed = False, threading.Event()
@@ -105,7 +105,7 @@ class Terminal:
 
     def _begin(self, started: Json) -> None:
         self._mark = f"{SIMULATED} " * started["stamp"]["simulated"]
-        self._scale, self._attended = started["study"]["scale"], started["attended"]
+        self._study, self._attended = started["study"], started["attended"]
         self._bars.update(self._task, description=self._mark + started["job"])
         self._prompt = 0
         if not self._attended:  # a redrawn bar would wipe out what is being typed
@@ -119,7 +119,7 @@ class Terminal:
         phase, self._trial = event["phase"], event["trial"]
         cue = "The lamps are warming up." if phase == "warm_up" else CUES.get(event["cue"], "")
         if phase == "rate":
-            cue = of_scale(self._scale).replace("\n", " ")
+            cue = of_scale(self._study, event["scale"]).replace("\n", " ")
             if sys.platform != "win32" and self._attended and os.isatty(0):
                 import termios
 

@@ -21,6 +21,8 @@ def run_job(context: typer.Context, job: str, *, in_ui: bool = False, **options:
 
     client = client_of(context)
     run = client.start(job, **options)
+    if job == "run" and not (in_ui or options.get("simulate")) and _shows_on_pad(client):
+        tell(f"The stimuli are shown at {client.pad()['url']}\nFor a tablet: {command(context.obj, 'pad --network')}")
     with closing(Terminal(client)) as terminal:
         try:
             return (
@@ -32,6 +34,12 @@ def run_job(context: typer.Context, job: str, *, in_ui: bool = False, **options:
             resume = f"resume --observer {options['observer']}" if job == "run" else "resume"
             resume += " --simulate" * options.get("simulate", False)
             raise type(error)(f"{error}\nTo go on with it: {command(context.obj, resume)}") from error
+
+
+def _shows_on_pad(client: "Client") -> bool:
+    from ..study.folder import read_setup
+
+    return bool((stimuli := read_setup(client.study).study.stimuli) and stimuli.on_pad)
 
 
 def _attend(context: typer.Context, client: "Client", run: str, leaves_with_job: bool) -> dict[str, Any]:

@@ -16,6 +16,7 @@ Simulate = Annotated[bool, typer.Option("--simulate", help="Let a simulated obse
 Plain = Annotated[bool, typer.Option("--plain", help="Follow it as lines of text, without the terminal UI.")]
 Trial = Annotated[int, typer.Argument(min=1, help="Its number, as the cues give it.")]
 Ended = Annotated[str, typer.Option(metavar="ID|RUN", help="For a session that has ended.")]
+Whole = Annotated[bool, typer.Option("--whole", help="Every scale that its samples were shown for.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Kept in the record.")]
 
 
@@ -97,9 +98,9 @@ def pause(context: typer.Context) -> None:
     )
 
 
-def repeat(context: typer.Context, trial: Trial, reason: Reason = "") -> None:
+def repeat(context: typer.Context, trial: Trial, reason: Reason = "", whole: Whole = False) -> None:
     """Show a trial again, next. Its first answer is voided, and stays in the record."""
-    client_of(context).repeat(trial, reason)
+    client_of(context).repeat(trial, reason, whole=whole)
     tell(f"Trial {trial} comes again after this step.")
 
 
@@ -108,10 +109,15 @@ def void(
     trial: Trial,
     reason: Reason = "",
     session: Ended = "",
+    whole: Whole = False,
 ) -> None:
     """Leave a trial's answer out of the analysis. It stays in the record."""
-    client_of(context).void(trial, reason, session)
-    tell(f"The answer to trial {trial} is void.")
+    client_of(context).void(trial, reason, session, whole=whole)
+    tell(
+        f"The answers to trial {trial} and the rest of its showing are void."
+        if whole
+        else f"The answer to trial {trial} is void."
+    )
 
 
 def note(

@@ -12,7 +12,7 @@ from .app import AsJson, client_of, command, show
 def init(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that holds no study yet.")],
-    template: Annotated[str, typer.Option(help="fidelity, or sweep for a lamp with no observers.")] = "fidelity",
+    template: Annotated[str, typer.Option(help="fidelity; semantic, for samples; sweep, for a lamp.")] = "fidelity",
     as_json: AsJson = False,
 ) -> None:
     """Start a study, on a simulated rig."""

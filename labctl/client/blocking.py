@@ -216,12 +216,13 @@ class Client:
         """End a pause, or call off one that has not begun."""
         self._intervene("go-on")
 
-    def repeat(self, trial: int, reason: str = "") -> None:
-        self._intervene("repeat", trial=trial, reason=reason)
+    def repeat(self, trial: int, reason: str = "", *, whole: bool = False) -> None:
+        """With `whole`, as for `void`, every scale that the trial's samples were shown for."""
+        self._intervene("repeat", trial=trial, reason=reason, whole=whole)
 
-    def void(self, trial: int, reason: str = "", session: str = "") -> None:
+    def void(self, trial: int, reason: str = "", session: str = "", *, whole: bool = False) -> None:
         """In the running session or, afterwards, in one that is named by its run or its observer."""
-        self._intervene("void", trial=trial, reason=reason, session=session)
+        self._intervene("void", trial=trial, reason=reason, session=session, whole=whole)
 
     def note(self, text: str, session: str = "") -> None:
         self._intervene("note", text=text, session=session)

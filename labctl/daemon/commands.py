@@ -91,6 +91,7 @@ Aimed = SkipValidation[Target]  # the worker checks it, since that can import co
 Under = Annotated[
     Word, Field(description="An earlier reply's `run`. The command is then refused if someone has ended that run.")
 ]
+Whole = Annotated[bool, Field(description="Every scale that the trial's samples were shown for")]
 Hold = Annotated[Word, Field(description="Any name, by which `stop` can end only what began under it")]
 
 
@@ -222,16 +223,16 @@ async def go_on(lab: Lab) -> Done:
 
 
 @command
-async def repeat(lab: Lab, trial: Trial, reason: Text = "") -> Done:
+async def repeat(lab: Lab, trial: Trial, reason: Text = "", whole: Whole = False) -> Done:
     """Void a trial of the running session, and show it again later."""
-    await lab.amend(trial, reason, "", repeat=True)
+    await lab.amend(trial, reason, "", repeat=True, whole=whole)
     return {}
 
 
 @command
-async def void(lab: Lab, trial: Trial, reason: Text = "", session: Session = "") -> Done:
+async def void(lab: Lab, trial: Trial, reason: Text = "", session: Session = "", whole: Whole = False) -> Done:
     """Leave a trial out of the analysis."""
-    await lab.amend(trial, reason, session, repeat=False)
+    await lab.amend(trial, reason, session, repeat=False, whole=whole)
     return {}
 
 

@@ -132,7 +132,11 @@ class Lab:
     async def _voice_for(self, setup: Setup) -> "Voice | None":
         from ..voice import Voice  # here, so that going dark never depends on a sound library
 
-        return await asyncio.to_thread(Voice, self.study) if setup.study.lights and setup.study.session.voice else None
+        return (
+            await asyncio.to_thread(Voice, self.study)
+            if setup.study.has_observers and setup.study.session.voice
+            else None
+        )
 
     async def start(self, request: Request, hold: str = "") -> Started:
         async with self._turn:
@@ -204,12 +208,12 @@ class Lab:
         is_retry = self._runner and self._runner.job.booth.ratings.get(trial) == rating
         await (self._runner.job if self._runner and is_retry else self.job).booth.answer(trial, rating, source)
 
-    async def amend(self, trial: int, reason: str, session: str, *, repeat: bool) -> None:
+    async def amend(self, trial: int, reason: str, session: str, *, repeat: bool, whole: bool = False) -> None:
         """In the running session or, for a void, in one that is named by its run or its observer."""
         if repeat or self._is_running(session):
-            await self.desk.amend(trial, reason, repeat=repeat)
+            await self.desk.amend(trial, reason, repeat=repeat, whole=whole)
         else:
-            await self._afterwards(session, lambda run: void_afterwards(run, trial, reason))
+            await self._afterwards(session, lambda run: void_afterwards(run, trial, reason, whole))
             self._refits.request()
 
     async def note(self, text: str, session: str) -> None:

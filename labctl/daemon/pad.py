@@ -15,11 +15,12 @@ from typing import Annotated, Self
 
 import uvicorn
 from fastapi import Depends, FastAPI, Query
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, Response
 
 from ..address import user_file
 from ..booth import Booth
 from ..errors import InputError
+from ..records.events import Display
 from ..replies import Json
 from .web import bearer, new_api
 
@@ -30,7 +31,7 @@ _HEARTBEAT_S = 1
 _MOST_CONNECTIONS = 32
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; connect-src 'self'; script-src 'unsafe-inline'; "
-    "style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "img-src blob:; style-src 'unsafe-inline'; frame-ancestors 'none'",
     "Cache-Control": "no-store",
 }
 
@@ -133,6 +134,16 @@ class Pad:
             if booth.is_of_another_showing(trial, opened_s):
                 raise InputError("Not counted: that was for an earlier showing.")
             await booth.answer(trial, rating, "pad" if confirmed else "pad (unconfirmed)")
+            return {}
+
+        @api.get("/photograph", dependencies=paired)
+        async def photograph(stimulus: str, index: int) -> Response:
+            return Response(booth.easel.photograph(stimulus, index), media_type="image/jpeg")
+
+        @api.post("/drawn/{stimulus}", dependencies=paired)
+        async def drawn(stimulus: str, display: Annotated[Display, Query()]) -> Json:
+            if not booth.is_closed:
+                await booth.easel.note_drawn(stimulus, display)
             return {}
 
         @api.post("/stray", dependencies=paired)

@@ -80,7 +80,7 @@ class Runner:
             ledger,
             clock,
             Desk(self.recorder, clock, hardware.bench, attended),
-            Booth(self.recorder, clock, setup.study.scale, observer, voice),
+            Booth(self.recorder, clock, observer, voice, bool(setup.study.stimuli and setup.study.stimuli.on_pad)),
             cabinets,
             # A jumping run is over before a viewer could open its file.
             (lambda: None) if clock.jumps else self._exports.request,

@@ -307,6 +307,8 @@ class Phase(Event):
     """What the observer was told."""
     self_paced: bool = False
     """It lasts until it is answered, and `duration_s` is an estimate."""
+    scale: str = ""
+    """To rate on, where a study has several."""
 
 
 class Shown(Event):
@@ -323,6 +325,7 @@ class Answer(Event):
     rating: float
     response_s: float
     source: str = "client"
+    scale: str = ""
 
 
 class Missed(Event):

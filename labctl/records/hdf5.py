@@ -8,18 +8,26 @@ from typing import IO, Any
 import h5py
 import numpy as np
 
-from ..instruments import CABINETS, OTHER_CABINET
+from ..instruments import CABINETS
 from ..light.targets import HEADLINE
 from ..spectrum import GRID_NM, UNITS
-from ..study.schedule import SCORED
 from . import events
 from .columns import SINCE_START, column, fields
 from .journal import Journal
+from .session_tables import write_session
 from .sweep_table import write_sweep
 
 FORMAT_VERSION = 1
 _METRIC_UNITS = {"cct_k": "K", "lux": "lx"}
 _REJECTION_FIELDS = {"trial": "As in /trials", "entry": "As given", "reason": "Why", "source": "As in /trials"}
+_DISPLAY_FIELDS = {
+    "width_px": "Of the pad's screen, in CSS pixels",
+    "height_px": "Likewise",
+    "pixel_ratio": "Device pixels to one of those",
+    "colour_bits": "For a pixel",
+    "gamut": "The widest that its browser says it covers",
+    "browser": "Its user agent",
+}
 _CHECK_FIELDS = {
     "when": "before or after the session",
     "measurement_id": "The light, as in /lights",
@@ -72,7 +80,7 @@ def write(journal: Journal, destination: Path | IO[bytes]) -> None:
             _lights(file, [*lights.values()])
         _remarks(file, journal)
         if scheduled := journal.first(events.Scheduled):
-            _session(file, journal, scheduled, started.study["scale"])
+            write_session(file, journal, scheduled, started.study)
         write_sweep(file, journal, started)
         text = "\n".join(line.json for line in journal.lines(without=events.SweepReading)).encode()
         events_jsonl = file.create_dataset("events_jsonl", data=np.frombuffer(text, np.uint8), compression=1)
@@ -133,7 +141,7 @@ def _samples(file: Any, journal: Journal) -> None:
 
 
 def _lights(file: Any, all_lights: Sequence[events.TunedLight]) -> None:
-    for cabinet in CABINETS:
+    for cabinet in sorted({light.cabinet for light in all_lights}, key=CABINETS.index):
         group = file.create_group(f"lights/{cabinet}")
         lights = [light for light in all_lights if light.cabinet == cabinet]
         fields(
@@ -179,64 +187,10 @@ def _remarks(file: Any, journal: Journal) -> None:
             },
         ),
         ("rejections", events.AnswerRejected, _REJECTION_FIELDS),
+        ("displays", events.DisplaySeen, _DISPLAY_FIELDS),
         ("checks", events.DriftChecked, _CHECK_FIELDS),
     ]
     for name, kind, descriptions in tables:
         if timed := list(journal.timed(kind)):
             column(file.create_group(name), "time_s", [time_s for time_s, _ in timed], f"Recorded, {SINCE_START}", "s")
             fields(file[name], [event for _, event in timed], **descriptions)
-
-
-def _session(file: Any, journal: Journal, scheduled: events.Scheduled, scale: dict[str, Any]) -> None:
-    file.attrs.update(latin_square_place=scheduled.place, visit=scheduled.visit, pilot=not scheduled.visit)
-    if scheduled.screening:
-        column(file.create_group("screening"), "field", [*scheduled.screening], "From [screening] in study.toml")
-        column(file["screening"], "answer", [*scheduled.screening.values()], "As the operator noted it")
-    schedule = [*scheduled.steps, *(requeued.step for requeued in journal.all(events.Requeued))]
-    step_fields = {
-        "kind": "adaptation, exhibit, preview, practice, trial, repeat, catch or break",
-        "exhibit": "What the cabinets hold",
-        "condition": "The test light; empty where the adaptation light shows",
-        "swapped": "Whether the reference cabinet shows the test light, and the test cabinet its reference",
-        "test_copy": "The print in the test cabinet",
-        "reference_copy": "The print in the reference cabinet",
-        "block": "From 1 for each exhibit; 0 outside the scored blocks",
-        "trial": "From 1 over the run, practice included; 0 if not rated",
-        "again_of": "The missed or repeated trial that this one stands in for, or 0",
-    }
-    fields(file.create_group("schedule"), schedule, **step_fields, duration_s="Planned length")
-    phases = journal.all(events.Phase)
-    if phases:
-        fields(
-            file.create_group("phases"),
-            phases,
-            phase="warm_up, adaptation, exhibit, preview, rest, adapt, view, rate or break",
-            step="Row of /schedule, from 0; -1 for a warm-up or a repeated adaptation",
-            trial="As in /schedule",
-            planned_s=f"Planned onset, {SINCE_START}",
-            actual_s=f"Actual onset, {SINCE_START}",
-            cue="What the observer was told",
-            late="Whether the onset missed its plan by over 50 ms",
-        )
-    rated = [*dict.fromkeys(phase.step for phase in phases if phase.phase == "rate")]  # a break-off may cut one short
-    if not rated:
-        return
-    group, steps = file.create_group("trials"), [schedule[step] for step in rated]
-    shown = {event.step: event.measurements for event in journal.all(events.Shown)}
-    answers = {answer.trial: answer for answer in journal.all(events.Answer)}
-    fields(group, steps, **step_fields)
-    column(group, "step", rated, "Row of /schedule, from 0")
-    column(group, "scored", [step.kind in SCORED for step in steps], "False for practice and catch trials")
-    voided = {each.trial for each in journal.all(events.Voided)}
-    column(group, "voided", [step.trial in voided for step in steps], "Whether the operator voided the rating")
-    for role in CABINETS:
-        ids = [shown[step][OTHER_CABINET[role] if schedule[step].swapped else role] for step in rated]
-        description = f"Finds the {role} light in /lights/{role} or, if swapped, in /lights/{OTHER_CABINET[role]}"
-        column(group, f"{role}_measurement_id", ids, description)
-    sources = [answers[step.trial].source if step.trial in answers else "" for step in steps]
-    column(group, "source", sources, "keyboard, pad, pad (unconfirmed), client or simulation")
-    for name, description, unit in [
-        ("rating", f"{scale['question']} NaN if unanswered", f"scale {scale['low']:g} to {scale['high']:g}"),
-        ("response_s", "From the cue to rate", "s"),
-    ]:
-        column(group, name, [getattr(answers.get(step.trial), name, np.nan) for step in steps], description, unit)

@@ -77,8 +77,18 @@ class Playlist:
         """The step again under a new trial number: next, or after the last trial of its exhibit."""
         last = max(place for place, index in enumerate(self.order) if self.steps[index].exhibit == step.exhibit)
         again = step.model_copy(update={"trial": max(each.trial for each in self.steps) + 1, "again_of": step.trial})
-        self.add(requeued := Requeued(step=again, position=(self.position - self.is_held if at_once else last) + 1))
+        after = self.position - self.is_held if at_once else last
+        while (
+            step.showing
+            and 0 <= after < last
+            and self._showing_at(after) == self._showing_at(after + 1) != step.showing
+        ):
+            after += 1  # the samples in view are seen through first
+        self.add(requeued := Requeued(step=again, position=after + 1))
         return requeued
+
+    def _showing_at(self, place: int) -> int:
+        return self.steps[self.order[place]].showing
 
     def begun(self, trial: int) -> Step | None:
         steps = (self.steps[index] for index in self.order[: self.position + 1])
@@ -90,6 +100,11 @@ class Playlist:
     def remaining_s(self) -> float:
         """From the start of this step, as planned."""
         return sum(self.steps[index].duration_s for index in self.order[self.position :])
+
+    @property
+    def has_scored_rating(self) -> bool:
+        standing = self.ratings.keys() - self.voided
+        return any(step.kind in SCORED and step.trial in standing for step in self.steps)
 
     def counts(self) -> dict[str, int]:
         """Of the scored trials that were scheduled, how many have a rating that stands, and how many have none."""

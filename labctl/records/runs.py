@@ -21,6 +21,7 @@ from .runfolder import HDF5_FILE, JOURNAL_FILE, RUNS_FOLDER, is_sweep, run_folde
 Table = dict[str, NDArray[Any]]
 GROUPS = ["schedule", "phases", "trials", "switches", "readings", "sweep", "lights/test", "lights/reference"]
 GROUPS += ["notes", "voids", "gaps", "checks", "rejections", "screening", "room_lights", "samples"]
+GROUPS += ["stimuli", "shown_samples", "displays"]
 
 
 @dataclass(frozen=True)

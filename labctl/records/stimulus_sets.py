@@ -94,5 +94,7 @@ def _as_shown(samples: list[Sample]) -> list[ShownSample]:
     rgb, is_outside = lab_to_srgb([sample.lab for sample in samples])
     return [
         ShownSample(name=sample.name, lab=sample.lab, srgb=f"#{bytes(levels).hex()}", out_of_gamut=outside)
-        for sample, levels, outside in zip(samples, np.round(255 * rgb).astype(np.uint8), is_outside.tolist(), strict=True)
+        for sample, levels, outside in zip(
+            samples, np.round(255 * rgb).astype(np.uint8), is_outside.tolist(), strict=True
+        )
     ]

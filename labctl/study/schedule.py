@@ -107,7 +107,9 @@ def _of_samples(study: Study, conditions: Sequence[str], place: int, rng: np.ran
         about = {"showing": (showing := showing + 1), "swapped": step.condition in swapped}
         for scale in scales:
             duration_s = plan.rate_s + lead_in_s * (scale == scales[0])
-            yield step.model_copy(update=about | {"scale": scale, "trial": (trial := trial + 1), "duration_s": duration_s})
+            yield step.model_copy(
+                update=about | {"scale": scale, "trial": (trial := trial + 1), "duration_s": duration_s}
+            )
 
 
 def _with_one_exhibit(study: Study, conditions: Sequence[str], trial: int, rng: np.random.Generator) -> Iterator[Step]:

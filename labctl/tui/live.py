@@ -104,7 +104,7 @@ class Live:
         if not (phase and self.is_current) or self.status["state"] != "running":
             return None
         was_cut_short = self.run.latest.get("gap", {}).get("number", 0) > phase["number"]
-        return None if was_cut_short or self.phase_left_s(phase) < -1 else phase
+        return None if was_cut_short or (self.phase_left_s(phase) < -1 and not phase["self_paced"]) else phase
 
     def phase_left_s(self, phase: Json) -> float:
         return self.seconds_until(phase["actual_s"] + phase["duration_s"])
@@ -113,6 +113,8 @@ class Live:
     def window(self) -> Window | None:
         """The daemon judges its last moment."""
         phase = self.run.latest.get("phase")
-        if phase and self.has_observer and phase["phase"] == "rate" and self.phase_left_s(phase) > -0.1:
-            return Window(phase["trial"], phase["actual_s"])
-        return None
+        if not (phase and self.has_observer and phase["phase"] == "rate"):
+            return None
+        closers = (self.run.latest.get(kind, {}).get("number", 0) for kind in ("answer", "prompt"))
+        is_open = phase["number"] > max(closers) if phase["self_paced"] else self.phase_left_s(phase) > -0.1
+        return Window(phase["trial"], phase["actual_s"]) if is_open else None

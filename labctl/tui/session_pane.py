@@ -24,6 +24,7 @@ from .parts import Pane, Plain, bar
 
 _EYES_OPEN = ("view", "rate", "preview")
 _SOURCE = "keyboard"
+_EXTENTS = ("this trial's", "all of that showing")
 
 
 class SessionPane(Pane, can_focus=True):
@@ -56,19 +57,27 @@ class SessionPane(Pane, can_focus=True):
         is_on = live.is_current and run.is_session
         self.plain("who").show(self._who(run) if is_on else "No session is running. Start one on the Study page.")
         left_s = max(live.phase_left_s(phase), 0) if phase else 0
-        digits, countdown = "{}:{:02}".format(*divmod(math.ceil(left_s), 60)) if phase else "", self.query_one(Digits)
+        is_timed = phase and not phase["self_paced"]
+        digits, countdown = (
+            "{}:{:02}".format(*divmod(math.ceil(left_s), 60)) if is_timed else "",
+            self.query_one(Digits),
+        )
         if countdown.value != digits:
             countdown.update(digits)
         if phase:
             share = left_s * live.status["speed"] / (phase["duration_s"] or 1)
             title = f"{phase['phase'].replace('_', '-').upper()}  {CUES.get(phase['cue'], '')}"
-            self.plain("phase").show(title, bar(share, 40), self._place(run, phase))
+            self.plain("phase").show(
+                title, bar(share, 40) if is_timed else "At the observer's pace", self._place(run, phase)
+            )
         else:
             idle = {"waiting": "Waiting for you", "paused": "PAUSED"}.get(live.status["state"], "Checking the light")
             self.plain("phase").show(idle if is_on else "")
         self._paint(run, phase)
         window = live.window
-        self.plain("scale").show(of_scale(run.started["study"]["scale"]) if live.has_observer and phase else "")
+        scale = run.steps[phase["step"]]["scale"] if phase and phase["step"] >= 0 else ""
+        asks = live.has_observer and phase and (scale or not run.started["study"]["scales"])
+        self.plain("scale").show(of_scale(run.started["study"], scale) if asks else "")
         if window and window.trial in run.ratings:
             self.plain("entry").show(f"Stored {run.ratings[window.trial]:g}")
         else:
@@ -90,10 +99,10 @@ class SessionPane(Pane, can_focus=True):
         return " · ".join(parts)
 
     def _place(self, run: Run, phase: Json) -> str:
-        if phase["step"] < 0 or not (step := run.steps[phase["step"]])["exhibit"]:
+        if phase["step"] < 0 or not ((step := run.steps[phase["step"]])["exhibit"] or step["trial"]):
             return ""
         blocks = max(each["block"] for each in run.steps)
-        parts = [step["exhibit"]]
+        parts = [step["exhibit"]] * bool(step["exhibit"])
         parts += [f"block {step['block']} of {blocks}" if step["block"] else "practice"] * bool(step["trial"])
         if step["trial"]:
             trials = [trial for index in run.order if (trial := run.steps[index]["trial"])]
@@ -106,6 +115,9 @@ class SessionPane(Pane, can_focus=True):
         parts = [f"{len(run.ratings.keys() - run.voided)} stored", f"{run.missed} missed", f"{run.late} late"]
         parts += ["NO SOUND" if sound["problem"] else "sound on"] if sound else []
         parts += [f"pad {live.status['pad']}"] if live.status["pad"] else []
+        if "stimuli" in run.latest:
+            index = run.latest.get("shown", {"step": -1})["step"]
+            return [" · ".join([*parts, run.steps[index]["condition"]] if index >= 0 and not live.is_blind else parts)]
         if live.is_blind or not (shown := run.latest.get("shown")):
             return [" · ".join([*parts, "condition hidden"])]
         lights = [" cabinet: ".join(each.split("/")[1:]) for each in sorted(shown["measurements"].values())]
@@ -113,6 +125,8 @@ class SessionPane(Pane, can_focus=True):
 
     def _paint(self, run: Run, phase: Json | None) -> None:
         """A simulated rig lights nothing, so someone rehearsing on it sees its cabinets here."""
+        if "stimuli" in run.latest:
+            return self._paint_samples(run, phase)
         swatches, lights = self.query_one("#swatches", Static), run.latest.get("lights")
         swatches.display = bool(self.app.live.has_observer and run.started["stamp"]["simulated"] and phase and lights)
         if lights and self.app.live.has_observer and run.started["stamp"]["simulated"] and lights is not self._coloured:
@@ -123,6 +137,21 @@ class SessionPane(Pane, can_focus=True):
         if pair != self._painted:
             self._painted = pair
             swatches.update(_cabinets(pair))
+        return None
+
+    def _paint_samples(self, run: Run, phase: Json | None) -> None:
+        swatches, pinned, colours = self.query_one("#swatches", Static), run.latest["stimuli"], []
+        is_imagined = run.started["stamp"]["simulated"] and run.started["study"]["stimuli"]["shown_as"] == "sample"
+        swatches.display = bool(self.app.live.has_observer and is_imagined and phase)
+        if swatches.display and phase and phase["phase"] in _EYES_OPEN:
+            step, by_name = run.steps[phase["step"]], {each["name"]: each["srgb"] for each in pinned["samples"]}
+            colours = [by_name[name] for name in pinned["conditions"][step["condition"]]][
+                :: -1 if step["swapped"] else 1
+            ]
+        if colours != self._painted:
+            self._painted = colours
+            row = Text.assemble("\n", *((" " * 18, f"on {colour}") for colour in colours))
+            swatches.update(Text.assemble(("Simulated test cabinet", "#626262"), *[row] * 4))
 
     @work(exclusive=True, group="colours")
     async def _find_colours(self, lights: list[Json]) -> None:
@@ -184,7 +213,12 @@ class SessionPane(Pane, can_focus=True):
             )
         title += " To start the trial on show again, pause instead." * repeat
         fields = [Field("Reason"), Field("Trial", str(trial or ""))]
-        self._open(title, fields, lambda reason, trial: app.ask(call, whole(trial, "The trial"), reason))
+        fields += [Field("Scales", choices=_EXTENTS)] * ("stimuli" in run.latest)
+
+        async def amend(reason: str, trial: str, extent: str = "") -> None:
+            await app.ask(call, whole(trial, "The trial"), reason, whole=extent == _EXTENTS[1])
+
+        self._open(title, fields, amend)
 
     def action_note(self) -> None:
         self._open("Add a note to the record.", [Field("Note")], lambda text: self.app.ask(self.app.client.note, text))

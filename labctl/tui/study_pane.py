@@ -23,6 +23,7 @@ from .parts import Options, Pane, Plain
 
 _TITLES = {
     "check": "Check",
+    "samples": "Measure samples",
     "calibrate": "Calibrate",
     "design": "Design lights",
     "tune": "Tune",

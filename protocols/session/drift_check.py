@@ -42,7 +42,9 @@ def _worst(light: TunedLight, spectrum: Floats, tolerance: Tolerance) -> tuple[s
 async def check_drift(job: Job, lights: Sequence[TunedLight], when: Literal["before", "after"]) -> list[DriftChecked]:
     """With the cabinets empty and the lamps warm. Before a session, a light that is far off is an error."""
     by_name = {(light.cabinet, light.name): light for light in lights}
-    whites: dict[CabinetName, tuple[int, ...]] = {each.cabinet: each.drives for each in lights if each.name == ADAPTATION_LIGHT}
+    whites: dict[CabinetName, tuple[int, ...]] = {
+        each.cabinet: each.drives for each in lights if each.name == ADAPTATION_LIGHT
+    }
     checked = []
     for cabinet in job.setup.study.cabinets:
         await place_meter(job, cabinet, whites)

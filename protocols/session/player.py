@@ -7,11 +7,9 @@ from typing import Any
 
 from labctl.apparatus import Fallback
 from labctl.desk import PausedError
-from labctl.instruments import OTHER_CABINET
 from labctl.job import Job
 from labctl.records.amendments import amend
 from labctl.records.events import (
-    ADAPTATION_LIGHT,
     DriftChecked,
     Gap,
     LightsPinned,
@@ -23,16 +21,18 @@ from labctl.records.events import (
     Scheduled,
     Shown,
     SoundChecked,
-    TunedLight,
+    StimuliPinned,
 )
 from labctl.records.playlist import Playlist
-from labctl.records.revisions import PlaceTaken, Tuning
+from labctl.records.revisions import PlaceTaken
 from labctl.roles import Question
 from labctl.study.schedule import Step
 
 from ..meter import room_prompt
 from .break_off import BreakOff
 from .drift_check import check_drift, flags
+from .lighting import Lighting
+from .presenter import Presenter
 from .timeline import Timeline
 
 LEAST_FREE_MB = 100
@@ -43,7 +43,9 @@ _CARD = "Take every exhibit out, and put the neutral grey card (L* 50) in both c
 
 @dataclass
 class Player:
-    tuning: Tuning
+    lighting: Lighting
+    presenter: Presenter | None
+    """In a study of samples."""
     scheduled: Scheduled
     playlist: Playlist
     has_place: bool = False
@@ -53,15 +55,15 @@ class Player:
 
     async def run(self, job: Job) -> dict[str, Any]:
         self._job, self._study, self._timeline = job, job.setup.study, Timeline(job.clock)
-        self._lights = {(light.cabinet, light.name): light for light in self.tuning.lights}
-        playlist, earlier = self.playlist, self.broke_off or BreakOff.never()
-        for light in self.tuning.lights:  # now, and not an hour into the session
-            job.cabinets.learn(light.cabinet, light.drives, light.values["lux"], light.irradiance)
-            job.cabinets.check(light.cabinet, light.drives, job.cabinets.ceiling_lux)
+        playlist, earlier, lights = self.playlist, self.broke_off or BreakOff.never(), self.lighting.lights
+        self.lighting.check(job)
         job.booth.ratings = playlist.ratings
         job.desk.open_session(partial(amend, playlist))
         opening = self._gap("break-off", earlier.observed_until_s) if self.broke_off else self.scheduled
-        await job.emit(LightsPinned(lights=self.tuning.lights), opening)
+        if self.presenter:
+            self.presenter.open(job)
+            await job.emit(StimuliPinned(**self.presenter.stimuli.model_dump(include={"samples", "conditions"})))
+        await job.emit(*[LightsPinned(lights=lights)] * bool(lights), opening)
         await job.sync()
         await self._take_place_if_due()
         if earlier.doubted_step is not None:
@@ -82,13 +84,13 @@ class Player:
             except PausedError:  # the step is played again
                 self._timeline.restart()
         job.booth.say("" if was_over else "end")
-        if self._study.session.measured_check and not any(each.when == "after" for each in checked):
+        if lights and self._study.session.measured_check and not any(each.when == "after" for each in checked):
             await job.fill_cabinets(
                 None, Prompt(text="The observer is done. Take every exhibit out, for a last check.")
             )
             if was_over:
                 await self._warm_up(earlier)
-            checked += await check_drift(job, self.tuning.lights, "after")
+            checked += await check_drift(job, lights, "after")
         await job.progress(len(playlist.order), len(playlist.order), "finished")
         while job.write_failure:
             await self._pause(job.write_failure)
@@ -103,16 +105,24 @@ class Player:
         job, plan, checked = self._job, self._study.session, list[DriftChecked]()
         await job.emit(self._progress("getting ready"))
         await self._check_sound()
-        await job.fill_cabinets(None, Prompt(text=f"{_CARD} {room_prompt(job.setup.rig)}"))
-        await self._warm_up(earlier)
-        if plan.measured_check and job.clock.now_s() - earlier.lit_until_s > plan.readapt_after_s:
-            checked = await check_drift(job, self.tuning.lights, "before")
+        await self._ask_for_card(room_prompt(job.setup.rig))
+        if lights := self.lighting.lights:
+            await self._warm_up(earlier)
+            if plan.measured_check and job.clock.now_s() - earlier.lit_until_s > plan.readapt_after_s:
+                checked = await check_drift(job, lights, "before")
         await job.emit(Ready())
-        first = "Take the meter away, and put the grey cards back." if checked else "The lamps are warm."
-        await self._ask(f"{first} Bring the observer to the viewing spot.")
+        first = (
+            "Take the meter away, and put the grey cards back. " if checked else "The lamps are warm. " * bool(lights)
+        )
+        await self._ask(f"{first}Bring the observer to the viewing spot.")
+        self._timeline.restart()
         if self.playlist.position:
             await self._carry_on(readapt=job.clock.now_s() - earlier.observed_until_s > plan.readapt_after_s)
         return checked
+
+    async def _ask_for_card(self, *more: str) -> None:
+        prompt = Prompt(text=" ".join([self.presenter.card if self.presenter else _CARD, *more]))
+        await (self._job.fill_cabinets(None, prompt) if self.lighting.lights else self._job.desk.ask(prompt))
 
     async def _check_sound(self) -> None:
         """Only a person can tell that a device which works is also heard."""
@@ -154,7 +164,7 @@ class Player:
         self._timeline.restart()
         is_midway = self.playlist.position and not self.playlist.is_over
         if is_midway and job.clock.now_s() - began_s > self._study.session.readapt_after_s:
-            await job.fill_cabinets(None, Prompt(text=_CARD))
+            await self._ask_for_card()
             self._timeline.restart()
             await self._carry_on(readapt=True)
 
@@ -162,7 +172,7 @@ class Player:
         """From the grey card back to the exhibit."""
         if readapt:
             await self._wait_out("adaptation", self._study.session.adaptation_s)
-        if self.playlist.step.kind != "exhibit":
+        if self.playlist.step.exhibit and self.playlist.step.kind != "exhibit":
             await self._put_in(self.playlist.step)
 
     async def _put_in(self, step: Step) -> None:
@@ -199,25 +209,45 @@ class Player:
         if step.kind == "exhibit" and index > 1 and (check := self._study.session.recovery_check.strip()):
             await self._ask(f"Recovery check. {check}")
 
-    async def _trial(self, index: int, step: Step) -> None:
-        """A pause cuts its rest or viewing short, but never the rating."""
-        job, timeline, plan, playlist = self._job, self._timeline, self._study.session, self.playlist
+    async def _lead_in(self, index: int, step: Step) -> None:
+        """A trial up to its rating. The stimulus changes during the rest, or else before the first phase."""
+        job, timeline, plan = self._job, self._timeline, self._study.session
         if plan.phases[0] != "rest":
-            await self._switch(index)
+            await self._bring_on(index, step)
             timeline.allow_for_operator()
         for position, phase in enumerate(plan.phases[:-1]):
             onset = await timeline.next(phase, plan.duration_s(phase), index, step.trial)
             await job.booth.begin(onset, *[self._progress()] * (position == 0))
             if (position, phase) == (0, "rest"):
-                await job.desk.unless_paused(onset.actual_s + plan.switch_after_s)
-                await self._switch(index)
+                is_on_pad = self.presenter and self.presenter.on_pad  # where the eyes are open, and see it at once
+                await job.desk.unless_paused(timeline.due_s if is_on_pad else onset.actual_s + plan.switch_after_s)
+                await self._bring_on(index, step)
             await job.desk.unless_paused(timeline.due_s)
-        cue = await timeline.next("rate", plan.rate_s, index, step.trial)
-        question = Question(step.exhibit, step.condition, self._study.scale, plan.rate_s)
+
+    async def _bring_on(self, index: int, step: Step) -> None:
+        if self.presenter:
+            await self.presenter.present(step)
+        await self._switch(index)
+        if self.presenter:
+            self._timeline.allow_for_operator()
+
+    async def _trial(self, index: int, step: Step) -> None:
+        """A pause cuts its rest or viewing short, but never a timed rating."""
+        job, timeline, plan, playlist = self._job, self._timeline, self._study.session, self.playlist
+        if not (self.presenter and self.presenter.showing == step.showing):
+            self._clear()
+            await self._lead_in(index, step)
+        cue = await timeline.next("rate", plan.rate_s, index, step.trial, self_paced=plan.self_paced, scale=step.scale)
+        colours = tuple(each.lab for each in self.presenter.samples_of(step)) if self.presenter else ()
+        question = Question(step.exhibit, step.condition, self._study.scale_named(step.scale), plan.rate_s, colours)
         try:
-            await job.booth.collect(cue, question, closes_s=timeline.due_s)
+            await job.booth.collect(cue, question, timeline.due_s, job.desk.pause_wanted)
         finally:
             await self._take_place_if_due()
+        if plan.self_paced:
+            timeline.restart()
+            if step.trial not in playlist.ratings:
+                raise PausedError
         self._misses = 0 if step.trial in playlist.ratings else self._misses + 1
         if self._misses and self._misses == plan.pause_after_misses:
             job.desk.pause(f"{self._misses} trials in a row got no rating. Check the observer, and their pad or keys.")
@@ -228,30 +258,34 @@ class Player:
 
     async def _take_place_if_due(self) -> None:
         """With the first scored rating. A pilot takes none, and so freezes nothing."""
-        job, tuning = self._job, self.tuning
-        if not self.has_place and self.scheduled.visit and self.playlist.counts()["trials"]:
+        job, stimuli = self._job, [self.presenter.stimuli] if self.presenter else []
+        if not self.has_place and self.scheduled.visit and self.playlist.has_scored_rating:
             self.has_place = True
-            place = PlaceTaken(
-                stamp=job.ledger.stamp, run_number=job.number, design_id=tuning.design_id, tuning_id=tuning.id
-            )
-            await job.keep(place)
+            ids: dict[str, Any] = self.lighting.ids | {"stimuli_id": stimuli[0].id if stimuli else ""}
+            firsts = stimuli * (not self.scheduled.place)
+            await job.keep(*firsts, PlaceTaken(stamp=job.ledger.stamp, run_number=job.number, **ids))
+
+    def _clear(self) -> None:
+        if self.presenter:
+            self.presenter.clear()
 
     async def _switch(self, index: int = _UNSCHEDULED) -> None:
-        """To a step's lights, or else to the adaptation light."""
-        job, began_s, pair = self._job, self._job.clock.now_s(), self._pair(index)
-        drives, whites = ({light.cabinet: light.drives for light in each} for each in (pair, self._pair(_UNSCHEDULED)))
-        if not await job.apparatus.show(drives, Fallback(whites, self._on_lost_lamp)):
+        """To a step's lights, or else to the adaptation light and a blank pad."""
+        job, began_s, lighting = self._job, self._job.clock.now_s(), self.lighting
+        step = self.playlist.steps[index] if index != _UNSCHEDULED else None
+        if not (step and step.trial):
+            self._clear()
+        fallback = Fallback(lighting.drives(None), self._on_lost_lamp)
+        if lighting.lights and not await job.apparatus.show(lighting.drives(step), fallback):
+            self._clear()
             if job.desk.attended:
                 job.desk.pause("A lamp was lost, and is back.", since_s=began_s)
-            if index != _UNSCHEDULED:
+            if step:
                 raise PausedError
-        await job.emit(Shown(step=index, measurements={light.cabinet: light.measurement_id for light in pair}))
-        self._last_shown = self.playlist.steps[index] if index != _UNSCHEDULED else None
-
-    def _pair(self, index: int) -> list[TunedLight]:
-        step = self.playlist.steps[index] if index != _UNSCHEDULED else Step(kind="adaptation", duration_s=0)
-        test = self._lights["reference" if step.swapped else "test", step.condition or ADAPTATION_LIGHT]
-        return [test, self._lights[OTHER_CABINET[test.cabinet], test.partner]]
+        await job.emit(
+            Shown(step=index, measurements={each.cabinet: each.measurement_id for each in lighting.of(step)})
+        )
+        self._last_shown = step
 
     async def _on_lost_lamp(self) -> None:
         self._job.booth.say("pause")
@@ -260,10 +294,15 @@ class Player:
     async def _doubt_last_rating(self) -> None:
         """The lamp may have failed at any time since it last answered, and so while that trial was in view."""
         step, playlist, reason = self._last_shown, self.playlist, "a lamp was lost before the next change of light"
-        if step and step.trial in playlist.ratings.keys() - playlist.voided:
+        standing = playlist.ratings.keys() - playlist.voided
+        if step and step.showing:
+            step = next(
+                (each for each in playlist.steps if each.showing == step.showing and each.trial in standing), None
+            )
+        if step and step.trial in standing:
             with playlist.held():
                 can_repeat = step.exhibit == playlist.exhibit_in_view and not playlist.is_requeued(step)
-                events = amend(playlist, step.trial, reason, repeat=can_repeat)
+                events = amend(playlist, step.trial, reason, repeat=can_repeat, whole=True)
             await self._job.emit(*events)
             await self._job.sync()
 

@@ -1,5 +1,7 @@
 """Phase onsets on absolute deadlines."""
 
+from typing import Any
+
 from labctl.clock import Clock
 from labctl.records.events import Phase, PhaseName
 
@@ -24,7 +26,7 @@ class Timeline:
         """After a pause, which may have cut a phase short."""
         self.due_s = self._clock.now_s()
 
-    async def next(self, phase: PhaseName, duration_s: float, step: int, trial: int = 0) -> Phase:
+    async def next(self, phase: PhaseName, duration_s: float, step: int, trial: int = 0, **more: Any) -> Phase:
         """Wait for the onset. A late phase is flagged and keeps its whole length: nothing catches up."""
         await self.finish()
         planned_s, actual_s = self.due_s, self._clock.now_s()
@@ -38,4 +40,5 @@ class Timeline:
             actual_s=actual_s,
             duration_s=duration_s,
             late=late,
+            **more,
         )

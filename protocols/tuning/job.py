@@ -33,7 +33,9 @@ async def _tune(calibration: Calibration, design: Design, frozen: Tuning | None,
     # Many spectra meet one target, so once observers have seen a light, tuning aims at that very spectrum.
     aims: list[Light] = [*(frozen or design).lights]
     await job.fill_cabinets(None, Prompt(text="Take every exhibit out of the cabinets, to make room for the meter."))
-    loops = {name: Loop(job, name, await job.compute(calibration.lamps[name].lamp)) for name in CABINETS}
+    loops = {
+        name: Loop(job, name, await job.compute(calibration.lamps[name].lamp)) for name in job.setup.study.cabinets
+    }
     lights = await _Tuner(job, loops, aims, is_frozen=frozen is not None).tune_all()
     await job.emit(LightsPinned(lights=lights))
     await job.keep(

@@ -1,0 +1,58 @@
+"""What the pad is to show, and whether it has. As with a lamp, a viewing begins only once it has answered."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from .errors import InputError
+from .records.events import Display, DisplaySeen
+from .records.recorder import Recorder
+from .replies import Json
+
+DRAWN_WITHIN_S = 8
+_MOST_DISPLAYS = 50
+
+
+class Easel:
+    def __init__(self, recorder: Recorder, announce: Callable[[], None]) -> None:
+        self._recorder, self._announce = recorder, announce
+        self._drawn, self._displays = asyncio.Event(), set[Display]()
+        self._photographs: Sequence[bytes] = ()
+        self.stimulus: Json | None = None
+        """It names no sample, since the observer can read it."""
+
+    async def put(self, swatches: Sequence[str], photographs: Sequence[bytes], has_roles: bool) -> bool:
+        """False, and cleared again, if no pad has drawn it in time."""
+        about = {"swatches": swatches, "has_photographs": bool(photographs), "has_roles": has_roles}
+        self.stimulus, self._photographs, self._drawn = (
+            about | {"id": secrets.token_hex(8)},
+            photographs,
+            asyncio.Event(),
+        )
+        self._announce()
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(self._drawn.wait(), DRAWN_WITHIN_S)
+        self.clear()
+        return False
+
+    def clear(self) -> None:
+        if self.stimulus:
+            self.stimulus, self._photographs = None, ()
+            self._announce()
+
+    def _is_up(self, stimulus_id: str) -> bool:
+        return self.stimulus is not None and self.stimulus["id"] == stimulus_id
+
+    def photograph(self, stimulus_id: str, index: int) -> bytes:
+        if not (self._is_up(stimulus_id) and 0 <= index < len(self._photographs)):
+            raise InputError("That photograph is no longer shown.")
+        return self._photographs[index]
+
+    async def note_drawn(self, stimulus_id: str, display: Display) -> None:
+        if self._is_up(stimulus_id):
+            drawn = self._drawn
+            if display not in self._displays and len(self._displays) < _MOST_DISPLAYS:
+                self._displays.add(display)
+                await self._recorder.emit(DisplaySeen(**dict(display)))
+            drawn.set()

@@ -1,0 +1,35 @@
+"""A session's tuned lights, and which of them go with each step."""
+
+from labctl.instruments import OTHER_CABINET, CabinetName, Drives
+from labctl.job import Job
+from labctl.records.events import ADAPTATION_LIGHT, TunedLight
+from labctl.records.revisions import Tuning
+from labctl.study.schedule import Step
+
+
+class Lighting:
+    """With no tuning there is no light to set, as on the pad or in a lab's own booth."""
+
+    def __init__(self, tuning: Tuning | None) -> None:
+        self.lights = tuning.lights if tuning else []
+        self.ids = {"design_id": tuning.design_id, "tuning_id": tuning.id} if tuning else {}
+        self._by_name = {(light.cabinet, light.name): light for light in self.lights}
+
+    def check(self, job: Job) -> None:
+        """Now, and not an hour into the session."""
+        for light in self.lights:
+            job.cabinets.learn(light.cabinet, light.drives, light.values["lux"], light.irradiance)
+            if job.setup.study.lights:
+                job.cabinets.check(light.cabinet, light.drives, job.cabinets.ceiling_lux)
+
+    def of(self, step: Step | None) -> list[TunedLight]:
+        """Samples are seen under the adaptation light, which is also that of no step."""
+        if not self.lights:
+            return []
+        if step is None or step.showing or not step.condition:
+            return [light for light in self.lights if light.name == ADAPTATION_LIGHT]
+        test = self._by_name["reference" if step.swapped else "test", step.condition]
+        return [test, self._by_name[OTHER_CABINET[test.cabinet], test.partner]]
+
+    def drives(self, step: Step | None) -> dict[CabinetName, Drives]:
+        return {light.cabinet: light.drives for light in self.of(step)}
