@@ -29,12 +29,12 @@ class Frames(ABC):
     @property
     def ratings(self) -> pd.DataFrame:
         """A row for each rating that counts, with its measured lights: what `labctl export --ratings` writes."""
-        return pd.DataFrame(self._selection.ratings(), columns=tidy.RATING_COLUMNS)
+        return pd.DataFrame(self._selection.ratings(), columns=self._selection.trial_columns[:-1])
 
     @property
     def trials(self) -> pd.DataFrame:
         """The same with the trials that do not count, each with its reason in `left_out`."""
-        return pd.DataFrame(self._selection.trials(), columns=tidy.TRIAL_COLUMNS)
+        return pd.DataFrame(self._selection.trials(), columns=self._selection.trial_columns)
 
     @property
     def spectra(self) -> pd.DataFrame:

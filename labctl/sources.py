@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .address import study_folder
-from .analysis.pool import pool, sessions_to_analyse
+from .analysis.pool import ratings_by_scale, sessions_to_analyse
 from .analysis.ratings import Ratings, label_key, places_of
 from .errors import InputError
 from .formats.ratings_table import RatingTable, read_ratings
@@ -24,21 +24,22 @@ Source = str | os.PathLike[str]
 
 
 def ratings_of(source: Any, scale_name: str | None = None, exclude: Collection[str] = ()) -> Ratings:
-    """`scale_name` picks one from a table that has a `scale` column."""
+    """`scale_name` picks one of several."""
     if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
-        return pool(sessions_to_analyse(read_setup(study_folder(Path(source).expanduser())))[0]).ratings.without(
-            exclude
-        )
+        by_scale = ratings_by_scale(sessions_to_analyse(read_setup(study_folder(Path(source).expanduser())))[0])
+        return by_scale[_chosen([*by_scale], scale_name)].without(exclude)
     table = read_ratings(source) if isinstance(source, str | os.PathLike) else source
     table = table if isinstance(table, RatingTable) else _as_table(table)
-    scales, rows = [*dict.fromkeys(table.scale)], np.arange(len(table.rating))
-    if scale_name is not None:
-        rows = np.flatnonzero(np.array(table.scale) == scales[places_of([scale_name], scales, "scale")[0]])
-    elif len(scales) > 1:
-        raise InputError(f"The ratings are on {len(scales)} scales: {', '.join(scales[:20])}. Choose one with --scale.")
+    rows = np.flatnonzero(np.array(table.scale) == _chosen([*dict.fromkeys(table.scale)], scale_name))
     observer, exhibit, condition = (np.array(each)[rows] for each in (table.observer, table.exhibit, table.condition))
     is_repeat = None if table.is_repeat is None else np.array(table.is_repeat)[rows]
     return Ratings.of(observer, exhibit, condition, table.rating[rows], table.simulated, is_repeat).without(exclude)
+
+
+def _chosen(scales: list[str], name: str | None) -> str:
+    if name is None and len(scales) > 1:
+        raise InputError(f"The ratings are on {len(scales)} scales: {', '.join(scales[:20])}. Choose one with --scale.")
+    return scales[0 if name is None else places_of([name], scales, "scale")[0]]
 
 
 def _as_table(columns: Any) -> RatingTable:

@@ -1,5 +1,6 @@
 """Runs as tidy columns, which exports and data frames share."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .analysis.pool import answered, choose_sessions, first_spellings, pool
+from .analysis.pool import answered, check_poolable, choose_sessions, first_spellings, is_of_samples, pool, scales_of
 from .errors import InputError
 from .formats.spectra import Spectra
 from .instruments import CABINETS
@@ -30,7 +31,10 @@ TRIAL_COLUMNS = [
     *(f"reference_{name}" for name in _MEASURED),
     *("test_measurement_id", "reference_measurement_id", "simulated", "left_out"),
 ]
-RATING_COLUMNS = TRIAL_COLUMNS[:-1]
+SAMPLE_TRIAL_COLUMNS = [
+    *("run", "observer", "visit", "trial", "block", "showing", "kind", "condition", "first", "second", "scale"),
+    *("rating", "response_s", "swapped", "source", "scale_low", "scale_high", "simulated", "left_out"),
+]
 _SPECTRAL = ("irradiance", "radiance", "reflectance")
 _NOT_COLUMNS = ("wavelength_nm", "raw", "raw_wavelength_nm", "room_irradiance")
 
@@ -46,6 +50,11 @@ class Selection:
     """Why each other run that has ratings does not."""
     simulated: bool
 
+    @property
+    def trial_columns(self) -> list[str]:
+        """The last is `left_out`, which ratings lack."""
+        return SAMPLE_TRIAL_COLUMNS if any(map(is_of_samples, self.runs)) else TRIAL_COLUMNS
+
     def trials(self) -> list[Row]:
         """Each one that reached its rating window. `left_out` is empty where its rating counts."""
         runs = [run for run in self.runs if "trials" in run.tables]
@@ -58,13 +67,12 @@ class Selection:
 
     def ratings(self) -> list[Row]:
         """What `labctl fit` uses, and so they are refused where it refuses to pool them."""
-        if self.sessions:
-            pool(self.sessions)
+        check_poolable(self.sessions)
         return [row for row in self.trials() if not row.pop("left_out")]
 
     def conditions(self) -> list[Spectra]:
         """Each rated condition's measured light, averaged over the trials that showed it."""
-        if not self.sessions:
+        if not self.sessions or is_of_samples(self.sessions[0]):
             return []
         pooled = pool(self.sessions)
         return [
@@ -97,18 +105,29 @@ def _rows(table: Table, keys: Sequence[str]) -> list[Row]:
 
 
 def _trials(run: Run, run_left_out: str) -> Iterator[Row]:
+    about = {key: run.attrs[key] for key in ("run", "observer", "visit", "simulated")}
+    joined, columns = (_with_samples, SAMPLE_TRIAL_COLUMNS) if is_of_samples(run) else (_with_lights, TRIAL_COLUMNS)
+    for row in joined(run, _rows(run.tables["trials"], [*run.tables["trials"]])):
+        reasons = {"voided": row["voided"], "missed": math.isnan(row["rating"]), row["kind"]: not row["scored"]}
+        row |= about | {"left_out": next((reason for reason, holds in reasons.items() if holds), run_left_out)}
+        yield {key: row[key] for key in columns}
+
+
+def _with_lights(run: Run, trials: list[Row]) -> Iterator[Row]:
     keys, scale = ["measurement_id", *_MEASURED.values(), *(f"target_{n}" for n in HEADLINE)], run.study["scale"]
     lights = {row["measurement_id"]: row for each in CABINETS for row in _rows(run.tables[f"lights/{each}"], keys)}
-    about = {key: run.attrs[key] for key in ("run", "observer", "visit", "simulated")}
-    about |= {"scale_low": scale["low"], "scale_high": scale["high"]}
-    for trial in _rows(run.tables["trials"], [*run.tables["trials"]]):
+    for trial in trials:
         test, reference = (lights[trial[f"{role}_measurement_id"]] for role in CABINETS)
-        reasons = {"voided": trial["voided"], "missed": np.isnan(trial["rating"]), trial["kind"]: not trial["scored"]}
-        row = trial | about | {f"target_{name}": test[f"target_{name}"] for name in HEADLINE}
+        row = trial | {f"target_{name}": test[f"target_{name}"] for name in HEADLINE}
         row |= {name: test[key] for name, key in _MEASURED.items()}
         row |= {f"reference_{name}": reference[key] for name, key in _MEASURED.items()}
-        row["left_out"] = next((reason for reason, holds in reasons.items() if holds), run_left_out)
-        yield {key: row[key] for key in TRIAL_COLUMNS}
+        yield row | {"scale_low": scale["low"], "scale_high": scale["high"]}
+
+
+def _with_samples(run: Run, trials: list[Row]) -> Iterator[Row]:
+    ends = {name: {"scale_low": scale.low, "scale_high": scale.high} for name, scale in scales_of(run).items()}
+    stimuli = {row["condition"]: row for row in _rows(run.tables["stimuli"], ["condition", "first", "second"])}
+    return (trial | stimuli[trial["condition"]] | ends[trial["scale"]] for trial in trials)
 
 
 def _samples(run: Run) -> Iterator[Spectra]:
@@ -144,6 +163,8 @@ def flattened(table: Table) -> Table:
     for name, values in table.items():
         if name in _SPECTRAL:
             spectral = dict(zip((f"{nm:.10g}" for nm in table["wavelength_nm"]), values.T, strict=True))
+        elif name == "lab":
+            columns |= dict(zip("Lab", values.T, strict=True))
         elif name not in _NOT_COLUMNS and values.ndim == 2:
             stem = SHIFT if name == "chroma_shift" else f"{name.removesuffix('s')}_"
             columns |= {f"{stem}{number}": each for number, each in enumerate(values.T, 1)}

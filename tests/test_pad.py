@@ -1,14 +1,18 @@
 """The response pad, in headless Chromium."""
 
+import io
 import os
 import shutil
 
 import httpx
+import numpy as np
 import psutil
 import pytest
 from helpers import labctl as run_labctl
 from helpers import labctl_json, make_brief, wait_for
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
+from semantic_studies import semantic_study, set_in
 
 import labctl
 from labctl.address import Address
@@ -154,3 +158,37 @@ def test_the_pads_token_only_answers_its_own_session_and_tells_nothing(tuned):
 
         client.start("run", observer="next")
         assert http.get(client.pad()["url"].split("#")[0] + "sight", headers=paired).status_code == 401
+
+
+@pytest.mark.parametrize("shown_as", ["swatch", "photograph"])
+def test_the_pad_shows_a_pair_on_grey_and_the_run_records_its_display(folder, page, shown_as):
+    semantic_study(folder, shown_as=shown_as, count=0, repeats=0, practice_trials=0, scale_order="listed")
+    set_in(folder, "stimuli", 'listed = [["red", "jade"]]')
+    colours = {"red": (255, 0, 0), "jade": (0, 163, 112)}  # by colour-science, and the second clipped
+    if shown_as == "photograph":
+        (folder / "photographs").mkdir()
+        colours = {"red": (200, 100, 50), "jade": (20, 90, 160)}
+        for name, colour in colours.items():
+            Image.new("RGB", (64, 64), colour).save(folder / "photographs" / f"{name}.tif")
+    with labctl.connect(folder) as client:
+        run = client.start("run", observer="A")
+        page.goto(client.pad()["url"])
+        go_until(client, run, "rate", 1)
+        for trial, word in enumerate(["cold", "hard", "dark", "artificial", "quiet"], 1):
+            expect(page.locator("#low")).to_have_text(word)
+            if trial == 3:
+                page.reload()
+                expect(page.locator("#stimulus > *")).to_have_count(2)
+                screen = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+                assert "jade" not in page.evaluate("JSON.stringify(sight)")
+            touch(page, 0.3) if trial == 1 else page.keyboard.press(str(trial))
+            page.keyboard.press("Enter")
+        client.wait(run)
+
+    loaded = labctl.load(folder / "runs" / run)
+    assert loaded.ratings.rating.tolist() == [2, 2, 3, 4, 5]
+    left, right = ["jade", "red"][:: -1 if loaded.ratings.swapped[0] else 1]
+    seen = [screen.getpixel(at) for at in [(350, 120), (450, 120), (20, 120)]]
+    assert np.abs(np.subtract(seen, [colours[left], colours[right], (119, 119, 119)])).max() <= 2
+    assert loaded.frame("displays")[["width_px", "gamut"]].to_numpy().tolist() == [[800, "sRGB"]]
+    assert loaded.frame("shown_samples").set_index("name").out_of_gamut.to_dict() == {"jade": True, "red": False}

@@ -15,6 +15,7 @@ from ..records.runfolder import same_observer
 from ..records.runs import Run, read_runs
 from ..spectrum import Floats
 from ..study.folder import Setup
+from ..study.stimuli import Differential
 from .ratings import Ratings
 
 
@@ -43,21 +44,31 @@ def worst_drift(run: Run) -> float:
     return max(checks["miss"][~checks["stopped"]], default=np.nan) if checks else np.nan
 
 
+def is_of_samples(run: Run) -> bool:
+    return "stimuli" in run.tables
+
+
+def _stimuli_id(run: Run) -> str:
+    return str(run.attrs["stimuli_id" if is_of_samples(run) else "design_id"])
+
+
 def choose_sessions(
     runs: Sequence[Run], simulated: bool, exclude: Collection[str] = ()
 ) -> tuple[list[Run], dict[str, str]]:
     """The sessions to analyse, and why each other one that has ratings is left out."""
     rated = [run for run in runs if "trials" in run.tables and answered(run).any()]
     alike = [run for run in rated if run.attrs["simulated"] == simulated and not run.attrs["pilot"]]
-    chosen = [run for run in alike if run.attrs["design_id"] == alike[-1].attrs["design_id"]]
+    chosen = [run for run in alike if _stimuli_id(run) == _stimuli_id(alike[-1])]
     left_out = {}
     for run in rated:
         if run.attrs["simulated"] != simulated:
             left_out[run.attrs["run"]] = "real, and the rig is now simulated" if simulated else "simulated"
         elif run.attrs["pilot"]:
             left_out[run.attrs["run"]] = "a pilot"
-        elif run.attrs["design_id"] != chosen[0].attrs["design_id"]:
-            left_out[run.attrs["run"]] = "shows the lights of an earlier design"
+        elif _stimuli_id(run) != _stimuli_id(chosen[0]):
+            left_out[run.attrs["run"]] = (
+                "shows other stimuli" if is_of_samples(run) else "shows the lights of an earlier design"
+            )
         elif any(same_observer(run.attrs["observer"], each) for each in exclude):
             left_out[run.attrs["run"]] = "excluded in study.toml"
     return [run for run in chosen if run.attrs["run"] not in left_out], left_out
@@ -79,24 +90,50 @@ def first_spellings(sessions: Sequence[Run]) -> list[str]:
     return [next(first for first in spellings if same_observer(first, each)) for each in spellings]
 
 
-def pool(sessions: Sequence[Run]) -> Pooled:
+def check_poolable(sessions: Sequence[Run]) -> None:
     for run in sessions:
         _check_same_study(sessions[0], run)
     names = [run.attrs["run"] for run in sessions]
     if len(set(names)) < len(names):
         raise InputError(f"Run {max(names, key=names.count)} is under runs/ twice. Move the copy elsewhere.")
 
-    def column(name: str) -> NDArray[np.generic]:
-        return np.concatenate([run.tables["trials"][name][answered(run)] for run in sessions])
 
+def _column(sessions: Sequence[Run], name: str) -> NDArray[np.generic]:
+    return np.concatenate([run.tables["trials"][name][answered(run)] for run in sessions])
+
+
+def ratings_by_scale(sessions: Sequence[Run]) -> dict[str, Ratings]:
+    """Those that have any, in the study's order. The one scale of a study of lights has no name."""
+    check_poolable(sessions)
     ids = np.repeat(first_spellings(sessions), [answered(run).sum() for run in sessions])
-    simulated, is_repeat = sessions[0].attrs["simulated"], column("kind") == "repeat"
-    ratings = Ratings.of(ids, column("exhibit"), column("condition"), column("rating"), simulated, is_repeat)
+    exhibit, condition, rating = (_column(sessions, name) for name in ("exhibit", "condition", "rating"))
+    simulated, is_repeat = sessions[0].attrs["simulated"], _column(sessions, "kind") == "repeat"
+    rows = {"": np.ones(len(ids), bool)}
+    if is_of_samples(sessions[0]):
+        scale = _column(sessions, "scale")
+        rows = {name: scale == name for name in scales_of(sessions[0])}
+    return {
+        name: Ratings.of(ids[its], exhibit[its], condition[its], rating[its], simulated, is_repeat[its])
+        for name, its in rows.items()
+        if its.any()
+    }
+
+
+def scales_of(run: Run) -> dict[str, Differential]:
+    return {scale.name: scale for scale in (Differential(**each) for each in run.study["scales"])}
+
+
+def pool(sessions: Sequence[Run]) -> Pooled:
+    if is_of_samples(sessions[0]):
+        raise InputError(
+            "That is for a study of lights, and these sessions rate samples. See `labctl semantic --help`."
+        )
+    ratings = ratings_by_scale(sessions)[""]
     lights = [run.tables[f"lights/{cabinet}"] for run in sessions for cabinet in CABINETS]
     measured = {
         key: row for each in lights for key, row in zip(each["measurement_id"], each["irradiance"], strict=True)
     }
-    keys, shown = np.unique(column("test_measurement_id"), return_inverse=True)
+    keys, shown = np.unique(_column(sessions, "test_measurement_id"), return_inverse=True)
     counts = sparse.csr_array((np.ones(len(shown)), (ratings.condition, shown)))
     return Pooled(ratings, counts @ np.array([measured[key] for key in keys]) / counts.sum(axis=1)[:, None])
 
@@ -106,7 +143,7 @@ def _check_same_study(first: Run, run: Run) -> None:
     advice = "Move the runs that do not belong out of runs/."
     if run.study["scale"] != first.study["scale"]:
         raise InputError(f"{refusal}: their rating scales differ. {advice}")
-    for cabinet in CABINETS:
+    for cabinet in (name for name in CABINETS if f"lights/{name}" in first.tables):
         then, now = (each.tables[f"lights/{cabinet}"] for each in (first, run))
         frozen = dict(zip(then["name"][::-1], then["irradiance"][::-1], strict=True))
         for name, seen in zip(now["name"], now["irradiance"], strict=True):

@@ -1,0 +1,203 @@
+"""Sessions in which observers rate samples."""
+
+import asyncio
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+from helpers import assert_meets, do_jobs, edit, ledger_of, play, set_keys
+from hypothesis import given
+from hypothesis import strategies as st
+from semantic_studies import LAB, add_samples, own_booth, semantic_study, set_in
+
+import labctl
+from labctl.errors import InputError
+from labctl.overview import outlook
+from labctl.records.stimulus_sets import current_stimuli
+from labctl.study import drawing
+from labctl.study.folder import read_setup
+from labctl.study.schedule import schedule
+
+SCALES = ["cold-warm", "hard-soft", "dark-light", "artificial-natural", "quiet-lively"]
+
+
+def stimuli_of(folder):
+    return current_stimuli(read_setup(folder).study, ledger_of(folder))
+
+
+@given(st.integers(2, 30), st.floats(0, 1), st.integers(0, 99))
+def test_drawn_pairs_are_distinct_and_balanced_ones_use_the_samples_evenly(samples, share, seed):
+    every = set(itertools.combinations(range(samples), 2))
+    count = round(share * (len(every) - 1))
+    for draw in (drawing.random_pairs, drawing.balanced_pairs):
+        pairs = draw(samples, count, {(0, 1)}, np.random.default_rng(seed))
+        assert len(set(pairs)) == count
+        assert set(pairs) <= every - {(0, 1)}
+    assert np.ptp(np.bincount(np.ravel([*pairs, (0, 1)]), minlength=samples)) <= 2
+
+
+def test_the_papers_500_pairs_hold_each_of_310_glazes_three_or_four_times():
+    assert set(np.bincount(np.ravel(drawing.balanced_pairs(310, 500, set(), np.random.default_rng(1))))) == {3, 4}
+
+
+def test_balanced_singles_pass_over_near_twins():
+    lab = np.array([[20, 0, 0], [20.5, 0, 0], [80, 0, 0], [80.5, 0, 0], [50, 60, 0], [50, 60.5, 0]])
+    assert sorted(row // 2 for row in drawing.spread_singles(lab, 3, np.random.default_rng(0))) == [0, 1, 2]
+
+
+def test_each_stimulus_is_rated_once_on_every_scale_and_the_sides_alternate(folder):
+    study, conditions = read_setup(semantic_study(folder)).study, [*stimuli_of(folder).conditions]
+    sides = Counter()
+    for place in range(4):
+        steps = schedule(study, conditions, f"P{place}", place)
+        firsts = [step for step in steps if step.kind == "trial"]
+        assert sorted((step.condition, step.scale) for step in firsts) == sorted(itertools.product(conditions, SCALES))
+        assert [step.trial for step in steps if step.trial] == [*range(1, 41)]
+        showings = [[*group] for showing, group in itertools.groupby(steps, lambda step: step.showing) if showing]
+        assert {(len(each), len({step.condition for step in each})) for each in showings} == {(5, 1)}
+        sides.update(step.condition for step in firsts if step.swapped and step.scale == "cold-warm")
+    assert sides == dict.fromkeys(conditions, 2)
+
+
+def test_roles_show_both_orders_and_listed_pairs_come_besides(folder):
+    set_in(semantic_study(folder, count=0), "stimuli", 'roles = ["body", "trim"]\nlisted = [["TAN", "red"]]')
+    assert [*stimuli_of(folder).conditions] == ["red + tan", "tan + red"]
+
+
+def test_swatches_are_srgb_and_say_what_is_outside_it(folder):
+    shown = {each.name: each for each in stimuli_of(semantic_study(folder)).samples}
+    assert (shown["red"].srgb, shown["grey"].srgb) == ("#ff0000", "#777777")
+    assert outlook(read_setup(folder))["out_of_gamut"] == ["jade"]
+
+
+@pytest.mark.parametrize(
+    ("table", "line", "message"),
+    [
+        ("session", "swap_sides = true", "session.swap_sides is for a study of lights"),
+        ("session", "conditions_each = 7", "more than the 6 conditions"),
+        ("stimuli", 'samples = ["red", "tan", "sky"]', "3 samples make 3 pairs, and stimuli.count"),
+        ("stimuli", 'samples = ["gray"]', "Did you mean 'grey'"),
+        ("stimuli", 'listed = [["red", "Red"]]', "with itself"),
+    ],
+)
+def test_a_study_that_cannot_be_run_says_why(folder, table, line, message):
+    set_in(semantic_study(folder), table, line)
+    with pytest.raises(InputError, match=message):
+        do_jobs(folder, "run", observer="A", simulate=True)
+
+
+def test_the_first_rating_freezes_the_stimuli_and_ratings_come_out_by_scale(folder):
+    do_jobs(semantic_study(folder), "run", observer="A", simulate=True)
+    frozen = stimuli_of(folder)
+    add_samples(folder, {"late": (30, 5, 5), "red": (40, 40, 20)})
+    assert stimuli_of(folder) == frozen
+    assert do_jobs(folder, "run", observer="B", simulate=True)["trials"] == 35
+    study = labctl.load(folder)
+    ratings = study.ratings
+    assert (ratings.groupby(["observer", "scale"]).size() == 7).all()
+    assert set(ratings.rating) <= {1, 2, 3, 4, 5}
+    assert (ratings.condition == ratings["first"] + " + " + ratings.second).all()
+    assert tuple(study.frame("shown_samples").set_index("name").loc["red", ["L", "a", "b"]].iloc[-1]) == LAB["red"]
+    assert labctl.reliability(folder, scale="dark-light").trials == 14
+    with pytest.raises(InputError, match="Choose one with --scale"):
+        labctl.reliability(folder)
+
+    edit(folder / "study.toml", '"lively"', '"bright"')  # a rehearsal may, and starts afresh
+    do_jobs(folder, "run", observer="A", simulate=True)
+    assert set(labctl.load(folder).ratings.run) == {"0003-simulated-session-A"}
+
+
+def test_samples_in_the_cabinet_are_rated_under_a_measured_d65(folder):
+    semantic_study(folder, shown_as="sample", kind="singles", count=3)
+    with pytest.raises(InputError, match="labctl calibrate"):
+        do_jobs(folder, "run", observer="A", simulate=True)
+    do_jobs(folder, "calibrate", "design", "tune")
+    do_jobs(folder, "run", observer="A", simulate=True)
+    tables = labctl.load(folder)[-1].tables
+    assert set(tables["trials"]["test_measurement_id"]) == {*tables["lights/test"]["measurement_id"]}
+    assert_meets(tables["lights/test"]["irradiance"][0], 6503, 200, duv=0.0032)
+    assert [*tables["checks"]["when"]] == ["before", "after"]
+
+
+def test_a_self_paced_window_waits_and_a_pause_or_a_stop_shows_the_samples_again(folder):
+    own_booth(folder, count=2, repeats=0, practice_trials=0, scale_order="listed")
+    prompts, asked = [], []
+
+    async def attend(lab, event):
+        if event["type"] == "prompt" and event["text"].startswith("Put in"):
+            prompts.append(event["text"])
+        if event.get("phase") == "rate":
+            asked.append(trial := event["trial"])
+            if asked == [1]:
+                await asyncio.sleep(0.2)  # 20 s, where rate_s is 3
+                with pytest.raises(InputError, match="outside the scale of 1 to 5"):
+                    await lab.answer(1, 7)
+            if trial in (3, 7) and asked.count(trial) == 1:
+                lab.desk.pause() if trial == 3 else await lab.stop()
+            else:
+                await lab.answer(trial, 1 + trial % 5)
+
+    assert play(folder, attend)["outcome"] == "stopped"
+    assert play(folder, attend, options={"resume": True})["result"]["missed"] == 0
+    assert asked == [1, 2, 3, 3, 4, 5, 6, 7, 7, 8, 9, 10]
+    ratings = labctl.load(folder).ratings
+    assert [*zip(ratings.scale, ratings.rating, strict=True)] == [*zip(SCALES, [2, 3, 4, 5, 1], strict=True)] * 2
+    assert ratings.response_s[0] > 15
+    sides = [[row.first, row.second][:: -1 if row.swapped else 1] for row in ratings[::5].itertuples()]
+    assert prompts == [
+        f"Put in {left!r} on the left and {right!r} on the right." for left, right in sides for _ in "12"
+    ]
+
+
+def test_a_missed_scale_and_a_whole_showing_that_is_repeated_come_again(folder):
+    own_booth(folder, count=2, repeats=0, practice_trials=0, self_paced=False, rate_s=20)
+    asked = []
+
+    async def attend(lab, event):
+        if event.get("phase") == "rate":
+            asked.append(trial := event["trial"])
+            if trial != 9:
+                await lab.answer(trial, 2 if trial <= 5 else 4)
+            if trial == 7:
+                await lab.amend(2, "the wrong tile", "", repeat=True, whole=True)
+
+    assert play(folder, attend)["result"]["missed"] == 0
+    assert (asked[:10], sorted(asked[10:15]), asked[15:]) == ([*range(1, 11)], [11, 12, 13, 14, 15], [16])
+    ratings = labctl.load(folder).ratings
+    assert set(ratings.rating) == {4}
+    assert ratings.groupby(["condition", "scale"]).size().tolist() == [1] * 10
+
+
+def test_no_rating_is_asked_for_until_a_pad_has_drawn_the_stimulus(folder, monkeypatch):
+    monkeypatch.setattr("labctl.easel.DRAWN_WITHIN_S", 0.05)
+    phases = []
+
+    async def attend(lab, event):
+        phases.append(event.get("phase"))
+        if event["type"] == "prompt" and "The pad did not show" in event["text"]:
+            return await lab.stop()
+        return None
+
+    assert play(semantic_study(folder), attend)["outcome"] == "stopped"
+    assert [*filter(None, phases)] == ["adaptation", "rest"]
+
+
+def test_photographs_are_checked_before_a_session_and_may_not_change(folder):
+    from PIL import Image
+
+    (photographs := semantic_study(folder, shown_as="photograph") / "photographs").mkdir()
+    for name in [*LAB][1:]:
+        Image.new("RGB", (8, 8), "red").save(photographs / f"{name.upper()}.png")
+    with pytest.raises(InputError, match=r"named like grey\.jpg"):
+        do_jobs(folder, "run", observer="A", simulate=True)
+    (photographs / "grey.jpg").write_text("no picture")
+    with pytest.raises(InputError, match=r"grey\.jpg"):
+        do_jobs(folder, "run", observer="A", simulate=True)
+    Image.new("RGB", (8, 8), "grey").save(photographs / "grey.jpg")
+    do_jobs(folder, "run", observer="A", simulate=True)
+    Image.new("RGB", (8, 8), "blue").save(photographs / "grey.jpg")
+    with pytest.raises(InputError, match="has changed since observers began"):
+        do_jobs(folder, "run", observer="B", simulate=True)
+    set_keys(folder / "study.toml", shown_as="swatch")
+    assert do_jobs(folder, "run", observer="B", simulate=True)["trials"] == 35
