@@ -42,8 +42,9 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, table: Any) -> Any:
-        if isinstance(table, dict) and (unknown := [key for key in table if key not in cls.model_fields]):
-            raise ValueError(" ".join(name_unknown("key", key, cls.model_fields) for key in unknown))
+        known = cls.model_fields
+        if isinstance(table, dict) and (unknown := [key for key in table if key not in known]):
+            raise ValueError(" ".join(name_unknown("key", key, known) for key in unknown))
         return table
 
 
