@@ -78,7 +78,7 @@ class Desk:
             raise InputError("No session is running. `labctl stop` ends any other job.")
         return self._amend
 
-    async def amend(self, trial: int, reason: str, *, repeat: bool, whole: bool) -> None:
+    async def amend(self, trial: int, reason: str, *, repeat: bool, whole: bool = False) -> None:
         await self._store_now(*self._amender()(trial, reason, repeat=repeat, whole=whole))
 
     def pause(self, cause: str = _BY_OPERATOR, since_s: float | None = None) -> None:
