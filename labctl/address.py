@@ -67,7 +67,7 @@ class Address:
         try:
             launch = (study / PRIVATE_FOLDER / "launch").read_text(encoding="ascii")
             return cls(**json.loads(user_file("json", f"{study}{launch}").read_bytes()))
-        except FileNotFoundError:
+        except (FileNotFoundError, PermissionError):  # the second is Windows' for a file that is being deleted
             return None
 
     def publish(self, study: Path) -> Path:

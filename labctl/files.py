@@ -1,11 +1,14 @@
 """Reading users' files within a size limit, and replacing ours in one step."""
 
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .errors import InputError
+from .errors import InputError, LabError
+
+_HELD_FOR_S = (0.02, 0.1, 0.3, 0.6)
 
 
 def read_bytes(path: Path, limit_mb: int) -> bytes:
@@ -33,6 +36,16 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
-        draft.replace(path)
+        _replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while any program has either file open, as a reader or a virus scanner does for a moment."""
+    for wait_s in _HELD_FOR_S:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(wait_s)
+    raise LabError(f"{path} cannot be replaced. Close any program that has it open, and check its permissions.")

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-Json = dict[str, Any]
+from .replies import Json
+
 _ERRORS = {
     "spectrum_percent": "{:.1f}% in spectrum",
     "lux_percent": "{:.1f}% in lux",

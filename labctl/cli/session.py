@@ -146,7 +146,8 @@ def withdraw(
     if client.status()["state"] not in ("stopped", "idle"):
         raise InputError("A job is running. Withdraw the observer when it has ended.")
     client.shutdown()  # a refit that is under way would write their ratings back
-    (client.study / PRIVATE_FOLDER / "daemon.log").unlink(missing_ok=True)  # it may name their runs
+    if (log := client.study / PRIVATE_FOLDER / "daemon.log").exists():
+        log.write_bytes(b"")  # it may name their runs, and Windows cannot delete it until the daemon is quite gone
     deleted = [run.name for run in withdrawal.withdraw(client.study, observer)]
     from ..report.page import write_report
 

@@ -184,6 +184,8 @@ class Client:
             raise LabError(self.status()["problem"] or "The run broke off. Its journal is intact.")
         if last_event["outcome"] != "done":
             raise (InputError if last_event["exit_status"] == 2 else LabError)(last_event["message"])
+        if problem := self.status()["problem"]:
+            _log.warning("%s", problem)
         return dict(last_event["result"])
 
     def confirm(self, prompt: int, run: str = "") -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def export_run(run: Path) -> None:
-    from ..records.runfolder import is_sweep
+    from ..records.runfolder import BEHIND_MARK, is_sweep
     from ..records.runs import export
 
     export(run)
@@ -13,6 +13,7 @@ def export_run(run: Path) -> None:
         from ..report.sweep import write_views
 
         write_views(run)
+    (run / BEHIND_MARK).unlink(missing_ok=True)
 
 
 def refit(study: Path) -> dict[str, Any]:

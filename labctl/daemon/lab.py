@@ -20,13 +20,14 @@ from ..records.amendments import note_afterwards, void_afterwards
 from ..records.journal import Line
 from ..records.ledger import Ledger, count_time_left_lit
 from ..records.recorder import replay
-from ..records.runfolder import JOURNAL_FILE, named_session, run_folders, same_observer
+from ..records.runfolder import BEHIND_MARK, JOURNAL_FILE, RUNS_FOLDER, named_session, run_folders, same_observer
 from ..replies import Broker, Darkened, Json, Paired, Started, Status, Stopped
 from ..settings import validated
 from ..study.folder import Setup, read_rig, read_setup
 from ..study.rig import Rig
 from ..version import __version__
 from . import chores
+from .awake import awake
 from .hardware import Hardware
 from .pad import LOOPBACK, Pad, Pairing, resolve_host
 from .runner import Runner, check_request, explain
@@ -81,7 +82,9 @@ class Lab:
             "run": latest.folder.name if latest else None,
             "job": latest.request.job if latest else None,
             "last_event": latest.recorder.stored if latest else 0,
-            "problem": (latest.problem or latest.recorder.failure) if latest else "",
+            "problem": (latest.problem or latest.recorder.failure or latest.files_problem * (not job))
+            if latest
+            else "",
             "left_lit": self._left_lit,
             "prompt": prompt.model_dump() if prompt else None,
             "pausing": bool(job and job.desk.pause_wanted.is_set()),
@@ -109,6 +112,7 @@ class Lab:
             self._refuse_if_busy()
             setup = await asyncio.to_thread(read_setup, self.study)
             instruments = await (await self._hardware_for(setup.rig)).connect(setup.rig.instruments)
+            await self._catch_up_files()
             sound = {}
             if voice := await self._voice_for(setup):
                 sound = {"sound_problem": await voice.connect()}
@@ -120,6 +124,12 @@ class Lab:
                 **sound,
                 **await asyncio.to_thread(outlook, setup),
             }
+
+    async def _catch_up_files(self) -> None:
+        for mark in (self.study / RUNS_FOLDER).glob(f"*/{BEHIND_MARK}"):
+            await self._job_worker.run(chores.export_run, mark.parent)
+        if self._runner:
+            self._runner.files_problem = ""
 
     async def _broker_tried(self) -> Broker | None:
         """The bridge needs a moment to see a changed rig.toml, and to try its broker."""
@@ -173,7 +183,8 @@ class Lab:
         return setup, protocol.load()(setup, Ledger(setup), request)
 
     async def _run(self, runner: Runner, instruments: dict[str, str]) -> None:
-        await runner.run(instruments)
+        with awake(display=runner.has_person):
+            await runner.run(instruments)
         if self._pad and not runner.problem:
             Pairing.file(runner.folder).unlink(missing_ok=True)
         if runner.job.booth.ratings and not self.leaving:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -18,7 +19,7 @@ from ..records.events import RunEnded, RunResumed, RunStarted, Switched
 from ..records.journal import Journal
 from ..records.ledger import Ledger
 from ..records.recorder import Recorder
-from ..records.runfolder import JOURNAL_FILE, RUNS_FOLDER, number_of
+from ..records.runfolder import BEHIND_MARK, JOURNAL_FILE, RUNS_FOLDER, number_of
 from ..roles import Observer
 from ..settings import without_credentials
 from ..study.folder import Setup
@@ -57,7 +58,7 @@ class Runner:
     ) -> None:
         """Makes the run's folder, and so belongs in a thread."""
         self.request, self.plan, self._hardware, self._worker = request, plan, hardware, worker
-        self.problem = ""
+        self.problem = self.files_problem = ""
         self.ending = False
         self.dark = True
         self._exports = Merged(self._export)
@@ -188,8 +189,14 @@ class Runner:
     async def _export(self) -> None:
         try:
             await self._worker.run(chores.export_run, self.folder)
-        except Exception:  # a viewer on Windows may hold the file; readers then use the journal
-            _log.exception("The HDF5 file of %s is behind its journal", self.folder.name)
+            self.files_problem = ""
+        except Exception as error:  # a viewer on Windows may hold the file, and that must stop nothing
+            self.files_problem = (
+                f"The files of runs/{self.folder.name} are behind its journal, which has everything. "
+                f"{explain(error)} `labctl check` then writes them."
+            )
+            with suppress(OSError):
+                (self.folder / BEHIND_MARK).touch()
 
 
 def _resumed_at_s(run: Path) -> float:

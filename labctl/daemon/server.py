@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 
@@ -90,7 +91,8 @@ async def _serve(study: Path, idle_limit_s: float, port: int) -> None:
             await lab.leave()
             await bridge.close()
             await lab.close()
-            address_file.unlink(missing_ok=True)
+            with suppress(OSError):  # on Windows, a client may be reading it
+                address_file.unlink()
             server.should_exit = True
             await serving
 

@@ -178,7 +178,11 @@ class LabApp(App[None]):
     def _on_end(self, ended: Json) -> None:
         job = self.live.run.started["job"]
         self.outcome = [*summaries.of_job(job, ended["result"])] if ended["outcome"] == "done" else []
-        if message := ended["message"] or "\n".join(summaries.warnings(ended["result"])):
+        if (
+            message := ended["message"]
+            or "\n".join(summaries.warnings(ended["result"]))
+            or self.live.status.get("problem")
+        ):
             self.say(message)
         if job != "manual":
             self.show("study")
