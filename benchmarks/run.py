@@ -18,6 +18,7 @@ NAMES = (
     "models",
     "planning",
     "demo",
+    "soak",
 )
 
 if __name__ == "__main__":
