@@ -72,9 +72,17 @@ class Done(TypedDict):
     pass
 
 
+class Remark(TypedDict):
+    level: int
+    """As in Python's logging: 20 for news, and 30 for a warning."""
+    text: str
+
+
 class Started(TypedDict):
     run: str
     after: int
+    remarks: NotRequired[list[Remark]]
+    """On a file that the job has read."""
 
 
 class Stopped(TypedDict):

@@ -133,6 +133,8 @@ class Client:
         started = send(
             "start", job=job, observer=observer, simulate=simulate, speed=speed, options=options, ticket=ticket
         )
+        for remark in started.get("remarks", []):
+            logging.getLogger("labctl.formats").log(remark["level"], "%s", remark["text"])
         self._began_after[started["run"]] = started["after"]
         return str(started["run"])
 

@@ -30,6 +30,7 @@ from . import chores
 from .awake import awake
 from .hardware import Hardware
 from .pad import LOOPBACK, Pad, Pairing, resolve_host
+from .remarks import remarks_on_files
 from .runner import Runner, check_request, explain
 from .worker import Merged, Worker, end_workers
 
@@ -154,7 +155,8 @@ class Lab:
 
     async def _start(self, request: Request, hold: str) -> Started:
         self._refuse_if_busy()
-        setup, plan = await asyncio.to_thread(self._prepare, request)
+        with remarks_on_files() as remarks:
+            setup, plan = await asyncio.to_thread(self._prepare, request)
         hardware = await self._hardware_for(setup.rig)
         usual = (*setup.rig.cabinets.names, "meter")
         instruments = await hardware.connect(usual if plan.instruments is None else plan.instruments)
@@ -170,7 +172,7 @@ class Lab:
         self._runner, self._running = runner, asyncio.create_task(self._run(runner, instruments))
         self._hold = hold
         self.on_start(started := Started(run=runner.folder.name, after=runner.recorder.stored))
-        return started
+        return started | {"remarks": remarks} if remarks else started
 
     def _prepare(self, request: Request) -> tuple[Setup, Plan]:
         setup = read_setup(self.study)
