@@ -9,10 +9,10 @@ from typing import Any, cast
 from .. import plugins
 from ..address import PRIVATE_FOLDER, lit_mark
 from ..cabinets import dark_drives, on_each
-from ..errors import InstrumentError
-from ..instruments import SIMULATED_ELSEWHERE, CabinetName, InstrumentSettings, LightSource, Site
+from ..errors import InputError, InstrumentError
+from ..instruments import SIMULATED_ELSEWHERE, CabinetName, InstrumentSettings, LightSource, Site, Spectroradiometer
 from ..roles import Bench
-from ..study.rig import Rig
+from ..study.rig import NO_LAMPS, Rig
 from .watched import Watched, claim
 
 MAY_BE_ON = "THAT LAMP MAY STILL BE ON. Cut its power, or mend the link and run `labctl off`."
@@ -58,18 +58,25 @@ class Hardware:
         return {name: self.drivers[name] for name in self.rig.cabinets.names}
 
     @property
+    def meter(self) -> Spectroradiometer:
+        """On a rig with none, `connect` refuses every job that would use it."""
+        return cast(Spectroradiometer, self.drivers.get("meter"))
+
+    @property
     def health(self) -> dict[str, dict[str, Any]]:
         return {name: each.health for name, each in self.drivers.items() if each.health}
 
     async def connect(self, names: Collection[str]) -> dict[str, str]:
         """Darken the lamps among these, whatever a crash left on, and say what each driver found."""
+        if "meter" in names and self.rig.meter is None:
+            raise InputError(NO_LAMPS)
         calls = {
             name: self._connect_dark(name) if name in self.sources else self.drivers[name].connect() for name in names
         }
         return await on_each(calls)
 
     def mark(self, *, lit: bool) -> None:
-        if self.rig.has_bench:  # its lamps die with the daemon, and say nothing of the real ones
+        if self.rig.has_bench or not self.sources:  # either says nothing of real lamps that were left on
             return
         if lit:
             lit_mark(self._study).touch()

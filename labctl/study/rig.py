@@ -27,6 +27,7 @@ from .config import Name
 _NOT_IDENTITY = {"name", "source", "errors", "room_lights", "spectrophotometer", "transcript", "link", "visa_library"}
 _NOT_IDENTITY |= {"warm_up_s", "settle_s", "timeout_s", "reply_timeout_s", "character_gap_s", "stable_s", "confirms"}
 _NOT_IDENTITY |= {"exposure_ms", "averages", "faults"}
+NO_LAMPS = "This needs a lamp and a meter. Add [cabinets.test], [meter] and [geometry] to rig.toml."
 _GROUPS: dict[str, plugins.Group] = {"meter": "meters", "spectrophotometer": "spectrophotometers"}
 
 
@@ -50,15 +51,17 @@ def by_driver(group: plugins.Group) -> BeforeValidator:
 
 
 class Cabinets(Settings):
-    test: Annotated[SerializeAsAny[LightSourceSettings], by_driver("light_sources")]
+    test: Annotated[SerializeAsAny[LightSourceSettings] | None, by_driver("light_sources")] = None
     reference: Annotated[SerializeAsAny[LightSourceSettings] | None, by_driver("light_sources")] = None
     """Only observer studies need it."""
 
     @property
     def names(self) -> tuple[CabinetName, ...]:
-        return CABINETS if self.reference else ("test",)
+        return CABINETS if self.reference else ("test",) if self.test else ()
 
     def __getitem__(self, name: CabinetName) -> LightSourceSettings:
+        if self.test is None:
+            raise InputError(NO_LAMPS)
         if (lamp := self.test if name == "test" else self.reference) is None:
             raise InputError("This needs a second lamp. Add [cabinets.reference] to rig.toml.")
         return lamp
@@ -124,28 +127,27 @@ class Rig(Settings):
     format_version: Literal[1]
     name: str
     warm_up_s: float = Field(1200, ge=0, le=7200)
-    cabinets: Cabinets
-    meter: Annotated[SerializeAsAny[InstrumentSettings], by_driver("meters")]
+    cabinets: Cabinets = Cabinets()
+    meter: Annotated[SerializeAsAny[InstrumentSettings] | None, by_driver("meters")] = None
     spectrophotometer: Annotated[SerializeAsAny[SpectrophotometerSettings] | None, by_driver("spectrophotometers")] = (
         None
     )
-    geometry: Geometry
+    geometry: Geometry = Geometry(meter_reads="irradiance")
+    """A rig with a meter must state it."""
     room_lights: list[RoomLight] = Field([], max_length=20)
     mqtt: BrokerSettings | None = Field(None, exclude=True)
     """It is no part of a run's record, or of the rig's identity."""
     simulator: SerializeAsAny[Settings] | None = Field(None, validate_default=True)
-    """None on a real rig, whatever the file says."""
+    """None on a real rig, whatever the file says. A rig with no instruments is simulated if it has this table."""
 
     @property
     def instruments(self) -> dict[str, InstrumentSettings]:
-        others = {"meter": self.meter} | (
-            {"spectrophotometer": self.spectrophotometer} if self.spectrophotometer else {}
-        )
+        others = {name: each for name in _GROUPS if (each := getattr(self, name))}
         return {name: self.cabinets[name] for name in self.cabinets.names} | others
 
     @property
     def simulated(self) -> bool:
-        return self.meter.simulated
+        return self.has_bench or any(each.simulated for each in self.instruments.values())
 
     @property
     def silent_lamps(self) -> list[CabinetName]:
@@ -154,7 +156,7 @@ class Rig(Settings):
     @property
     def has_bench(self) -> bool:
         """Whether the daemon simulates the instruments itself, and so their operator and their time too."""
-        return self.meter.port == SIMULATED_PORT
+        return self.simulator is not None
 
     @property
     def stamp(self) -> Stamp:
@@ -164,9 +166,24 @@ class Rig(Settings):
     @field_validator("simulator", mode="before")
     @classmethod
     def _by_simulator(cls, table: Any, info: ValidationInfo) -> Any:
-        if "meter" not in info.data or info.data["meter"].port != SIMULATED_PORT:
+        if not _GROUPS.keys() <= info.data.keys():  # one has a mistake
+            return None
+        first = info.data["meter"] or info.data["spectrophotometer"]
+        if first.port != SIMULATED_PORT if first else table is None:
             return None
         return plugins.find("simulators", "bench").settings.model_validate(table or {}, context=info.context)
+
+    @model_validator(mode="after")
+    def _light_is_measured(self) -> Self:
+        parts = {"[cabinets.test]": self.cabinets.test, "[meter]": self.meter}
+        parts_lacking = [name for name, part in parts.items() if part is None]
+        parts_lacking += ["[geometry]"] * ("geometry" not in self.model_fields_set)
+        if parts_lacking and (any(parts.values()) or self.cabinets.reference):
+            raise ValueError(
+                f"it lacks {' and '.join(parts_lacking)}. Add that or, for a rig with no lamps, remove every "
+                "[cabinets] table and the [meter]."
+            )
+        return self
 
     @model_validator(mode="after")
     def _ports_make_one_rig(self) -> Self:
@@ -184,7 +201,7 @@ class Rig(Settings):
                     f"{first} and {second} have port {one.port!r}. Give each its own or, if they are like lamps "
                     "on one line, addresses that do not overlap."
                 )
-        if self.meter.quantity not in (None, self.geometry.meter_reads):
+        if self.meter and self.meter.quantity not in (None, self.geometry.meter_reads):
             raise ValueError(f"the meter gives {self.meter.quantity}, and [geometry] says otherwise. Correct one.")
         return self
 
