@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from ..light.surfaces import cielab
+from ..light.surfaces import cielabs
 from ..spectrum import Floats, Reflectance
 from .headings import first_of, heading
 from .reader import read_batches
@@ -17,8 +18,10 @@ from .spectra_table import NAME_KEYS
 from .tables import NoTableError, naming, read_table
 
 _LAB = ["l", "a", "b"]
+_VIEWING_KEYS = ("viewing", "illuminant", "observer_deg", "observer_angle")
 _LIGHTEST = 150
 """A fluorescent white can pass 100."""
+_MOST_VIVID = 250
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Samples:
     """One for each, or none if the file has only CIELAB."""
     simulated: bool
     read_as: str
+    conditions: list[Mapping[str, str]]
+    """For each, what the file states of `specular`, `geometry`, `aperture`, `uv`, and CIELAB's `viewing`."""
 
 
 def read_samples(
@@ -48,9 +53,10 @@ def read_samples(
         return _read_lab(file, dialect)
     reflectances = [each for batch in batches for each in batch.reflectances()]
     with naming(file):
-        lab = np.array([cielab(each) for each in reflectances])
+        lab = cielabs(reflectances)
     simulated = any(batch.simulated for batch in batches)
-    return Samples([each.name for each in reflectances], lab, reflectances, simulated, batches[0].read_as)
+    conditions = [batch.conditions for batch in batches for _ in batch.names]
+    return Samples([each.name for each in reflectances], lab, reflectances, simulated, batches[0].read_as, conditions)
 
 
 def _keys(cells: list[str]) -> list[str]:
@@ -70,7 +76,14 @@ def _read_lab(path: Path, dialect: Dialect) -> Samples:
         raise InputError(
             f"{table.place(table.records[row][0])}: L is {lab[row, 0]:g}. Give CIELAB, with L from 0 to 100."
         )
+    for row in np.flatnonzero(np.abs(lab[:, 1:]).max(axis=1) > _MOST_VIVID):
+        raise InputError(f"{table.place(table.records[row][0])}: no surface has such an a or b. Correct it.")
     named = first_of(NAME_KEYS, keys)
     names = table.texts(named) if named or keys[0] in _LAB else table.column(0)
     names = [name or table.where(line) for name, (line, _) in zip(names, table.records, strict=True)]
-    return Samples(names, lab, [], table.is_simulated, table.read_as)
+    stated = {key: table.texts(key) for key in ("specular", "geometry", "aperture", "uv")}
+    stated["viewing"] = [" ".join(cells).strip() for cells in zip(*map(table.texts, _VIEWING_KEYS), strict=True)]
+    conditions: list[Mapping[str, str]] = [
+        {key: cells[row] for key, cells in stated.items() if cells[row]} for row in range(len(names))
+    ]
+    return Samples(names, lab, [], table.is_simulated, table.read_as, conditions)

@@ -49,6 +49,21 @@ def _vividness(chroma: Floats) -> Floats:
     return np.sqrt(seventh / (seventh + 25.0**7))
 
 
+def lab_to_hex(lab: ArrayLike) -> list[str]:
+    """Each colour as #rrggbb, clipped to the gamut."""
+    levels = np.round(255 * lab_to_srgb(lab)[0]).astype(np.uint8).reshape(-1, 3)
+    return [f"#{bytes(row).hex()}" for row in levels]
+
+
+def srgb_to_lab(rgb: ArrayLike) -> Floats:
+    """From 0..1, to CIELAB under D65."""
+    encoded = np.asarray(rgb, dtype=float)
+    linear = np.where(encoded > 0.04045, ((encoded + 0.055) / 1.055) ** 2.4, encoded / 12.92)
+    relative = linear @ np.linalg.inv(_RELATIVE_XYZ_TO_RGB).T
+    x, y, z = np.moveaxis(np.where(relative > (6 / 29) ** 3, np.cbrt(relative), relative * 841 / 108 + 4 / 29), -1, 0)
+    return np.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], axis=-1)
+
+
 def lab_to_srgb(lab: ArrayLike) -> tuple[Floats, NDArray[np.bool_]]:
     """From CIELAB under D65: sRGB clipped to 0..1, and for each colour whether it lay outside the gamut."""
     lightness, a, b = np.moveaxis(np.asarray(lab, dtype=float), -1, 0)

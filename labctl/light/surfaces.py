@@ -1,9 +1,13 @@
 """The colours of surfaces."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Protocol
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..spectrum import GRID_NM, Floats, Reflectance, reflectance_on
+from ..spectrum import GRID_NM, Floats, reflectance_on
 from . import tables, white
 
 _SAMPLES = [4, 14, 20, 30, 41, 51, 59, 68, 76, 80, 89, 95]
@@ -30,14 +34,65 @@ def tristimulus(
     wavelength_nm: Floats, reflectances: Floats, illuminant: str = "D65", observer_deg: tables.ObserverDeg = 10
 ) -> tuple[Floats, Floats]:
     """XYZ, with 100 for the Y of a perfect white, and CIELAB."""
+    weights = weights_under(tables.illuminant(illuminant), observer_deg)
+    xyz = reflectance_on(GRID_NM, wavelength_nm, reflectances) @ weights
+    return 100 * xyz, _lab(xyz, weights)
+
+
+def weights_under(light: Floats, observer_deg: tables.ObserverDeg) -> Floats:
+    """Wavelength by X, Y and Z, which give a perfect white a Y of 1."""
+    weights = light[:, None] * tables.matching_functions(observer_deg)
+    return np.asarray(weights / weights[:, 1].sum())
+
+
+def _lab(xyz: Floats, weights: Floats) -> Floats:
     import colour
 
-    weights = tables.illuminant(illuminant)[:, None] * tables.matching_functions(observer_deg)
-    white_xyz = weights.sum(axis=0)
-    xyz = reflectance_on(GRID_NM, wavelength_nm, reflectances) @ weights / white_xyz[1]
-    return 100 * xyz, colour.XYZ_to_Lab(xyz, colour.XYZ_to_xy(white_xyz))
+    return np.asarray(colour.XYZ_to_Lab(xyz, colour.XYZ_to_xy(weights.sum(axis=0))))
 
 
-def cielab(reflectance: Reflectance) -> list[float]:
+class Curve(Protocol):
+    """A reflectance, with NaN where it is masked."""
+
+    @property
+    def wavelength_nm(self) -> Floats: ...
+
+    @property
+    def values(self) -> Floats: ...
+
+
+class Surfaces:
+    """Reflectances on the grid. Those that share their wavelengths and mask are resampled together."""
+
+    def __init__(self, curves: Sequence[Curve]) -> None:
+        self.on_grid = np.full((len(curves), GRID_NM.size), np.nan)
+        self._filled = np.zeros(self.on_grid.shape, bool)
+        alike = defaultdict(list)
+        for row, curve in enumerate(curves):
+            if curve.values.size:
+                alike[curve.wavelength_nm.tobytes(), np.isnan(curve.values).tobytes()].append(row)
+        for rows in alike.values():
+            at_nm, values = curves[rows[0]].wavelength_nm, np.array([curves[row].values for row in rows])
+            known = ~np.isnan(values[0])
+            self.on_grid[rows] = reflectance_on(GRID_NM, at_nm[known], values[:, known])
+            self._filled[rows] = np.interp(GRID_NM, at_nm, known, left=0, right=0) < 0.5
+
+    def lab(self, light: Floats, observer_deg: tables.ObserverDeg, adapted_to: Floats | None = None) -> Floats:
+        """Against the light's own white or, by CAT02, as the colours that look the same under another light."""
+        weights = weights_under(light, observer_deg)
+        xyz = self.on_grid @ weights
+        if adapted_to is None:
+            return _lab(xyz, weights)
+        cones, others = tables.cone_matrices()[0], weights_under(adapted_to, observer_deg)
+        gains = (cones @ others.sum(axis=0)) / (cones @ weights.sum(axis=0))
+        return _lab((gains * (xyz @ cones.T)) @ np.linalg.inv(cones).T, others)
+
+    def unmeasured_share(self, light: Floats, observer_deg: tables.ObserverDeg) -> Floats:
+        """Of the light's X + Y + Z, at wavelengths where a sample's values were filled in from their neighbours."""
+        weights = weights_under(light, observer_deg).sum(axis=1)
+        return np.asarray(self._filled @ weights / weights.sum())
+
+
+def cielabs(reflectances: Sequence[Curve]) -> Floats:
     """Under D65, for the 10-degree observer."""
-    return [*map(float, tristimulus(reflectance.wavelength_nm, reflectance.values)[1])]
+    return Surfaces(reflectances).lab(tables.illuminant("D65"), 10)

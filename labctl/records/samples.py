@@ -1,7 +1,7 @@
 """The ledger's library of samples. It falls into sets, whose readings are never mixed."""
 
 from copy import copy
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -10,6 +10,8 @@ from ..errors import InputError
 from .events import Array
 from .ledger import Ledger
 from .revisions import Entry
+
+NO_SAMPLES = "The library has no samples yet. Run `labctl samples measure` or `labctl samples import`."
 
 
 class Sample(Entry):
@@ -42,21 +44,28 @@ class Sample(Entry):
         geometry = "" if self.specular and self.geometry == "d/8" else self.geometry
         return "simulated " * self.stamp.simulated + (f"{geometry} {self.specular}".strip() or "unmarked")
 
+    def warned(self, warning: str) -> Self:
+        return self.model_copy(update={"warning": "; ".join(filter(None, [self.warning, warning]))})
+
 
 class SetChosen(Entry):
     type: Literal["set_chosen"] = "set_chosen"
     set_name: str
 
 
-def sample_sets(ledger: Ledger) -> dict[str, list[Sample]]:
-    """A rehearsal may use real samples, but a real rig never sees simulated ones."""
+def latest_samples(ledger: Ledger) -> dict[tuple[str, str], Sample]:
+    """By set and name, removed ones too. A rehearsal may use real samples, but a real rig never sees simulated ones."""
     entries = ledger.entries(Sample)
     if ledger.stamp.simulated:
         real = copy(ledger)
         real.stamp = ledger.stamp.model_copy(update={"simulated": False})
         entries += real.entries(Sample)
+    return {(each.set_name, each.name): each for each in entries}
+
+
+def sample_sets(ledger: Ledger) -> dict[str, list[Sample]]:
     sets: dict[str, list[Sample]] = {}
-    for (set_name, _), sample in {(each.set_name, each.name): each for each in entries}.items():
+    for (set_name, _), sample in latest_samples(ledger).items():
         if not sample.removed:
             sets.setdefault(set_name, []).append(sample)
     return sets
@@ -64,15 +73,28 @@ def sample_sets(ledger: Ledger) -> dict[str, list[Sample]]:
 
 def current_samples(ledger: Ledger) -> list[Sample]:
     """The latest of each name, in the order first added, from the only set or the chosen one. Never none."""
-    sets, chosen = sample_sets(ledger), ledger.latest(SetChosen)
+    sets = sample_sets(ledger)
     if not sets:
-        raise InputError("The library has no samples yet. Run `labctl samples measure` or `labctl samples import`.")
-    if chosen and chosen.set_name in sets:
-        return sets[chosen.set_name]
-    if len(sets) > 1:
-        held = ", ".join(f"{len(samples)} {name}" for name, samples in sets.items())
-        raise InputError(
-            f"The library holds readings that cannot be mixed: {held}. "
-            f'Choose one set, as with `labctl samples use "{next(iter(sets))}"`.'
-        )
-    return next(iter(sets.values()))
+        raise InputError(NO_SAMPLES)
+    if (name := set_in_use(ledger, sets)) is None:
+        raise InputError(f'{cannot_mix(sets)} Choose one set, as with `labctl samples use "{next(iter(sets))}"`.')
+    return sets[name]
+
+
+def set_in_use(ledger: Ledger, sets: dict[str, list[Sample]]) -> str | None:
+    chosen = ledger.latest(SetChosen)
+    return chosen.set_name if chosen and chosen.set_name in sets else next(iter(sets)) if len(sets) == 1 else None
+
+
+def cannot_mix(sets: dict[str, list[Sample]]) -> str:
+    held = ", ".join(f"{name} ({len(samples):,})" for name, samples in sets.items())
+    return f"The library has sets that are never mixed: {held}."
+
+
+def notes_on_sets(ledger: Ledger, added_to: set[str]) -> list[str]:
+    """What to tell someone whose new samples are not simply the library's."""
+    sets = sample_sets(ledger)
+    if not added_to or {in_use := set_in_use(ledger, sets)} == added_to:
+        return []
+    state = f"The one in use is {in_use}. To change that" if in_use else "To choose one"
+    return [f'{cannot_mix(sets)} {state}: labctl samples use "{min(added_to - {in_use})}"']

@@ -1,0 +1,57 @@
+"""What the journal of a tray of samples holds, besides its prompts and raw readings."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from .events import Event
+from .journal import Journal
+from .runfolder import JOURNAL_FILE, run_folders, start_of
+
+
+class TrayPlanned(Event):
+    type: Literal["tray_planned"] = "tray_planned"
+    options: dict[str, Any]
+    """The job's, with every name spelt out. A resumed tray follows these."""
+
+
+class SampleKept(Event):
+    """It is in the library."""
+
+    type: Literal["sample_kept"] = "sample_kept"
+    name: str
+    set_name: str
+    lab: tuple[float, float, float]
+    srgb: str
+    specular: str
+    geometry: str
+    aperture: str
+    uv: str
+    spots: int
+    spread_de00: float | None
+    change_de00: float | None
+    """From the reading of that name which it replaces."""
+    warning: str
+
+
+class SampleReopened(Event):
+    """The operator wants it measured again. Until it is, the library keeps the earlier reading."""
+
+    type: Literal["sample_reopened"] = "sample_reopened"
+    name: str
+
+
+def unfinished_tray(study: Path, simulated: bool) -> Path | None:
+    """The latest run of `samples measure` that was stopped, failed or crashed."""
+    for run in reversed(run_folders(study)):
+        if run.name.endswith("-samples") and (start := start_of(run)) and start.stamp.simulated == simulated:
+            with Journal(run / JOURNAL_FILE) as journal:
+                if journal.count(TrayPlanned) and not ((ended := journal.ending()) and ended.outcome == "done"):
+                    return run
+    return None
+
+
+def settled_names(journal: Journal) -> list[str]:
+    """In the order measured. Those that were reopened, and not measured since, are left out."""
+    kept = {each.name: time_s for time_s, each in journal.timed(SampleKept)}
+    reopened = {each.name: time_s for time_s, each in journal.timed(SampleReopened)}
+    return [name for name in sorted(kept, key=kept.__getitem__) if kept[name] > reopened.get(name, -1)]

@@ -1,0 +1,1 @@
+"""The library of samples: readings into samples, keeping them in a study, and their colours."""

@@ -1,0 +1,41 @@
+"""A library's files for other programs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from .. import exports
+from ..errors import InputError
+from ..files import check_new
+from ..formats.tables import write_table
+from ..records.samples import Sample
+from ..replies import Json
+from .files import as_batches
+
+_TABLES = (".csv", ".xlsx")
+_COLUMNS = ("viewing", "srgb", "specular", "geometry", "aperture", "uv", "spots", "spread_de00", "source", "warning")
+
+
+def write_lab(path: Path, rows: Sequence[Json]) -> Path:
+    if path.suffix.casefold() not in _TABLES:
+        raise InputError(f"CIELAB goes in a table. End the name of {path.name} with .csv or .xlsx.")
+    check_new(path)
+    cells = ([row["name"], *(row["lab"] or [None] * 3), *map(row.get, _COLUMNS), row["simulated"]] for row in rows)
+    write_table(path, ["name", "L", "a", "b", *_COLUMNS, "simulated"], cells)
+    return path
+
+
+def write_reflectances(path: Path, samples: Sequence[Sample]) -> Path:
+    if path.suffix.casefold() not in exports.SUFFIXES["reflectances"]:
+        raise InputError(f"End the name of {path.name} with .csv, .xlsx, .cxf or .spdx.")
+    check_new(path)
+    try:
+        batches = as_batches(samples)
+    except InputError as error:
+        raise InputError(f"{error} Name the others, or add --lab.") from error
+    at_nm = batches[0].wavelength_nm
+    if path.suffix.casefold() == ".cxf" and (at_nm[0] > 400 or np.ptp(np.diff(at_nm)) > 1e-6):
+        raise InputError("CxF needs even steps from 400 nm, and not all of those were measured. Name a .csv file.")
+    source = exports.Source("The library", list, lambda: batches)
+    return exports.export(source, {"reflectances": path})["reflectances"].path

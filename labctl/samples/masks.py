@@ -1,0 +1,76 @@
+"""Reflectance from a meter's readings of a sample and of the white tile, masked where the light is weak."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError, LabError
+from ..spectrum import GRID_NM, Floats, reflectance_on
+
+BANDS_NM = GRID_NM[::5]
+_WEAKEST = 0.03
+"""Of the white's peak. Below it, light that strays inside a meter from other wavelengths begins to count."""
+_NOISIEST = 0.01
+_TRIANGLES = np.maximum(1 - np.abs(GRID_NM[:, None] - BANDS_NM) / 5, 0)
+_INTO_BANDS = _TRIANGLES / _TRIANGLES.sum(axis=0)
+
+
+@dataclass(frozen=True)
+class White:
+    """The light in a cabinet, from several readings off its tile."""
+
+    irradiance: Floats
+    is_strong: NDArray[np.bool_]
+    """For each band."""
+
+    @classmethod
+    def of(cls, readings: Floats) -> Self:
+        bands = readings @ _INTO_BANDS
+        mean = bands.mean(axis=0)
+        is_strong = np.zeros(len(mean), bool)
+        if (bands.sum(axis=1) > 0).all():
+            # Less each reading's gain, and pooled over neighbours, since a few readings say little of one band.
+            variance = (bands * mean.sum() / bands.sum(axis=1, keepdims=True)).var(axis=0, ddof=1)
+            noise = np.sqrt(np.convolve(variance, np.full(5, 0.2), "same"))
+            is_strong = (mean > _WEAKEST * mean.max()) & (noise < _NOISIEST * mean)
+            is_strong &= np.convolve(is_strong, np.ones(3), "same") > 1  # a lone band passed by luck
+        if not gives_a_colour(BANDS_NM[is_strong]):
+            raise LabError(
+                f"The light is too weak at {in_words(_ranges(BANDS_NM, ~is_strong))} to give a colour. That needs "
+                "420-680 nm, with no gap over 25 nm. Allow more lux, lengthen the meter's exposure, or use a lamp "
+                "with more channels."
+            )
+        return cls(readings.mean(axis=0), is_strong)
+
+    def reflectance(self, reading: Floats, tile_factor: Floats) -> Floats:
+        """In each band, or NaN. `reading` is scaled as the white's are, as if it were off the tile."""
+        light = np.where(self.is_strong, self.irradiance @ _INTO_BANDS, np.nan)
+        return np.asarray((tile_factor * reading) @ _INTO_BANDS / light)
+
+    def change_to(self, later: "White") -> float:
+        """The largest, as a fraction, in any third of the spectrum."""
+        before, after = ((each.irradiance @ _INTO_BANDS)[self.is_strong] for each in (self, later))
+        thirds = zip(np.array_split(before, 3), np.array_split(after, 3), strict=True)
+        return max(abs(float(now.sum() / then.sum()) - 1) for then, now in thirds)
+
+
+def gives_a_colour(wavelength_nm: Floats) -> bool:
+    try:
+        return wavelength_nm.size > 1 and bool(reflectance_on(GRID_NM, wavelength_nm, wavelength_nm).size)
+    except InputError:
+        return False
+
+
+def masked_ranges(wavelength_nm: Floats, values: Floats) -> list[list[float]]:
+    return _ranges(wavelength_nm, masked) if (masked := np.isnan(values)).any() else []
+
+
+def _ranges(wavelength_nm: Floats, chosen: NDArray[np.bool_]) -> list[list[float]]:
+    edges = np.flatnonzero(np.diff(np.r_[False, chosen, False])).reshape(-1, 2)
+    return [[float(wavelength_nm[first]), float(wavelength_nm[after - 1])] for first, after in edges]
+
+
+def in_words(ranges: list[list[float]]) -> str:
+    return ", ".join(f"{first:g}" + f"-{last:g}" * (last > first) for first, last in ranges) + " nm"
