@@ -1,6 +1,7 @@
 """Where a job meets its operator: confirmations, pauses and amendments."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Protocol
 
 from .clock import Clock
@@ -20,19 +21,28 @@ class Amender(Protocol):
     def __call__(self, trial: int, reason: str, *, repeat: bool) -> list[Event]: ...
 
 
+def _takes_no_name(word: str, name: str) -> None:
+    if name:
+        raise InputError(f"Give {word} alone.")
+
+
 class Desk:
     def __init__(self, recorder: Recorder, clock: Clock, operator: Operator | None, attended: bool) -> None:
         """`operator` is a simulated bench's. With `attended`, a person confirms each prompt."""
         self._recorder, self._clock, self._operator, self.attended = recorder, clock, operator, attended
         self._prompts = recorder.stored  # so that a resumed run never reuses a prompt's ID
         self._confirmed = asyncio.Event()
+        self._choice = ""
+        self._check_choice: Callable[[str, str], None] = _takes_no_name
         self._amend: Amender | None = None
         self.open_prompt: Prompt | None = None
         self.pause_wanted, self.pause_cause, self.is_paused = asyncio.Event(), "", False
         self.pause_since_s = 0.0
 
-    async def ask(self, prompt: Prompt) -> None:
+    async def ask(self, prompt: Prompt, check_choice: Callable[[str, str], None] = _takes_no_name) -> str:
+        """Empty once it is done, or else one of its choices. `check_choice` may refuse a name that follows the word."""
         self._prompts += 1
+        self._choice, self._check_choice = "", check_choice
         self.open_prompt = prompt = prompt.model_copy(update={"id": self._prompts})
         self._confirmed.clear()
         try:
@@ -44,18 +54,25 @@ class Desk:
             await self._confirmed.wait()
         finally:
             self.open_prompt = None
-        self.take_as_done(prompt)
+        if not self._choice:
+            self.take_as_done(prompt)
+        return self._choice
 
     def take_as_done(self, prompt: Prompt) -> None:
         if self._operator:
             self._operator.carry_out(prompt)
 
-    async def confirm(self, prompt_id: int) -> None:
+    async def confirm(self, prompt_id: int, choice: str = "") -> None:
         if self.open_prompt is None or self.open_prompt.id != prompt_id:
             raise InputError(f"Prompt {prompt_id} is not waiting. `labctl status` shows the one that is.")
-        self.open_prompt = None
+        word, _, name = choice.strip().partition(" ")
+        if word and word not in self.open_prompt.choices:
+            others = "".join(f", or choose {each}" for each in self.open_prompt.choices)
+            raise InputError(f"This prompt has no choice {word[:20]!r}. Confirm it{others}.")
+        self._check_choice(word, name.strip())
+        self.open_prompt, self._choice = None, f"{word} {name.strip()}".strip()
         try:
-            await self._recorder.emit(Confirmed(prompt=prompt_id))
+            await self._recorder.emit(Confirmed(prompt=prompt_id, choice=self._choice))
         finally:
             self._confirmed.set()  # if the journal has failed, the job must wake to find that out
 

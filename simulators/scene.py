@@ -15,11 +15,13 @@ from labctl.study.rig import Rig
 from labctl.study.schedule import seeded
 
 from .emitters import Emitter, Tabulated, luminaire
+from .glazes import glaze_reflectance
 from .settings import BenchSettings
 
 DRIFT_PERIOD_S = 30 * 86400
 """The time in which channels drift by the `drift` setting."""
 _ROOM_CCT_K = 3300
+_PORT_NM = np.arange(360.0, 751, 10)
 
 
 class LampState(BaseModel):
@@ -68,11 +70,13 @@ class Lamp:
         return np.asarray(gains @ self._cold_channels(self.state.drives))
 
 
-def surface(name: str, seed: int) -> Floats:
-    """Over 360-750 nm at 10 nm, with its gloss: a white tile, a black trap, or a colour that the name decides."""
-    place = np.linspace(0, np.pi, 40)
-    if name.partition(" ")[0] in ("white", "black"):
-        return np.full(place.size, 0.9 * name.startswith("white"))
+def surface(name: str, seed: int, spot: int = 0, wavelength_nm: Floats = _PORT_NM) -> Floats:
+    """With its gloss: a white tile, a black trap, a spot of a glaze, or a colour that the name decides."""
+    if name in ("white", "white tile", "black", "black trap"):
+        return np.full(wavelength_nm.size, 0.9 * name.startswith("white"))
+    if (glaze := glaze_reflectance(name, wavelength_nm, spot)) is not None:
+        return glaze
+    place = np.interp(wavelength_nm, _PORT_NM[[0, -1]], [0, np.pi])
     waves = seeded(seed, "sample", name).normal(0, [1, 1, 0.7, 0.4]) @ np.cos(np.outer(range(4), place))
     return np.asarray(0.05 + 0.8 / (1 + np.exp(-waves)))
 

@@ -14,9 +14,10 @@ from ..client import Client, DaemonLostError
 from ..cues import CUES
 from ..errors import LabError
 from ..replies import Json
-from ..summaries import of_event, of_scale, printable, time_left
+from ..summaries import of_choices, of_event, of_scale, printable, time_left
 from ..tui.keys import typed_rating
 from .app import SIMULATED, tell
+from .swatches import swatch
 
 _POLL_S = 1
 
@@ -70,6 +71,7 @@ class Terminal:
         self._mark = self._label = ""
         self._has_voice, self._closed = False, threading.Event()
         self._prompt = self._trial = 0
+        self._choices: dict[str, str] = {}
 
     def close(self) -> None:
         self._closed.set()
@@ -97,6 +99,8 @@ class Terminal:
                 self._prompt = 0
             case "phase":
                 lines += self._cue(event)
+            case "sample_kept":
+                lines.append(f"    {swatch(event['srgb'], sys.stderr)}{printable(of_event(event))}")
             case kind if kind != "answer_rejected" and (line := of_event(event)):  # its sender is told at once
                 lines.append(f"    {printable(line)}")
         if self._attended and event["number"] > self._quiet_until:
@@ -132,7 +136,11 @@ class Terminal:
 
     def _ask(self, prompt: Json) -> list[str]:
         is_new, self._prompt = prompt["id"] != self._prompt, prompt["id"]
-        return [f">>> {printable(prompt['text'])}\n    Type y and Enter when that is done."] * is_new
+        self._choices = prompt.get("choices", {})
+        return [f">>> {printable(prompt['text'])}\n{self._how_to_answer()}"] * is_new
+
+    def _how_to_answer(self) -> str:
+        return f"    Type y and Enter when that is done.{printable(of_choices(self._choices))}"
 
     def _watch_disk(self) -> None:
         """While writes fail, a prompt cannot come through the journal."""
@@ -152,11 +160,14 @@ class Terminal:
                     tell(f"    {error}")
 
     def _send(self, text: str) -> None:
+        key, _, name = text.partition(" ")
         if self._prompt and text.casefold() in ("y", "yes"):
             self._client.confirm(self._prompt)
+        elif self._prompt and (words := [word for word in self._choices if key.casefold() in (word, word[0])]):
+            self._client.confirm(self._prompt, choice=f"{words[0]} {name}")
         elif self._prompt:
-            tell("    Type y and Enter when that is done.")
+            tell(self._how_to_answer())
         elif (rating := typed_rating(text)) is not None:
             self._client.answer(self._trial, rating, "keyboard")
         elif text:
-            tell(f"    Not counted: {text[:20]!r} is not a rating.")
+            tell(f"    Not counted: {text[:20]!r} is not a rating, and no prompt is waiting.")

@@ -1,4 +1,4 @@
-"""Commands for setting instruments up, and for the spectrophotometer."""
+"""Commands for setting instruments up."""
 
 import json
 import signal
@@ -11,13 +11,10 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError, LabError
-from ..summaries import of_job
 from .app import AsJson, client_of, show, tell
-from .jobs import run_job
 
 _BYTES_A_LINE = 16
 _MOST_LINES = 5
-samples = typer.Typer(help="Measure samples on the spectrophotometer.", no_args_is_help=True, rich_markup_mode=None)
 
 
 def ports(as_json: AsJson = False) -> None:
@@ -126,20 +123,3 @@ def simulate(
 
     with suppress(KeyboardInterrupt):
         asyncio.run(serve())
-
-
-@samples.command()
-def measure(
-    context: typer.Context,
-    names: Annotated[list[str] | None, typer.Argument(metavar="NAME...")] = None,
-    calibrate: Annotated[bool, typer.Option("--calibrate", help="Calibrate first, even if that is not due.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Measure each named sample's reflectance, with a white and black calibration when that is due."""
-    result = run_job(context, "samples", names=names or [], calibrate=calibrate)
-    show(result, as_json, of_job("samples", result))
-
-
-@samples.callback()
-def _samples() -> None:
-    """So that `measure` stays a subcommand."""

@@ -1,0 +1,1 @@
+"""Measure a tray of samples, on the spectrophotometer or with the meter in a cabinet."""
