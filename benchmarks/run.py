@@ -15,6 +15,7 @@ NAMES = (
     "interfaces",
     "listeners",
     "reading",
+    "samples",
     "models",
     "planning",
     "demo",

@@ -28,6 +28,11 @@ if TYPE_CHECKING:
     from .offline import read_lamp as read_lamp
     from .offline import region as region
     from .planning import plan as plan
+    from .samples.keeping import import_samples as import_samples
+    from .samples.keeping import remove_samples as remove_samples
+    from .samples.keeping import restore_samples as restore_samples
+    from .samples.keeping import use_samples as use_samples
+    from .samples.library import library as library
 
 _HOMES = {
     name: module
@@ -44,6 +49,8 @@ _HOMES = {
         ".modelling": ["fit", "predict", "published", "read_model", "reliability", "write_report"],
         ".offline": ["design", "read_exhibit", "read_lamp", "region"],
         ".planning": ["plan"],
+        ".samples.keeping": ["import_samples", "remove_samples", "restore_samples", "use_samples"],
+        ".samples.library": ["library"],
     }.items()
     for name in names
 }

@@ -115,7 +115,7 @@ class Apparatus:
         quantity = self._rig.geometry.meter_reads
 
         async def measure() -> RawReading:
-            if self._rig.meter.instruction:
+            if self._rig.meter and self._rig.meter.instruction:
                 await self._recorder.emit(Waiting(text=self._rig.meter.instruction))
             try:
                 wavelength_nm, values = await self._meter.measure()

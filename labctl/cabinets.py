@@ -85,7 +85,7 @@ class Cabinets:
 
     @property
     def settle_s(self) -> float:
-        return max(source.settle_s for source in self._sources.values())
+        return max((source.settle_s for source in self._sources.values()), default=0)
 
     def learn(self, name: CabinetName, drives: Drives, lux: float, irradiance: Floats) -> None:
         """A tuned light's measurement is truer than the calibration, which may be old or imported."""

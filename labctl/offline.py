@@ -116,7 +116,7 @@ def read_exhibit(
             raise InputError("That exhibit has been read already. Give its file or arrays with these options.")
         return source
     dialect, sources = Dialect(separator, decimal_mark, sheet), source if isinstance(source, list) else [source]
-    batches = [batch for each in sources for batch in _reflectances_in(each, unit, dialect)]
+    batches = [batch for each in sources for batch in _reflectances_in(each, unit, dialect, specular)]
     if weights is not None:
         given = np.asarray(weights)
         if len(batches) != 1 or given.shape != (len(batches[0].names),) or given.dtype.kind not in "iuf":
@@ -125,10 +125,15 @@ def read_exhibit(
     return exhibit_of(batches, specular)
 
 
-def _reflectances_in(source: Any, unit: str | None, dialect: Dialect) -> list[Spectra]:
+def _reflectances_in(source: Any, unit: str | None, dialect: Dialect, specular: str | None) -> list[Spectra]:
     from . import exports, sources
+    from .samples.files import as_batches
+    from .samples.library import library
+    from .study.folder import STUDY_FILE
 
     if isinstance(source, str | os.PathLike):
+        if (Path(source).expanduser() / STUDY_FILE).exists() and (specular or "").casefold() != "mixed":
+            return as_batches(library(source, specular).samples)
         return exports.source_of(Path(), [Path(source).expanduser()], unit, dialect).reflectances()
     batch, scale = sources.as_spectra(source), given_unit(unit) if unit else FRACTION
     if batch.unit or scale.kind != "reflectance":

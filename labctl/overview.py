@@ -102,6 +102,8 @@ def _session(run: Path, start: RunStarted) -> Session | None:
 
 def _light_stages(setup: Setup, ledger: Ledger) -> list[Stage]:
     """The first that is not done says why."""
+    if not setup.rig.cabinets.names and not setup.study.lights:
+        return []
     names, stages = ["calibrate", *["design", "tune"] * bool(setup.study.lights)], []
     try:
         stages.append(Stage("calibrate", (calibration := ledger.calibration()).id, is_done=True))
@@ -116,6 +118,9 @@ def _light_stages(setup: Setup, ledger: Ledger) -> list[Stage]:
 def outlook(setup: Setup) -> Json:
     """What `labctl check` says of a study before it runs: its duration, its dose and its next step."""
     study, ledger = setup.study, Ledger(setup)
+    if study.lights is None and not setup.rig.cabinets.names:
+        step = "measure" if setup.rig.spectrophotometer else "import"
+        return {"simulated": setup.rig.simulated, "next": f"The rig has no lamps. Run `labctl samples {step}`."}
     if study.lights is None:
         return {"simulated": setup.rig.simulated, "next": "Run `labctl sweep`, or `labctl calibrate` to design lights."}
     steps = typical_schedule(study)

@@ -54,6 +54,8 @@ class Reflectance:
     """In the instrument's own words."""
     name: str = ""
     warning: str = ""
+    geometry: str = ""
+    """Like d/8 or 45/0."""
 
 
 def parse_unit(unit: str) -> tuple[Quantity, float]:

@@ -52,7 +52,19 @@ def of_event(event: Json) -> str:
     """Empty for most."""
     if event["type"] == "phase" and event["late"]:
         return f"LATE: the {event['phase']} began {event['actual_s'] - event['planned_s']:.2f} s after its time."
-    return _EVENTS.get(event["type"], "").format(**event)
+    return of_sample(event) if event["type"] == "sample_kept" else _EVENTS.get(event["type"], "").format(**event)
+
+
+def of_choices(choices: Mapping[str, str]) -> str:
+    return f" Or {'; '.join(f'{word[0]} to {meaning}' for word, meaning in choices.items())}." * bool(choices)
+
+
+def of_sample(kept: Json) -> str:
+    line = "{name} ({set_name}): L* {lab[0]:.2f}, a* {lab[1]:z.2f}, b* {lab[2]:z.2f}"
+    line += "; {spots} spots, spread {spread_de00:.2f}" * (kept["spots"] > 1)
+    line += "; {change_de00:.2f} from the reading that it replaces" * (kept["change_de00"] is not None)
+    line += ". WARNING: {warning}." * bool(kept["warning"])
+    return str(line.format(**kept))
 
 
 def of_scale(scale: Json) -> str:
@@ -205,13 +217,16 @@ def _sweep(result: Json) -> Iterator[str]:
 
 
 def _samples(result: Json) -> Iterator[str]:
-    yield f"Stored in runs/{result['run']}." + " CIELAB is for D65 and the 10-degree observer." * bool(
-        result["samples"]
-    )
-    for each in result["samples"]:
-        conditions = "; ".join(f"{key} {each[key] or 'not known'}" for key in ("specular", "aperture", "uv"))
-        yield f"  {each['name']}: " + "L* {:.2f}, a* {:z.2f}, b* {:z.2f}".format(*each["lab"]) + f" ({conditions})"
-        yield from [f"    Warning: {each['warning']}."] * bool(each["warning"])
+    kept = result["samples"]
+    yield f"Samples stored: {len({each['name'] for each in kept})}. The raw readings are in runs/{result['run']}."
+    shown = kept if len(kept) <= _MOST_LINES else [each for each in kept if each["warning"]]
+    yield from (f"  {of_sample(each)}" for each in shown[:_MOST_LINES])
+    yield from [f"  {len(shown) - _MOST_LINES} more have a warning."] * (len(shown) > _MOST_LINES)
+    if kept:
+        yield "CIELAB is for D65 and the 10-degree observer, and differences are dE00. `labctl samples list` has all."
+    if skipped := result["skipped"]:
+        yield f"Skipped: {', '.join(skipped)}."
+    yield from result["notes"]
 
 
 def _session(result: Json) -> Iterator[str]:

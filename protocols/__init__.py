@@ -20,7 +20,7 @@ DESIGN = Plugin(f"{__name__}.design:prepare")
 TUNE = Plugin(f"{__name__}.tuning.job:prepare", TuneSettings)
 SWEEP = Plugin(f"{__name__}.sweep.job:prepare", SweepSettings, SweepOptions)
 SESSION = Plugin(f"{__name__}.session.job:prepare", options=SessionOptions)
-SAMPLES = Plugin(f"{__name__}.samples:prepare", options=SamplesOptions)
+SAMPLES = Plugin(f"{__name__}.samples.job:prepare", options=SamplesOptions)
 MANUAL = Plugin(f"{__name__}.manual:prepare", options=ManualOptions)
 TASTER_TEMPLATE = Path(__file__).parent / "templates" / "taster"
 FIDELITY_TEMPLATE = Path(__file__).parent / "templates" / "fidelity"

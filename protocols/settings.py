@@ -105,7 +105,16 @@ class ManualOptions(Settings):
 
 class SamplesOptions(Settings):
     names: list[Name] = Field([], max_length=10_000)
+    series: list[Name] = Field([], max_length=100, description="Each like cyan-01..70")
+    file: str | None = None
+    spots: int = Field(1, ge=1, le=20, description="Averaged for each sample")
     calibrate: bool = False
+    cabinet: CabinetName | None = Field(None, description="To measure with the meter, under this cabinet's lamp")
+    exhibit: Name | None = Field(None, description="Whose ceiling holds in the cabinet, and whose dose is counted")
+    max_lux: float | None = Field(None, gt=0, le=100_000, description="The ceiling, for what is no exhibit")
+    geometry: Name | None = None
+    by_hand: bool = Field(False, description="On a simulated rig, a person answers the prompts")
+    resume: bool = False
 
 
 class SessionOptions(Settings):

@@ -71,7 +71,7 @@ class SimulatedBench:
             str(name): Fixture(lamp.channels, lamp.max_drive, partial(self._light, name))
             for name, lamp in self.scene.lamps.items()
         }
-        self.on_port = "white"
+        self.on_port, self._spot, self._is_before_meter = "white", 0, False
 
     async def start(self, *, on_pty: bool = False, takes_time: bool = False) -> dict[str, dict[str, Any]]:
         return await wire_up(self._rig, self, self._servers, self._folder, on_pty=on_pty, takes_time=takes_time)
@@ -101,7 +101,7 @@ class SimulatedBench:
         return "Done."
 
     def begin_job(self, job: str, clock: Clock) -> None:
-        self._job, self._clock = job, clock
+        self._job, self._clock, self._is_before_meter = job, clock, False
         self.state.jobs += 1
         self._noise = seeded(self._settings.seed, "meter", str(self.state.jobs))
 
@@ -118,10 +118,12 @@ class SimulatedBench:
     def carry_out(self, prompt: Prompt) -> None:
         if prompt.meter_in:
             self.state.meter_in, self.state.meter_at = prompt.meter_in, prompt.meter_at
-        self.on_port = prompt.on_port or self.on_port
+            self._is_before_meter = bool(prompt.on_port)
+        if prompt.on_port:  # a sample is never put back in just the same place
+            self.on_port, self._spot = prompt.on_port, (self._spot + 1) * (prompt.on_port == self.on_port)
 
     def reflect(self, specular: str) -> Floats:
-        reflectance = surface(self.on_port, self._settings.seed) - _GLOSS * (specular == "SCE")
+        reflectance = surface(self.on_port, self._settings.seed, self._spot) - _GLOSS * (specular == "SCE")
         return np.asarray(np.maximum(reflectance, 0) + self._noise.normal(0, _REFLECTANCE_NOISE, reflectance.size))
 
     def observer(self, observer_id: str) -> SimulatedObserver:
@@ -137,6 +139,9 @@ class SimulatedBench:
         if verdict := self.faults["meter"].verdict():
             return verdict
         light, settings = self.look(self.state.meter_in) * self.scene.falloff(*self.state.meter_at), self._settings
+        if self._is_before_meter:  # in the tile's place, and seen from where its gloss is not
+            matt = np.maximum(surface(self.on_port, settings.seed, self._spot, GRID_NM) - _GLOSS, 0)
+            light = light * matt * self._irradiance_per_reading / np.pi
         if settings.meter_glitches and self._noise.random() < settings.meter_glitches:
             light *= self._noise.choice([0.5, 0.8, 1.3])
         noise_sd = np.hypot(settings.meter_noise_of_peak * light.max(), _DARK_FLOOR)

@@ -277,7 +277,7 @@ def test_the_spectrophotometer_is_calibrated_when_due_and_each_reading_keeps_its
         lab.bench.faults["spectrophotometer"].unplug(0)
 
     def next_day(lab):
-        monkeypatch.setattr("labctl_protocols.samples.time.time", lambda: now_s() + 9 * 3600)
+        monkeypatch.setattr("labctl_protocols.samples.port.time.time", lambda: now_s() + 9 * 3600)
 
     one = {"names": ["b"]}
     results = prompts_of(study, jobs=[{"names": ["a", "b"]}, one, switch_off, one, next_day, one])

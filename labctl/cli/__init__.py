@@ -16,6 +16,7 @@ from . import (
     models,
     plan,
     profile,
+    samples,
     screen,
     session,
     steps,
@@ -31,7 +32,7 @@ _RESULTS = (models.reliability, models.fit, models.report, models.predict, model
 for _command in (*_FIRST, *_INSTRUMENTS, *_LIGHT, colours.colours, *_SESSION, screen.pad, *_RESULTS, *_CONTROLS):
     app.command(_command.__name__.removesuffix("_"))(_command)
 app.add_typer(profile.app, name="profile")
-app.add_typer(instruments.samples, name="samples")
+app.add_typer(samples.app, name="samples")
 
 
 class _Telling(logging.Handler):

@@ -27,7 +27,7 @@ def run_job(context: typer.Context, job: str, *, in_ui: bool = False, **options:
                 _attend(context, client, run, bool(options.get("simulate"))) if in_ui else drive(client, run, terminal)
             )
         except LabError as error:
-            if job not in ("sweep", "run"):
+            if job not in ("sweep", "run", "samples"):
                 raise
             resume = f"resume --observer {options['observer']}" if job == "run" else "resume"
             resume += " --simulate" * options.get("simulate", False)

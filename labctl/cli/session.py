@@ -10,6 +10,7 @@ from ..summaries import of_job
 from .app import AsJson, client_of, command, show, tell
 from .jobs import Detach, Speed, detach_job, run_job
 from .lamp_jobs import run_sweep
+from .samples import measure, tray_is_latest
 from .screen import has_terminal
 
 Simulate = Annotated[bool, typer.Option("--simulate", help="Let a simulated observer answer.")]
@@ -59,7 +60,7 @@ def resume(
     plain: Plain = False,
     as_json: AsJson = False,
 ) -> None:
-    """Go on with a session that is paused, or a session or sweep that crashed, failed or was stopped."""
+    """Go on with a session that is paused, or a session, sweep or tray that crashed, failed or was stopped."""
     from ..records.runfolder import same_observer
 
     client = client_of(context)
@@ -68,6 +69,8 @@ def resume(
             raise InputError(f"The paused session is {state['observer']}'s. End it with `labctl stop` first.")
         client.go_on()
         return show({"run": state["run"], "simulated": state["simulated"]}, as_json, [f"{state['run']} goes on."])
+    if observer is None and tray_is_latest(client.study):
+        return measure(context, resume=True, speed=speed, detach=detach, as_json=as_json)
     if observer is None and (observer := _unfinished_observer(client.study)) is None:
         return run_sweep(context, detach, as_json, resume=True, speed=speed)
     return run_session(context, detach, plain, as_json, observer=observer, simulate=simulate, speed=speed, resume=True)

@@ -186,9 +186,9 @@ class Client:
             raise (InputError if last_event["exit_status"] == 2 else LabError)(last_event["message"])
         return dict(last_event["result"])
 
-    def confirm(self, prompt: int, run: str = "") -> None:
+    def confirm(self, prompt: int, run: str = "", choice: str = "") -> None:
         """Say that what the prompt with this `id` asked has been done. With `run`, no later job's is taken for it."""
-        self._line.send("confirm", prompt=prompt, run=run)
+        self._line.send("confirm", prompt=prompt, run=run, choice=choice)
 
     # Sessions.
 

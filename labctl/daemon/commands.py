@@ -170,11 +170,16 @@ async def fill(lab: Lab, exhibit: Word | None, run: Under = "", hold: Hold = "")
 
 
 @command
-async def confirm(lab: Lab, prompt: int, run: Annotated[Word, Field(description="Whose prompt it is")] = "") -> Done:
+async def confirm(
+    lab: Lab,
+    prompt: int,
+    run: Annotated[Word, Field(description="Whose prompt it is")] = "",
+    choice: Annotated[Text, Field(description="In place of doing it: one of its `choices`, like redo")] = "",
+) -> Done:
     """Say that the operator has done what the prompt with this `id` asked."""
     if run not in ("", lab.job.name):
         raise InputError(f"{run} has ended, so nothing was confirmed. `labctl status` shows what is waiting.")
-    await lab.desk.confirm(prompt)
+    await lab.desk.confirm(prompt, choice)
     return {}
 
 

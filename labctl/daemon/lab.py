@@ -300,7 +300,7 @@ class Lab:
                 hardware = await self._hardware_for(self._hardware.rig)
             await hardware.darken()
             if self._left_lit:
-                raise LabError("rig.toml is now simulated, and THE REAL LAMPS MAY STILL BE ON. Restore their ports.")
+                raise LabError("rig.toml has no real lamps now, and THE REAL LAMPS MAY STILL BE ON. Restore them.")
             return {
                 **stopped,
                 "dark": True,
@@ -339,7 +339,7 @@ class Lab:
             hardware = Hardware(rig, self.study)
             await hardware.open()
             self._hardware = hardware
-        if self._left_lit and not rig.has_bench:
+        if self._left_lit and rig.cabinets.names and not rig.has_bench:
             began_unix_s = lit_mark(self.study).stat().st_mtime
             await self._hardware.darken()
             await asyncio.to_thread(count_time_left_lit, self.study, began_unix_s)

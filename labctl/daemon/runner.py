@@ -85,7 +85,7 @@ class Runner:
             # A jumping run is over before a viewer could open its file.
             (lambda: None) if clock.jumps else self._exports.request,
             outages,
-            Apparatus(setup.rig, cabinets, hardware.drivers["meter"], outages, self.recorder, clock),
+            Apparatus(setup.rig, cabinets, hardware.meter, outages, self.recorder, clock),
             hardware.drivers.get("spectrophotometer"),
             self.recorder,
             worker,

@@ -52,7 +52,8 @@ def read_cgats(sheet: Sheet) -> list[Found]:
             batches = [([stem], values[:, 0], values[None, :, 1])]
         else:
             batches = [([name], row[::2], row[None, 1::2]) for name, row in zip(names, values, strict=True)]
-        found += [Found(Spectra(*batch, read_as="CGATS"), unit) for batch in batches]
+        conditions = {"geometry": keys["MEASUREMENT_GEOMETRY"]} if "MEASUREMENT_GEOMETRY" in keys else {}
+        found += [Found(Spectra(*batch, read_as="CGATS", conditions=conditions), unit) for batch in batches]
     return found
 
 

@@ -57,7 +57,10 @@ def read_cxf(sheet: Sheet, root: Element) -> list[Found]:
 
 def _conditions(spec: Element) -> dict[str, str]:
     uv = next(spec.iter("DeviceFilter"), Element(""))
+    angles = [spec.findtext(f".//SingleAngle/{side}Angle", "").strip() for side in ("Illumination", "Measurement")]
+    words = spec.findtext(".//UnknownGeometry", "").strip().replace("Not stated", "")
     return {
+        "geometry": "/".join(angles) if all(angles) else words,
         "specular": _SPECULAR.get(spec.findtext(".//SphereGeometry", "").strip(), ""),
         "aperture": spec.findtext(".//Aperture", "").strip(),
         "uv": uv.get("FilterDescription") or (uv.text or "").strip(),
@@ -78,8 +81,8 @@ def write_cxf(path: Path, batches: Sequence[Spectra]) -> None:
     for batch in batches:
         at_nm = _grid(batch.wavelength_nm)
         first_nm, step_nm = f"{at_nm[0]:.0f}", f"{at_nm[1] - at_nm[0]:.0f}"
-        specular, aperture, uv = (batch.conditions.get(key, "") for key in ("specular", "aperture", "uv"))
-        if (key := (first_nm, step_nm, specular, aperture, uv)) not in ids:
+        conditions = (batch.conditions.get(key, "") for key in ("specular", "geometry", "aperture", "uv"))
+        if (key := (first_nm, step_nm, *conditions)) not in ids:
             ids[key] = f"spec{len(ids) + 1}"
             _specify(child(child(specs, "ColorSpecification", Id=ids[key]), "MeasurementSpec"), *key)
         for name, values in zip(batch.names, reflectance_on(at_nm, batch.wavelength_nm, batch.values), strict=True):
@@ -102,10 +105,11 @@ def _grid(at_nm: Floats) -> Floats:
     return np.arange(np.clip(np.ceil(at_nm[0]), *_FIRST_NM), np.floor(min(at_nm[-1], 830)) + 1)
 
 
-def _specify(spec: Element, first_nm: str, step_nm: str, specular: str, aperture: str, uv: str) -> None:
+def _specify(spec: Element, first_nm: str, step_nm: str, specular: str, geometry: str, aperture: str, uv: str) -> None:
     child(spec, "MeasurementType", "Spectrum_Reflectance")
     sphere = {short: words for words, short in _SPECULAR.items()}.get(specular)
-    child(child(spec, "GeometryChoice"), "SphereGeometry" if sphere else "UnknownGeometry", sphere or "Not stated")
+    words = sphere or geometry or "Not stated"
+    child(child(spec, "GeometryChoice"), "SphereGeometry" if sphere else "UnknownGeometry", words)
     child(spec, "WavelengthRange", StartWL=first_nm, Increment=step_nm)
     if aperture:
         child(spec, "Aperture", aperture)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..light.exhibit import Exhibit
+from ..spectrum import Floats
 from .reader import joined
 from .spectra import Spectra
 from .spectra_table import write_spectra
@@ -39,16 +40,17 @@ def exhibit_of(batches: Sequence[Spectra], specular: str | None = None) -> Exhib
     weights = np.ones(len(kept)) if pooled.weights is None else pooled.weights[kept]
     for row in np.flatnonzero(~((weights >= 1e-12) & (weights <= 1e12))):
         raise InputError(f"{names[row]!r} has a weight of {weights[row]:g}. Give one of 1e-12 to 1e12, or remove it.")
-    _warn_of_lights(exhibit := Exhibit(names, pooled.wavelength_nm, values, weights, mode, pooled.simulated))
+    exhibit = Exhibit(names, pooled.wavelength_nm, values, weights, mode, pooled.simulated)
+    warn_of_lights(names, exhibit.on_grid)
     return exhibit
 
 
-def _warn_of_lights(exhibit: Exhibit) -> None:
+def warn_of_lights(names: Sequence[str], on_grid: Floats) -> None:
     """A file that names no unit may hold lamps, which only their narrow peaks give away."""
-    values = exhibit.on_grid[:, ::5]
+    values = on_grid[:, ::5]
     above_20_nm_either_side = (values[:, 4:-4] - np.maximum(values[:, :-8], values[:, 8:])).max(axis=1)
     if above_20_nm_either_side.max() > _SHARPEST * values.max():
-        name = exhibit.names[above_20_nm_either_side.argmax()]
+        name = names[above_20_nm_either_side.argmax()]
         log.warning("%r has a narrow peak, as a lamp has and few surfaces do. Check that these are reflectances.", name)
 
 

@@ -16,6 +16,7 @@ _PREFIXES = {"STANDARD_DATA": "STD_", "BATCH_DATA": "BAT_"}
 _SECTION = re.compile(r"^[ \t]*\[(\w+)[^\]\n]*\]", re.MULTILINE)
 _KEY = re.compile(r"^[ \t]*([A-Za-z][^=\n,]*?)[ \t]*=", re.MULTILINE)
 _CONDITIONS = {"specular": r"\bSC[IE]\b", "aperture": r"\b\w*[LMS]AV\b", "uv": r"\bUV\s?\w+"}
+_CONDITIONS["geometry"] = r"\b(?:d|45|0)/(?:8|0|45)\b"
 
 
 def is_qtx(sheet: Sheet) -> bool:

@@ -21,7 +21,7 @@ class Spectra:
     kind: Kind = "relative"
     simulated: bool = False
     conditions: Mapping[str, str] = field(default_factory=dict)
-    """Of reflectances: `specular`, `aperture`, `uv` and `mode`, where they are known."""
+    """Of reflectances: `specular`, `geometry`, `aperture`, `uv` and `mode`, where they are known."""
     remarks: str = ""
     """The lines around a table."""
     weights: Floats | None = None

@@ -22,7 +22,7 @@ UNIT_KEYS = ("unit", "units", "quantity", "y_unit", "y_units")
 LIKELY_NM = (100, 3000)
 FEWEST_WAVELENGTHS = 8
 _WIDEST_USUAL_STEP_NM = 50
-_CONDITION_KEYS = ("specular", "aperture", "uv")
+_CONDITION_KEYS = ("specular", "geometry", "aperture", "uv")
 _WEIGHT_KEY = "colour_weight"  # a plain "weight" may be a sample's mass
 _NUMBERING = re.compile(r"(?<=[^\W\d]{2})([ _]?\d)\d+\b")
 _UNIT_IN_NAME = re.compile(r"\s*[(\[\uff08](%|\w?W\b.*nm.*)[)\]\uff09]$", re.IGNORECASE)

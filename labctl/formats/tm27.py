@@ -49,14 +49,14 @@ def read_tm27(sheet: Sheet, root: Element) -> list[Found]:
         unit = _UNITS[quantity]
         if unit.factor and (remarked := stated_unit("", comments)).factor:  # the format has no field for a unit
             unit = remarked
-        specular = _SPECULAR.get(distribution.findtext("ReflectionGeometry", "").strip())
+        specular = _SPECULAR.get(geometry := distribution.findtext("ReflectionGeometry", "").strip())
         spectra = Spectra(
             [sheet.path.stem if name in ("", "N/A", "None") else name],
             wavelength_nm,
             values[None],
             FORMAT,
             simulated=markup.SIMULATED in comments,
-            conditions={"specular": specular} if specular else {},
+            conditions={"specular": specular} if specular else {"geometry": geometry} if geometry else {},
         )
         found.append(Found(spectra, unit))
     return found

@@ -105,12 +105,15 @@ class Prompt(Event):
     meter_at: tuple[float, float] = (0, 0)
     """Across and along the lit area, from -1 to 1."""
     on_port: str | None = None
-    """Of the spectrophotometer: a sample, or a calibration step's standard."""
+    """Of the spectrophotometer, or before the meter: a sample, or a calibration step's standard."""
+    choices: dict[str, str] = {}
+    """What else may be answered: each word, with its meaning. Its first letter is its key."""
 
 
 class Confirmed(Event):
     type: Literal["confirmed"] = "confirmed"
     prompt: int
+    choice: str = ""
 
 
 class Switched(Event):

@@ -63,7 +63,7 @@ class Ledger:
 
     def calibration(self, *cabinets: CabinetName) -> Calibration:
         """It holds these cabinets' lamps or, if none is named, all of the rig's."""
-        for name in cabinets:
+        for name in cabinets or ("test",):
             _ = self._cabinets[name]  # names a lamp that the rig lacks
         calibration = self.latest(Calibration)
         if calibration is None:

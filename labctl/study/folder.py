@@ -61,7 +61,9 @@ def read_instrument(folder: Path, name: str) -> tuple[InstrumentSettings, Quanti
         raise InputError(name_unknown("instrument", name, names))
     kind = Annotated[Any, by_driver(driver_group(name))]
     key, kind = ("cabinets", only(name, kind)) if name in CABINETS else (name, kind)
-    part = read_toml(folder / RIG_FILE, only(key, kind, geometry=(only("meter_reads", Quantity), ...)))[0]
+    geometry = only("meter_reads", Quantity)
+    default = geometry(meter_reads="radiance") if name == "spectrophotometer" else ...
+    part = read_toml(folder / RIG_FILE, only(key, kind, geometry=(geometry, default)))[0]
     return getattr(part.cabinets if name in CABINETS else part, name), part.geometry.meter_reads
 
 

@@ -81,6 +81,7 @@ class LabApp(App[None]):
         tabs.can_focus = False
         yield tabs
         yield ContentSwitcher(*(pane(id=name) for name, pane in PANES.items()), initial="study")
+        yield Horizontal(Plain(id="swatch"), Plain(id="sample"), id="kept")
         yield from (Plain(id="progress"), Plain(id="message", classes="warning"), Plain(id="prompt"))
         yield Footer(compact=True)
 
@@ -209,7 +210,13 @@ class LabApp(App[None]):
         self._plain("mark").show("SIMULATED" if simulated else "")
         state = {"unknown": "", "stopped": "no daemon"}.get(live.status["state"], live.status["state"])
         self._plain("state").show("pausing" if live.status.get("pausing") else str(state))
-        text = f"{prompt['text']}  Press y to go on." if prompt else live.status.get("trouble") or live.instruction
+        text = live.status.get("trouble") or live.instruction
+        if prompt:
+            text = f"{prompt['text']}  Press y to go on.{summaries.of_choices(prompt['choices'])}"
+        kept = live.run.latest.get("sample_kept") if live.is_current else None
+        self._plain("sample").show(summaries.of_sample(kept) if kept else "")
+        swatch = self._plain("swatch")
+        swatch.styles.background, swatch.display = kept["srgb"] if kept else None, bool(kept)
         if self._observer_was_here and not live.job:
             text = "The observer's keys, digits and Enter, do nothing until you press Esc or an arrow."
         self._plain("prompt").show("THE LAMPS MAY STILL BE ON. Press o." if live.status.get("left_lit") else text)
@@ -251,6 +258,10 @@ class LabApp(App[None]):
                 return
             if is_plain and event.key in ("y", "Y") and prompt:
                 self.attempt(self.ask(self.client.confirm, prompt["id"]))
+                return
+            if is_plain and prompt and (words := [word for word in prompt["choices"] if word[0] == event.key]):
+                if not is_held:
+                    self.attempt(self.ask(self.client.confirm, prompt["id"], choice=words[0]))
                 return
             if self._takes_as_observers(event.key, is_plain, is_held):
                 return

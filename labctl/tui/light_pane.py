@@ -57,14 +57,16 @@ class LightPane(Pane, can_focus=True):
 
     def redraw(self) -> None:
         live, overview = self.app.live, self.app.overview
-        is_hidden = overview is None or live.is_blind
+        is_hidden = overview is None or live.is_blind or not overview.setup.rig.cabinets.names
         if (lamp := self.query_one("#lamp")).visible == is_hidden:
             lamp.visible = not is_hidden
             self.screen.set_focus(self if is_hidden else self.query_one(OptionList))
         if overview is None or is_hidden:
             self._drawn = None
             self.plain("basis").show(
-                _HIDDEN if overview else "The study's files cannot be read. The Study page says why."
+                (_HIDDEN if overview.setup.rig.cabinets.names else "This rig has no lamps.")
+                if overview
+                else "The study's files cannot be read. The Study page says why."
             )
             return self.plain("metrics").show("")
         follows_meter = live.job not in ("", "manual", "run")

@@ -25,7 +25,7 @@ Lamps = dict[CabinetName, LampCalibration]
 
 def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
     options = CalibrateOptions(**request.options)
-    names = (options.cabinet,) if options.cabinet else setup.rig.cabinets.names
+    names = (options.cabinet,) if options.cabinet else setup.rig.cabinets.names or ("test",)
     lamps = [setup.rig.cabinets[name] for name in names]
     if options.file is None:
         if options.unit:
