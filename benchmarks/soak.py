@@ -8,6 +8,7 @@ import random
 import sys
 import tempfile
 import threading
+import time
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -65,9 +66,18 @@ def digest(event):
     return hashlib.blake2b(json.dumps(event, sort_keys=True).encode(), digest_size=8).digest()
 
 
+def begin(client, job, **options):
+    """A fault may befall connecting, too."""
+    for _ in range(3):
+        with suppress(LabError):
+            return client.start(job, **options)
+        time.sleep(1)
+    return client.start(job, **options)
+
+
 def see_through(client, heard, counts, job, **options):
     """Resume it after each failure, as an operator would. Returns its hours."""
-    run, lab_s = client.start(job, **options), 0
+    run, lab_s = begin(client, job, **options), 0
     while True:
         times_s = []
         for event in client.events(run):
@@ -80,7 +90,7 @@ def see_through(client, heard, counts, job, **options):
         counts["failed"] += 1
         if "labctl tune" in event["message"]:
             see_through(client, heard, counts, "tune")
-        run = client.start(job, **options, **{"resume": True} if job != "tune" else {})
+        run = begin(client, job, **options, **{"resume": True} if job != "tune" else {})
 
 
 def lost(folder, heard):

@@ -118,6 +118,8 @@ def _preparations(setup: Setup, ledger: Ledger) -> list[Stage]:
 
 def _light_stages(setup: Setup, ledger: Ledger) -> list[Stage]:
     """The first that is not done says why."""
+    if not setup.rig.cabinets.names and not setup.study.lighting:
+        return []
     names, stages = ["calibrate", *["design", "tune"] * bool(setup.study.lighting)], []
     try:
         stages.append(Stage("calibrate", (calibration := ledger.calibration()).id, is_done=True))
@@ -134,6 +136,9 @@ def outlook(setup: Setup) -> Json:
     study, ledger = setup.study, Ledger(setup)
     if study.stimuli:
         return _outlook_of_samples(setup, ledger)
+    if study.lights is None and not setup.rig.cabinets.names:
+        step = "measure" if setup.rig.spectrophotometer else "import"
+        return {"simulated": setup.rig.simulated, "next": f"The rig has no lamps. Run `labctl samples {step}`."}
     if study.lights is None:
         return {"simulated": setup.rig.simulated, "next": "Run `labctl sweep`, or `labctl calibrate` to design lights."}
     steps = typical_schedule(study)

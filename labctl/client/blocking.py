@@ -190,9 +190,9 @@ class Client:
             _log.warning("%s", problem)
         return dict(last_event["result"])
 
-    def confirm(self, prompt: int, run: str = "") -> None:
+    def confirm(self, prompt: int, run: str = "", choice: str = "") -> None:
         """Say that what the prompt with this `id` asked has been done. With `run`, no later job's is taken for it."""
-        self._line.send("confirm", prompt=prompt, run=run)
+        self._line.send("confirm", prompt=prompt, run=run, choice=choice)
 
     # Sessions.
 
