@@ -22,6 +22,7 @@ from .records.runfolder import (
     unfinished,
 )
 from .records.stimulus_sets import current_stimuli
+from .records.trays import unfinished_tray
 from .replies import Json
 from .study.folder import Setup, read_setup
 from .study.schedule import SCORED, typical_schedule
@@ -72,6 +73,8 @@ def read_overview(study: Path) -> Overview:
         each = by_run.get(start.run)
         detail = f"{each.observer}, at {each.ratings} of {each.trials} ratings" if each else f"the sweep {start.run}"
         stages.append(Stage("resume", detail, is_due=start.run == runs[-1][1].run, session=each))
+    if tray := unfinished_tray(study, simulated):
+        stages.append(Stage("tray", f"the samples of {tray.name}", is_due=tray == runs[-1][0]))
     if setup.study.has_observers:
         done = {
             session.observer.casefold() for session in sessions if session.is_done and session.visit and session.ratings

@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import itertools
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ import h5py
 import pytest
 from helpers import make_brief, open_lab
 
+from labctl.cli.keyboard import Keyboard
 from labctl.daemon.awake import awake
 from labctl.errors import LabError
 from labctl.files import replacing
@@ -64,3 +66,17 @@ def test_the_computer_is_kept_awake_for_a_job_and_no_longer(monkeypatch):
     with awake(display=True):
         assert states == [0x80000003]  # ES_CONTINUOUS, ES_DISPLAY_REQUIRED and ES_SYSTEM_REQUIRED, of winbase.h
     assert states[1:] == [0x80000000]
+
+
+def test_the_console_drops_digits_that_were_left_from_an_earlier_trial(monkeypatch):
+    keyboard, keys = Keyboard(), iter("7\xe0K,6\b5\r1|0\r")  # with a left arrow, and a new cue at the bar
+
+    def getwch():
+        if (key := next(keys)) == "|":
+            keyboard.forget_typing()
+        return key if key != "|" else next(keys)
+
+    monkeypatch.setitem(sys.modules, "msvcrt", SimpleNamespace(kbhit=lambda: True, getwch=getwch))
+    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setattr("os.isatty", lambda descriptor: True)
+    assert [*itertools.islice(keyboard.lines(), 2)] == ["7,5", "0"]

@@ -1,4 +1,4 @@
-"""The museum study and its taster on the simulated bench, through the same jobs as the separate commands."""
+"""Whole studies, and a taster, on the simulated bench, through the same jobs as the separate commands."""
 
 import itertools
 from pathlib import Path
@@ -16,25 +16,37 @@ if TYPE_CHECKING:
     from ..client import Client
 
 FOLDER_NAME = "labctl-demo"
+Jobs = dict[str, dict[str, Any]]
+"""Each one's options."""
+_LIGHT_JOBS: Jobs = {"calibrate": {}, "design": {}, "tune": {}}
+_GLAZES = ["cyan-01..70", "yellow-01..70", "black-01..50", "red-01..60", "multi-01..60"]
+_STUDIES: dict[str, tuple[str, Jobs]] = {
+    "fidelity": ("The museum lighting study", _LIGHT_JOBS),
+    "semantic": ("The ceramic colour study", {"samples": {"series": _GLAZES}}),
+}
 
 
 def demo(
     context: typer.Context,
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help=f"By default a new {FOLDER_NAME}.")] = None,
-    observers: Annotated[int, typer.Option(min=1, max=999, metavar="N")] = 34,
+    template: Annotated[str, typer.Option(help="fidelity for museum lighting, or semantic for glazes.")] = "fidelity",
+    observers: Annotated[int | None, typer.Option(min=1, max=999, metavar="N", help="34, or 50 for glazes.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="N")] = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Run the whole museum study on a simulated bench."""
+    """Run a whole study on a simulated bench."""
     from ..client import connect
     from ..study.folder import create, read_setup
 
-    folder = _new_folder(context.obj, folder, FOLDER_NAME)
-    create(folder, "fidelity", seed=seed)
-    tell(f"{SIMULATED} The museum lighting study, in {folder}")
+    if template not in _STUDIES:
+        raise InputError(f"There is no demo of {template!r}. Use --template {' or '.join(_STUDIES)}.")
+    (title, jobs), folder = _STUDIES[template], _new_folder(context.obj, folder, FOLDER_NAME)
+    create(folder, template, seed=seed)
+    observers = observers or read_setup(folder).study.observers
+    tell(f"{SIMULATED} {title}, in {folder}")
     with connect(folder) as client:
         try:
-            _run_jobs(client, observers)
+            _run_jobs(client, jobs, observers)
         finally:
             client.shutdown()
     tell("Fitting and drawing...")
@@ -62,7 +74,7 @@ def try_(
     context.obj = _new_folder(context.obj, folder, "labctl-taster")
     create(context.obj, "taster", warm_up_s=0, warm_up_loss=0)
     tell(f"{SIMULATED} Making five lights, in {context.obj}")
-    _run_jobs(client_of(context), observers=0)
+    _run_jobs(client_of(context), _LIGHT_JOBS, observers=0)
     run_session(context, observer="me")
 
 
@@ -74,7 +86,7 @@ def _new_folder(parent: Path, named: Path | None, usual_name: str) -> Path:
     return folder
 
 
-def _run_jobs(client: "Client", observers: int) -> None:
+def _run_jobs(client: "Client", jobs: Jobs, observers: int) -> None:
     from .follow import drive, progress_bars
 
     def follow_progress(event: dict[str, Any]) -> None:
@@ -82,12 +94,12 @@ def _run_jobs(client: "Client", observers: int) -> None:
             bars.update(task, completed=event["done"], total=event["total"], label=event["label"])
 
     def do(job: str) -> None:
-        if failures := drive(client, client.start(job), follow_progress).get("failures"):
+        if failures := drive(client, client.start(job, **jobs[job]), follow_progress).get("failures"):
             raise LabError("\n".join(failures))
 
     with progress_bars() as bars:
         client.check()
-        for job in ("calibrate", "design", "tune"):
+        for job in jobs:
             task = bars.add_task(job, total=None, label="")
             do(job)
         sessions = bars.add_task("observers", total=observers, label="", visible=bool(observers))

@@ -1,7 +1,5 @@
 """Following a job in a terminal: its progress, the operator's prompts and the observer's typed ratings."""
 
-import io
-import os
 import sys
 import threading
 from collections.abc import Callable
@@ -17,6 +15,7 @@ from ..replies import Json
 from ..summaries import of_choices, of_event, of_scale, printable, time_left
 from ..tui.keys import typed_rating
 from .app import SIMULATED, tell
+from .keyboard import Keyboard
 from .swatches import swatch
 
 _POLL_S = 1
@@ -67,6 +66,7 @@ class Terminal:
         self._client, self._bars, self._quiet_until = client, progress_bars(), quiet_until
         self._task = self._bars.add_task("", total=None, label="")
         self._study: Json = {}
+        self._keyboard = Keyboard()
         self._attended, self._listener = False, threading.Thread()
         self._mark = self._label = ""
         self._has_voice, self._closed = False, threading.Event()
@@ -124,12 +124,11 @@ class Terminal:
         cue = "The lamps are warming up." if phase == "warm_up" else CUES.get(event["cue"], "")
         if phase == "rate":
             cue = of_scale(self._study, event["scale"]).replace("\n", " ")
-            if sys.platform != "win32" and self._attended and os.isatty(0):
-                import termios
-
-                termios.tcflush(0, termios.TCIFLUSH)  # digits typed too late for the last trial
+            if self._attended:
+                self._keyboard.forget_typing()
         if self._trial:  # the bell is for an observer whose eyes are shut, where there is no voice
-            return [f"{self._mark}Trial {self._trial}: {cue}" + "\a" * (sys.stderr.isatty() and not self._has_voice)]
+            rings = sys.stderr.isatty() and bool(event["cue"]) and not (self._has_voice or event["self_paced"])
+            return [f"{self._mark}Trial {self._trial}: {cue}" + "\a" * rings] * bool(cue)
         return (
             [f"{cue} ({event['duration_s']:g} s)" if phase != "preview" else cue] if cue and event["duration_s"] else []
         )
@@ -151,13 +150,11 @@ class Terminal:
                         tell(line)
 
     def _listen(self) -> None:
-        # Unbuffered, since a thread that holds sys.stdin's lock can crash the interpreter as it exits.
-        with suppress(OSError), io.FileIO(0, closefd=False) as keyboard:
-            while (line := keyboard.readline()) or keyboard.isatty():  # Ctrl-D must not end the listening
-                try:
-                    self._send(line.decode(errors="replace").strip())
-                except LabError as error:
-                    tell(f"    {error}")
+        for line in self._keyboard.lines():
+            try:
+                self._send(line)
+            except LabError as error:
+                tell(f"    {error}")
 
     def _send(self, text: str) -> None:
         key, _, name = text.partition(" ")

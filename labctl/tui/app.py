@@ -124,7 +124,7 @@ class LabApp(App[None]):
             "labctl",
             "-C",
             str(self.client.study),
-            arguments[0],
+            *arguments[0].split(),
             "--json",
             *arguments[1:],
         ]

@@ -18,12 +18,14 @@ from ..errors import InputError
 from ..overview import Overview, Session, Stage
 from ..records.runfolder import same_observer
 from ..replies import Json
-from .dialogs import Field, Form, Question, number
+from ..samples.names import series
+from .dialogs import Field, Form, Question, number, whole
 from .parts import Options, Pane, Plain
 
 _TITLES = {
     "check": "Check",
-    "samples": "Measure samples",
+    "samples": "Add samples",
+    "tray": "Resume",
     "calibrate": "Calibrate",
     "design": "Design lights",
     "tune": "Tune",
@@ -104,6 +106,13 @@ class StudyPane(Pane):
             self._new_session(self._drawn)
         elif stage.name == "resume":
             self.resume(stage.session)
+        elif stage.name == "tray":
+            app.attempt(app.ask(app.client.start, "samples", resume=True))
+        elif stage.name == "samples":
+            fields = [Field("Names, with commas"), Field("Spots on each", "1"), Field("Or a file to import")]
+            app.push_screen(
+                Form("Measure samples, or import them. cyan-01..70 is a series.", fields, self._add_samples)
+            )
         elif stage.name == "sweep":
             kinds = ("as in study.toml", "ramps", "drives", "targets", "list", "random", "time")
             app.push_screen(Form("Sweep", [Field("Kind", choices=kinds)], partial(self._sweep, kinds[0])))
@@ -117,6 +126,17 @@ class StudyPane(Pane):
 
     async def _sweep(self, usual: str, kind: str) -> None:
         await self.app.ask(self.app.client.start, "sweep", kind=None if kind == usual else kind)
+
+    async def _add_samples(self, names: str, spots: str, file: str) -> None:
+        app, words = self.app, [word for each in names.split(",") if (word := each.strip())]
+        if bool(words) == bool(file := file.strip().strip('"')):
+            raise InputError("Give either names to measure, or a file to import.")
+        if file:
+            result = await app.command("samples import", "--", file)
+            app.outcome = ["Samples: {added:,} added, {unchanged:,} unchanged.".format(**result), *result["notes"]]
+        else:
+            listed = [name for word in words for name in (series(word) if ".." in word else [word])]
+            await app.ask(app.client.start, "samples", names=listed, spots=whole(spots, "The number of spots"))
 
     async def _report(self) -> None:
         self.app.say("Fitting and drawing...")
