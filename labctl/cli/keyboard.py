@@ -33,25 +33,34 @@ class Keyboard:
                 yield line.decode(errors="replace").strip()
 
     def _console_lines(self) -> Iterator[str]:
-        """Windows' line editor cannot be flushed, so the line is kept here. Polling leaves Ctrl-C its meaning."""
-        assert sys.platform == "win32"
-        import msvcrt
-
+        """Windows' line editor cannot be flushed, so the line is kept here."""
         typed = ""
-        while True:
-            key = msvcrt.getwch() if msvcrt.kbhit() else time.sleep(_POLL_S)
+        for key in _console_keys():
             if self._forget.is_set():
                 self._forget.clear()
                 typed = ""
-            if key in _FUNCTION_KEY:
-                msvcrt.getwch()
-            elif key == "\r":
+            if key == "\r":
                 print(file=sys.stderr, flush=True)
                 line, typed = typed.strip(), ""
                 yield line
             elif key == "\b":
                 print("\b \b" * bool(typed), end="", file=sys.stderr, flush=True)
                 typed = typed[:-1]
-            elif key and key.isprintable():
+            elif key.isprintable():
                 print(key, end="", file=sys.stderr, flush=True)
                 typed += key
+
+
+def _console_keys() -> Iterator[str]:
+    """Polling leaves Ctrl-C its meaning, which waiting in getwch would not."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        while True:
+            if not msvcrt.kbhit():
+                time.sleep(_POLL_S)
+            elif (key := msvcrt.getwch()) in _FUNCTION_KEY:
+                msvcrt.getwch()
+            else:
+                yield key
+    yield from ()

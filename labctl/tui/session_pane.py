@@ -75,7 +75,7 @@ class SessionPane(Pane, can_focus=True):
             self.plain("phase").show(idle if is_on else "")
         self._paint(run, phase)
         window = live.window
-        scale = run.steps[phase["step"]]["scale"] if phase and phase["step"] >= 0 else ""
+        scale = phase["scale"] if phase else ""
         asks = live.has_observer and phase and (scale or not run.started["study"]["scales"])
         self.plain("scale").show(of_scale(run.started["study"], scale) if asks else "")
         if window and window.trial in run.ratings:
