@@ -19,9 +19,11 @@ Bytes = NDArray[np.uint8]
 MAX_MEGAPIXELS = 175
 """Above the largest camera backs, and below the size at which Pillow itself refuses."""
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif", ".jp2"}
+_UNREAD = {".heic", ".heif", ".psd", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".iiq"}
 _FORMATS = ["JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "JPEG2000"]
 _STRIP_PIXELS = 1 << 20
 _SRGB = ImageCms.createProfile("sRGB")
+_ADOBE_TO_SRGB = np.array([[1.39836, -0.39836, 0], [0, 1, 0], [0, -0.04293, 1.04293]], np.float32)
 _log = logging.getLogger(__name__)
 
 
@@ -35,16 +37,14 @@ class Picture:
 
 def image_files(folder: Path) -> list[Path]:
     """Those in the folder and the folders below it, by name. Hidden files and folders are left out."""
-    return sorted(
-        (
-            path
-            for path in folder.rglob("*")
-            if path.suffix.lower() in SUFFIXES
-            and path.is_file()
-            and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        ),
-        key=lambda path: path.parts,
-    )
+    shown = (path for path in folder.rglob("*") if not any(p.startswith(".") for p in path.relative_to(folder).parts))
+    files = sorted((path for path in shown if path.is_file()), key=lambda path: path.parts)
+    images = [path for path in files if path.suffix.lower() in SUFFIXES]
+    stems = {path.with_suffix("") for path in images}
+    if lost := [path.name for path in files if path.suffix.lower() in _UNREAD and path.with_suffix("") not in stems]:
+        words = "%s: raw, HEIC and Photoshop files are left out: %d in all, such as %s. Save them as JPEG or TIFF."
+        _log.warning(words, folder, len(lost), lost[0])
+    return images
 
 
 def read_image(path: Path | str, *, longest_side: int | None = None) -> Picture:
@@ -119,7 +119,7 @@ def _converter(image: Image.Image, path: Path | str) -> Callable[[Image.Image], 
     if mode is None:
         if image.mode == "CMYK":
             _log.warning("%s is CMYK with no colour profile, so its colours are approximate. Embed one.", path)
-        return lambda strip: strip.convert("RGB")
+        return _from_adobe_rgb if _is_cameras_adobe_rgb(image) else lambda strip: strip.convert("RGB")
     transform = ImageCms.buildTransform(
         io.BytesIO(image.info["icc_profile"]),
         _SRGB,
@@ -129,6 +129,21 @@ def _converter(image: Image.Image, path: Path | str) -> Callable[[Image.Image], 
         ImageCms.Flags.BLACKPOINTCOMPENSATION | (ImageCms.Flags.NOOPTIMIZE if mode == "L" else ImageCms.Flags.NONE),
     )
     return lambda strip: transform.apply(strip.convert(mode))
+
+
+def _is_cameras_adobe_rgb(image: Image.Image) -> bool:
+    """A camera that is set to Adobe RGB embeds no profile, and says so in EXIF."""
+    exif = image.getexif()
+    photo = exif.get_ifd(ExifTags.IFD.Exif)
+    is_other = image.mode == "RGB" and photo.get(ExifTags.Base.ColorSpace) == 0xFFFF and ExifTags.IFD.Interop in photo
+    return is_other and exif.get_ifd(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex) == "R03"
+
+
+def _from_adobe_rgb(strip: Image.Image) -> Image.Image:
+    linear = (np.linspace(0, 1, 256, dtype=np.float32) ** (563 / 256)).take(np.asarray(strip)) @ _ADOBE_TO_SRGB.T
+    linear = linear.clip(0, 1)
+    encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+    return Image.fromarray(np.rint(255 * encoded).astype(np.uint8))
 
 
 def _profile_mode(image: Image.Image) -> str | None:

@@ -15,6 +15,8 @@ MAX_REGIONS = 64
 _LONGEST_SIDE = 1600
 _SAME = 12
 """How far, in any channel, JPEG noise takes a pixel from its flat colour."""
+_TINT, _FLAT_SHARE = 90, 0.6
+_DARK = 110
 _SMALLEST_SHARE = 1e-4
 _UNKNOWN = -3
 _INK = (40, 40, 40)
@@ -77,28 +79,36 @@ def _holes(mask: Mask) -> Mask:
 
 def _mark_flat_colours(planes: NDArray[np.int16], labels: Labels) -> Bytes:
     """Takes the commonest colour of the flat patches, labels it, and goes on with the rest."""
-    width = 2 * max(1, round(max(labels.shape) / 300)) + 1  # of the narrowest patch; outlines are thinner
-    window = (1, width, width)
-    spread = (ndimage.maximum_filter(planes, window) - ndimage.minimum_filter(planes, window)).max(axis=0)
-    flat = (spread <= _SAME) & (labels == _UNKNOWN)
+    width = 2 * max(1, round(max(labels.shape) / 300)) + 1  # a dark patch needs twice this, or is an outline
     smallest = max(1, _SMALLEST_SHARE * labels.size)
-    colours: list[NDArray[np.int16]] = []
+    broad, piping = _spread(planes, width) <= _SAME, _spread(planes, 3) == 0
+    flat = np.where(planes.max(axis=0) > _DARK, broad | piping, ndimage.minimum_filter(broad, width))
+    flat &= labels == _UNKNOWN
+    colours: list[ArrayLike] = []
     for _ in range(4 * MAX_REGIONS):
         if flat.sum() < smallest:
             break
         pixels = planes[:, flat]
         bins = np.ravel_multi_index(tuple(pixels >> 3), (32, 32, 32))
-        colour = np.median(pixels[:, bins == np.bincount(bins).argmax()], axis=1).astype(np.int16)
-        near = (np.abs(planes - colour[:, None, None]).max(axis=0) <= _SAME) & (labels == _UNKNOWN)
-        # A blend along an edge can match by chance, but is one pixel wide.
-        patches = ndimage.binary_opening(near, np.ones((2, 2)))
-        # JPEG tints the rim of a patch, which leaves flat spots in a colour that is mostly not flat.
-        core = flat & (np.abs(planes - colour[:, None, None]).max(axis=0) <= _SAME // 3)
-        if core.sum() >= smallest:
-            labels[patches | core] = len(colours)
+        colour = np.quantile(pixels[:, bins == np.bincount(bins).argmax()], 0.5, axis=1, method="lower")
+        apart = np.abs(planes - colour[:, None, None]).max(axis=0)
+        near, core = (apart <= _SAME) & (labels == _UNKNOWN), flat & (apart <= _SAME // 3)
+        # JPEG tints the rim of a patch. A tint has a few flat spots, and a region of a like colour is mostly flat.
+        is_like = np.abs(np.array([*colours, (255, 255, 255)]) - colour).max(axis=1).min() < _TINT
+        is_tint = is_like and (ndimage.maximum_filter(core, width) & near).sum() < _FLAT_SHARE * near.sum()
+        if core.sum() >= smallest and not is_tint:
+            # A blend along an edge can match by chance, but is thin or short.
+            parts, _ = ndimage.label(ndimage.binary_opening(near, np.ones((2, 2))))
+            is_patch = (np.bincount(parts.ravel()) >= smallest) | (np.bincount(parts.ravel(), core.ravel()) > 0)
+            labels[(is_patch[parts] & (parts > 0)) | core] = len(colours)
             colours.append(colour)
-        flat &= ~near
+        flat &= apart > _SAME
     return np.array(colours, np.uint8)
+
+
+def _spread(planes: NDArray[np.int16], width: int) -> NDArray[np.int16]:
+    window = (1, width, width)
+    return np.asarray((ndimage.maximum_filter(planes, window) - ndimage.minimum_filter(planes, window)).max(axis=0))
 
 
 def _with_edges(labels: Labels, luma: NDArray[np.floating], region_luma: NDArray[np.floating]) -> Labels:

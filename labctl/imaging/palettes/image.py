@@ -1,0 +1,125 @@
+"""One image's palette."""
+
+import io
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ...errors import InputError
+from ...formats.images import Bytes, Picture, read_image
+from ...spectrum import Floats
+from .background import find_background
+from .histogram import BIN_VARIANCE, BINS, Cloud, bin_numbers, histogram
+from .kmeans import elbow, squared_errors
+from .pixels import Mask, Pixels
+from .quality import error_de00, quality
+from .settings import Settings
+from .swatches import Swatches, cluster, ratios_of, shares_of_pairs
+from .tones import Tone, tone_of
+
+MOST_WITHIN = 32
+_FLAT_RMS = 8
+"""Of the distance from the mean colour. Under it, an image is one colour and the camera's noise."""
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    image: Path | Picture
+    mask: Path | None = None
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Compressed, since a report may hold thousands."""
+
+    photograph_jpeg: bytes
+    labels_png: bytes
+    """Each pixel's colour, from 0. The number after the last is background."""
+
+
+@dataclass(frozen=True, eq=False)
+class ImagePalette(Swatches):
+    name: str
+    size: tuple[int, int]
+    background: str
+    """Where it came from: mask, alpha or border. Or else kept, as asked, or none, if none was found."""
+    background_share: float
+    chosen_by: str
+    """How many colours: fixed, elbow, flat or within."""
+    squared_errors: Floats | None = field(repr=False)
+    """The elbow's curve, for one colour and up, where it was needed or is to be shown."""
+    tone: Tone = field(repr=False)
+    preview: Preview | None = field(repr=False)
+
+
+def analyse(source: Source, settings: Settings, preview_side: int | None = None) -> ImagePalette:
+    pixels = Pixels.of(read_image(source.image) if isinstance(source.image, Path) else source.image, settings.seed)
+    began_s = time.perf_counter()
+    kept, background = _foreground(pixels, source, settings)
+    numbers = bin_numbers(pixels.rgb)
+    if kept is not None:
+        numbers[~kept] = BINS
+    cloud, occupied = histogram(numbers, pixels.rgb)
+    if not len(cloud):
+        raise InputError(f"{source.name} is wholly transparent. Check how it was exported.")
+
+    count, chosen_by, errors = _count(cloud, settings)
+    rgb, labels = cluster(cloud, count, settings.seed, BIN_VARIANCE)
+    seconds = time.perf_counter() - began_s
+
+    label_of_bin = np.full(BINS + 1, len(rgb), np.uint8)
+    label_of_bin[occupied] = labels
+    pixel_labels = label_of_bin.take(numbers)
+    return ImagePalette(
+        rgb=rgb,
+        ratios=ratios_of(cloud, labels),
+        adjacent=shares_of_pairs(pixels.adjacent(pixel_labels, len(rgb))),
+        quality=quality(cloud, rgb, labels, seconds),
+        name=source.name,
+        size=pixels.size,
+        background=background,
+        background_share=1 - float(cloud.weights.sum()) / numbers.size,
+        chosen_by=chosen_by,
+        squared_errors=squared_errors(cloud, settings.elbow_to, settings.seed)
+        if preview_side and errors is None
+        else errors,
+        tone=tone_of(cloud),
+        preview=_preview(pixels.rgb, pixel_labels, preview_side) if preview_side else None,
+    )
+
+
+def _foreground(pixels: Pixels, source: Source, settings: Settings) -> tuple[Mask | None, str]:
+    if source.mask:
+        kept = pixels.read_mask(source.mask)
+        return kept if pixels.opaque is None else kept & pixels.opaque, "mask"
+    if pixels.opaque is not None:
+        return pixels.opaque, "alpha"
+    if settings.background == "keep":
+        return None, "kept"
+    background = find_background(pixels.rgb, settings.seed, only_plain=settings.background == "auto")
+    return (None, "none") if background is None else (~background, "border")
+
+
+def _count(cloud: Cloud, settings: Settings) -> tuple[int, str, Floats | None]:
+    """How many colours, by which rule, and the elbow's curve if that is the rule."""
+    if settings.colours_each:
+        return settings.colours_each, "fixed", None
+    if settings.within:
+        for count in range(1, min(MOST_WITHIN, len(cloud)) + 1):
+            if error_de00(cloud, *cluster(cloud, count, settings.seed, BIN_VARIANCE)) <= settings.within:
+                break
+        return count, "within", None
+    errors = squared_errors(cloud, settings.elbow_to, settings.seed)
+    return (1, "flat", errors) if errors[0] < _FLAT_RMS**2 else (elbow(errors), "elbow", errors)
+
+
+def _preview(rgb: Bytes, labels: Bytes, side: int) -> Preview:
+    photograph, jpeg, png = Image.fromarray(rgb), io.BytesIO(), io.BytesIO()
+    photograph.thumbnail((side, side))
+    photograph.save(jpeg, "JPEG", quality=85)
+    Image.fromarray(labels).resize(photograph.size, Image.Resampling.NEAREST).save(png, "PNG")
+    return Preview(jpeg.getvalue(), png.getvalue())

@@ -1,0 +1,71 @@
+"""An expert panel's verdict, by entropy weights and fuzzy comprehensive evaluation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...formats.panel_table import GRADES, PanelRatings
+from ...spectrum import Floats
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    memberships: list[float]
+    """Of each grade, from the best. They sum to 1."""
+    verdict: str
+    """The grade with the largest, or all that tie for it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    experts: int
+    criteria: list[str]
+    entropies: Floats
+    weights: Floats
+    """They measure how the experts' ratings spread, and not how much a criterion matters."""
+    shares: Floats
+    """Criterion by grade, from the best: the share of the experts who gave it."""
+    max_min: Evaluation
+    weighted_sum: Evaluation
+    simulated: bool
+
+    def summary(self) -> dict[str, Any]:
+        columns = zip(self.criteria, self.entropies.tolist(), self.weights.tolist(), self.shares.tolist(), strict=True)
+        return {
+            "experts": self.experts,
+            "grades": [*GRADES],
+            "criteria": [dict(zip(("name", "entropy", "weight", "shares"), row, strict=True)) for row in columns],
+            "max_min": vars(self.max_min),
+            "weighted_sum": vars(self.weighted_sum),
+            "simulated": self.simulated,
+        }
+
+
+def review(ratings: PanelRatings) -> Panel:
+    scores, entropies = ratings.scores, entropies_of(ratings.scores)
+    weights = (1 - entropies) / (1 - entropies).sum() if (entropies < 1).any() else entropies / len(entropies)
+    shares = (scores[..., None] == np.arange(len(GRADES), 0, -1)).mean(axis=0)
+    return Panel(
+        len(scores), ratings.criteria, entropies, weights, shares, *evaluate(weights, shares), ratings.simulated
+    )
+
+
+def entropies_of(scores: Floats) -> Floats:
+    """Of each criterion, given expert by criterion. One on which all agree has 1."""
+    above_least = scores - scores.min(axis=0)
+    varies = above_least.any(axis=0)
+    parts = above_least[:, varies] / above_least[:, varies].sum(axis=0)
+    entropies = np.ones(len(varies))
+    entropies[varies] = (parts * np.log(1 / np.where(parts > 0, parts, 1))).sum(axis=0) / np.log(len(scores))
+    return entropies
+
+
+def evaluate(weights: Floats, shares: Floats) -> tuple[Evaluation, Evaluation]:
+    """By the max-min operator, which fits the paper's figures, and by the weighted sum."""
+
+    def normalised(found: Floats) -> Evaluation:
+        largest = [grade for grade, is_top in zip(GRADES, np.isclose(found, found.max()), strict=True) if is_top]
+        return Evaluation((found / found.sum()).tolist(), " or ".join(largest))
+
+    return normalised(np.minimum(weights[:, None], shares).max(axis=0)), normalised(weights @ shares)

@@ -1,0 +1,136 @@
+"""A palette's report, and its parts."""
+
+import base64
+import io
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import combinations_with_replacement
+from pathlib import Path, PurePath
+from typing import Any
+
+import jinja2
+import numpy as np
+from PIL import Image
+
+from ..errors import InputError
+from ..files import check_new, replacing
+from ..formats.images import Bytes
+from ..formats.palette_files import as_row, write_rows
+from ..formats.panel_table import GRADES
+from ..imaging.palettes import spaces
+from ..imaging.palettes.image import ImagePalette
+from ..imaging.palettes.result import JOINED_OVER, Palette
+from ..imaging.regions import paint
+from ..version import __version__
+from . import canvas
+from .palette_figures import figures, ink_on
+
+
+def check_name(path: Path) -> None:
+    if path.suffix.casefold() not in (".html", ".htm"):
+        raise InputError(f"{path.name}: end the report's name with .html.")
+    check_new(path)
+    check_new(_parts(path))
+
+
+def write(palette: Palette, path: Path) -> None:
+    with canvas.style():
+        drawn = {name: canvas.rendered(figure, "svg", False) for name, figure in figures(palette)}
+    files = {f"{name}.svg": svg for name, svg in drawn.items()}
+    pictures = {name: _embedded("svg+xml", svg) for name, svg in drawn.items()}
+    if redesign := palette.redesign:
+        files["redesign.png"] = _png(Image.fromarray(redesign.image))
+        pictures["redesign"] = _embedded("png", files["redesign.png"])
+        pictures["regions"] = _embedded(
+            "png", _png(Image.fromarray(paint(redesign.regions, redesign.regions.mask_rgb)))
+        )
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("labctl.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    templates.filters |= {"ink": ink_on, "hex": spaces.hex_code, "short": _short, "views": _views}
+    page = templates.get_template("palette.html").render(
+        palette=palette,
+        figures=pictures,
+        grades=GRADES,
+        joined_over=JOINED_OVER,
+        name=path.stem,
+        simulated=False,
+        parts=_parts(path).name,
+        version=__version__,
+        written=datetime.now(UTC),
+    )
+    (parts := _parts(path)).mkdir(parents=True)
+    for name, content in files.items():
+        (parts / name).write_bytes(content)
+    for name in ("palette.csv", "palette.json", "palette.gpl"):
+        palette.save(parts / name)
+    for name, rows in _tables(palette):
+        write_rows(parts / f"{name}.csv", rows)
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _parts(path: Path) -> Path:
+    return path.with_name(f"{path.stem}-parts")
+
+
+def _embedded(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _png(image: Image.Image, **options: Any) -> bytes:
+    image.save(file := io.BytesIO(), "PNG", **options)
+    return file.getvalue()
+
+
+def _short(name: str) -> str:
+    """With its folder, which often names the painter."""
+    return "/".join(PurePath(name).parts[-2:])
+
+
+def _views(image: ImagePalette) -> dict[str, str]:
+    """The photograph, and the same in its own colours, clear where it is background."""
+    assert image.preview
+    labels = Image.open(io.BytesIO(image.preview.labels_png))
+    colours: Bytes = np.vstack([image.rgb, (255, 255, 255)]).astype(np.uint8)
+    labels.putpalette(colours.tobytes())
+    return {
+        "photograph": _embedded("jpeg", image.preview.photograph_jpeg),
+        "labels": _embedded("png", _png(labels, transparency=len(image.rgb))),
+    }
+
+
+def _tables(palette: Palette) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    matrices = {f"distance_{name}": values for name, values in palette.distances.items()} | palette.cooccurrence
+    yield (
+        "pairs",
+        [
+            {"first": i + 1, "second": j + 1} | {name: values.item(i, j) for name, values in matrices.items()}
+            for i, j in combinations_with_replacement(range(len(palette.rgb)), 2)
+        ],
+    )
+    ranks = {image: rank for images in palette.tones.values() for rank, image in enumerate(images, 1)}
+    yield (
+        "images",
+        [
+            {"file": image.name, "colours": len(image.rgb), "chosen_by": image.chosen_by}
+            | {"background": image.background, "background_share": image.background_share}
+            | vars(image.quality)
+            | {"tone": image.tone.kind, "typical_rank": ranks[image]}
+            | {key: getattr(image.tone, key) for key in ("warm", "cool", "neutral", "ink_and_paper")}
+            | {f"ratio_{number}": ratio for number, ratio in enumerate(ratios, 1)}
+            for image, ratios in zip(palette.images, palette.ratios_by_image.tolist(), strict=True)
+        ],
+    )
+    yield (
+        "image-colours",
+        [
+            {"file": image.name} | as_row(vars(colour)) | {"joins": row + 1}
+            for image, joined in zip(palette.images, palette.joined, strict=True)
+            for colour, row in zip(image.colours, joined.tolist(), strict=True)
+        ],
+    )
+    if panel := palette.panel:
+        rows = zip(panel.criteria, panel.entropies.tolist(), panel.weights.tolist(), panel.shares.tolist(), strict=True)
+        titles = ["criterion", "entropy", "weight", *GRADES, "simulated"]
+        yield "panel", [dict(zip(titles, [*row, *shares, panel.simulated], strict=True)) for *row, shares in rows]
