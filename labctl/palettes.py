@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -13,9 +13,11 @@ from threadpoolctl import ThreadpoolController
 from .errors import InputError
 from .imaging.palettes import batch, collection
 from .imaging.palettes.image import MOST_WITHIN, ImagePalette, Source
-from .imaging.palettes.panel import Panel, review
 from .imaging.palettes.result import Palette
 from .imaging.palettes.settings import Settings
+
+if TYPE_CHECKING:
+    from .imaging.palettes.panel import Panel
 
 File = str | os.PathLike[str]
 _FEW_IMAGES = 12
@@ -38,7 +40,7 @@ def palette(
     resamples: int = 20,
     seed: int = 0,
     regions: File | None = None,
-    panel: File | Panel | None = None,
+    panel: "File | Panel | None" = None,
     report: File | None = None,
     jobs: int | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -55,7 +57,7 @@ def palette(
     if len(sources) == 1 and colours and (each or within):
         raise InputError("--colours, --each and --within all say how many colours one image has. Give one.")
     # Whatever may be refused comes before the long work.
-    reviewed = panel if panel is None or isinstance(panel, Panel) else expert_panel(panel)
+    reviewed = expert_panel(panel) if isinstance(panel, str | os.PathLike) else panel
     if regions:
         from .imaging.regions import read_regions
 
@@ -85,10 +87,11 @@ def expert_panel(
     separator: str | None = None,
     decimal_mark: str | None = None,
     sheet: str | None = None,
-) -> Panel:
+) -> "Panel":
     """From a table, or from each criterion's grades, of 5 down to 1, with the experts in one order."""
     from .formats.panel_table import PanelRatings, read_panel
     from .formats.sheets import Dialect
+    from .imaging.palettes.panel import review
 
     if isinstance(ratings, str | os.PathLike):
         return review(read_panel(_path(ratings), Dialect(separator, decimal_mark, sheet)))

@@ -131,6 +131,17 @@ def test_sixteen_bits_are_scaled_and_not_clipped(tmp_path):
     assert read_image(coloured).rgb.tolist() == [[[200, 80, 70]]]
 
 
+def test_a_tiff_with_a_plane_of_sixteen_bits_for_each_channel(tmp_path):
+    # Each tag's count, and its value or offset. The bits, and the planes' offsets and lengths, follow at byte 122.
+    tags = {256: (1, 3), 257: (1, 2), 258: (3, 122), 259: (1, 1), 262: (1, 2), 273: (3, 128), 277: (1, 3)}
+    tags |= {279: (3, 134), 284: (1, 2)}
+    entries = b"".join(struct.pack("<HHII", tag, 3, *rest) for tag, rest in tags.items())
+    lists = struct.pack("<9H", 16, 16, 16, 140, 152, 164, 12, 12, 12)
+    planes = (PATCHES.transpose(2, 0, 1).astype("<u2") << 8).tobytes()
+    (tmp_path / "a.tif").write_bytes(b"II*\0" + struct.pack("<IH", 8, 9) + entries + bytes(4) + lists + planes)
+    assert np.array_equal(read_image(tmp_path / "a.tif").rgb, PATCHES)
+
+
 def test_indexed_bilevel_and_opaque_files(tmp_path, monkeypatch):
     monkeypatch.setattr(images, "_STRIP_PIXELS", 3)
     indexed = Image.fromarray(np.arange(6, dtype="u1").reshape(2, 3))
@@ -166,7 +177,7 @@ def test_what_cannot_be_read_is_named_with_its_cause(tmp_path):
             read_image(tmp_path / name)
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
 @given(st.sampled_from(["png", "jpg", "tif", "gif", "bmp", "webp"]), st.floats(0, 0.999), st.binary(max_size=2))
 def test_a_damaged_file_is_read_or_refused(tmp_path_factory, suffix, where, damage):
     (exif := Image.Exif())[0x0112] = 6

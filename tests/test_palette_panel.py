@@ -66,6 +66,7 @@ def test_simulated_grades_stay_marked(tmp_path):
         ("expert,accuracy\nA,5\nB,good\n", "'good' is no grade"),
         ("expert,accuracy,fidelity\nA,5,4\nB,,4\n", "line 3, column 'accuracy' is empty"),
         ("expert,accuracy\nA,5\nA,4\n", "'A' has graded 'accuracy' before"),
+        ("expert,accuracy,simulated\nA,5,TRUE\nB,4,FALSE\n", "mixes simulated and real"),
         ("expert,accuracy\nA,5\n", "fewer than two experts"),
         ("expert,criterion,rating\nA,x,5\nA,y,5\nB,x,4\n", "'B' has not graded 'y'"),
         ("accuracy,fidelity\n5,4\n4,4\n", "no header with the column expert"),

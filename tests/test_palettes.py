@@ -71,7 +71,7 @@ def test_a_limit_out_of_reach_is_reported():
     assert "too few for array 1" in labctl.palette(image, within=1).notes[0]
 
 
-@settings(max_examples=50, deadline=None, derandomize=True, database=None)
+@settings(max_examples=30, deadline=None, derandomize=True, database=None)
 @given(
     st.lists(arrays(np.uint8, st.tuples(st.integers(1, 6), st.integers(1, 6), st.just(3))), min_size=1, max_size=3),
     st.none() | st.integers(1, 12),

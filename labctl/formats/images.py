@@ -7,10 +7,11 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
 from ..errors import InputError
 
@@ -53,7 +54,7 @@ def read_image(path: Path | str, *, longest_side: int | None = None) -> Picture:
     try:
         with warnings.catch_warnings(), Path(path).open("rb") as file:
             warnings.filterwarnings("ignore", module=r"PIL\.")  # of sizes within our limit, and of odd metadata
-            image = Image.open(file, formats=_FORMATS)
+            image = _opened(file)
             if image.width * image.height > MAX_MEGAPIXELS * 1e6:
                 raise InputError(too_large)
             if longest_side:
@@ -63,13 +64,27 @@ def read_image(path: Path | str, *, longest_side: int | None = None) -> Picture:
     except Image.DecompressionBombError as error:
         raise InputError(too_large) from error
     except UnidentifiedImageError as error:
-        raise InputError(f"{path} is no image that labctl reads. Save it as JPEG, PNG or TIFF.") from error
+        raise InputError(
+            f"{path} is no image that labctl reads. Save it as JPEG, PNG or TIFF, with 8 or 16 bits."
+        ) from error
     except ImageCms.PyCMSError as error:
         raise InputError(f"{path} has a damaged colour profile. Export it again, in sRGB.") from error
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be read: {cause}. Check the path, and that the file is whole.") from error
     return _shrunk(picture, longest_side) if longest_side else picture
+
+
+def _opened(file: IO[bytes]) -> Image.Image:
+    image = Image.open(file, formats=_FORMATS)
+    if getattr(image, "tag_v2", {}).get(ExifTags.Base.PlanarConfiguration) != 2:
+        return image
+    # Pillow's own decoder takes a TIFF's separate planes of 16 bits for 8, and says nothing.
+    before, TiffImagePlugin.READ_LIBTIFF = TiffImagePlugin.READ_LIBTIFF, True
+    try:
+        return Image.open(file, formats=_FORMATS)
+    finally:
+        TiffImagePlugin.READ_LIBTIFF = before
 
 
 def _within(size: tuple[int, int], longest_side: int) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..spectrum import Floats
 from .headings import first_of, heading
 from .sheets import ANY_DIALECT, Dialect
-from .tables import NUMBER, Table, log, read_table
+from .tables import NUMBER, Table, is_true, log, read_table
 
 GRADES = ("totally acceptable", "acceptable", "neutral", "unacceptable", "totally unacceptable")
 """Scored from 5 down to 1."""
@@ -22,7 +22,9 @@ _KEYS = {
     "rating": _words("rating score grade rating_1_5 score_1_5 grade_1_5"),
 }
 _NOT_GRADES = ["", *_words("simulated name age sex gender date time timestamp id index no note notes comment comments")]
-_NOT_GRADES += _words("mean average avg median sd total sum 平均 平均值 合计")
+_NOT_GRADES += _words(
+    "remark remarks email institution affiliation mean average avg median sd total sum 平均 平均值 合计"
+)
 _LIMIT_MB = 5
 
 
@@ -37,6 +39,8 @@ class PanelRatings:
 def read_panel(path: Path, dialect: Dialect = ANY_DIALECT) -> PanelRatings:
     wanted = "the column expert, and one for each criterion"
     table = read_table(path, _is_header, wanted, dialect, _LIMIT_MB, either_way=False)
+    if len({is_true(mark) for mark in table.texts("simulated")}) > 1:
+        raise InputError(f"{table.sheet.name} mixes simulated and real grades. Give each kind its own file.")
     spelt: dict[str, str] = {}
     scores: dict[tuple[str, str], float] = {}
     for line, column, cell, *names in _cells(table):

@@ -170,13 +170,13 @@ def network(palette: Palette) -> Figure:
     figure, (axes,) = canvas.panels(min(6, 3 + 0.2 * count))
     places = np.exp(2j * np.pi * np.arange(count) / count)
     together, apart = palette.cooccurrence[palette.settings.network], palette.distances["rgb"]
-    taken = [*places]
+    labelled: list[complex] = []
     for pair in edges:
         ends = places[[*pair]]
         axes.plot(ends.real, ends.imag, color="0.72", lw=0.5 + 6 * together[pair] ** 2, zorder=1)
         if len(edges) <= _MOST_EDGE_LABELS:
-            spots = ends[0] + (ends[1] - ends[0]) * np.array([0.5, 0.4, 0.6, 0.3, 0.7])
-            taken.append(at := spots[np.abs(spots[:, None] - taken).min(axis=1).clip(0, 0.22).argmax()])
+            others = [np.linspace(places[i], places[j], 40) for i, j in edges if (i, j) != pair]
+            labelled.append(at := _clear_spot(ends, np.concatenate([places, labelled, *others])))
             box = {"boxstyle": "round,pad=0.2", "fc": "w", "ec": "0.8", "lw": 0.5}
             axes.text(at.real, at.imag, f"{apart[pair]:.0f}", ha="center", va="center", size=8, bbox=box, zorder=2)
     _discs(axes, palette, places.real, places.imag, most=min(1800, 22000 / count))
@@ -187,3 +187,9 @@ def network(palette: Palette) -> Figure:
     axes.set(aspect="equal", xlim=(-1.3, 1.3), ylim=(-1.25, 1.25))
     axes.set_axis_off()
     return figure
+
+
+def _clear_spot(ends: Any, obstacles: Any) -> complex:
+    """On a line, as near its middle as there is room for a label."""
+    spots = np.linspace(ends[0], ends[1], 11)[[5, 4, 6, 3, 7, 2, 8]]
+    return complex(spots[np.abs(spots[:, None] - obstacles).min(axis=1).clip(0, 0.15).argmax()])

@@ -17,14 +17,14 @@ from ...spectrum import Floats, Ints
 from . import spaces
 from .collection import Stability
 from .image import ImagePalette
-from .panel import Panel
 from .redesign import Redesign, choose, hue_families
 from .settings import Settings
 from .swatches import Swatches
 from .tones import by_tone
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # their imports take longer than a palette
     from ..regions import Regions
+    from .panel import Panel
 
 FORMAT_VERSION = 1
 PRESENT_OVER = 0.01
@@ -42,7 +42,7 @@ class Palette(Swatches):
     """Why each file was left out."""
     notes: list[str]
     redesign: Redesign | None = field(default=None, repr=False)
-    panel: Panel | None = field(default=None, repr=False)
+    panel: "Panel | None" = field(default=None, repr=False)
 
     @property
     def distances(self) -> dict[str, Floats]:
