@@ -92,6 +92,38 @@ def pingouin_agreement(table):
     return figures(), min(timeit.repeat(figures, number=1, repeat=3))
 
 
+def clusters_of_pixels(rgb, lab, start, lab_start):
+    """Fuzzy c-means, then k-means and the mixture that starts from it. Gives their centres, and the CPU time."""
+    import skfuzzy
+    from sklearn.cluster import KMeans
+    from sklearn.mixture import GaussianMixture
+
+    rgb, lab = rgb.reshape(-1, 3).astype(float), lab.reshape(-1, 3)
+    memberships = 1 / np.maximum(((rgb - start[:3, None]) ** 2).sum(axis=2), 1e-9)
+    began_s = time.process_time()
+    # It stops on the norm of all memberships' change. So the usual 0.005 is loosened to suit the count.
+    error = 0.005 * (len(rgb) / 1000) ** 0.5
+    fuzzy = skfuzzy.cmeans(rgb.T, 3, 2, error, 300, init=memberships / memberships.sum(axis=0))[0]
+    labels = KMeans(len(start), init=lab_start).fit_predict(lab)
+    parts = [rgb[labels == label] for label in range(len(start))]
+    mixture = GaussianMixture(
+        len(start),
+        weights_init=[len(part) / len(rgb) for part in parts],
+        means_init=[part.mean(axis=0) for part in parts],
+        precisions_init=[np.linalg.inv(np.cov(part.T, bias=True)) for part in parts],
+    ).fit(rgb)
+    return fuzzy.tolist(), mixture.means_.tolist(), time.process_time() - began_s
+
+
+def pylette_palettes(files, count):
+    from pylette import extract_colors
+
+    def palettes():
+        return [[[*map(int, each.rgb)] for each in extract_colors(file, int(count)).colors] for file in files.tolist()]
+
+    return palettes(), min(timeit.repeat(palettes, timer=time.process_time, number=1, repeat=3))
+
+
 if __name__ == "__main__":
     with np.load(Path(sys.argv[2]) / "arguments.npz") as arguments:
         result = globals()[sys.argv[1]](**arguments)

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from .offline import read_exhibit as read_exhibit
     from .offline import read_lamp as read_lamp
     from .offline import region as region
+    from .palettes import expert_panel as expert_panel
+    from .palettes import palette as palette
     from .planning import plan as plan
 
 _HOMES = {
@@ -43,6 +45,7 @@ _HOMES = {
         ".light.metrics": ["metrics"],
         ".modelling": ["fit", "predict", "published", "read_model", "reliability", "write_report"],
         ".offline": ["design", "read_exhibit", "read_lamp", "region"],
+        ".palettes": ["expert_panel", "palette"],
         ".planning": ["plan"],
     }.items()
     for name in names

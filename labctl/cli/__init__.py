@@ -14,6 +14,7 @@ from . import (
     lamp_jobs,
     light,
     models,
+    palette,
     plan,
     profile,
     screen,
@@ -30,6 +31,7 @@ _INSTRUMENTS = (instruments.ports, instruments.probe, instruments.replay, instru
 _RESULTS = (models.reliability, models.fit, models.report, models.predict, models.published, export.export)
 for _command in (*_FIRST, *_INSTRUMENTS, *_LIGHT, colours.colours, *_SESSION, screen.pad, *_RESULTS, *_CONTROLS):
     app.command(_command.__name__.removesuffix("_"))(_command)
+app.command()(palette.palette)
 app.add_typer(profile.app, name="profile")
 app.add_typer(instruments.samples, name="samples")
 
