@@ -18,6 +18,7 @@ NAMES = (
     "samples",
     "models",
     "planning",
+    "palettes",
     "demo",
     "soak",
 )

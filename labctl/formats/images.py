@@ -7,10 +7,11 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
 from ..errors import InputError
 
@@ -19,9 +20,11 @@ Bytes = NDArray[np.uint8]
 MAX_MEGAPIXELS = 175
 """Above the largest camera backs, and below the size at which Pillow itself refuses."""
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif", ".jp2"}
+_UNREAD = {".heic", ".heif", ".psd", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".iiq"}
 _FORMATS = ["JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "JPEG2000"]
 _STRIP_PIXELS = 1 << 20
 _SRGB = ImageCms.createProfile("sRGB")
+_ADOBE_TO_SRGB = np.array([[1.39836, -0.39836, 0], [0, 1, 0], [0, -0.04293, 1.04293]], np.float32)
 _log = logging.getLogger(__name__)
 
 
@@ -35,16 +38,14 @@ class Picture:
 
 def image_files(folder: Path) -> list[Path]:
     """Those in the folder and the folders below it, by name. Hidden files and folders are left out."""
-    return sorted(
-        (
-            path
-            for path in folder.rglob("*")
-            if path.suffix.lower() in SUFFIXES
-            and path.is_file()
-            and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        ),
-        key=lambda path: path.parts,
-    )
+    shown = (path for path in folder.rglob("*") if not any(p.startswith(".") for p in path.relative_to(folder).parts))
+    files = sorted((path for path in shown if path.is_file()), key=lambda path: path.parts)
+    images = [path for path in files if path.suffix.lower() in SUFFIXES]
+    stems = {path.with_suffix("") for path in images}
+    if lost := [path.name for path in files if path.suffix.lower() in _UNREAD and path.with_suffix("") not in stems]:
+        words = "%s: raw, HEIC and Photoshop files are left out: %d in all, such as %s. Save them as JPEG or TIFF."
+        _log.warning(words, folder, len(lost), lost[0])
+    return images
 
 
 def read_image(path: Path | str, *, longest_side: int | None = None) -> Picture:
@@ -53,7 +54,7 @@ def read_image(path: Path | str, *, longest_side: int | None = None) -> Picture:
     try:
         with warnings.catch_warnings(), Path(path).open("rb") as file:
             warnings.filterwarnings("ignore", module=r"PIL\.")  # of sizes within our limit, and of odd metadata
-            image = Image.open(file, formats=_FORMATS)
+            image = _opened(file)
             if image.width * image.height > MAX_MEGAPIXELS * 1e6:
                 raise InputError(too_large)
             if longest_side:
@@ -63,13 +64,27 @@ def read_image(path: Path | str, *, longest_side: int | None = None) -> Picture:
     except Image.DecompressionBombError as error:
         raise InputError(too_large) from error
     except UnidentifiedImageError as error:
-        raise InputError(f"{path} is no image that labctl reads. Save it as JPEG, PNG or TIFF.") from error
+        raise InputError(
+            f"{path} is no image that labctl reads. Save it as JPEG, PNG or TIFF, with 8 or 16 bits."
+        ) from error
     except ImageCms.PyCMSError as error:
         raise InputError(f"{path} has a damaged colour profile. Export it again, in sRGB.") from error
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be read: {cause}. Check the path, and that the file is whole.") from error
     return _shrunk(picture, longest_side) if longest_side else picture
+
+
+def _opened(file: IO[bytes]) -> Image.Image:
+    image = Image.open(file, formats=_FORMATS)
+    if getattr(image, "tag_v2", {}).get(ExifTags.Base.PlanarConfiguration) != 2:
+        return image
+    # Pillow's own decoder takes a TIFF's separate planes of 16 bits for 8, and says nothing.
+    before, TiffImagePlugin.READ_LIBTIFF = TiffImagePlugin.READ_LIBTIFF, True
+    try:
+        return Image.open(file, formats=_FORMATS)
+    finally:
+        TiffImagePlugin.READ_LIBTIFF = before
 
 
 def _within(size: tuple[int, int], longest_side: int) -> tuple[int, int]:
@@ -119,7 +134,7 @@ def _converter(image: Image.Image, path: Path | str) -> Callable[[Image.Image], 
     if mode is None:
         if image.mode == "CMYK":
             _log.warning("%s is CMYK with no colour profile, so its colours are approximate. Embed one.", path)
-        return lambda strip: strip.convert("RGB")
+        return _from_adobe_rgb if _is_cameras_adobe_rgb(image) else lambda strip: strip.convert("RGB")
     transform = ImageCms.buildTransform(
         io.BytesIO(image.info["icc_profile"]),
         _SRGB,
@@ -129,6 +144,21 @@ def _converter(image: Image.Image, path: Path | str) -> Callable[[Image.Image], 
         ImageCms.Flags.BLACKPOINTCOMPENSATION | (ImageCms.Flags.NOOPTIMIZE if mode == "L" else ImageCms.Flags.NONE),
     )
     return lambda strip: transform.apply(strip.convert(mode))
+
+
+def _is_cameras_adobe_rgb(image: Image.Image) -> bool:
+    """A camera that is set to Adobe RGB embeds no profile, and says so in EXIF."""
+    exif = image.getexif()
+    photo = exif.get_ifd(ExifTags.IFD.Exif)
+    is_other = image.mode == "RGB" and photo.get(ExifTags.Base.ColorSpace) == 0xFFFF and ExifTags.IFD.Interop in photo
+    return is_other and exif.get_ifd(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex) == "R03"
+
+
+def _from_adobe_rgb(strip: Image.Image) -> Image.Image:
+    linear = (np.linspace(0, 1, 256, dtype=np.float32) ** (563 / 256)).take(np.asarray(strip)) @ _ADOBE_TO_SRGB.T
+    linear = linear.clip(0, 1)
+    encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+    return Image.fromarray(np.rint(255 * encoded).astype(np.uint8))
 
 
 def _profile_mode(image: Image.Image) -> str | None:
