@@ -15,6 +15,7 @@ from labctl.formats.images import Picture
 from labctl.imaging.palettes import collection, kmeans, names, pixels, quality, redesign, spaces
 from labctl.imaging.palettes.histogram import BIN_VARIANCE, Cloud, bin_numbers, histogram
 from labctl.imaging.palettes.mixture import mixture
+from labctl.light.differences import delta_e00
 
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 CENTRES = np.array([[170.0, 60, 50], [130, 100, 70], [60, 90, 160]])
@@ -40,14 +41,14 @@ def binned(rgb):
 def test_colorimetry_agrees_with_colour_science(rgb):
     lab = spaces.cielab(rgb)
     assert lab == pytest.approx(colour.XYZ_to_Lab(colour.sRGB_to_XYZ(rgb / 255)), abs=0.02)
-    assert spaces.ciede2000(*lab) == pytest.approx(colour.delta_E(*lab), abs=1e-5)
+    assert delta_e00(*lab) == pytest.approx(colour.delta_E(*lab), abs=1e-5)
     found, expected = spaces.hsv(rgb[0]), colour.RGB_to_HSV(rgb[0] / 255)
     assert found == pytest.approx(expected * (360, 1, 1))
 
 
 def test_ciede2000_of_many_pairs_round_the_hues():
     lab = np.random.default_rng(0).uniform((0, -90, -90), (100, 90, 90), (2, 20_000, 3))
-    assert np.abs(spaces.ciede2000(*lab) - colour.delta_E(*lab)).max() < 1e-9
+    assert np.abs(delta_e00(*lab) - colour.delta_E(*lab)).max() < 1e-9
 
 
 def test_names_are_near_and_fit_to_print():

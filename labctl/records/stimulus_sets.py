@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..errors import InputError
-from ..light.differences import lab_to_srgb
+from ..light.differences import lab_to_hex, lab_to_srgb
 from ..settings import name_unknown
 from ..study import drawing
 from ..study.config import Study
@@ -91,10 +91,8 @@ def _count(settings: Stimuli, possible: int, samples: int) -> int:
 
 
 def _as_shown(samples: list[Sample]) -> list[ShownSample]:
-    rgb, is_outside = lab_to_srgb([sample.lab for sample in samples])
+    lab = [sample.lab for sample in samples]
     return [
-        ShownSample(name=sample.name, lab=sample.lab, srgb=f"#{bytes(levels).hex()}", out_of_gamut=outside)
-        for sample, levels, outside in zip(
-            samples, np.round(255 * rgb).astype(np.uint8), is_outside.tolist(), strict=True
-        )
+        ShownSample(name=sample.name, lab=sample.lab, srgb=srgb, out_of_gamut=is_outside)
+        for sample, srgb, is_outside in zip(samples, lab_to_hex(lab), lab_to_srgb(lab)[1].tolist(), strict=True)
     ]

@@ -4,8 +4,9 @@ from functools import cache
 
 import numpy as np
 
+from ...light.differences import delta_e00
 from ...spectrum import Floats
-from .spaces import ciede2000, cielab
+from .spaces import cielab
 
 _RUDE = "barf bile blood booger bruise diarrhea indian piss poison poo poop puke shit sick sickly snot toxic vomit"
 _OPINIONS = "bland boring dirty gross hospital icky nasty nice radioactive really ugly weird"
@@ -28,4 +29,4 @@ def named_colours() -> tuple[list[str], Floats]:
 def names_of(lab: Floats) -> list[str]:
     """The nearest, by CIEDE2000."""
     names, named_lab = named_colours()
-    return [names[row] for row in np.argmin(ciede2000(lab[:, None], named_lab[None]), axis=1)]
+    return [names[row] for row in np.argmin(delta_e00(lab[:, None], named_lab[None]), axis=1)]

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...light.differences import delta_e00
 from ...spectrum import Floats, Ints
 from .histogram import Cloud
 from .kmeans import renumbered
-from .spaces import ciede2000, cielab, distances
+from .spaces import cielab, distances
 
 _SILHOUETTE_SAMPLE = 400
 
@@ -36,7 +37,7 @@ def quality(cloud: Cloud, rgb: Floats, labels: Ints, seconds: float) -> Quality:
 
 
 def error_de00(cloud: Cloud, rgb: Floats, labels: Ints) -> float:
-    return cloud.mean_of(ciede2000(*np.array([cloud.in_lab.points, cielab(rgb)[labels]], np.float32)))
+    return cloud.mean_of(delta_e00(*np.array([cloud.in_lab.points, cielab(rgb)[labels]], np.float32)))
 
 
 def silhouette(sample: Cloud, labels: Ints) -> float | None:
