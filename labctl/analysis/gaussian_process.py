@@ -1,5 +1,6 @@
 """A Gaussian process whose kernel weighs whole groups of features, so that 60 spectra are enough to fit it."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Self
 
@@ -13,15 +14,18 @@ _PRIOR_SD = 2.0
 _PRIOR_WEIGHT, _PRIOR_HEIGHT, _PRIOR_NOISE = -3.0, -0.5, -3.5  # logarithms
 _MOST_FOR_WEIGHTS = 300  # points; more would cost their cube, and hardly move these few numbers
 
+Covariance = Callable[[Floats], tuple[Floats, Callable[[Floats], Floats]]]
+"""From weights to the points' covariance, and to what turns a slope by that matrix into one by the weights."""
 
-def _matern(squares: Floats) -> tuple[Floats, Floats]:
+
+def matern(squares: Floats) -> tuple[Floats, Floats]:
     """Of order 5/2, from squared distances, and its slope by them."""
     reach = np.sqrt(10 * np.maximum(squares, 0))
     fall = np.exp(-reach)
     return (1 + reach + reach * reach / 3) * fall, -5 / 3 * (1 + reach) * fall
 
 
-def _squared_distances(a: Floats, b: Floats) -> Floats:
+def squared_distances(a: Floats, b: Floats) -> Floats:
     return np.asarray(np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T)
 
 
@@ -61,8 +65,8 @@ class GaussianProcess(Stored):
         )
 
     def _kernel(self, x: Floats) -> Floats:
-        squares = _squared_distances(x * self.curved**0.5, self.x * self.curved**0.5)
-        return np.asarray(self.height * _matern(squares)[0] + (x * self.linear) @ self.x.T + 1)
+        squares = squared_distances(x * self.curved**0.5, self.x * self.curved**0.5)
+        return np.asarray(self.height * matern(squares)[0] + (x * self.linear) @ self.x.T + 1)
 
     @cached_property
     def _solved(self) -> tuple[Floats, Floats]:
@@ -83,27 +87,43 @@ class GaussianProcess(Stored):
 
 def _weights(groups: list[Floats], curved: int, y: Floats, relative_noises: Floats) -> list[float]:
     """Each t, each l, the height and the noise."""
-    from scipy.optimize import minimize
-
-    distances = np.array([_squared_distances(group, group) for group in groups[:curved]]).reshape(curved, -1)
+    distances = np.array([squared_distances(group, group) for group in groups[:curved]]).reshape(curved, -1)
     products = np.array([group @ group.T for group in groups]).reshape(len(groups), -1)
+
+    def covariance(weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+        shape, shape_slope = matern(weights[:curved] @ distances)
+
+        def by_weight(slope: Floats) -> Floats:
+            flat = slope.ravel()
+            of_groups = [*distances @ (flat * shape_slope) * weights[-2], *products @ flat]
+            return np.array([*of_groups, flat @ shape, slope.diagonal() @ relative_noises])
+
+        signal = (weights[-2] * shape + weights[curved:-2] @ products + 1).reshape(len(y), -1)
+        return signal + np.diag(weights[-1] * relative_noises), by_weight
+
     prior = np.array([_PRIOR_WEIGHT] * (curved + len(groups)) + [_PRIOR_HEIGHT, _PRIOR_NOISE])
+    return [*map(float, most_probable(covariance, y, prior))]
+
+
+def inverse_of(factor: Floats) -> Floats:
+    """Of the matrix whose lower Cholesky factor this is."""
+    half = lapack.dpotri(factor, lower=True)[0]
+    return np.asarray(half + np.tril(half, -1).T)
+
+
+def most_probable(covariance: Covariance, y: Floats, prior: Floats, tolerance: float = 1e-6) -> Floats:
+    """A kernel's weights, whose logarithms are taken to be normal about `prior`."""
+    from scipy.optimize import minimize
 
     def cost(logs: Floats) -> tuple[float, Floats]:
         """Minus the log posterior, and its gradient."""
         weights, surprise = np.exp(logs), (logs - prior) / _PRIOR_SD
-        shape, shape_slope = _matern(weights[:curved] @ distances)
-        covariance = (weights[-2] * shape + weights[curved:-2] @ products + 1).reshape(len(y), -1)
-        factor = np.linalg.cholesky(covariance + np.diag(weights[-1] * relative_noises))
-        half = lapack.dpotri(factor, lower=True)[0]
-        inverse = half + np.tril(half, -1).T
+        matrix, by_weight = covariance(weights)
+        inverse = inverse_of(factor := np.linalg.cholesky(matrix))
         solved = inverse @ y
-        slope = (inverse - np.outer(solved, solved)) / 2
-        flat = slope.ravel()
-        by_weight = [*distances @ (flat * shape_slope) * weights[-2], *products @ flat, flat @ shape]
-        gradient = np.array([*by_weight, slope.diagonal() @ relative_noises]) * weights
+        gradient = by_weight((inverse - np.outer(solved, solved)) / 2) * weights
         value = (y @ solved + surprise @ surprise) / 2 + np.log(factor.diagonal()).sum()
         return value, gradient + surprise / _PRIOR_SD
 
-    best = minimize(cost, prior, jac=True, method="L-BFGS-B", bounds=[(-12, 4)] * len(prior), options={"ftol": 1e-6})
-    return [*map(float, np.exp(best.x))]
+    bounds = [(-12, 4)] * len(prior)
+    return np.exp(minimize(cost, prior, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": tolerance}).x)

@@ -1,0 +1,117 @@
+"""The forward model, with the library that it searches. It is saved as JSON."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from ...errors import InputError
+from ...files import read_bytes, replacing
+from ...records.events import Array, Stored
+from ...spectrum import Floats, Ints
+from ...version import __version__
+from .features import Features
+from .inverse import InverseNetworks
+from .process import Points, Posterior, Weights, with_constant
+from .scales import Scale
+from .stimuli import Library
+
+MODEL_FILE = "semantic-model.json"
+"""Among a study's reports."""
+_LIMIT_MB = 100
+_AT_ONCE = 1024
+"""Samples a side, in one grid of covariances."""
+
+
+class ScaleModel(Scale):
+    stimuli: list[tuple[int, int]]
+    """Places in the library."""
+    means: Array
+    sampling_variances: Array
+    weights: Array
+    widening: float = 1
+    """Of the variances, where held-out errors showed that they were too small."""
+    rmse: float | None = None
+
+    def points(self, features: Features, lab: Floats) -> Points:
+        y = (self.means - self.means.mean()) / self.sd
+        return Points(features, lab, np.array(self.stimuli), y, self.sampling_variances / self.sd**2)
+
+    @property
+    def sd(self) -> float:
+        return float(self.means.std())
+
+    def scores(self, standardised: Floats) -> Floats:
+        scores = standardised * self.sd + self.means.mean()
+        return np.asarray(scores.clip(self.low, self.high) if self.bounded else scores)
+
+    @property
+    def noise_variance(self) -> float:
+        """Of a mean by a panel like the study's, about the model's true score."""
+        return float(self.widening * (Weights.of(self.weights).noise * self.sd**2 + self.sampling_variances.mean()))
+
+
+class SemanticModel(Stored):
+    format: Literal["labctl-semantic-model"] = "labctl-semantic-model"
+    format_version: Literal[1] = 1
+    labctl_version: str = __version__
+    simulated: bool
+    names: list[str]
+    lab: Array
+    roles: tuple[str, str] | None
+    """Such as body and trim. None where a pair has no order."""
+    features: Features
+    scales: list[ScaleModel]
+    networks: InverseNetworks | None = None
+
+    @property
+    def paired(self) -> bool:
+        return self.features.paired
+
+    @cached_property
+    def library(self) -> Library:
+        return Library(self.names)
+
+    @cached_property
+    def _posteriors(self) -> list[Posterior]:
+        return [Posterior(scale.points(self.features, self.lab), scale.weights) for scale in self.scales]
+
+    def predict(self, first: Ints, second: Ints) -> tuple[Floats, Floats]:
+        """Scale by pair: the scores, and the model's variances about them. A single colour is one place twice."""
+        (firsts, rows), (seconds, columns) = (np.unique(each, return_inverse=True) for each in (first, second))
+        if max(len(firsts), len(seconds)) > _AT_ONCE:
+            halves = [*map(self.predict, np.array_split(first, 2), np.array_split(second, 2))]
+            return np.hstack([each[0] for each in halves]), np.hstack([each[1] for each in halves])
+        terms = with_constant(self.features.terms(self.lab[first], self.lab[second]))
+        scores, variances = np.empty((2, len(self.scales), len(first)))
+        for place, (scale, posterior) in enumerate(zip(self.scales, self._posteriors, strict=True)):
+            mean, variance = posterior.of(firsts, seconds, (rows, columns), terms)
+            scores[place], variances[place] = scale.scores(mean), variance * scale.sd**2 * scale.widening
+        return scores, variances
+
+    def save(self, path: str | PathLike[str]) -> None:
+        with replacing(Path(path)) as draft:
+            draft.write_text(self.model_dump_json(), encoding="utf-8")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            stored = from_json(read_bytes(path, _LIMIT_MB))
+            if isinstance(stored, Mapping) and stored.get("format_version", 1) > 1:
+                raise InputError(f"{path.name} has format {stored['format_version']}, from a later labctl. Upgrade.")
+            model = cls.model_validate(stored)
+            with np.errstate(all="ignore"):
+                probes = [model.lab, *model.predict(np.array([0]), np.array([-1]))]
+                probes += [model.networks.colours(probes[1].T)] if model.networks else []
+            if model.scales and model.lab.shape == (len(model.names), 3) and all(np.isfinite(p).all() for p in probes):
+                return model
+        except (ValidationError, ValueError, TypeError, LookupError):
+            pass
+        raise InputError(
+            f"{path.name} is not a whole semantic model. Save one with `labctl semantic fit --save MODEL.json`."
+        )
