@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
 
 from ..records.events import Array, Stored
@@ -105,7 +106,7 @@ def _weights(groups: list[Floats], curved: int, y: Floats, relative_noises: Floa
     return [*map(float, most_probable(covariance, y, prior))]
 
 
-def inverse_of(factor: Floats) -> Floats:
+def inverse_of(factor: ArrayLike) -> Floats:
     """Of the matrix whose lower Cholesky factor this is."""
     half = lapack.dpotri(factor, lower=True)[0]
     return np.asarray(half + np.tril(half, -1).T)
@@ -126,4 +127,5 @@ def most_probable(covariance: Covariance, y: Floats, prior: Floats, tolerance: f
         return value, gradient + surprise / _PRIOR_SD
 
     bounds = [(-12, 4)] * len(prior)
-    return np.exp(minimize(cost, prior, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": tolerance}).x)
+    best = minimize(cost, prior, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": tolerance})
+    return np.asarray(np.exp(best.x))

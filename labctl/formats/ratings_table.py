@@ -16,7 +16,7 @@ from .spectra_table import is_grid, likely_nm
 from .tables import NoTableError, Table, is_true, log, read_table
 
 _words = str.split
-_KEYS = {
+KEYS = {
     "observer": _words("observer observer_id participant participant_id subject subject_id rater judge"),
     "condition": _words("condition condition_id light lamp illuminant light_source stimulus sample target"),
     "rating": _words("rating score"),
@@ -27,10 +27,12 @@ _OCCASIONS = _words("repeat rep repetition replicate presentation session visit 
 _NOT_RATINGS = ["", *_words("age sex gender group date time session visit trial id index no number note duration")]
 _NOT_RATINGS += _words("timestamp simulated cct duv rf rg ra cri lux")
 _AVERAGES = _words("mean average avg median 平均 平均值")
-_SUMMARIES = _AVERAGES + _words("sd std stdev total sum 合计 标准差")
+SUMMARIES = _AVERAGES + _words("sd std stdev total sum 合计 标准差")
 _MOST_LEVELS = 50
 _UNANSWERED = ("", "NA")
 """The second is R's."""
+Cells = Iterator[tuple[int, int, dict[str, str]]]
+"""Each rating's row and column, and the labels that the column's title gives."""
 
 
 @dataclass(frozen=True)
@@ -64,13 +66,22 @@ def read_ratings(
     except NoTableError:
         table = read_table(file, _heads_a_grid, wanted, dialect, either_way=False)
     keys = _keys(table.header)
+    texts = {role: table.texts(key) for role, key in keys.items() if role != "rating"}
+    found = ratings_in(table, keys, texts, _rating_cells(table, keys))
+    if not keys["rating"]:
+        _check_ranges(table, found.condition if keys["observer"] else found.observer, found.rating)
+    return found
+
+
+def ratings_in(table: Table, keys: dict[str, str], texts: dict[str, list[str]], places: Cells) -> RatingTable:
+    """`keys` are the headings that play each part, and `texts` each row's labels. Means have no observer's."""
     table.check_unique(keys.values())
     if len({is_true(mark) for mark in table.texts("simulated")}) > 1:
         raise InputError(f"{table.sheet.name} mixes simulated and real ratings. Give each kind its own file.")
-    texts = {role: table.texts(key) for role, key in keys.items() if role != "rating"}
+    needed = ("observer", "condition") if keys["observer"] else ("condition",)
     labels: dict[str, list[str]] = {role: [] for role in texts}
     ratings, rows, skipped, left_out = [], [], [], table.texts("left_out")
-    for row, column, titled in _rating_cells(table, keys):
+    for row, column, titled in places:
         line, cells = table.rows[row]
         if left_out[row] or cells[column] in _UNANSWERED:
             skipped.append(line)
@@ -79,19 +90,16 @@ def read_ratings(
         rows.append(row)
         for role, found in labels.items():
             found.append(titled.get(role, texts[role][row]))
-            if not found[-1] and role in ("observer", "condition"):
+            if not found[-1] and role in needed:
                 raise InputError(f"{table.place(line)} has a rating and no {role}. Fill in every row.")
     if not ratings:
         raise InputError(f"{table.sheet.name} holds no ratings to analyse. Check that it is the right file.")
     if skipped:
-        log.warning(
-            "%s: %d are unrated or marked as left out, from %s on.", file.name, len(skipped), table.where(skipped[0])
-        )
+        name, first = table.path.name, table.where(skipped[0])
+        log.warning("%s: %d are unrated or marked as left out, from %s on.", name, len(skipped), first)
     labels = {role: _as_first_spelt(table, found) for role, found in labels.items()}
     if keys["rating"]:
         _check_long(table, keys, labels, rows)
-    else:
-        _check_ranges(table, labels["condition" if keys["observer"] else "observer"], ratings)
     kinds = table.texts("kind")
     return RatingTable(
         **labels,
@@ -130,7 +138,7 @@ def _check_long(table: Table, keys: dict[str, str], labels: dict[str, list[str]]
                 )
 
 
-def _check_ranges(table: Table, columns: list[str], ratings: list[float]) -> None:
+def _check_ranges(table: Table, columns: list[str], ratings: Floats) -> None:
     """A grid's column may hold an age or a CCT under any heading."""
     values, is_in = np.abs(ratings), np.array(columns) == (title := columns[np.abs(ratings).argmax()])
     if not is_in.all() and np.median(values[is_in]) > max(1.5 * values[~is_in].max(), 12):
@@ -155,8 +163,8 @@ def _as_first_spelt(table: Table, labels: list[str]) -> list[str]:
 
 def _keys(header: list[str]) -> dict[str, str]:
     """The heading that plays each part, or an empty one. A rating's may give its range, as in "Rating (0-10)"."""
-    ranged = [key for key in header if key.rstrip("_0123456789") in _KEYS["rating"]]
-    keys = {role: first_of(names, header) for role, names in _KEYS.items()}
+    ranged = [key for key in header if key.rstrip("_0123456789") in KEYS["rating"]]
+    keys = {role: first_of(names, header) for role, names in KEYS.items()}
     return keys | {"rating": keys["rating"] or (ranged[0] if len(ranged) == 1 else "")}
 
 
@@ -168,8 +176,7 @@ def _heads_a_grid(cells: list[str]) -> bool:
     return len(cells) > 2 and is_first and not keys["rating"] and bool(keys["observer"]) != bool(keys["condition"])
 
 
-def _rating_cells(table: Table, keys: dict[str, str]) -> Iterator[tuple[int, int, dict[str, str]]]:
-    """Each one's row and column, and in a grid what the column's title names."""
+def _rating_cells(table: Table, keys: dict[str, str]) -> Cells:
     if keys["rating"]:
         yield from ((row, table.header.index(keys["rating"]), {}) for row in range(len(table.rows)))
         return
@@ -182,7 +189,7 @@ def _rating_cells(table: Table, keys: dict[str, str]) -> Iterator[tuple[int, int
             )
     role = "condition" if keys["observer"] else "observer"
     others = [c for c, key in enumerate(table.header) if key not in keys.values() or not key]
-    columns = [c for c in others if not _is_among(table.header[c], _NOT_RATINGS + _SUMMARIES)]
+    columns = [c for c in others if not _is_among(table.header[c], _NOT_RATINGS + SUMMARIES)]
     if passed_over := [
         table.titles[c] for c in others if c not in columns and table.header[c] not in ("", "simulated")
     ]:
@@ -191,7 +198,7 @@ def _rating_cells(table: Table, keys: dict[str, str]) -> Iterator[tuple[int, int
         raise InputError(f"{table.sheet.name} has two columns for one {role}. Give each rating a row of its own.")
     log.info("%s: each of %d columns is taken as one %s.", table.sheet.name, len(columns), role)
     for row, label in enumerate(table.texts(keys["observer"] or keys["condition"])):
-        if _is_among(heading(label), _SUMMARIES):
+        if _is_among(heading(label), SUMMARIES):
             log.warning("%s: row %r is not taken for ratings.", table.sheet.name, label)
         else:
             yield from ((row, column, {role: table.unguarded(table.titles[column])}) for column in columns)

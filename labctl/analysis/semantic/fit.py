@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from ...errors import InputError
+from ...formats.semantic_table import TWO_COLUMNS
 from ...spectrum import Floats, Ints
 from ..agreement import correlation
 from ..effects import effects
@@ -20,11 +21,12 @@ from .features import Features, pair_features, with_chroma
 from .model import ScaleModel, SemanticModel
 from .scales import Scale
 from .search import Progress, candidates_in
-from .stimuli import Library
+from .stimuli import PLUS, Library
 from .validation import held_out
 
 MOST_STIMULI, MOST_SAMPLES, MOST_SCALES = 5000, 20_000, 200
 _TRAITS = {"L": 0, "a": 1, "b": 2, "chroma": 3, "dL": 4, "dC": 7, "dH": 9, "dE76": 8}
+_LEAST_LAB, _MOST_LAB = (0, -250, -250), (150, 250, 250)
 _LEAST_GAIN = 0.9
 
 
@@ -111,6 +113,8 @@ def fit_semantic(
             f"There are {len(scales):,} rated scales and {len(names):,} samples. "
             f"Give 1 to {MOST_SCALES} scales, and at most {MOST_SAMPLES:,} samples."
         )
+    for row in np.flatnonzero(~((lab >= _LEAST_LAB) & (lab <= _MOST_LAB)).all(axis=1)).tolist():
+        raise InputError(f"{names[row]!r} is {lab[row].tolist()}, which is no surface's L, a and b. Correct it.")
     rated = [_means(ratings[scale.name], scale, library, bool(roles)) for scale in scales]
     stimuli = np.unique(np.vstack([each.stimuli for each in rated]), axis=0)
     features = Features.of(lab, stimuli, bool(roles))
@@ -153,9 +157,10 @@ def fit_semantic(
 def _means(ratings: Ratings, scale: Scale, library: Library, ordered: bool) -> _Means:
     """Spellings of one stimulus are one condition. So are a pair's two orders, unless it has roles."""
     for row in np.flatnonzero(~((scale.low <= ratings.rating) & (ratings.rating <= scale.high))):
+        condition = ratings.conditions[ratings.condition[row]].replace(TWO_COLUMNS, PLUS)
         raise InputError(
-            f"{ratings.conditions[ratings.condition[row]]!r} has {ratings.rating[row]:g} on {scale.name}, which runs "
-            f"from {scale.low:g} to {scale.high:g}. Correct the rating, or the scale's ends."
+            f"{condition!r} has {ratings.rating[row]:g} on {scale.name}, which runs "
+            f"from {scale.low:g} to {scale.high:g}. Correct the rating, or give the scale's ends with --ends."
         )
     pairs = np.array(library.stimuli(ratings.conditions))
     stimuli, places = np.unique(pairs if ordered else np.sort(pairs), axis=0, return_inverse=True)

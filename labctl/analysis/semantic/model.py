@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import ValidationError
@@ -76,6 +76,11 @@ class SemanticModel(Stored):
     @cached_property
     def library(self) -> Library:
         return Library(self.names)
+
+    @cached_property
+    def tables(self) -> list[Any]:
+        """Where searches keep their predictions, so that those last as long as the model does."""
+        return []
 
     @cached_property
     def _posteriors(self) -> list[Posterior]:

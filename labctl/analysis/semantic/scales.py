@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Self
 
 from ...errors import InputError
+from ...formats.headings import heading
 from ...records.events import Stored
 from ...settings import name_unknown
-from ...formats.headings import heading
 
 _BETWEEN_WORDS = re.compile(r"\s+(?:to|vs\.?)\s+|\s*[-–—/_]\s*")  # noqa: RUF001
 _PLAINLY = 0.75
@@ -37,7 +37,7 @@ class Scale(Stored):
     @property
     def digits(self) -> int:
         """The decimals that a score deserves."""
-        return sum(self.span < each for each in (0.2, 2, 20, 200))
+        return sum(self.span < each for each in (0.01, 0.1, 2, 20, 1000))
 
     def written(self, score: float) -> str:
         return f"{score:z.{self.digits}f}"
@@ -69,7 +69,7 @@ def target_of(scales: Sequence[Scale], word: str, score: float | None) -> tuple[
     if score is None:
         if scale.high_word and heading(word) == heading(scale.name):
             raise InputError(f"Give {scale.name} a score, or give one of its words alone, such as {scale.high_word}.")
-        score = scale.low + _PLAINLY * scale.span
+        score = round(scale.low + _PLAINLY * scale.span, scale.digits)
     elif is_low and not scale.bounded:
         raise InputError(
             f"The ends of {scale.name} are not known, so {word}={score:g} cannot be turned round. "
@@ -77,4 +77,4 @@ def target_of(scales: Sequence[Scale], word: str, score: float | None) -> tuple[
         )
     elif not (scale.low <= score <= scale.high if scale.bounded else abs(score - scale.low) < 100 * scale.span):
         raise InputError(f"{word}={score:g} is off its scale. Give a score from {scale.low:g} to {scale.high:g}.")
-    return place, scale.low + scale.high - score if is_low else score
+    return place, round(scale.low + scale.high - score, 9) if is_low else score

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,7 +85,7 @@ class Search:
     model: SemanticModel
     progress: Progress = lambda done, total: None
 
-    @cached_property
+    @property
     def table(self) -> _Table:
         model, total = self.model, candidates_in(self.model)
         if total * len(model.scales) > MOST_SCORES:
@@ -94,7 +93,9 @@ class Search:
                 f"{total:,} pairs on {len(model.scales)} scales are over the limit of {MOST_SCORES:,} scores. "
                 "Fix one sample, or fit again with fewer samples or scales."
             )
-        return self._predicted(self._tiles(), total, self.progress)
+        if not model.tables:
+            model.tables.append(self._predicted(self._tiles(), total, self.progress))
+        return _Table(*model.tables[0])
 
     def _tiles(self) -> Iterator[Ints]:
         places = np.arange(len(self.model.names))
@@ -122,6 +123,8 @@ class Search:
 
     def best(self, wish: Wish, count: int = 5, apart_de76: float = APART_DE76) -> list[Suggestion]:
         """By the expected squared miss, whose variance keeps a lucky guess about an unknown colour from winning."""
+        if not (1 <= count <= MOST_SUGGESTIONS and apart_de76 >= 0):
+            raise InputError(f"Ask for 1 to {MOST_SUGGESTIONS} suggestions, that are 0 or more apart.")
         table = self.table if wish.fixed is None else self._partners(wish.fixed, wish.fixed_role)
         costs, part = np.zeros((2, table.pairs.shape[1]), np.float32)
         for place, target in wish.targets.items():
@@ -142,7 +145,7 @@ class Search:
             # A sample's quantile bounds the list as well as a partition of millions would, in a fraction of the time.
             some = costs[:: max(listed // 50, 1)]
             rows = np.flatnonzero(costs <= (np.inf if is_all or len(some) <= 50 else np.partition(some, 50)[50]))
-            left, chosen = pairs[:, rows[np.argsort(costs[rows], kind="stable")]], []
+            left, chosen = pairs[:, rows[np.argsort(costs[rows], kind="stable")]], list[list[int]]()
             while left.size and len(chosen) < count:
                 chosen.append(left[:, 0].tolist())
                 near = delta_e76(lab, lab[left[:, 0], None]) < apart_de76

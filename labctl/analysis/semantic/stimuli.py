@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from ...errors import InputError
+from ...formats.semantic_table import TWO_COLUMNS
 from ...settings import name_unknown
 from ..ratings import label_key
 
 PLUS = " + "
-_JOINS = [re.compile(each) for each in (r"\+", r"[&/|;,、×]|\s(?:and|with|on|vs\.?|x)\s|[和与]", r"[-–_\s]")]  # noqa: RUF001
+_JOINS = [*map(re.compile, [TWO_COLUMNS, r"\+", r"[&/|;,、×和与]|\s(?:and|with|vs\.?|x)\s", r"[-–_\s]"])]  # noqa: RUF001
 """From the surest to the least sure."""
 _LONGEST_NAME = 1000
 
@@ -46,8 +47,8 @@ class Library:
         if lacking := [condition for condition, each in zip(conditions, found, strict=True) if each is None]:
             raise InputError(
                 f"{len(lacking)} of the {len(conditions)} rated conditions name no sample and no pair of samples, such "
-                f"as {lacking[0][:80]!r}. Write each as a name, or as 'first + second'. The first sample is "
-                f"{self._names[0]!r}."
+                f"as {lacking[0][:80].replace(TWO_COLUMNS, PLUS)!r}. Write each as a name, or as 'first + second'. "
+                f"The first sample is {self._names[0]!r}."
             )
         return [each for each in found if each]
 

@@ -1,0 +1,76 @@
+"""Scales, swatches and a picture, drawn in a terminal's cells."""
+
+from rich.color import Color
+from rich.style import Style
+from rich.text import Text
+
+from ..analysis.semantic.scales import Scale
+from ..analysis.semantic.search import Colour, Suggestion, Wish
+from ..formats.images import Bytes
+from ..summaries import printable
+from .parts import DIM
+
+_QUIET, _BRIGHT, _WARNING = DIM.variables["text-muted"], "#afaf87", str(DIM.warning)
+
+
+def fitted(text: str, width: int, align: str = "left") -> Text:
+    line = Text(printable(text))
+    line.truncate(width, overflow="ellipsis")
+    line.align("right" if align == "right" else "left", width)
+    return line
+
+
+def scale_line(scale: Scale, place: int, wish: Wish, choice: Suggestion, words: tuple[int, int], track: int) -> Text:
+    """The wanted score is a dot, and the choice's interval a bar."""
+    target, score, weight = wish.targets.get(place), choice.scores[scale.name], wish.weights.get(place, 1)
+
+    def cell(value: float) -> int:
+        return min(max(round((value - scale.low) / scale.span * (track - 1)), 0), track - 1)
+
+    cells = [("━", "") if cell(score.low) <= each <= cell(score.high) else ("·", _QUIET) for each in range(track)]
+    if target is not None:
+        cells[cell(target)] = "●", _BRIGHT
+    return Text.assemble(
+        fitted(scale.low_word, words[0], "right"),
+        " ",
+        *cells,
+        " ",
+        fitted(scale.high_word or scale.name, words[1]),
+        ("    any", _QUIET) if target is None else (f"{scale.written(target):>7}", _BRIGHT),
+        (f"{scale.written(score.score):>7}", _WARNING if scale.name in choice.misses else ""),
+        (f" ±{scale.written(score.sd)}", _QUIET),
+        f" x{weight:g}" * (weight != 1 and target is not None),
+    )
+
+
+def colour_line(colour: Colour, is_active: bool, is_fixed: bool, width: int) -> Text:
+    name = f"{colour.role}: " * bool(colour.role) + colour.name
+    numbers = " L{:3} a{:4} b{:4}".format(*map(round, colour.lab)) + (" " if colour.in_gamut else "*")
+    return Text.assemble(
+        ("▸ " if is_active else "  ", _BRIGHT),
+        ("██████ ", colour.hex),
+        fitted(name, min(width - 34, 28)),
+        (numbers, _QUIET),
+        ("fixed" * is_fixed, _BRIGHT),
+    )
+
+
+def suggestion_line(number: int, each: Suggestion, is_picked: bool, width: int) -> Text:
+    return Text.assemble(
+        (f"{'▸' if is_picked else ' '}{number:>2} ", _BRIGHT if is_picked else _QUIET),
+        *(("█" * (4 // len(each.colours)), colour.hex) for colour in each.colours),
+        " ",
+        fitted(each.name, min(width - 27, 35)),
+        (f" miss {each.miss:3.0%}" + " not close" * (not each.close), _QUIET if each.close else _WARNING),
+    )
+
+
+def in_cells(pixels: Bytes) -> Text:
+    """Two pixels a cell, one above the other."""
+    rows, text = [[Color.from_rgb(*each) for each in row] for row in pixels.tolist()], Text(no_wrap=True)
+    for uppers, lowers in zip(rows[::2], rows[1::2], strict=False):
+        for upper, lower in zip(uppers, lowers, strict=True):
+            text.append("▀", Style.from_color(upper, lower))
+        text.append("\n")
+    text.rstrip()
+    return text
