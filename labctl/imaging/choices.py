@@ -1,6 +1,7 @@
 """Choices of colour side by side, each on a vessel or on the designer's mask, with its swatches and names."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,11 +34,13 @@ def picture(labs: Floats, width: int, height: int, regions: Regions | None, grou
     colours = 255 * lab_to_srgb(labs)[0]
     if regions is None:
         return vessel(colours, min(height, int(width / ASPECT)), ground_rgb)
+    scale = min(height / regions.labels.shape[0], width / regions.labels.shape[1])
+    size = max(round(scale * regions.labels.shape[1]), 1), max(round(scale * regions.labels.shape[0]), 1)
+    stride = max(int(1 / scale / 4), 1)  # a terminal's picture is redrawn at every key
+    regions = replace(regions, labels=regions.labels[::stride, ::stride])
     painted = paint(regions, colours)
     painted[regions.labels == BACKGROUND] = ground_rgb
-    scale = min(height / painted.shape[0], width / painted.shape[1])
-    size = max(round(scale * painted.shape[1]), 1), max(round(scale * painted.shape[0]), 1)
-    return np.asarray(Image.fromarray(painted).resize(size, Image.Resampling.LANCZOS, reducing_gap=3))
+    return np.asarray(Image.fromarray(painted).resize(size, Image.Resampling.HAMMING))
 
 
 def save(path: Path, choices: Sequence[Choice], title: str, regions: Regions | None, simulated: bool) -> None:

@@ -16,7 +16,7 @@ from textual.widgets import Static
 
 from ..analysis.semantic.model import SemanticModel
 from ..analysis.semantic.scales import target_of
-from ..analysis.semantic.search import APART_DE76, Search, Wish
+from ..analysis.semantic.search import APART_DE76, Search, Suggestion, Wish, candidates_in, check_options
 from ..errors import InputError, LabError
 from ..imaging import choices
 from ..imaging.regions import Regions, read_regions
@@ -28,6 +28,8 @@ from .parts import Options, Pane, Plain
 
 _GROUND_RGB = (40, 40, 40)
 _LONGEST_WORD = 12
+_QUICK_SCORES = 500_000
+"""So few are searched between one key and the next, and more in a thread."""
 
 
 class SuggestPane(Pane, can_focus=True):
@@ -36,20 +38,24 @@ class SuggestPane(Pane, can_focus=True):
     TITLE = "Suggest"
     DEFAULT_CSS = """
     SuggestPane #choosing { width: 1fr; }
+    SuggestPane #heading { height: auto; margin-bottom: 1; }
+    SuggestPane #simulated { width: 10; }
+    SuggestPane #about { width: 1fr; }
     SuggestPane #wished { height: auto; max-height: 40%; }
     SuggestPane #colours, SuggestPane #suggestions { margin-top: 1; text-wrap: nowrap; text-overflow: clip; }
     SuggestPane #suggestions { height: 1fr; }
     SuggestPane #picture { width: 28%; height: 1fr; margin-left: 1; content-align: center top; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right", "move(1)", "Score", key_display="←→", priority=True),
-        Binding("left", "move(-1)", show=False, priority=True),
+        Binding("plus", "move(1)", "Score", key_display="←→ +-"),
+        Binding("right", "move(1)", show=False),
+        Binding("left,minus", "move(-1)", show=False),
         Binding("space", "free", "Any"),
-        Binding("plus", "weigh(2)", "Weight", key_display="+-"),
-        Binding("minus", "weigh(0.5)", show=False),
+        Binding("greater_than_sign", "weigh(2)", "Weight", key_display="<>"),
+        Binding("less_than_sign", "weigh(0.5)", show=False),
         Binding("n", "pick(1)", "Next"),
         Binding("N", "pick(-1)", show=False),
-        Binding("s", "save", "Save picture"),
+        Binding("s", "save", "Save"),
         Binding("c", "other", show=False),
         Binding("f", "fix", show=False),
         Binding("g", "name", show=False),
@@ -58,6 +64,7 @@ class SuggestPane(Pane, can_focus=True):
         *(Binding(key, f"nudge({n // 2}, {n % 2 * 2 - 1})", show=False) for n, key in enumerate("lLaAbB")),
     ]
     designing: Designing
+    _progress = ""
 
     def __init__(
         self,
@@ -70,6 +77,7 @@ class SuggestPane(Pane, can_focus=True):
         id: str | None = None,
     ) -> None:
         super().__init__(id=id)
+        check_options(count, apart_de76)
         self.model_path, self._first_wish, self._regions, self._options = model_path, wish, regions, (count, apart_de76)
         self._read: object = ()
         self._is_ready = self._is_stale = self._is_searching = False
@@ -77,7 +85,8 @@ class SuggestPane(Pane, can_focus=True):
     def compose(self) -> ComposeResult:
         with Horizontal(id="design"):
             with Vertical(id="choosing"):
-                yield Plain(id="about", classes="quiet")
+                with Horizontal(id="heading"):
+                    yield from (Plain(id="simulated", classes="warning title"), Plain(id="about", classes="quiet"))
                 yield Options(id="wished", classes="first")
                 yield from (Static(id="colours"), Static(id="suggestions"))
             yield Static(id="picture")
@@ -110,11 +119,17 @@ class SuggestPane(Pane, can_focus=True):
         return self._search()
 
     def _search(self) -> None:
-        self._is_stale = True
+        designing = self.designing
+        self._is_stale = candidates_in(designing.model) * len(designing.model.scales) > _QUICK_SCORES
+        if not self._is_stale:
+            designing.take(designing.wish, self._best(Search(designing.model), designing.wish))
         self._draw()
-        if not self._is_searching:
+        if self._is_stale and not self._is_searching:
             self._is_searching = True
             self.run_worker(self._catch_up())
+
+    def _best(self, search: Search, wish: Wish) -> list[Suggestion]:
+        return search.best(wish, *self._options) if wish.targets else []
 
     async def _catch_up(self) -> None:
         """A held arrow can outrun a large library's search, so only the latest wish is answered."""
@@ -122,14 +137,15 @@ class SuggestPane(Pane, can_focus=True):
         def progress(done: int, total: int) -> None:
             if not self.is_running:
                 raise LabError("The screen is closed.")
-            if done < total > 500_000:
-                self.app.call_from_thread(self.plain("about").show, f"Predicting {total:,} pairs: {done / total:.0%}")
+            if (text := f"Predicting {total:,} pairs: {done / total:.0%}") != self._progress:
+                self._progress = text
+                self.app.call_from_thread(self.plain("about").show, text)
 
         try:
             while self._is_stale:
                 designing, self._is_stale = self.designing, False
                 wish, search = designing.wish, Search(designing.model, progress)
-                designing.take(wish, await asyncio.to_thread(search.best, wish, *self._options) if wish.targets else [])
+                designing.take(wish, await asyncio.to_thread(self._best, search, wish))
                 self._draw()
         except LabError as error:
             self.plain("verdict").show(str(error))
@@ -143,11 +159,11 @@ class SuggestPane(Pane, can_focus=True):
     def _draw(self) -> None:
         designing, width = self.designing, max(self.query_one("#choosing").size.width, 44)
         model, wish, choice = designing.model, designing.wish, designing.choice
-        mark = "SIMULATED · " * model.simulated
-        self.plain("about").show(f"{mark}{len(model.names):,} samples · ● wanted, ━ predicted")
+        self.plain("simulated").show("SIMULATED" * model.simulated)
+        self.plain("about").show(f"{len(model.names):,} samples · ● wanted, ━ predicted")
         lows, highs = zip(*((scale.low_word, scale.high_word or scale.name) for scale in model.scales), strict=True)
         words = min(max(map(cell_len, lows)), _LONGEST_WORD), min(max(map(cell_len, highs)), _LONGEST_WORD)
-        track = next((each for each in (33, 17) if each <= width - sum(words) - 22), 9)
+        track = min(max(width - sum(words) - 26, 9), 33)
         scales = self.query_one(Options)
         highlighted, scrolled = scales.highlighted or 0, scales.scroll_y
         scales.set_options(swatches.scale_line(s, n, wish, choice, words, track) for n, s in enumerate(model.scales))

@@ -11,6 +11,7 @@ from ..summaries import printable
 from .parts import DIM
 
 _QUIET, _BRIGHT, _WARNING = DIM.variables["text-muted"], "#afaf87", str(DIM.warning)
+_FRACTIONS = {1 / 2: "½", 1 / 4: "¼", 1 / 8: "⅛"}
 
 
 def fitted(text: str, width: int, align: str = "left") -> Text:
@@ -39,7 +40,7 @@ def scale_line(scale: Scale, place: int, wish: Wish, choice: Suggestion, words: 
         ("    any", _QUIET) if target is None else (f"{scale.written(target):>7}", _BRIGHT),
         (f"{scale.written(score.score):>7}", _WARNING if scale.name in choice.misses else ""),
         (f" ±{scale.written(score.sd)}", _QUIET),
-        f" x{weight:g}" * (weight != 1 and target is not None),
+        f" x{_FRACTIONS.get(weight) or format(weight, 'g')}" * (weight != 1 and target is not None),
     )
 
 
@@ -60,7 +61,7 @@ def suggestion_line(number: int, each: Suggestion, is_picked: bool, width: int) 
         (f"{'▸' if is_picked else ' '}{number:>2} ", _BRIGHT if is_picked else _QUIET),
         *(("█" * (4 // len(each.colours)), colour.hex) for colour in each.colours),
         " ",
-        fitted(each.name, min(width - 27, 35)),
+        fitted(each.name, min(width - 28, 35)),
         (f" miss {each.miss:3.0%}" + " not close" * (not each.close), _QUIET if each.close else _WARNING),
     )
 

@@ -73,6 +73,11 @@ class _Table(NamedTuple):
     variances: NDArray[np.float32]
 
 
+def check_options(count: int, apart_de76: float) -> None:
+    if not (1 <= count <= MOST_SUGGESTIONS and apart_de76 >= 0):
+        raise InputError(f"Ask for 1 to {MOST_SUGGESTIONS} suggestions, that are 0 or more apart.")
+
+
 def candidates_in(model: SemanticModel) -> int:
     count = len(model.names)
     return count * (count - 1) // (1 if model.roles else 2) if model.paired else count
@@ -123,8 +128,7 @@ class Search:
 
     def best(self, wish: Wish, count: int = 5, apart_de76: float = APART_DE76) -> list[Suggestion]:
         """By the expected squared miss, whose variance keeps a lucky guess about an unknown colour from winning."""
-        if not (1 <= count <= MOST_SUGGESTIONS and apart_de76 >= 0):
-            raise InputError(f"Ask for 1 to {MOST_SUGGESTIONS} suggestions, that are 0 or more apart.")
+        check_options(count, apart_de76)
         table = self.table if wish.fixed is None else self._partners(wish.fixed, wish.fixed_role)
         costs, part = np.zeros((2, table.pairs.shape[1]), np.float32)
         for place, target in wish.targets.items():
