@@ -36,12 +36,17 @@ def rms(values):
     return float(np.sqrt(np.mean(np.square(values))))
 
 
-def plain_process(table, scale):
-    """scikit-learn's, on L, a, b and chroma: the errors when each colour is left out."""
+def plain_process(table, scale, refits_kernel=True):
+    """scikit-learn's, on L, a, b and chroma: the errors when each colour is left out.
+
+    To fit its kernel once, on them all, is quicker and favours it.
+    """
     x = np.column_stack([table[["L", "a", "b"]], np.hypot(table.a, table.b)])
     kernel = ConstantKernel() * RBF() + WhiteKernel()
     process = make_pipeline(StandardScaler(), GaussianProcessRegressor(kernel, normalize_y=True))
     with warnings.catch_warnings(action="ignore"):
+        if not refits_kernel:
+            process[-1].set_params(kernel=process.fit(x, table[scale])[-1].kernel_, optimizer=None)
         return cross_val_predict(process, x, table[scale], cv=LeaveOneOut()) - table[scale]
 
 
@@ -62,8 +67,8 @@ def real_ratings():
         work = f"leave-one-out RMSE, 37 colours, {scale.lower()}"
         report(work, f"{ours:.1f}", f"scikit-learn {theirs:.1f}", f"{ours / theirs:.2f}", most, ours <= most)
     table = pd.read_csv(reference_file("ratings/uw71_concept_means.csv"))
-    found = ours_left_out(table, [*table.columns[5:]])
-    ours, theirs = np.transpose([(rms(errors), rms(plain_process(table, scale))) for scale, errors in found.items()])
+    found = labctl.fit_semantic(ratings=table, networks=False).scales
+    ours, theirs = np.transpose([(each.rmse, rms(plain_process(table, name, False))) for name, each in found.items()])
     print(
         f"  71 colours, with no target: mean RMSE {ours.mean():.4f} against scikit-learn's {theirs.mean():.4f}, "
         f"and lower on {(ours < theirs).sum()} of {len(ours)} concepts"

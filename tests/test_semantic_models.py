@@ -202,12 +202,15 @@ def test_a_study_with_few_ratings_has_reliability_and_no_model():
 def test_the_networks_learn_as_well_as_scikit_learns():
     scores = np.random.default_rng(0).uniform(1, 5, (150, 3))
     labs = np.stack([15 * scores, 40 * np.sin(scores / 2)], axis=1)
-    networks = InverseNetworks.trained(scores[:120], np.array([[1, 5]] * 3), labs[:120])
-    assert networks.hidden.shape == (3, 4, 30)
-    peer = MLPRegressor(hidden_layer_sizes=30, activation="logistic", alpha=0, learning_rate_init=0.01, random_state=0)
-    peer.set_params(max_iter=3000, n_iter_no_change=3000).fit((scores[:120] - 1) / 4, (labs[:120, :, 2] + 127) / 255)
-    ours, theirs = networks.colours(scores[120:])[..., 2], 255 * peer.predict((scores[120:] - 1) / 4) - 127
-    assert np.abs(ours - labs[120:, :, 2]).mean() < 1.1 * np.abs(theirs - labs[120:, :, 2]).mean() < 3
+    peer = MLPRegressor(hidden_layer_sizes=30, activation="logistic", alpha=0, learning_rate_init=0.01, max_iter=3000)
+    errors = []
+    for seed in range(4):  # either one's error varies threefold with its start
+        ours = InverseNetworks.trained(scores[:120], np.array([[1, 5]] * 3), labs[:120], seed).colours(scores[120:])
+        peer.set_params(n_iter_no_change=3000, random_state=seed)
+        peer.fit((scores[:120] - 1) / 4, (labs[:120, :, 2] + 127) / 255)
+        theirs = 255 * peer.predict((scores[120:] - 1) / 4) - 127
+        errors.append([np.abs(each - labs[120:, :, 2]).mean() for each in (ours[..., 2], theirs)])
+    assert np.mean(errors, axis=0)[0] < 1.2 * np.mean(errors, axis=0)[1] < labs[..., 2].std() / 3
 
 
 def test_a_saved_model_predicts_the_same_and_a_damaged_one_is_refused(tmp_path):

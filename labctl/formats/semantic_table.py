@@ -104,7 +104,7 @@ def read_semantic_table(
     colours: dict[str, Floats] = {}
     if labs:
         columns, colours = _colours(table, labs, rows, columns if is_named else None)
-    texts["condition"] = [TWO_COLUMNS.join(filter(None, each)) for each in zip(*columns, strict=True)]
+    texts["condition"] = [each[0] and TWO_COLUMNS.join(each).rstrip() for each in zip(*columns, strict=True)]
     by_column, rating = _rating_columns(table, keys, taken, scales)
     cells: Cells = ((row, column, labels) for row in rows for column, labels in by_column.items())
     found = ratings_in(table, keys | {"rating": rating}, texts, cells)
