@@ -1,4 +1,4 @@
-"""Semantic scales: real ratings of single colours, suggestions to SIMULATED raters, and the search's time and memory."""
+"""Semantic scales: real ratings of colours, suggestions to SIMULATED raters, and the search's time and memory."""
 
 import asyncio
 import subprocess

@@ -59,7 +59,7 @@ def material_of(
     names, lab, rated = _joined(table, library)
     rated = _with_scales_apart(rated, Library(names))
     by_label = dict(by_scale(rated, exclude))
-    scales = _scales(by_label, ends)
+    scales = _scales(by_label, ends := ends or table.ends)
     by_name = {scale.name: each for scale, each in zip(scales, by_label.values(), strict=True)}
     if len(by_name) < len(scales):
         raise InputError("One scale is given with two different ranges. Write it the same way each time.")

@@ -187,6 +187,14 @@ def test_ratings_of_pure_noise_are_said_to_be_unpredictable():
     assert any("hardly predicts luck" in note for note in fit.notes)
 
 
+def test_greys_a_twin_and_a_scale_that_never_varies_do_no_harm():
+    greys, pairs = samples_table().assign(a=0, b=0, L=lambda each: each.L.round(-1)), some_pairs(30)
+    table = means_table({"pale": greys.L.to_numpy()[pairs].mean(axis=1), "same": 0.1}, pairs)
+    fit = labctl.fit_semantic(greys, table, networks=False)
+    assert (fit.scales["pale"].rmse < 0.1, fit.scales["same"].rmse) == (True, None)
+    assert labctl.suggest(fit.model, {"pale": 55}).suggestions[0].scores["pale"].score == pytest.approx(55, abs=0.1)
+
+
 def test_a_study_with_few_ratings_has_reliability_and_no_model():
     conditions = [f"{NAMES[n]} + {NAMES[n + 1]}" for n in range(4)]
     ratings = Ratings.of([*"AAAABBBB"], [""] * 8, conditions * 2, [1, 2, 4, 5, 1, 3, 4, 4], simulated=False)

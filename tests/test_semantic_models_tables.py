@@ -149,6 +149,7 @@ def test_any_names_joined_by_a_plus_are_found(names):
         (LONG, {"scales": ["wram"]}, "Did you mean 'warm'"),
         (LONG, {"exclude": ["P9"]}, "unknown observer"),
         (LONG.assign(simulated=LONG.observer == "P0"), {}, "mixes simulated and real"),
+        (two_columns(LONG, "first", "second").assign(first=""), {}, "a rating and no condition"),
         (LONG.drop(columns="rating"), {}, "no column of ratings"),
         (wide(MEANS).astype(str).assign(**{"hard-soft": [*"12345", "high"]}), {}, "'high' is not a number"),
     ],
@@ -161,6 +162,11 @@ def test_bad_tables_are_refused_with_the_cause(ratings, options, message):
 def test_observers_and_scales_can_be_left_out():
     kept = LONG[(LONG.observer != "P1") & (LONG.scale == "hard-soft")]
     assert means_of(LONG, exclude=["p1"], scales=["soft"]) == means_of(kept)
+
+
+def test_the_ratings_heading_may_give_the_ends():
+    fit = labctl.fit_semantic(samples_table(), LONG.rename(columns={"rating": "Rating (-3 to 7)"}))
+    assert {(scale.low, scale.high) for scale in fit.scales.values()} == {(-3, 7)}
 
 
 def test_other_ranges_are_not_taken_for_the_papers():

@@ -53,6 +53,8 @@ class SemanticTable:
     """False where it has colours and no names, so that they are numbered."""
     roles: tuple[str, str] | None = None
     """Where the two names' columns are headed by them."""
+    ends: tuple[float, float] | None = None
+    """Where the one column of ratings is headed by them."""
 
 
 def name_and_ends(label: str) -> tuple[str, tuple[float, float] | None]:
@@ -109,7 +111,8 @@ def read_semantic_table(
     cells: Cells = ((row, column, labels) for row in rows for column, labels in by_column.items())
     found = ratings_in(table, keys | {"rating": rating}, texts, cells)
     has_roles = len(names) == 2 and (names[0], names[1]) in _ROLES
-    return SemanticTable(found, colours, is_named, (names[0], names[1]) if has_roles else None)
+    ends = name_and_ends(table.titles[min(by_column)])[1] if rating else None
+    return SemanticTable(found, colours, is_named, (names[0], names[1]) if has_roles else None, ends)
 
 
 def _lab_columns(titles: list[str]) -> list[list[int]]:

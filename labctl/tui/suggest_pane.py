@@ -44,7 +44,7 @@ class SuggestPane(Pane, can_focus=True):
     SuggestPane #wished { height: auto; max-height: 40%; }
     SuggestPane #colours, SuggestPane #suggestions { margin-top: 1; text-wrap: nowrap; text-overflow: clip; }
     SuggestPane #suggestions { height: 1fr; }
-    SuggestPane #picture { width: 28%; height: 1fr; margin-left: 1; content-align: center top; }
+    SuggestPane #picture { width: 28%; height: 1fr; margin-left: 1; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("plus", "move(1)", "Score", key_display="←→ +-"),
@@ -89,7 +89,7 @@ class SuggestPane(Pane, can_focus=True):
                     yield from (Plain(id="simulated", classes="warning title"), Plain(id="about", classes="quiet"))
                 yield Options(id="wished", classes="first")
                 yield from (Static(id="colours"), Static(id="suggestions"))
-            yield Static(id="picture")
+            yield swatches.Picture(id="picture")
         yield from (Plain(id="verdict", classes="warning"), Plain(id="more-keys", classes="quiet"))
 
     def redraw(self) -> None:
@@ -176,12 +176,12 @@ class SuggestPane(Pane, can_focus=True):
         rows = [swatches.suggestion_line(n + 1, each, n == picked, width) for n, each in enumerate(designing.found)]
         room = max(self.query_one("#suggestions").size.height, 1)
         self.query_one("#colours", Static).update(Text("\n").join(colours))
-        self.query_one("#suggestions", Static).update(Text("\n").join(rows[max((picked or 0) + 1 - room, 0) :]))
-        if (size := (frame := self.query_one("#picture", Static)).size).area > 20:
+        self.query_one("#suggestions", Static).update(
+            Text("\n").join(rows[max((picked or 0) + 1 - room, 0) :]), layout=False
+        )
+        if (size := (frame := self.query_one(swatches.Picture)).size).area > 20:
             labs = np.array([colour.lab for colour in choice.colours])
-            frame.update(
-                swatches.in_cells(choices.picture(labs, size.width, 2 * size.height, self._regions, _GROUND_RGB))
-            )
+            frame.show(choices.picture(labs, size.width, 2 * size.height, self._regions, _GROUND_RGB))
         self.plain("verdict").show(designing.verdict)
         of_pairs = "c other colour · f fix · w swap · " * model.paired
         self.plain("more-keys").show(f"{of_pairs}l a b less, L A B more · g name · m mask")

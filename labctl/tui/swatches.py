@@ -1,8 +1,13 @@
 """Scales, swatches and a picture, drawn in a terminal's cells."""
 
+from collections.abc import Sequence
+
 from rich.color import Color
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
+from textual.strip import Strip
+from textual.widget import Widget
 
 from ..analysis.semantic.scales import Scale
 from ..analysis.semantic.search import Colour, Suggestion, Wish
@@ -66,12 +71,19 @@ def suggestion_line(number: int, each: Suggestion, is_picked: bool, width: int) 
     )
 
 
-def in_cells(pixels: Bytes) -> Text:
-    """Two pixels a cell, one above the other."""
-    rows, text = [[Color.from_rgb(*each) for each in row] for row in pixels.tolist()], Text(no_wrap=True)
-    for uppers, lowers in zip(rows[::2], rows[1::2], strict=False):
-        for upper, lower in zip(uppers, lowers, strict=True):
-            text.append("▀", Style.from_color(upper, lower))
-        text.append("\n")
-    text.rstrip()
-    return text
+class Picture(Widget):
+    """Two pixels a cell, one above the other. As lines of its own it is drawn many times sooner than as text."""
+
+    _lines: Sequence[Strip] = ()
+
+    def show(self, pixels: Bytes) -> None:
+        rows = [[Color.from_rgb(*each) for each in row] for row in pixels.tolist()]
+        self._lines = [
+            Strip([Segment("▀", Style.from_color(*each)) for each in zip(uppers, lowers, strict=True)], len(uppers))
+            for uppers, lowers in zip(rows[::2], rows[1::2], strict=False)
+        ]
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        line = self._lines[y] if y < len(self._lines) else Strip([])
+        return line.adjust_cell_length(self.size.width, self.rich_style)

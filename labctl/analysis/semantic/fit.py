@@ -186,7 +186,7 @@ def _fit_scale(
         reliability=means.reliability,
         by_stimulus=[Rated(name=library.label(*each), score=s) for each, s in zip(stimuli, scores, strict=True)],
     )
-    if len(scores) < FEWEST_STIMULI or scores.std() <= 1e-9 * scale.span:
+    if len(scores) < FEWEST_STIMULI or scores.std() <= 1e-9 * max(abs(scale.low), abs(scale.high)):
         return fit, None
     model = ScaleModel(
         **dict(scale), stimuli=stimuli.tolist(), means=scores, sampling_variances=means.sampling_variances, weights=[]
@@ -204,6 +204,8 @@ def _fit_scale(
         "coverage": float(np.mean(surprises <= Z_95)),
     }
     learnt = {"weights": points.most_probable_weights(), "widening": max(_rms(surprises) ** 2, 1.0)}
+    if agreed := means.reliability:
+        learnt["level_variance"] = 2 * max(agreed.variances.get("observer", 0), 0) / agreed.observers
     return fit.model_copy(update=errors), model.model_copy(update=learnt | {"rmse": errors["rmse"]})
 
 

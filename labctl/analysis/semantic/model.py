@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 from pydantic import ValidationError
 from pydantic_core import from_json
 
@@ -33,6 +34,8 @@ class ScaleModel(Scale):
     """Places in the library."""
     means: Array
     sampling_variances: Array
+    level_variance: float = 0
+    """Of one panel's level, which moves all its means together, from another's."""
     weights: Array
     widening: float = 1
     """Of the variances, where held-out errors showed that they were too small."""
@@ -42,7 +45,7 @@ class ScaleModel(Scale):
         y = (self.means - self.means.mean()) / self.sd
         return Points(features, lab, np.array(self.stimuli), y, self.sampling_variances / self.sd**2)
 
-    @property
+    @cached_property
     def sd(self) -> float:
         return float(self.means.std())
 
@@ -50,10 +53,12 @@ class ScaleModel(Scale):
         scores = standardised * self.sd + self.means.mean()
         return np.asarray(scores.clip(self.low, self.high) if self.bounded else scores)
 
-    @property
-    def noise_variance(self) -> float:
-        """Of a mean by a panel like the study's, about the model's true score."""
-        return float(self.widening * (Weights.of(self.weights).noise * self.sd**2 + self.sampling_variances.mean()))
+    def panel_sd(self, variance: float) -> float:
+        """Of the mean by a new panel like the study's, about a prediction that has this variance."""
+        noise = Weights.of(self.weights).noise * self.sd**2 + self.sampling_variances.mean()
+        sd = float(variance + self.widening * noise + self.level_variance) ** 0.5
+        # Bare means cannot tell what is a sample's own from the raters' chance, so none is trusted over a held-out one.
+        return sd if self.sampling_variances.any() else max(sd, self.rmse or 0)
 
 
 class SemanticModel(Stored):
@@ -86,13 +91,13 @@ class SemanticModel(Stored):
     def _posteriors(self) -> list[Posterior]:
         return [Posterior(scale.points(self.features, self.lab), scale.weights) for scale in self.scales]
 
-    def predict(self, first: Ints, second: Ints) -> tuple[Floats, Floats]:
+    def predict(self, first: Ints, second: Ints, precision: DTypeLike = float) -> tuple[Floats, Floats]:
         """Scale by pair: the scores, and the model's variances about them. A single colour is one place twice."""
         (firsts, rows), (seconds, columns) = (np.unique(each, return_inverse=True) for each in (first, second))
         if max(len(firsts), len(seconds)) > _AT_ONCE:
-            halves = [*map(self.predict, np.array_split(first, 2), np.array_split(second, 2))]
+            halves = [*map(self.predict, np.array_split(first, 2), np.array_split(second, 2), [precision] * 2)]
             return np.hstack([each[0] for each in halves]), np.hstack([each[1] for each in halves])
-        terms = with_constant(self.features.terms(self.lab[first], self.lab[second]))
+        terms = with_constant(self.features.terms(self.lab[first], self.lab[second])).astype(precision, copy=False)
         scores, variances = np.empty((2, len(self.scales), len(first)))
         for place, (scale, posterior) in enumerate(zip(self.scales, self._posteriors, strict=True)):
             mean, variance = posterior.of(firsts, seconds, (rows, columns), terms)

@@ -140,11 +140,12 @@ class Posterior:
         first, second = firsts[cells[0]], seconds[cells[1]]
         (mean_1, variance_1, with_terms_1), (mean_2, variance_2, with_terms_2) = self._by_role
         shared = self._prior(firsts, seconds) * (1 - self._roles) / 4 - self._first[firsts] @ self._second[seconds].T
-        with_terms = terms @ self._of_terms
-        with_terms += with_terms_1[first]
-        with_terms += with_terms_2[second]
+        with_terms = terms @ self._of_terms.astype(terms.dtype)
+        with_terms += with_terms_1[firsts].astype(terms.dtype)[cells[0]]
+        with_terms += with_terms_2[seconds].astype(terms.dtype)[cells[1]]
         variance = variance_1[first] + variance_2[second] + 2 * shared[cells] + np.einsum("ij,ij->i", with_terms, terms)
-        return mean_1[first] + mean_2[second] + terms @ self._coefficients, np.maximum(variance, 0)
+        mean = mean_1[first] + mean_2[second] + terms @ self._coefficients.astype(terms.dtype)
+        return mean, np.maximum(variance, 0)
 
 
 def with_constant(groups: list[Floats]) -> Floats:

@@ -116,7 +116,8 @@ class Search:
         table, done = _Table(np.empty((2, total), np.int32), *np.empty((2, len(self.model.scales), total), "f4")), 0
         for tile in tiles:
             cells = slice(done, done := done + tile.shape[1])
-            table.pairs[:, cells], (table.scores[:, cells], table.variances[:, cells]) = tile, self.model.predict(*tile)
+            table.pairs[:, cells] = tile
+            table.scores[:, cells], table.variances[:, cells] = self.model.predict(tile[0], tile[1], np.float32)
             progress(done, total)
         return table
 
@@ -199,7 +200,7 @@ class Search:
 
     def _scores(self, scores: Floats, variances: Floats) -> Iterator[tuple[str, Score]]:
         for scale, score, variance in zip(self.model.scales, scores.tolist(), variances.tolist(), strict=True):
-            sd = (variance + scale.noise_variance) ** 0.5
+            sd = scale.panel_sd(variance)
             low, high = score - Z_95 * sd, score + Z_95 * sd
             if scale.bounded:
                 low, high = max(low, scale.low), min(high, scale.high)
