@@ -145,8 +145,9 @@ def suggest(
         names = ", ".join(scale.name for scale in model.scales)
         raise InputError(f"Give a score on at least one scale, as in NAME=SCORE. The scales are {names}.")
     search = Search(model, progress)
-    found = search.best(wish, count, apart) if paper is None else _as_in_paper(search, wish, paper)
-    return answered(model, wish, found)
+    if paper is None:
+        return answered(model, wish, search.best(wish, count, apart))
+    return answered(model, wish, _as_in_paper(search, wish, paper), "The networks' answer does not come close. It")
 
 
 def _as_in_paper(search: Search, wish: Wish, difference: str) -> list[Suggestion]:
@@ -161,7 +162,9 @@ def _as_in_paper(search: Search, wish: Wish, difference: str) -> list[Suggestion
     return search.describe(snapped(model.lab, colours, known[difference.casefold()]), wish)
 
 
-def answered(model: SemanticModel, wish: Wish, found: list[Suggestion]) -> Suggestions:
+def answered(
+    model: SemanticModel, wish: Wish, found: list[Suggestion], if_far: str = "Nothing comes close. The nearest"
+) -> Suggestions:
     scales, message = {scale.name: scale for scale in model.scales}, ""
     wanted = {model.scales[place].name: target for place, target in sorted(wish.targets.items())}
     if not any(each.close for each in found):
@@ -171,7 +174,7 @@ def answered(model: SemanticModel, wish: Wish, found: list[Suggestion]) -> Sugge
             f"for {wanted[name]:g}"
             for name in found[0].misses
         ]
-        message = f"Nothing comes close. The nearest has {', and '.join(gaps)}."
+        message = f"{if_far} has {', and '.join(gaps)}."
     return Suggestions(
         simulated=model.simulated,
         wanted=wanted,

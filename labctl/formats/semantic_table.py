@@ -94,7 +94,7 @@ def read_semantic_table(
         return SemanticTable(read_ratings(file, separator=separator, decimal_mark=decimal_mark, sheet=sheet))
     keys = {role: first_of(KEYS[role], table.header) for role in ("observer", "exhibit", "scale")}
     texts = {role: table.texts(key) for role, key in keys.items()}
-    keys |= dict(zip(("condition", "second"), names, strict=False))
+    keys |= dict(zip(("first", "second") if names[1:] else ("condition",), names, strict=False))
     taken = {*(c for c, key in enumerate(table.header) if key and key in keys.values()), *np.ravel(labs).tolist()}
     if is_named := bool(names) and len(names) >= len(labs):
         columns = [*map(table.texts, names)]
