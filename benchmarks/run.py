@@ -16,6 +16,7 @@ NAMES = (
     "listeners",
     "reading",
     "models",
+    "semantic",
     "planning",
     "demo",
 )

@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from .offline import read_lamp as read_lamp
     from .offline import region as region
     from .planning import plan as plan
+    from .semantics import draw_suggestions as draw_suggestions
+    from .semantics import fit_semantic as fit_semantic
+    from .semantics import read_semantic_model as read_semantic_model
+    from .semantics import suggest as suggest
 
 _HOMES = {
     name: module
@@ -44,6 +48,7 @@ _HOMES = {
         ".modelling": ["fit", "predict", "published", "read_model", "reliability", "write_report"],
         ".offline": ["design", "read_exhibit", "read_lamp", "region"],
         ".planning": ["plan"],
+        ".semantics": ["draw_suggestions", "fit_semantic", "read_semantic_model", "suggest"],
     }.items()
     for name in names
 }

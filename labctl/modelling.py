@@ -24,6 +24,7 @@ from .study.folder import STUDY_FILE, read_setup
 
 if TYPE_CHECKING:
     from .analysis.fit import Fit
+    from .analysis.semantic.fit import SemanticFit
 
 _ONE_ILLUMINANCE = 1.25  # the most that the brightest light may be over the dimmest
 
@@ -91,15 +92,20 @@ def fit(
     return found
 
 
-def write_report(source: "Source | Fit", path: Source | None = None, *, pdf: bool = False) -> Path:
+def write_report(source: "Source | Fit | SemanticFit", path: Source | None = None, *, pdf: bool = False) -> Path:
     """Of a study, into its reports folder; or of a fit, to a new `path`."""
+    from .analysis.semantic.fit import SemanticFit
     from .report import page
 
     if isinstance(source, str | os.PathLike) != (path is None):
         raise InputError("Give a study's folder alone, or a fit and the report's path.")
     if isinstance(source, str | os.PathLike):
         return page.write_report(read_setup(study_folder(Path(source).expanduser())), pdf=pdf)[0]
-    page.write_fit_report(source, target := Path(path or "").expanduser().resolve(), pdf=pdf)
+    target = Path(path or "").expanduser().resolve()
+    if isinstance(source, SemanticFit):
+        page.write_semantic_report(source, target, pdf=pdf)
+    else:
+        page.write_fit_report(source, target, pdf=pdf)
     return target
 
 

@@ -2,7 +2,8 @@
 
 import csv
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -42,16 +43,25 @@ def ratings_of(source: Any, scale_name: str | None = None, exclude: Collection[s
 
 
 def _as_table(columns: Any) -> RatingTable:
+    with as_file(columns, "ratings") as (file, dialect):
+        return read_ratings(file, **dialect)
+
+
+@contextmanager
+def as_file(source: Any, what: str) -> Iterator[tuple[Path, dict[str, Any]]]:
     """A data frame, or a dictionary of columns, goes through the one reader, and so means what its file would."""
+    if isinstance(source, str | os.PathLike):
+        yield Path(source).expanduser(), {}
+        return
     import pandas as pd
 
     try:
-        frame = pd.DataFrame(columns).convert_dtypes()
+        frame = pd.DataFrame(source).convert_dtypes()
     except (ValueError, TypeError) as error:
-        raise InputError(f"The ratings cannot be read ({error}). Give a file, a study, or a data frame.") from error
+        raise InputError(f"The {what} cannot be read ({error}). Give a file, a study, or a data frame.") from error
     with TemporaryDirectory() as folder:
-        frame.to_csv(file := Path(folder) / "the ratings", index=any(frame.index.names), quoting=csv.QUOTE_NONNUMERIC)
-        return read_ratings(file, separator=",", decimal_mark=".")
+        frame.to_csv(file := Path(folder) / f"the {what}", index=any(frame.index.names), quoting=csv.QUOTE_NONNUMERIC)
+        yield file, {"separator": ",", "decimal_mark": "."}
 
 
 def lights_of(source: Any, unit: str | None = None) -> list[tuple[str, Spectra, Floats]]:

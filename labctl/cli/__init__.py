@@ -17,6 +17,7 @@ from . import (
     plan,
     profile,
     screen,
+    semantic,
     session,
     steps,
 )
@@ -32,6 +33,7 @@ for _command in (*_FIRST, *_INSTRUMENTS, *_LIGHT, colours.colours, *_SESSION, sc
     app.command(_command.__name__.removesuffix("_"))(_command)
 app.add_typer(profile.app, name="profile")
 app.add_typer(instruments.samples, name="samples")
+app.add_typer(semantic.app, name="semantic")
 
 
 class _Telling(logging.Handler):

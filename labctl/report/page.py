@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from ..analysis.fit import Fit
 from ..analysis.pool import choose_sessions
 from ..analysis.ranking import group_k
+from ..analysis.semantic.fit import SemanticFit
 from ..analysis.study import fit_sessions
 from ..errors import InputError
 from ..files import check_new, replacing
@@ -28,7 +29,7 @@ from ..spectrum import GRID_NM
 from ..study.folder import Setup
 from ..study.rig import RoomLight
 from ..version import __version__
-from . import canvas, conduct, figures, lamps, tables, vectors
+from . import canvas, conduct, figures, lamps, semantic, tables, vectors
 from .ratings import Rated
 from .tables import Rows
 
@@ -57,11 +58,16 @@ class _Page:
         self.tables |= tables.of_ratings(rated)
         self.facts["fit"] = rated.fit
 
+    def add_semantic(self, fit: SemanticFit) -> None:
+        self.draw(semantic.figures(fit))
+        self.tables |= semantic.tables(fit)
+        self.facts |= {"semantic": fit, "most_drawn": semantic.MOST_DRAWN}
+
     def write(self, path: Path, parts: Path) -> None:
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader("labctl.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
         )
-        nothing = dict.fromkeys(["fit", "study", "calibration", "sweeps", "sessions"])
+        nothing = dict.fromkeys(["fit", "study", "calibration", "sweeps", "sessions", "semantic"])
         page = templates.get_template("report.html").render(
             nothing | self.facts,
             name=self.name,
@@ -93,7 +99,7 @@ def _is_ours(file: Path) -> bool:
 
 _PARTS = {"spectra", "targets", "plane", "colour-vectors", "ratings", "observers", "loadings", "predicted", "models"}
 _PARTS |= {"conduct", "test-lamp", "reference-lamp", "lights", "conditions", "exhibits", "reliability", "widths"}
-_PARTS |= {"sessions", "interventions"}
+_PARTS |= {"sessions", "interventions", *semantic.PARTS}
 
 
 def _uri(kind: str, image: bytes) -> str:
@@ -175,6 +181,13 @@ def parts_beside(path: Path) -> Path:
     for each in (path, parts := path.with_name(f"{path.stem}-parts")):
         check_new(each)
     return parts
+
+
+def write_semantic_report(fit: SemanticFit, path: Path, *, pdf: bool = False) -> None:
+    parts, page = parts_beside(path), _Page(path.stem, fit.simulated, _formats(pdf))
+    with canvas.style():
+        page.add_semantic(fit)
+    page.write(path, parts)
 
 
 def write_fit_report(fit: Fit, path: Path, *, pdf: bool = False) -> None:
