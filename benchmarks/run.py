@@ -17,6 +17,7 @@ NAMES = (
     "reading",
     "samples",
     "models",
+    "semantic",
     "planning",
     "palettes",
     "demo",

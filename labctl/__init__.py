@@ -35,6 +35,10 @@ if TYPE_CHECKING:
     from .samples.keeping import restore_samples as restore_samples
     from .samples.keeping import use_samples as use_samples
     from .samples.library import library as library
+    from .semantics import draw_suggestions as draw_suggestions
+    from .semantics import fit_semantic as fit_semantic
+    from .semantics import read_semantic_model as read_semantic_model
+    from .semantics import suggest as suggest
 
 _HOMES = {
     name: module
@@ -54,6 +58,7 @@ _HOMES = {
         ".planning": ["plan"],
         ".samples.keeping": ["import_samples", "remove_samples", "restore_samples", "use_samples"],
         ".samples.library": ["library"],
+        ".semantics": ["draw_suggestions", "fit_semantic", "read_semantic_model", "suggest"],
     }.items()
     for name in names
 }

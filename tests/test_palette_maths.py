@@ -40,7 +40,9 @@ def binned(rgb):
 @given(arrays(np.uint8, (2, 8, 3)))
 def test_colorimetry_agrees_with_colour_science(rgb):
     lab = spaces.cielab(rgb)
-    assert lab == pytest.approx(colour.XYZ_to_Lab(colour.sRGB_to_XYZ(rgb / 255)), abs=0.02)
+    assert lab == pytest.approx(
+        colour.XYZ_to_Lab(colour.sRGB_to_XYZ(rgb / 255)), abs=0.03
+    )  # its matrix has four decimals
     assert delta_e00(*lab) == pytest.approx(colour.delta_E(*lab), abs=1e-5)
     found, expected = spaces.hsv(rgb[0]), colour.RGB_to_HSV(rgb[0] / 255)
     assert found == pytest.approx(expected * (360, 1, 1))

@@ -19,6 +19,7 @@ from . import (
     profile,
     samples,
     screen,
+    semantic,
     session,
     steps,
 )
@@ -35,6 +36,7 @@ for _command in (*_FIRST, *_INSTRUMENTS, *_LIGHT, colours.colours, *_SESSION, sc
 app.command()(palette.palette)
 app.add_typer(profile.app, name="profile")
 app.add_typer(samples.app, name="samples")
+app.add_typer(semantic.app, name="semantic")
 
 
 class _Telling(logging.Handler):
