@@ -16,11 +16,11 @@ from .analysis.reliability import Reliability
 from .analysis.reliability import reliability as reliability_of
 from .errors import InputError
 from .light import white
-from .records.runfolder import JOURNAL_FILE, MODEL_FILE, RUNS_FOLDER, output_path
+from .records.runfolder import MODEL_FILE, is_outdated, output_path
 from .settings import read_toml
 from .sources import Source, lights_of, ratings_of, spectra_of_conditions
 from .spectrum import is_noise
-from .study.folder import STUDY_FILE, read_setup
+from .study.folder import read_setup
 
 if TYPE_CHECKING:
     from .analysis.fit import Fit
@@ -121,8 +121,7 @@ def read_model(source: Model | Source) -> Model:
         return source
     if (path := Path(source).expanduser()).is_dir():
         study, path = path, output_path(read_setup(study_folder(path)), MODEL_FILE)
-        grounds = [study / STUDY_FILE, *(study / RUNS_FOLDER).glob(f"*session-*/{JOURNAL_FILE}*")]
-        if not path.exists() or max(each.stat().st_mtime for each in grounds) > path.stat().st_mtime:
+        if is_outdated(path):
             return fit(study).require_model()
     return Model.read(path)
 

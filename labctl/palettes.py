@@ -63,9 +63,9 @@ def palette(
 
         design = read_regions(_path(regions))
     if report:
-        from .report import palette_page
+        from .report import document, palette_page
 
-        palette_page.check_name(_path(report))
+        document.parts_beside(_path(report))
     preview_side = (_LARGE_PREVIEW if len(sources) <= _FEW_IMAGES else _SMALL_PREVIEW) if report else None
     with _threads().limit(limits=1):  # the products are too small to share, and sums keep their order
         found = replace(_gather(sources, settings, preview_side, jobs, progress), panel=reviewed)

@@ -1,5 +1,6 @@
 """`labctl.fit_semantic`, `suggest` and `draw_suggestions`: from ratings of colours to a choice of them."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from .address import study_folder
-from .analysis.semantic.model import MODEL_FILE, SemanticModel
+from .analysis.semantic.model import SemanticModel
 from .analysis.semantic.scales import find_scale, target_of
 from .analysis.semantic.search import (
     APART_DE76,
@@ -21,9 +22,10 @@ from .analysis.semantic.search import (
 )
 from .errors import InputError
 from .formats.headings import heading
-from .records.runfolder import output_path
+from .records.ledger import LEDGER_FILE
+from .records.runfolder import SEMANTIC_MODEL_FILE, is_outdated, output_path
 from .settings import name_unknown
-from .study.folder import read_setup
+from .study.folder import STUDY_FILE, read_setup
 
 if TYPE_CHECKING:
     from .analysis.semantic.fit import SemanticFit
@@ -50,6 +52,7 @@ def fit_semantic(
     samples: Any = None,
     ratings: Any = None,
     *,
+    study: "Source | None" = None,
     scales: Sequence[str] = (),
     ends: tuple[float, float] | None = None,
     roles: tuple[str, str] | None = None,
@@ -58,12 +61,23 @@ def fit_semantic(
     networks: bool = True,
     progress: Progress = lambda done, total: None,
 ) -> "SemanticFit":
-    """Of two tables, or of one that holds both colours and ratings. Each is a file or a data frame."""
+    """Of a study; of two tables; or of one that holds both colours and ratings. Each is a file or a data frame."""
     from .analysis.semantic import fit as fitting
+    from .analysis.semantic.study import fit_study
     from .semantic_sources import material_of
 
+    if ratings is None and isinstance(samples, str | os.PathLike) and Path(samples).expanduser().is_dir():
+        study, samples = samples, None
     if samples is None and ratings is None:
-        raise InputError("Give the tables, with --samples and --ratings. One that holds both needs only --ratings.")
+        if not ((folder := Path(study or ".").expanduser()) / STUDY_FILE).exists():
+            raise InputError(
+                "Go to a study's folder, or give --samples and --ratings. A table of both needs only --ratings."
+            )
+        if scales or ends or roles or exclude or unit:
+            raise InputError("A study has its own scales and roles, and takes exclude under [analysis] in study.toml.")
+        return fit_study(read_setup(folder.resolve()), networks=networks, progress=progress)
+    if study is not None:
+        raise InputError("Give either a study or tables, and not both.")
     scales, exclude = ([each] if isinstance(each, str) else [*map(str, each)] for each in (scales, exclude))
     given = material_of(samples, ratings, scales, ends, roles, exclude, unit)
     options: dict[str, Any] = {"roles": given.roles, "simulated": given.simulated, "networks": networks}
@@ -73,14 +87,14 @@ def fit_semantic(
 
 
 def semantic_model_path(source: "Source") -> Path:
-    """A study's folder stands for its model."""
+    """A study's folder stands for its model, which is fitted again if its sessions or samples are newer."""
     if not (path := Path(source).expanduser()).is_dir():
         return path
-    if not (path / "study.toml").exists():
+    if not (path / STUDY_FILE).exists():
         raise InputError("Name a model with --model, from `labctl semantic fit --save`, or go to a study's folder.")
-    if not (path := output_path(read_setup(study_folder(path)), MODEL_FILE)).exists():
-        raise InputError("This study has no semantic model yet. `labctl semantic fit` makes one.")
-    return path
+    if is_outdated(file := output_path(read_setup(study_folder(path)), SEMANTIC_MODEL_FILE), path / LEDGER_FILE):
+        fit_semantic(study=path).require_model()
+    return file
 
 
 def read_semantic_model(source: "SemanticModel | Source") -> SemanticModel:

@@ -152,9 +152,18 @@ def _figures(found: Json) -> Iterator[str]:
             yield f"{title}: {', '.join(known)}."
 
 
+def _scales(fit: Json) -> Iterator[str]:
+    yield "Observers: {observers}. Scored ratings: {ratings:,}. Stimuli: {stimuli:,}.".format(**fit)
+    for name, scale in fit["scales"].items():
+        figures = {"held-out RMSE {:.3g}": scale["rmse"], "noise floor {:.3g}": scale["reliability"]["noise_floor"]}
+        figures["Cronbach's alpha {:.3f}"] = scale["reliability"]["alpha"]
+        if known := [form.format(value) for form, value in figures.items() if value is not None]:
+            yield f"{name}: {', '.join(known)}."
+
+
 def of_fit(fit: Json) -> Iterator[str]:
-    yield from _figures(fit)
-    if fit["models"]:
+    yield from (_scales if "scales" in fit else _figures)(fit)
+    if fit.get("models"):
         errors = [f"{name} {model['rmse']:.2f}" for name, model in fit["models"].items()]
         floor = f" The noise floor is {fit['noise_floor']:.2f}." if fit.get("noise_floor") is not None else ""
         yield f"Held-out RMSE: {', '.join(errors)}.{floor}"

@@ -119,6 +119,14 @@ def ratings_by_scale(sessions: Sequence[Run]) -> dict[str, Ratings]:
     }
 
 
+def all_ratings(sessions: Sequence[Run]) -> Ratings:
+    """Of samples, in the order given, with each scale as an exhibit and its stimuli as conditions of their own."""
+    ids = np.repeat(first_spellings(sessions), [answered(run).sum() for run in sessions])
+    scale, condition = (np.unique(_column(sessions, name), return_inverse=True)[1] for name in ("scale", "condition"))
+    cells, simulated = scale * (condition.max() + 1) + condition, sessions[0].attrs["simulated"]
+    return Ratings.of(ids, scale, cells, _column(sessions, "rating"), simulated)
+
+
 def scales_of(run: Run) -> dict[str, Differential]:
     return {scale.name: scale for scale in (Differential(**each) for each in run.study["scales"])}
 

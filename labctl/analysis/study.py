@@ -1,18 +1,20 @@
 """A study's own fit, kept as JSON beside the report."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 
-import numpy as np
-
+from ..errors import InputError
 from ..files import replacing
-from ..records.runfolder import FIT_FILE, MODEL_FILE, output_path, same_observer
+from ..records.runfolder import FIT_FILE, MODEL_FILE, output_path
 from ..records.runs import Run
 from ..study.folder import Setup
+from .deviations import deviations
 from .fit import Fit, Material, Progress, fit
-from .pool import answered, catch_rating, pool, sessions_to_analyse, worst_drift
+from .pool import pool, sessions_to_analyse
 
 
 def fit_study(setup: Setup, progress: Progress = lambda done, total: None) -> Fit:
+    if setup.study.stimuli:
+        raise InputError("This study rates samples, and not lights. Use `labctl semantic`, or `labctl.fit_semantic`.")
     return fit_sessions(setup, *sessions_to_analyse(setup), progress)
 
 
@@ -32,7 +34,7 @@ def fit_sessions(
         progress,
     )
     found.runs, found.left_out = {run.attrs["run"]: run.attrs["last_event"] for run in sessions}, left_out
-    found.notes[:0] = _deviations(sessions, setup.study.analysis.exclude, left_out, float(np.mean(scale)))
+    found.notes[:0] = deviations(setup, sessions, left_out)
     with replacing(output_path(setup, FIT_FILE)) as draft:
         draft.write_text(found.model_dump_json(indent=1), encoding="utf-8")
     if found.model:
@@ -40,24 +42,3 @@ def fit_sessions(
     else:
         output_path(setup, MODEL_FILE).unlink(missing_ok=True)
     return found
-
-
-def _deviations(
-    sessions: Sequence[Run], excluded: Collection[str], left_out: Collection[str], mid_scale: float
-) -> Iterator[str]:
-    for observer in excluded:
-        if any(same_observer(run.partition("session-")[2], observer) for run in left_out):
-            yield f"Observer {observer} is excluded, by [analysis] in study.toml."
-        else:
-            yield f"[analysis] in study.toml excludes {observer}, who has no ratings. Check that ID."
-    for run in sessions:
-        if run.attrs["outcome"] != "done":
-            yield f"Run {run.attrs['run']} is incomplete ({run.attrs['outcome']})."
-        if (catch := catch_rating(run)) < mid_scale:
-            yield f"Run {run.attrs['run']} rated its catch trials, where the lights are alike, only {catch:.3g}."
-    if drifted := [run.attrs["run"] for run in sessions if worst_drift(run) > 1]:
-        yield f"A light measured out of tolerance in the check of {len(drifted)} of the sessions, {drifted[0]} first."
-    if count := sum((run.tables["trials"]["source"][answered(run)] == "pad (unconfirmed)").sum() for run in sessions):
-        yield f"{count} of the ratings were set on the pad, and not confirmed before their window closed."
-    if any(run.study["session"] != sessions[0].study["session"] for run in sessions):
-        yield "[session] in study.toml changed between these runs. Each run's file has its own."

@@ -54,12 +54,16 @@ def demo(
 
     report, fit = write_report(read_setup(folder.resolve()))
     assert fit is not None
+    summary = fit.summary()
     lines = [
-        *of_fit(fit.summary()),
+        *of_fit(summary),
         f"Report: {report}",
         f"Next, run one more observer: {command(folder, f'run --observer S{observers + 1:02} --simulate')}",
     ]
-    show(fit.summary() | {"report": str(report), "study": str(folder.resolve())}, as_json, lines)
+    if "scales" in summary:
+        summary |= {"trials": summary["ratings"], "conditions": summary["stimuli"]}
+        lines[-1] = f"Next, choose glazes: {command(folder, 'semantic suggest warm=4 quiet=4')}, or with --ui"
+    show(summary | {"report": str(report), "study": str(folder.resolve())}, as_json, lines)
 
 
 def try_(

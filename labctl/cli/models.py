@@ -8,11 +8,11 @@ import typer
 from ..address import study_folder
 from ..errors import InputError
 from ..summaries import of_fit, of_reliability
+from . import semantic
 from .app import AsJson, command, show, show_rows, tell
-from .reading import Unit, expanded
+from .reading import Exclude, Unit, expanded
 
 ScaleName = Annotated[str | None, typer.Option("--scale", metavar="NAME", help="One of a table's several scales.")]
-Exclude = Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave out an observer. Repeatable.")]
 Spectra = Annotated[list[Path] | None, typer.Option(metavar="S.csv", help="Named as the conditions.")]
 RatingsFile = Annotated[Path | None, typer.Option(metavar="R.csv", help="With --spectra, in place of a study.")]
 Best = Annotated[str | None, typer.Option(metavar="low|high", help="The scale's good end; as the ratings show.")]
@@ -61,8 +61,11 @@ def fit(
 ) -> None:
     """Compute reliability, and compare the models on held-out spectra."""
     from ..files import check_new
+    from ..study.folder import read_setup
     from .follow import progress_bars
 
+    if not (spectra or ratings) and read_setup(study_folder(context.obj)).study.stimuli:
+        return semantic.fit(context, save=save, scale=[scale] if scale else None, exclude=exclude, as_json=as_json)
     if save:
         check_new(save := save.expanduser())
     with progress_bars(transient=True) as bars:
@@ -87,7 +90,7 @@ def fit(
     if save:
         found.require_model().save(save)
         lines.append(f"Saved {save}. `labctl predict` scores lamps with it.")
-    show(
+    return show(
         summary | {"model": save and str(save)},
         as_json,
         lines + [f"Next: {command(context.obj, 'report')}"] * (not ratings),

@@ -9,6 +9,7 @@ import typer
 if TYPE_CHECKING:
     from ..formats.sheets import Dialect
 
+Exclude = Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave out an observer. Repeatable.")]
 Unit = Annotated[
     str | None, typer.Option(help="For a file that names none: like mW/m2/nm or W/sr/m2/nm, or percent or fraction.")
 ]

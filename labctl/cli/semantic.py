@@ -9,8 +9,7 @@ import typer
 from ..errors import InputError
 from ..summaries import printable
 from .app import AsJson, show, tell
-from .models import Exclude
-from .reading import Unit
+from .reading import Exclude, Unit
 from .screen import has_terminal
 
 if TYPE_CHECKING:
@@ -25,6 +24,7 @@ _MOST_FREE_SCALES = 5
 
 @app.command()
 def fit(
+    context: typer.Context,
     samples: Annotated[Path | None, typer.Option(metavar="S.csv", help="name, L, a, b; or reflectances.")] = None,
     ratings: Annotated[Path | None, typer.Option(metavar="R.csv", help="Each observer's, or means.")] = None,
     save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Write the model, as JSON.")] = None,
@@ -46,9 +46,9 @@ def fit(
     if save:
         check_new(save := save.expanduser())
     if report:
-        from ..report import page
+        from ..report import document, page
 
-        page.parts_beside(report := report.expanduser().resolve())
+        document.parts_beside(report := report.expanduser().resolve())
     with progress_bars(transient=True) as bars:
         task = bars.add_task("fit", total=None, label="")
         from ..semantics import fit_semantic
@@ -56,6 +56,7 @@ def fit(
         found = fit_semantic(
             samples,
             ratings,
+            study=None if samples or ratings else context.obj,
             scales=scale or (),
             ends=ends,
             roles=roles,
@@ -64,9 +65,11 @@ def fit(
             networks=networks,
             progress=lambda done, total: bars.update(task, completed=done, total=total),
         )
-    model, lines = found.require_model(), [*_of_fit(found)]
+    if samples or ratings:  # a study's ratings are still coming in, and a table is all that there is
+        found.require_model()
+    lines = [*_of_fit(found)]
     if save:
-        model.save(save)
+        found.require_model().save(save)
         lines.append(f"Saved {save}. `labctl semantic suggest --model` chooses colours with it.")
     if report:
         page.write_semantic_report(found, report)

@@ -17,7 +17,12 @@ def export_run(run: Path) -> None:
 
 
 def refit(study: Path) -> dict[str, Any]:
-    from ..analysis.study import fit_study
     from ..study.folder import read_setup
 
-    return fit_study(read_setup(study)).summary()
+    if (setup := read_setup(study)).study.stimuli:
+        from ..analysis.semantic import study as of_samples
+
+        return of_samples.fit_study(setup).summary()
+    from ..analysis import study as of_lights
+
+    return of_lights.fit_study(setup).summary()

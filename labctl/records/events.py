@@ -59,6 +59,7 @@ class ShownSample(Stored):
     name: str
     lab: tuple[float, float, float]
     """The library's, when the stimuli were drawn."""
+    set_name: str
     srgb: str
     out_of_gamut: bool
     """Whether `srgb` had to be clipped."""

@@ -4,7 +4,7 @@ import unicodedata
 from pathlib import Path
 
 from ..errors import InputError
-from ..study.folder import Setup
+from ..study.folder import STUDY_FILE, Setup
 from .events import RunStarted, Scheduled, SweepPlanned
 from .journal import Journal
 
@@ -17,11 +17,20 @@ BEHIND_MARK = ".behind"
 SWEEP_PLOT_FILE = "sweep.png"
 SWEEP_TABLE_FILE = "sweep.csv"
 FIT_FILE, MODEL_FILE, REPORT_FILE, REPORT_PARTS_FOLDER = "fit.json", "model.json", "report.html", "report-parts"
+SEMANTIC_MODEL_FILE = "semantic-model.json"
 
 
 def output_path(setup: Setup, name: str) -> Path:
     """A rehearsal's output never takes the place of a real study's."""
     return setup.folder / REPORTS_FOLDER / (f"simulated-{name}" if setup.rig.simulated else name)
+
+
+def is_outdated(output: Path, *grounds: Path) -> bool:
+    """Whether one of the reports folder's files is missing, or older than study.toml, a session or those grounds."""
+    study = output.parent.parent
+    sessions = (study / RUNS_FOLDER).glob(f"*session-*/{JOURNAL_FILE}*")
+    changes_s = (each.stat().st_mtime for each in [study / STUDY_FILE, *sessions, *grounds] if each.exists())
+    return not output.exists() or max(changes_s) > output.stat().st_mtime
 
 
 def number_of(run: Path) -> int:

@@ -42,6 +42,7 @@ def _stimuli(file: Any, pinned: events.StimuliPinned) -> None:
         pinned.samples,
         name="As in the library",
         lab="L*, a* and b* under D65, for the 10-degree observer, when the stimuli were drawn",
+        set_name="The library's set, by specular mode and geometry",
         srgb="Its swatch",
         out_of_gamut="Whether the colour is outside sRGB, so that a swatch or photograph cannot show it truly",
         photograph_sha256="Of its file, where photographs are shown",

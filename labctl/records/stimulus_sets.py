@@ -93,6 +93,6 @@ def _count(settings: Stimuli, possible: int, samples: int) -> int:
 def _as_shown(samples: list[Sample]) -> list[ShownSample]:
     lab = [sample.lab for sample in samples]
     return [
-        ShownSample(name=sample.name, lab=sample.lab, srgb=srgb, out_of_gamut=is_outside)
+        ShownSample(name=sample.name, lab=sample.lab, set_name=sample.set_name, srgb=srgb, out_of_gamut=is_outside)
         for sample, srgb, is_outside in zip(samples, lab_to_hex(lab), lab_to_srgb(lab)[1].tolist(), strict=True)
     ]

@@ -11,6 +11,7 @@ from .runfolder import (
     REPORT_PARTS_FOLDER,
     REPORTS_FOLDER,
     RUNS_FOLDER,
+    SEMANTIC_MODEL_FILE,
     is_session_of,
 )
 
@@ -29,7 +30,7 @@ def withdraw(study: Path, observer: str) -> list[Path]:
     for prefix in ("", "simulated-"):
         if (parts := study / REPORTS_FOLDER / f"{prefix}{REPORT_PARTS_FOLDER}").is_dir():
             shutil.rmtree(parts)
-        for name in (FIT_FILE, MODEL_FILE, REPORT_FILE):
+        for name in (FIT_FILE, MODEL_FILE, SEMANTIC_MODEL_FILE, REPORT_FILE):
             (study / REPORTS_FOLDER / f"{prefix}{name}").unlink(missing_ok=True)
     for run in runs:
         shutil.rmtree(run)

@@ -14,6 +14,7 @@ from ..records.runs import Run
 from ..spectrum import Floats
 from . import canvas
 from .canvas import COLOURS
+from .tables import rows_of
 
 _STRETCHES = 12
 
@@ -80,7 +81,7 @@ def session_row(run: Run) -> dict[str, Any]:
         "catch_rating": catch_rating(run),
         "late_onsets": int(phases["late"].sum()),
         "worst_check": float(worst_drift(run)),
-        "tuning_id": run.attrs["tuning_id"],
+        "tuning_id": run.attrs.get("tuning_id", ""),
     }
 
 
@@ -95,8 +96,7 @@ def interventions(sessions: list[Run]) -> Iterator[dict[str, Any]]:
         rows = [
             {"run": run.attrs["run"], "minute": row["time_s"] / 60, "what": form.format(**row)}
             for group, form in forms.items()
-            for cells in zip(*run.tables.get(group, {}).values(), strict=True)
-            for row in [dict(zip(run.tables[group], cells, strict=True))]
+            for row in rows_of(run.tables.get(group, {}))
         ]
         yield from sorted(rows, key=lambda row: row["minute"])
 

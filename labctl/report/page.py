@@ -1,24 +1,23 @@
 """Gathers a study's runs, or a fit of anyone's tables, into the report and its parts."""
 
-import base64
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
 from ..analysis.fit import Fit
-from ..analysis.pool import choose_sessions
+from ..analysis.pool import all_ratings, choose_sessions, sessions_to_analyse
 from ..analysis.ranking import group_k
+from ..analysis.ratings import Ratings
+from ..analysis.semantic import study as of_samples
 from ..analysis.semantic.fit import SemanticFit
 from ..analysis.study import fit_sessions
 from ..errors import InputError
-from ..files import check_new, replacing
+from ..files import replacing
 from ..formats.tables import write_table
 from ..light.metrics import metrics
 from ..records.ledger import Ledger
@@ -28,8 +27,8 @@ from ..records.runs import Run, read_runs
 from ..spectrum import GRID_NM
 from ..study.folder import Setup
 from ..study.rig import RoomLight
-from ..version import __version__
 from . import canvas, conduct, figures, lamps, semantic, tables, vectors
+from .document import embedded, parts_beside, rendered
 from .ratings import Rated
 from .tables import Rows
 
@@ -64,20 +63,10 @@ class _Page:
         self.facts |= {"semantic": fit, "most_drawn": semantic.MOST_DRAWN}
 
     def write(self, path: Path, parts: Path) -> None:
-        templates = jinja2.Environment(
-            loader=jinja2.PackageLoader("labctl.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
-        )
-        nothing = dict.fromkeys(["fit", "study", "calibration", "sweeps", "sessions", "semantic"])
-        page = templates.get_template("report.html").render(
-            nothing | self.facts,
-            name=self.name,
-            simulated=self.simulated,
-            tables=self.tables,
-            figures={name[:-4]: _uri("svg+xml", image) for name, image in self.images.items() if name.endswith(".svg")},
-            parts=parts.name,
-            version=__version__,
-            written=datetime.now(UTC),
-        )
+        facts = dict.fromkeys(["fit", "study", "calibration", "sweeps", "sessions", "semantic"]) | self.facts
+        svgs = {name[:-4]: embedded("svg+xml", image) for name, image in self.images.items() if name.endswith(".svg")}
+        facts |= {"name": self.name, "simulated": self.simulated, "tables": self.tables, "parts": parts.name}
+        page = rendered("report.html", facts | {"figures": svgs})
         parts.mkdir(parents=True, exist_ok=True)
         written = {*self.images, *(f"{name}.csv" for name, rows in self.tables.items() if rows)}
         for name, image in self.images.items():
@@ -99,19 +88,17 @@ def _is_ours(file: Path) -> bool:
 
 _PARTS = {"spectra", "targets", "plane", "colour-vectors", "ratings", "observers", "loadings", "predicted", "models"}
 _PARTS |= {"conduct", "test-lamp", "reference-lamp", "lights", "conditions", "exhibits", "reliability", "widths"}
-_PARTS |= {"sessions", "interventions", *semantic.PARTS}
-
-
-def _uri(kind: str, image: bytes) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
+_PARTS |= {"sessions", "interventions", "shown-samples", *semantic.PARTS}
 
 
 def _formats(pdf: bool) -> tuple[str, ...]:
     return ("svg", "pdf") if pdf else ("svg",)
 
 
-def write_report(setup: Setup, *, pdf: bool = False) -> tuple[Path, Fit | None]:
+def write_report(setup: Setup, *, pdf: bool = False) -> tuple[Path, Fit | SemanticFit | None]:
     """It shows as much as there is: the calibration, sweeps, tuned lights and ratings."""
+    if setup.study.stimuli:
+        return _write_of_samples(setup, pdf)
     simulated, runs, ledger = setup.rig.simulated, read_runs(setup.folder), Ledger(setup)
     sessions, left_out = choose_sessions(runs, simulated, setup.study.analysis.exclude)
     lit = sessions or [run for run in runs if run.attrs["simulated"] == simulated and "lights/test" in run.tables]
@@ -130,7 +117,29 @@ def write_report(setup: Setup, *, pdf: bool = False) -> tuple[Path, Fit | None]:
         if fit:
             whites_k = {row["name"]: row["target_cct_k"] for row in page.tables["lights"]}
             page.add_ratings(Rated(fit, fit.material, np.array([whites_k[name] for name in fit.scores])))
-            _add_sessions(page, sessions, fit)
+            _add_sessions(page, sessions, fit.material.ratings)
+    page.write(path := output_path(setup, REPORT_FILE), output_path(setup, REPORT_PARTS_FOLDER))
+    return path, fit
+
+
+def _write_of_samples(setup: Setup, pdf: bool) -> tuple[Path, SemanticFit]:
+    sessions, left_out = sessions_to_analyse(setup)
+    page, fit = (
+        _Page(setup.study.name, setup.rig.simulated, _formats(pdf)),
+        of_samples.fit_sessions(setup, sessions, left_out),
+    )
+    with canvas.style():
+        page.add_semantic(fit)
+        _add_sessions(page, sessions, all_ratings(sessions))
+    page.tables["shown-samples"] = tables.rows_of(sessions[0].tables["shown_samples"])
+    screens = [row for run in sessions for row in tables.rows_of(run.tables.get("displays", {}))]
+    lights = [run.tables["lights/test"] for run in sessions if "lights/test" in run.tables]
+    page.facts |= {
+        "study": sessions[-1].study,
+        "stimuli": len(sessions[0].tables["stimuli"]["condition"]),
+        "displays": sorted({"{width_px} x {height_px}, {gamut}".format(**row) for row in screens}),
+        "viewing_lights": [{key: light[key][-1] for key in ("cct_k", "lux", "rf")} for light in lights],
+    }
     page.write(path := output_path(setup, REPORT_FILE), output_path(setup, REPORT_PARTS_FOLDER))
     return path, fit
 
@@ -150,8 +159,8 @@ def _add_lights(page: _Page, run: Run, ledger: Ledger) -> None:
     page.facts |= {"study": run.study, "rig": run.rig, "tuning": run.attrs.get("tuning_id", run.attrs["run"])}
 
 
-def _add_sessions(page: _Page, sessions: list[Run], fit: Fit) -> None:
-    page.draw([("conduct", conduct.figure(sessions, fit.material.ratings))])
+def _add_sessions(page: _Page, sessions: list[Run], ratings: Ratings) -> None:
+    page.draw([("conduct", conduct.figure(sessions, ratings))])
     page.tables |= {
         "sessions": [*map(conduct.session_row, sessions)],
         "interventions": [*conduct.interventions(sessions)],
@@ -171,16 +180,7 @@ def _sweeps(setup: Setup) -> dict[str, str]:
     """The latest sweeps' plots, by run."""
     runs = [run for run in run_folders(setup.folder) if (run / SWEEP_PLOT_FILE).exists()]
     runs = [run for run in runs if (start := start_of(run)) and start.stamp.simulated == setup.rig.simulated]
-    return {run.name: _uri("png", (run / SWEEP_PLOT_FILE).read_bytes()) for run in runs[-_MOST_SWEEPS:]}
-
-
-def parts_beside(path: Path) -> Path:
-    """For a report of tables, which overwrites nothing."""
-    if path.suffix.casefold() not in (".html", ".htm"):
-        raise InputError(f"{path.name}: end the report's name with .html.")
-    for each in (path, parts := path.with_name(f"{path.stem}-parts")):
-        check_new(each)
-    return parts
+    return {run.name: embedded("png", (run / SWEEP_PLOT_FILE).read_bytes()) for run in runs[-_MOST_SWEEPS:]}
 
 
 def write_semantic_report(fit: SemanticFit, path: Path, *, pdf: bool = False) -> None:

@@ -1,19 +1,15 @@
 """A palette's report, and its parts."""
 
-import base64
 import io
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from itertools import combinations_with_replacement
 from pathlib import Path, PurePath
 from typing import Any
 
-import jinja2
 import numpy as np
 from PIL import Image
 
-from ..errors import InputError
-from ..files import check_new, replacing
+from ..files import replacing
 from ..formats.images import Bytes
 from ..formats.palette_files import as_row, write_rows
 from ..formats.panel_table import GRADES
@@ -21,45 +17,25 @@ from ..imaging.palettes import spaces
 from ..imaging.palettes.image import ImagePalette
 from ..imaging.palettes.result import JOINED_OVER, Palette
 from ..imaging.regions import paint
-from ..version import __version__
 from . import canvas
+from .document import embedded, parts_beside, rendered
 from .palette_figures import figures, ink_on
-
-
-def check_name(path: Path) -> None:
-    if path.suffix.casefold() not in (".html", ".htm"):
-        raise InputError(f"{path.name}: end the report's name with .html.")
-    check_new(path)
-    check_new(_parts(path))
 
 
 def write(palette: Palette, path: Path) -> None:
     with canvas.style():
         drawn = {name: canvas.rendered(figure, "svg", False) for name, figure in figures(palette)}
     files = {f"{name}.svg": svg for name, svg in drawn.items()}
-    pictures = {name: _embedded("svg+xml", svg) for name, svg in drawn.items()}
+    pictures = {name: embedded("svg+xml", svg) for name, svg in drawn.items()}
     if redesign := palette.redesign:
         files["redesign.png"] = _png(Image.fromarray(redesign.image))
-        pictures["redesign"] = _embedded("png", files["redesign.png"])
-        pictures["regions"] = _embedded(
-            "png", _png(Image.fromarray(paint(redesign.regions, redesign.regions.mask_rgb)))
-        )
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("labctl.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    templates.filters |= {"ink": ink_on, "hex": spaces.hex_code, "short": _short, "views": _views}
-    page = templates.get_template("palette.html").render(
-        palette=palette,
-        figures=pictures,
-        grades=GRADES,
-        joined_over=JOINED_OVER,
-        name=path.stem,
-        simulated=False,
-        parts=_parts(path).name,
-        version=__version__,
-        written=datetime.now(UTC),
-    )
-    (parts := _parts(path)).mkdir(parents=True)
+        pictures["redesign"] = embedded("png", files["redesign.png"])
+        pictures["regions"] = embedded("png", _png(Image.fromarray(paint(redesign.regions, redesign.regions.mask_rgb))))
+    parts = parts_beside(path)
+    facts: dict[str, Any] = {"palette": palette, "figures": pictures, "grades": GRADES, "joined_over": JOINED_OVER}
+    facts |= {"name": path.stem, "simulated": False, "parts": parts.name}
+    page = rendered("palette.html", facts, ink=ink_on, hex=spaces.hex_code, short=_short, views=_views)
+    parts.mkdir(parents=True)
     for name, content in files.items():
         (parts / name).write_bytes(content)
     for name in ("palette.csv", "palette.json", "palette.gpl"):
@@ -68,14 +44,6 @@ def write(palette: Palette, path: Path) -> None:
         write_rows(parts / f"{name}.csv", rows)
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
-
-
-def _parts(path: Path) -> Path:
-    return path.with_name(f"{path.stem}-parts")
-
-
-def _embedded(kind: str, content: bytes) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _png(image: Image.Image, **options: Any) -> bytes:
@@ -95,8 +63,8 @@ def _views(image: ImagePalette) -> dict[str, str]:
     colours: Bytes = np.vstack([image.rgb, (255, 255, 255)]).astype(np.uint8)
     labels.putpalette(colours.tobytes())
     return {
-        "photograph": _embedded("jpeg", image.preview.photograph_jpeg),
-        "labels": _embedded("png", _png(labels, transparency=len(image.rgb))),
+        "photograph": embedded("jpeg", image.preview.photograph_jpeg),
+        "labels": embedded("png", _png(labels, transparency=len(image.rgb))),
     }
 
 

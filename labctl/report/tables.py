@@ -12,6 +12,12 @@ from .ratings import Rated
 Rows = list[dict[str, Any]]
 
 
+def rows_of(table: Table) -> Rows:
+    columns = {name: column.tolist() for name, column in table.items() if name != "lab"}
+    columns |= dict(zip("Lab", table["lab"].T.tolist(), strict=True)) if "lab" in table else {}
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
 def last_tuned(run: Run, cabinet: str) -> Table:
     """A resumed session may hold the lights of more than one tuning."""
     table = run.tables[f"lights/{cabinet}"]

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Awaitable, Callable
+from importlib import import_module
 from pathlib import Path
 from time import monotonic
 from typing import Any, ClassVar, ParamSpec, TypeVar
@@ -20,6 +21,7 @@ from .. import summaries
 from ..client import Client
 from ..errors import LabError
 from ..overview import Overview, read_overview
+from ..records.runfolder import SEMANTIC_MODEL_FILE, output_path
 from ..replies import Json
 from .dialogs import Form, Question
 from .keys import RATING_KEYS, HeldKeys
@@ -70,7 +72,7 @@ class LabApp(App[None]):
         self._link, self._held = Link(client.study, lambda: self.post_message(News())), HeldKeys()
         self._leaves_with_job, self._observer_was_here = leaves_with_job, False
         self._followed = self._overview_key = self._ending = object()
-        self._main = self.get_default_screen()
+        self._main, self._pages = self.get_default_screen(), [*PANES]
         self.register_theme(DIM)
         self.theme, self.animation_level = DIM.name, "none"
 
@@ -206,6 +208,18 @@ class LabApp(App[None]):
         except (LabError, OSError) as error:
             self.overview, problem = self.overview if self.live.job else None, str(error)
         self._main.query_one(StudyPane).problem = problem
+        if self.overview and self.overview.setup.study.stimuli:
+            self.call_later(self._offer_suggestions, output_path(self.overview.setup, SEMANTIC_MODEL_FILE))
+
+    async def _offer_suggestions(self, model: Path) -> None:
+        """Its page comes with the first model, and never while an observer's keys could wait on its imports."""
+        if "suggest" not in self._pages and model.exists() and not self.live.job:
+            self._pages.append("suggest")
+            pane = (await asyncio.to_thread(import_module, ".suggest_pane", __package__)).SuggestPane(
+                model, id="suggest"
+            )
+            await self._main.query_one(ContentSwitcher).add_content(pane)
+            await self._main.query_one(Tabs).add_tab(Tab(pane.TITLE, id="to-suggest"))
 
     def _draw_frame(self) -> None:
         live, overview, prompt = self.live, self.overview, self.live.status.get("prompt")
@@ -250,7 +264,7 @@ class LabApp(App[None]):
         self.show(event.tabs.active.removeprefix("to-"))
 
     def action_turn(self, by: int) -> None:
-        self.show([*PANES][([*PANES].index(str(self.pane.id)) + by) % len(PANES)])
+        self.show(self._pages[(self._pages.index(str(self.pane.id)) + by) % len(self._pages)])
 
     async def on_event(self, event: events.Event) -> None:
         """The observer's keys and the operator's y work on every page, whatever has the focus."""

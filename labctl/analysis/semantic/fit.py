@@ -70,6 +70,8 @@ class SemanticFit(BaseModel):
     scales: dict[str, ScaleFit]
     networks: Comparison | None = None
     notes: list[str]
+    left_out: dict[str, str] = {}
+    """A study's runs whose ratings do not count, and why."""
     model: SemanticModel | None = Field(None, exclude=True, repr=False)
 
     def require_model(self) -> SemanticModel:

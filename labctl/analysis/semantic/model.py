@@ -22,8 +22,6 @@ from .process import Points, Posterior, Weights, with_constant
 from .scales import Scale
 from .stimuli import Library
 
-MODEL_FILE = "semantic-model.json"
-"""Among a study's reports."""
 _LIMIT_MB = 100
 _AT_ONCE = 1024
 """Samples a side, in one grid of covariances."""
