@@ -107,7 +107,7 @@ def _outlook_of_samples(outlook: Json) -> Iterator[str]:
         + "." * (outlook["shown_as"] != "sample")
     )
     if outside := outlook["out_of_gamut"]:
-        yield f"{len(outside)} of the samples are outside sRGB, and the pad shows them duller: {_first_of(outside)}."
+        yield f"Outside sRGB, and so shown duller on the pad ({len(outside)}): {_first_of(outside)}."
 
 
 def _first_of(names: list[str]) -> str:

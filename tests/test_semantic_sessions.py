@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from commands import json_of
 from helpers import assert_meets, do_jobs, edit, ledger_of, play, set_keys
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +16,7 @@ import labctl
 from labctl.errors import InputError
 from labctl.overview import outlook
 from labctl.records.stimulus_sets import current_stimuli
+from labctl.records.withdrawal import withdraw
 from labctl.study import drawing
 from labctl.study.folder import read_setup
 from labctl.study.schedule import schedule
@@ -201,3 +203,37 @@ def test_photographs_are_checked_before_a_session_and_may_not_change(folder):
         do_jobs(folder, "run", observer="B", simulate=True)
     set_keys(folder / "study.toml", shown_as="swatch")
     assert do_jobs(folder, "run", observer="B", simulate=True)["trials"] == 35
+
+
+def test_a_study_is_fitted_reported_and_asked_for_suggestions(folder):
+    colours = np.random.default_rng(1).uniform((20, -20, -20), (90, 20, 30), (20, 3))
+    add_samples(semantic_study(folder, count=30), {f"<g{n}>": tuple(lab) for n, lab in enumerate(colours)})
+    with pytest.raises(InputError, match="no simulated ratings"):
+        labctl.suggest(folder, "light")
+    for observer in "ABC":
+        do_jobs(folder, "run", observer=observer, simulate=True)
+    fit = labctl.fit_semantic(folder, networks=False)
+    by_pandas = (
+        labctl.load(folder).ratings.query("kind == 'trial' and scale == 'dark-light'").groupby("condition").rating
+    )
+    assert sorted(each.score for each in fit.scales["dark-light"].by_stimulus) == pytest.approx(
+        sorted(by_pandas.mean())
+    )
+    assert fit.model.lab[fit.model.names.index("jade")][1] > -60  # as the pad showed it
+
+    add_samples(folder, {"snow": (97, 0, 0), "chalk": (96, 0, 2)})
+    found = labctl.suggest(folder, {"light": 5}, count=1)
+    assert found.simulated
+    assert min(each.lab[0] for each in found.suggestions[0].colours) > 70
+    assert "snow" in labctl.read_semantic_model(folder).names
+    page = labctl.write_report(folder).read_text(encoding="utf-8")
+    assert "Outside sRGB: jade" in page
+    assert "<g1>" not in page
+
+    exported = json_of("-C", folder, "export", "--ratings", folder / "r.csv")
+    json_of("-C", folder, "samples", "export", folder / "s.csv", "--lab")
+    again = labctl.fit_semantic(folder / "s.csv", folder / "r.csv", networks=False)
+    assert (again.simulated, again.ratings) == (True, exported["ratings"]["rows"])
+    assert again.scales["cold-warm"].reliability.alpha == pytest.approx(fit.scales["cold-warm"].reliability.alpha)
+    withdraw(folder, "A")
+    assert not [*(folder / "reports").iterdir()]

@@ -14,11 +14,8 @@ from test_semantic_models import NAMES, SCALES, fitted, glazes, means_table, sam
 
 import labctl
 from labctl.analysis.semantic import search
-from labctl.analysis.semantic.model import MODEL_FILE
 from labctl.errors import InputError
 from labctl.imaging.vessel import vessel
-from labctl.records.runfolder import output_path
-from labctl.study.folder import create, read_setup
 from labctl.tui import suggest_pane
 from labctl.tui.suggest_app import SuggestApp
 from labctl_simulators.impressions import true_scores
@@ -131,14 +128,6 @@ def test_a_nudge_goes_to_the_nearest_sample_that_way():
     lab = np.array([[50.0, 0, 0], [49, 1, 0], [56, 2, 0], [55, 0, 20], [80, 0, 0]])
     assert [search.nudged(lab, 0, 0, 1), search.nudged(lab, 0, 0, 1, taken=2), search.nudged(lab, 0, 2, 1)] == [2, 3, 3]
     assert search.nudged(lab, 4, 0, 1) is None
-
-
-def test_a_studys_folder_stands_for_its_model(tmp_path):
-    create(study := tmp_path / "study", "fidelity")
-    with pytest.raises(InputError, match="no semantic model yet"):
-        labctl.suggest(study, WISH)
-    fitted().model.save(output_path(read_setup(study), MODEL_FILE))
-    assert names_of(labctl.suggest(study, WISH)) == names_of(labctl.suggest(fitted().model, WISH))
 
 
 def test_the_vessels_lit_side_has_each_glazes_colour():

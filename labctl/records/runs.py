@@ -79,4 +79,6 @@ def _read(source: Path | IO[bytes]) -> Run:
 
 
 def _values(column: Any) -> NDArray[Any]:
-    return np.asarray(column.asstr()[()].astype(str) if column.dtype.kind == "O" else column[()])
+    values = np.asarray(column[()])
+    # HDF5's strings hold no NUL, and one call decodes them several times faster than asstr does.
+    return np.array(b"\0".join(values.tolist()).decode().split("\0")) if values.dtype.kind == "O" else values

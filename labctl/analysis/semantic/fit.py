@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
+from threadpoolctl import threadpool_limits
 
 from ...errors import InputError
 from ...formats.semantic_table import TWO_COLUMNS
@@ -123,9 +124,10 @@ def fit_semantic(
     if roles and not features.paired:
         raise InputError("Roles are for pairs, and only single colours are rated. Leave them out.")
     steps, found = len(scales) + networks * comparison.STEPS, []
-    for scale, means in zip(scales, rated, strict=True):
-        found.append(_fit_scale(scale, means, features, lab, library))
-        progress(len(found), steps)
+    with threadpool_limits(1):  # threads only slow down matrices this small
+        for scale, means in zip(scales, rated, strict=True):
+            found.append(_fit_scale(scale, means, features, lab, library))
+            progress(len(found), steps)
     model = SemanticModel(
         simulated=simulated or any(each.simulated for each in ratings.values()),
         names=[*names],
@@ -151,7 +153,9 @@ def fit_semantic(
     )
     if model.paired and (alone := np.sum(stimuli[:, 0] == stimuli[:, 1])):
         fit.notes.append(f"{alone} of the stimuli are one colour, and each counts as a pair of that colour twice.")
-    if networks and fit.model and (compared := compare(model, lambda done, _: progress(len(scales) + done, steps))):
+    with threadpool_limits(1):
+        compared = networks and fit.model and compare(model, lambda done, _: progress(len(scales) + done, steps))
+    if compared:
         fit.model, fit.networks = model.model_copy(update={"networks": compared[0]}), compared[1]
     return fit
 

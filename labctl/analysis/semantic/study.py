@@ -73,5 +73,5 @@ def _colours(setup: Setup, run: Run) -> tuple[dict[str, Floats], list[str]]:
     for name, srgb in zip(*(shown[key][shown["out_of_gamut"]].tolist() for key in ("name", "srgb")), strict=True):
         rated[name] = srgb_to_lab(np.frombuffer(bytes.fromhex(srgb[1:]), np.uint8) / 255)
     if count := shown["out_of_gamut"].sum():
-        notes.append(f"{count} of the samples are outside sRGB. Each counts as the nearer colour that its swatch had.")
+        notes.append(f"Samples outside sRGB: {count}. Each counts as the duller colour that its swatch had.")
     return library | rated, notes
