@@ -21,6 +21,7 @@ NAMES = (
     "planning",
     "palettes",
     "demo",
+    "everything",
     "soak",
 )
 
