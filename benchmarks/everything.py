@@ -63,7 +63,7 @@ palette images/0.jpg
 palette images --report palette.html
 palette --panel panel.csv
 s = labctl.read_spectra('lamps.csv'); labctl.metrics(s.wavelength_nm, s.values)
-s = labctl.read_spectra('lamps.csv'); labctl.exhibit_fidelity(s.wavelength_nm, s.values, labctl.read_exhibit('samples.csv'))
+s = labctl.read_spectra('lamps.csv'); labctl.exhibit_fidelity(s.wavelength_nm, s.values, 'samples.csv')
 labctl.read_ratings('ratings.csv')
 labctl.read_samples('samples.csv')
 labctl.load('lights').ratings

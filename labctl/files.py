@@ -1,6 +1,7 @@
 """Reading users' files within a size limit, and replacing ours in one step."""
 
 import os
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -31,7 +32,7 @@ def check_new(path: Path) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft to write. Readers see the old file or the whole new one, even after a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    draft = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.tmp")
     try:
         yield draft
         with draft.open("rb+") as file:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import labctl
 from labctl.errors import InputError
 from labctl.light import tm30
+from labctl.light.keeping import kept
 from labctl.light.targets import Target, Tolerance
 from labctl.spectrum import GRID_NM, on_grid
 
@@ -225,3 +226,20 @@ def test_a_narrow_line_keeps_its_power(centre_nm, step_nm):
 def test_a_bad_spectrum_is_refused(wavelengths_nm, values, cause):
     with pytest.raises(InputError, match=cause):
         labctl.metrics(wavelengths_nm, values)
+
+
+def test_a_damaged_cache_of_tables_is_made_anew(tmp_path, monkeypatch):
+    monkeypatch.setattr("labctl.light.keeping.user_cache_path", lambda *_, **__: tmp_path)
+    made = []
+
+    @kept
+    def squares(count):
+        made.append(count)
+        return np.arange(count) ** 2.0
+
+    assert [squares(count).sum() for count in (1000, 1000, 3)] == [332833500, 332833500, 5]
+    largest = max(tmp_path.iterdir(), key=lambda file: file.stat().st_size)
+    content = bytearray(largest.read_bytes())
+    content[4000] ^= 1
+    largest.write_bytes(content)
+    assert (squares(1000).sum(), made) == (332833500, [1000, 3, 1000])

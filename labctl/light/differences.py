@@ -59,7 +59,11 @@ def srgb_to_lab(rgb: ArrayLike) -> Floats:
     """From 0..1, to CIELAB under D65."""
     encoded = np.asarray(rgb, dtype=float)
     linear = np.where(encoded > 0.04045, ((encoded + 0.055) / 1.055) ** 2.4, encoded / 12.92)
-    relative = linear @ np.linalg.inv(_RELATIVE_XYZ_TO_RGB).T
+    return xyz_to_lab(linear @ np.linalg.inv(_RELATIVE_XYZ_TO_RGB).T)
+
+
+def xyz_to_lab(relative: Floats) -> Floats:
+    """From X, Y and Z, each over the white's."""
     x, y, z = np.moveaxis(np.where(relative > (6 / 29) ** 3, np.cbrt(relative), relative * 841 / 108 + 4 / 29), -1, 0)
     return np.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], axis=-1)
 

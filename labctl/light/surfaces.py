@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..spectrum import GRID_NM, Floats, reflectance_on
-from . import tables, white
+from . import tables
+from .differences import lab_to_hex, xyz_to_lab
 
 _SAMPLES = [4, 14, 20, 30, 41, 51, 59, 68, 76, 80, 89, 95]
 """Of TM-30's, once around the hues."""
@@ -22,12 +23,8 @@ def swatches(spectrum: ArrayLike) -> list[str]:
 
 def srgb(reflectances: Floats, light: Floats) -> list[str]:
     """As #rrggbb, clipped to the gamut."""
-    import colour
-
-    functions = tables.matching_functions(2)
-    xyz = (reflectances * light) @ functions / (light @ functions[:, 1])
-    rgb = np.clip(colour.XYZ_to_sRGB(xyz, white.xy(light)), 0, 1)
-    return [f"#{bytes(row).hex()}" for row in np.round(255 * rgb).astype(np.uint8)]
+    weights, screen = weights_under(light, 2), weights_under(tables.illuminant("D65"), 2)
+    return lab_to_hex(_adapted_lab(reflectances @ weights, weights, screen))
 
 
 def tristimulus(
@@ -46,9 +43,13 @@ def weights_under(light: Floats, observer_deg: tables.ObserverDeg) -> Floats:
 
 
 def _lab(xyz: Floats, weights: Floats) -> Floats:
-    import colour
+    return xyz_to_lab(xyz / weights.sum(axis=0))
 
-    return np.asarray(colour.XYZ_to_Lab(xyz, colour.XYZ_to_xy(weights.sum(axis=0))))
+
+def _adapted_lab(xyz: Floats, weights: Floats, others: Floats) -> Floats:
+    cones = tables.cone_matrices()[0]
+    gains = (cones @ others.sum(axis=0)) / (cones @ weights.sum(axis=0))
+    return _lab((gains * (xyz @ cones.T)) @ np.linalg.inv(cones).T, others)
 
 
 class Curve(Protocol):
@@ -83,9 +84,7 @@ class Surfaces:
         xyz = self.on_grid @ weights
         if adapted_to is None:
             return _lab(xyz, weights)
-        cones, others = tables.cone_matrices()[0], weights_under(adapted_to, observer_deg)
-        gains = (cones @ others.sum(axis=0)) / (cones @ weights.sum(axis=0))
-        return _lab((gains * (xyz @ cones.T)) @ np.linalg.inv(cones).T, others)
+        return _adapted_lab(xyz, weights, weights_under(adapted_to, observer_deg))
 
     def unmeasured_share(self, light: Floats, observer_deg: tables.ObserverDeg) -> Floats:
         """Of the light's X + Y + Z, at wavelengths where a sample's values were filled in from their neighbours."""

@@ -1,12 +1,14 @@
-"""The standards' tables on our grid, from colour-science, which takes a second to import and so waits."""
+"""The standards' tables on our grid, from colour-science, which is imported only to fill the cache."""
 
 import re
 from functools import cache
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..spectrum import GRID_NM, Floats, on_grid
+from .keeping import kept
 
 ObserverDeg = Literal[2, 10]
 LUMENS_PER_WATT = 683.0
@@ -14,6 +16,7 @@ _OBSERVERS = {2: "CIE 1931 2 Degree Standard Observer", 10: "CIE 1964 10 Degree 
 
 
 @cache
+@kept
 def matching_functions(observer_deg: ObserverDeg) -> Floats:
     """Wavelength by X, Y, Z."""
     import colour
@@ -21,6 +24,7 @@ def matching_functions(observer_deg: ObserverDeg) -> Floats:
     return np.array(colour.MSDS_CMFS[_OBSERVERS[observer_deg]][GRID_NM])
 
 
+@kept
 def planckian_uv(cct_k: Floats, observer_deg: ObserverDeg) -> Floats:
     import colour
 
@@ -29,6 +33,7 @@ def planckian_uv(cct_k: Floats, observer_deg: ObserverDeg) -> Floats:
 
 
 @cache
+@kept
 def evaluation_samples() -> Floats:
     """TM-30's 99 reflectances, one a row."""
     import colour
@@ -37,6 +42,7 @@ def evaluation_samples() -> Floats:
 
 
 @cache
+@kept
 def daylight_components() -> Floats:
     """S0, S1 and S2 of the CIE daylight series."""
     import colour
@@ -47,6 +53,7 @@ def daylight_components() -> Floats:
 
 
 @cache
+@kept
 def cri_samples() -> Floats:
     """The first nine reflectances of CIE 13.3, one a row."""
     import colour
@@ -58,13 +65,20 @@ def cri_samples() -> Floats:
 
 def illuminant_named(words: str) -> str | None:
     """As colour-science spells it: f2 is FL2."""
-    import colour
-
-    names = {name.casefold(): name for name in colour.SDS_ILLUMINANTS if not name.startswith("ISO")}
+    names: dict[str, str] = {name.casefold(): name for name in _illuminant_names().tolist()}
     return names.get(re.sub(r"^f(?=\d)", "fl", words.casefold()))
 
 
 @cache
+@kept
+def _illuminant_names() -> NDArray[np.str_]:
+    import colour
+
+    return np.array([name for name in colour.SDS_ILLUMINANTS if not name.startswith("ISO")])
+
+
+@cache
+@kept
 def illuminant(name: str) -> Floats:
     """One of the CIE's, in relative units."""
     import colour
@@ -73,9 +87,10 @@ def illuminant(name: str) -> Floats:
 
 
 @cache
-def cone_matrices() -> tuple[Floats, Floats]:
+@kept
+def cone_matrices() -> Floats:
     """CIECAM02's XYZ to sharpened cones, and sharpened to Hunt-Pointer-Estevez cones."""
     import colour
 
     sharpen = np.array(colour.adaptation.CAT_CAT02)
-    return sharpen, colour.appearance.hunt.MATRIX_XYZ_TO_HPE @ np.linalg.inv(sharpen)
+    return np.array([sharpen, colour.appearance.hunt.MATRIX_XYZ_TO_HPE @ np.linalg.inv(sharpen)])
