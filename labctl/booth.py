@@ -92,7 +92,7 @@ class Booth:
     async def answer(self, trial: int, rating: float, source: str = "client") -> None:
         """Return once the answer is on disk, also to a client that retries. One that does not belong is refused."""
         window = self._window
-        if reason := self._refusal(trial, rating):
+        if reason := self._refusal(trial, rating, source):
             await self.reject(trial, f"{rating:g}", reason, source)
             raise InputError(f"Not counted: {reason}.")
         if window and trial not in self.ratings:
@@ -107,7 +107,7 @@ class Booth:
         cue = self._window and self._window.cue
         return bool(cue and cue.trial == trial and cue.actual_s != opened_s)
 
-    def _refusal(self, trial: int, rating: float) -> str:
+    def _refusal(self, trial: int, rating: float, source: str) -> str:
         window = self._window if self._window and self._window.cue.trial == trial else None
         if self._observer:
             return "a simulated observer is answering this session"
@@ -115,6 +115,8 @@ class Booth:
             return ""
         if window is None or self._clock.now_s() > window.closes_s:
             return f"trial {trial} is not open for rating" if trial else "no trial is open for rating"
+        if self.easel.is_unseen and not source.startswith("pad"):  # a pad asks only while it shows the stimulus
+            return "no pad is showing the stimulus"
         return f"trial {trial} is answered already" if window.storing else window.scale.refusal(rating)
 
     async def reject(self, trial: int, entry: str, reason: str, source: str) -> None:

@@ -136,7 +136,11 @@ def _kind(source: Source) -> str:
 
 def _spectra(source: Source, what: str, path: Path) -> Output:
     if not (batches := source.spectra() if what == "spectra" else source.reflectances()):
-        step = "Tune its lights, or name a sweep's run" if what == "spectra" else "Run `labctl samples measure NAME`"
+        step = (
+            "Tune its lights, or name a sweep's run"
+            if what == "spectra"
+            else "For the library's, use `labctl samples export`"
+        )
         raise InputError(f"{source.name} has no {_kind(source)}{what} to export. {step}, or name files to convert.")
     if len({each.simulated for each in batches}) > 1:
         raise InputError("Some of those files are simulated and some are real. Export each kind by itself.")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .analysis.ratings import Ratings, label_key, places_of
+from .analysis.ratings import Ratings, places_of
 from .analysis.semantic.scales import Scale, find_scale
 from .analysis.semantic.stimuli import Library
 from .errors import InputError
@@ -16,6 +16,7 @@ from .formats.samples_table import Samples, read_samples
 from .formats.semantic_table import TWO_COLUMNS, SemanticTable, name_and_ends, read_semantic_table
 from .formats.tables import NoTableError, heading
 from .light.differences import delta_e76
+from .settings import label_key
 from .sources import as_file
 from .spectrum import Floats
 
@@ -66,7 +67,7 @@ def material_of(
     scales = [scales[place] for place in dict.fromkeys(find_scale(scales, each)[0] for each in wanted)] or scales
     notes = [f"Observer {name} is excluded." for name in exclude]
     if table.roles and not roles:
-        notes.append("The columns {} and {} are taken as roles, so a pair's order counts.".format(*table.roles))
+        notes.append("The table gives the roles {} and {}, so a pair's order counts.".format(*table.roles))
     if not ends and any(scale.bounded and scale.name in by_label for scale in scales):
         notes.append("The paper's scales are taken to run from 1 to 5. --ends says otherwise.")
     if not all(scale.bounded for scale in scales):

@@ -173,7 +173,7 @@ def _as_in_paper(search: Search, wish: Wish, difference: str) -> list[Suggestion
     if len(wish.targets) < len(model.scales) or wish.fixed is not None:
         raise InputError("The paper's networks need a score on every scale, and can fix no sample.")
     colours = model.networks.colours(np.array([[wish.targets[place] for place in range(len(model.scales))]]))
-    return search.describe(snapped(model.lab, colours, known[difference.casefold()]), wish)
+    return search.describe(snapped(model.offered_lab, colours, known[difference.casefold()]), wish)
 
 
 def answered(

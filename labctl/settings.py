@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
+from unicodedata import normalize
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
@@ -49,6 +50,11 @@ class Settings(BaseModel):
 
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+def label_key(label: str) -> str:
+    """Names that differ only in letter case, width or the spaces around them are one name."""
+    return normalize("NFKC", label).strip().casefold()
 
 
 def name_unknown(kind: str, name: object, known: Iterable[str]) -> str:

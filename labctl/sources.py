@@ -12,12 +12,13 @@ import numpy as np
 
 from .address import study_folder
 from .analysis.pool import ratings_by_scale, sessions_to_analyse
-from .analysis.ratings import Ratings, label_key, places_of
+from .analysis.ratings import Ratings, places_of
 from .errors import InputError
 from .formats.ratings_table import RatingTable, read_ratings
 from .formats.reader import read_batches
 from .formats.spectra import Spectra
 from .formats.tables import naming
+from .settings import label_key
 from .spectrum import Floats, as_arrays, on_grid
 from .study.folder import read_setup
 

@@ -19,6 +19,7 @@ from .settings import read_toml
 from .spectrum import GRID_NM
 from .study.config import study_model
 from .study.folder import STUDY_FILE, read_rig
+from .study.stimuli import JOINER
 
 Row = dict[str, Any]
 _MEASURED = {"cct_k": "cct_k", "duv": "duv", "lux": "lux", "rf": "rf", "rg": "standard_rg", "red_shift": "red_shift"}
@@ -32,7 +33,20 @@ TRIAL_COLUMNS = [
     *("test_measurement_id", "reference_measurement_id", "simulated", "left_out"),
 ]
 SAMPLE_TRIAL_COLUMNS = [
-    *("run", "observer", "visit", "trial", "block", "showing", "kind", "condition", "first", "second", "scale"),
+    *(
+        "run",
+        "observer",
+        "visit",
+        "trial",
+        "block",
+        "showing",
+        "kind",
+        "condition",
+        "first",
+        "second",
+        "roles",
+        "scale",
+    ),
     *("rating", "response_s", "swapped", "source", "scale_low", "scale_high", "simulated", "left_out"),
 ]
 _SPECTRAL = ("irradiance", "radiance", "reflectance")
@@ -127,7 +141,8 @@ def _with_lights(run: Run, trials: list[Row]) -> Iterator[Row]:
 def _with_samples(run: Run, trials: list[Row]) -> Iterator[Row]:
     ends = {name: {"scale_low": scale.low, "scale_high": scale.high} for name, scale in scales_of(run).items()}
     stimuli = {row["condition"]: row for row in _rows(run.tables["stimuli"], ["condition", "first", "second"])}
-    return (trial | stimuli[trial["condition"]] | ends[trial["scale"]] for trial in trials)
+    roles = {"roles": JOINER.join(run.study["stimuli"]["roles"] or [])}
+    return (trial | stimuli[trial["condition"]] | ends[trial["scale"]] | roles for trial in trials)
 
 
 def _samples(run: Run) -> Iterator[Spectra]:

@@ -177,7 +177,16 @@ def test_the_pad_shows_a_pair_on_grey_and_the_run_records_its_display(folder, pa
         for trial, word in enumerate(["cold", "hard", "dark", "artificial", "quiet"], 1):
             expect(page.locator("#low")).to_have_text(word)
             if trial == 3:
+                if shown_as == "photograph":
+                    page.route("**/photograph*", lambda route: route.abort())
+                    page.reload()
+                    page.wait_for_timeout(3200)
+                    expect(page.locator("#form")).to_be_hidden()
+                    with pytest.raises(InputError, match="no pad is showing"):
+                        client.answer(3, 1)
+                    page.unroute("**/photograph*")
                 page.reload()
+                expect(page.locator("#form")).to_be_visible()
                 expect(page.locator("#stimulus > *")).to_have_count(2)
                 screen = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
                 assert "jade" not in page.evaluate("JSON.stringify(sight)")

@@ -15,6 +15,10 @@ from semantic_studies import LAB, add_samples, own_booth, semantic_study, set_in
 import labctl
 from labctl.errors import InputError
 from labctl.overview import outlook
+from labctl.records.amendments import amend
+from labctl.records.events import Scheduled
+from labctl.records.journal import Journal
+from labctl.records.playlist import Playlist
 from labctl.records.stimulus_sets import current_stimuli
 from labctl.records.withdrawal import withdraw
 from labctl.study import drawing
@@ -162,13 +166,55 @@ def test_a_missed_scale_and_a_whole_showing_that_is_repeated_come_again(folder):
             if trial != 9:
                 await lab.answer(trial, 2 if trial <= 5 else 4)
             if trial == 7:
+                with pytest.raises(InputError, match="still in view"):
+                    await lab.amend(6, "", "", repeat=True, whole=True)
                 await lab.amend(2, "the wrong tile", "", repeat=True, whole=True)
 
     assert play(folder, attend)["result"]["missed"] == 0
-    assert (asked[:10], sorted(asked[10:15]), asked[15:]) == ([*range(1, 11)], [11, 12, 13, 14, 15], [16])
+    assert asked == [*range(1, 17)]
     ratings = labctl.load(folder).ratings
     assert set(ratings.rating) == {4}
     assert ratings.groupby(["condition", "scale"]).size().tolist() == [1] * 10
+    assert ratings.showing.tolist() == [2] * 4 + [3] * 5 + [4]
+    assert ratings.scale.tolist()[4:9] == labctl.load(folder).trials.scale.tolist()[:5]
+
+
+def test_a_missing_sample_is_skipped_also_through_a_resume_and_nothing_is_repeated_after_the_end(folder):
+    own_booth(folder, count=3, repeats=0, practice_trials=0)
+    prompts, asked = [], []
+
+    async def attend(lab, event):
+        if event["type"] == "prompt" and event["text"].startswith("Put in"):
+            prompts.append(event["text"])
+            if len(prompts) in (2, 3):
+                await (lab.desk.confirm(event["id"], "skip") if len(prompts) == 2 else lab.stop())
+                return True
+        if event.get("phase") == "rate":
+            asked.append(event["trial"])
+            await lab.answer(event["trial"], 3)
+        return False
+
+    play(folder, attend)
+    assert play(folder, attend, options={"resume": True})["result"]["missed"] == 5
+    assert asked == [1, 2, 3, 4, 5, 11, 12, 13, 14, 15]
+    with Journal(next(folder.glob("runs/*/journal.sqlite"))) as journal:
+        playlist = Playlist.from_journal(journal.first(Scheduled), journal)
+    with pytest.raises(InputError, match="cannot come again"):
+        amend(playlist, 15, "", repeat=True)
+
+
+def test_exported_ratings_keep_their_roles_and_the_ends_of_their_scales(folder):
+    set_in(semantic_study(folder, repeats=0), "stimuli", 'roles = ["glaze", "rim"]')
+    edit(folder / "study.toml", 'high_label = "light"', 'high_label = "light"\nlow = -3\nhigh = 3')
+    do_jobs(folder, "run", observer="A", simulate=True)
+    do_jobs(folder, "run", observer="A", simulate=True, options={"new_visit": True})
+    json_of("-C", folder, "samples", "export", folder / "s.csv", "--lab")
+    ours, again = (
+        labctl.fit_semantic(*each, networks=False)
+        for each in ([folder], [folder / "s.csv", labctl.load(folder).ratings])
+    )
+    assert (again.roles, again.stimuli, again.scales["dark-light"].low) == (("glaze", "rim"), 12, -3)
+    assert again.scales["cold-warm"].rmse_constant == pytest.approx(ours.scales["cold-warm"].rmse_constant)
 
 
 def test_no_rating_is_asked_for_until_a_pad_has_drawn_the_stimulus(folder, monkeypatch):
@@ -219,9 +265,12 @@ def test_a_study_is_fitted_reported_and_asked_for_suggestions(folder):
     assert sorted(each.score for each in fit.scales["dark-light"].by_stimulus) == pytest.approx(
         sorted(by_pandas.mean())
     )
-    assert fit.model.lab[fit.model.names.index("jade")][1] > -60  # as the pad showed it
+    assert fit.model.lab[fit.model.names.index("jade (as shown)")][1] > -60
 
-    add_samples(folder, {"snow": (97, 0, 0), "chalk": (96, 0, 2)})
+    add_samples(folder, {"snow": (97, 0, 0), "chalk": (96, 0, 2), "TAN": (10, 0, 0)})
+    for name, lab in {"jade": LAB["jade"], "tan": (10, 0, 0)}.items():
+        assert tuple(labctl.suggest(folder, "warm", fix=name).suggestions[0].colours[0].lab) == lab
+    assert "as shown" not in str(labctl.suggest(folder, "warm", count=100, apart=0))
     found = labctl.suggest(folder, {"light": 5}, count=1)
     assert found.simulated
     assert min(each.lab[0] for each in found.suggestions[0].colours) > 70

@@ -3,13 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
-from ..settings import name_unknown
+from ..settings import label_key, name_unknown
 from ..spectrum import Floats, Ints
 
 MOST_CELLS = 20_000_000
@@ -89,10 +88,6 @@ def means(group: Ints, values: Floats, groups: int) -> Floats:
     """NaN for a group with no values."""
     counts = np.bincount(group, minlength=groups)
     return np.asarray(np.bincount(group, values, groups) / np.where(counts, counts, np.nan))
-
-
-def label_key(label: str) -> str:
-    return normalize("NFKC", label).strip().casefold()
 
 
 def places_of(wanted: Sequence[str], names: Sequence[str], kind: str) -> list[int]:

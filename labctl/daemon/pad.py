@@ -123,8 +123,9 @@ class Pad:
             return HTMLResponse(html, headers=_PAGE_HEADERS)
 
         @api.get("/sight", dependencies=paired)
-        async def sight(seen: int = -1) -> Json:
+        async def sight(seen: int = -1, shows: str = "") -> Json:
             self._heard_at_s = perf_counter()
+            booth.easel.note_in_view(shows)
             return await booth.sight(seen, _HEARTBEAT_S) | {"simulated": simulated}
 
         @api.post("/answer", dependencies=paired)

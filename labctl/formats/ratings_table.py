@@ -108,7 +108,7 @@ def ratings_in(table: Table, keys: dict[str, str], texts: dict[str, list[str]], 
         skipped_lines=skipped,
         read_as=table.read_as,
         is_repeat=[kinds[row] == "repeat" for row in rows]
-        if {kinds[row] for row in rows} == {"trial", "repeat"}
+        if {kinds[row] for row in rows} in ({"trial"}, {"trial", "repeat"})
         else None,
     )
 
@@ -125,7 +125,11 @@ def _check_long(table: Table, keys: dict[str, str], labels: dict[str, list[str]]
     if (count := len(set(cells))) > 0.75 * len(cells) or (keys["exhibit"] and "kind" in table.header):
         return
     for column, key in enumerate(table.header):
-        if key and key not in keys.values() and key.partition("_")[0] not in (*_OCCASIONS, "kind"):
+        if (
+            key
+            and key not in keys.values()
+            and key.partition("_")[0] not in (*_OCCASIONS, "kind", "showing", "swapped")
+        ):
             texts = table.column(column)
             levels = [texts[row] for row in rows]
             if (

@@ -94,6 +94,11 @@ def read_semantic_table(
         return SemanticTable(read_ratings(file, separator=separator, decimal_mark=decimal_mark, sheet=sheet))
     keys = {role: first_of(KEYS[role], table.header) for role in ("observer", "exhibit", "scale")}
     texts = {role: table.texts(key) for role, key in keys.items()}
+    if {"scale_low", "scale_high"} <= {*table.header}:  # as `labctl export` writes them, like the roles below
+        ranges = table.numbers([table.header.index(key) for key in ("scale_low", "scale_high")]).tolist()
+        texts["scale"] = [
+            f"{name} ({low:g} to {high:g})" for name, (low, high) in zip(texts["scale"], ranges, strict=True)
+        ]
     keys |= dict(zip(("first", "second") if names[1:] else ("condition",), names, strict=False))
     taken = {*(c for c, key in enumerate(table.header) if key and key in keys.values()), *np.ravel(labs).tolist()}
     if is_named := bool(names) and len(names) >= len(labs):
@@ -110,9 +115,9 @@ def read_semantic_table(
     by_column, rating = _rating_columns(table, keys, taken, scales)
     cells: Cells = ((row, column, labels) for row in rows for column, labels in by_column.items())
     found = ratings_in(table, keys | {"rating": rating}, texts, cells)
-    has_roles = len(names) == 2 and (names[0], names[1]) in _ROLES
+    headed = names if len(names) == 2 and (names[0], names[1]) in _ROLES else table.texts("roles")[0].split(" + ")
     ends = name_and_ends(table.titles[min(by_column)])[1] if rating else None
-    return SemanticTable(found, colours, is_named, (names[0], names[1]) if has_roles else None, ends)
+    return SemanticTable(found, colours, is_named, (headed[0], headed[1]) if len(headed) == 2 else None, ends)
 
 
 def _lab_columns(titles: list[str]) -> list[list[int]]:

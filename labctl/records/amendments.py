@@ -12,33 +12,30 @@ from .runfolder import JOURNAL_FILE
 def amend(playlist: Playlist, trial: int, reason: str, *, repeat: bool, whole: bool = False) -> list[Event]:
     """Void a trial's answer, and perhaps show the trial again. Returns the events to store.
 
-    With `whole`, so too every other answer that stands from the same showing of samples.
+    With `whole`, it is every answer that stands from that trial's showing of samples.
     """
-    events, step = _amend_one(playlist, trial, reason, repeat), playlist.begun(trial)
-    if whole and step and step.showing:
-        standing = playlist.ratings.keys() - playlist.voided
-        for other in [each.trial for each in playlist.steps if each.showing == step.showing and each.trial in standing]:
-            events += _amend_one(playlist, other, reason, repeat)
-    return events
-
-
-def _amend_one(playlist: Playlist, trial: int, reason: str, repeat: bool) -> list[Event]:
-    if not any(trial and each.trial == trial for each in playlist.steps):
+    if (step := next((each for each in playlist.steps if trial and each.trial == trial), None)) is None:
         raise InputError(f"This session has no trial {trial}.")
-    step, current = playlist.begun(trial), None if playlist.is_over else playlist.step
-    if step is None or (step is current and trial not in playlist.ratings):
+    standing, current = playlist.ratings.keys() - playlist.voided, None if playlist.is_over else playlist.step
+    steps = [step]
+    if whole and step.showing:
+        if current and current.showing == step.showing and not playlist.is_held:
+            raise InputError("Those samples are still in view. Pause the session, and then try again.")
+        if not (steps := [each for each in playlist.steps if each.showing == step.showing and each.trial in standing]):
+            raise InputError(f"Trial {trial}'s showing has no answer to void.")
+    elif not playlist.begun(trial) or (step is current and trial not in playlist.ratings):
         raise InputError(f"Trial {trial} is not over yet. Name one that is.")
+    if repeat and playlist.is_over and not playlist.is_held:
+        raise InputError(f"The session has no more trials, so trial {trial} cannot come again. Void it.")
     if repeat and step.exhibit != playlist.exhibit_in_view:
         raise InputError(f"Trial {trial} showed {step.exhibit!r}, which is no longer in the cabinets. Void it.")
-    if repeat and playlist.is_requeued(step):
+    if repeat and playlist.is_requeued(steps[0]):
         raise InputError(f"Trial {trial} has been queued again already.")
-    events: list[Event] = []
-    if trial in playlist.ratings.keys() - playlist.voided:
-        playlist.voided.add(trial)
-        events.append(Voided(trial=trial, reason=reason))
-    elif not repeat:
+    voided = [each.trial for each in steps if each.trial in standing]
+    if not (voided or repeat):
         raise InputError(f"Trial {trial} has no answer to void.")
-    return [*events, playlist.requeue(step, at_once=True)] if repeat else events
+    playlist.voided.update(voided)
+    return [*(Voided(trial=each, reason=reason) for each in voided), *(playlist.repeat(steps) if repeat else [])]
 
 
 def note_afterwards(run: Path, text: str) -> None:
@@ -51,8 +48,6 @@ def void_afterwards(run: Path, trial: int, reason: str, whole: bool = False) -> 
     with Journal(run / JOURNAL_FILE) as journal:
         if (scheduled := journal.first(Scheduled)) is None:
             raise InputError(f"runs/{run.name} has no trials.")
-        events, time_s = (
-            amend(Playlist.from_journal(scheduled, journal), trial, reason, repeat=False, whole=whole),
-            journal.last_time_s(),
-        )
+        with (playlist := Playlist.from_journal(scheduled, journal)).held():
+            events, time_s = amend(playlist, trial, reason, repeat=False, whole=whole), journal.last_time_s()
         journal.append(as_rows((time_s, event) for event in events))

@@ -1,5 +1,6 @@
 """Where a session stands: its steps in the order of play, and which comes next. It is rebuilt from the journal."""
 
+import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -36,8 +37,13 @@ class Playlist:
         playlist.voided = {voided.trial for voided in journal.all(Voided)}
         if begun := [phase.step for phase in journal.all(Phase) if phase.step >= 0]:
             closed = {*playlist.ratings, *(missed.trial for missed in journal.all(Missed))}
-            playlist.position = playlist.order.index(begun[-1]) + (playlist.steps[begun[-1]].trial in closed)
-            unplayed = set(playlist.order[: playlist.position]) - set(begun)  # a repeat, put in during a pause
+            playlist.position = playlist.order.index(begun[-1])
+            while not playlist.is_over and playlist.step.trial in closed:  # several, if a showing was skipped
+                playlist.position += 1
+            passed = {
+                index for index in playlist.order[: playlist.position] if playlist.steps[index].trial not in closed
+            }
+            unplayed = passed - set(begun)  # a repeat, put in during a pause
             playlist.position = min(map(playlist.order.index, unplayed), default=playlist.position)
         return playlist
 
@@ -73,22 +79,38 @@ class Playlist:
         self.order.insert(requeued.position, len(self.steps))
         self.steps.append(requeued.step)
 
-    def requeue(self, step: Step, *, at_once: bool) -> Requeued:
-        """The step again under a new trial number: next, or after the last trial of its exhibit."""
-        last = max(place for place, index in enumerate(self.order) if self.steps[index].exhibit == step.exhibit)
-        again = step.model_copy(update={"trial": max(each.trial for each in self.steps) + 1, "again_of": step.trial})
-        after = self.position - self.is_held if at_once else last
-        while (
-            step.showing
-            and 0 <= after < last
-            and self._showing_at(after) == self._showing_at(after + 1) != step.showing
-        ):
-            after += 1  # the samples in view are seen through first
-        self.add(requeued := Requeued(step=again, position=after + 1))
+    def repeat(self, steps: list[Step]) -> list[Requeued]:
+        """These trials of one showing, next. Other samples that are in view are seen through first."""
+        after, showing = self.position - self.is_held, steps[0].showing
+        if showing and (self.is_over or self.step.showing != showing):
+            showing = self._new_showing()
+            while 0 <= after < len(self.order) - 1 and self._at(after).showing == self._at(after + 1).showing != 0:
+                after += 1
+        return [self._again(step, place, showing) for place, step in enumerate(steps, after + 1)]
+
+    def postpone(self, step: Step) -> Requeued:
+        """After the last trial of its exhibit. Those that were missed in one showing come again in one."""
+        last = max(place for place in range(len(self.order)) if self._at(place).exhibit == step.exhibit)
+        is_alike = self._at(last).again_of and self._at(last).condition == step.condition and last > self.position
+        is_alike = is_alike and (self._at(last).kind, self._at(last).swapped) == (step.kind, step.swapped)
+        return self._again(
+            step, last + 1, step.showing and (self._at(last).showing if is_alike else self._new_showing())
+        )
+
+    def _again(self, step: Step, place: int, showing: int) -> Requeued:
+        anew = {"trial": max(each.trial for each in self.steps) + 1, "again_of": step.trial, "showing": showing}
+        self.add(requeued := Requeued(step=step.model_copy(update=anew), position=place))
         return requeued
 
-    def _showing_at(self, place: int) -> int:
-        return self.steps[self.order[place]].showing
+    def _new_showing(self) -> int:
+        return max(each.showing for each in self.steps) + 1
+
+    def _at(self, place: int) -> Step:
+        return self.steps[self.order[place]]
+
+    def rest_of_showing(self) -> list[Step]:
+        upcoming = (self.steps[index] for index in self.order[self.position :])
+        return [*itertools.takewhile(lambda step: step.showing == self.step.showing, upcoming)]
 
     def begun(self, trial: int) -> Step | None:
         steps = (self.steps[index] for index in self.order[: self.position + 1])

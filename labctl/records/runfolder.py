@@ -1,9 +1,9 @@
 """A study's run folders, found without opening any HDF5."""
 
-import unicodedata
 from pathlib import Path
 
 from ..errors import InputError
+from ..settings import label_key
 from ..study.folder import STUDY_FILE, Setup
 from .events import RunStarted, Scheduled, SweepPlanned
 from .journal import Journal
@@ -57,7 +57,7 @@ def start_of(run: Path) -> RunStarted | None:
 
 
 def same_observer(first: str, second: str) -> bool:
-    return unicodedata.normalize("NFKC", first).casefold() == unicodedata.normalize("NFKC", second).casefold()
+    return label_key(first) == label_key(second)
 
 
 def is_session_of(run: Path, observer: str) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from ..errors import InputError
+from ..settings import label_key
 from .events import Array
 from .ledger import Ledger
 from .revisions import Entry
@@ -39,6 +40,11 @@ class Sample(Entry):
     removed: bool = False
 
     @property
+    def key(self) -> tuple[str, str]:
+        """A later sample with the same one takes its place."""
+        return self.set_name, label_key(self.name)
+
+    @property
     def set_name(self) -> str:
         """Like SCI, 45/0 or simulated SCE. A specular mode alone stands for the usual sphere, d/8."""
         geometry = "" if self.specular and self.geometry == "d/8" else self.geometry
@@ -60,7 +66,7 @@ def latest_samples(ledger: Ledger) -> dict[tuple[str, str], Sample]:
         real = copy(ledger)
         real.stamp = ledger.stamp.model_copy(update={"simulated": False})
         entries += real.entries(Sample)
-    return {(each.set_name, each.name): each for each in entries}
+    return {each.key: each for each in entries}
 
 
 def sample_sets(ledger: Ledger) -> dict[str, list[Sample]]:

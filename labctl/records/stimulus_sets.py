@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..light.differences import lab_to_hex, lab_to_srgb
-from ..settings import name_unknown
+from ..settings import label_key, name_unknown
 from ..study import drawing
 from ..study.config import Study
 from ..study.schedule import seeded
@@ -52,11 +52,11 @@ def current_stimuli(study: Study, ledger: Ledger) -> StimulusSet:
 
 
 def _rows_of(names: Sequence[str], library: list[Sample], key: str) -> list[int]:
-    rows = {sample.name.casefold(): row for row, sample in enumerate(library)}
-    if unknown := [name for name in names if name.casefold() not in rows]:
+    rows = {label_key(sample.name): row for row, sample in enumerate(library)}
+    if unknown := [name for name in names if label_key(name) not in rows]:
         known = [sample.name for sample in library[:20]]
         raise InputError(f"study.toml: stimuli.{key}: {name_unknown('sample', unknown[0], known)}")
-    return [rows[name.casefold()] for name in names]
+    return [rows[label_key(name)] for name in names]
 
 
 def _draw(settings: Stimuli, library: list[Sample]) -> list[tuple[int, ...]]:

@@ -12,6 +12,7 @@ from ..analysis.pool import answered, catch_rating, worst_drift
 from ..analysis.ratings import Ratings, means
 from ..records.runs import Run
 from ..spectrum import Floats
+from ..study.schedule import SCORED
 from . import canvas
 from .canvas import COLOURS
 from .tables import rows_of
@@ -70,13 +71,16 @@ def _say_none(axes: Any, text: str) -> None:
 
 
 def session_row(run: Run) -> dict[str, Any]:
-    trials, phases = run.tables["trials"], run.tables["phases"]
+    trials, phases, plan = run.tables["trials"], run.tables["phases"], run.tables["schedule"]
+    # A showing that the operator skipped has no row among the trials.
+    due = np.isin(plan["kind"], SCORED) & (plan["again_of"] == 0)
+    due &= np.isin(plan["trial"], trials["trial"]) | (run.attrs["outcome"] == "done")
     return {
         key: run.attrs[key] for key in ("run", "observer", "started_utc", "simulated_observer", "clock", "outcome")
     } | {
         "minutes": float(np.ptp(phases["actual_s"][phases["phase"] != "warm_up"])) / 60,
         "ratings": int(answered(run).sum()),
-        "missed": int((trials["scored"] & (trials["again_of"] == 0)).sum() - answered(run).sum()),
+        "missed": int(due.sum() - answered(run).sum()),
         "shown_again": int((trials["again_of"] > 0).sum()),
         "catch_rating": catch_rating(run),
         "late_onsets": int(phases["late"].sum()),

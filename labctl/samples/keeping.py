@@ -47,11 +47,13 @@ def import_samples(
         for sample in samples_in(Path(file).expanduser(), unit, dialect, given, repeats):
             if sample.stamp.simulated and not ledger.stamp.simulated:
                 raise InputError(f"{sample.source} is simulated, and this rig is real. Import it into a rehearsal.")
-            if not _are_alike(other := found.setdefault((sample.set_name, sample.name), sample), sample):
+            if not _are_alike(other := found.setdefault(sample.key, sample), sample):
+                if other.name != sample.name:
+                    raise InputError(f"{other.name!r} and {sample.name!r} count as one name. Rename one.")
                 raise InputError(f"{sample.name!r} is in {other.source} and again in {sample.source}. Rename one.")
     held = {key: each for key, each in latest_samples(ledger).items() if not each.removed}
     new = {key: each for key, each in found.items() if not (key in held and _are_alike(held[key], each))}
-    if (taken := [name for set_name, name in new if (set_name, name) in held]) and not replace:
+    if (taken := [held[key].name for key in new if key in held]) and not replace:
         raise InputError(
             f"The library has other readings under {len(taken):,} of those names, {taken[0]!r} first, so nothing was "
             "imported. Rename them, or add --replace."

@@ -74,7 +74,15 @@ class Designing:
 
     def nudge(self, axis: int, way: int) -> None:
         places = self.choice.places
-        if (place := nudged(self.model.lab, places[self.side], axis, way, places[1 - self.side])) is None:
+        if (
+            place := nudged(
+                self.model.lab[: max(len(self.model.offered_lab), max(places) + 1)],
+                places[self.side],
+                axis,
+                way,
+                places[1 - self.side],
+            )
+        ) is None:
             raise InputError(f"No sample is {_WAYS[axis][way > 0]} than {self.model.names[places[self.side]]}.")
         self.put(place)
 

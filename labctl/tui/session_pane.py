@@ -40,7 +40,7 @@ class SessionPane(Pane, can_focus=True):
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
-        self._entry = Entry()
+        self._entry, self._in_turn = Entry(), asyncio.Lock()
         self._colours: dict[str, list[str]] = {}
         self._coloured = self._painted = object()
 
@@ -187,7 +187,8 @@ class SessionPane(Pane, can_focus=True):
         client = self.app.client
         try:
             if isinstance(outcome, Rating):
-                await asyncio.to_thread(client.answer, outcome.trial, outcome.value, _SOURCE)
+                async with self._in_turn:  # of two for one trial, the first must count
+                    await asyncio.to_thread(client.answer, outcome.trial, outcome.value, _SOURCE)
             else:
                 await asyncio.to_thread(client.reject, trial, outcome.entry, outcome.reason, _SOURCE)
         except LabError as error:

@@ -160,7 +160,7 @@ class SuggestPane(Pane, can_focus=True):
         designing, width = self.designing, max(self.query_one("#choosing").size.width, 44)
         model, wish, choice = designing.model, designing.wish, designing.choice
         self.plain("simulated").show("SIMULATED" * model.simulated)
-        self.plain("about").show(f"{len(model.names):,} samples · ● wanted, ━ predicted")
+        self.plain("about").show(f"{len(model.offered_lab):,} samples · ● wanted, ━ predicted")
         lows, highs = zip(*((scale.low_word, scale.high_word or scale.name) for scale in model.scales), strict=True)
         words = min(max(map(cell_len, lows)), _LONGEST_WORD), min(max(map(cell_len, highs)), _LONGEST_WORD)
         track = min(max(width - sum(words) - 26, 9), 33)
@@ -182,7 +182,7 @@ class SuggestPane(Pane, can_focus=True):
         if (size := (frame := self.query_one(swatches.Picture)).size).area > 20:
             labs = np.array([colour.lab for colour in choice.colours])
             frame.show(choices.picture(labs, size.width, 2 * size.height, self._regions, _GROUND_RGB))
-        self.plain("verdict").show(designing.verdict)
+        self.plain("verdict").show("" if designing.own else designing.verdict)
         of_pairs = "c other colour · f fix · w swap · " * model.paired
         self.plain("more-keys").show(f"{of_pairs}l a b less, L A B more · g name · m mask")
 

@@ -14,7 +14,7 @@ from labctl.records.samples import latest_samples
 from labctl.records.trays import SampleKept, TrayPlanned, settled_names, unfinished_tray
 from labctl.samples.conditions import conditions_of
 from labctl.samples.names import MOST_NAMES, read_names, series, tidied
-from labctl.settings import validated
+from labctl.settings import label_key, validated
 from labctl.study.folder import Setup
 
 from ..settings import SamplesOptions
@@ -58,8 +58,8 @@ def _spelt_out(setup: Setup, options: SamplesOptions) -> SamplesOptions:
         raise InputError("Name the samples to measure, or give --series or --from, or ask for --calibrate alone.")
     if len(names) > MOST_NAMES:
         raise InputError(f"That is {len(names):,} samples, over the limit of {MOST_NAMES:,} for a tray. Split them.")
-    counts = Counter(name.casefold() for name in names)
-    if twice := [name for name in names if counts[name.casefold()] > 1]:
+    counts = Counter(map(label_key, names))
+    if twice := [name for name in names if counts[label_key(name)] > 1]:
         raise InputError(f"{twice[0]!r} is named twice. Name it once, and use --spots to average several readings.")
     if WHITE_TILE in counts:
         raise InputError(f"{WHITE_TILE!r} is labctl's name for its checks of the instrument. Choose another.")

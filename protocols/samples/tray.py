@@ -173,7 +173,8 @@ class Tray:
         return True
 
     def _noted(self, sample: Sample) -> SampleKept:
-        before, self._held[key] = self._held.get(key := (sample.set_name, sample.name)), sample.lab
+        key = sample.set_name, sample.name
+        before, self._held[sample.key] = self._held.get(sample.key), sample.lab
         self._kept[key] = SampleKept(
             **sample.model_dump(include=SampleKept.model_fields.keys() - {"type"}),
             set_name=sample.set_name,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from labctl.errors import InputError
 from labctl.records.revisions import StimulusSet
+from labctl.settings import label_key
 
 _LONGEST_SIDE_PX = 1600
 _SURROUND = (119, 119, 119)
@@ -17,34 +18,40 @@ def with_photographs(stimuli: StimulusSet, folder: Path) -> tuple[StimulusSet, d
 
     found: dict[str, list[Path]] = {}
     for file in image_files(folder):
-        found.setdefault(file.stem.casefold(), []).append(file)
-    if lacking := [each.name for each in stimuli.samples if each.name.casefold() not in found]:
+        found.setdefault(label_key(file.stem), []).append(file)
+    if lacking := [each.name for each in stimuli.samples if label_key(each.name) not in found]:
         raise InputError(
             f"{len(lacking)} of the {len(stimuli.samples)} samples have no photograph in {folder}. "
             f"Add a file for each, named like {lacking[0]}.jpg."
         )
     samples, files = [], {}
     for sample in stimuli.samples:
-        files[sample.name], *others = found[sample.name.casefold()]
+        files[sample.name], *others = found[label_key(sample.name)]
         if others:
             raise InputError(f"{files[sample.name]} and {others[0]} are both of {sample.name!r}. Remove one.")
-        with files[sample.name].open("rb") as stream:
-            digest = hashlib.file_digest(stream, "sha256").hexdigest()
+        digest = _digest(files[sample.name], sample.photograph_sha256)
         if not sample.photograph_sha256:
             read_image(files[sample.name], longest_side=16)
-        elif digest != sample.photograph_sha256:
-            raise InputError(f"{files[sample.name]} has changed since observers began to rate. Restore the first one.")
         samples.append(sample.model_copy(update={"photograph_sha256": digest}))
     return stimuli.model_copy(update={"samples": samples}), files
 
 
-def for_pad(file: Path) -> bytes:
+def _digest(file: Path, expected: str) -> str:
+    with file.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    if expected not in ("", digest):
+        raise InputError(f"{file} has changed since observers began to rate. Restore the first one.")
+    return digest
+
+
+def for_pad(file: Path, sha256: str) -> bytes:
     """Upright and in sRGB, so that no browser has a choice to make. A fine JPEG is quicker to send than PNG."""
     from PIL import Image
 
     from labctl.formats.images import read_image
 
     picture, encoded = read_image(file, longest_side=_LONGEST_SIDE_PX), io.BytesIO()
+    _digest(file, sha256)
     image = Image.fromarray(picture.rgb)
     if picture.alpha is not None:
         image = Image.composite(image, Image.new("RGB", image.size, _SURROUND), Image.fromarray(picture.alpha))

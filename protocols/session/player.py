@@ -14,6 +14,7 @@ from labctl.records.events import (
     Gap,
     LightsPinned,
     Missed,
+    Note,
     PhaseName,
     Progress,
     Prompt,
@@ -32,7 +33,7 @@ from ..meter import room_prompt
 from .break_off import BreakOff
 from .drift_check import check_drift, flags
 from .lighting import Lighting
-from .presenter import Presenter
+from .presenter import Presenter, SkippedError
 from .timeline import Timeline
 
 LEAST_FREE_MB = 100
@@ -83,6 +84,8 @@ class Player:
                     await self._switch()
             except PausedError:  # the step is played again
                 self._timeline.restart()
+            except SkippedError:
+                await self._skip_showing()
         job.booth.say("" if was_over else "end")
         if lights and self._study.session.measured_check and not any(each.when == "after" for each in checked):
             await job.fill_cabinets(
@@ -254,7 +257,14 @@ class Player:
             self._misses = 0
         if step.trial not in playlist.ratings:
             is_due_again = step.kind != "practice" and not step.again_of and not playlist.is_requeued(step)
-            await job.emit(Missed(trial=step.trial), *([playlist.requeue(step, at_once=False)] if is_due_again else []))
+            await job.emit(Missed(trial=step.trial), *([playlist.postpone(step)] if is_due_again else []))
+
+    async def _skip_showing(self) -> None:
+        steps = self.playlist.rest_of_showing()
+        note = Note(text=f"The operator skipped {steps[0].condition}.")
+        await self._job.emit(note, *(Missed(trial=step.trial) for step in steps))
+        self.playlist.position += len(steps)
+        self._timeline.restart()
 
     async def _take_place_if_due(self) -> None:
         """With the first scored rating. A pilot takes none, and so freezes nothing."""

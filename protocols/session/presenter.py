@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from labctl.desk import PausedError
+from labctl.errors import LabError
 from labctl.job import Job
 from labctl.records.events import Prompt, ShownSample
 from labctl.records.revisions import StimulusSet
@@ -10,9 +11,12 @@ from labctl.study.schedule import Step
 
 from .photographs import for_pad
 
-_NO_PAD = "The pad did not show the stimulus. Open it again, in front of any other window."
 _PAD_CUES = {"close": "", "open": "", "compare": "", "card": "surround"}
 """The eyes stay open before a screen, whose grey is the rest."""
+
+
+class SkippedError(Exception):
+    """The operator cannot put a sample in."""
 
 
 class Presenter:
@@ -50,11 +54,18 @@ class Presenter:
         if not self.on_pad:
             places = [f" as the {role}" for role in roles] if roles else [" on the left", " on the right"]
             parts = [repr(each.name) + at * (len(samples) > 1) for each, at in zip(samples, places, strict=False)]
-            await job.desk.ask(Prompt(text=f"Put in {' and '.join(parts)}."))
+            if await job.desk.ask(
+                Prompt(text=f"Put in {' and '.join(parts)}.", choices={"skip": "skip it, if one is missing"})
+            ):
+                raise SkippedError
         elif not job.booth.is_simulated:
-            files = [self._photographs[each.name] for each in samples if self._photographs]
-            photographs = [await job.compute(for_pad, file) for file in files]
-            if not await job.booth.easel.put([each.srgb for each in samples], photographs, bool(roles)):
-                job.desk.pause(_NO_PAD)
-                raise PausedError
+            try:
+                files = [
+                    (self._photographs[each.name], each.photograph_sha256) for each in samples if self._photographs
+                ]
+                photographs = [await job.compute(for_pad, *file) for file in files]
+                await job.booth.easel.put([each.srgb for each in samples], photographs, bool(roles))
+            except LabError as error:
+                job.desk.pause(str(error))
+                raise PausedError from error
         self.showing = step.showing

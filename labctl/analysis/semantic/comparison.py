@@ -63,7 +63,7 @@ def compare(model: SemanticModel, progress: Progress) -> tuple[InverseNetworks, 
     of_samples = judged(with_new)[0] if model.paired and len(with_new) <= len(labs) / 2 else None
     progress(2, STEPS)
     search, wishes = Search(model), [Wish(dict(enumerate(row))) for row in scores[unseen[:_MOST_WISHES]]]
-    theirs = [search.describe(snapped(model.lab, found[[n]]), wish)[0].miss for n, wish in enumerate(wishes)]
+    theirs = [search.describe(snapped(model.offered_lab, found[[n]]), wish)[0].miss for n, wish in enumerate(wishes)]
     is_quick = candidates_in(model) * len(model.scales) <= MOST_SCORES / 20
     ours = [search.best(wish, 1)[0].miss for wish in wishes if is_quick]
     networks = InverseNetworks.trained(scores, ends, labs)

@@ -104,6 +104,7 @@ def fit_semantic(
     *,
     roles: tuple[str, str] | None = None,
     simulated: bool = False,
+    retired: int = 0,
     networks: bool = False,
     progress: Progress = lambda done, total: None,
 ) -> SemanticFit:
@@ -132,6 +133,7 @@ def fit_semantic(
         simulated=simulated or any(each.simulated for each in ratings.values()),
         names=[*names],
         lab=lab,
+        retired=retired,
         roles=roles,
         features=features,
         scales=[each for _, each in found if each],
@@ -141,7 +143,7 @@ def fit_semantic(
         simulated=model.simulated,
         paired=model.paired,
         roles=roles,
-        samples=len(names),
+        samples=len(names) - retired,
         rated_samples=len(np.unique(stimuli)),
         stimuli=len(stimuli),
         candidates=candidates_in(model),
@@ -149,7 +151,7 @@ def fit_semantic(
         ratings=sum(len(ratings[scale.name].rating) for scale in scales),
         scales={each.name: each for each, _ in found},
         notes=[note for each, _ in found for note in _notes(each)],
-        model=model if model.scales else None,
+        model=model if model.scales and candidates_in(model) else None,
     )
     if model.paired and (alone := np.sum(stimuli[:, 0] == stimuli[:, 1])):
         fit.notes.append(f"{alone} of the stimuli are one colour, and each counts as a pair of that colour twice.")

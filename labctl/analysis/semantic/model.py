@@ -66,6 +66,8 @@ class SemanticModel(Stored):
     simulated: bool
     names: list[str]
     lab: Array
+    retired: int = 0
+    """The last so many of those were rated, and are not in the library to be suggested."""
     roles: tuple[str, str] | None
     """Such as body and trim. None where a pair has no order."""
     features: Features
@@ -75,6 +77,10 @@ class SemanticModel(Stored):
     @property
     def paired(self) -> bool:
         return self.features.paired
+
+    @property
+    def offered_lab(self) -> Floats:
+        return self.lab[: len(self.lab) - self.retired]
 
     @cached_property
     def library(self) -> Library:
@@ -116,7 +122,8 @@ class SemanticModel(Stored):
             with np.errstate(all="ignore"):
                 probes = [model.lab, *model.predict(np.array([0]), np.array([-1]))]
                 probes += [model.networks.colours(probes[1].T)] if model.networks else []
-            if model.scales and model.lab.shape == (len(model.names), 3) and all(np.isfinite(p).all() for p in probes):
+            is_whole = model.lab.shape == (len(model.names), 3) and 0 <= model.retired < len(model.names)
+            if model.scales and is_whole and all(np.isfinite(p).all() for p in probes):
                 return model
         except (ValidationError, ValueError, TypeError, LookupError):
             pass

@@ -79,7 +79,7 @@ def check_options(count: int, apart_de76: float) -> None:
 
 
 def candidates_in(model: SemanticModel) -> int:
-    count = len(model.names)
+    count = len(model.offered_lab)
     return count * (count - 1) // (1 if model.roles else 2) if model.paired else count
 
 
@@ -103,7 +103,7 @@ class Search:
         return _Table(*model.tables[0])
 
     def _tiles(self) -> Iterator[Ints]:
-        places = np.arange(len(self.model.names))
+        places = np.arange(len(self.model.offered_lab))
         for rows in (blocks := np.array_split(places, -(-len(places) // _TILE))):
             if not self.model.paired:
                 yield np.array([rows, rows])
@@ -122,7 +122,7 @@ class Search:
         return table
 
     def _partners(self, fixed: int, role: int | None) -> _Table:
-        others = np.delete(np.arange(len(self.model.names)), fixed)
+        others = np.setdiff1d(np.arange(len(self.model.offered_lab)), fixed)
         pairs = np.array([np.full_like(others, fixed), others])
         tiles = [[pairs, pairs[::-1]][each] for each in ([0, 1] if self.model.roles and role is None else [role or 0])]
         return self._predicted(iter(tiles), len(tiles) * len(others))

@@ -7,8 +7,7 @@ from difflib import get_close_matches
 
 from ...errors import InputError
 from ...formats.semantic_table import TWO_COLUMNS
-from ...settings import name_unknown
-from ..ratings import label_key
+from ...settings import label_key, name_unknown
 
 PLUS = " + "
 _JOINS = [*map(re.compile, [TWO_COLUMNS, r"\+", r"[&/|;,、×和与]|\s(?:and|with|vs\.?|x)\s", r"[-–_\s]"])]  # noqa: RUF001

@@ -1,24 +1,32 @@
 """A study of samples' own fit, kept as JSON beside the report."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
 from ...files import replacing
-from ...light.differences import srgb_to_lab
+from ...formats.semantic_table import TWO_COLUMNS
+from ...light.differences import delta_e76, srgb_to_lab
 from ...records.ledger import Ledger
 from ...records.runfolder import FIT_FILE, SEMANTIC_MODEL_FILE, output_path
 from ...records.runs import Run
 from ...records.samples import sample_sets
+from ...settings import label_key
 from ...spectrum import Floats
 from ...study.folder import Setup
 from ..deviations import deviations
 from ..pool import ratings_by_scale, scales_of, sessions_to_analyse
+from ..ratings import Ratings
 from .fit import SemanticFit, fit_semantic
 from .scales import Scale
 from .search import Progress
+
+_SAME_DE76 = 0.5
 
 
 def fit_study(setup: Setup, *, networks: bool = True, progress: Progress = lambda done, total: None) -> SemanticFit:
@@ -39,17 +47,18 @@ def fit_sessions(
         Scale(name=name, low=each.low, high=each.high, low_word=each.low_label, high_word=each.high_label)
         for name, each in scales_of(sessions[0]).items()
     ]
-    (colours, notes), roles = _colours(setup, sessions[0]), sessions[0].study["stimuli"]["roles"]
+    colours, roles = _colours(setup, sessions[0]), sessions[0].study["stimuli"]["roles"]
     found = fit_semantic(
-        ratings_by_scale(sessions),
-        [*colours],
-        np.array([*colours.values()]),
+        {name: _renamed(each, sessions[0], colours.renamed) for name, each in ratings_by_scale(sessions).items()},
+        [*colours.library, *colours.retired],
+        np.array([*colours.library.values(), *colours.retired.values()]),
         scales,
         roles=roles and tuple(roles),
+        retired=len(colours.retired),
         networks=networks,
         progress=progress,
     )
-    found.notes[:0], found.left_out = [*deviations(setup, sessions, left_out), *notes], left_out
+    found.notes[:0], found.left_out = [*deviations(setup, sessions, left_out), *colours.notes], left_out
     with replacing(output_path(setup, FIT_FILE)) as draft:
         draft.write_text(json.dumps(found.summary(), indent=1), encoding="utf-8")
     if found.model:
@@ -59,19 +68,45 @@ def fit_sessions(
     return found
 
 
-def _colours(setup: Setup, run: Run) -> tuple[dict[str, Floats], list[str]]:
-    """The rated samples, and the rest of their set. A swatch's colour is what was on the screen."""
-    shown, notes = run.tables["shown_samples"], []
-    rated = dict(zip(shown["name"].tolist(), shown["lab"], strict=True))
-    library = {each.name: np.array(each.lab) for each in sample_sets(Ledger(setup)).get(shown["set_name"][0], [])}
-    if gone := [name for name in rated if name not in library]:
-        notes.append(
-            f"{len(gone)} rated samples have left the library, {gone[0]!r} first. They may still be suggested."
-        )
-    if run.study["stimuli"]["shown_as"] != "swatch":
-        return rated | library, notes
-    for name, srgb in zip(*(shown[key][shown["out_of_gamut"]].tolist() for key in ("name", "srgb")), strict=True):
-        rated[name] = srgb_to_lab(np.frombuffer(bytes.fromhex(srgb[1:]), np.uint8) / 255)
-    if count := shown["out_of_gamut"].sum():
-        notes.append(f"Samples outside sRGB: {count}. Each counts as the duller colour that its swatch had.")
-    return library | rated, notes
+class _Colours(NamedTuple):
+    library: dict[str, Floats]
+    """What may be suggested."""
+    retired: dict[str, Floats]
+    """Colours that were rated, and that the library does not have."""
+    renamed: dict[str, str]
+    """From a rated sample's name, to its name in one of those."""
+    notes: list[str]
+
+
+def _colours(setup: Setup, run: Run) -> _Colours:
+    """A swatch was rated as the screen had it. A real sample was rated as it is, and its latest reading counts."""
+    shown, is_swatch = run.tables["shown_samples"], run.study["stimuli"]["shown_as"] == "swatch"
+    samples = sample_sets(Ledger(setup)).get(shown["set_name"][0], [])
+    found = _Colours({each.name: np.array(each.lab) for each in samples}, {}, {}, [])
+    spelt, odd = {label_key(name): name for name in found.library}, defaultdict[str, list[str]](list)
+    for name, lab, srgb, is_outside in zip(
+        *(shown[key] for key in ("name", "lab", "srgb", "out_of_gamut")), strict=True
+    ):
+        now = found.renamed[name] = spelt.get(label_key(name), "")
+        has_moved, is_clipped = bool(now) and delta_e76(lab, found.library[now]) > _SAME_DE76, is_swatch and is_outside
+        if is_clipped:
+            lab = srgb_to_lab(np.frombuffer(bytes.fromhex(srgb[1:]), np.uint8) / 255)
+        if not now or is_clipped or (is_swatch and has_moved):
+            found.renamed[name] = f"{name} (as shown)"
+            found.retired[found.renamed[name]] = lab
+        if not now or is_clipped or has_moved:
+            odd["No longer in the library" if not now else "Outside sRGB" if is_clipped else "Measured anew"].append(
+                name
+            )
+    for why, names in odd.items():
+        colour = "latest reading" if why == "Measured anew" and not is_swatch else "colour that was shown"
+        listed = ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
+        found.notes.append(f"{why}: {listed}. Their ratings go with the {colour}.")
+    return found
+
+
+def _renamed(ratings: Ratings, run: Run, names: dict[str, str]) -> Ratings:
+    stimuli = run.tables["stimuli"]
+    members = dict(zip(stimuli["condition"], zip(stimuli["first"], stimuli["second"], strict=True), strict=True))
+    joined = [TWO_COLUMNS.join(names[name] for name in members[each] if name) for each in ratings.conditions]
+    return replace(ratings, conditions=joined)

@@ -26,7 +26,7 @@ class Stability:
     mean_de00: float
     """Between a colour and its match in the palette of a resample, over colours and resamples."""
     worst_de00: float
-    by_colour_de00: list[float | None]
+    by_colour_de00: list[float]
     """Each colour's mean. None for one that no resample had a match for."""
     t_test_images: int
     t_test_p: dict[str, float | None]
@@ -62,17 +62,18 @@ def stability(images: Sequence[Swatches], rgb: Floats, resamples: int, seed: int
     def palette_of(rows: Ints) -> Floats:
         return _cluster(pooled([images[row] for row in rows]), len(rgb), seed)[0]
 
-    rng, shifts = np.random.default_rng(seed), np.full((resamples, len(rgb)), np.nan)
+    rng, shifts = np.random.default_rng(seed), np.empty((resamples, len(rgb)))
     for shift in shifts:
         apart = differences(rgb, palette_of(rng.integers(len(images), size=len(images))))
         own, matches = linear_sum_assignment(apart)
+        shift[:] = apart.min(axis=1)  # for those left over, where a resample has fewer colours
         shift[own] = apart[own, matches]
     subset = PAPER_SUBSET if len(images) > PAPER_SUBSET else (len(images) + 1) // 2
     return Stability(
         resamples,
-        float(np.nanmean(shifts)),
-        float(np.nanmax(shifts)),
-        [None if np.isnan(own).all() else float(np.nanmean(own)) for own in shifts.T],
+        float(shifts.mean()),
+        float(shifts.max()),
+        shifts.mean(axis=0).tolist(),
         subset,
         t_test(rgb, palette_of(rng.choice(len(images), subset, replace=False))),
     )
