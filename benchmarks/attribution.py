@@ -1,5 +1,6 @@
 """Attribution of the nine painters, beside plain frozen features on the same folds. It needs the vision extra."""
 
+import shutil
 import tempfile
 import time
 from importlib.util import find_spec
@@ -60,9 +61,24 @@ def compare(work, ours, name, theirs, is_target=True):
     report(work, f"{ours:.1%}", f"{name} {theirs:.1%}", f"{ours / theirs:.2f}", "1" if is_target else "none", is_met)
 
 
+def finetuning(folder, painters):
+    """Small enough for a CPU. Twelve test works cannot rank the poolings; they show that each learns."""
+    with tempfile.TemporaryDirectory() as few:
+        for painter in painters:
+            shutil.copytree(folder / painter, Path(few) / painter)
+        for options in ({"backward": "proportional"}, {"backward": "gradient"}, {"pooling": "standard"}):
+            found = labctl.train_attribution(
+                few, finetune=True, epochs=8, spaces="rgb", cache=False, **options
+            ).evaluation
+            first, *_, last = found.history["rgb"]
+            ours, ratio = f"loss {first.loss:.2f} to {last.loss:.2f}", last.loss / first.loss
+            work = f"fine-tuning, {next(iter(options.values()))}"
+            report(work, ours, f"test {found.accuracy:.0%}", f"{ratio:.2f}", "falls", ratio < 1)
+
+
 def run():
     if not find_spec("timm"):
-        return print("attribution is skipped, since it needs the vision extra: make bench-vision")
+        return print("attribution is skipped, since it needs the vision extra: make vision")
     folder = reference_file("images/by-artist")
     collection = read_collection(folder, Cache(None), False, silent)
     files = [each.file for each in collection.paintings]
@@ -98,4 +114,4 @@ def run():
         theirs_s = plain_features(some, "rgb", sides)[1] / len(some)
         ratio = theirs_s / ours_s
         report(f"predicting; timm {work}", f"{ours_s:.3f} s", f"{theirs_s:.3f} s", f"{ratio:.2f}", "2", ratio >= 2)
-    return None
+    return finetuning(folder, collection.painters[:3])

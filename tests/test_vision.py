@@ -152,9 +152,10 @@ def test_the_papers_backbone_runs_on_random_weights_and_survives_saving(known, t
 
 
 def test_finetuning_learns_and_changes_the_weights(pretrained, tmp_path):
-    model = labctl.train_attribution(paint(tmp_path, 7), finetune=True, epochs=6, spaces="lab", cache=False)
+    model = labctl.train_attribution(paint(tmp_path, 7), finetune=True, epochs=10, spaces="lab", cache=False)
     found, epochs = model.evaluation, model.evaluation.history["lab"]
     assert (found.pooling, found.tested_works, len(model.names)) == ("weighted", 3, 18)
     assert epochs[-1].loss < 0.6 * epochs[0].loss
+    assert epochs[-1].validation_loss < 0.6 * epochs[0].validation_loss
     assert found.accuracy == 1
     assert not np.allclose(model.weights["lab.conv0.weight"], pretrained["conv0.weight"])

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import sklearn
+from scipy import stats
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.svm import SVC
@@ -18,8 +19,8 @@ Split = tuple[Array, Array]
 FOLDS = 5
 _KERNELS = ((0.25, 10), (0.25, 100), (0.0625, 100), (1, 10), (1, 1), (4, 10))
 """Gamma and C, the usual pair first."""
-_CLEARLY = 2
-"""Standard errors. Among so many rivals, a smaller lead on a few works is mostly luck."""
+_RISK = 0.05
+"""That luck alone puts any rival clearly ahead. On a few works, most leads are luck."""
 _FAMILIAR_PERCENT = 98
 
 
@@ -110,4 +111,5 @@ def clear_winner(losses: Array) -> int:
     """Of rivals by works: the best of those that clearly beat the first, or else the first."""
     gains = losses[0] - losses
     gain, error = gains.mean(axis=1), gains.std(axis=1, ddof=1) / gains.shape[1] ** 0.5
-    return int(np.where(gain > _CLEARLY * error, gain, 0).argmax())
+    clearly = stats.t.isf(_RISK / max(1, len(gains) - 1), gains.shape[1] - 1)
+    return int(np.where(gain > clearly * error, gain, 0).argmax())

@@ -99,7 +99,8 @@ class Tuner:
 
         def passed(rows: Array, learning: bool) -> Iterator[list[float]]:
             whole.train(learning)
-            for batch in np.array_split(rows, -(-len(rows) // BATCH)):  # evenly, for batch norm's sake
+            for count, batch in enumerate(np.array_split(rows, -(-len(rows) // BATCH)), 1):  # no lone last image
+                _refresh_norms(network, count)
                 shown = [augmented(images[row], generator) if learning else squared(images[row]) for row in batch]
                 with torch.set_grad_enabled(learning):
                     outputs, wanted = head(branch.pooled(shown, space)), torch.tensor(labels[batch], device=device)
@@ -123,6 +124,13 @@ class Tuner:
             )
         network.load_state_dict(best)
         return branch, history
+
+
+def _refresh_norms(network: Network, batch_count: int) -> None:
+    """Each epoch starts batch norm's averages anew. On a small set they would otherwise stay ImageNet's, and RGB's."""
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = max(0.1, 1 / batch_count)
 
 
 def _moments(images: Sequence[Image.Image], space: str) -> tuple[Array, Array]:
