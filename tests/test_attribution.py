@@ -1,6 +1,7 @@
 """`labctl attribute` from folders to answers, on the filters, which need no torch."""
 
 import json
+import os
 import shutil
 import sys
 
@@ -106,6 +107,22 @@ def test_what_lies_under_transparency_does_not_count(model, tmp_path):
     assert blue.ranking == red.ranking
 
 
+def test_sharpness_gives_no_painter_away_in_training_or_after(known, model, tmp_path):
+    for file in known.glob("Chen/*"):
+        Image.open(file).resize((640, 512)).save(file, compress_level=0)
+    found = read(known)
+    assert found.details == {"Amber": 158, "Bleu 藍": 158, "Chen": 448}
+    assert {found.image(each).size for each in found.paintings} == {(160, 128), (177, 141)}
+    work = painting("Chen", 50)
+    grain = np.random.default_rng(0).normal(0, 25, (512, 640, 1))
+    sharp = Image.fromarray((np.asarray(work.resize((640, 512))) + grain).clip(0, 255).astype(np.uint8))
+    for name, image in {"a": sharp, "b": sharp.resize((177, 141)), "c": work.reduce(2)}.items():
+        image.save(tmp_path / f"{name}.bmp")
+    scan, reduced, small = labctl.attribute(model, sorted(tmp_path.glob("*.bmp")))
+    assert scan.ranking == reduced.ranking
+    assert (scan.coarse, reduced.coarse, small.coarse) == (False, False, True)
+
+
 def test_the_summary_the_figure_and_the_warnings(home, trained, known, tmp_path):
     (known / "Amber" / "torn.jpg").write_text("no image")
     (known / "Chen").rename(known / "[red]$x_$")
@@ -130,6 +147,13 @@ def test_a_copy_counts_once_and_one_under_two_painters_not_at_all(known):
     assert "filed under Amber and Chen" in found.left_out["Amber/1.png"]
     assert len(found.paintings) == 14
     assert len(set(read(known, keep_duplicates=True).truth.works)) == 17
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such names")
+def test_names_that_are_not_unicode_are_escaped(known, model):
+    odd = (known / "Chen").rename(known / os.fsdecode(b"Chen\xff"))
+    assert read(known).painters[-1] == "Chen\\udcff"
+    assert json_of("attribute", "predict", model, odd / "0.png")[0]["artist"] == "Chen"
 
 
 def test_a_folder_is_one_work_and_a_copy_joins_two(known):

@@ -193,11 +193,15 @@ def predict(
 
 def _row(found: "Prediction") -> dict[str, Any]:
     others = ", ".join(f"{each.artist} {each.probability:.0%}" for each in found.ranking[1:3])
-    note = "Unlike the training works, so perhaps by none of these painters." * found.unfamiliar
+    notes = {
+        f"The model learnt from this picture, as {found.copy_of}.": found.copy_of,
+        "Unlike the training works, so perhaps by none of these painters.": found.unfamiliar,
+        "Coarser than the training images, so trust it less.": found.coarse,
+    }
     return _PLAIN | {
         "name": found.file,
         "artist": printable(str(found.artist)),
         "probability": found.probability,
         "then": printable(others),
-        "note": printable(f"The model learnt from this picture, as {found.copy_of}.") if found.copy_of else note,
+        "note": printable(" ".join(note for note, applies in notes.items() if applies)),
     }

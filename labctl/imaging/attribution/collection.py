@@ -1,13 +1,14 @@
 """A folder for each painter, read as works. The images of one work are never parted by a split."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from PIL import Image
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -15,7 +16,7 @@ from ...errors import InputError
 from ...formats.images import image_files
 from . import duplicates
 from .cache import Cache, digest_of
-from .spaces import Array, opened
+from .spaces import Array, coarsened, detail_of, opened, side_of
 
 Progress = Callable[[str, int, int], object]
 """Is told the step, how much of it is done, and of how much."""
@@ -23,6 +24,11 @@ LEAST_WORKS = 3
 """One to learn from, one to choose on and one to test."""
 MOST_IMAGES = 10_000
 _Item = TypeVar("_Item")
+
+
+def as_text(words: object) -> str:
+    """An archive from another system can leave file names that are not Unicode."""
+    return str(words).encode(errors="backslashreplace").decode()
 
 
 def tracked(items: Sequence[_Item], step: str, progress: Progress) -> Iterator[_Item]:
@@ -38,6 +44,7 @@ class Painting:
     """Its path within the collection."""
     digest: str
     thumbnail: Array
+    side: float
 
     @property
     def painter(self) -> str:
@@ -74,6 +81,21 @@ class Collection:
     """Why, by name."""
     duplicates: list[list[str]]
 
+    @functools.cached_property
+    def details(self) -> dict[str, int]:
+        """Of each painter's usual image. All images are brought down to the least."""
+        sides = np.array([each.side for each in self.paintings])
+        return {
+            name: detail_of(np.median(sides[self.truth.labels == label])) for label, name in enumerate(self.painters)
+        }
+
+    @property
+    def detail(self) -> int:
+        return min(self.details.values())
+
+    def image(self, painting: Painting) -> Image.Image:
+        return coarsened(opened(painting.file), self.detail)
+
 
 def read_collection(folder: Path, cache: Cache, keep_duplicates: bool, progress: Progress) -> Collection:
     if not folder.is_dir():
@@ -82,15 +104,14 @@ def read_collection(folder: Path, cache: Cache, keep_duplicates: bool, progress:
         raise InputError(f"{folder} has {len(files):,} images, over the limit of {MOST_IMAGES:,}. Train on a part.")
     paintings, left_out = [], {}
     for file in tracked(files, "reading", progress):
-        name = file.relative_to(folder).as_posix()
+        name = as_text(file.relative_to(folder).as_posix())
         try:
             if file.parent == folder:
                 raise InputError("It is in no painter's folder.")
-            digest = digest_of(file)
-            paintings.append(Painting(file, name, digest, cache.get(digest, "thumbnail", partial(_thumbnail, file))))
+            paintings.append(_painting(file, name, cache))
         except InputError as error:
-            left_out[name] = str(error)
-    painters = sorted({file.relative_to(folder).parts[0] for file in files if file.parent != folder})
+            left_out[name] = as_text(error)
+    painters = sorted({as_text(file.relative_to(folder).parts[0]) for file in files if file.parent != folder})
     if len(painters) < 2:
         raise InputError(
             f"{folder} needs a folder of images for each of two painters or more, and has {len(painters)}."
@@ -110,8 +131,10 @@ def read_collection(folder: Path, cache: Cache, keep_duplicates: bool, progress:
     return Collection([paintings[row] for row in kept], painters, truth, left_out, named)
 
 
-def _thumbnail(file: Path) -> Array:
-    return duplicates.thumbnail(opened(file))
+def _painting(file: Path, name: str, cache: Cache) -> Painting:
+    digest, image = digest_of(file), functools.cache(lambda: opened(file))
+    thumbnail = cache.get(digest, "thumbnail", lambda: duplicates.thumbnail(image()))
+    return Painting(file, name, digest, thumbnail, cache.get(digest, "side", lambda: np.array([side_of(image())]))[0])
 
 
 def _copies(paintings: list[Painting], progress: Progress) -> list[tuple[int, int]]:

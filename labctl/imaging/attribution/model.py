@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import h5py
 import numpy as np
+from PIL import Image
 
 from ...errors import InputError
 from ...files import check_new, replacing
@@ -16,13 +17,14 @@ from ...formats.images import image_files
 from ...version import __version__
 from . import duplicates
 from .classifier import Classifier, Machines, Scaling, Setting
-from .collection import Progress, tracked
+from .collection import Progress, as_text, tracked
 from .extractors import DENSENETS, FILTERS, Extractor, Recipe, Weights, rebuilt
 from .results import Candidate, Evaluation, Prediction
-from .spaces import SPACES, Array, opened
+from .spaces import SPACES, Array, coarsened, opened, side_of
 
 Source = str | PathLike[str]
 FORMAT, FORMAT_VERSION = "labctl-attribution", 1
+COARSE = 2 / 3
 _AT_ONCE = 256
 
 
@@ -57,17 +59,18 @@ class AttributionModel:
             try:
                 image = opened(file)
             except InputError as error:
-                found.append(Prediction(file=str(file), problem=str(error)))
+                found.append(Prediction(file=as_text(file), problem=as_text(error)))
             else:
-                spaces, waiting[len(found)] = self.classifier.setting.spaces, duplicates.thumbnail(image)
-                found.append(self._answer(file, {each: self._extractor.features(image, each)[None] for each in spaces}))
+                waiting[len(found)] = duplicates.thumbnail(image)
+                found.append(self._answer(file, coarsened(image, self.evaluation.detail)))
             if waiting and (len(waiting) == _AT_ONCE or len(found) == len(files)):
                 for row, name in self._copies(list(waiting), np.array(list(waiting.values()))):
                     found[row] = found[row].model_copy(update={"copy_of": name})
                 waiting.clear()
         return found
 
-    def _answer(self, file: Path, features: dict[str, Array]) -> Prediction:
+    def _answer(self, file: Path, image: Image.Image) -> Prediction:
+        features = {space: self._extractor.features(image, space)[None] for space in self.classifier.setting.spaces}
         distances = self.classifier.distances(features)
         chances = self.classifier.probabilities(self.classifier.decisions(distances))[0]
         ranking = [
@@ -75,11 +78,12 @@ class AttributionModel:
             for artist, chance in sorted(zip(self.evaluation.artists, chances, strict=True), key=lambda each: -each[1])
         ]
         return Prediction(
-            file=str(file),
+            file=as_text(file),
             **ranking[0].model_dump(),
             ranking=ranking,
             nearest=self.names[distances.argmin()],
             unfamiliar=bool(distances.min() > self.classifier.familiar_within),
+            coarse=side_of(image) < COARSE * self.evaluation.detail,
         )
 
     def _copies(self, rows: Sequence[int], thumbnails: Array) -> Iterator[tuple[int, str]]:

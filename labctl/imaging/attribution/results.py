@@ -40,6 +40,8 @@ class Evaluation(Scores, Recipe, frozen=True):
     weights: str | None
     seed: int
     method: str
+    detail: int
+    """No image shows more than a square of this many pixels a side."""
     images: int
     artists: dict[str, int]
     """The number of works by each."""
@@ -79,4 +81,6 @@ class Prediction(BaseModel, frozen=True):
     """The training image that it duplicates, which makes the answer no test."""
     unfamiliar: bool = False
     """It is unlike the training works, so perhaps by none of their painters."""
+    coarse: bool = False
+    """It has under about half of the training images' pixels, which makes the answer less sure than it says."""
     problem: str | None = None

@@ -42,6 +42,21 @@ def sized(image: Image.Image, side: int) -> Image.Image:
     return image.resize((round(side * stretch), round(side / stretch)), Image.Resampling.BICUBIC)
 
 
+def side_of(image: Image.Image) -> float:
+    """Of a square with as many pixels."""
+    return float(np.sqrt(image.width * image.height))
+
+
+def detail_of(side: float) -> int:
+    """That side to the nearest half octave, up to the larger view's."""
+    return round(SIDE * 2 ** min(1, round(2 * np.log2(side / SIDE)) / 2))
+
+
+def coarsened(image: Image.Image, detail: int) -> Image.Image:
+    """Or a scan's sharpness would pass for a painter's manner."""
+    return sized(image, detail) if detail_of(side_of(image)) > detail else image
+
+
 def converted(image: Image.Image, space: str) -> Array:
     """Height x width x 3, in 0..1: H/360, S and V; or L/100, (a + 128)/255 and (b + 128)/255."""
     values = np.asarray(image) / 255

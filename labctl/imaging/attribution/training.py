@@ -15,7 +15,7 @@ from .collection import Collection, Painting, Progress, Truth, tracked
 from .extractors import Extractor
 from .model import AttributionModel
 from .results import Epoch, Evaluation, Mistake
-from .spaces import Array, opened
+from .spaces import Array
 from .validation import DEFAULT, Answers, Test, cross_validated, tested
 
 if TYPE_CHECKING:
@@ -39,13 +39,15 @@ class Trained:
 def features_of(
     collection: Collection, extractor: Extractor, spaces: tuple[str, ...], store: Cache, progress: Progress
 ) -> Features:
+    kind = f"{extractor.identity} {collection.detail}"
+
     def of_one(painting: Painting) -> list[Array]:
-        image = cache(partial(opened, painting.file))  # once at most
+        image = cache(partial(collection.image, painting))  # once at most
 
         def compute(space: str) -> Array:
             return extractor.features(image(), space)
 
-        return [store.get(painting.digest, f"{extractor.identity} {each}", partial(compute, each)) for each in spaces]
+        return [store.get(painting.digest, f"{kind} {each}", partial(compute, each)) for each in spaces]
 
     rows = [of_one(each) for each in tracked(collection.paintings, "features", progress)]
     return dict(zip(spaces, np.stack(rows, axis=1), strict=True))
@@ -69,7 +71,7 @@ def finetuned(tuner: "Tuner", collection: Collection, spaces: tuple[str, ...], p
 
     truth = collection.truth
     learn, validate, test = three_parts(truth, np.random.default_rng(tuner.seed))
-    images = [squared(opened(each.file), KEPT_SIDE) for each in tracked(collection.paintings, "loading", progress)]
+    images = [squared(collection.image(each), KEPT_SIDE) for each in tracked(collection.paintings, "loading", progress)]
     trained = {space: tuner.trained(space, images, truth.labels, (learn, validate), progress) for space in spaces}
     extractor = Branches(tuner.recipe, {space: branch for space, (branch, _) in trained.items()})
     features = features_of(collection, extractor, spaces, Cache(None), progress)
@@ -104,11 +106,19 @@ def model_of(
         warnings = [*warnings, f"With under {_FEW_WORKS} works by {', '.join(few)}, the figures are rough. Add works."]
     if scores.interval[0] <= baseline and scores.balanced_interval[0] <= 1 / len(works):
         warnings = [*warnings, "The model is not clearly better than guessing. Do not rely on its answers."]
+    if max(collection.details.values()) > collection.detail:
+        small = ", ".join(painter for painter, detail in collection.details.items() if detail == collection.detail)
+        warnings = [
+            *warnings,
+            f"All images were reduced to about {collection.detail} pixels a side, like those of {small}, "
+            "so that sharpness gives no painter away. Larger scans of those may help.",
+        ]
     evaluation = Evaluation(
         **scores.model_dump(),
         **trained.extractor.recipe.model_dump(),
         **facts,
         method=trained.method,
+        detail=collection.detail,
         images=len(collection.paintings),
         artists=dict(zip(collection.painters, works.tolist(), strict=True)),
         tested_works=round(confusion.sum()),
