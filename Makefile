@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: try demo test thorough lint bench
+.PHONY: try demo test thorough vision lint bench
 
 try: .venv/installed
 	$(BIN)/labctl try
@@ -15,6 +15,9 @@ test: .venv/installed-dev
 
 thorough: .venv/installed-dev
 	$(BIN)/python -m pytest -m thorough
+
+vision: .venv/installed-vision
+	$(BIN)/python -m pytest -m vision --numprocesses 0
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -41,3 +44,7 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --editable ".[dev]"
 	touch $@ .venv/installed
+
+.venv/installed-vision: .venv/installed-dev
+	$(BIN)/python -m pip install --editable ".[vision]"
+	touch $@

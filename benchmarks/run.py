@@ -17,6 +17,7 @@ NAMES = (
     "reading",
     "models",
     "planning",
+    "attribution",
     "demo",
 )
 

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from .attribution import attribute as attribute
+    from .attribution import read_attribution as read_attribution
+    from .attribution import train_attribution as train_attribution
     from .better_lights import best_lights as best_lights
     from .better_lights import follow_up as follow_up
     from .client import connect as connect
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
 _HOMES = {
     name: module
     for module, names in {
+        ".attribution": ["attribute", "read_attribution", "train_attribution"],
         ".better_lights": ["best_lights", "follow_up"],
         ".client": ["connect"],
         ".client.aio": ["connect_async"],

@@ -6,6 +6,7 @@ import sys
 
 from ..errors import LabError
 from . import (
+    attribute,
     colours,
     control,
     demo,
@@ -30,6 +31,7 @@ _INSTRUMENTS = (instruments.ports, instruments.probe, instruments.replay, instru
 _RESULTS = (models.reliability, models.fit, models.report, models.predict, models.published, export.export)
 for _command in (*_FIRST, *_INSTRUMENTS, *_LIGHT, colours.colours, *_SESSION, screen.pad, *_RESULTS, *_CONTROLS):
     app.command(_command.__name__.removesuffix("_"))(_command)
+app.add_typer(attribute.app, name="attribute")
 app.add_typer(profile.app, name="profile")
 app.add_typer(instruments.samples, name="samples")
 
@@ -49,6 +51,7 @@ def main() -> None:
     reading = logging.getLogger("labctl.formats")  # how each file was read
     reading.setLevel(logging.INFO)
     reading.addHandler(_TELLING)
+    logging.getLogger("labctl.imaging").addHandler(_TELLING)
     try:
         app(prog_name="labctl")
     except LabError as error:
