@@ -20,6 +20,7 @@ NAMES = (
     "semantic",
     "planning",
     "palettes",
+    "attribution",
     "demo",
     "everything",
     "soak",
