@@ -30,6 +30,7 @@ def semantic_study(folder, **keys):
     add_samples(folder)
     brief = {"adaptation_s": 0, "rest_s": 0.1, "view_s": 0.1, "block_break_s": 0, "block_size": 4}
     set_keys(folder / "study.toml", **brief | {"count": 6, "repeats": 1, "practice_trials": 1} | keys)
+    set_in(folder, "session", "voice = false")
     return folder
 
 

@@ -160,7 +160,8 @@ class Study(Settings):
             f"session.{key}" for key, unset in NOT_SEMANTIC.items() if given.get(key, unset) != unset
         ]:
             raise ValueError(f"{strays[0]} is for a study of lights, and [stimuli] for one of samples. Remove one.")
-        return file | {"session": SEMANTIC_DEFAULTS | NOT_SEMANTIC | given}
+        shuts_eyes = isinstance(file["stimuli"], dict) and file["stimuli"].get("shown_as") == "sample"
+        return file | {"session": SEMANTIC_DEFAULTS | NOT_SEMANTIC | {"voice": shuts_eyes} | given}
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

@@ -11,7 +11,7 @@ PositiveSeconds = Annotated[float, Field(gt=0, le=600)]
 TrialPhase = Literal["rest", "adapt", "view", "rate"]
 SEMANTIC_DEFAULTS: dict[str, Any]
 SEMANTIC_DEFAULTS = {"adaptation_s": 60, "repeats": 10, "block_size": 50, "block_break_s": 60, "self_paced": True}
-SEMANTIC_DEFAULTS |= {"rest_s": 0.5, "view_s": 1, "rate_s": 3, "voice": False}
+SEMANTIC_DEFAULTS |= {"rest_s": 0.5, "view_s": 1, "rate_s": 3}
 NOT_SEMANTIC: dict[str, Any]
 NOT_SEMANTIC = {"exhibits_each": None, "preview_s": 0, "catch_trials": 0, "switch_after_s": 0, "exhibit_break_s": 0}
 NOT_SEMANTIC |= {"recovery_check": "", "exhibit_order": "listed", "swap_copies": False, "swap_sides": False}

@@ -39,6 +39,7 @@ from .timeline import Timeline
 LEAST_FREE_MB = 100
 _UNSCHEDULED = -1
 _WARNING_S = 10
+_REHEARSAL = "This is a REHEARSAL: rig.toml is simulated, so a real study will leave these ratings out. "
 _CARD = "Take every exhibit out, and put the neutral grey card (L* 50) in both cabinets."
 
 
@@ -117,6 +118,8 @@ class Player:
         first = (
             "Take the meter away, and put the grey cards back. " if checked else "The lamps are warm. " * bool(lights)
         )
+        # On the pad, a simulated rig looks just like a real one.
+        first += _REHEARSAL * bool(self.presenter and self.presenter.on_pad and job.setup.rig.simulated)
         await self._ask(f"{first}Bring the observer to the viewing spot.")
         self._timeline.restart()
         if self.playlist.position:
