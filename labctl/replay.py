@@ -14,6 +14,7 @@ from .study.rig import driver_group, title_of
 from .transcript import FORMAT, plain
 
 LIMIT_MB = 500
+_CALLS = ("connect", "apply", "measure", "calibration", "calibrate")
 
 
 def replay(path: Path) -> int:
@@ -26,11 +27,9 @@ def replay(path: Path) -> int:
         settings = validated(plugin.settings, header["settings"], path.name)
         ways: tuple[Direction, ...] = ("sent", "received")
         traffic = [(way, bytes.fromhex(entry[way])) for entry in entries for way in ways if way in entry]
-        calls = [
-            entry
-            for entry in entries
-            if entry.get("call") in ("connect", "apply", "measure", "calibration", "calibrate")
-        ]
+        calls = [entry for entry in entries if entry.get("call") in _CALLS]
+        if not all(_can_be_made(call, plugin.load(), settings) for call in calls):
+            raise ValueError
         site = Site(quantity=header["quantity"], playback=traffic)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{path} is not a whole transcript. Give one that labctl recorded.") from None
@@ -39,6 +38,16 @@ def replay(path: Path) -> int:
     if not settings.plays_back:
         raise InputError(f"The {settings.driver} driver has no replies to play back, so {path} is only for reading.")
     return asyncio.run(_replay(path, plugin.load()(title_of(header["instrument"]), settings, site), calls))
+
+
+def _can_be_made(call: dict[str, Any], driver: Any, settings: Any) -> bool:
+    match call["call"], call["arguments"]:
+        case "apply", [list(drives)]:
+            levels = range(settings.max_drive + 1)
+            return len(drives) == settings.channels and all(type(each) is int and each in levels for each in drives)
+        case ("calibrate", [str()]) | ("connect" | "measure" | "calibration", []):
+            return hasattr(driver, call["call"])
+    return False
 
 
 async def _replay(path: Path, driver: Any, calls: list[dict[str, Any]]) -> int:

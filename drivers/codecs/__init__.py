@@ -5,7 +5,7 @@ A decoder is given all that has come since its request. It returns None while mo
 
 import numpy as np
 
-from labctl.spectrum import Floats
+from labctl.spectrum import Floats, are_readings
 
 
 class BadReplyError(Exception):
@@ -31,6 +31,12 @@ def numbers(cells: list[bytes], count: int) -> Floats:
         raise BadReplyError("the spectrum holds something other than numbers") from None
     if len(cells) != count or np.isfinite(values).sum() != count:
         raise BadReplyError(f"the spectrum has {np.isfinite(values).sum()} numbers in place of {count}")
+    return readings(values)
+
+
+def readings(values: Floats) -> Floats:
+    if not are_readings(values):
+        raise BadReplyError("the spectrum holds something other than readings")
     return values
 
 

@@ -10,7 +10,7 @@ from labctl.wire.checksums import CHECKSUMS
 from labctl.wire.layout import ANY_BYTE, tokens
 from labctl.wire.profiles import CubeProfile, MeterProfile, Profile
 
-from . import BadReplyError, Overload, TooDark, numbers, on_wavelengths
+from . import BadReplyError, Overload, TooDark, numbers, on_wavelengths, readings
 
 
 def _fields(profile: Profile, layout: str, data: bytes, sizes: Mapping[str, int]) -> dict[str, bytes] | None:
@@ -47,7 +47,7 @@ class MeterCodec:
         self.identity = re.compile(prefix + b".*?" + re.escape(self._end) if self._is_text else prefix, re.DOTALL)
 
     def _bytes(self, text: str) -> bytes:
-        return text.encode() if self._is_text else bytes.fromhex(text)
+        return text.encode() if self._is_text else bytes.fromhex("".join(tokens(text)))
 
     def command(self, text: str) -> bytes:
         return self._bytes(text) + self._profile.terminator.encode() * self._is_text
@@ -87,6 +87,5 @@ class MeterCodec:
         kind = np.dtype(profile.values).newbyteorder(">" if profile.byte_order == "big" else "<")
         if (fields := _fields(profile, profile.spectrum, reply, {"{values}": kind.itemsize * profile.points})) is None:
             return None
-        if not np.isfinite(raw := np.frombuffer(fields["{values}"], kind)).all():
-            raise BadReplyError("the spectrum holds something other than numbers")
-        return np.asarray(raw.astype(float) * profile.scale_to_si)
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            return readings(np.frombuffer(fields["{values}"], kind).astype(float)) * profile.scale_to_si

@@ -135,6 +135,10 @@ class VisaLine:
             self._resource.close()
 
 
+class RecordedSilenceError(TimeoutError):
+    """A transcript has no more of a reply, and waiting would bring none."""
+
+
 class Playback:
     """It gives the recorded replies, and only to the recorded requests."""
 
@@ -144,8 +148,7 @@ class Playback:
     def read(self, most: int) -> bytes:
         if self._traffic and self._traffic[0][0] == "received":
             return self._traffic.popleft()[1]
-        time.sleep(POLL_S)
-        return b""
+        raise RecordedSilenceError("the transcript has no whole reply")
 
     def write(self, data: bytes) -> None:
         self.reset_input_buffer()

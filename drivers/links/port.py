@@ -10,7 +10,7 @@ from typing import TypeVar
 from labctl.instruments import Direction
 
 from ..codecs import BadReplyError
-from .lines import Line
+from .lines import Line, RecordedSilenceError
 
 T = TypeVar("T")
 Decoder = Callable[[bytes], T | None]
@@ -84,11 +84,12 @@ class Port:
     def wait_for_quiet(self, quiet_s: float = QUIET_S) -> None:
         """Discard late replies. A line that will not fall quiet must not keep a command from being sent."""
         heard_s = began_s = time.monotonic()
-        while (now_s := time.monotonic()) < began_s + 5 * quiet_s:
-            if self._read(_CHUNK):
-                heard_s = time.monotonic()
-            elif now_s > heard_s + quiet_s:
-                return
+        with suppress(RecordedSilenceError):
+            while (now_s := time.monotonic()) < began_s + 5 * quiet_s:
+                if self._read(_CHUNK):
+                    heard_s = time.monotonic()
+                elif now_s > heard_s + quiet_s:
+                    return
 
     def _read(self, most: int) -> bytes:
         if self.abandoned.is_set():

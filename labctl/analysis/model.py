@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..files import read_bytes, replacing
 from ..light import tm30, white
 from ..records.events import Array, Stored
-from ..spectrum import Floats
+from ..spectrum import Floats, are_readings
 from ..version import __version__
 from .features import Components, colorimetry
 from .gaussian_process import GaussianProcess
@@ -22,6 +22,7 @@ LEVELS = ("low", "medium", "high")
 Best = Literal["low", "high"]
 Z_95 = 1.96
 LIMIT_MB = 100
+MOST_SPECTRA = 3000
 _OVERHANG = 0.03  # of the scale, at each end, so that a score at an end has a logit
 _GROUPS = ("rf", "rg", "mired", "duv", "chroma_shifts", "components", "differences")
 """The last counts only linearly, as in any index of fidelity."""
@@ -153,10 +154,11 @@ class Model(Stored):
                 raise InputError(f"{path.name} has format {stored['format_version']}, from a later labctl. Upgrade.")
             model, probe = cls.model_validate(stored), tm30.planckian(np.array([3000.0]))
             sizes = {len(each) for each in (model.feature_means, model.feature_sds, model.process.x.T)}
-            with np.errstate(all="ignore"):
-                if len(sizes) == 1 and np.isfinite(model.estimate(probe)).all() and model.outside(probe):
+            is_sound = len(sizes) == 1 and len(model.process.x) <= MOST_SPECTRA and model.scale[0] < model.scale[1]
+            with np.errstate(all="raise", under="ignore"):
+                if is_sound and _has_usable_numbers(model) and model.outside(probe):
                     return model
-        except (ValidationError, ValueError, TypeError, LookupError):
+        except (ValidationError, ValueError, TypeError, LookupError, ArithmeticError):
             pass
         raise InputError(f"{path.name} is not a whole labctl model. Save one with `labctl fit --save MODEL.json`.")
 
@@ -169,6 +171,12 @@ _BEYOND = {
     "tint_uv": "its tint in a large field is {0:.4f}, against at most {2:.4f}",
     "misfit": "its spectrum is of another kind ({0:.0%} is left by the components, against at most {2:.0%})",
 }
+
+
+def _has_usable_numbers(value: object) -> bool:
+    if isinstance(value, Stored | dict):
+        return all(map(_has_usable_numbers, dict(value).values()))
+    return not isinstance(value, float | tuple | np.ndarray) or are_readings(np.asarray(value))
 
 
 def thirds(scale: tuple[float, float]) -> tuple[float, float]:

@@ -100,8 +100,8 @@ def _sets(sheet: Sheet, lines: list[tuple[int, str]], width: int, stated_count: 
             raise InputError(
                 f"{sheet.name}, line {number} does not have a value for each of {width} fields. Correct it."
             )
-    if stated_count.isdecimal() and int(stated_count) != len(sets):
-        raise InputError(f"{sheet.name} has {len(sets)} sets, and NUMBER_OF_SETS says {stated_count}. Correct one.")
+    if stated_count.isdecimal() and float(stated_count) != len(sets):
+        raise InputError(f"{sheet.name} has {len(sets)} sets, and NUMBER_OF_SETS says {stated_count:.20}. Correct one.")
     return sets
 
 

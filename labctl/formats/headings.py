@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from unicodedata import normalize
 
+from ..spectrum import LARGEST_NUMBER
+
 _CHINESE = {
     "wavelength": "波长 波長",
     "name": "名称 名稱 名字 样品名称 样品名 光源名称",
@@ -53,7 +55,7 @@ def first_of(names: Iterable[str], header: Sequence[str]) -> str:
 def wavelength_in(cell: str) -> float | None:
     """As in 380, 380nm, R's X380 and SPECTRAL_NM_380."""
     match = _WAVELENGTH.fullmatch(cell)
-    return float(match[1].replace(",", ".")) if match else None
+    return nm if match and (nm := float(match[1].replace(",", "."))) < LARGEST_NUMBER else None
 
 
 def is_wavelength_title(cell: str) -> bool:

@@ -19,6 +19,7 @@ Bytes = NDArray[np.uint8]
 
 MAX_MEGAPIXELS = 175
 """Above the largest camera backs, and below the size at which Pillow itself refuses."""
+_LONGEST_SIDE = 1_000_000  # as in libpng; each row costs memory, however short it is
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif", ".jp2"}
 _UNREAD = {".heic", ".heif", ".psd", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".iiq"}
 _FORMATS = ["JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "JPEG2000"]
@@ -57,6 +58,8 @@ def read_image(path: Path | str, *, longest_side: int | None = None) -> Picture:
             image = _opened(file)
             if image.width * image.height > MAX_MEGAPIXELS * 1e6:
                 raise InputError(too_large)
+            if max(image.size) > _LONGEST_SIDE:
+                raise InputError(f"{path} has a side of over {_LONGEST_SIDE:,} pixels. Save a smaller copy.")
             if longest_side:
                 image.draft(None, _within(image.size, 2 * longest_side))
             ImageOps.exif_transpose(image, in_place=True)
@@ -69,8 +72,8 @@ def read_image(path: Path | str, *, longest_side: int | None = None) -> Picture:
         ) from error
     except ImageCms.PyCMSError as error:
         raise InputError(f"{path} has a damaged colour profile. Export it again, in sRGB.") from error
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error) as error:
-        cause = getattr(error, "strerror", None) or error
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError, RuntimeError, MemoryError, struct.error) as error:
+        cause = getattr(error, "strerror", None) or str(error) or "it needs more memory than there is"
         raise InputError(f"{path} cannot be read: {cause}. Check the path, and that the file is whole.") from error
     return _shrunk(picture, longest_side) if longest_side else picture
 

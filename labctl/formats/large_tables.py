@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError
-from ..spectrum import Floats
+from ..spectrum import Floats, are_readings
 from .sheets import Record, Sheet, cells_of
 from .tables import Table, table_of, without_total
 
@@ -80,6 +80,6 @@ def _parse(span: _Span, table: Table, numeric: Sequence[int]) -> tuple[list[list
     )
     columns = frame.iloc[:, numeric[0] : numeric[-1] + 1]
     is_regular = frame.shape[1] == len(table.titles) and all(dtype.kind in "if" for dtype in columns.dtypes)
-    if not is_regular or not np.isfinite(values := columns.to_numpy(float)).all():
+    if not is_regular or not are_readings(values := columns.to_numpy(float)):
         raise ValueError
     return frame[texts].to_numpy().tolist(), values

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..errors import InputError
-from ..spectrum import Floats
+from ..spectrum import LARGEST_NUMBER, Floats
 
 
 def numbers_in(cells: list[str], what: str) -> Floats:
@@ -16,8 +16,9 @@ def numbers_in(cells: list[str], what: str) -> Floats:
             value = float(cell.replace(",", "."))
         except ValueError:
             value = math.nan
-        if not math.isfinite(value):
-            fault = f"holds {cell[:30]!r}, which is not a number" if cell else "is missing"
+        if not abs(value) < LARGEST_NUMBER:
+            kind = "too large to be a reading" if math.isfinite(value) else "not a number"
+            fault = f"holds {cell[:30]!r}, which is {kind}" if cell else "is missing"
             raise InputError(f"{what} {fault}. Export it again.")
         values[index] = value
     return values

@@ -62,7 +62,7 @@ def _found(table: SpectraTable, source: str, name_key: str) -> list[Found]:
         log.warning(
             "%s states no illuminance that agrees with its spectrum, so it has no unit.", table.table.sheet.name
         )
-    return replace(table, names=table.facts.get(name_key, nothing)).found(units, source)
+    return replace(table, names=[*table.facts.get(name_key, nothing)]).found(units, source)
 
 
 def _unit(wavelength_nm: Floats, values: Floats, stated: str, lux_per_stated: float) -> Unit:

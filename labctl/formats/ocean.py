@@ -21,9 +21,9 @@ def read_ocean(sheet: Sheet) -> list[Found]:
     if not (table := find_spectra(sheet)):
         return []
     stated = re.search(r"Number of Pixels in [\w ]+: *(\d+)", sheet.text)
-    if stated and int(stated[1]) != len(table.wavelength_nm):
+    if stated and float(stated[1]) != len(table.wavelength_nm):
         raise InputError(
-            f"{sheet.name} has {len(table.wavelength_nm)} wavelengths, and its header says {stated[1]}. "
+            f"{sheet.name} has {len(table.wavelength_nm)} wavelengths, and its header says {stated[1]:.20}. "
             "Export it again or, if you trimmed it, correct that number."
         )
     if "P" in table.names:  # a Jaz gives the dark, reference and sample counts beside the processed spectrum

@@ -14,7 +14,7 @@ from .units import PERCENT
 
 _PREFIXES = {"STANDARD_DATA": "STD_", "BATCH_DATA": "BAT_"}
 _SECTION = re.compile(r"^[ \t]*\[(\w+)[^\]\n]*\]", re.MULTILINE)
-_KEY = re.compile(r"^[ \t]*([A-Za-z][^=\n,]*?)[ \t]*=", re.MULTILINE)
+_KEY = re.compile(r"^[ \t]*([A-Za-z][^=\n,]*)=", re.MULTILINE)
 _CONDITIONS = {"specular": r"\bSC[IE]\b", "aperture": r"\b\w*[LMS]AV\b", "uv": r"\bUV\s?\w+"}
 _CONDITIONS["geometry"] = r"\b(?:d|45|0)/(?:8|0|45)\b"
 
@@ -55,5 +55,6 @@ def _sections(text: str) -> Iterator[tuple[int, str, dict[str, str]]]:
     for title, section in zip(parts[::2], parts[1::2], strict=True):
         _, *items = _KEY.split(section)
         if own := _PREFIXES.get(title.upper()):
-            yield line, own, {key.upper(): value.strip() for key, value in zip(items[::2], items[1::2], strict=True)}
+            pairs = zip(items[::2], items[1::2], strict=True)
+            yield line, own, {key.strip().upper(): value.strip() for key, value in pairs}
         line += section.count("\n")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
 from bs4 import UnicodeDammit
@@ -66,7 +67,7 @@ class Sheet:
     def records(self, separator: str) -> Iterator[Record]:
         """Without the empty ones."""
         lines = enumerate(_lines(self.text), 1)
-        for number, line in lines:
+        for number, line in filter(itemgetter(1), lines):
             if separator != "\t" and "\t" in line:
                 line = line.replace("\t", " ")
             if separator == " ":

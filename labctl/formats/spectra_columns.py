@@ -13,6 +13,7 @@ from .spectra_table import (
     FEWEST_WAVELENGTHS,
     LIKELY_NM,
     UNIT_KEYS,
+    Facts,
     SpectraTable,
     check_distinct,
     facts_in,
@@ -76,7 +77,7 @@ def spectra_in_columns(sheet: Sheet, separator: str, at: int, start: int) -> Spe
     columns = _columns_of_spectra(table, at)
     values, mark = values_in(table, columns)
     # A row as wide as the table says something of each spectrum, and its unit is not the others'.
-    facts, labels, remarks = dict[str, list[str]](), [[table.titles[column], mark] for column in columns], []
+    facts, labels, remarks = Facts(), [[table.titles[column], mark] for column in columns], []
     for line, record in table.remarks:
         cells = [cell.strip() for cell in record.split("\t")]
         key = heading(cells[at]) if len(cells) > max(at, columns[-1]) else None
@@ -89,7 +90,7 @@ def spectra_in_columns(sheet: Sheet, separator: str, at: int, start: int) -> Spe
         remarks.append((line, record))
         if key:
             facts[key] = [cells[column] for column in columns]
-    if not all(names := facts.get(first_of(["name", "sample_name"], [*facts]), [""])):
+    if not all(names := [*facts.get(first_of(["name", "sample_name"], [*facts]), [""])]):
         names = [table.titles[column] for column in columns]
     facts = facts_in(remarks, len(names)) | facts
     table = replace(table, remarks=remarks)

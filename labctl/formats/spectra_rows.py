@@ -13,6 +13,7 @@ from .spectra_table import (
     FEWEST_WAVELENGTHS,
     NAME_KEYS,
     UNIT_KEYS,
+    Facts,
     SpectraTable,
     check_distinct,
     facts_in,
@@ -23,7 +24,7 @@ from .spectra_table import (
 from .tables import Table, table_under
 
 _SPOILT_WAVELENGTH = re.compile(r"\d\w{2,3}|[a-z]+ \d{3}|nan|inf|n/?a|#.*[!?a]|", re.IGNORECASE)
-_BRACKETED = re.compile(r"[(\[].*[)\]]")
+_BRACKETED = re.compile(r"[^(\[]*+(.+[)\]])")
 
 
 def find_rows(sheet: Sheet, separator: str, head: list[Record], within: int) -> SpectraTable | None:
@@ -46,9 +47,9 @@ def spectra_in_rows(table: Table, numbers: Floats | None = None) -> SpectraTable
     if not at_nm or not table.records:
         raise InputError(f"{table.sheet.name} holds no spectra. Give a column for each wavelength, headed like 380.")
     _check_header(table, at_nm)
-    facts = {key: table.column(c) for c, key in reversed([*enumerate(table.header)]) if key and c not in at_nm}
+    facts: Facts = {key: table.column(c) for c, key in reversed([*enumerate(table.header)]) if key and c not in at_nm}
     if key := first_of(NAME_KEYS, table.header):
-        names = facts[key]
+        names = [*facts[key]]
     else:
         named = [table.column(c) for c in range(min(at_nm)) if table.header[c] not in ("simulated", *UNIT_KEYS)]
         names = [" ".join(cells).strip() for cells in zip(*named, strict=True)] or [""] * len(table.records)
@@ -66,7 +67,7 @@ def spectra_in_rows(table: Table, numbers: Floats | None = None) -> SpectraTable
 
 
 def _bracketed(text: str) -> str:
-    return found[0] if (found := _BRACKETED.search(text)) else ""
+    return found[1] if (found := _BRACKETED.match(text)) else ""
 
 
 def _check_header(table: Table, at_nm: dict[int, float]) -> None:

@@ -1,10 +1,10 @@
 """A table of spectra, whichever way round it was, and the table that labctl writes."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import groupby
+from itertools import groupby, repeat
 from pathlib import Path
 
 import numpy as np
@@ -24,8 +24,22 @@ FEWEST_WAVELENGTHS = 8
 _WIDEST_USUAL_STEP_NM = 50
 _CONDITION_KEYS = ("specular", "geometry", "aperture", "uv")
 _WEIGHT_KEY = "colour_weight"  # a plain "weight" may be a sample's mass
+_AFTER_KEY = re.compile(r"(?<!\s)\s*[\t:=\uff1a]\s*")
 _NUMBERING = re.compile(r"(?<=[^\W\d]{2})([ _]?\d)\d+\b")
-_UNIT_IN_NAME = re.compile(r"\s*[(\[\uff08](%|\w?W\b.*nm.*)[)\]\uff09]$", re.IGNORECASE)
+_UNIT_IN_NAME = re.compile(r"(?<!\s)\s*[(\[\uff08](%|\w?W\b.*nm.*)[)\]\uff09]$", re.IGNORECASE)
+
+Facts = dict[str, Iterable[str]]
+
+
+@dataclass(frozen=True)
+class _OfAll:
+    """One text for every spectrum. Lists would grow as the remarks times the spectra."""
+
+    text: str
+    count: int
+
+    def __iter__(self) -> Iterator[str]:
+        return repeat(self.text, self.count)
 
 
 @dataclass(frozen=True)
@@ -37,7 +51,7 @@ class SpectraTable:
     """Empty where the table gives none."""
     labels: list[str]
     """The words that may give each spectrum's unit."""
-    facts: dict[str, list[str]]
+    facts: Facts
     """By heading, what the other columns or rows say of each spectrum."""
 
     def found(self, units: Sequence[Unit] | None = None, source: str = "a table") -> list[Found]:
@@ -108,10 +122,10 @@ def check_distinct(sheet: Sheet, at_nm: Sequence[float], place: Callable[[int], 
             )
 
 
-def facts_in(remarks: Sequence[Record], count: int) -> dict[str, list[str]]:
+def facts_in(remarks: Sequence[Record], count: int) -> Facts:
     """Lines such as "Unit: mW/m2/nm", which hold for every spectrum."""
-    pairs = (re.split(r"\s*[\t:=：]\s*", record.strip("# \t"), maxsplit=1) for _, record in remarks)  # noqa: RUF001
-    return {key: [pair[1]] * count for pair in pairs if len(pair) == 2 and (key := heading(pair[0]))}
+    pairs = (_AFTER_KEY.split(record.strip("# \t"), maxsplit=1) for _, record in remarks)
+    return {key: _OfAll(pair[1], count) for pair in pairs if len(pair) == 2 and (key := heading(pair[0]))}
 
 
 def values_in(table: Table, columns: list[int]) -> tuple[Floats, str]:

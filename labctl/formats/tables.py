@@ -17,7 +17,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import read_bytes, replacing
-from ..spectrum import Floats
+from ..spectrum import LARGEST_NUMBER, Floats, are_readings
 from . import workbooks
 from .headings import heading
 from .sheets import ANY_DIALECT, LIMIT_MB, SEPARATORS, Dialect, Record, Sheet, cells_of, decoded, read_sheets
@@ -32,6 +32,7 @@ _MAY_BE_THOUSANDS = re.compile(r"\W?[1-9]\d{0,2}\D\d{3}")
 _AS_ASCII = str.maketrans("\N{MINUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH FULL STOP}", "--.")
 _TOTAL = re.compile(r"\s*(totals?|sum|合计|总计):?\s*\t", re.IGNORECASE)
 _MARKS_COUNTED = 200
+_NEAR_AN_EDGE = 50  # columns
 _UNIT = re.compile(r"|-|%|k|lx|lux|nm|counts?|a\.? ?u\.?|units?|单位|[(\[].*[)\]]|[mµμu]?w\b.*nm\S*", re.IGNORECASE)
 _NEEDS_GUARD = r"'*(?:\s*[=+@\-＝＋＠－]|[\t\r]|#(?:[ #]|$))"  # noqa: RUF001
 """What a spreadsheet would take for a formula, or labctl for a comment."""
@@ -96,13 +97,15 @@ class Table:
             value = float(cell.replace(self.decimal_mark, ".").translate(_AS_ASCII))
         except ValueError:
             value = math.nan
-        if math.isfinite(value):
+        if abs(value) < LARGEST_NUMBER:
             return value
         place = f"line {line}, column {self.titles[column] or column + 1!r}"
         if self.title_lines:
             place = f"line {self.title_lines[column]}, column {line}"
         if not cell:
             raise InputError(f"{self.sheet.name}, {place} is empty. Fill it in, or remove its row.")
+        if math.isfinite(value):
+            raise InputError(f"{self.sheet.name}, {place}: {value:g} is too large to be a reading. Correct it.")
         raise InputError(
             f"{self.sheet.name}, {place}: {cell[:30]!r} is not a number. "
             f"Write every number like 1234{self.decimal_mark}5, with no unit or thousands separator."
@@ -116,7 +119,7 @@ class Table:
         if self.records:
             with suppress(ValueError):  # numpy is many times quicker, but cannot say where a fault lies
                 values = np.loadtxt(records, delimiter="\t", comments=None, usecols=columns, ndmin=2)
-                if np.isfinite(values).all():
+                if are_readings(values):
                     return values
         found = np.empty((len(self.records), len(columns)))
         for row, (line, record) in zip(found, self.records, strict=True):
@@ -131,6 +134,8 @@ class Table:
 
     def column(self, column: int) -> list[str]:
         after = len(self.titles) - column
+        if min(column, after) > _NEAR_AN_EDGE:  # or each of many columns would split every row anew
+            return [self.unguarded(cells[column]) for _, cells in self.rows]
         if column < after:
             return [self.unguarded(record.split("\t", column + 1)[column].strip()) for _, record in self.records]
         return [self.unguarded(record.rsplit("\t", after)[-after].strip()) for _, record in self.records]
@@ -243,7 +248,7 @@ def table_of(
 ) -> Table:
     """Each record is brought to the titles' width. One that may have lost a number is refused."""
     width, records, remarks, short, units = len(titles), list[Record](), [*remarks], [], [""] * len(titles)
-    commented = []
+    commented, spare_cells = [], workbooks.MOST_CELLS + len(sheet.text)
     for line, record in body:
         if _is_comment(sheet, record, width):
             if record.count("\t") + 1 == width > 1 and _has_number(record):
@@ -261,6 +266,8 @@ def table_of(
             record = record.rstrip()
         elif count < width:
             short.append((line, count))
+            if (spare_cells := spare_cells - (width - count)) < 0:  # filling them all out would take gigabytes
+                raise _short(sheet, *short[0], width)
         records.append((line, record + "\t" * (width - count)))
     if commented:
         log.warning(

@@ -3,6 +3,7 @@
 import math
 import re
 from contextlib import suppress
+from itertools import islice
 from typing import Literal, NamedTuple
 from unicodedata import normalize
 
@@ -27,6 +28,7 @@ REFLECTANCE, RELATIVE = Unit("reflectance", None, "reflectance"), Unit("relative
 SOME_PERCENT = Unit(None, 0.01, "percent")
 _OPTIONS = {"percent": PERCENT, "%": PERCENT, "fraction": FRACTION, "relative": RELATIVE}
 
+_MOST_NAMED = 1000  # units in one text; the words beside each are searched
 _POWER = re.compile(
     r"(?P<multiple>\d ?[*x×]? ?)?(?<![a-z])(?P<unit>(?:[mμunk]|milli|micro)?w(?:atts?)?"  # noqa: RUF001
     r"(?:[\s/.·⋅*()^_{}\-−12]{0,8}(?:steradian|st?r|nm|[μu]m|sqm|cm|m|per))+(?![a-z])(?:\^?\{?[-−]?[12]\}?)?)",  # noqa: RUF001
@@ -106,7 +108,9 @@ def _kind_in(text: str) -> Kind | None:
 def _power_in(text: str) -> Unit:
     """One that is not whole, or that the words beside it alter or contradict, gives no scale."""
     whole, partial = dict[tuple[Kind, float], str](), Unit(words=bare[0]) if (bare := _BARE.search(text)) else UNSTATED
-    for found in _POWER.finditer(text):
+    if len(named := [*islice(_POWER.finditer(text), _MOST_NAMED + 1)]) > _MOST_NAMED:
+        return Unit(words=named[0][0])
+    for found in named:
         words = found["unit"] + ")" * (found["unit"].count("(") - found["unit"].count(")"))
         if not words.isalpha():  # or it is someone's initials
             partial = Unit(words=found[0])

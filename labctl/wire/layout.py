@@ -10,13 +10,13 @@ from functools import cache
 from .checksums import ByteOrder, Checksum
 
 ANY_BYTE = "??"
-_TOKEN = re.compile(r"\s*(\{\w+\}|[0-9a-f]{2}|\?\?|[\[\]])")
+_TOKEN = re.compile(r"(\{\w+\}|[0-9a-f]{2}|\?\?|[\[\]])")
 
 
 @cache
 def tokens(layout: str) -> tuple[str, ...]:
-    plain = layout.lower().strip()
-    if stray := _TOKEN.sub("", plain).strip():
+    plain = layout.lower()
+    if stray := " ".join(_TOKEN.sub("", plain).split()):
         raise ValueError(f'{stray[:20]!r} is neither bytes like "AA 01" nor a field like {{levels}}. Correct it.')
     return tuple(_TOKEN.findall(plain))
 

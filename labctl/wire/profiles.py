@@ -116,7 +116,7 @@ class MeterProfile(Profile):
     first_nm: float = Field(gt=0, le=400)
     last_nm: float = Field(ge=700, le=3000)
     step_nm: float = Field(ge=0.05, le=10)
-    scale_to_si: float = Field(gt=0)
+    scale_to_si: float = Field(gt=0, le=1e12)
     stale_scans: int = Field(0, ge=0, le=5)
     too_dark: str = ""
     overload: str = ""
