@@ -21,7 +21,7 @@ from labctl.settings import validated
 from labctl.study.folder import read_setup
 from labctl.transcript import FORMAT
 from labctl.wire.profiles import MeterProfile
-from labctl_drivers.codecs import BadReplyError
+from labctl_drivers.codecs import BadReplyError, photo_research
 from labctl_drivers.codecs.profiled import MeterCodec
 
 COLUMN = "wavelength,lamp\n" + "".join(f"{nm},0.5\n" for nm in AT_NM)
@@ -103,6 +103,11 @@ def test_no_reply_becomes_an_infinite_spectrum():
         values = first + bytes(1600)
         with pytest.raises(BadReplyError, match="other than readings"):
             MeterCodec(MeterProfile(**METER | BINARY)).spectrum(b"\2" + values + struct.pack(">H", sum(values)))
+
+
+def test_a_control_byte_in_a_photo_research_status_is_worth_another_try():
+    with pytest.raises(BadReplyError, match="has no status"):
+        photo_research.fields(b"0000\x1f,201\r\n")
 
 
 def test_a_damaged_avif_is_refused(saved):

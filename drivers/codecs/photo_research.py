@@ -33,7 +33,7 @@ def fields(data: bytes) -> list[str] | None:
     if not end:
         return None
     status, *rest = line.decode("latin-1").split(",")
-    if not re.fullmatch(r"-?[0-9]{1,5}", status.strip()):
+    if not re.fullmatch(r"\s*-?[0-9]{1,5}\s*", status, re.ASCII):
         raise BadReplyError(f"{line[:40]!r} has no status")
     if (code := int(status)) in (_OVERLOAD, _TOO_DARK) and not rest:
         raise Overload if code == _OVERLOAD else TooDark
