@@ -19,6 +19,7 @@ NAMES = (
     "models",
     "planning",
     "palettes",
+    "fuzz",
     "demo",
     "soak",
 )

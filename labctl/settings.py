@@ -19,6 +19,7 @@ _CREDENTIAL = re.compile(  # such a key, wherever it stands, with a TOML string 
     r"""("{3}(?s:\\.|[^\\])*?"{3,5}|'{3}(?s:.)*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|.*)""",
     re.IGNORECASE,
 )
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){100}""")  # tomllib takes its square
 _LOGIN = re.compile(r"://[^\s/:@]*:\S*@")
 _BROKER_TABLE = re.compile(
     r"""(?mi)^[ \t]*\[[ \t"']*mqtt\b.*\n?(^(?![ \t]*\[).*\n?)*|^[ \t#]*\[mqtt\].*\n?(^[ \t]*#.*\n?)*"""
@@ -67,15 +68,21 @@ def read_toml(path: Path, model: type[SettingsT]) -> tuple[SettingsT, str]:
     """Return the validated file and its text. Validators find the file's folder in their context."""
     try:
         text = read_bytes(path, LIMIT_MB).decode("utf-8-sig")
+        if _DEEP_KEY.search(text):
+            raise RecursionError
         return model.model_validate(tomllib.loads(text), context=path.parent), text
     except UnicodeDecodeError as error:
         raise InputError(f"{path.name} is not UTF-8 text, which TOML requires. Save it as UTF-8.") from error
     except RecursionError as error:
-        raise InputError(f"{path.name} nests brackets too deeply. No setting needs more than two.") from error
+        raise InputError(f"{path.name} nests brackets or keys too deeply. No setting needs more than a few.") from error
     except tomllib.TOMLDecodeError as error:
         raise InputError(_explain_syntax(path.name, text, error)) from error
     except ValidationError as error:
         raise InputError("\n".join(_explain(path.name, each) for each in error.errors()[:20])) from error
+    except ValueError as error:  # Python's own limit on digits, which tomllib lets through
+        if "digits" not in str(error):
+            raise
+        raise InputError(f"{path.name} holds a number with thousands of digits. Correct it.") from error
 
 
 def validated(model: type[SettingsT], values: Mapping[Any, Any], place: str) -> SettingsT:

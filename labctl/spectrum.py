@@ -18,6 +18,8 @@ Quantity = Literal["irradiance", "radiance"]
 GRID_NM: Floats = np.arange(380.0, 781.0)
 """The grid of all calculations. Its step is 1 nm, so a sum over it is an integral."""
 WITH_ULTRAVIOLET_NM: Floats = np.arange(300.0, 781.0)
+LARGEST_NUMBER = 1e30
+"""Instruments write 9.9e37 or 3.4e38 where they have no value, and sums of far larger numbers overflow."""
 LEAST_RANGE_NM = (400, 700)
 WIDEST_STEP_NM = 25
 _LEAST_REFLECTANCE_RANGE_NM = (420, 680)
@@ -75,6 +77,11 @@ def parse_unit(unit: str) -> tuple[Quantity, float]:
         if power in _WATTS and sorted(rest) in ([area, band], sorted([area, band, "sr"])):
             return "radiance" if "sr" in rest else "irradiance", _WATTS[power] / square_metres / nanometres
     raise InputError(f"{unit!r} is not a known unit. Write it like W/m2/nm, mW/m2/nm, uW/cm2/nm or W/sr/m2/nm.")
+
+
+def are_readings(values: Floats) -> bool:
+    """False for NaN too."""
+    return bool(values.min(initial=0) > -LARGEST_NUMBER and values.max(initial=0) < LARGEST_NUMBER)
 
 
 def is_noise(spectra: Floats) -> NDArray[np.bool_]:

@@ -15,10 +15,10 @@ from ..version import __version__
 from .agreement import correlation
 from .estimators import DefaultRegressor, models
 from .features import Components
-from .model import Best, Model, thirds
+from .model import MOST_SPECTRA, Best, Model, thirds
 from .ratings import Ratings
 from .reliability import Reliability, reliability
-from .validation import FEWEST_SPECTRA, FOLDS, MOST_SPECTRA, AsPublished, Comparison, HeldOut
+from .validation import FEWEST_SPECTRA, FOLDS, AsPublished, Comparison, HeldOut
 
 _CLEARLY_FALLS = -0.3
 Progress = Callable[[int, int], object]

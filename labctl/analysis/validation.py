@@ -18,7 +18,6 @@ from .model import Z_95
 
 FOLDS = 5
 FEWEST_SPECTRA = 12
-MOST_SPECTRA = 3000
 WIDTHS = (3, 5, 8, 10, 12, 15)
 _PREDICTIONS_WANTED = 300  # held out, in all; more spectra need fewer repeats
 _MOST_REPEATS = 5

@@ -79,7 +79,7 @@ class Geometry(Settings):
             pairs = np.array(factor if isinstance(factor, list) else [[0, factor]], dtype=float)
             if (np.diff(pairs[:, 0]) > 0).all() and ((pairs[:, 1] >= 0.1) & (pairs[:, 1] <= 1.2)).all():
                 return pairs.tolist() if isinstance(factor, list) else float(factor)
-        except (ValueError, TypeError, IndexError):
+        except (ValueError, TypeError, IndexError, OverflowError):
             pass
         raise ValueError("should be a fraction like 0.98, or rising pairs like [[380, 0.96], [780, 0.98]].")
 
