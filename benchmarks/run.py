@@ -21,6 +21,7 @@ NAMES = (
     "planning",
     "palettes",
     "attribution",
+    "fuzz",
     "demo",
     "everything",
     "soak",

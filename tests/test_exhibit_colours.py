@@ -163,11 +163,13 @@ def test_unlike_readings_are_not_pooled_unasked(tmp_path, caplog):
     assert "all count as simulated" in caplog.text
 
 
-def test_lamps_given_as_an_exhibit_are_warned_of(caplog):
-    labctl.read_exhibit((AT_NM, PAINTS))
-    assert "narrow peak" not in caplog.text
-    labctl.read_exhibit((GRID_NM, {"FL11": LIGHTS[1] / LIGHTS[1].max()}))
-    assert "'FL11' has a narrow peak" in caplog.text
+def test_a_file_of_lamps_with_no_unit_is_not_taken_for_reflectances(tmp_path):
+    rows = [["name", *GRID_NM], ["FL11", *LIGHTS[1] / LIGHTS[1].max()]]
+    (file := tmp_path / "lamps.csv").write_text("\n".join(",".join(map(str, row)) for row in rows))
+    for read in (labctl.read_exhibit, labctl.read_samples):
+        with pytest.raises(InputError, match="'FL11' has a narrow peak"):
+            read(file)
+        assert read(file, "fraction").names == ["FL11"]
 
 
 def test_a_studys_samples_come_without_its_white_tile(study):

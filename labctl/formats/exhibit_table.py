@@ -7,7 +7,6 @@ import numpy as np
 
 from ..errors import InputError
 from ..light.exhibit import Exhibit
-from ..spectrum import Floats
 from .reader import joined
 from .spectra import Spectra
 from .spectra_table import write_spectra
@@ -16,7 +15,6 @@ from .tables import log
 MOST_SAMPLES = 100_000
 WHITE_TILE = "white tile"
 """The name under which a study keeps its checks of the spectrophotometer."""
-_SHARPEST = 0.3
 _DARKEST = -0.05
 """Noise takes a black a little below zero."""
 
@@ -40,18 +38,7 @@ def exhibit_of(batches: Sequence[Spectra], specular: str | None = None) -> Exhib
     weights = np.ones(len(kept)) if pooled.weights is None else pooled.weights[kept]
     for row in np.flatnonzero(~((weights >= 1e-12) & (weights <= 1e12))):
         raise InputError(f"{names[row]!r} has a weight of {weights[row]:g}. Give one of 1e-12 to 1e12, or remove it.")
-    exhibit = Exhibit(names, pooled.wavelength_nm, values, weights, mode, pooled.simulated)
-    warn_of_lights(names, exhibit.on_grid)
-    return exhibit
-
-
-def warn_of_lights(names: Sequence[str], on_grid: Floats) -> None:
-    """A file that names no unit may hold lamps, which only their narrow peaks give away."""
-    values = on_grid[:, ::5]
-    above_20_nm_either_side = (values[:, 4:-4] - np.maximum(values[:, :-8], values[:, 8:])).max(axis=1)
-    if above_20_nm_either_side.max() > _SHARPEST * values.max():
-        name = names[above_20_nm_either_side.argmax()]
-        log.warning("%r has a narrow peak, as a lamp has and few surfaces do. Check that these are reflectances.", name)
+    return Exhibit(names, pooled.wavelength_nm, values, weights, mode, pooled.simulated)
 
 
 def _of_one_mode(batches: Sequence[Spectra], specular: str | None) -> tuple[Sequence[Spectra], str]:

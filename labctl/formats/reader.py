@@ -24,6 +24,8 @@ _TEXT_FORMATS = [
     (ocean.is_ocean, ocean.read_ocean),
 ]
 _SURELY_A_FRACTION = 1.2
+_SHARPEST = 0.3
+_LOOKED_OVER = 1000
 _BRIGHTEST = 3
 """Of a fluorescent surface, as a fraction."""
 
@@ -53,11 +55,27 @@ def read_batches(
         if reflectances:
             if lights := [each for each in units if each.kind not in (None, "reflectance")]:
                 raise InputError(f"it says {lights[0].words}, and so holds lights. Give reflectances.")
+            for each in (each for each, stated in zip(found, units, strict=True) if not stated.kind):
+                _refuse_lights(each.spectra)
             units = [each if each.kind else REFLECTANCE for each in units]
         if unscaled := [each.spectra for each, unit in zip(found, units, strict=True) if unit == REFLECTANCE]:
             scale = _scale_of(max(each.values.max() for each in unscaled))
             units = [scale if each == REFLECTANCE else each for each in units]
         return [in_si(each.spectra, unit) for each, unit in zip(found, units, strict=True)]
+
+
+def _refuse_lights(spectra: Spectra) -> None:
+    """A file that names no unit may hold lamps, which only their narrow peaks give away."""
+    order, at_nm = spectra.wavelength_nm.argsort(), np.arange(380, 781, 5)
+    values = np.array(
+        [np.interp(at_nm, spectra.wavelength_nm[order], row[order]) for row in spectra.values[:_LOOKED_OVER]]
+    )
+    above_20_nm_either_side = (values[:, 4:-4] - np.maximum(values[:, :-8], values[:, 8:])).max(axis=1)
+    if above_20_nm_either_side.max() > _SHARPEST * abs(values.max()):
+        raise InputError(
+            f"{spectra.names[above_20_nm_either_side.argmax()]!r} has a narrow peak, as a lamp has and few surfaces "
+            "do. If these are reflectances, give their unit, as fraction or percent."
+        )
 
 
 def _stated_units(found: list[Found], given: Unit) -> list[Unit]:

@@ -10,12 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..formats.exhibit_table import MOST_SAMPLES, WHITE_TILE, warn_of_lights
+from ..formats.exhibit_table import MOST_SAMPLES, WHITE_TILE
 from ..formats.samples_table import read_samples
 from ..formats.sheets import Dialect
 from ..formats.spectra import Spectra
 from ..formats.tables import log, naming
-from ..light.surfaces import Surfaces
 from ..records.samples import Sample
 from ..spectrum import GRID_NM, Reflectance, reflectance_on
 from ..study.rig import Stamp
@@ -24,7 +23,6 @@ from .names import tidied
 from .spots import sample_of
 
 _Spots = list[tuple[int, Reflectance]]
-_LOOKED_OVER = 1000
 _NO_CURVE = Reflectance(np.empty(0), np.empty(0))
 _LONGEST_NAME = 100
 _DARKEST = -0.05
@@ -58,8 +56,6 @@ def samples_in(
         for name, spots in _settled(readings, repeats):
             rows, curves = zip(*spots, strict=True)
             samples.append(sample_of(name, curves, found.lab[[*rows]], stamp, path.name))
-    if first := found.reflectances[:_LOOKED_OVER]:
-        warn_of_lights(found.names, Surfaces(first).on_grid)
     if left_out:
         log.warning("%s: %d readings are left out, as they have %s.", path.name, len(left_out), left_out[0])
     if WHITE_TILE in found.names:
