@@ -147,7 +147,7 @@ def test_a_study_is_a_list_of_runs_and_a_set_of_frames(rated_original):
         (["--spectra", "a.json"], "end the name with"),
         (["--spectra", "a.csv", "--ratings", "a.csv"], "name one file"),
         (["--spectra", "a.csv", "--ratings", "b.csv"], "no simulated ratings"),
-        (["--reflectances", "a.cxf"], "samples measure"),
+        (["--reflectances", "a.cxf"], "samples export"),
         (["kept.csv", "--reflectances", "a.cxf"], "holds lights"),
         (["kept.csv", "--ratings", "a.csv"], "from a study or a run"),
         (["low.txt", "--spectra", "a.csv", "--reflectances", "a.cxf"], "range that CxF allows"),
