@@ -10,6 +10,7 @@ from typing import IO, Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 from ..spectrum import Floats
 
@@ -24,6 +25,12 @@ _STYLE: Any = {
     "svg.hashsalt": "labctl",
     "text.parse_math": False,  # users' names stay text
 }
+# matplotlib's own font has no Chinese, Japanese or Korean. These come with Windows, macOS and Linux.
+_EAST_ASIAN_FONTS = (
+    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),
+    *("PingFang SC", "Hiragino Sans GB", "Arial Unicode MS"),
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
+)
 # Okabe and Ito's colours, which stay apart with every common colour-vision deficiency.
 COLOURS = ("#D55E00", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#56B4E9")
 _MARKERS = "osD^vP"
@@ -44,7 +51,9 @@ def by_cct(cct_k: Floats) -> Iterator[tuple[Any, dict[str, Any]]]:
 
 @contextmanager
 def style() -> Iterator[None]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    installed = set(fontManager.get_font_names())  # matplotlib complains of each absent one, for each label
+    fonts = ["sans-serif", *(name for name in _EAST_ASIAN_FONTS if name in installed)]
+    with matplotlib.rc_context(_STYLE | {"font.family": fonts}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
@@ -56,7 +65,7 @@ def panels(height_in: float, rows: int = 1, columns: int = 1, **options: Any) ->
 
 def save(figure: Figure, file: Path | IO[bytes], kind: str, simulated: bool) -> None:
     if simulated:  # on each figure, because figures get copied out of reports
-        figure.suptitle("SIMULATED", x=0.995, ha="right", color="#a33", fontsize=8, fontweight="bold")
+        figure.suptitle("SIMULATED", x=0.995, ha="right", color="#a33", size=8, weight="bold", family="sans-serif")
     figure.savefig(file, format=kind, dpi=150, metadata={"Date": None, "Creator": None} if kind == "svg" else None)
 
 
