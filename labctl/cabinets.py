@@ -19,6 +19,7 @@ from .study.rig import Rig
 
 Name = TypeVar("Name", bound=str)
 Result = TypeVar("Result")
+_HOW = ", with confirm_empty() in a script or `e` in the terminal UI."
 _UNMEASURED_MARGIN = 1.05  # a lamp that is cold, or has drifted, gives more than its calibration says
 
 
@@ -97,9 +98,9 @@ class Cabinets:
         if self._calibration and name in self._ramps and any(drives) and (name, drives) not in self._measured:
             lux = _UNMEASURED_MARGIN * lux + self._calibration.lamps[name].room_lux
         if ceiling_lux is not None and math.isnan(lux):
-            raise RefusedLightError(f"The {name} lamp has no calibration, so its cabinet must be confirmed empty.")
+            raise RefusedLightError(f"The {name} lamp has no calibration, so its cabinet must be confirmed empty{_HOW}")
         if ceiling_lux == 0 and lux:
-            raise RefusedLightError("study.toml sets no max_lux, so the cabinets must be confirmed empty.")
+            raise RefusedLightError(f"study.toml sets no max_lux, so the cabinets must be confirmed empty{_HOW}")
         if ceiling_lux is not None and lux > ceiling_lux:
             raise RefusedLightError(
                 f"The {name} lamp could give {lux:.0f} lx, over the exhibit's max_lux of {ceiling_lux:g}.",

@@ -86,7 +86,7 @@ def read_overview(study: Path) -> Overview:
         stages.append(Stage("sweep", f"{sweeps} so far", is_due=not setup.study.lights))
     calibration = ledger.calibration() if any(each.name == "calibrate" and each.is_done for each in stages) else None
     fit = json.loads(fit_file.read_bytes()) if fit_file.exists() else None
-    return Overview(setup, calibration, stages, sessions, outlook(setup), fit)
+    return Overview(setup, calibration, stages, sessions, _outlook(setup), fit)
 
 
 def _session(run: Path, start: RunStarted) -> Session | None:
@@ -136,6 +136,15 @@ def _light_stages(setup: Setup, ledger: Ledger) -> list[Stage]:
 
 def outlook(setup: Setup) -> Json:
     """What `labctl check` says of a study before it runs: its duration, its dose and its next step."""
+    found, starts = _outlook(setup), unfinished(setup.folder, setup.rig.simulated)
+    if starts and starts[-1].run == run_folders(setup.folder)[-1].name:
+        options = f" --observer {starts[-1].observer}" * (len(starts) > 1 and bool(starts[-1].observer))
+        options += " --simulate" * starts[-1].simulated_observer
+        found["next"] = f"{starts[-1].run} is unfinished. Run `labctl resume{options}`."
+    return found
+
+
+def _outlook(setup: Setup) -> Json:
     study, ledger = setup.study, Ledger(setup)
     if study.stimuli:
         return _outlook_of_samples(setup, ledger)

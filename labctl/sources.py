@@ -18,7 +18,8 @@ from .formats.ratings_table import RatingTable, read_ratings
 from .formats.reader import read_batches
 from .formats.spectra import Spectra
 from .formats.tables import naming
-from .spectrum import Floats, as_arrays, on_grid
+from .light.tables import illuminant, illuminant_named
+from .spectrum import GRID_NM, Floats, as_arrays, on_grid
 from .study.folder import read_setup
 
 Source = str | os.PathLike[str]
@@ -71,7 +72,9 @@ def lights_of(source: Any, unit: str | None = None) -> list[tuple[str, Spectra, 
         return [batch for each in source for batch in lights_of(each, unit)]
     if not isinstance(source, str | os.PathLike):
         return [("", batch := as_spectra(source), _on_grid(batch))]
-    batches = read_batches(path := Path(source).expanduser(), unit)
+    if not (path := Path(source).expanduser()).exists() and (name := illuminant_named(str(source))):
+        return [("", Spectra([name], GRID_NM, values := illuminant(name)[None]), values)]
+    batches = read_batches(path, unit)
     with naming(path):
         return [(str(path), batch, _on_grid(batch)) for batch in batches]
 

@@ -268,6 +268,7 @@ def _samples(result: Json) -> Iterator[str]:
 
 
 def _session(result: Json) -> Iterator[str]:
-    yield "Stored {trials:,} ratings in runs/{run}; {missed} trials have none.".format(**result)
+    missed = "; {missed} trials have none" * bool(result["missed"])
+    yield ("Stored {trials:,} ratings in runs/{run}" + missed + ".").format(**result)
     yield from ["It is a pilot, and is left out of the analysis."] * result["pilot"]
     yield from warnings(result)

@@ -21,7 +21,8 @@ def deviations(setup: Setup, sessions: Sequence[Run], left_out: Collection[str])
         if (catch := catch_rating(run)) < mid_scale:
             yield f"Run {run.attrs['run']} rated its catch trials, where the lights are alike, only {catch:.3g}."
     if drifted := [run.attrs["run"] for run in sessions if worst_drift(run) > 1]:
-        yield f"A light measured out of tolerance in the check of {len(drifted)} of the sessions, {drifted[0]} first."
+        more = f", and of {len(drifted) - 1} more" * (len(drifted) > 1)
+        yield f"A light measured out of tolerance in the check of {drifted[0]}{more}."
     if count := sum((run.tables["trials"]["source"][answered(run)] == "pad (unconfirmed)").sum() for run in sessions):
         yield f"{count} of the ratings were set on the pad, and not confirmed before their window closed."
     if any(run.study["session"] != sessions[0].study["session"] for run in sessions):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from ..summaries import printable
 from ..version import __version__
@@ -17,7 +18,31 @@ from ..version import __version__
 if TYPE_CHECKING:
     from ..client import Client
 
+# Each heading of --help stands above this command, and those that are registered after it.
+_HEADINGS = {
+    "demo": "Starting",
+    "ports": "Instruments",
+    "calibrate": "Lamps and light",
+    "run": "Sessions",
+    "reliability": "Results",
+    "status": "The daemon",
+    "palette": "Images, wire profiles and samples",
+}
+
+
+class _Sectioned(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for name, each in self.commands.items():
+            heading = _HEADINGS.get(name) or next(reversed(sections))
+            sections.setdefault(heading, []).append((name.ljust(11), each.get_short_help_str(limit=200)))
+        for heading, rows in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
 app = typer.Typer(
+    cls=_Sectioned,
     help="Run a colour-science lab: init, check, calibrate, design, tune, sweep, run, fit, report. Try `labctl demo`.",
     no_args_is_help=True,
     add_completion=False,
@@ -71,6 +96,8 @@ def show(result: Mapping[str, Any], as_json: bool, lines: Iterable[str]) -> None
 
 def show_rows(rows: Sequence[Mapping[str, Any]], as_json: bool, columns: Mapping[str, str], note: str) -> None:
     """A table of named rows, each with its note below it. `columns` gives the formats; empty ones are left out."""
+    from rich.cells import cell_len  # a Chinese character is two cells wide
+
     if as_json:
         return print(json.dumps(rows))
     specs = {key: spec for key, spec in columns.items() if any(row[key] is not None for row in rows)}
@@ -79,13 +106,14 @@ def show_rows(rows: Sequence[Mapping[str, Any]], as_json: bool, columns: Mapping
         [printable(row["name"]), *("-" if row[key] is None else format(row[key], spec) for key, spec in specs.items())]
         for row in rows
     ]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     aligns = ["<", *(">" if spec else "<" for spec in specs.values())]
     lines = [SIMULATED] * any(row["simulated"] for row in rows)
     for cells, row in zip(table, [{note: ""}, *rows], strict=True):
         lines.append(
             "  ".join(
-                f"{cell:{align}{width}}" for cell, align, width in zip(cells, aligns, widths, strict=True)
+                f"{cell:{align}{width + len(cell) - cell_len(cell)}}"
+                for cell, align, width in zip(cells, aligns, widths, strict=True)
             ).rstrip()
         )
         lines += [f"    {row[note]}"] * bool(row[note])

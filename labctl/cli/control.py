@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,13 +14,21 @@ from .app import AsJson, client_of, show, tell
 _LEFT_LIT = "THE LAMPS MAY STILL BE ON: the last job did not end dark. Run `labctl off`."
 
 
+def _crash_advice(study: Path) -> str:
+    """For when no daemon answers. One that leaves in good order takes its address with it."""
+    from ..address import Address
+
+    return " The last one crashed or was killed: `labctl check` names the next step." * bool(Address.of(study))
+
+
 def status(context: typer.Context, as_json: AsJson = False) -> None:
     """Say what the daemon is doing."""
-    state = client_of(context).status()
-    lines = ["No daemon is running. One starts when a command needs the rig."]
+    state = (client := client_of(context)).status()
+    lines = ["No daemon is running." + (_crash_advice(client.study) or " One starts when a command needs the rig.")]
     if state["pid"]:
         lines = [f"The daemon (pid {state['pid']}) is {state['state']}{', and refitting' * state['refitting']}."]
         lines += [f"Latest run: {state['run']}"] if state["run"] else []
+        lines += ["It pauses when this phase ends."] * state["pausing"]
         lines += (state["problem"] or state["trouble"]).splitlines()
         lines += of_broker(state["mqtt"])
         lines += [f"Confirm in `labctl watch`: {state['prompt']['text']}"] if state["prompt"] else []
@@ -37,6 +46,8 @@ def watch(context: typer.Context, as_json: AsJson = False) -> None:
     state = client.status()
     if state["left_lit"]:
         raise LabError(_LEFT_LIT)
+    if not state["pid"] and (advice := _crash_advice(client.study)):
+        raise InputError(f"No daemon is running.{advice}")
     if not state["run"]:
         raise InputError("No job is running. Start one, such as `labctl run --observer ID --detach`.")
     with closing(Terminal(client, quiet_until=state["last_event"] - 1)) as terminal:

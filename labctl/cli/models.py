@@ -132,7 +132,7 @@ def report(
 
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="From `fit --save`, or a fitted study's folder.")],
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="The lamps' spectra, in any format.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Lamps' spectra, or CIE names like LED-B3.")],
     unit: Unit = None,
     as_json: AsJson = False,
 ) -> None:

@@ -48,7 +48,8 @@ def run_session(
         return detach_job(context, "run", as_json, **options)
     is_instant = options.get("simulate") and not options.get("speed")
     result = run_job(context, "run", in_ui=has_terminal() and not (plain or as_json or is_instant), **options)
-    lines = [*of_job("run", result), f"Next: another observer, or {command(context.obj, 'report')}"]
+    step = command(context.obj, "tune") + ", then another" if result["drift"] else "another"
+    lines = [*of_job("run", result), f"Next: {step} observer, or {command(context.obj, 'report')}"]
     return show(result, as_json, lines)
 
 

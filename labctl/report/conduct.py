@@ -85,6 +85,10 @@ def session_row(run: Run) -> dict[str, Any]:
     }
 
 
+def _worded(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {"cause": "The session broke off."} if row.get("cause") == "break-off" else row
+
+
 def interventions(sessions: list[Run]) -> Iterator[dict[str, Any]]:
     """Each pause, void and note."""
     forms = {
@@ -94,7 +98,7 @@ def interventions(sessions: list[Run]) -> Iterator[dict[str, Any]]:
     }
     for run in sessions:
         rows = [
-            {"run": run.attrs["run"], "minute": row["time_s"] / 60, "what": form.format(**row)}
+            {"run": run.attrs["run"], "minute": row["time_s"] / 60, "what": form.format(**_worded(row))}
             for group, form in forms.items()
             for row in rows_of(run.tables.get(group, {}))
         ]
