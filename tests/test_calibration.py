@@ -29,6 +29,7 @@ def worst_channel_error(folder, odd, percentile=100):
     return np.percentile(np.abs(predicted - true) / (true[-1] + 0.01 * true.max()), percentile)
 
 
+@pytest.mark.thorough
 def test_the_gate_waits_for_a_slow_lamp_and_not_for_a_steady_one(folder):
     set_keys(sweep_study(folder) / "rig.toml", warm_up_time_constant_s=900)
     slow_s = calibrated(folder)["warm_up_s"]
@@ -37,6 +38,7 @@ def test_the_gate_waits_for_a_slow_lamp_and_not_for_a_steady_one(folder):
     assert calibrated(folder)["warm_up_s"] < 400 < 1200 < slow_s
 
 
+@pytest.mark.thorough
 def test_levels_close_in_on_a_threshold_and_follow_a_wavering_ramp(tmp_path):
     for name in ("a late start", "ramps that dip"):
         odd = OddLamp(**vars(ODD_LAMPS[name]) | {"channels": 4})

@@ -144,6 +144,7 @@ def test_asyncio_has_every_call_and_a_notebook_may_use_either_client(tuned):
     assert "confirmed" in {event["type"] for event in events}
 
 
+@pytest.mark.thorough
 def test_the_examples_run(folder):
     def output(*arguments):
         done = subprocess.run(

@@ -230,6 +230,7 @@ def test_an_unusable_data_folder_is_reported_before_any_light(tuned):
     assert (done.returncode, "runs" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
 
 
+@pytest.mark.thorough
 def test_a_stopped_session_goes_on_in_its_order_even_after_a_new_tuning(tuned):
     stop_at(6)(tuned)
     before = labctl.load(tuned / RUN_A).tables["trials"]["rating"]
@@ -310,6 +311,7 @@ def break_off(folder, is_last, observer="A", **options):
     return asyncio.run(main())
 
 
+@pytest.mark.thorough
 def test_a_quick_resume_skips_no_warm_up_or_check_that_was_still_due(tuned, monkeypatch):
     def soon(run):
         with Journal(run / "journal.sqlite") as journal:

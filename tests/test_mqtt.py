@@ -80,6 +80,7 @@ def test_a_dashboard_gets_status_events_and_readings_across_an_outage_and_then_t
     assert "Traceback" not in (tuned / ".labctl" / "daemon.log").read_text(encoding="utf-8")
 
 
+@pytest.mark.thorough
 def test_commands_have_replies_and_none_is_run_twice(tuned, tmp_path):
     with Broker(tmp_path / "broker") as broker, labctl.connect(tuned) as lab:
         link(make_brief(tuned), broker, commands=True, prefix="lab/room 2")
@@ -134,6 +135,7 @@ def test_commands_have_replies_and_none_is_run_twice(tuned, tmp_path):
         assert next_door.under("status", "events", "replies") == []
 
 
+@pytest.mark.thorough
 def test_tls_and_a_password_work_and_reach_no_file_or_message(folder, tmp_path):
     with Broker(tmp_path / "broker", secured=True) as broker, labctl.connect(sweep_study(folder)) as lab:
         dashboard = broker.dashboard("labctl")

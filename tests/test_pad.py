@@ -47,6 +47,7 @@ def touch(page, share):
     page.touchscreen.tap(track["x"] + share * track["width"], track["y"] + track["height"] / 2)
 
 
+@pytest.mark.thorough
 def test_an_observer_answers_on_the_pad_through_a_reload_a_dropout_and_a_crash(tuned, page):
     make_brief(tuned, rest_s=0.3, view_s=0.3, rate_s=2.5, question="<b>Alike?</b>", block_size=9)
     with labctl.connect(tuned) as client:

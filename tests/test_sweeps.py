@@ -33,6 +33,7 @@ def swept(folder, **options):
     return result, labctl.load(result["hdf5"]).tables["sweep"]
 
 
+@pytest.mark.thorough
 def test_the_template_sweeps_ramps_from_the_command_line(tmp_path, folder):
     labctl_json(tmp_path, "init", folder, "--template", "sweep")
     assert list(labctl_json(folder, "check")["instruments"]) == ["test", "meter"]
@@ -160,6 +161,7 @@ def test_a_sweep_that_is_stopped_while_it_designs_is_the_one_resumed(folder):
     assert (result["kind"], result["readings"], result["failures"]) == ("targets", 12, [])
 
 
+@pytest.mark.thorough
 def test_a_sweep_survives_a_killed_daemon_and_a_stop(folder):
     set_keys(sweep_study(folder) / "study.toml", kind="random", count=150, repeats=2, settle_s=0.01)
     heard = []

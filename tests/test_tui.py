@@ -137,6 +137,7 @@ def test_a_session_is_answered_amended_and_resumed_blind(tuned):
     assert tables["rejections"]["entry"].tolist()[:1] == ["3"]
 
 
+@pytest.mark.thorough
 def test_the_lamps_are_set_by_hand_up_to_the_ceiling(tuned):
     async def main():
         async with operator_of(tuned) as operator:
@@ -158,6 +159,7 @@ def test_the_lamps_are_set_by_hand_up_to_the_ceiling(tuned):
 
 
 @pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
+@pytest.mark.thorough
 def test_run_opens_it_in_a_real_terminal_which_can_be_lost(tuned, tmp_path_factory):
     make_brief(tuned, rest_s=0.5, view_s=0.5, rate_s=2, practice_trials=0)
     socket = tmp_path_factory.mktemp("t") / "s"

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..summaries import of_job
+from ..job_summaries import of_job
 from .app import AsJson, command, show, tell
 from .jobs import Detach, Speed, detach_job, run_job
 

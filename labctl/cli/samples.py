@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..summaries import of_job
+from ..job_summaries import of_job
 from . import sample_colours
 from .app import AsJson, command, show
 from .jobs import Detach, Speed, detach_job, run_job

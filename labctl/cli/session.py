@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..summaries import of_job
+from ..job_summaries import of_job
 from .app import AsJson, client_of, command, show, tell
 from .jobs import Detach, Speed, detach_job, run_job
 from .lamp_jobs import run_sweep

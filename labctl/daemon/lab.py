@@ -5,7 +5,6 @@ import logging
 import os
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,7 +28,7 @@ from ..version import __version__
 from . import chores
 from .awake import awake
 from .hardware import Hardware
-from .pad import LOOPBACK, Pad, Pairing, resolve_host
+from .pairing import PadHost
 from .remarks import remarks_on_files
 from .runner import Runner, check_request, explain
 from .worker import Merged, Worker, end_workers
@@ -51,7 +50,7 @@ class Lab:
         self._job_worker, self._fit_worker = Worker(), Worker()
         self._refits = Merged(self._refit)
         self._fit: Json | None = None
-        self._pad: Pad | None = None
+        self._pads = PadHost()
         self._hold = ""  # under which the latest job began
         self._let_go = deque[str](maxlen=100)  # since an order may be overtaken by its sender's `stop`
         self.broker: Broker | None = None
@@ -94,7 +93,7 @@ class Lab:
             "speed": job.clock.speed if job else None,
             "ceiling_lux": job.cabinets.ceiling_lux if job else None,
             "drives": job.cabinets.drives if job else None,
-            "pad": ("connected" if self._pad.is_connected else "not connected") if job and self._pad else None,
+            "pad": self._pads.state if job else None,
             "refitting": self._refits.busy,
             "fit": self._fit,
             "mqtt": self.broker,
@@ -164,11 +163,10 @@ class Lab:
         if request.simulate and hardware.bench:
             observer = await asyncio.to_thread(hardware.bench.observer, request.observer)
         voice = await self._voice_for(setup) if plan.is_session and not observer else None
-        await self._close_pad()  # it outlives its session, to say so and to take a last retry
+        await self._pads.close()
         runner = await asyncio.to_thread(Runner, request, plan, setup, hardware, self._job_worker, observer, voice)
-        if plan.resumes and (pairing := Pairing.of(runner.folder)):
-            with suppress(InputError):  # the address is gone, and the pad must be paired again
-                self._pad = Pad(runner.job.booth, setup.rig.simulated, pairing.host, pairing.port, pairing.token)
+        if plan.resumes:
+            self._pads.resume(runner.job)
         self._runner, self._running = runner, asyncio.create_task(self._run(runner, instruments))
         self._hold = hold
         self.on_start(started := Started(run=runner.folder.name, after=runner.recorder.stored))
@@ -187,8 +185,8 @@ class Lab:
     async def _run(self, runner: Runner, instruments: dict[str, str]) -> None:
         with awake(display=runner.has_person):
             await runner.run(instruments)
-        if self._pad and not runner.problem:
-            Pairing.file(runner.folder).unlink(missing_ok=True)
+        if not runner.problem:
+            self._pads.forget(runner.job)
         if runner.job.booth.ratings and not self.leaving:
             self._refits.request()
 
@@ -269,24 +267,10 @@ class Lab:
             raise
 
     async def pair_pad(self, host: str, port: int) -> Paired:
-        """With no host, the pad stays where it is or, at first, on loopback."""
         async with self._turn:
             if not (self._active and self._active.has_person):
                 raise InputError(NO_SESSION_FOR_PAD)
-            job, old = self.job, self._pad and self._pad.pairing
-            host = resolve_host(host or (old.host if old else LOOPBACK))
-            if not old or (host, port or old.port) != (old.host, old.port):
-                pad = Pad(job.booth, job.setup.rig.simulated, host, port)
-                await self._close_pad()
-                self._pad = pad
-                await asyncio.to_thread(pad.pairing.keep, job.folder)
-            assert self._pad is not None
-            return {"url": self._pad.pairing.url, "on_network": host != LOOPBACK, "simulated": job.setup.rig.simulated}
-
-    async def _close_pad(self) -> None:
-        if self._pad:
-            pad, self._pad = self._pad, None
-            await pad.close()
+            return await self._pads.pair(self.job, host, port)
 
     async def stop(self, hold: str = "") -> Stopped:
         async with self._turn:
@@ -336,7 +320,7 @@ class Lab:
         await self.leave()
         self._refits.cancel()
         end_workers()
-        await self._close_pad()
+        await self._pads.close()
         if self._hardware:
             await self._hardware.close()
 

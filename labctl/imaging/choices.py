@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageCms, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageCms, ImageDraw, PngImagePlugin
 
 from ..errors import InputError
 from ..files import check_new, replacing
 from ..formats.images import Bytes
 from ..light.differences import lab_to_srgb
 from ..spectrum import Floats
+from .fonts import font_for
 from .regions import BACKGROUND, Regions, paint
 from .vessel import ASPECT, vessel
 
@@ -45,7 +46,7 @@ def picture(labs: Floats, width: int, height: int, regions: Regions | None, grou
 
 def save(path: Path, choices: Sequence[Choice], title: str, regions: Regions | None, simulated: bool) -> None:
     check_picture(path)
-    width, font = round(ASPECT * _HEIGHT), ImageFont.load_default(18)
+    width = round(ASPECT * _HEIGHT)
     pictures = [Image.fromarray(picture(each.labs, width, _HEIGHT, regions, GROUND_RGB)) for each in choices]
     below = max(len(each.names) * (_SWATCH + 8) + len(each.remarks) * _LINE for each in choices) + 2 * _MARGIN
     step, across = (width + _MARGIN, pictures[0].height + below), min(len(choices), _MOST_IN_A_ROW)
@@ -54,7 +55,7 @@ def save(path: Path, choices: Sequence[Choice], title: str, regions: Regions | N
     draw = ImageDraw.Draw(sheet)
 
     def write(x: int, y: int, text: str, room: int, ink: str) -> None:
-        text = " ".join(text[:300].split())
+        font = font_for(text := " ".join(text[:300].split()), 18)
         while font.getlength(text) > room:
             text = text[:-4] + "..."
         draw.text((x, y), text, ink, font)
@@ -73,7 +74,7 @@ def save(path: Path, choices: Sequence[Choice], title: str, regions: Regions | N
             y += _SWATCH + 8
         for line, remark in enumerate(choice.remarks):
             write(x, y + 4 + line * _LINE, remark, width - 2 * _MARGIN, _QUIET)
-    about = PngImagePlugin.PngInfo()  # the font has only Latin letters, so the names are kept here too
+    about = PngImagePlugin.PngInfo()  # a computer may lack a font for the names, so they are kept here too
     about.add_itxt("Description", "SIMULATED. " * simulated + "; ".join(" + ".join(each.names) for each in choices))
     with replacing(path) as draft:
         profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()

@@ -1,12 +1,15 @@
-"""The operator's changes to a session. The original answer always stays in the journal."""
+"""Changes to a session's answers. The original answer always stays in the journal."""
 
 from pathlib import Path
 
 from ..errors import InputError
+from ..study.schedule import Step
 from .events import Event, Note, Scheduled, Voided
 from .journal import Journal, as_rows
 from .playlist import Playlist
 from .runfolder import JOURNAL_FILE
+
+_LAMP_LOST = "a lamp was lost before the next change of light"
 
 
 def amend(playlist: Playlist, trial: int, reason: str, *, repeat: bool, whole: bool = False) -> list[Event]:
@@ -36,6 +39,17 @@ def amend(playlist: Playlist, trial: int, reason: str, *, repeat: bool, whole: b
         raise InputError(f"Trial {trial} has no answer to void.")
     playlist.voided.update(voided)
     return [*(Voided(trial=each, reason=reason) for each in voided), *(playlist.repeat(steps) if repeat else [])]
+
+
+def doubt(playlist: Playlist, step: Step) -> list[Event]:
+    """Void what was rated under this step's light, after a lamp was lost, and show it again where that can be done."""
+    standing = playlist.ratings.keys() - playlist.voided
+    steps = [each for each in playlist.steps if each.showing == step.showing] if step.showing else [step]
+    if not (rated := [each for each in steps if each.trial in standing]):
+        return []
+    with playlist.held():
+        can_repeat = step.exhibit == playlist.exhibit_in_view and not playlist.is_requeued(rated[0])
+        return amend(playlist, rated[0].trial, _LAMP_LOST, repeat=can_repeat, whole=True)
 
 
 def note_afterwards(run: Path, text: str) -> None:

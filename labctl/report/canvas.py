@@ -10,8 +10,8 @@ from typing import IO, Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
 
+from ..imaging.fonts import east_asian_families
 from ..spectrum import Floats
 
 WIDTH_IN = 9.5
@@ -25,12 +25,6 @@ _STYLE: Any = {
     "svg.hashsalt": "labctl",
     "text.parse_math": False,  # users' names stay text
 }
-# matplotlib's own font has no Chinese, Japanese or Korean. These come with Windows, macOS and Linux.
-_EAST_ASIAN_FONTS = (
-    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),
-    *("PingFang SC", "Hiragino Sans GB", "Arial Unicode MS"),
-    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
-)
 # Okabe and Ito's colours, which stay apart with every common colour-vision deficiency.
 COLOURS = ("#D55E00", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#56B4E9")
 _MARKERS = "osD^vP"
@@ -51,8 +45,7 @@ def by_cct(cct_k: Floats) -> Iterator[tuple[Any, dict[str, Any]]]:
 
 @contextmanager
 def style() -> Iterator[None]:
-    installed = set(fontManager.get_font_names())  # matplotlib complains of each absent one, for each label
-    fonts = ["sans-serif", *(name for name in _EAST_ASIAN_FONTS if name in installed)]
+    fonts = ["sans-serif", *east_asian_families()]
     with matplotlib.rc_context(_STYLE | {"font.family": fonts}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield

@@ -17,7 +17,7 @@ from textual.containers import Horizontal
 from textual.message import Message
 from textual.widgets import ContentSwitcher, Footer, Tab, Tabs
 
-from .. import summaries
+from .. import job_summaries, summaries
 from ..client import Client
 from ..errors import LabError
 from ..overview import Overview, read_overview
@@ -180,10 +180,10 @@ class LabApp(App[None]):
 
     def _on_end(self, ended: Json) -> None:
         job = self.live.run.started["job"]
-        self.outcome = [*summaries.of_job(job, ended["result"])] if ended["outcome"] == "done" else []
+        self.outcome = [*job_summaries.of_job(job, ended["result"])] if ended["outcome"] == "done" else []
         if (
             message := ended["message"]
-            or "\n".join(summaries.warnings(ended["result"]))
+            or "\n".join(job_summaries.warnings(ended["result"]))
             or self.live.status.get("problem")
         ):
             self.say(message)

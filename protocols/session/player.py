@@ -8,7 +8,7 @@ from typing import Any
 from labctl.apparatus import Fallback
 from labctl.desk import PausedError
 from labctl.job import Job
-from labctl.records.amendments import amend
+from labctl.records.amendments import amend, doubt
 from labctl.records.events import (
     DriftChecked,
     Gap,
@@ -21,7 +21,6 @@ from labctl.records.events import (
     Ready,
     Scheduled,
     Shown,
-    SoundChecked,
     StimuliPinned,
 )
 from labctl.records.playlist import Playlist
@@ -34,6 +33,7 @@ from .break_off import BreakOff
 from .drift_check import check_drift, flags
 from .lighting import Lighting
 from .presenter import Presenter, SkippedError
+from .sound_check import check_sound
 from .timeline import Timeline
 
 LEAST_FREE_MB = 100
@@ -108,7 +108,7 @@ class Player:
     async def _begin(self, earlier: BreakOff) -> list[DriftChecked]:
         job, plan, checked = self._job, self._study.session, list[DriftChecked]()
         await job.emit(self._progress("getting ready"))
-        await self._check_sound()
+        await check_sound(job)
         await self._ask_for_card(room_prompt(job.setup.rig))
         if lights := self.lighting.lights:
             await self._warm_up(earlier)
@@ -129,19 +129,6 @@ class Player:
     async def _ask_for_card(self, *more: str) -> None:
         prompt = Prompt(text=" ".join([self.presenter.card if self.presenter else _CARD, *more]))
         await (self._job.fill_cabinets(None, prompt) if self.lighting.lights else self._job.desk.ask(prompt))
-
-    async def _check_sound(self) -> None:
-        """Only a person can tell that a device which works is also heard."""
-        if voice := self._job.booth.voice:
-            problem = await voice.connect()
-            await self._job.emit(SoundChecked(problem=problem))
-            if not problem:
-                voice.say("check")
-                return await self._ask("You should hear the voice now. If you do not, turn the speaker on or up.")
-            await self._ask(f"NO SOUND: {problem}. Connect a speaker, or be ready to speak each cue yourself.")
-            if not await voice.connect():
-                await self._check_sound()
-        return None
 
     async def _warm_up(self, earlier: BreakOff) -> None:
         await self._switch()
@@ -166,7 +153,7 @@ class Player:
             await job.desk.hold(Prompt(text=f"PAUSED. {cause} Get the observer ready to go on."))
         await job.emit(self._gap(cause, began_s))
         if job.booth.voice and job.booth.voice.is_lost:
-            await self._check_sound()
+            await check_sound(job)
         self._timeline.restart()
         is_midway = self.playlist.position and not self.playlist.is_over
         if is_midway and job.clock.now_s() - began_s > self._study.session.readapt_after_s:
@@ -306,16 +293,7 @@ class Player:
 
     async def _doubt_last_rating(self) -> None:
         """The lamp may have failed at any time since it last answered, and so while that trial was in view."""
-        step, playlist, reason = self._last_shown, self.playlist, "a lamp was lost before the next change of light"
-        standing = playlist.ratings.keys() - playlist.voided
-        if step and step.showing:
-            step = next(
-                (each for each in playlist.steps if each.showing == step.showing and each.trial in standing), None
-            )
-        if step and step.trial in standing:
-            with playlist.held():
-                can_repeat = step.exhibit == playlist.exhibit_in_view and not playlist.is_requeued(step)
-                events = amend(playlist, step.trial, reason, repeat=can_repeat, whole=True)
+        if self._last_shown and (events := doubt(self.playlist, self._last_shown)):
             await self._job.emit(*events)
             await self._job.sync()
 
