@@ -13,13 +13,14 @@ from ..files import check_new, replacing
 from ..formats.images import Bytes
 from ..light.differences import lab_to_srgb
 from ..spectrum import Floats
-from .fonts import font_for
+from .fonts import runs_of
 from .regions import BACKGROUND, Regions, paint
 from .vessel import ASPECT, vessel
 
 GROUND_RGB = (200, 200, 200)
 """Neutral, so that it tints no colour."""
 _HEIGHT, _MARGIN, _LINE, _SWATCH = 640, 28, 26, 56
+_TEXT_PX = 18
 _MOST_IN_A_ROW = 5
 _INK, _QUIET, _MARK = "#1d2125", "#454b52", "#a33"
 
@@ -55,10 +56,12 @@ def save(path: Path, choices: Sequence[Choice], title: str, regions: Regions | N
     draw = ImageDraw.Draw(sheet)
 
     def write(x: int, y: int, text: str, room: int, ink: str) -> None:
-        font = font_for(text := " ".join(text[:300].split()), 18)
-        while font.getlength(text) > room:
+        text = " ".join(text[:300].split())
+        while sum(font.getlength(run) for run, font in runs_of(text, _TEXT_PX)) > room:
             text = text[:-4] + "..."
-        draw.text((x, y), text, ink, font)
+        for run, font in runs_of(text, _TEXT_PX):
+            draw.text((x, y + _TEXT_PX), run, ink, font, anchor="ls")
+            x += round(font.getlength(run))
 
     write(_MARGIN, top - _LINE - 8, title, sheet.width - 2 * _MARGIN, _INK)
     write(_MARGIN, _MARGIN - 8, "SIMULATED" * simulated, width, _MARK)

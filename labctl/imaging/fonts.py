@@ -1,7 +1,10 @@
 """Fonts for users' names. Those of Pillow and matplotlib have no Chinese, Japanese or Korean."""
 
+from itertools import groupby
+
 from PIL import ImageFont
 
+Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 # These come with Windows, macOS and Linux.
 _EAST_ASIAN = (
     *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),
@@ -19,7 +22,13 @@ def east_asian_families() -> list[str]:
     return [name for name in _EAST_ASIAN if name in installed]
 
 
-def font_for(text: str, size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def runs_of(text: str, size: int) -> list[tuple[str, Font]]:
+    """Pillow draws in one font at a time, and some East Asian fonts have no Latin letters."""
+    runs = ("".join(run) for _, run in groupby(text, lambda letter: letter >= _FIRST_EAST_ASIAN))
+    return [(run, _font_for(run, size)) for run in runs]
+
+
+def _font_for(text: str, size: int) -> Font:
     if text.isascii():
         return ImageFont.load_default(size)
     from matplotlib.font_manager import FontProperties, findfont
