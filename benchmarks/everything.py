@@ -93,8 +93,7 @@ def do(line, size):
     if line == "+observers":
         with labctl.connect("lights") as client:
             for number in range(1, size.observers):
-                if client.wait(client.start("run", observer=f"S{number}", simulate=True))["drift"]:
-                    client.wait(client.start("tune"))
+                client.wait(client.start("run", observer=f"S{number}", simulate=True))
         figures = None
     elif "labctl." in line:
         figures = measure("-c", f"import labctl; {line}")

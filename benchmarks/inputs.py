@@ -51,7 +51,7 @@ def write_table(path, prefix, values, columns):
 
 def prepare(folder, size, rng):
     create(folder / "lights", "fidelity", seed=int(rng.integers(10**6)))
-    set_keys(folder / "lights" / "study.toml", cct_k=size.cct_k, per_cct=size.per_cct)
+    set_keys(folder / "lights" / "study.toml", cct_k=size.cct_k, per_cct=size.per_cct, measured_check="false")
     create(folder / "bench", "sweep")
     set_keys(folder / "bench" / "study.toml", count=size.sweep_points)
     for name in ("glazes", "tray"):

@@ -22,6 +22,7 @@ class Playlist:
     voided: set[int] = field(default_factory=set)
     is_held: bool = False
     """Whether play waits before the step at `position`, which is then still to be shown from its start."""
+    _starts_s: list[float] = field(default_factory=list)
 
     @classmethod
     def of(cls, scheduled: Scheduled) -> Self:
@@ -121,7 +122,9 @@ class Playlist:
 
     def remaining_s(self) -> float:
         """From the start of this step, as planned."""
-        return sum(self.steps[index].duration_s for index in self.order[self.position :])
+        if len(self._starts_s) != len(self.order) + 1:  # the order only ever grows
+            self._starts_s = [0, *itertools.accumulate(self.steps[index].duration_s for index in self.order)]
+        return self._starts_s[-1] - self._starts_s[self.position]
 
     @property
     def has_scored_rating(self) -> bool:
