@@ -3,12 +3,12 @@
 import psutil
 import pytest
 from helpers import labctl, labctl_json, wait_for
-from matplotlib.font_manager import fontManager
 from typer.testing import CliRunner
 
 from labctl import connect, metrics
 from labctl.cli import app
 from labctl.cli.app import show_rows
+from labctl.imaging.fonts import east_asian_families
 from labctl.report import canvas
 from labctl.sources import lights_of
 
@@ -50,7 +50,7 @@ def test_columns_line_up_beside_chinese_names(capsys):
 
 
 def test_a_figure_draws_chinese_and_not_boxes(caplog):
-    if not set(fontManager.get_font_names()) & set(canvas._EAST_ASIAN_FONTS):
+    if not east_asian_families():
         pytest.skip("no Chinese font is installed")
 
     def drawn(title):
