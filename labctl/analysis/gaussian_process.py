@@ -109,7 +109,8 @@ def _weights(groups: list[Floats], curved: int, y: Floats, relative_noises: Floa
 def inverse_of(factor: ArrayLike) -> Floats:
     """Of the matrix whose lower Cholesky factor this is."""
     half = lapack.dpotri(factor, lower=True)[0]
-    return np.asarray(half + np.tril(half, -1).T)
+    half += np.tril(half, -1).T
+    return np.asarray(half)
 
 
 def most_probable(covariance: Covariance, y: Floats, prior: Floats, tolerance: float = 1e-6) -> Floats:

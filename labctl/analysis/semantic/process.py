@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import solve_triangular
+from scipy.linalg import cholesky, solve_triangular
 
 from ...spectrum import Floats, Ints
 from ..gaussian_process import Covariance, matern, most_probable, squared_distances
@@ -21,6 +21,8 @@ from .features import Features
 
 _MOST_FOR_WEIGHTS = 500  # stimuli; more would cost their cube, and hardly move these few numbers
 _TOLERANCE = 1e-4
+_ROWS_AT_ONCE = 500
+_MOST_DOUBLES = 4_000_000  # of samples by stimuli; beyond, single precision halves the memory and the search's time
 
 
 class Weights(NamedTuple):
@@ -95,10 +97,34 @@ class Points:
 
         return at
 
+    def factor(self, values: Floats) -> Floats:
+        """The covariance's lower Cholesky factor. With no slopes to keep, it takes a third of `covariance`'s memory."""
+        (rated, sums, differences), weights, groups = self.members(), Weights.of(values), self.terms()
+        of_samples = _between(weights, self.features.colours(self.lab), rated, rated)
+        sizes, matrix = [group.shape[1] for group in groups], _around(sums, of_samples)
+        if self.features.ordered:
+            matrix += _around(weights.roles**0.5 * differences, of_samples)
+        del of_samples
+        terms = with_constant(groups) * np.sqrt(np.append(np.repeat(weights.terms / sizes, sizes), 1))
+        for start in range(0, len(terms), _ROWS_AT_ONCE):
+            matrix[start : start + _ROWS_AT_ONCE] += terms[start : start + _ROWS_AT_ONCE] @ terms.T
+        matrix[np.diag_indices_from(matrix)] += weights.noise + self.sampling
+        return np.asarray(cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False))
+
     def most_probable_weights(self) -> Floats:
         some = self.some(np.random.default_rng(0).permutation(len(self.y))[:_MOST_FOR_WEIGHTS])
         prior = np.array([-2.0] * 4 + [0, -4, -2, -4] + [-3] * len(some.terms()))  # logarithms
         return most_probable(some.covariance(), some.y, prior, _TOLERANCE)
+
+
+def _between(weights: Weights, colours: Floats, some: Ints, others: Ints) -> Floats:
+    """The prior covariance of g, between places in the library."""
+    scale, found = np.sqrt(weights.reaches / 4), np.empty((len(some), len(others)))
+    for start in range(0, len(some), _ROWS_AT_ONCE):
+        rows = some[start : start + _ROWS_AT_ONCE]
+        shape = matern(squared_distances(scale * colours[rows], scale * colours[others]))[0]
+        found[start : start + _ROWS_AT_ONCE] = weights.height * shape + weights.own * (rows[:, None] == others)
+    return found
 
 
 def _around(outer: sparse.csr_array, symmetric: Floats) -> Floats:
@@ -111,29 +137,35 @@ class Posterior:
     def __init__(self, points: Points, values: Floats) -> None:
         weights, groups = Weights.of(values), points.terms()
         self._weights, self._roles = weights, weights.roles * points.features.ordered
-        self._colours = points.features.colours(points.lab) * np.sqrt(weights.reaches / 4)
-        factor = np.linalg.cholesky(points.covariance()(values)[0])
+        self._colours = points.features.colours(points.lab)
+        factor = points.factor(values)
 
         def whitened(rows: Floats) -> Floats:
             return np.asarray(solve_triangular(factor, rows, lower=True, check_finite=False).T)
 
         rated, sums, differences = points.members()
-        with_rated = self._prior(rated, np.arange(len(points.lab)))
-        self._first = self._second = whitened((sums + self._roles * differences) @ with_rated / 2)
-        if self._roles:
-            self._second = whitened((sums - self._roles * differences) @ with_rated / 2)
+
+        def side_of(members: sparse.csr_array) -> Floats:
+            places = np.arange(len(points.lab))
+            side = np.empty((len(places), len(factor)), float if len(places) * len(factor) < _MOST_DOUBLES else "f4")
+            for some in np.array_split(places, -(-len(places) // _ROWS_AT_ONCE)):
+                side[some] = whitened(members @ self._prior(rated, some) / 2)
+            return side
+
+        self._first = side_of(sums + self._roles * differences)
+        self._second = side_of(sums - self._roles * differences) if self._roles else self._first
         sizes = [group.shape[1] for group in groups]
         spreads = np.append(np.repeat(weights.terms / sizes, sizes), 1)
         terms, y = whitened(with_constant(groups) * spreads), whitened(points.y)
         self._coefficients, self._of_terms = terms @ y, np.diag(spreads) - terms @ terms.T
         own = (weights.height + weights.own) * (1 + self._roles) / 4
         self._by_role = [
-            (side @ y, own - np.square(side).sum(axis=1), -2 * side @ terms.T) for side in (self._first, self._second)
+            (side @ y, own - np.einsum("ij,ij->i", side, side, dtype=float), -2 * side @ terms.T)
+            for side in (self._first, self._second)
         ]
 
     def _prior(self, some: Ints, others: Ints) -> Floats:
-        shape = matern(squared_distances(self._colours[some], self._colours[others]))[0]
-        return np.asarray(self._weights.height * shape + self._weights.own * (some[:, None] == others))
+        return _between(self._weights, self._colours, some, others)
 
     def of(self, firsts: Ints, seconds: Ints, cells: tuple[Ints, Ints], terms: Floats) -> tuple[Floats, Floats]:
         """The mean, and the variance without noise, in some cells of the grid of `firsts` by `seconds`."""

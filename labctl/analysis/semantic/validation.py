@@ -25,11 +25,11 @@ class HeldOut(NamedTuple):
 
 def held_out(points: Points) -> HeldOut:
     """Exact, from the inverse covariance. The kernel's weights come from folds that leave the stimulus out too."""
-    count, covariance = len(points.y), points.covariance()
+    count = len(points.y)
     order, found = np.random.default_rng(0).permutation(count), HeldOut(*np.empty((3, count)))
     for unseen in np.array_split(order, min(max(_STIMULI_REFITTED // count, 2), _MOST_FOLDS)):
         weights = points.some(np.setdiff1d(order, unseen)).most_probable_weights()
-        inverse = inverse_of(np.linalg.cholesky(covariance(weights)[0]))
+        inverse = inverse_of(points.factor(weights))
         solved = inverse @ points.y
         found.variances[unseen] = 1 / inverse.diagonal()[unseen]
         found.alone[unseen] = found.with_samples[unseen] = (points.y - solved / inverse.diagonal())[unseen]
@@ -38,4 +38,5 @@ def held_out(points: Points) -> HeldOut:
             kin = np.flatnonzero(((points.stimuli == first) | (points.stimuli == second)).any(axis=1))
             misses = solve(inverse[np.ix_(kin, kin)], solved[kin], assume_a="pos", check_finite=False)
             found.with_samples[row] = points.y[row] - misses[np.searchsorted(kin, row)]
+        del inverse  # before the next is made
     return found
