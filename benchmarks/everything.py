@@ -114,7 +114,7 @@ def run():
             inputs.prepare(Path(folder), size, np.random.default_rng())
             results.append([do(line, size) for line in lines])
     peer_s, _ = measure("-c", "import colour")
-    report("Small, ten times the usual, and the small one over importing colour-science", "", "", "", "", True)
+    print("Small; ten times the usual; and the small one over importing colour-science:")
     for line, small, large in zip(lines, *results, strict=True):
         if small:
             figures = ("{:.2f} s, {:.0f} MB".format(*each) for each in (small, large))
