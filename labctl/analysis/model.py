@@ -1,22 +1,19 @@
 """The default model, with every constant that it needs: it scores spectra, and is saved as JSON."""
 
-from collections.abc import Mapping
-from os import PathLike
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import ValidationError
-from pydantic_core import from_json
 
 from ..errors import InputError
-from ..files import read_bytes, replacing
 from ..light import tm30, white
 from ..records.events import Array, Stored
 from ..spectrum import Floats, are_readings
 from ..version import __version__
 from .features import Components, colorimetry
 from .gaussian_process import GaussianProcess
+from .saving import Saved
 
 LEVELS = ("low", "medium", "high")
 Best = Literal["low", "high"]
@@ -50,7 +47,7 @@ class Estimate(NamedTuple):
     """The process's own SD, on its standardised scale."""
 
 
-class Model(Stored):
+class Model(Saved):
     format: Literal["labctl-model"] = "labctl-model"
     format_version: Literal[1] = 1
     labctl_version: str = __version__
@@ -142,17 +139,10 @@ class Model(Stored):
             reasons[row] = reasons[row] or ["its spectrum and colour shifts are unlike any of theirs"]
         return reasons
 
-    def save(self, path: str | PathLike[str]) -> None:
-        with replacing(Path(path)) as draft:
-            draft.write_text(self.model_dump_json(), encoding="utf-8")
-
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            stored = from_json(read_bytes(path, LIMIT_MB))
-            if isinstance(stored, Mapping) and stored.get("format_version", 1) > 1:
-                raise InputError(f"{path.name} has format {stored['format_version']}, from a later labctl. Upgrade.")
-            model, probe = cls.model_validate(stored), tm30.planckian(np.array([3000.0]))
+            model, probe = cls._parsed(path, LIMIT_MB), tm30.planckian(np.array([3000.0]))
             sizes = {len(each) for each in (model.feature_means, model.feature_sds, model.process.x.T)}
             is_sound = len(sizes) == 1 and len(model.process.x) <= MOST_SPECTRA and model.scale[0] < model.scale[1]
             with np.errstate(all="raise", under="ignore"):

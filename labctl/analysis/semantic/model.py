@@ -1,21 +1,18 @@
 """The forward model, with the library that it searches. It is saved as JSON."""
 
-from collections.abc import Mapping
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 from pydantic import ValidationError
-from pydantic_core import from_json
 
 from ...errors import InputError
-from ...files import read_bytes, replacing
-from ...records.events import Array, Stored
+from ...records.events import Array
 from ...spectrum import Floats, Ints
 from ...version import __version__
+from ..saving import Saved
 from .features import Features
 from .inverse import InverseNetworks
 from .process import Points, Posterior, Weights, with_constant
@@ -59,7 +56,7 @@ class ScaleModel(Scale):
         return sd if self.sampling_variances.any() else max(sd, self.rmse or 0)
 
 
-class SemanticModel(Stored):
+class SemanticModel(Saved):
     format: Literal["labctl-semantic-model"] = "labctl-semantic-model"
     format_version: Literal[1] = 1
     labctl_version: str = __version__
@@ -108,17 +105,10 @@ class SemanticModel(Stored):
             scores[place], variances[place] = scale.scores(mean), variance * scale.sd**2 * scale.widening
         return scores, variances
 
-    def save(self, path: str | PathLike[str]) -> None:
-        with replacing(Path(path)) as draft:
-            draft.write_text(self.model_dump_json(), encoding="utf-8")
-
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            stored = from_json(read_bytes(path, _LIMIT_MB))
-            if isinstance(stored, Mapping) and stored.get("format_version", 1) > 1:
-                raise InputError(f"{path.name} has format {stored['format_version']}, from a later labctl. Upgrade.")
-            model = cls.model_validate(stored)
+            model = cls._parsed(path, _LIMIT_MB)
             with np.errstate(all="ignore"):
                 probes = [model.lab, *model.predict(np.array([0]), np.array([-1]))]
                 probes += [model.networks.colours(probes[1].T)] if model.networks else []

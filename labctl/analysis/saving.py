@@ -1,0 +1,25 @@
+"""A model's JSON file, which carries its format's version."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from pydantic_core import from_json
+
+from ..errors import InputError
+from ..files import read_bytes, replacing
+from ..records.events import Stored
+
+
+class Saved(Stored):
+    def save(self, path: str | PathLike[str]) -> None:
+        with replacing(Path(path)) as draft:
+            draft.write_text(self.model_dump_json(), encoding="utf-8")
+
+    @classmethod
+    def _parsed(cls, path: Path, limit_mb: int) -> Self:
+        stored = from_json(read_bytes(path, limit_mb))
+        if isinstance(stored, Mapping) and stored.get("format_version", 1) > 1:
+            raise InputError(f"{path.name} has format {stored['format_version']}, from a later labctl. Upgrade.")
+        return cls.model_validate(stored)
