@@ -142,10 +142,10 @@ def one_study(seed):
 def suggestions():
     found = pd.DataFrame(row for seed in range(10, 10 * STUDIES + 1, 10) for row in one_study(seed))
     real, any_ = (found[found.kind == kind].mean(numeric_only=True) for kind in ("real", "any"))
-    ratio = real.ours / (theirs := min(real.paper, real.converged))
-    work = "RMS miss of a wish that some pair meets, 1-5"
-    report(work, f"{real.ours:.3f}", f"inverse networks {theirs:.3f}", f"{ratio:.2f}", "0.5", ratio <= 0.5)
-    for title, row in [("those wishes", real), ("any scores from 2 to 4, which few pairs meet", any_)]:
+    for title, row in [("a wish that some pair meets", real), ("any scores from 2 to 4", any_)]:
+        ratio = row.ours / (theirs := min(row.paper, row.converged))
+        work = f"RMS miss of {title}, 1-5"
+        report(work, f"{row.ours:.3f}", f"inverse networks {theirs:.3f}", f"{ratio:.2f}", "0.5", ratio <= 0.5)
         print(
             f"  {title}: ours {row.ours:.3f}, networks {row.paper:.3f} by Adam and {row.converged:.3f} by L-BFGS, the "
             f"hidden truth's pick {row.oracle:.3f}. Our picks' RMSE is {row.surprise:.3f}, and {row.covered:.0%} are "

@@ -11,8 +11,7 @@ from ..errors import InputError
 from ..instruments import CABINETS, CabinetName
 from ..light.tables import ObserverDeg
 from ..light.targets import Aim, Tolerance
-from ..settings import Name as Name
-from ..settings import Settings, SettingsT, name_unknown
+from ..settings import Name, Settings, SettingsT, name_unknown
 from .procedure import NOT_SEMANTIC, SEMANTIC_DEFAULTS, Procedure
 from .scale import Scale
 from .stimuli import Differential, Stimuli

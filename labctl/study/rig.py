@@ -18,10 +18,9 @@ from ..instruments import (
     LightSourceSettings,
     SpectrophotometerSettings,
 )
-from ..settings import Settings
+from ..settings import Name, Settings
 from ..spectrum import GRID_NM, Floats, Quantity, Spectrum, on_grid
 from .broker import BrokerSettings
-from .config import Name
 
 # Settings that cannot change what a drive gives, and so leave a calibration valid.
 _NOT_IDENTITY = {"name", "source", "errors", "room_lights", "spectrophotometer", "transcript", "link", "visa_library"}
