@@ -53,6 +53,11 @@ def user_file(kind: str, key: str) -> Path:
     return folder / f"{hashlib.sha256(os.fsencode(key)).hexdigest()[:24]}.{kind}"
 
 
+def hold_file(hold: str) -> Path:
+    """The file that a client keeps locked while it has a hold on manual control."""
+    return user_file("hold", hold)
+
+
 @dataclass(frozen=True)
 class Address:
     port: int
@@ -66,16 +71,36 @@ class Address:
     def of(cls, study: Path) -> Self | None:
         try:
             launch = (study / PRIVATE_FOLDER / "launch").read_text(encoding="ascii")
-            return cls(**json.loads(user_file("json", f"{study}{launch}").read_bytes()))
-        except (FileNotFoundError, PermissionError):  # the second is Windows' for a file that is being deleted
+        except (FileNotFoundError, PermissionError):
+            return None
+        return cls._read(f"{study}{launch}")
+
+    @classmethod
+    def of_port(cls, port: str) -> Self | None:
+        """Find the daemon that holds an instrument's port."""
+        return cls._read(f"port {port}")
+
+    @classmethod
+    def _read(cls, key: str) -> Self | None:
+        try:
+            return cls(**json.loads(user_file("json", key).read_bytes()))
+        except (OSError, ValueError):  # it is absent, or is being written or deleted
             return None
 
     def publish(self, study: Path) -> Path:
         """Return the file, for the daemon to delete when it leaves."""
         # Path and mark together, so that neither a copy of the folder nor a new one here finds this daemon.
         launch = secrets.token_hex(8)
-        file = user_file("json", f"{study}{launch}")
+        file = self._write(f"{study}{launch}")
+        (study / PRIVATE_FOLDER / "launch").write_text(launch, encoding="ascii")
+        return file
+
+    def publish_for_port(self, port: str) -> Path:
+        """Let `off` in any folder find the daemon that holds this port. Return the file."""
+        return self._write(f"port {port}")
+
+    def _write(self, key: str) -> Path:
+        file = user_file("json", key)
         file.touch(mode=0o600)
         file.write_text(json.dumps(asdict(self)), encoding="ascii")
-        (study / PRIVATE_FOLDER / "launch").write_text(launch, encoding="ascii")
         return file

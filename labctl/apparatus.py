@@ -1,14 +1,13 @@
 """A job's lamps and meter, used together so that no light or reading is taken on trust."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from .cabinets import Cabinets
 from .clock import Clock
-from .errors import LostInstrumentError, TooDarkError
+from .errors import InstrumentError, LostInstrumentError, TooDarkError
 from .instruments import CabinetName, Drives, Spectroradiometer
 from .outages import MOST_RETURNS, Outages, warm_up_after_s
 from .records.events import Gap, Switched, Waiting
@@ -21,11 +20,22 @@ Lighting = Mapping[CabinetName, Drives]
 _DARK_RETRIES = 2
 
 
-class Fallback(NamedTuple):
-    """For a light that must not simply come on again once a lost lamp is back."""
+class LampFault(NamedTuple):
+    reason: str
+    is_in_the_light: bool
+    """Whether the meter found it, so that the lamp's replies until then prove nothing."""
 
-    drives: Lighting
-    on_loss: Callable[[], Awaitable[None]]
+    @classmethod
+    def lost(cls) -> Self:
+        return cls("a lamp was lost, and may have failed in view", is_in_the_light=False)
+
+    @classmethod
+    def unseen(cls, cabinet: CabinetName) -> Self:
+        return cls(f"the meter did not see the {cabinet} lamp follow its drives", is_in_the_light=True)
+
+
+async def _ignore(fault: LampFault) -> None:
+    pass
 
 
 class RawReading(NamedTuple):
@@ -42,37 +52,57 @@ class Apparatus:
         self._recorder, self._clock, self._answered_at_s = recorder, clock, clock.now_s()
         self._witnesses = {name: Witness(rig.cabinets[name].max_drive) for name in rig.cabinets.names}
         self._answering = [name for name in rig.cabinets.names if name not in rig.silent_lamps]
+        self._is_kept_dark = False
+        self.on_lamp_fault: Callable[[LampFault], Awaitable[None]] = _ignore
+        """Hears of each fault before anyone is asked to mend it."""
 
-    async def show(self, drives: Lighting, fallback: Fallback | None = None) -> bool:
-        """Set these lamps, and return once their light is steady: with False, if that is the fallback's."""
+    async def show(self, drives: Lighting, fallback: Lighting | None = None) -> bool:
+        """Set these lamps, and return once their light is steady.
+
+        `fallback` is for a light that must not simply come on once a lost lamp is back. False says that it was shown.
+        """
         is_unbroken = await self.set_lamps(drives, fallback)
         steady_s = self._clock.now_s() + self._cabinets.settle_s
         await self._recorder.emit(Switched(drives=self._cabinets.drives))
         await self._clock.sleep_until(steady_s)
         return is_unbroken or fallback is None
 
-    async def set_lamps(self, drives: Lighting, fallback: Fallback | None = None) -> bool:
-        """With no record and no settling. False if a lamp had been lost."""
-        return await self._through_loss(self._cabinets.apply(drives), drives, fallback)
+    async def set_lamps(self, drives: Lighting, fallback: Lighting | None = None) -> bool:
+        """Set them with no record and no settling. False if a lamp had been lost."""
+        self._is_kept_dark = False
+        return await self._through_loss(self._cabinets.apply(drives), fallback or drives)
 
-    async def _through_loss(self, setting: Awaitable[bool], drives: Lighting, fallback: Fallback | None) -> bool:
-        """A lamp that is lost is waited for. It may have been dark since it last answered, so it warms up again."""
-        loss = None
+    async def keep_dark(self) -> bool:
+        """Darken the lamps until they are next set, even a lost one that comes back. False if one did not answer."""
+        self._is_kept_dark = True
+        is_dark = await self._cabinets.darken()
+        await self._recorder.emit(Switched(drives=self._cabinets.drives))
+        return is_dark
+
+    async def _through_loss(self, setting: Awaitable[bool], drives: Lighting) -> bool:
+        """Wait for a lamp that is lost, and give it these drives. It may have been dark, so it warms up again."""
+
+        async def restore() -> None:
+            await self._cabinets.reconnect({} if self._is_kept_dark else drives)
+
         try:
-            if not await setting:
+            was_reopened = await setting
+        except InstrumentError as error:
+            await self.on_lamp_fault(LampFault.lost())
+            if not isinstance(error, LostInstrumentError):
+                raise
+            await self._outages.wait_out(error, restore)
+        else:
+            if not was_reopened:
                 self._answered_at_s = self._clock.now_s()
                 return True
-        except LostInstrumentError as error:
-            loss = error
-        restore = partial(self._cabinets.reconnect, fallback.drives if fallback else drives)
-        if fallback:
-            await fallback.on_loss()
-        if loss:
-            await self._outages.wait_out(loss, restore)
-        else:
+            await self.on_lamp_fault(LampFault.lost())
             await self._recorder.emit(Gap(cause="A lamp's link was broken, and is mended.", duration_s=0, step=-1))
             await self._outages.survive(restore, restore)
-        await self._warm_up(dark_s=self._clock.now_s() - self._answered_at_s)
+        if self._is_kept_dark:
+            await self._cabinets.darken()
+        else:
+            await self._warm_up(dark_s=self._clock.now_s() - self._answered_at_s)
         return False
 
     async def _warm_up(self, dark_s: float) -> None:
@@ -88,7 +118,7 @@ class Apparatus:
             reading = await self._read_meter()
             for _ in range(_DARK_RETRIES * any(drives[cabinet])):  # zeros for a lit lamp need more than one word
                 reading = await self._read_meter() if reading.too_dark else reading
-            if not await self._through_loss(self._cabinets.confirm(self._answering), drives, None):
+            if not await self._through_loss(self._cabinets.confirm(self._answering), drives):
                 continue
             if self._cabinets.ceiling_lux is None and witness.doubts(drives[cabinet], reading.spectrum.values):
                 await self._wait_until_it_follows(cabinet)
@@ -109,6 +139,7 @@ class Apparatus:
         try:
             await flash()
         except LostInstrumentError as error:
+            await self.on_lamp_fault(LampFault.unseen(cabinet))
             await self._warm_up(await self._outages.wait_out(error, flash))
 
     async def _read_meter(self) -> RawReading:

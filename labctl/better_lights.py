@@ -49,8 +49,7 @@ def best_lights(
         raise InputError(f"Give 1 to {MOST_STEPS} steps, and a limit on damage above 0.")
     if not (at_lux := model.lux if lux is None else lux) or not 0 < at_lux < 1e6:
         raise InputError("Give the illuminance at which the model's lights were rated, as --lux.")
-    if model.lux and abs(at_lux / model.lux - 1) > 0.1:
-        raise InputError(f"The model knows only {model.lux:g} lx. Leave out --lux, or rate lights at {at_lux:g} lx.")
+    model.check_knows(at_lux)
     with threadpool_limits(1):
         search = Search(lamp.model, model, at_lux, _cct_range_k(model, cct_k), bands)
         curve = search.curve(most_damage_mw_lm or np.inf, steps, progress)

@@ -59,6 +59,11 @@ class Booth:
         self.ratings: dict[int, float] = {}
         """By trial. A session puts its own in this place."""
 
+    @property
+    def self_paced_cue(self) -> Phase | None:
+        """That of the open window, if it waits for as long as the observer takes."""
+        return self._window.cue if self._window and self._window.cue.self_paced else None
+
     def say(self, cue: str) -> None:
         if self.voice:
             self.voice.say(cue)

@@ -88,6 +88,10 @@ class Cabinets:
     def settle_s(self) -> float:
         return max((source.settle_s for source in self._sources.values()), default=0)
 
+    @property
+    def is_exhibit_lit(self) -> bool:
+        return self.ceiling_lux is not None and any(map(any, self.drives.values()))
+
     def learn(self, name: CabinetName, drives: Drives, lux: float, irradiance: Floats) -> None:
         """A tuned light's measurement is truer than the calibration, which may be old or imported."""
         self._measured[name, drives] = Exposure(lux, float(irradiance @ damage_sensitivity()))
@@ -122,6 +126,19 @@ class Cabinets:
         """Set these lamps, or none if any one's drives are refused. True if a link was found broken, and mended."""
         self._take(drives)
         return await self.confirm(name for name in self._sources if name in drives)
+
+    async def darken(self) -> bool:
+        """Darken each lamp that answers, and say whether all did. The dose goes on counting one that does not."""
+
+        async def darken(name: CabinetName, drives: Drives) -> None:
+            await self._sources[name].apply(drives)
+            self._take({name: drives})
+
+        try:
+            await on_each({name: darken(name, drives) for name, drives in dark_drives(self._rig).items()})
+        except InstrumentError:
+            return False
+        return True
 
     async def confirm(self, names: Iterable[CabinetName]) -> bool:
         """Send these lamps the drives that they should have."""

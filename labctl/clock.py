@@ -15,6 +15,9 @@ class Clock(Protocol):
     async def sleep_until(self, deadline_s: float, wake: asyncio.Event | None = None) -> None:
         """Or until `wake` is set."""
 
+    def skip(self, real_s: float) -> None:
+        """Count time that passed while the computer slept."""
+
 
 class RunningClock:
     """Real time or, on a simulated rig, a multiple of it."""
@@ -28,6 +31,9 @@ class RunningClock:
 
     def now_s(self) -> float:
         return (perf_counter() - self._origin_s) * self.speed
+
+    def skip(self, real_s: float) -> None:
+        self._origin_s -= real_s
 
     async def sleep_until(self, deadline_s: float, wake: asyncio.Event | None = None) -> None:
         while (remaining_s := deadline_s - self.now_s()) > 0:  # a timer may fire one tick early
@@ -54,6 +60,9 @@ class JumpingClock:
 
     def now_s(self) -> float:
         return self._now_s
+
+    def skip(self, real_s: float) -> None:
+        self._now_s += real_s
 
     async def sleep_until(self, deadline_s: float, wake: asyncio.Event | None = None) -> None:
         self._now_s = max(self._now_s, deadline_s)

@@ -1,12 +1,13 @@
 """Where a job meets its operator: confirmations, pauses and amendments."""
 
 import asyncio
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Sequence
 
 from .clock import Clock
 from .errors import InputError
+from .records.amendments import Amendment
 from .records.events import Confirmed, Event, Note, Prompt
+from .records.playlist import Playlist
 from .records.recorder import Recorder
 from .roles import Operator
 
@@ -15,10 +16,6 @@ _BY_OPERATOR = "The operator paused the session."
 
 class PausedError(Exception):
     """A pause cut a wait short."""
-
-
-class Amender(Protocol):
-    def __call__(self, trial: int, reason: str, *, repeat: bool, whole: bool) -> list[Event]: ...
 
 
 def _takes_no_name(word: str, name: str) -> None:
@@ -34,7 +31,7 @@ class Desk:
         self._confirmed = asyncio.Event()
         self._choice = ""
         self._check_choice: Callable[[str, str], None] = _takes_no_name
-        self._amend: Amender | None = None
+        self._playlist: Playlist | None = None
         self.open_prompt: Prompt | None = None
         self.pause_wanted, self.pause_cause, self.is_paused = asyncio.Event(), "", False
         self.pause_since_s = 0.0
@@ -84,25 +81,31 @@ class Desk:
         await self._recorder.sync()
         self._recorder.require_stored()
 
-    def open_session(self, amend: Amender) -> None:
+    def open_session(self, playlist: Playlist) -> None:
         """From now on, with a person there to mend it, a write that fails pauses the job and does not end it."""
-        self._amend = amend
+        self._playlist = playlist
         if self.attended:
             self._recorder.on_failure = self.pause
 
-    def _amender(self) -> Amender:
-        if self._amend is None:
+    def _session(self) -> Playlist:
+        if self._playlist is None:
             raise InputError("No session is running. `labctl stop` ends any other job.")
-        return self._amend
+        return self._playlist
 
-    async def amend(self, trial: int, reason: str, *, repeat: bool, whole: bool = False) -> None:
-        await self._store_now(*self._amender()(trial, reason, repeat=repeat, whole=whole))
+    async def amend(self, amendment: Amendment) -> Sequence[Event]:
+        events = amendment(self._session())
+        await self._store_now(*events)
+        return events
 
     def pause(self, cause: str = _BY_OPERATOR, since_s: float | None = None) -> None:
-        self._amender()
-        if not self.is_paused:
-            self.pause_cause, self.pause_since_s = cause, self._clock.now_s() if since_s is None else since_s
-            self.pause_wanted.set()
+        """Ask for a pause. One that labctl needs keeps its cause, so that the operator cannot call it off unawares."""
+        self._session()
+        is_needed_already = self.pause_wanted.is_set() and self.pause_cause != _BY_OPERATOR
+        if self.is_paused or is_needed_already:
+            return
+        self.pause_cause = cause
+        self.pause_since_s = self._clock.now_s() if since_s is None else since_s
+        self.pause_wanted.set()
 
     async def go_on(self) -> None:
         """End a pause, or call off one of the operator's that has not begun."""
@@ -111,12 +114,12 @@ class Desk:
         if self.pause_cause == _BY_OPERATOR:
             self.pause_wanted.clear()
 
-    async def hold(self, prompt: Prompt) -> None:
-        """Stay paused until a person confirms, even where a simulated operator confirms all else."""
+    async def hold(self, prompt: Prompt) -> str:
+        """Stay paused until a person answers, even where a simulated operator confirms all else."""
         self.is_paused = True
         self.pause_wanted.clear()
         try:
-            await self.ask(prompt)
+            return await self.ask(prompt)
         finally:
             self.is_paused = False
 

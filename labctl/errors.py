@@ -19,12 +19,29 @@ class BusyError(LabError):
     """Another job has the rig. Nothing was changed."""
 
 
+class DamagedFileError(LabError):
+    """A file that labctl stored cannot be read."""
+
+    def __init__(self, path: object, cause: object) -> None:
+        super().__init__(path, cause)
+
+    def __str__(self) -> str:
+        return "{} cannot be read: {}. Check the disk, or restore a backup.".format(*self.args)
+
+
 class InstrumentError(LabError):
     """An instrument is silent, or gave a reply that cannot be trusted."""
 
 
 class LostInstrumentError(InstrumentError):
     """Its retries are used up. It may yet come back."""
+
+
+class PortTakenError(InstrumentError):
+    """Another study's daemon has the instrument."""
+
+    def __init__(self, name: str, port: str) -> None:
+        super().__init__(f"{name}: another study's daemon owns port {port}. Run `labctl shutdown` in that study.")
 
 
 class OverloadError(InstrumentError):

@@ -19,6 +19,7 @@ from .formats.spectra import Spectra
 from .formats.spectra_table import write_spectra
 from .formats.tables import log, write_table
 from .formats.tm27 import write_tm27
+from .records.inventory import take_inventory
 from .records.ledger import Ledger
 from .records.revisions import Tuning
 from .records.runfolder import RUNS_FOLDER
@@ -40,7 +41,7 @@ class Source:
     name: str
     spectra: Callable[[], list[Spectra]]
     reflectances: Callable[[], list[Spectra]]
-    selection: tidy.Selection | None = None
+    selection: tidy.Tables | None = None
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def source_of(study: Path, given: Sequence[Path], unit: str | None, dialect: Dia
     paths = [runs / path if not path.exists() and (runs / path).exists() else path for path in given]
     if not paths or (len(paths) == 1 and is_study(paths[0])):
         folder = paths[0] if paths else study_folder(study)
-        selection = tidy.of_study(folder, read_runs(folder))
+        inventory = take_inventory(folder)
+        selection = tidy.of_study(inventory, read_runs(inventory))
         return Source("This study", lambda: selection.conditions() or _tuned(folder), selection.reflectances, selection)
     if any(path.is_dir() or path.suffix.casefold() == ".h5" for path in paths):
         if len(paths) > 1:
@@ -122,10 +124,9 @@ def _ratings(source: Source, path: Path, every_trial: bool) -> Output:
         raise InputError("Ratings are exported from a study or a run. Leave the files out.")
     rows = source.selection.trials() if every_trial else source.selection.ratings()
     if not rows:
-        raise InputError(
-            f"{source.name} has no {_kind(source)}ratings to export"
-            + (". Run `labctl run --observer ID` first." if every_trial else ", pilots aside. --all gives every trial.")
-        )
+        advice = "Run `labctl run --observer ID` first." if every_trial else "--all gives the trials that do not count."
+        refusal = f"{source.name} has no {_kind(source)}ratings to export. {advice}"
+        raise InputError("\n".join([refusal, *source.selection.notes]))
     write = partial(write_table, titles=[*rows[0]], rows=[[*row.values()] for row in rows])
     return Output(path, len(rows), source.selection.simulated, {path: write})
 

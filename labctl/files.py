@@ -1,6 +1,8 @@
 """Reading users' files within a size limit, and replacing ours in one step."""
 
+import itertools
 import os
+import secrets
 import threading
 import time
 from collections.abc import Iterator
@@ -26,6 +28,28 @@ def read_bytes(path: Path, limit_mb: int) -> bytes:
 def check_new(path: Path) -> None:
     if path.exists():
         raise InputError(f"{path} exists, and labctl overwrites nothing. Name a new file.")
+
+
+def is_writable(folder: Path) -> bool:
+    """Try to write in a folder, making it if need be. Asking is not enough, as Windows' answer ignores permissions."""
+    trial = folder / f".{secrets.token_hex(8)}.tmp"
+    try:
+        folder.mkdir(exist_ok=True)
+        trial.touch()
+        trial.unlink()
+    except OSError:
+        return False
+    return True
+
+
+def set_aside(files: list[Path]) -> None:
+    """Rename files that are about to be replaced, so that what they hold can still be looked into."""
+    for number in itertools.count(1):
+        names = [file.with_name(f"replaced-{number}-{file.name}") for file in files]
+        if not any(name.exists() for name in names):
+            break
+    for file, name in zip(files, names, strict=True):
+        file.rename(name)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """`labctl.load`: a run or a whole study as pandas data frames."""
 
+import logging
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -12,8 +13,11 @@ from . import tidy
 from .errors import InputError
 from .formats.spectra import Spectra
 from .instruments import CABINETS
+from .records.inventory import Inventory, take_inventory
 from .records.runs import GROUPS, Run, is_study, read_run, read_runs
 from .settings import name_unknown
+
+_log = logging.getLogger("labctl.analysis")
 
 
 class Frames(ABC):
@@ -21,10 +25,15 @@ class Frames(ABC):
 
     @property
     @abstractmethod
-    def _selection(self) -> tidy.Selection: ...
+    def _selection(self) -> tidy.Tables: ...
 
     @abstractmethod
     def _spectra(self) -> list[Spectra]: ...
+
+    @property
+    def notes(self) -> list[str]:
+        """What `ratings` leaves out and why, and where the sessions left their plan."""
+        return [*self._selection.notes]
 
     @property
     def ratings(self) -> pd.DataFrame:
@@ -80,7 +89,7 @@ class Frames(ABC):
 
 class LoadedRun(Run, Frames):
     @property
-    def _selection(self) -> tidy.Selection:
+    def _selection(self) -> tidy.Tables:
         return tidy.of_run(self)
 
     def _spectra(self) -> list[Spectra]:
@@ -93,13 +102,17 @@ class LoadedRun(Run, Frames):
 class LoadedStudy(list[LoadedRun], Frames):
     """A list of every run. Its frames hold the simulated runs if the rig is simulated, and otherwise the real ones."""
 
-    def __init__(self, folder: Path, runs: Sequence[LoadedRun]) -> None:
+    def __init__(self, inventory: Inventory, runs: Sequence[LoadedRun]) -> None:
         super().__init__(runs)
-        self.folder = folder
+        self.folder = inventory.study
+        self._inventory = inventory
 
     @cached_property
-    def _selection(self) -> tidy.Selection:
-        return tidy.of_study(self.folder, self)
+    def _selection(self) -> tidy.Tables:
+        selection = tidy.of_study(self._inventory, self)
+        for note in selection.notes:
+            _log.warning("%s", note)
+        return selection
 
     def _spectra(self) -> list[Spectra]:
         return self._selection.conditions()
@@ -114,5 +127,6 @@ def load(path: str | os.PathLike[str]) -> LoadedRun | LoadedStudy:
     """Read a run, given its folder or HDF5 file, or a study's folder."""
     source = Path(path).expanduser()
     if is_study(source):
-        return LoadedStudy(source, [LoadedRun(**vars(run)) for run in read_runs(source, with_sweeps=True)])
+        inventory = take_inventory(source)
+        return LoadedStudy(inventory, [LoadedRun(**vars(run)) for run in read_runs(inventory, with_sweeps=True)])
     return LoadedRun(**vars(read_run(source)))

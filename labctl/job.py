@@ -25,11 +25,14 @@ from .records.ledger import Ledger
 from .records.recorder import Recorder
 from .records.revisions import Calibration, Dose, Entry, Filled
 from .spectrum import Floats
+from .stalls import StallDetector
 from .study.config import Exhibit
 from .study.folder import Setup
 
 P = ParamSpec("P")
 T = TypeVar("T")
+UNATTENDED_LIMIT_S = 1200
+"""How long an exhibit stays lit while a job waits for a person or an instrument."""
 
 
 class Request(BaseModel):
@@ -58,6 +61,8 @@ class Plan:
     """A person works it, so time does not jump even on a simulated rig."""
     resumes: Path | None = None
     """The folder of an unfinished run, whose journal this job goes on with."""
+    setup: Setup | None = None
+    """To run under, if it is not the one given: as when a session needs none of the rig's instruments."""
 
 
 class Worker(Protocol):
@@ -81,8 +86,14 @@ class Job:
     spectrophotometer: Spectrophotometer | None
     _recorder: Recorder
     _worker: Worker
-    _exhibit: str | None
+    stalls: StallDetector
+    exhibit: str | None
+    """What the cabinets hold, as far as is known."""
     orders: Orders = field(default_factory=Orders)
+    on_unattended: Callable[[str], Awaitable[None]] | None = None
+    """Darkens the lamps in such a way that the job can go on later. Without it, the job is stopped."""
+    on_early_end: Callable[[], Awaitable[str]] | None = None
+    """Called once the lamps are dark, if the job was stopped or failed. It returns what the operator should know."""
 
     @property
     def folder(self) -> Path:
@@ -130,22 +141,28 @@ class Job:
     async def fill_cabinets(self, exhibit: Exhibit | None, prompt: Prompt | None) -> None:
         """Have the operator put an exhibit in both cabinets, or leave them with none. With no prompt, they have."""
         if exhibit is not None:
-            # It is in the light before anyone confirms it, so its ceiling holds from now.
+            # It is in the light before anyone confirms it, so its ceiling holds from now, and it counts as lit.
             for name, drives in self.cabinets.drives.items():
                 self.cabinets.check(name, drives, exhibit.max_lux)
+            if self.cabinets.ceiling_lux is None:
+                await self._take_as_filled(exhibit)
         if prompt:
             await self.desk.ask(prompt)
+        if exhibit is None or (self.exhibit, self.cabinets.ceiling_lux) != (exhibit.name, exhibit.max_lux):
+            await self._take_as_filled(exhibit)
+
+    async def _take_as_filled(self, exhibit: Exhibit | None) -> None:
         await self.keep_dose(is_leaving=True)
-        self._exhibit = exhibit.name if exhibit else None
+        self.exhibit = exhibit.name if exhibit else None
         self.cabinets.ceiling_lux = exhibit.max_lux if exhibit else None
-        await self.keep(Filled(stamp=self.ledger.stamp, exhibit=self._exhibit))
+        await self.keep(Filled(stamp=self.ledger.stamp, exhibit=self.exhibit))
         await self.keep_dose()  # for what shines on it
 
     async def keep_dose(self, *, is_leaving: bool = False) -> None:
         lux_hours, damage = self.cabinets.take_dose()
         shining = self.cabinets.shining() if self.cabinets.ceiling_lux is not None and not is_leaving else {}
-        if self._exhibit is not None and (shining or any(lux_hours.values())):
-            stamp, exhibit = self.ledger.stamp, self._exhibit
+        if self.exhibit is not None and (shining or any(lux_hours.values())):
+            stamp, exhibit = self.ledger.stamp, self.exhibit
             await self.keep(
                 Dose(stamp=stamp, exhibit=exhibit, lux_hours=lux_hours, damage_j_m2=damage, shining=shining)
             )

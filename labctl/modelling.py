@@ -11,12 +11,13 @@ import numpy as np
 from .address import study_folder
 from .analysis import published as printed
 from .analysis import ranking
-from .analysis.model import Best, Model
+from .analysis.kept import current_model
+from .analysis.model import ONE_ILLUMINANCE, Best, Model
 from .analysis.reliability import Reliability
 from .analysis.reliability import reliability as reliability_of
 from .errors import InputError
 from .light import white
-from .records.runfolder import MODEL_FILE, is_outdated, output_path
+from .records.runfolder import MODEL_FILE
 from .settings import read_toml
 from .sources import Source, lights_of, ratings_of, spectra_of_conditions
 from .spectrum import is_noise
@@ -26,20 +27,16 @@ if TYPE_CHECKING:
     from .analysis.fit import Fit
     from .analysis.semantic.fit import SemanticFit
 
-_ONE_ILLUMINANCE = 1.25  # the most that the brightest light may be over the dimmest
 
-
-def reliability(ratings: Any, *, scale: str | None = None, exclude: Collection[str] = ()) -> Reliability:
+def reliability(
+    ratings: Any, *, scale: str | None = None, exclude: Collection[str] = (), ends: tuple[float, float] | None = None
+) -> Reliability:
     """Of a study's folder, a table's file, or columns. `scale` picks one, if the table has several."""
-    found, excluded = reliability_of(ratings_of(ratings, scale, _listed(exclude))), _listed(exclude)
-    if isinstance(ratings, str | os.PathLike) and (folder := Path(ratings).expanduser()).is_dir():
-        excluded += read_setup(folder).study.analysis.exclude
-    found.notes[:0] = _exclusions(excluded)
+    given = ratings_of(ratings, scale, _listed(exclude), ends)
+    found = reliability_of(given.ratings)
+    found.notes[:0] = given.notes
+    found.left_out = given.left_out
     return found
-
-
-def _exclusions(observers: list[str]) -> list[str]:
-    return [f"Observer {name} is excluded." for name in observers]
 
 
 def fit(
@@ -69,39 +66,40 @@ def fit(
         return fit_study(read_setup(study_folder(Path(study or ".").expanduser())), progress)
     if best not in (None, "low", "high"):
         raise InputError(f"best is {best!r}. Give the scale's good end, as low or high.")
-    given, batches = ratings_of(ratings, scale, _listed(exclude)), lights_of(spectra, unit)
-    if any(batch.simulated for _, batch, _ in batches) and not given.simulated:
-        given = replace(given, simulated=True)
-    lights, (least, most) = spectra_of_conditions(given.conditions, batches), (given.rating.min(), given.rating.max())
-    if ends and not -np.inf < ends[0] <= least <= most <= ends[1] < np.inf:
-        raise InputError(f"The ratings run from {least:g} to {most:g}, beyond the scale's ends. Correct one.")
+    given, batches = ratings_of(ratings, scale, _listed(exclude), ends), lights_of(spectra, unit)
+    rated = given.ratings
+    if any(batch.simulated for _, batch, _ in batches):
+        rated = replace(rated, simulated=True)
+    lights = spectra_of_conditions(rated.conditions, batches)
+    least, most = rated.rating.min(), rated.rating.max()
     if least == most:
         raise InputError(f"Every rating is {least:g}, so there is nothing to model. Check the column.")
-    notes = _exclusions(_listed(exclude))
+    notes = given.notes
     if not ends:
         notes.append(f"The scale is taken to run from {least:g} to {most:g}, as the ratings do. --ends sets it.")
-    lux = white.lux(lights) if all(batch.kind == "irradiance" for _, batch, _ in batches) else None
-    if lux is not None and lux.max() > _ONE_ILLUMINANCE * lux.min():
-        notes.append(
-            f"The lights run from {lux.min():.3g} to {lux.max():.3g} lx, and the models see only their shapes."
-        )
-        lux = None
-    usual_lux = None if lux is None else float(f"{np.median(lux):.2g}")
-    found = fitting.fit(fitting.Material(given, lights, ends or (least, most), level_edges, usual_lux, best), progress)
+    material = fitting.Material(rated, lights, ends or (least, most), level_edges, None, best)
+    if all(batch.kind == "irradiance" for _, batch, _ in batches):
+        lux = white.lux(lights)
+        uses_lux = bool(lux.max() > ONE_ILLUMINANCE * lux.min())
+        material = replace(material, lux=float(f"{np.median(lux):.2g}"), uses_lux=uses_lux)
+    found = fitting.fit(material, progress)
+    if material.lux is None and unit != "relative":
+        fitting.check_level_is_idle(found)
     found.notes[:0] = notes
+    found.left_out = given.left_out
     return found
 
 
 def write_report(source: "Source | Fit | SemanticFit", path: Source | None = None, *, pdf: bool = False) -> Path:
-    """Of a study, into its reports folder; or of a fit, to a new `path`."""
+    """Write the report of a study or a fit to a new `path`. A study's goes by default into its reports folder."""
     from .analysis.semantic.fit import SemanticFit
     from .report import page
 
-    if isinstance(source, str | os.PathLike) != (path is None):
-        raise InputError("Give a study's folder alone, or a fit and the report's path.")
+    target = None if path is None else Path(path).expanduser().resolve()
     if isinstance(source, str | os.PathLike):
-        return page.write_report(read_setup(study_folder(Path(source).expanduser())), pdf=pdf)[0]
-    target = Path(path or "").expanduser().resolve()
+        return page.write_report(read_setup(study_folder(Path(source).expanduser())), target, pdf=pdf)[0]
+    if target is None:
+        raise InputError("Give a study's folder, or a fit and the report's path.")
     if isinstance(source, SemanticFit):
         page.write_semantic_report(source, target, pdf=pdf)
     else:
@@ -114,24 +112,33 @@ def _listed(names: Collection[str]) -> list[str]:
 
 
 def read_model(source: Model | Source) -> Model:
-    """From its file, or a study's, which is fitted again if its sessions or study.toml are newer."""
+    """Read a model's file. A study's folder stands for the model of its ratings as they are now."""
     if not isinstance(source, str | os.PathLike):
         if not isinstance(source, Model):
             raise InputError("Give a model's file, a study's folder, or the `model` of a fit that has one.")
         return source
-    if (path := Path(source).expanduser()).is_dir():
-        study, path = path, output_path(read_setup(study_folder(path)), MODEL_FILE)
-        if is_outdated(path):
-            return fit(study).require_model()
-    return Model.read(path)
+    if not (path := Path(source).expanduser()).is_dir():
+        return Model.read(path)
+
+    def refit() -> tuple[Model, list[str]]:
+        found = fit(path)
+        return found.require_model(), found.notes
+
+    return current_model(read_setup(study_folder(path)), MODEL_FILE, Model.read, refit)
 
 
-def predict(model: Model | Source, spectra: Any, unit: str | None = None) -> list[dict[str, Any]]:
-    """A row for each lamp, in the order given, as `labctl predict --json` prints it."""
+def predict(
+    model: Model | Source, spectra: Any, unit: str | None = None, *, lux: float | None = None
+) -> list[dict[str, Any]]:
+    """Give a row for each lamp, in the order given, as `labctl predict --json` prints it. `lux` is to score all at."""
     model, rows = read_model(model), list[dict[str, Any]]()
+    if lux is not None:
+        if not 0 < lux < 1e6:
+            raise InputError(f"lux is {lux:g}. Give the illuminance on the exhibit, above 0.")
+        model.check_knows(lux)
     for file, batch, on_grid in lights_of(spectra, unit):
         about = {"file": file, "simulated": model.simulated or batch.simulated}
-        rows += [row | about for row in ranking.scored(model, batch.names, batch.wavelength_nm, batch.values, on_grid)]
+        rows += [row | about for row in ranking.scored(model, batch, on_grid, lux)]
     ranking.rank(model, rows)
     return rows
 

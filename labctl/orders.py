@@ -17,6 +17,10 @@ class Order(NamedTuple):
     """Not yet validated."""
     exhibit: str | None = None
     """What both cabinets hold from now on; None for nothing."""
+    sender_said_empty: bool = False
+    """If not, the ceiling holds for this order, whatever someone else has said."""
+    sender_is_watched: bool = False
+    """Whether the daemon will notice when the sender ends."""
 
 
 class Orders:

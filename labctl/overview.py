@@ -1,26 +1,18 @@
 """Where a study stands, read from its folder: what is done, what comes next, and who has been."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from .errors import InputError
-from .records.events import RunStarted, Scheduled
-from .records.journal import Journal
+from .records.frozen import check_can_be_pooled
+from .records.inventory import Inventory, StoredRun, take_inventory
 from .records.ledger import Ledger
-from .records.playlist import Playlist
+from .records.provenance import for_a_person, for_results, kinds_in_use
 from .records.revisions import Calibration, Dose
-from .records.runfolder import (
-    FIT_FILE,
-    JOURNAL_FILE,
-    is_sweep,
-    is_unfinished,
-    output_path,
-    run_folders,
-    start_of,
-    unfinished,
-)
+from .records.runfolder import FIT_FILE, SEMANTIC_MODEL_FILE, output_path
 from .records.stimulus_sets import current_stimuli
 from .records.trays import unfinished_tray
 from .replies import Json
@@ -58,51 +50,55 @@ class Overview:
     sessions: list[Session]
     outlook: Json
     fit: Json | None
+    semantic_model: Path
+    simulated: bool
+    """Whether a person's session would be."""
 
 
 def read_overview(study: Path) -> Overview:
-    setup = read_setup(study)
-    ledger, simulated, fit_file = Ledger(setup), setup.rig.simulated, output_path(setup, FIT_FILE)
-    runs = [
-        (run, start) for run in run_folders(study) if (start := start_of(run)) and start.stamp.simulated == simulated
-    ]
-    sessions = [session for run, start in runs if start.observer and (session := _session(run, start))]
-    stages = [Stage("check", "the files and the instruments"), *_preparations(setup, ledger)]
-    is_ready, by_run = not any(stage.is_due for stage in stages), {session.run: session for session in sessions}
-    for start in reversed(unfinished(study, simulated)):
-        each = by_run.get(start.run)
-        detail = f"{each.observer}, at {each.ratings} of {each.trials} ratings" if each else f"the sweep {start.run}"
-        stages.append(Stage("resume", detail, is_due=start.run == runs[-1][1].run, session=each))
-    if tray := unfinished_tray(study, simulated):
-        stages.append(Stage("tray", f"the samples of {tray.name}", is_due=tray == runs[-1][0]))
+    setup, inventory = read_setup(study), take_inventory(study)
+    ledger, in_earnest, results = Ledger(setup), for_a_person(setup), for_results(setup, inventory)
+    runs = [run for run in inventory.runs if run.simulated in kinds_in_use(setup)]
+    sessions = {run.name: session for run in runs if (session := _session(run))}
+    stages = [Stage("check", "the files and the instruments"), *_preparations(in_earnest, Ledger(in_earnest))]
+    is_ready = not any(stage.is_due for stage in stages)
+    for run in reversed(inventory.resumable(*kinds_in_use(setup))):
+        each = sessions.get(run.name)
+        detail = f"{each.observer}, at {each.ratings} of {each.trials} ratings" if each else f"the sweep {run.name}"
+        stages.append(Stage("resume", detail, is_due=run is runs[-1], session=each))
+    if tray := unfinished_tray(inventory, setup.rig.simulated):
+        stages.append(Stage("tray", f"the samples of {tray.name}", is_due=tray is runs[-1]))
     if setup.study.has_observers:
-        done = {
-            session.observer.casefold() for session in sessions if session.is_done and session.visit and session.ratings
-        }
+        counted = [sessions[run.name] for run in inventory.of_kind(results.rig.simulated) if run.name in sessions]
+        done = {each.observer.casefold() for each in counted if each.is_done and each.visit and each.ratings}
         stages.append(Stage("run", f"{len(done)} done so far", is_due=is_ready))
-    sweeps = sum(is_sweep(run) for run, _ in runs)
     stages.append(Stage("report", "as a web page"))
     if not setup.study.stimuli:
+        sweeps = sum(run.start.job == "sweep" for run in runs)
         stages.append(Stage("sweep", f"{sweeps} so far", is_due=not setup.study.lights))
     calibration = ledger.calibration() if any(each.name == "calibrate" and each.is_done for each in stages) else None
-    fit = json.loads(fit_file.read_bytes()) if fit_file.exists() else None
-    return Overview(setup, calibration, stages, sessions, _outlook(setup), fit)
+    fit = None
+    with suppress(OSError, ValueError):
+        fit = json.loads(output_path(results, FIT_FILE).read_bytes())
+    model = output_path(results, SEMANTIC_MODEL_FILE)
+    found = _outlook(in_earnest, inventory)
+    return Overview(setup, calibration, stages, [*sessions.values()], found, fit, model, in_earnest.rig.simulated)
 
 
-def _session(run: Path, start: RunStarted) -> Session | None:
-    with Journal(run / JOURNAL_FILE) as journal:
-        if (scheduled := journal.first(Scheduled)) is None:
-            return None
-        counts = Playlist.from_journal(scheduled, journal).counts()
+def _session(run: StoredRun) -> Session | None:
+    if not (run.start.observer and (found := run.session())):
+        return None
+    scheduled, playlist = found
+    counts = playlist.counts()
     return Session(
         run.name,
-        start.observer,
+        run.start.observer,
         scheduled.visit,
-        start.simulated_observer,
-        datetime.fromisoformat(start.started_utc),
+        run.start.simulated_observer,
+        datetime.fromisoformat(run.start.started_utc),
         counts["trials"],
         counts["trials"] + counts["missed"],
-        not is_unfinished(run),
+        not run.is_unfinished,
     )
 
 
@@ -136,15 +132,41 @@ def _light_stages(setup: Setup, ledger: Ledger) -> list[Stage]:
 
 def outlook(setup: Setup) -> Json:
     """What `labctl check` says of a study before it runs: its duration, its dose and its next step."""
-    found, starts = _outlook(setup), unfinished(setup.folder, setup.rig.simulated)
-    if starts and starts[-1].run == run_folders(setup.folder)[-1].name:
-        options = f" --observer {starts[-1].observer}" * (len(starts) > 1 and bool(starts[-1].observer))
-        options += " --simulate" * starts[-1].simulated_observer
-        found["next"] = f"{starts[-1].run} is unfinished. Run `labctl resume{options}`."
+    inventory = take_inventory(setup.folder)
+    found, resumable = _outlook(for_a_person(setup), inventory), inventory.resumable(*kinds_in_use(setup))
+    if resumable and resumable[-1] is inventory.runs[-1]:
+        start, command = resumable[-1].start, "labctl resume"
+        if len(resumable) > 1 and start.observer:
+            command += f" --observer {start.observer}"
+        if start.simulated_observer:
+            command += " --simulate"
+        found["next"] = f"{start.run} is unfinished. Run `{command}`."
     return found
 
 
-def _outlook(setup: Setup) -> Json:
+def _outlook(setup: Setup, inventory: Inventory) -> Json:
+    simulated = setup.rig.simulated
+    losses = [f"Not in use: {name} ({reason})." for name, reason in inventory.left_out(simulated).items()]
+    found = _plan(setup) | {"problems": [*losses, *inventory.notes(simulated)]}
+    if refusal := _why_not_poolable(setup, inventory):
+        found["next"] = refusal
+    return found
+
+
+def _why_not_poolable(setup: Setup, inventory: Inventory) -> str:
+    ledger = Ledger(setup)
+    try:
+        design = current_stimuli(setup.study, ledger) if setup.study.stimuli else ledger.design()
+    except InputError:  # the steps before a session say so
+        return ""
+    try:
+        check_can_be_pooled(setup, inventory, design)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def _plan(setup: Setup) -> Json:
     study, ledger = setup.study, Ledger(setup)
     if study.stimuli:
         return _outlook_of_samples(setup, ledger)

@@ -15,18 +15,22 @@ from .analysis.learning import usual_lamp
 from .analysis.pool import answered, pool
 from .analysis.raters import SPAN, Measured, Raters, measure
 from .analysis.ratings import Ratings
+from .analysis.selection import ratings_left_out, runs_left_out
 from .analysis.validation import FEWEST_SPECTRA
 from .errors import InputError
 from .records.events import Progress
-from .records.journal import Journal
+from .records.frozen import first_real_session
+from .records.fullest import read_journal
+from .records.inventory import take_inventory
 from .records.ledger import Ledger
 from .records.revisions import PlaceTaken, Tuning
-from .records.runfolder import JOURNAL_FILE, RUNS_FOLDER, same_observer
+from .records.runfolder import same_observer
 from .records.runs import Run, read_runs
 from .sources import Source, ratings_of
 from .study.config import Study
 from .study.folder import Setup, read_setup
 from .study.rewriting import rewrite
+from .study.scale import Scale
 
 _USUAL_TUNING_S = 20  # a light: about four readings
 
@@ -164,10 +168,9 @@ def _check(setup: Setup, hours: float | None, seed: int) -> None:
 
 def _is_rated(setup: Setup) -> bool:
     """By real observers, even if rig.toml is now a simulated one."""
-    return bool(Ledger(setup).entries(PlaceTaken) and not setup.rig.simulated) or any(
-        "trials" in run.tables and answered(run).any() and not run.attrs["simulated"] and not run.attrs["pilot"]
-        for run in read_runs(setup.folder)
-    )
+    if Ledger(setup).entries(PlaceTaken) and not setup.rig.simulated:
+        return True
+    return first_real_session(take_inventory(setup.folder)) is not None
 
 
 def _check_unrated(setup: Setup) -> None:
@@ -182,8 +185,9 @@ def _noise(setup: Setup, source: Any) -> _Noise:
     scale = setup.study.scale
     rounding = scale.step / (scale.high - scale.low) * SPAN / 12**0.5
     usual = Measured(Raters(trial=math.hypot(Raters.trial, rounding)), [], None)
-    if (ratings := _own_ratings(setup) if source is None else ratings_of(source)) is None:
-        return _Noise("the default raters, since there is no pilot", usual, [])
+    ratings, notes = _own_ratings(setup) if source is None else ratings_of(source)[:2]
+    if ratings is None:
+        return _Noise("the default raters, since there is no pilot", usual, notes)
     if ratings.simulated and not setup.rig.simulated:
         raise InputError("That pilot is simulated, and this rig is real. Give real ratings, or leave out --pilot.")
     if not scale.low <= ratings.rating.min() <= ratings.rating.max() <= scale.high:
@@ -195,20 +199,24 @@ def _noise(setup: Setup, source: Any) -> _Noise:
     where = "this study's sessions" if source is None else "the pilot"
     about = f"{len(ratings.rating):,} {'simulated ' * ratings.simulated}ratings by {observers} in {where}"
     if (measured := measure(ratings, (scale.low, scale.high))) is None:
-        return _Noise("the default raters", usual, [f"The {about} hardly follow the lights, and were set aside."])
-    return _Noise(about, measured, [])
+        return _Noise(
+            "the default raters", usual, [*notes, f"The {about} hardly follow the lights, and were set aside."]
+        )
+    return _Noise(about, measured, notes)
 
 
-def _own_ratings(setup: Setup) -> Ratings | None:
-    """Pilots and sessions alike, of the design that has most. A condition's name means one light only within it."""
+def _own_ratings(setup: Setup) -> tuple[Ratings | None, list[str]]:
+    """Pool the pilots and sessions of the design that has most, and say what is lost or left out of them."""
     study, by_design = setup.study, dict[str, list[Run]]()
-    for run in read_runs(setup.folder):
+    inventory = take_inventory(setup.folder)
+    for run in read_runs(inventory):
         if "trials" in run.tables and answered(run).any() and run.attrs["simulated"] == setup.rig.simulated:
             is_excluded = any(same_observer(run.attrs["observer"], each) for each in study.analysis.exclude)
-            if run.study["scale"] == study.scale.model_dump() and not is_excluded:
+            if Scale(**run.study["scale"]) == study.scale and not is_excluded:
                 by_design.setdefault(run.attrs["design_id"], []).append(run)
     runs = max(by_design.values(), key=lambda runs: sum(answered(run).sum() for run in runs), default=None)
-    return pool(runs).ratings if runs else None
+    notes = [*runs_left_out(inventory.left_out(setup.rig.simulated)), *ratings_left_out(runs or [])]
+    return pool(runs).ratings if runs else None, notes
 
 
 def _best(judged: list[Judged], hours: float | None) -> Judged | None:
@@ -243,8 +251,8 @@ def _tuning_s_a_light(setup: Setup) -> tuple[float, str]:
         "Tuning takes the rig's time and no observer's, and recurs after drift. It is reckoned at {:.0f} s a light, {}."
     )
     tuning = Ledger(setup).latest(Tuning)
-    if tuning and (path := setup.folder / RUNS_FOLDER / tuning.id / JOURNAL_FILE).exists():
-        with Journal(path) as journal:
+    if tuning and (run := take_inventory(setup.folder).named(tuning.id)):
+        with read_journal(run.folder) as journal:
             times_s = [time_s for time_s, each in journal.timed(Progress) if each.label.startswith("test lamp")]
         if len(times_s) > 1:
             each_s = (times_s[-1] - times_s[0]) / (len(times_s) - 1)

@@ -85,6 +85,10 @@ class Started(TypedDict):
     """On a file that the job has read."""
 
 
+class Restored(TypedDict):
+    trials: list[int]
+
+
 class Stopped(TypedDict):
     stopped: str | None
 

@@ -61,11 +61,14 @@ def material_of(
     rated = _with_scales_apart(rated, Library(names))
     by_label = dict(by_scale(rated, exclude))
     scales = _scales(by_label, ends := ends or table.ends)
+    labels = np.array(rated.scale)
+    for label, scale in zip(by_label, scales, strict=True):
+        rated.check_on_scale(np.flatnonzero(labels == label), (scale.low, scale.high) if scale.bounded else None)
     by_name = {scale.name: each for scale, each in zip(scales, by_label.values(), strict=True)}
     if len(by_name) < len(scales):
         raise InputError("One scale is given with two different ranges. Write it the same way each time.")
     scales = [scales[place] for place in dict.fromkeys(find_scale(scales, each)[0] for each in wanted)] or scales
-    notes = [f"Observer {name} is excluded." for name in exclude]
+    notes = [f"Observer {name} is excluded." for name in exclude] + rated.notes()
     if table.roles and not roles:
         notes.append("The table gives the roles {} and {}, so a pair's order counts.".format(*table.roles))
     if not ends and any(scale.bounded and scale.name in by_label for scale in scales):

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from .address import study_folder
+from .analysis.kept import current_model
 from .analysis.semantic.model import SemanticModel
 from .analysis.semantic.scales import find_scale, target_of
 from .analysis.semantic.search import (
@@ -22,8 +23,7 @@ from .analysis.semantic.search import (
 )
 from .errors import InputError
 from .formats.headings import heading
-from .records.ledger import LEDGER_FILE
-from .records.runfolder import SEMANTIC_MODEL_FILE, is_outdated, output_path
+from .records.runfolder import SEMANTIC_MODEL_FILE
 from .settings import name_unknown
 from .study.folder import STUDY_FILE, read_setup
 
@@ -86,23 +86,22 @@ def fit_semantic(
     return found
 
 
-def semantic_model_path(source: "Source") -> Path:
-    """A study's folder stands for its model, which is fitted again if its sessions or samples are newer."""
-    if not (path := Path(source).expanduser()).is_dir():
-        return path
-    if not (path / STUDY_FILE).exists():
-        raise InputError("Name a model with --model, from `labctl semantic fit --save`, or go to a study's folder.")
-    if is_outdated(file := output_path(read_setup(study_folder(path)), SEMANTIC_MODEL_FILE), path / LEDGER_FILE):
-        fit_semantic(study=path).require_model()
-    return file
-
-
 def read_semantic_model(source: "SemanticModel | Source") -> SemanticModel:
+    """Read a model's file. A study's folder stands for the model of its ratings and samples as they are now."""
     if isinstance(source, SemanticModel):
         return source
     if isinstance(source, BaseModel | None):
         raise InputError("Give a model's file, a study's folder, or the `model` of a semantic fit that has one.")
-    return SemanticModel.read(semantic_model_path(source))
+    if not (path := Path(source).expanduser()).is_dir():
+        return SemanticModel.read(path)
+    if not (path / STUDY_FILE).exists():
+        raise InputError("Name a model with --model, from `labctl semantic fit --save`, or go to a study's folder.")
+
+    def refit() -> tuple[SemanticModel, list[str]]:
+        found = fit_semantic(study=path)
+        return found.require_model(), found.notes
+
+    return current_model(read_setup(study_folder(path)), SEMANTIC_MODEL_FILE, SemanticModel.read, refit)
 
 
 def wish_of(

@@ -6,16 +6,18 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .address import study_folder
-from .analysis.pool import ratings_by_scale, sessions_to_analyse
+from .analysis.pool import ratings_by_scale
 from .analysis.ratings import Ratings, places_of
+from .analysis.selection import select_in_study
 from .errors import InputError
-from .formats.ratings_table import RatingTable, read_ratings
+from .formats.ratings_table import Ends, RatingTable, read_unchecked_ratings
 from .formats.reader import read_batches
+from .formats.sheets import Dialect
 from .formats.spectra import Spectra
 from .formats.tables import naming
 from .light.tables import illuminant, illuminant_named
@@ -26,17 +28,33 @@ from .study.folder import read_setup
 Source = str | os.PathLike[str]
 
 
-def ratings_of(source: Any, scale_name: str | None = None, exclude: Collection[str] = ()) -> Ratings:
-    """`scale_name` picks one of several."""
+class Given(NamedTuple):
+    ratings: Ratings
+    notes: list[str]
+    """What was left out, in words."""
+    left_out: dict[str, str]
+    """A study's runs whose ratings do not count, and why."""
+
+
+def ratings_of(
+    source: Any, scale_name: str | None = None, exclude: Collection[str] = (), ends: Ends | None = None
+) -> Given:
+    """Read the ratings on one scale, which `scale_name` picks from several. `ends` are that scale's, if known."""
+    if ends and not -np.inf < ends[0] < ends[1] < np.inf:
+        raise InputError(f"The scale's ends are {ends[0]:g} and {ends[1]:g}. Give the low one first.")
+    notes = [f"Observer {name} is excluded." for name in exclude]
     if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
-        by_scale = ratings_by_scale(sessions_to_analyse(read_setup(study_folder(Path(source).expanduser())))[0])
-        return by_scale[_chosen([*by_scale], scale_name)].without(exclude)
-    table = read_ratings(source) if isinstance(source, str | os.PathLike) else source
-    table = table if isinstance(table, RatingTable) else _as_table(table)
+        selection = select_in_study(read_setup(study_folder(Path(source).expanduser())))[1]
+        by_scale = ratings_by_scale(selection.require_sessions())
+        ratings = by_scale[_chosen([*by_scale], scale_name)].without(exclude)
+        return Given(ratings, notes + selection.notes, selection.left_out)
+    table = source if isinstance(source, RatingTable) else _as_table(source)
     rows = np.flatnonzero(np.array(table.scale) == _chosen([*dict.fromkeys(table.scale)], scale_name))
+    table.check_on_scale(rows, ends)
     observer, exhibit, condition = (np.array(each)[rows] for each in (table.observer, table.exhibit, table.condition))
     is_repeat = None if table.is_repeat is None else np.array(table.is_repeat)[rows]
-    return Ratings.of(observer, exhibit, condition, table.rating[rows], table.simulated, is_repeat).without(exclude)
+    ratings = Ratings.of(observer, exhibit, condition, table.rating[rows], table.simulated, is_repeat)
+    return Given(ratings.without(exclude), notes + table.notes(), {})
 
 
 def _chosen(scales: list[str], name: str | None) -> str:
@@ -45,9 +63,9 @@ def _chosen(scales: list[str], name: str | None) -> str:
     return scales[0 if name is None else places_of([name], scales, "scale")[0]]
 
 
-def _as_table(columns: Any) -> RatingTable:
-    with as_file(columns, "ratings") as (file, dialect):
-        return read_ratings(file, **dialect)
+def _as_table(source: Any) -> RatingTable:
+    with as_file(source, "ratings") as (file, dialect):
+        return read_unchecked_ratings(file, Dialect(**dialect))
 
 
 @contextmanager

@@ -13,6 +13,8 @@ _EVENTS = {
     "missed": "NO RATING for trial {trial}.",
     "requeued": "Trial {step[again_of]} will come again, as trial {step[trial]}.",
     "voided": "Trial {trial} is void.",
+    "unvoided": "Trial {trial} counts again.",
+    "unattended": "{text}",
     "note": "Noted: {text}",
     "waiting": "{text}",
 }
@@ -45,6 +47,10 @@ def of_event(event: Json) -> str:
     """Empty for most."""
     if event["type"] == "phase" and event["late"]:
         return f"LATE: the {event['phase']} began {event['actual_s'] - event['planned_s']:.2f} s after its time."
+    if event["type"] == "voided" and event.get("in_doubt"):
+        return "Trial {trial} is IN DOUBT, since {reason}.".format(**event)
+    if event["type"] == "requeued" and not event["step"]["trial"]:
+        return ""
     return of_sample(event) if event["type"] == "sample_kept" else _EVENTS.get(event["type"], "").format(**event)
 
 
@@ -67,6 +73,7 @@ def of_scale(study: Json, name: str) -> str:
 
 
 def of_outlook(outlook: Json) -> Iterator[str]:
+    yield from (f"WARNING: {problem}" for problem in outlook["problems"])
     if "session_s" not in outlook:
         return
     if "scales" in outlook:
@@ -126,8 +133,14 @@ def of_reliability(found: Json) -> Iterator[str]:
     yield from found["notes"]
 
 
+def _ratings(found: Json, total: int) -> str:
+    if not (repeats := found.get("repeats_only")):
+        return f"Ratings: {total:,}."
+    return f"Ratings: {total - repeats:,} in the scores, and {repeats:,} repeats that only judge consistency."
+
+
 def _figures(found: Json) -> Iterator[str]:
-    yield "Observers: {observers}. Scored ratings: {trials:,}. Conditions: {conditions}.".format(**found)
+    yield f"Observers: {found['observers']}. {_ratings(found, found['trials'])} Conditions: {found['conditions']}."
     lines = {
         "Between observers": {
             "alpha": "Cronbach's alpha {:.3f}",
@@ -145,7 +158,7 @@ def _figures(found: Json) -> Iterator[str]:
 
 
 def _scales(fit: Json) -> Iterator[str]:
-    yield "Observers: {observers}. Scored ratings: {ratings:,}. Stimuli: {stimuli:,}.".format(**fit)
+    yield f"Observers: {fit['observers']}. {_ratings(fit, fit['ratings'])} Stimuli: {fit['stimuli']:,}."
     for name, scale in fit["scales"].items():
         figures = {"held-out RMSE {:.3g}": scale["rmse"], "noise floor {:.3g}": scale["reliability"]["noise_floor"]}
         figures["Cronbach's alpha {:.3f}"] = scale["reliability"]["alpha"]
@@ -160,5 +173,3 @@ def of_fit(fit: Json) -> Iterator[str]:
         floor = f" The noise floor is {fit['noise_floor']:.2f}." if fit.get("noise_floor") is not None else ""
         yield f"Held-out RMSE: {', '.join(errors)}.{floor}"
     yield from fit["notes"]
-    if fit["left_out"]:
-        yield f"Runs left out: {len(fit['left_out'])}. The report says why."

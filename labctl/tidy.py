@@ -3,22 +3,32 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .analysis.pool import answered, check_poolable, choose_sessions, first_spellings, is_of_samples, pool, scales_of
+from .analysis.pool import (
+    answered,
+    check_poolable,
+    doubts_of,
+    first_spellings,
+    is_of_samples,
+    pool,
+    scales_of,
+    unswapped_ratings,
+)
+from .analysis.selection import Selection, ratings_left_out, select
 from .errors import InputError
 from .formats.spectra import Spectra
 from .instruments import CABINETS
 from .light.targets import HEADLINE, SHIFT
+from .records.inventory import Inventory
+from .records.provenance import for_results
 from .records.runs import Run, Table
 from .settings import read_toml
 from .spectrum import GRID_NM
 from .study.config import study_model
-from .study.folder import STUDY_FILE, read_rig
+from .study.folder import STUDY_FILE, read_rig, read_setup
 from .study.stimuli import JOINER
 
 Row = dict[str, Any]
@@ -53,16 +63,8 @@ _SPECTRAL = ("irradiance", "radiance", "reflectance")
 _NOT_COLUMNS = ("wavelength_nm", "raw", "raw_wavelength_nm", "room_irradiance")
 
 
-@dataclass(frozen=True)
-class Selection:
-    """Runs that are all simulated or all real."""
-
-    runs: list[Run]
-    sessions: list[Run]
-    """Those whose ratings count."""
-    left_out: dict[str, str]
-    """Why each other run that has ratings does not."""
-    simulated: bool
+class Tables(Selection):
+    """A selection of runs, as rows and spectra."""
 
     @property
     def trial_columns(self) -> list[str]:
@@ -97,21 +99,23 @@ class Selection:
         return [each for run in self.runs if "samples" in run.tables for each in _samples(run)]
 
 
-def of_study(folder: Path, runs: Sequence[Run]) -> Selection:
-    """Simulated runs if the rig is, and real ones if not. A copy of runs/ alone goes by its last run."""
+def of_study(inventory: Inventory, runs: Sequence[Run]) -> Tables:
+    """Select the simulated runs if the rig is simulated, or else the real ones. runs/ alone goes by its last run."""
+    folder, exclude = inventory.study, list[str]()
     simulated = bool(runs and runs[-1].attrs["simulated"])
-    exclude: list[str] = []
     with suppress(InputError):
         simulated = read_rig(folder).simulated
+        simulated = for_results(read_setup(folder), inventory).rig.simulated
     if (folder / STUDY_FILE).exists():
         exclude = read_toml(folder / STUDY_FILE, study_model())[0].analysis.exclude
-    alike = [run for run in runs if run.attrs["simulated"] == simulated]
-    return Selection(alike, *choose_sessions(runs, simulated, exclude), simulated)
+    return Tables(**vars(select(inventory, runs, simulated, exclude)))
 
 
-def of_run(run: Run) -> Selection:
-    """A run that is asked for by name counts, even if it is a pilot."""
-    return Selection([run], [run] if "trials" in run.tables and answered(run).any() else [], {}, run.attrs["simulated"])
+def of_run(run: Run) -> Tables:
+    """Select one run. One that is asked for by name counts, even if it is a pilot."""
+    rated = [run] if "trials" in run.tables else []
+    sessions = [each for each in rated if answered(each).any()]
+    return Tables(run.attrs["simulated"], [run], sessions, {}, [*ratings_left_out(rated)])
 
 
 def _rows(table: Table, keys: Sequence[str]) -> list[Row]:
@@ -121,8 +125,10 @@ def _rows(table: Table, keys: Sequence[str]) -> list[Row]:
 def _trials(run: Run, run_left_out: str) -> Iterator[Row]:
     about = {key: run.attrs[key] for key in ("run", "observer", "visit", "simulated")}
     joined, columns = (_with_samples, SAMPLE_TRIAL_COLUMNS) if is_of_samples(run) else (_with_lights, TRIAL_COLUMNS)
-    for row in joined(run, _rows(run.tables["trials"], [*run.tables["trials"]])):
-        reasons = {"voided": row["voided"], "missed": math.isnan(row["rating"]), row["kind"]: not row["scored"]}
+    trials = run.tables["trials"] | {"doubt": doubts_of(run), "rating": unswapped_ratings(run)}
+    for row in joined(run, _rows(trials, [*trials])):
+        reasons = {"in doubt": row["doubt"], "voided": row["voided"], "missed": math.isnan(row["rating"])}
+        reasons[row["kind"]] = not row["scored"]
         row |= about | {"left_out": next((reason for reason, holds in reasons.items() if holds), run_left_out)}
         yield {key: row[key] for key in columns}
 

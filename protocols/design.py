@@ -13,8 +13,11 @@ from labctl.light.lamp import Lamp
 from labctl.light.metrics import metrics
 from labctl.light.targets import HEADLINE, Goal, Target, Tolerance, departures
 from labctl.records.events import ADAPTATION_LIGHT, Light, Role
+from labctl.records.frozen import first_real_session
+from labctl.records.inventory import take_inventory
 from labctl.records.ledger import POOLING_LIMIT, Ledger
 from labctl.records.revisions import Calibration, Design, LampCalibration
+from labctl.settings import validated
 from labctl.spectrum import GRID_NM, Floats, Ints
 from labctl.study.config import Lights, ListedLight
 from labctl.study.folder import Setup
@@ -27,12 +30,22 @@ _FINE_DRIVE = 400  # a white with a drive above it has steps to spare
 def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
     settings = setup.study.require_lighting()
     calibration, previous = ledger.calibration(*setup.study.cabinets), ledger.latest(Design)
-    if previous and ledger.places(previous) and not setup.rig.simulated:
+    if not setup.rig.simulated:
+        _check_unrated(setup, ledger, previous)
+    return Plan(partial(_design, settings, calibration), calibration, {"calibration": calibration.id}, instruments=())
+
+
+def _check_unrated(setup: Setup, ledger: Ledger, previous: Design | None) -> None:
+    if previous and ledger.places(previous):
         raise InputError(
             f"Observers have rated the lights of design {previous.id}, so their spectra are frozen. "
             "`labctl tune` brings them back after drift; other lights need a new study folder."
         )
-    return Plan(partial(_design, settings, calibration), calibration, {"calibration": calibration.id}, instruments=())
+    if first := first_real_session(take_inventory(setup.folder)):
+        raise InputError(
+            f"runs/{first.folder.name} has ratings, so the lights are frozen, and yet the ledger does not know of it. "
+            "Restore ledger.sqlite from a backup. Other lights need a new study folder."
+        )
 
 
 async def _design(settings: Lights, calibration: Calibration, job: Job) -> dict[str, Any]:
@@ -130,19 +143,30 @@ def _lights_at(
 
 
 def _listed(listed: ListedLight, lamp: Lamp, white_target: Target, tolerance: Tolerance) -> Light:
-    """It is held at the Rf and Rg of its own spectrum, so that tuning keeps what it was chosen for."""
+    """Design a light at its spectrum's own white, Rf and Rg, so that tuning keeps what it was chosen for."""
     wanted = np.array(listed.spectrum)
     if np.isnan(metrics(GRID_NM, wanted, None).rg):
         raise InputError(f"study.toml: the spectrum of {listed.name!r} is not a white light. Correct it.")
     wanted *= white_target.lux / white.lux(wanted)
-    rf, rg = white_target.within(tolerance).values(wanted[None], ["rf", "rg"])[0].round(1).tolist()
-    goal = white_target.model_copy(update={"rf": rf, "rg": rg}).within(tolerance)
+    own_white = _own_white(listed.name, wanted, white_target, tolerance)
+    rf, rg = own_white.within(tolerance).values(wanted[None], ["rf", "rg"])[0].round(1).tolist()
+    goal = own_white.model_copy(update={"rf": rf, "rg": rg}).within(tolerance)
     drives, problem = _like(lamp, goal, wanted)
     if problem:
         raise InputError(f"The test lamp cannot make {listed.name!r}: {problem} Design it on this lamp's calibration.")
     partner, spectrum = reference_name(listed.cct_k), lamp.spectrum(drives)
     about: dict[str, Any] = {"cabinet": "test", "role": "condition", "partner": partner, "target": goal.target}
     return Light(name=listed.name, **about, drives=drives, irradiance=spectrum)
+
+
+def _own_white(name: str, spectrum: Floats, nominal: Target, tolerance: Tolerance) -> Target:
+    """Give the target for a spectrum's white. That is its reference's, if the spectrum is within tolerance of it."""
+    goal = nominal.within(tolerance)
+    if goal.worst_miss(spectrum) <= 1:
+        return nominal
+    cct_k, duv = goal.values(spectrum[None], ["cct_k", "duv"])[0].tolist()
+    own = nominal.model_dump(exclude_unset=True) | {"cct_k": round(cct_k), "duv": round(duv, 5)}
+    return validated(Target, own, f"study.toml: the spectrum of {name!r}")
 
 
 def _like(lamp: Lamp, goal: Goal, wanted: Floats) -> tuple[Drives, str]:

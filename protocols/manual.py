@@ -21,7 +21,7 @@ from labctl.study.folder import Setup
 from .settings import ManualOptions
 
 IDLE_LIMIT_MIN = 60
-"""A light that was forgotten on an exhibit goes dark."""
+"""A light that was forgotten goes dark, unless whoever said that the cabinets are empty is known to be there."""
 _LULL_S = 0.05
 _STAYS_WARM_S = 60
 
@@ -43,11 +43,12 @@ class _Hands:
         self._calibration = calibration
         self._lit_s: dict[CabinetName, tuple[float, float]] = {}
         """When each lamp began to warm, and when it was last known to be lit."""
+        self._is_watched = False
 
     async def run(self, job: Job) -> Json:
         self._job, idle_min = job, 0
         await job.show(dark_drives(job.setup.rig))
-        while idle_min < IDLE_LIMIT_MIN or job.cabinets.ceiling_lux is None:
+        while idle_min < IDLE_LIMIT_MIN or self._is_watched:
             if job.clock.jumps:  # its events go in batches, and the last must not wait for another order
                 while await job.orders.take(self._carry_out, _LULL_S):
                     idle_min = 0
@@ -62,23 +63,37 @@ class _Hands:
         _ = job.setup.rig.cabinets[cabinet]  # names a lamp that the rig lacks
         match order.action:
             case "set":
-                await self._set(cabinet, order.drives)
+                await self._set_for(order, order.drives)
             case "design":
                 _, drives = await job.compute(_design, self._lamp(cabinet), order.target, job.setup.study.tolerance, 1)
-                await self._set(cabinet, drives)
+                await self._set_for(order, drives)
             case "tune":
-                reply = await self._tune(cabinet, order.target)
+                reply = await self._tune(order)
             case "measure":
                 job.desk.take_as_done(Prompt(text="", meter_in=cabinet))
                 reply = await job.compute(glance, await job.measure(cabinet, "manual"))
             case "fill":
                 await self._fill(order.exhibit)
+                self._is_watched = order.exhibit is None and order.sender_is_watched
         return {"drives": job.cabinets.drives} | reply
 
     def _lamp(self, cabinet: CabinetName) -> LampCalibration:
         if self._calibration is None:
             raise InputError("Designing a light needs a calibration of this rig. Run `labctl calibrate`.")
         return self._calibration.lamps[cabinet]
+
+    async def _set_for(self, order: Order, drives: Drives) -> None:
+        """Set a lamp. Only who has said that the cabinets are empty is free of the ceiling."""
+        cabinets = self._job.cabinets
+        if cabinets.ceiling_lux is None and not order.sender_said_empty:
+            try:
+                cabinets.check(order.cabinet, drives, self._job.setup.study.lowest_max_lux)
+            except RefusedLightError as error:
+                raise InputError(
+                    f"{error.fact} Nothing was changed. Another client has said that the cabinets are empty, "
+                    "and that holds only for its own lights."
+                ) from error
+        await self._set(order.cabinet, drives)
 
     async def _set(self, cabinet: CabinetName, drives: Drives) -> None:
         job = self._job
@@ -91,11 +106,11 @@ class _Hands:
         if was_lit or any(drives):
             self._lit_s[cabinet] = since_s if was_lit or now_s - last_s < _STAYS_WARM_S else now_s, now_s
 
-    async def _tune(self, cabinet: CabinetName, target: Any) -> Json:
-        """A light that misses its target is not left on."""
-        job, calibration = self._job, self._lamp(cabinet)
-        goal, drives = await job.compute(_design, calibration, target, job.setup.study.tolerance, None)
-        await self._set(cabinet, drives)
+    async def _tune(self, order: Order) -> Json:
+        """Tune a light by measurement. One that misses its target is not left on."""
+        job, cabinet = self._job, order.cabinet
+        goal, drives = await job.compute(_design, self._lamp(cabinet), order.target, job.setup.study.tolerance, None)
+        await self._set_for(order, drives)
         if (cold_s := self._lit_s[cabinet][0] + job.setup.rig.warm_up_s - job.clock.now_s()) > 0:
             await job.emit(Waiting(text=f"The {cabinet} lamp warms up for {cold_s / 60:.0f} min."))
             await job.wait(cold_s)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labctl.apparatus import LampFault
 from labctl.cabinets import dark_drives
 from labctl.errors import LabError
 from labctl.instruments import CabinetName, Drives
@@ -71,6 +72,7 @@ async def place_meter(job: Job, cabinet: CabinetName, probe: dict[CabinetName, D
         noise = np.abs(np.diff(room)).sum()
         if (lit - room).sum() > 2 * max((other - room).sum(), noise):
             return Sighting(room, lit, other)
+        await job.apparatus.on_lamp_fault(LampFault.unseen(cabinet))
     raise LabError(
         f"The meter does not see the {cabinet} lamp. Check that it is uncapped and in that cabinet, "
         "and that the lamps' ports are not swapped in rig.toml."

@@ -9,6 +9,7 @@ import threading
 import time
 import tomllib
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from unittest import mock
 
 import colour
@@ -17,6 +18,7 @@ import numpy as np
 from labctl.daemon.lab import Lab
 from labctl.daemon.worker import Worker
 from labctl.job import Request
+from labctl.records import amendments
 from labctl.records.events import Prompt
 from labctl.records.ledger import Ledger
 from labctl.spectrum import GRID_NM
@@ -78,6 +80,10 @@ def play(folder, on_event, speed=100, **options):
             return event
 
     return asyncio.run(main())
+
+
+async def amend(lab, trial, reason, session="", **options):
+    await lab.amend(partial(amendments.amend, trial=trial, reason=reason, **options), session)
 
 
 def sweep_study(folder, lamp=None):

@@ -14,6 +14,7 @@ import numpy as np
 import psutil
 import pytest
 from helpers import (
+    amend,
     attend,
     do_jobs,
     is_dark,
@@ -78,15 +79,15 @@ def test_the_operator_repeats_voids_and_notes_and_the_originals_stay(brief):
     async def on_event(lab, event):
         if event.get("phase") == "rate":
             if event["trial"] == 4:
-                await lab.desk.amend(2, "sneezed", repeat=True)
-                await lab.desk.amend(3, "=wrong key", repeat=False)
+                await amend(lab, 2, "sneezed", repeat=True)
+                await amend(lab, 3, "=wrong key", repeat=False)
                 await lab.desk.note("门开了")
                 for trial, repeat, cause in [(2, True, "already"), (3, False, "no answer"), (20, False, "not over")]:
                     with pytest.raises(InputError, match=cause):
-                        await lab.desk.amend(trial, "", repeat=repeat)
+                        await amend(lab, trial, "", repeat=repeat)
             if event["trial"] == 10:
                 with pytest.raises(InputError, match="no longer in the cabinets"):
-                    await lab.desk.amend(5, "", repeat=True)
+                    await amend(lab, 5, "", repeat=True)
             await lab.answer(event["trial"], event["trial"] / 4)
 
     assert play(brief, on_event)["result"].items() >= {"trials": 27, "missed": 1}.items()
@@ -175,7 +176,7 @@ def test_a_repeat_asked_for_in_a_pause_comes_next_even_across_a_stop(brief):
             elif event["trial"] == 9:
                 await lab.stop()
         elif "PAUSED" in event.get("text", ""):
-            await lab.desk.amend(8, "", repeat=True)
+            await amend(lab, 8, "", repeat=True)
             await lab.stop()
             return True
         return False
@@ -201,11 +202,11 @@ def test_three_misses_in_a_row_pause_the_session(brief):
 def test_an_answer_can_be_voided_after_its_session(rated):
     async def main():
         async with open_lab(rated) as lab:
-            await lab.amend(32, "talked", "a", repeat=False)
+            await amend(lab, 32, "talked", "a", repeat=False)
             await lab.note("tired by the end", RUN_A[5:])
             for trial, observer, cause in [(32, "A", "no answer"), (99, "A", "no trial"), (2, "Z", "no observer")]:
                 with pytest.raises(InputError, match=cause):
-                    await lab.amend(trial, "", observer, repeat=False)
+                    await amend(lab, trial, "", observer, repeat=False)
 
     asyncio.run(main())
     with h5py.File(rated / RUN_A / "run.h5") as file:

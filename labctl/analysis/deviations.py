@@ -1,24 +1,19 @@
 """Where a study's sessions left its plan, in words for the fit and the report."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from ..records.runfolder import same_observer
 from ..records.runs import Run
-from ..study.folder import Setup
+from ..study.scale import Scale
 from .pool import answered, catch_rating, worst_drift
 
 
-def deviations(setup: Setup, sessions: Sequence[Run], left_out: Collection[str]) -> Iterator[str]:
-    mid_scale = (sessions[0].study["scale"]["low"] + sessions[0].study["scale"]["high"]) / 2
-    for observer in setup.study.analysis.exclude:
-        if any(same_observer(run.partition("session-")[2], observer) for run in left_out):
-            yield f"Observer {observer} is excluded, by [analysis] in study.toml."
-        else:
-            yield f"[analysis] in study.toml excludes {observer}, who has no ratings. Check that ID."
+def deviations(sessions: Sequence[Run]) -> Iterator[str]:
     for run in sessions:
         if run.attrs["outcome"] != "done":
             yield f"Run {run.attrs['run']} is incomplete ({run.attrs['outcome']})."
-        if (catch := catch_rating(run)) < mid_scale:
+        scale = Scale(**run.study["scale"])
+        catch = catch_rating(run)
+        if catch < (scale.low + scale.high) / 2 and not scale.is_sided:
             yield f"Run {run.attrs['run']} rated its catch trials, where the lights are alike, only {catch:.3g}."
     if drifted := [run.attrs["run"] for run in sessions if worst_drift(run) > 1]:
         more = f", and of {len(drifted) - 1} more" * (len(drifted) > 1)

@@ -72,10 +72,14 @@ class PaperRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class DefaultRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A Gaussian process on colorimetric features and the paper's PCA scores, for a scale with these ends."""
+    """A Gaussian process on colorimetric features and the paper's PCA scores, for a scale with these ends.
 
-    def __init__(self, scale: tuple[float, float] = (0, 10)) -> None:
+    With `uses_lux`, the rows of X are irradiances, and their illuminance is a feature too.
+    """
+
+    def __init__(self, scale: tuple[float, float] = (0, 10), uses_lux: bool = False) -> None:
         self.scale = scale
+        self.uses_lux = uses_lux
 
     def fit(self, x: Any, y: Any, sample_weight: Any = None) -> Self:
         scores, weights = (
@@ -87,7 +91,7 @@ class DefaultRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         slack = 0.2 * (self.scale[1] - self.scale[0])  # estimates from incomplete ratings may overshoot a little
         if scores.min() < self.scale[0] - slack or scores.max() > self.scale[1] + slack:
             raise InputError(f"The scores run from {scores.min():g} to {scores.max():g}. Give scale=(low, high).")
-        self.model_ = Model.fitted(_checked(x), scores, self.scale, weights)
+        self.model_ = Model.fitted(_checked(x), scores, self.scale, weights, uses_lux=self.uses_lux)
         return self
 
     def predict(self, x: Any) -> Floats:
@@ -102,9 +106,9 @@ def _sampled(x: Any) -> Floats:
     return at_5_nm(_checked(x))
 
 
-def models(scale: tuple[float, float] = (0, 10)) -> dict[str, Any]:
+def models(scale: tuple[float, float] = (0, 10), *, uses_lux: bool = False) -> dict[str, Any]:
     return {
-        "default": DefaultRegressor(scale),
+        "default": DefaultRegressor(scale, uses_lux),
         "paper": PaperRegressor(),
         "paper_median": PaperRegressor(count=10),
         "ridge": make_pipeline(FunctionTransformer(_sampled), StandardScaler(), RidgeCV(np.logspace(-2, 4, 13))),

@@ -6,16 +6,18 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, InstanceOf
+from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
+from ..light import white
 from ..light.metrics import metrics
 from ..spectrum import GRID_NM, Floats
 from ..version import __version__
 from .agreement import correlation
 from .estimators import DefaultRegressor, models
 from .features import Components
-from .model import MOST_SPECTRA, Best, Model, thirds
+from .model import MOST_SPECTRA, ONE_ILLUMINANCE, Best, Model, thirds
 from .ratings import Ratings
 from .reliability import Reliability, reliability
 from .validation import FEWEST_SPECTRA, FOLDS, AsPublished, Comparison, HeldOut
@@ -33,6 +35,8 @@ class Material:
     level_edges: tuple[float, float] | None = None
     lux: float | None = None
     best: Best | None = None
+    uses_lux: bool = False
+    """Whether the spectra are irradiances at several illuminances."""
 
 
 class Fit(Reliability):
@@ -42,7 +46,8 @@ class Fit(Reliability):
     level_edges: tuple[float, float]
     runs: dict[str, int] = Field({})
     """Each of a study's runs that was used, with its last event."""
-    left_out: dict[str, str] = Field({})
+    grounds: str = ""
+    """A digest of the study's records that it rests on."""
     models: dict[str, HeldOut] = Field({})
     """Empty if there are too few conditions, as the notes then say."""
     folds: int = FOLDS
@@ -81,7 +86,7 @@ def fit(material: Material, progress: Progress = lambda done, total: None) -> Fi
         found.notes.append(obstacle)
         return found
     counts = np.array([each.observers for each in found.by_condition], float)
-    comparison, others = Comparison(material.spectra, scores, counts, edges), models(scale)
+    comparison, others = Comparison(material.spectra, scores, counts, edges), models(scale, uses_lux=material.uses_lux)
     default: DefaultRegressor = others.pop("default")
     with threadpool_limits(1):  # threads only slow down matrices this small
         progress(0, len(others) + 2)
@@ -93,10 +98,16 @@ def fit(material: Material, progress: Progress = lambda done, total: None) -> Fi
         found.widths, found.as_published = comparison.widths(), comparison.as_published()
         fitted: Model = default.fit(material.spectra, scores, counts).model_
     falls = (correlation(scores, metrics(GRID_NM, material.spectra, None).rf) or 0) < _CLEARLY_FALLS
-    best = material.best or ("low" if falls else "high")
     if falls and not material.best:
-        found.notes.append("Ratings fall as Rf rises, so a low one is taken to be good. If not, set best to high.")
-    about = {"simulated": found.simulated, "lux": material.lux, "level_edges": edges, "best": best}
+        found.notes.append(
+            "A high rating is taken to be good, though ratings fall as Rf rises. If not, set best to low."
+        )
+    if fitted.lux_range:
+        found.notes.append(
+            "The lights run from {:.4g} to {:.4g} lx. The default model uses that, and the others see only the "
+            "spectra's shapes.".format(*fitted.lux_range)
+        )
+    about = {"simulated": found.simulated, "lux": material.lux, "level_edges": edges, "best": material.best or "high"}
     found.model = fitted.model_copy(update=about | {"interval_sds": interval_sds, "rmse": found.models["default"].rmse})
     components = Components.of(material.spectra)
     found.repeats, found.eigenvalues_over_one = comparison.repeats, int((components.eigenvalues > 1).sum())
@@ -104,6 +115,20 @@ def fit(material: Material, progress: Progress = lambda done, total: None) -> Fi
     if found.models["default"].rmse > 0.9 * found.models["constant"].rmse:
         found.notes.append("No model does much better than the mean rating, so its scores say little of a light.")
     return found
+
+
+def check_level_is_idle(found: Fit) -> None:
+    """Refuse a fit of spectra with no unit, if the ratings follow their level. The model cannot see that."""
+    levels = white.lux(found.material.spectra)
+    if not found.models or levels.max() <= ONE_ILLUMINANCE * levels.min():
+        return
+    unexplained = np.array([*found.scores.values()]) - found.models["default"].predicted
+    r = correlation(unexplained, np.log(levels)) or 0
+    if r**2 > 0.5 and r**2 * (len(levels) - 2) > (1 - r**2) * stdtrit(len(levels) - 2, 0.999) ** 2:
+        raise InputError(
+            "The ratings follow the spectra's level, but the spectra are not given as irradiance, so the model cannot "
+            "use it. Give their unit, as with --unit W/m2/nm. If their level means nothing, give --unit relative."
+        )
 
 
 def _obstacle(material: Material, scores: Floats) -> str:
@@ -116,7 +141,13 @@ def _obstacle(material: Material, scores: Floats) -> str:
         name = material.ratings.conditions[row]
         raise InputError(f"Condition {name!r} has no TM-30 values: {lights.undefined[row]}. Remove its ratings.")
     shapes = material.spectra / np.linalg.norm(material.spectra, axis=1, keepdims=True)
+    levels = white.lux(material.spectra)
     for first, second in np.argwhere(np.tril(shapes @ shapes.T > 1 - 1e-12, -1)):
         twins = " and ".join(repr(material.ratings.conditions[row]) for row in (second, first))
+        if not np.isclose(levels[first], levels[second], rtol=0.01):
+            if material.uses_lux:
+                continue
+            if material.lux is None:
+                raise InputError(f"{twins} differ only in level. Give their unit, as with --unit W/m2/nm.")
         raise InputError(f"{twins} have one spectrum, so neither could be held out. Give their ratings one name.")
     return "" if np.ptp(scores) > 1e-9 else "Every condition has the same score, so there is nothing to model."

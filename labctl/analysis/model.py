@@ -21,7 +21,9 @@ Z_95 = 1.96
 LIMIT_MB = 100
 MOST_SPECTRA = 3000
 _OVERHANG = 0.03  # of the scale, at each end, so that a score at an end has a logit
-_GROUPS = ("rf", "rg", "mired", "duv", "chroma_shifts", "components", "differences")
+ONE_ILLUMINANCE = 1.25
+"""Lights count as being of one illuminance while the brightest is within this factor of the dimmest."""
+_GROUPS = ("rf", "rg", "mired", "duv", "chroma_shifts", "components", "log_lux", "differences")
 """The last counts only linearly, as in any index of fidelity."""
 # A feature that a study held still varies by its noise alone, and must not be stretched to count like the others.
 _LEAST_SDS = {
@@ -31,6 +33,7 @@ _LEAST_SDS = {
     "duv": 0.003,
     "chroma_shifts": 0.005,
     "components": 0.5,
+    "log_lux": 0.1,
     "differences": 0.2,
 }
 _LEAST_SD_OF_PEAK = 0.05
@@ -42,18 +45,20 @@ class Estimate(NamedTuple):
     score: Floats
     low: Floats
     high: Floats
-    """With `low`, the 95% interval for the mean rating that a panel like the study's would give."""
+    """With `low`, the 95% interval for the mean rating that the study's own panel would give."""
     doubt: Floats
     """The process's own SD, on its standardised scale."""
 
 
 class Model(Saved):
     format: Literal["labctl-model"] = "labctl-model"
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     labctl_version: str = __version__
     simulated: bool = False
     lux: float | None = None
-    """At which its lights were rated, if that is known."""
+    """At which its lights were rated, if that is known. Of several illuminances, the median."""
+    lux_range: tuple[float, float] | None = None
+    """For lights at several illuminances. It then takes each spectrum as irradiance, in W/(m2 nm)."""
     scale: tuple[float, float]
     level_edges: tuple[float, float]
     best: Best = "high"
@@ -74,10 +79,19 @@ class Model(Saved):
     process: GaussianProcess
 
     @classmethod
-    def fitted(cls, spectra: Floats, scores: Floats, scale: tuple[float, float], weights: Floats | None = None) -> Self:
-        """`weights` are in proportion to the ratings behind each score."""
+    def fitted(
+        cls,
+        spectra: Floats,
+        scores: Floats,
+        scale: tuple[float, float],
+        weights: Floats | None = None,
+        *,
+        uses_lux: bool = False,
+    ) -> Self:
+        """Fit one. `weights` are in proportion to the ratings behind each score."""
+        lux = white.lux(spectra)
         components = Components.of(spectra, _LEAST_SD_OF_PEAK)
-        groups = _groups(spectra, components)
+        groups = _groups(spectra, components, uses_lux)
         means = [group.mean(axis=0) for group in groups.values()]
         sds = [np.maximum(group.std(axis=0), _LEAST_SDS[name]) for name, group in groups.items()]
         sds[-1] = np.full_like(sds[-1], np.sqrt(np.mean(sds[-1] ** 2)))  # differences share a unit
@@ -91,6 +105,7 @@ class Model(Saved):
         return cls(
             scale=scale,
             level_edges=thirds(scale),
+            lux_range=(lux.min(), lux.max()) if uses_lux else None,
             ranges={name: (each.min(), each.max()) for name, each in traits(spectra, components).items()},
             components=components,
             feature_means=np.concatenate(means),
@@ -104,7 +119,7 @@ class Model(Saved):
 
     def estimate(self, spectra: Floats, bins_at_k: float | None = None) -> Estimate:
         """Of white lights on the grid, one a row."""
-        features = np.hstack([*_groups(spectra, self.components, bins_at_k).values()])
+        features = np.hstack([*_groups(spectra, self.components, bool(self.lux_range), bins_at_k).values()])
         mean, variance = self.process.predict((features - self.feature_means) / self.feature_sds)
         score, lowest, highest = (
             self._on_scale(mean + side * self.interval_sds * variance**0.5) for side in (0, -1, 1)
@@ -118,6 +133,14 @@ class Model(Saved):
     def _on_scale(self, standard: Floats) -> Floats:
         shares = (1 + np.tanh((standard * self.logit_sd + self.logit_mean) / 2)) / 2
         return np.asarray(self.scale[0] + (shares * (1 + 2 * _OVERHANG) - _OVERHANG) * (self.scale[1] - self.scale[0]))
+
+    def check_knows(self, lux: float) -> None:
+        """Refuse to work at an illuminance that it has not seen."""
+        if not (seen := self.lux_range or (self.lux and (self.lux, self.lux))):
+            return
+        if not 0.9 * seen[0] <= lux <= 1.1 * seen[1]:
+            known = "{:.4g}-{:.4g}".format(*seen) if self.lux_range else f"{self.lux:g}"
+            raise InputError(f"The model knows only {known} lx. Leave out --lux, or rate lights at {lux:g} lx.")
 
     def merit(self, scores: Floats) -> Floats:
         """From 0 at the scale's worse end to 1 at its better."""
@@ -135,6 +158,10 @@ class Model(Saved):
             is_below = (values < low - margin) & (name not in ("tint_uv", "misfit"))
             for row in np.flatnonzero(is_below | (values > high + margin)):
                 reasons[row].append(_BEYOND[name].format(values[row], low, high))
+        if self.lux_range:
+            lux, (low, high) = white.lux(spectra), self.lux_range
+            for row in np.flatnonzero((lux < low / ONE_ILLUMINANCE) | (lux > high * ONE_ILLUMINANCE)):
+                reasons[row].append(f"its illuminance is {lux[row]:.4g} lx, against {low:.4g}-{high:.4g}")
         for row in np.flatnonzero(self.estimate(spectra).doubt > self.most_doubt):
             reasons[row] = reasons[row] or ["its spectrum and colour shifts are unlike any of theirs"]
         return reasons
@@ -173,9 +200,13 @@ def thirds(scale: tuple[float, float]) -> tuple[float, float]:
     return (2 * scale[0] + scale[1]) / 3, (scale[0] + 2 * scale[1]) / 3
 
 
-def _groups(spectra: Floats, components: Components, bins_at_k: float | None = None) -> dict[str, Floats]:
+def _groups(
+    spectra: Floats, components: Components, uses_lux: bool, bins_at_k: float | None = None
+) -> dict[str, Floats]:
     found = colorimetry(spectra, bins_at_k) | {"components": components.scores(spectra)}
-    return {name: found[name] for name in _GROUPS}
+    if uses_lux:
+        found["log_lux"] = np.log10(white.lux(spectra))[:, None]
+    return {name: found[name] for name in _GROUPS if name in found}
 
 
 def traits(spectra: Floats, components: Components, bins_at_k: float | None = None) -> dict[str, Floats]:

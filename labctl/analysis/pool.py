@@ -12,9 +12,9 @@ from ..instruments import CABINETS
 from ..light.targets import departures
 from ..records.ledger import POOLING_LIMIT
 from ..records.runfolder import same_observer
-from ..records.runs import Run, read_runs
+from ..records.runs import Run
 from ..spectrum import Floats
-from ..study.folder import Setup
+from ..study.scale import Scale
 from ..study.stimuli import Differential
 from .ratings import Ratings
 
@@ -29,6 +29,23 @@ class Pooled(NamedTuple):
 def answered(run: Run) -> NDArray[np.bool_]:
     trials = run.tables["trials"]
     return np.asarray(trials["scored"] & ~trials["voided"] & np.isfinite(trials["rating"]))
+
+
+def doubts_of(run: Run) -> NDArray[np.str_]:
+    """Say for each trial why its rating is in doubt, or nothing."""
+    trials = run.tables["trials"]
+    return trials.get("doubt", np.full(len(trials["trial"]), ""))
+
+
+def unswapped_ratings(run: Run) -> Floats:
+    """Give each trial's rating as if its sides had not been swapped. That turns it round, if the scale names sides."""
+    trials = run.tables["trials"]
+    ratings = trials["rating"].copy()
+    for name, scale in (scales_of(run) if is_of_samples(run) else {"": Scale(**run.study["scale"])}).items():
+        if scale.is_sided:
+            rows = trials["swapped"] & (trials.get("scale", "") == name)
+            ratings[rows] = scale.low + scale.high - ratings[rows]
+    return ratings
 
 
 def catch_rating(run: Run) -> float:
@@ -74,16 +91,6 @@ def choose_sessions(
     return [run for run in chosen if run.attrs["run"] not in left_out], left_out
 
 
-def sessions_to_analyse(setup: Setup) -> tuple[list[Run], dict[str, str]]:
-    sessions, left_out = choose_sessions(read_runs(setup.folder), setup.rig.simulated, setup.study.analysis.exclude)
-    if not sessions:
-        kind = "simulated" if setup.rig.simulated else "real"
-        raise InputError(
-            f"This study has no {kind} ratings to analyse yet, pilots aside. Run `labctl run --observer ID` first."
-        )
-    return sessions, left_out
-
-
 def first_spellings(sessions: Sequence[Run]) -> list[str]:
     """Each session's observer. An observer's visits are one observer, as the first of them was spelt."""
     spellings = [run.attrs["observer"] for run in sessions]
@@ -95,18 +102,24 @@ def check_poolable(sessions: Sequence[Run]) -> None:
         _check_same_study(sessions[0], run)
     names = [run.attrs["run"] for run in sessions]
     if len(set(names)) < len(names):
-        raise InputError(f"Run {max(names, key=names.count)} is under runs/ twice. Move the copy elsewhere.")
+        raise InputError(
+            f"Run {max(names, key=names.count)} is under runs/ twice, and they differ. Move one elsewhere."
+        )
 
 
 def _column(sessions: Sequence[Run], name: str) -> NDArray[np.generic]:
     return np.concatenate([run.tables["trials"][name][answered(run)] for run in sessions])
 
 
+def _ratings(sessions: Sequence[Run]) -> Floats:
+    return np.concatenate([unswapped_ratings(run)[answered(run)] for run in sessions])
+
+
 def ratings_by_scale(sessions: Sequence[Run]) -> dict[str, Ratings]:
     """Those that have any, in the study's order. The one scale of a study of lights has no name."""
     check_poolable(sessions)
     ids = np.repeat(first_spellings(sessions), [answered(run).sum() for run in sessions])
-    exhibit, condition, rating = (_column(sessions, name) for name in ("exhibit", "condition", "rating"))
+    exhibit, condition, rating = _column(sessions, "exhibit"), _column(sessions, "condition"), _ratings(sessions)
     simulated, is_repeat = sessions[0].attrs["simulated"], _column(sessions, "kind") == "repeat"
     rows = {"": np.ones(len(ids), bool)}
     if is_of_samples(sessions[0]):
@@ -124,7 +137,7 @@ def all_ratings(sessions: Sequence[Run]) -> Ratings:
     ids = np.repeat(first_spellings(sessions), [answered(run).sum() for run in sessions])
     scale, condition = (np.unique(_column(sessions, name), return_inverse=True)[1] for name in ("scale", "condition"))
     cells, simulated = scale * (condition.max() + 1) + condition, sessions[0].attrs["simulated"]
-    return Ratings.of(ids, scale, cells, _column(sessions, "rating"), simulated)
+    return Ratings.of(ids, scale, cells, _ratings(sessions), simulated)
 
 
 def scales_of(run: Run) -> dict[str, Differential]:
@@ -149,7 +162,7 @@ def pool(sessions: Sequence[Run]) -> Pooled:
 def _check_same_study(first: Run, run: Run) -> None:
     refusal = f"Runs {first.attrs['run']} and {run.attrs['run']} cannot be pooled"
     advice = "Move the runs that do not belong out of runs/."
-    if run.study["scale"] != first.study["scale"]:
+    if Scale(**run.study["scale"]) != Scale(**first.study["scale"]):
         raise InputError(f"{refusal}: their rating scales differ. {advice}")
     for cabinet in (name for name in CABINETS if f"lights/{name}" in first.tables):
         then, now = (each.tables[f"lights/{cabinet}"] for each in (first, run))

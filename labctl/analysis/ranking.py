@@ -1,10 +1,11 @@
 """Scoring lamps with a model, and ranking those of like CCT."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ..formats.spectra import Spectra
+from ..light import white
 from ..light.metrics import metrics
 from ..spectrum import Floats
 from .model import Model
@@ -17,27 +18,39 @@ _CHUNK = 1000
 _SHOWN = ("cct_k", "duv", "rf", "rg", "damage_mw_lm")
 
 
-def scored(model: Model, names: Sequence[str], wavelength_nm: Floats, values: Floats, spectra: Floats) -> list[Any]:
-    """`spectra` are the values on the grid. A light that is not white has no score."""
+def scored(model: Model, batch: Spectra, spectra: Floats, lux: float | None) -> list[Any]:
+    """Score a batch, whose values on the grid are `spectra`. A light that is not white has no score."""
     rows: list[dict[str, Any]] = []
     for start in range(0, len(spectra), _CHUNK):
         part = slice(start, start + _CHUNK)
-        lights = metrics(wavelength_nm, values[part], None)  # on its own wavelengths, for the ultraviolet's damage
+        lights = metrics(batch.wavelength_nm, batch.values[part], None)  # its own wavelengths may hold ultraviolet
         chunk = [
-            {"name": name, **dict.fromkeys(["score", "low", "high", "level", "group_k", "rank"])}
+            {"name": name, **dict.fromkeys(["score", "low", "high", "level", "group_k", "rank", "lux"])}
             | {key: light[key] for key in _SHOWN}
             | {"outside": f"No score: {light['undefined']}."}
-            for name, light in zip(names[part], lights.rows(), strict=True)
+            for name, light in zip(batch.names[part], lights.rows(), strict=True)
         ]
         if (whites := np.flatnonzero(np.isfinite(lights.rg))).size:
-            found = model.estimate(spectra[part][whites])
-            columns = np.transpose(found[:3]).tolist(), model.levels(found.score), model.outside(spectra[part][whites])
-            for row, (score, low, high), level, reasons in zip(whites, *columns, strict=True):
+            lit, at_lux = _as_lit(model, spectra[part][whites], batch.kind == "irradiance", lux)
+            found = model.estimate(lit)
+            columns = np.transpose(found[:3]).tolist(), model.levels(found.score), model.outside(lit), at_lux
+            for row, (score, low, high), level, reasons, its_lux in zip(whites, *columns, strict=True):
                 outside = f"Outside the lights that were rated: {'; '.join(reasons)}." if reasons else ""
                 chunk[row] |= {"score": score, "low": low, "high": high, "level": level, "outside": outside}
-                chunk[row]["group_k"] = group_k(lights.cct_k[row])
+                chunk[row] |= {"group_k": group_k(lights.cct_k[row]), "lux": its_lux}
         rows += chunk
     return rows
+
+
+def _as_lit(model: Model, spectra: Floats, are_irradiances: bool, lux: float | None) -> tuple[Floats, list[Any]]:
+    """Bring spectra to the illuminance that they are scored at, and give that for each, where it is known."""
+    if not model.lux_range:
+        return spectra, [model.lux] * len(spectra)
+    own_lux = white.lux(spectra)
+    if lux is None and are_irradiances:
+        return spectra, own_lux.tolist()
+    at_lux = lux or model.lux or model.lux_range[0]
+    return spectra * (at_lux / own_lux)[:, None], [at_lux] * len(spectra)
 
 
 def group_k(cct_k: float) -> int:

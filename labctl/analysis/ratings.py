@@ -66,15 +66,23 @@ class Ratings:
         observer, exhibit, condition = (np.array(names)[index[kept]] for names, index in columns)
         return self.of(observer, exhibit, condition, self.rating[kept], self.simulated, self.is_repeat[kept])
 
+    def count_in_scores(self) -> int:
+        """Count the ratings that `cells` averages. The rest are repeats of those."""
+        cell = self._cell_keys()
+        has_first = np.isin(cell, cell[~self.is_repeat])
+        return int((~self.is_repeat | ~has_first).sum())
+
+    def _cell_keys(self) -> Ints:
+        shape = len(self.observers), len(self.exhibits), len(self.conditions)
+        return np.ravel_multi_index((self.observer, self.exhibit, self.condition), shape)
+
     def cells(self) -> tuple["Ratings", Floats]:
         """A row for each observer, exhibit and condition, with its mean first rating. And its repeats' mean, or NaN.
 
         An observer's visits are so averaged. A repeat stands in for a first presentation that was missed.
         """
         shape = len(self.observers), len(self.exhibits), len(self.conditions)
-        keys, cell = np.unique(
-            np.ravel_multi_index((self.observer, self.exhibit, self.condition), shape), return_inverse=True
-        )
+        keys, cell = np.unique(self._cell_keys(), return_inverse=True)
         first, again = (means(cell[rows], self.rating[rows], len(keys)) for rows in (~self.is_repeat, self.is_repeat))
         places: dict[str, Any] = dict(
             zip(("observer", "exhibit", "condition"), np.unravel_index(keys, shape), strict=True)

@@ -9,13 +9,13 @@ from pydantic import BaseModel
 
 from ..spectrum import Floats
 from .agreement import agreement, correlation, separate_groups, stress
-from .effects import by_observer, effects
+from .effects import Effects, by_observer, effects
+from .intervals import intervals
 from .ratings import Ratings, means
 
 LEAST_CORRELATION = 0.3
 _FEWEST_TO_JUDGE = 5
 _MOST_EXHIBITS_COMPARED = 50
-_RESAMPLINGS = 1000
 
 
 class Observer(BaseModel):
@@ -39,7 +39,7 @@ class Condition(BaseModel):
     standard_error: float | None
     low: float | None
     high: float | None
-    """With `low`, the 95% interval from resampling observers."""
+    """With `low`, Student's 95% interval over observers."""
 
 
 class ExhibitPair(BaseModel):
@@ -54,6 +54,11 @@ class Reliability(BaseModel):
     simulated: bool
     observers: int
     trials: int
+    """All ratings: the next two together."""
+    in_scores: int
+    """First presentations, and repeats that stand in for a missed one."""
+    repeats_only: int
+    """The other repeats, which give the figures within observers and enter no score."""
     conditions: int
     rated_share: float
     """Of the table of conditions by observers."""
@@ -74,6 +79,8 @@ class Reliability(BaseModel):
     by_observer: list[Observer]
     by_condition: list[Condition]
     notes: list[str]
+    left_out: dict[str, str] = {}
+    """A study's runs whose ratings do not count, and why."""
 
     @property
     def scores(self) -> dict[str, float]:
@@ -100,10 +107,13 @@ def reliability(ratings: Ratings) -> Reliability:
         notes.append(
             "Agreement needs two observers who rated the same conditions, with ratings that differ between those."
         )
+    in_scores = ratings.count_in_scores()
     return Reliability(
         simulated=ratings.simulated,
         observers=len(ratings.observers),
         trials=len(ratings.rating),
+        in_scores=in_scores,
+        repeats_only=len(ratings.rating) - in_scores,
         conditions=len(ratings.conditions),
         rated_share=float(np.isfinite(table).mean()),
         alpha=agreed.alpha if agreed else None,
@@ -118,13 +128,7 @@ def reliability(ratings: Ratings) -> Reliability:
         exhibit_r=_mean(each.r for each in pairs),
         exhibit_pairs=pairs,
         by_observer=observers,
-        by_condition=_conditions(
-            ratings.conditions,
-            found.scores,
-            table,
-            found.observer_offsets,
-            (ratings.rating.min(), ratings.rating.max()),
-        ),
+        by_condition=_conditions(ratings, cells, table, found),
         notes=notes,
     )
 
@@ -198,22 +202,16 @@ def _exhibit_pairs(cells: Ratings, levelled: Floats) -> list[ExhibitPair]:
     ]
 
 
-def _conditions(
-    names: list[str], scores: Floats, table: Floats, offsets: Floats, ends: tuple[float, float]
-) -> list[Condition]:
-    is_rated, raters = np.isfinite(table), table.shape[1]
-    counts, departures = is_rated.sum(axis=1), np.nan_to_num(table - offsets - scores[:, None])
-    draws = np.random.default_rng(0).multinomial(raters, np.full(raters, 1 / raters), _RESAMPLINGS).T.astype(float)
-    # A panel's own level moves with the observers drawn, whichever conditions they rated.
-    shifts, drawn, levels = departures @ draws, is_rated @ draws, offsets @ draws / raters
+def _conditions(ratings: Ratings, cells: Ratings, table: Floats, found: Effects) -> list[Condition]:
+    """Give each condition's score and interval. An interval goes no farther than any rating did."""
+    errors, half_widths = intervals(cells, table, found)
+    ends = ratings.rating.min(), ratings.rating.max()
+    lows, highs = np.clip([found.scores - half_widths, found.scores + half_widths], *ends)
     conditions = []
-    for row, name in enumerate(names):
-        spread, low, high = None, None, None
-        if counts[row] > 1:
-            has = drawn[row] > 0
-            errors = (shifts[row, has] / drawn[row, has] + levels[has]) * (counts[row] / (counts[row] - 1)) ** 0.5
-            spread, (low, high) = errors.std(), (scores[row] + np.percentile(errors, [2.5, 97.5])).clip(*ends)
+    for row, name in enumerate(ratings.conditions):
+        error, low, high = (None, None, None) if np.isnan(half_widths[row]) else (errors[row], lows[row], highs[row])
+        observers = np.isfinite(table[row]).sum()
         conditions.append(
-            Condition(name=name, observers=counts[row], score=scores[row], standard_error=spread, low=low, high=high)
+            Condition(name=name, observers=observers, score=found.scores[row], standard_error=error, low=low, high=high)
         )
     return conditions

@@ -13,6 +13,9 @@ from ..records.events import Stored
 
 
 class Saved(Stored):
+    grounds: str = ""
+    """For a study's model: a digest of the records that it was fitted to."""
+
     def save(self, path: str | PathLike[str]) -> None:
         with replacing(Path(path)) as draft:
             draft.write_text(self.model_dump_json(), encoding="utf-8")
@@ -20,6 +23,6 @@ class Saved(Stored):
     @classmethod
     def _parsed(cls, path: Path, limit_mb: int) -> Self:
         stored = from_json(read_bytes(path, limit_mb))
-        if isinstance(stored, Mapping) and stored.get("format_version", 1) > 1:
+        if isinstance(stored, Mapping) and stored.get("format_version", 1) > cls.model_fields["format_version"].default:
             raise InputError(f"{path.name} has format {stored['format_version']}, from a later labctl. Upgrade.")
         return cls.model_validate(stored)

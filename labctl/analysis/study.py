@@ -1,26 +1,22 @@
 """A study's own fit, kept as JSON beside the report."""
 
-from collections.abc import Sequence
-
 from ..errors import InputError
-from ..files import replacing
-from ..records.runfolder import FIT_FILE, MODEL_FILE, output_path
-from ..records.runs import Run
+from ..records.runfolder import MODEL_FILE
 from ..study.folder import Setup
-from .deviations import deviations
 from .fit import Fit, Material, Progress, fit
-from .pool import pool, sessions_to_analyse
+from .kept import keep
+from .pool import pool
+from .selection import Selection, select_in_study
 
 
 def fit_study(setup: Setup, progress: Progress = lambda done, total: None) -> Fit:
     if setup.study.stimuli:
         raise InputError("This study rates samples, and not lights. Use `labctl semantic`, or `labctl.fit_semantic`.")
-    return fit_sessions(setup, *sessions_to_analyse(setup), progress)
+    return fit_selection(*select_in_study(setup), progress)
 
 
-def fit_sessions(
-    setup: Setup, sessions: Sequence[Run], left_out: dict[str, str], progress: Progress = lambda done, total: None
-) -> Fit:
+def fit_selection(setup: Setup, selection: Selection, progress: Progress = lambda done, total: None) -> Fit:
+    sessions = selection.require_sessions()
     study, edges = sessions[0].study, setup.study.analysis.level_edges
     scale = study["scale"]["low"], study["scale"]["high"]
     found = fit(
@@ -33,12 +29,11 @@ def fit_sessions(
         ),
         progress,
     )
-    found.runs, found.left_out = {run.attrs["run"]: run.attrs["last_event"] for run in sessions}, left_out
-    found.notes[:0] = deviations(setup, sessions, left_out)
-    with replacing(output_path(setup, FIT_FILE)) as draft:
-        draft.write_text(found.model_dump_json(indent=1), encoding="utf-8")
+    found.runs = {run.attrs["run"]: run.attrs["last_event"] for run in sessions}
+    found.left_out = selection.left_out
+    found.grounds = selection.grounds
+    found.notes[:0] = selection.notes
     if found.model:
-        found.model.save(output_path(setup, MODEL_FILE))
-    else:
-        output_path(setup, MODEL_FILE).unlink(missing_ok=True)
+        found.model = found.model.model_copy(update={"grounds": selection.grounds})
+    found.notes[:0] = keep(setup, found.model_dump_json(indent=1), found.model, MODEL_FILE)
     return found

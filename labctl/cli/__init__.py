@@ -27,7 +27,8 @@ from . import (
 from .app import app, tell
 
 _LIGHT = (lamp_jobs.calibrate, light.design, lamp_jobs.tune, lamp_jobs.sweep, light.metrics, light.region)
-_SESSION = (session.run, session.pause, session.resume, session.repeat, session.void, session.note, session.withdraw)
+_AMENDING = (session.repeat, session.void, session.unvoid, session.note, session.withdraw)
+_SESSION = (session.run, session.pause, session.resume, *_AMENDING)
 _CONTROLS = (control.status, control.watch, control.stop, control.off, control.serve, control.api, control.shutdown)
 _FIRST = (demo.demo, demo.try_, steps.init, screen.ui, steps.check, plan.plan)
 _INSTRUMENTS = (instruments.ports, instruments.probe, instruments.replay, instruments.simulate)
@@ -56,7 +57,8 @@ def main() -> None:
     reading = logging.getLogger("labctl.formats")  # how each file was read
     reading.setLevel(logging.INFO)
     reading.addHandler(_TELLING)
-    logging.getLogger("labctl.imaging").addHandler(_TELLING)
+    for name in ("labctl.analysis", "labctl.imaging"):
+        logging.getLogger(name).addHandler(_TELLING)
     try:
         app(prog_name="labctl")
     except LabError as error:

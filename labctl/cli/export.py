@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
+from ..summaries import printable
 from .app import AsJson, show, tell
 from .reading import Decimal, Separator, Sheet, Unit, dialect_of, expanded
 
@@ -39,9 +40,11 @@ def export(
     if unit and source.selection:
         raise InputError("--unit says what a file to convert holds. A study's spectra are written in SI units.")
     outputs = exports.export(source, targets, every_trial=every_trial)
-    left_out = source.selection.left_out if source.selection and (ratings or spectra) else {}
+    left_out, notes = {}, []
+    if source.selection and (ratings or spectra):
+        left_out, notes = source.selection.left_out, source.selection.notes
     result: dict[str, Any] = {what: {"path": str(each.path), "rows": each.rows} for what, each in outputs.items()}
-    result |= {"left_out": left_out, "simulated": any(each.simulated for each in outputs.values())}
+    result |= {"left_out": left_out, "notes": notes, "simulated": any(each.simulated for each in outputs.values())}
     show(result, as_json, [f"Wrote {each.path}, with {what}: {each.rows}" for what, each in outputs.items()])
-    for run, reason in left_out.items():
-        tell(f"The ratings of {run} do not count: {reason}.")
+    for note in notes:
+        tell(printable(note))

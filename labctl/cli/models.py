@@ -7,7 +7,7 @@ import typer
 
 from ..address import study_folder
 from ..errors import InputError
-from ..summaries import of_fit, of_reliability
+from ..summaries import of_fit, of_reliability, printable
 from . import semantic
 from .app import AsJson, command, show, show_rows, tell
 from .reading import Exclude, Unit, expanded
@@ -15,7 +15,7 @@ from .reading import Exclude, Unit, expanded
 ScaleName = Annotated[str | None, typer.Option("--scale", metavar="NAME", help="One of a table's several scales.")]
 Spectra = Annotated[list[Path] | None, typer.Option(metavar="S.csv", help="Named as the conditions.")]
 RatingsFile = Annotated[Path | None, typer.Option(metavar="R.csv", help="With --spectra, in place of a study.")]
-Best = Annotated[str | None, typer.Option(metavar="low|high", help="The scale's good end; as the ratings show.")]
+Best = Annotated[str | None, typer.Option(metavar="low|high", help="The scale's good end; high.")]
 Ends = Annotated[tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="The rating scale's.")]
 Edges = Annotated[tuple[float, float] | None, typer.Option(metavar="A B", help="Between the three levels; thirds.")]
 
@@ -24,13 +24,14 @@ def reliability(
     context: typer.Context,
     table: Annotated[Path | None, typer.Argument(metavar="[R.csv]", help="Ratings, in place of the study's.")] = None,
     scale: ScaleName = None,
+    ends: Ends = None,
     exclude: Exclude = None,
     as_json: AsJson = False,
 ) -> None:
     """Say how well the observers agree, and flag any who do not."""
     from .. import modelling
 
-    found = modelling.reliability(table or context.obj, scale=scale, exclude=exclude or ()).model_dump()
+    found = modelling.reliability(table or context.obj, scale=scale, exclude=exclude or (), ends=ends).model_dump()
     show(found, as_json, of_reliability(found))
     if not as_json:
         print()
@@ -101,7 +102,7 @@ def report(
     context: typer.Context,
     spectra: Spectra = None,
     ratings: RatingsFile = None,
-    out: Annotated[Path | None, typer.Option(metavar="OUT.html", help="For a report of tables.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="OUT.html", help="A new file; a study's is in reports/.")] = None,
     pdf: Annotated[bool, typer.Option("--pdf", help="Save the figures as PDF, besides SVG.")] = False,
     ends: Ends = None,
     level_edges: Edges = None,
@@ -112,44 +113,54 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write the self-contained HTML report, with its figures and tables as files beside it."""
-    if not (out and spectra and ratings) and (
-        out or spectra or ratings or ends or level_edges or best or unit or scale or exclude
-    ):
+    is_of_tables = bool(spectra or ratings or ends or level_edges or best or unit or scale or exclude)
+    if is_of_tables and not (out and spectra and ratings):
         raise InputError("A report of tables needs --spectra, --ratings and --out. A study's needs no option.")
-    if not out:
-        study_folder(context.obj)
+    folder = None if is_of_tables else study_folder(context.obj)
     tell("Fitting and drawing...")
     from .. import modelling
+    from ..report.page import write_report
     from ..study.folder import read_setup
 
-    options: dict[str, Any] = {"ends": ends, "level_edges": level_edges, "scale": scale, "exclude": exclude or ()}
-    options |= {"best": best, "unit": unit}
-    found = modelling.fit(spectra=expanded(spectra) if spectra else None, ratings=ratings, **options) if out else None
-    path = modelling.write_report(found or context.obj, out, pdf=pdf)
-    simulated = found.simulated if found else read_setup(context.obj).rig.simulated
-    show({"report": str(path), "simulated": simulated}, as_json, [f"Report: {path}"])
+    found: Any
+    if folder:
+        setup = read_setup(folder)
+        path, found = write_report(setup, out and out.expanduser().resolve(), pdf=pdf)
+        simulated = found.simulated if found else setup.rig.simulated
+    else:
+        options: dict[str, Any] = {"ends": ends, "level_edges": level_edges, "scale": scale, "exclude": exclude or ()}
+        options |= {"best": best, "unit": unit}
+        found = modelling.fit(spectra=expanded(spectra or []), ratings=ratings, **options)
+        path, simulated = modelling.write_report(found, out, pdf=pdf), found.simulated
+    notes = found.notes if found else []
+    for note in notes:
+        tell(printable(note))
+    show({"report": str(path), "notes": notes, "simulated": simulated}, as_json, [f"Report: {path}"])
 
 
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="From `fit --save`, or a fitted study's folder.")],
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Lamps' spectra, or CIE names like LED-B3.")],
     unit: Unit = None,
+    lux: Annotated[float | None, typer.Option(metavar="X", help="Score all at this illuminance.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score lamps with a model, and rank those of like CCT."""
     from .. import modelling
 
     fitted = modelling.read_model(model)
-    rows = modelling.predict(fitted, expanded(files), unit)
+    rows = modelling.predict(fitted, expanded(files), unit, lux=lux)
     if not as_json:
         rows.sort(key=lambda row: (row["group_k"] or float("inf"), row["rank"] or 0))
     columns = {"group_k": "d", "rank": "d", "score": ".2f", "low": ".2f", "high": ".2f", "level": ""}
+    if fitted.lux_range:
+        columns["lux"] = ".4g"
     show_rows(rows, as_json, columns | {"cct_k": ".0f", "rf": ".0f", "rg": ".0f", "damage_mw_lm": ".3g"}, "outside")
     if not as_json:
         tell(
             "Scores run from {:g} to {:g}".format(*fitted.scale)
             + f", where {fitted.best} is good, with 95% intervals"
-            + (f", at {fitted.lux:g} lx" if fitted.lux else "")
+            + (f", at {fitted.lux:g} lx" if fitted.lux and not fitted.lux_range else "")
             + ". Each is against a reference of the lamp's own CCT, so compare lamps only within a group."
         )
 

@@ -47,12 +47,14 @@ def measure(
 
 def tray_is_latest(study: Path) -> bool:
     """Of the runs that can be resumed."""
-    from ..records.runfolder import number_of, unfinished
+    from ..records.inventory import take_inventory
     from ..records.trays import unfinished_tray
     from ..study.folder import read_rig
 
-    tray = unfinished_tray(study, simulated := read_rig(study).simulated)
-    return tray is not None and all(number_of(Path(e.run)) < number_of(tray) for e in unfinished(study, simulated))
+    inventory = take_inventory(study)
+    simulated = read_rig(study).simulated
+    tray = unfinished_tray(inventory, simulated)
+    return tray is not None and all(run.number < tray.number for run in inventory.resumable(simulated))
 
 
 @app.command("import")

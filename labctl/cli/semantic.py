@@ -138,7 +138,8 @@ def suggest(
         raise InputError("--ui takes no --json, --picture or --paper. On its screen, s saves the picture.")
     if mask and not (ui or picture):
         raise InputError("A mask is for a picture. Add --picture OUT.png, or --ui.")
-    fitted = semantics.read_semantic_model(path := semantics.semantic_model_path(model or context.obj))
+    source = (model or context.obj).expanduser()
+    fitted = semantics.read_semantic_model(source)
     if ui:
         from ..imaging.regions import read_regions
         from ..tui.suggest_app import SuggestApp
@@ -148,7 +149,7 @@ def suggest(
         regions = read_regions(mask.expanduser()) if mask else None
         if not has_terminal():
             raise InputError("--ui needs a terminal. Without it, the suggestions are printed.")
-        (screen := SuggestApp(SuggestPane(path, wish, regions, count, apart))).run()
+        (screen := SuggestApp(SuggestPane(source, wish, regions, count, apart))).run()
         raise typer.Exit(screen.return_code or 0)
     with progress_bars(transient=True) as bars:
         task = bars.add_task("predict", total=None, label="")

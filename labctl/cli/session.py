@@ -80,10 +80,11 @@ def resume(
 
 def _unfinished_observer(study: Path) -> str | None:
     """None where the latest unfinished run is a sweep."""
-    from ..records.runfolder import unfinished
-    from ..study.folder import read_rig
+    from ..records.inventory import take_inventory
+    from ..records.provenance import kinds_in_use
+    from ..study.folder import read_setup
 
-    starts = unfinished(study, read_rig(study).simulated)
+    starts = [run.start for run in take_inventory(study).resumable(*kinds_in_use(read_setup(study)))]
     if not starts:
         raise InputError("No session or sweep is unfinished.")
     if starts[-1].job == "sweep":
@@ -124,6 +125,21 @@ def void(
     )
 
 
+def unvoid(
+    context: typer.Context,
+    trial: Annotated[int | None, typer.Argument(min=1, help="Its number, as the cues give it.")] = None,
+    doubtful: Annotated[bool, typer.Option("--doubtful", help="Every rating that labctl has put in doubt.")] = False,
+    reason: Reason = "",
+    session: Ended = "",
+    whole: Whole = False,
+) -> None:
+    """Undo a void, or count a rating that is in doubt."""
+    if doubtful == (trial is not None):
+        raise InputError("Give a trial's number, or --doubtful.")
+    trials = client_of(context).unvoid(trial, reason, session, whole=whole, doubtful=doubtful)
+    tell(f"Trial {trials[0]} is restored." if len(trials) == 1 else f"{len(trials)} trials are restored.")
+
+
 def note(
     context: typer.Context, text: Annotated[list[str], typer.Argument(metavar="TEXT")], session: Ended = ""
 ) -> None:
@@ -144,20 +160,26 @@ def withdraw(
     from ..study.folder import read_setup
 
     client = client_of(context)
-    setup, runs = read_setup(client.study), withdrawal.runs_of(client.study, observer)
-    if not (yes or typer.confirm(f"Delete {', '.join(run.name for run in runs)} for good?", err=True)):
-        raise InputError("Nothing was deleted.")
+    simulated = read_setup(client.study).rig.simulated
     if client.status()["state"] not in ("stopped", "idle"):
         raise InputError("A job is running. Withdraw the observer when it has ended.")
-    client.shutdown()  # a refit that is under way would write their ratings back
+    question = f"Delete {', '.join(withdrawal.find(client.study, observer).names)} for good?"
+    if not (yes or typer.confirm(question, err=True)):
+        raise InputError("Nothing was deleted.")
+    if client.status()["state"] not in ("stopped", "idle"):
+        raise InputError("A job has started. Withdraw the observer when it has ended.")
+    client.end_daemon()  # a refit that is under way would write their ratings back
+    done = withdrawal.withdraw(client.study, observer)
     if (log := client.study / PRIVATE_FOLDER / "daemon.log").exists():
         log.write_bytes(b"")  # it may name their runs, and Windows cannot delete it until the daemon is quite gone
-    deleted = [run.name for run in withdrawal.withdraw(client.study, observer)]
     from ..report.page import write_report
 
-    lines = [f"Deleted {', '.join(deleted)}. Copies outside the study's folder are yours to delete."]
+    remaining = [str(file) for file in withdrawal.still_naming(done)]
+    lines = [f"Deleted {', '.join(done.names)}. The ID is gone from study.toml and from other sessions' notes."]
+    lines += [f"This file of yours still names their session: {file}" for file in remaining]
+    lines.append("Exports, saved models and copies outside the study's folder are yours to delete.")
     try:
-        lines.append(f"Report: {write_report(setup)[0]}")
+        lines.append(f"Report: {write_report(read_setup(client.study))[0]}")
     except InputError as error:
-        lines.append(f"No report was written. {error}")
-    show({"deleted": deleted, "simulated": setup.rig.simulated}, as_json, lines)
+        lines += f"No report was written. {error}".splitlines()
+    show({"deleted": done.names, "remaining": remaining, "simulated": simulated}, as_json, lines)

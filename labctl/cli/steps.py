@@ -37,6 +37,7 @@ def check(context: typer.Context, as_json: AsJson = False) -> None:
         *(f"  {name}: {found}" for name, found in result["instruments"].items()),
         *([f"  NO SOUND: {problem}" if problem else "  sound: ready"] if problem is not None else []),
         *(f"  {line}" for line in of_broker(result["mqtt"])),
+        *result["mended"],
         *of_outlook(result),
         result["next"],
     ]

@@ -94,6 +94,7 @@ class AsyncClient:
     go_on = _awaitable(Client.go_on)
     repeat = _awaitable(Client.repeat)
     void = _awaitable(Client.void)
+    unvoid = _awaitable(Client.unvoid)
     note = _awaitable(Client.note)
     stop = _awaitable(Client.stop)
     off = _awaitable(Client.off)

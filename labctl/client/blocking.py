@@ -40,7 +40,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        """The lamps go dark if this client began manual control. Other jobs go on."""
+        """The lamps go dark if this client began manual control, or called the cabinets empty. Other jobs go on."""
         with closing(self._line):
             self._let_go()
 
@@ -91,7 +91,10 @@ class Client:
             return Reading.taken(cabinet, hold.send("measure", cabinet=cabinet))
 
     def confirm_empty(self) -> None:
-        """Say that neither cabinet holds an exhibit, so that no ceiling holds until manual control ends."""
+        """Say that neither cabinet holds an exhibit, so that no ceiling holds for this client's lights.
+
+        The lamps go dark when the client is closed, or its program ends in any way.
+        """
         with self._holding() as hold:
             hold.send("fill", exhibit=None)
 
@@ -228,15 +231,28 @@ class Client:
         """In the running session or, afterwards, in one that is named by its run or its observer."""
         self._intervene("void", trial=trial, reason=reason, session=session, whole=whole)
 
+    def unvoid(
+        self,
+        trial: int | None = None,
+        reason: str = "",
+        session: str = "",
+        *,
+        whole: bool = False,
+        doubtful: bool = False,
+    ) -> list[int]:
+        """Undo a void, or count a rating that is in doubt: with `doubtful`, all of those. Returns their trials."""
+        reply = self._intervene("unvoid", trial=trial, reason=reason, session=session, whole=whole, doubtful=doubtful)
+        return [*reply["trials"]]
+
     def note(self, text: str, session: str = "") -> None:
         self._intervene("note", text=text, session=session)
 
-    def _intervene(self, command: str, **arguments: Any) -> None:
+    def _intervene(self, command: str, **arguments: Any) -> Any:
         if arguments.get("session"):
             self._line.wake()
         if self.status()["state"] == "stopped":
             raise InputError("No job is running, so nothing was recorded.")
-        self._line.send(command, **arguments)
+        return self._line.send(command, **arguments)
 
     # Ending.
 
@@ -244,26 +260,27 @@ class Client:
         """End the job, if there is one, and return once its lamps are dark."""
         before = self.status()
         self._let_go()
-        if before["left_lit"]:
-            return self.off()
+        if self._line.darken_if_left_lit():
+            return Stopped(stopped=None)
         if before["state"] == "stopped":
             return Stopped(stopped=None)
         return Stopped(stopped=self._line.send("stop")["stopped"] or (before["run"] if before["drives"] else None))
 
     def off(self) -> Darkened:
-        """End any job, and darken every lamp."""
-        with suppress(LabError):  # what follows tries again
+        """End any job and darken every lamp, even one that another study's daemon holds."""
+        with suppress(LabError, OSError):  # what follows tries again
             self._let_go()
-        self._line.wake()
-        return cast(Darkened, self._line.send("off"))
+        if self.status()["state"] != "stopped":
+            with suppress(DaemonLostError):
+                return cast(Darkened, self._line.send("off"))
+        return cast(Darkened, self._line.off_without_daemon())
 
     def make_safe(self, run: str) -> bool:
         """After losing touch during a run. False if its daemon was only slow; else a new one has darkened the lamps."""
         self._line.wake()
-        if (status := self.status())["run"] == run:
+        if self.status()["run"] == run:
             return False
-        if status["left_lit"]:
-            self.off()
+        self._line.darken_if_left_lit()
         return True
 
     def shutdown(self) -> None:

@@ -14,6 +14,7 @@ import httpcore
 
 from ..address import PRIVATE_FOLDER, Address, lit_mark
 from ..errors import BusyError, InputError, LabError
+from ..processes import spawn_detached
 from ..replies import Json, Status, at_rest
 from ..version import __version__
 
@@ -69,7 +70,7 @@ class Line:
         if self.status()["state"] == "stopped":
             self._log.parent.mkdir(exist_ok=True)
             with self._log.open("ab") as output:
-                daemon = _spawn_detached(["-m", "labctl.daemon", str(self._study)], output)
+                daemon = spawn_detached(["-m", "labctl.daemon", str(self._study)], output=output)
             deadline_s = time.monotonic() + _START_WITHIN_S
             while self.status()["state"] == "stopped":
                 # One that lost the race for the study's lock leaves with 2, and the winner will answer.
@@ -83,8 +84,17 @@ class Line:
         """A daemon that died leaves real lamps as they were."""
         if is_lit := self.status()["left_lit"]:
             self.wake()
-            self.send("off")
+            self.send("stop")
         return is_lit
+
+    def off_without_daemon(self) -> Any:
+        """Run `labctl off`, which works in a folder where no daemon could start."""
+        command = [sys.executable, "-P", "-X", "utf8", "-m", "labctl", "-C", str(self._study), "off", "--json"]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=False)
+        if done.returncode:
+            kind = InputError if done.returncode == InputError.exit_status else LabError
+            raise kind(done.stderr.strip().removeprefix("Error: "))
+        return json.loads(done.stdout)
 
     def _address(self) -> Address:
         if (address := Address.of(self._study)) is None:
@@ -118,18 +128,3 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"{value!r:.40}")
-
-
-def _spawn_detached(arguments: list[str], output: Any) -> "subprocess.Popen[bytes]":
-    flags = 0
-    if sys.platform == "win32":  # a hidden console of its own, which its workers share
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    return subprocess.Popen(
-        [sys.executable, "-P", *arguments],  # -P: a lab's own scripts must not shadow our imports
-        stdin=subprocess.DEVNULL,
-        stdout=output,
-        stderr=output,
-        cwd=Path(sys.executable).parent,  # Windows cannot delete a folder that a process is in
-        start_new_session=True,
-        creationflags=flags,
-    )

@@ -5,11 +5,13 @@ from typing import Any
 
 
 def export_run(run: Path) -> None:
-    from ..records.runfolder import BEHIND_MARK, is_sweep
+    from ..records.inventory import stored_run
+    from ..records.runfolder import BEHIND_MARK
     from ..records.runs import export
 
     export(run)
-    if is_sweep(run):
+    stored = stored_run(run)
+    if stored and stored.start.job == "sweep":
         from ..report.sweep import write_views
 
         write_views(run)

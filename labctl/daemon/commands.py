@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation, ValidationError, create_model
@@ -14,7 +15,9 @@ from ..instruments import CabinetName
 from ..job import Request
 from ..light.targets import Target
 from ..orders import Order
-from ..replies import Darkened, Done, Json, Lit, Measured, Paired, Started, Status, Stopped
+from ..records import amendments
+from ..records.events import Unvoided
+from ..replies import Darkened, Done, Json, Lit, Measured, Paired, Restored, Started, Status, Stopped
 from ..settings import name_unknown
 from .lab import Lab
 
@@ -79,9 +82,18 @@ def _a_number(value: Any) -> Any:
     return value
 
 
+def _no_switch(value: Any) -> Any:
+    """Refuse true and false, which Python would take for 1 and 0."""
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+Count = Annotated[int, BeforeValidator(_no_switch)]
 Text = Annotated[str, Field(max_length=10_000)]
 Word = Annotated[str, Field(max_length=100)]
-Trial = Annotated[int, Field(ge=0, le=10**9)]
+Trial = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_no_switch)]
+Port = Annotated[int, Field(ge=0, le=65535), BeforeValidator(_no_switch)]
 Session = Annotated[Word, Field(description="A finished one's run or observer. Empty for the one that is running.")]
 Drives = Annotated[
     tuple[Annotated[int, BeforeValidator(_a_number)], ...],
@@ -92,7 +104,9 @@ Under = Annotated[
     Word, Field(description="An earlier reply's `run`. The command is then refused if someone has ended that run.")
 ]
 Whole = Annotated[bool, Field(description="Every scale that the trial's samples were shown for")]
-Hold = Annotated[Word, Field(description="Any name, by which `stop` can end only what began under it")]
+Hold = Annotated[
+    Word, Field(description="Any name for the sender. Its `stop` ends only what it began or called empty.")
+]
 
 
 @command
@@ -113,7 +127,7 @@ async def start(
     job: Annotated[Word, Field(description="calibrate, design, tune, sweep, run, samples, manual, or a plug-in's")],
     observer: Word = "",
     simulate: bool = False,
-    speed: float | None = None,
+    speed: Annotated[float | None, BeforeValidator(_no_switch)] = None,
     options: Annotated[Json | None, Field(description="The job's own")] = None,
     ticket: Annotated[Word, Field(description="The Python client's, for a file that it has handed over")] = "",
     hold: Hold = "",
@@ -166,14 +180,17 @@ async def measure(lab: Lab, cabinet: CabinetName = "test", run: Under = "", hold
 
 @command
 async def fill(lab: Lab, exhibit: Word | None, run: Under = "", hold: Hold = "") -> Lit:
-    """Say which exhibit both cabinets hold, which darkens them. With null they are empty, and no ceiling holds."""
+    """Say which exhibit both cabinets hold, which darkens them. With null they are empty.
+
+    No ceiling then holds for the lights of this `hold`, until it stops or an hour passes with no command.
+    """
     return cast(Lit, await lab.order(Order("fill", exhibit=exhibit), run, hold))
 
 
 @command
 async def confirm(
     lab: Lab,
-    prompt: int,
+    prompt: Count,
     run: Annotated[Word, Field(description="Whose prompt it is")] = "",
     choice: Annotated[Text, Field(description="In place of doing it: one of its `choices`, like redo")] = "",
 ) -> Done:
@@ -201,7 +218,7 @@ async def reject(lab: Lab, trial: Trial, entry: Word, reason: Word, source: Word
 
 
 @command
-async def pad(lab: Lab, host: Word = "", port: Annotated[int, Field(ge=0, le=65535)] = 0) -> Paired:
+async def pad(lab: Lab, host: Word = "", port: Port = 0) -> Paired:
     """Serve the session's response pad. `host` is "network", or an address of this computer."""
     return await lab.pair_pad(host, port)
 
@@ -230,15 +247,34 @@ async def go_on(lab: Lab) -> Done:
 @command
 async def repeat(lab: Lab, trial: Trial, reason: Text = "", whole: Whole = False) -> Done:
     """Void a trial of the running session, and show it again later."""
-    await lab.amend(trial, reason, "", repeat=True, whole=whole)
+    await lab.amend(partial(amendments.amend, trial=trial, reason=reason, repeat=True, whole=whole))
     return {}
 
 
 @command
 async def void(lab: Lab, trial: Trial, reason: Text = "", session: Session = "", whole: Whole = False) -> Done:
     """Leave a trial out of the analysis."""
-    await lab.amend(trial, reason, session, repeat=False, whole=whole)
+    await lab.amend(partial(amendments.amend, trial=trial, reason=reason, repeat=False, whole=whole), session)
     return {}
+
+
+@command
+async def unvoid(
+    lab: Lab,
+    trial: Trial | None = None,
+    reason: Text = "",
+    session: Session = "",
+    whole: Whole = False,
+    doubtful: Annotated[bool, Field(description="In place of one trial: every rating that is in doubt")] = False,
+) -> Restored:
+    """Undo a void, or count a rating that labctl has put in doubt."""
+    if doubtful == (trial is not None):
+        raise InputError("Name one trial, or ask for all that are doubtful.")
+    if trial is None:
+        events = await lab.amend(partial(amendments.keep_doubted, reason=reason), session)
+    else:
+        events = await lab.amend(partial(amendments.unvoid, trial=trial, reason=reason, whole=whole), session)
+    return {"trials": [event.trial for event in events if isinstance(event, Unvoided)]}
 
 
 @command
@@ -258,7 +294,7 @@ async def stop(lab: Lab, hold: Hold = "") -> Stopped:
 
 @command
 async def off(lab: Lab) -> Darkened:
-    """End any job, and darken every lamp."""
+    """End any job and darken every lamp, even one that another study's daemon holds."""
     return await lab.off()
 
 

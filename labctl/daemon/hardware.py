@@ -2,20 +2,19 @@
 
 import asyncio
 from collections.abc import Collection
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any, cast
 
 from .. import plugins
-from ..address import PRIVATE_FOLDER, lit_mark
+from ..address import PRIVATE_FOLDER, Address
 from ..cabinets import dark_drives, on_each
 from ..errors import InputError, InstrumentError
 from ..instruments import SIMULATED_ELSEWHERE, CabinetName, InstrumentSettings, LightSource, Site, Spectroradiometer
 from ..roles import Bench
 from ..study.rig import NO_LAMPS, Rig
+from .darkening import MAY_BE_ON, LitMark
 from .watched import Watched, claim
-
-MAY_BE_ON = "THAT LAMP MAY STILL BE ON. Cut its power, or mend the link and run `labctl off`."
 
 
 async def start_bench(
@@ -31,11 +30,19 @@ async def start_bench(
     }
 
 
+def _remove(file: Path) -> None:
+    with suppress(OSError):  # two lamps may share a port, and on Windows a client may be reading it
+        file.unlink()
+
+
 class Hardware:
     """Opened once for a rig, and kept until rig.toml changes. Instruments are connected anew for each job."""
 
-    def __init__(self, rig: Rig, study: Path) -> None:
-        self.rig, self._study = rig, study
+    def __init__(self, rig: Rig, study: Path, address: Address | None) -> None:
+        """`address` is the daemon's own."""
+        self.rig, self._study, self._address = rig, study, address
+        self.was_reopened = False
+        """Whether a lamp's link proved to have been broken, when the lamps were last darkened."""
         self.bench: Bench | None = None
         self.drivers: dict[str, Any] = {}
         self._exits = AsyncExitStack()
@@ -48,6 +55,8 @@ class Hardware:
             else:
                 for name, each in settings.items():
                     claim(name, each, exits)
+                    if self._address:
+                        exits.callback(_remove, self._address.publish_for_port(each.place))
             exits.push_async_callback(lambda: on_each({name: each.close() for name, each in self.drivers.items()}))
             for name, each in settings.items():
                 self.drivers[name] = await asyncio.to_thread(Watched, name, each, site)  # which imports its driver
@@ -75,24 +84,23 @@ class Hardware:
         }
         return await on_each(calls)
 
-    def mark(self, *, lit: bool) -> None:
-        if self.rig.has_bench or not self.sources:  # either says nothing of real lamps that were left on
-            return
-        if lit:
-            lit_mark(self._study).touch()
-        else:
-            lit_mark(self._study).unlink(missing_ok=True)
+    def mark_lit(self) -> None:
+        if self.rig.has_real_lamps:
+            LitMark(self._study, self.rig).set()
 
     async def darken(self) -> None:
+        self.was_reopened = False
         try:
             await self.connect(self.rig.cabinets.names)
         except Exception as error:
             raise InstrumentError(f"{error}\n{MAY_BE_ON}") from error
-        self.mark(lit=False)
+        if self.rig.has_real_lamps:  # other rigs say nothing of real lamps that were left on
+            LitMark(self._study, self.rig).clear()
 
     async def _connect_dark(self, name: str) -> str:
         found: str = await self.drivers[name].connect()
-        await self.drivers[name].apply(dark_drives(self.rig)[cast(CabinetName, name)])
+        if await self.drivers[name].apply(dark_drives(self.rig)[cast(CabinetName, name)]):
+            self.was_reopened = True
         return found
 
     async def close(self) -> None:

@@ -3,23 +3,26 @@
 import asyncio
 import logging
 import os
-from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from .. import plugins
-from ..address import lit_mark
+from ..address import Address, lit_mark
 from ..desk import Desk
 from ..errors import NO_SESSION_FOR_PAD, BusyError, InputError, LabError
 from ..job import Job, Plan, Request
 from ..orders import Order
 from ..overview import outlook
-from ..records.amendments import note_afterwards, void_afterwards
+from ..records.amendments import Amendment, amend_afterwards, note_afterwards
+from ..records.events import Event
+from ..records.fullest import mend_journal
+from ..records.inventory import take_inventory
 from ..records.journal import Line
-from ..records.ledger import Ledger, count_time_left_lit
+from ..records.ledger import Ledger
+from ..records.ledger_file import LedgerFile
 from ..records.recorder import replay
-from ..records.runfolder import BEHIND_MARK, JOURNAL_FILE, RUNS_FOLDER, named_session, run_folders, same_observer
+from ..records.runfolder import BEHIND_MARK, same_observer
 from ..replies import Broker, Darkened, Json, Paired, Started, Status, Stopped
 from ..settings import validated
 from ..study.folder import Setup, read_rig, read_setup
@@ -27,7 +30,9 @@ from ..study.rig import Rig
 from ..version import __version__
 from . import chores
 from .awake import awake
+from .darkening import LitMark, count_left_lit, darken_lamps
 from .hardware import Hardware
+from .holds import Holds
 from .pairing import PadHost
 from .remarks import remarks_on_files
 from .runner import Runner, check_request, explain
@@ -36,6 +41,8 @@ from .worker import Merged, Worker, end_workers
 if TYPE_CHECKING:
     from ..voice import Voice
 
+T = TypeVar("T")
+_LOOK_AT_HOLDS_EVERY_S = 0.25
 _log = logging.getLogger(__name__)
 
 
@@ -51,8 +58,9 @@ class Lab:
         self._refits = Merged(self._refit)
         self._fit: Json | None = None
         self._pads = PadHost()
-        self._hold = ""  # under which the latest job began
-        self._let_go = deque[str](maxlen=100)  # since an order may be overtaken by its sender's `stop`
+        self._holds = Holds()
+        self.address: Address | None = None
+        self.before_real_light: Callable[[], None] = lambda: None
         self.broker: Broker | None = None
         self.on_start: Callable[[Started], None] = lambda started: None
 
@@ -103,7 +111,7 @@ class Lab:
         """What a crash left lit goes dark before anything is asked of the daemon."""
         try:
             if self._left_lit:
-                await self.off()
+                await self.stop()
         except Exception as error:
             _log.error("%s", explain(error))
 
@@ -112,7 +120,7 @@ class Lab:
             self._refuse_if_busy()
             setup = await asyncio.to_thread(read_setup, self.study)
             instruments = await (await self._hardware_for(setup.rig)).connect(setup.rig.instruments)
-            await self._catch_up_files()
+            mended = await self._mend_files()
             sound = {}
             if voice := await self._voice_for(setup):
                 sound = {"sound_problem": await voice.connect()}
@@ -121,15 +129,25 @@ class Lab:
                 "instruments": instruments,
                 "unconfirmed": setup.rig.silent_lamps,
                 "mqtt": await self._broker_tried() if setup.rig.mqtt else None,
+                "mended": mended,
                 **sound,
                 **await asyncio.to_thread(outlook, setup),
             }
 
-    async def _catch_up_files(self) -> None:
-        for mark in (self.study / RUNS_FOLDER).glob(f"*/{BEHIND_MARK}"):
-            await self._job_worker.run(chores.export_run, mark.parent)
+    async def _mend_files(self) -> list[str]:
+        """Bring the ledger, and each run's journal and HDF5 file, up to the fullest record. Say what was restored."""
+        mended = [await asyncio.to_thread(LedgerFile(self.study).mend)]
+        for run in (await asyncio.to_thread(take_inventory, self.study)).runs:
+            if run.journal_problem and run.start.job != "sweep":
+                await asyncio.to_thread(mend_journal, run.folder)
+                mended.append(
+                    f"The journal of runs/{run.folder.name} was {run.journal_problem}, and has been restored."
+                )
+            if (run.folder / BEHIND_MARK).exists():
+                await self._job_worker.run(chores.export_run, run.folder)
         if self._runner:
             self._runner.files_problem = ""
+        return [*filter(None, mended)]
 
     async def _broker_tried(self) -> Broker | None:
         """The bridge needs a moment to see a changed rig.toml, and to try its broker."""
@@ -157,6 +175,8 @@ class Lab:
         with remarks_on_files() as remarks:
             setup, plan = await asyncio.to_thread(self._prepare, request)
         hardware = await self._hardware_for(setup.rig)
+        if setup.rig.has_real_lamps and plan.instruments is None:
+            await asyncio.to_thread(self.before_real_light)
         usual = (*setup.rig.cabinets.names, "meter")
         instruments = await hardware.connect(usual if plan.instruments is None else plan.instruments)
         observer = None
@@ -168,7 +188,7 @@ class Lab:
         if plan.resumes:
             self._pads.resume(runner.job)
         self._runner, self._running = runner, asyncio.create_task(self._run(runner, instruments))
-        self._hold = hold
+        self._holds.begin(hold)
         self.on_start(started := Started(run=runner.folder.name, after=runner.recorder.stored))
         return started | {"remarks": remarks} if remarks else started
 
@@ -180,15 +200,26 @@ class Lab:
         except ValueError as error:
             raise InputError(str(error)) from error
         validated(protocol.options, request.options, request.job)
-        return setup, protocol.load()(setup, Ledger(setup), request)
+        ledger = Ledger(setup)
+        ledger.file.mend()
+        plan: Plan = protocol.load()(setup, ledger, request)
+        return plan.setup or setup, plan
 
     async def _run(self, runner: Runner, instruments: dict[str, str]) -> None:
+        watch = asyncio.create_task(self._stop_once_abandoned(runner))
         with awake(display=runner.has_person):
             await runner.run(instruments)
+        watch.cancel()
         if not runner.problem:
             self._pads.forget(runner.job)
         if runner.job.booth.ratings and not self.leaving:
             self._refits.request()
+
+    async def _stop_once_abandoned(self, runner: Runner) -> None:
+        while runner.plan.takes_orders:
+            await asyncio.sleep(_LOOK_AT_HOLDS_EVERY_S)
+            if self._holds.is_abandoned:
+                runner.stop()
 
     async def _refit(self) -> None:
         try:
@@ -199,9 +230,8 @@ class Lab:
     async def events(self, run: str, after: int) -> AsyncIterator[list[Line]]:
         if self._runner and self._runner.folder.name == run:
             return self._runner.recorder.follow(after)
-        for folder in await asyncio.to_thread(run_folders, self.study):
-            if folder.name == run:
-                return replay(folder / JOURNAL_FILE, after)
+        if stored := (await asyncio.to_thread(take_inventory, self.study)).named(run):
+            return replay(stored.folder, after)
         raise InputError(f"This study has no run {run[:100]!r}. Name one of the folders under runs/.")
 
     @property
@@ -219,13 +249,13 @@ class Lab:
         is_retry = self._runner and self._runner.job.booth.ratings.get(trial) == rating
         await (self._runner.job if self._runner and is_retry else self.job).booth.answer(trial, rating, source)
 
-    async def amend(self, trial: int, reason: str, session: str, *, repeat: bool, whole: bool = False) -> None:
-        """In the running session or, for a void, in one that is named by its run or its observer."""
-        if repeat or self._is_running(session):
-            await self.desk.amend(trial, reason, repeat=repeat, whole=whole)
-        else:
-            await self._afterwards(session, lambda run: void_afterwards(run, trial, reason, whole))
-            self._refits.request()
+    async def amend(self, amendment: Amendment, session: str = "") -> Sequence[Event]:
+        """Amend the running session, or one that is named by its run or its observer."""
+        if self._is_running(session):
+            return await self.desk.amend(amendment)
+        events = await self._afterwards(session, lambda run: amend_afterwards(run, amendment))
+        self._refits.request()
+        return events
 
     async def note(self, text: str, session: str) -> None:
         if self._is_running(session):
@@ -237,12 +267,14 @@ class Lab:
         names = (self._active.folder.name, self._active.request.observer) if self._active else ()
         return not session or any(same_observer(session, name) for name in names)
 
-    async def _afterwards(self, session: str, change: Callable[[Path], None]) -> None:
+    async def _afterwards(self, session: str, change: Callable[[Path], T]) -> T:
         async with self._turn:
             self._refuse_if_busy()
-            run = await asyncio.to_thread(named_session, self.study, session, read_rig(self.study).simulated)
-            await asyncio.to_thread(change, run)
+            inventory = await asyncio.to_thread(take_inventory, self.study)
+            run = inventory.named_session(session, read_rig(self.study).simulated).folder
+            result = await asyncio.to_thread(change, run)
             await self._job_worker.run(chores.export_run, run)
+            return result
 
     def sound_check(self) -> None:
         if not (self.job.booth.voice and self.desk.open_prompt):
@@ -252,12 +284,14 @@ class Lab:
     async def order(self, order: Order, run: str = "", hold: str = "") -> Json:
         """A script names its run, so that its next order cannot undo someone's `off`."""
         async with self._turn:
-            if hold in self._let_go or (run and not (self._active and self._active.folder.name == run)):
+            if self._holds.is_abandoned:
+                await self._stop()
+            if self._holds.is_let_go(hold) or (run and not (self._active and self._active.folder.name == run)):
                 raise LabError("That manual control has been ended, and its lamps darkened. Nothing was done.")
             if began := not (self._active and self._active.plan.takes_orders):
                 await self._start(Request(job="manual", options={"by_hand": False}), hold)
             assert self._runner is not None
-            job = self._runner.job
+            job, order = self._runner.job, self._holds.admit(order, hold)
         try:
             return {"run": job.name, "simulated": job.setup.rig.simulated} | await job.orders.give(order)
         except InputError:
@@ -273,9 +307,13 @@ class Lab:
             return await self._pads.pair(self.job, host, port)
 
     async def stop(self, hold: str = "") -> Stopped:
+        """End the job, and darken what a crash left lit. With a `hold`, end only a job that rests on it."""
         async with self._turn:
-            self._let_go += filter(None, [hold])
-            return await self._stop() if hold in ("", self._hold) else {"stopped": None}
+            if hold:
+                return await self._stop() if self._holds.let_go(hold) else {"stopped": None}
+            if self._left_lit:
+                await self._darken(ends_others=False)
+            return await self._stop()
 
     async def _stop(self) -> Stopped:
         runner = self._active
@@ -288,31 +326,36 @@ class Lab:
         return {"stopped": runner.folder.name}
 
     async def off(self) -> Darkened:
-        """Needs no study.toml, and no rig.toml either while the daemon holds the rig."""
+        """End any job and darken every lamp, even one that another study's daemon holds."""
         async with self._turn:
             stopped = await self._stop()
-            try:
-                hardware = await self._hardware_for(await asyncio.to_thread(read_rig, self.study))
-            except InputError as error:
-                if self._hardware is None:
-                    raise InputError(
-                        f"{error}\nNo lamp was darkened. Mend that, and run `labctl off` again."
-                    ) from error
-                hardware = await self._hardware_for(self._hardware.rig)
-            await hardware.darken()
-            if self._left_lit:
-                raise LabError("rig.toml has no real lamps now, and THE REAL LAMPS MAY STILL BE ON. Restore them.")
-            return {
-                **stopped,
-                "dark": True,
-                "unconfirmed": hardware.rig.silent_lamps,
-                "simulated": hardware.rig.simulated,
-            }
+            rig = await self._darken(ends_others=True)
+            return {**stopped, "dark": True, "unconfirmed": rig.silent_lamps, "simulated": rig.simulated}
+
+    async def _darken(self, *, ends_others: bool) -> Rig:
+        """Darken the rig. It needs no study.toml, and no rig.toml either while the daemon holds the lamps."""
+        try:
+            rig = await asyncio.to_thread(read_rig, self.study)
+        except InputError as error:
+            if self._hardware is None:
+                raise InputError(f"{error}\nNO LAMP WAS DARKENED. Mend that, and run `labctl off` again.") from error
+            rig = self._hardware.rig
+        if self._left_lit and not rig.has_real_lamps:
+            raise LabError("rig.toml has no real lamps now, and THE REAL LAMPS MAY STILL BE ON. Restore them.")
+        await self._release_unless(rig)
+        lit_since_unix_s = LitMark(self.study, rig).since_unix_s()
+        if self._hardware:
+            await self._hardware.darken()
+        elif rig.has_real_lamps:
+            await darken_lamps(rig, self.study, ends_others=ends_others)
+        await count_left_lit(self.study, lit_since_unix_s)
+        return rig
 
     async def leave(self) -> None:
         self.leaving = True
         try:
-            await self.stop()
+            async with self._turn:
+                await self._stop()
         except LabError as error:
             _log.error("%s", error)
 
@@ -332,16 +375,17 @@ class Lab:
                 f"{self._active.folder.name} is running. Follow it with `labctl watch`, or end it with `labctl stop`."
             )
 
-    async def _hardware_for(self, rig: Rig) -> Hardware:
+    async def _release_unless(self, rig: Rig) -> None:
         if self._hardware and self._hardware.rig != rig:
             await self._hardware.close()
             self._hardware = None
+
+    async def _hardware_for(self, rig: Rig) -> Hardware:
+        await self._release_unless(rig)
         if self._hardware is None:
-            hardware = Hardware(rig, self.study)
+            hardware = Hardware(rig, self.study, self.address)
             await hardware.open()
             self._hardware = hardware
-        if self._left_lit and rig.cabinets.names and not rig.has_bench:
-            began_unix_s = lit_mark(self.study).stat().st_mtime
-            await self._hardware.darken()
-            await asyncio.to_thread(count_time_left_lit, self.study, began_unix_s)
+        if self._left_lit and rig.has_real_lamps:
+            await self._darken(ends_others=False)
         return self._hardware

@@ -14,7 +14,8 @@ from ..instruments import SIMULATED_PORT, InstrumentSettings, LightSourceSetting
 from ..replies import Json
 from ..spectrum import Quantity, Spectrum
 from ..study.folder import read_instrument, read_rig
-from .hardware import MAY_BE_ON, start_bench
+from .darkening import MAY_BE_ON
+from .hardware import start_bench
 from .watched import Watched, claim
 
 LIT_FOR_S = 3

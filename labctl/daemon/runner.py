@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ..apparatus import Apparatus
+from ..apparatus import Apparatus, LampFault
 from ..booth import Booth
 from ..cabinets import Cabinets
 from ..clock import Clock, JumpingClock, RunningClock
@@ -16,22 +16,26 @@ from ..errors import InputError, LabError
 from ..job import Job, Plan, Request
 from ..outages import Outages
 from ..records.events import RunEnded, RunResumed, RunStarted, Switched
-from ..records.journal import Journal
+from ..records.fullest import mend_journal, read_journal
 from ..records.ledger import Ledger
 from ..records.recorder import Recorder
+from ..records.resuming import seconds_since_last_event
 from ..records.runfolder import BEHIND_MARK, JOURNAL_FILE, RUNS_FOLDER, number_of
 from ..roles import Observer
 from ..settings import without_credentials
+from ..stalls import StallDetector
 from ..study.folder import Setup
 from ..version import __version__
 from . import chores
 from .hardware import Hardware
+from .supervisor import supervise
 from .worker import Merged, Worker
 
 if TYPE_CHECKING:
     from ..voice import Voice
 
 FASTEST_SPEED = 1000
+_STOPPED = "The job was stopped. All that it stored is kept."
 _log = logging.getLogger(__name__)
 
 
@@ -63,20 +67,23 @@ class Runner:
         self.dark = True
         self._exports = Merged(self._export)
         self._stop = asyncio.Event()
+        self._stop_cause = ""
 
         ledger = Ledger(setup)
         self.folder = plan.resumes or self._new_folder(setup, ledger)
-        start_s = _resumed_at_s(self.folder) if plan.resumes else 0
+        name, start_s = self.folder.name, 0.0
+        if plan.resumes:
+            mend_journal(self.folder)
+            name, start_s = _name_of(self.folder), _resumed_at_s(self.folder)
         self.has_person = plan.is_session and observer is None
         attended = not setup.rig.has_bench or plan.is_by_hand or self.has_person
         clock: Clock = RunningClock(request.speed or 1, start_s) if attended or request.speed else JumpingClock(start_s)
         self.recorder = Recorder(self.folder / JOURNAL_FILE, clock)
-        ceiling_lux = min((exhibit.max_lux for exhibit in setup.study.exhibits), default=0)
-        cabinets = Cabinets(hardware.sources, setup.rig, plan.calibration, ceiling_lux, clock)
+        cabinets = Cabinets(hardware.sources, setup.rig, plan.calibration, setup.study.lowest_max_lux, clock)
         outages = Outages(self.recorder, clock)
         self.job = Job(
-            self.folder.name,
-            number_of(self.folder),
+            name,
+            number_of(name),
             setup,
             ledger,
             clock,
@@ -90,30 +97,34 @@ class Runner:
             hardware.drivers.get("spectrophotometer"),
             self.recorder,
             worker,
+            StallDetector(clock),
             ledger.exhibit_in_cabinets(),
         )
 
     def _new_folder(self, setup: Setup, ledger: Ledger) -> Path:
         runs = setup.folder / RUNS_FOLDER
         runs.mkdir(exist_ok=True)
-        number = ledger.take_run_number(at_least=max(map(number_of, runs.iterdir()), default=0) + 1)
+        highest = max((number_of(each.name) for each in runs.iterdir()), default=0)
+        number = ledger.take_run_number(at_least=highest + 1)
         label = f"session-{self.request.observer}" if self.plan.is_session else self.request.job
         folder = runs / f"{number:04}-{'simulated-' if setup.rig.simulated else ''}{label}"
         folder.mkdir()
         return folder
 
-    def stop(self) -> None:
+    def stop(self, cause: str = "") -> None:
+        self._stop_cause = cause
         self._stop.set()
 
     async def run(self, instruments: dict[str, str]) -> None:
         """Stopping cancels only the protocol's own task, so nothing can interrupt what follows it."""
         work = asyncio.create_task(self._work(instruments))
         stop = asyncio.create_task(self._stop.wait())
+        supervision = asyncio.create_task(supervise(self.job, self.stop))
         await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
         self.ending = self.job.booth.is_closed = True
-        work.cancel()
-        stop.cancel()
-        await asyncio.wait([work, stop])
+        for task in (work, stop, supervision):
+            task.cancel()
+        await asyncio.gather(work, stop, supervision, return_exceptions=True)
         self.recorder.on_failure = None
         try:
             await self._finish(work)
@@ -134,7 +145,7 @@ class Runner:
         if self._hardware.bench:
             self._hardware.bench.begin_job(self.request.job, job.clock)
         if self.plan.instruments is None:
-            self._hardware.mark(lit=True)
+            self._hardware.mark_lit()
         await job.emit(
             (RunResumed if self.plan.resumes else RunStarted)(
                 run=job.name,
@@ -160,7 +171,7 @@ class Runner:
         outcome: Literal["done", "stopped", "failed"] = "done"
         errors: list[LabError] = []
         if work.cancelled() and not self.plan.takes_orders:  # manual control has no other end
-            outcome, errors = "stopped", [LabError("The job was stopped. All that it stored is kept.")]
+            outcome, errors = "stopped", [LabError(f"{self._stop_cause} {_STOPPED}".lstrip())]
         elif not work.cancelled() and (failure := work.exception()):
             outcome, errors = "failed", [explain(failure)]
         result = {} if errors or work.cancelled() else work.result()
@@ -174,6 +185,10 @@ class Runner:
         self.problem = "\n".join(map(str, errors))
         if self._hardware.bench:
             self._hardware.bench.end_job()
+        if self.plan.instruments is None and (self._hardware.was_reopened or not self.dark):
+            await self.job.apparatus.on_lamp_fault(LampFault.lost())
+        if errors and self.job.on_early_end:
+            self.problem = f"{self.problem}\n{await self.job.on_early_end()}".rstrip()
         if self.dark and self.plan.instruments is None:
             self.job.cabinets.note_dark()
             await self.job.emit(Switched(drives=self.job.cabinets.drives))
@@ -199,14 +214,16 @@ class Runner:
                 (self.folder / BEHIND_MARK).touch()
 
 
+def _name_of(run: Path) -> str:
+    """Give the name that a run was made with, whatever its folder is called now."""
+    with read_journal(run) as journal:
+        return journal.all(RunStarted)[0].run
+
+
 def _resumed_at_s(run: Path) -> float:
     """A run's time goes on through a break, so that its files show the gap."""
-    with Journal(run / JOURNAL_FILE) as journal:
-        started = journal.first(RunStarted)
-        assert started is not None
-        return max(
-            journal.last_time_s(), (datetime.now(UTC) - datetime.fromisoformat(started.started_utc)).total_seconds()
-        )
+    with read_journal(run) as journal:
+        return journal.last_time_s() + (seconds_since_last_event(journal) or 0)
 
 
 def explain(error: BaseException) -> LabError:

@@ -15,11 +15,12 @@ import uvicorn
 from filelock import BaseFileLock, FileLock, Timeout
 
 from ..address import PRIVATE_FOLDER, Address
-from ..errors import InputError, LabError
+from ..errors import InputError
 from ..replies import Darkened
 from .api import build_api
 from .lab import Lab
 from .mqtt import Bridge
+from .watchdog import Watchdog
 
 _TICK_S = 0.1
 _LOCK_WAIT_S = 5  # for a daemon that is on its way out
@@ -46,7 +47,7 @@ def serve(study: Path, idle_limit_s: float = float("inf"), port: int = 0) -> Non
 
 
 def darken_alone(study: Path) -> Darkened:
-    """`off` in the caller's own process, which needs no port, log or second process to work."""
+    """Do `off` in the caller's own process. It needs no port, log or lock, and so works in a read-only folder."""
 
     async def darken() -> Darkened:
         lab = Lab(study)
@@ -55,14 +56,7 @@ def darken_alone(study: Path) -> Darkened:
         finally:
             await lab.close()
 
-    try:
-        with _owning(study):
-            return asyncio.run(darken())
-    except Timeout:
-        raise LabError(
-            "A daemon holds the lamps and does not answer, so THEY MAY STILL BE ON. Cut their power, or end "
-            "the `labctl.daemon` process and run `labctl off` again."
-        ) from None
+    return asyncio.run(darken())
 
 
 def _owning(study: Path) -> BaseFileLock:
@@ -81,7 +75,10 @@ async def _serve(study: Path, idle_limit_s: float, port: int) -> None:
         raise InputError(f"Port {port} cannot be served: {error}. Give another --port, or none.") from error
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
-        address_file = Address(listener.getsockname()[1], token).publish(study)
+        lab.address = Address(listener.getsockname()[1], token)
+        address_file = lab.address.publish(study)
+        watchdog = Watchdog(study)
+        lab.before_real_light = watchdog.start
         serving = asyncio.create_task(server.serve([listener]))
         bridge = Bridge(lab)
         try:
@@ -91,6 +88,7 @@ async def _serve(study: Path, idle_limit_s: float, port: int) -> None:
             await lab.leave()
             await bridge.close()
             await lab.close()
+            watchdog.close()
             with suppress(OSError):  # on Windows, a client may be reading it
                 address_file.unlink()
             server.should_exit = True
@@ -103,6 +101,8 @@ async def _until_unwanted(
     requests, wanted_at_s = 0, time.monotonic()
     while not (lab.leaving or serving.done()) and time.monotonic() - wanted_at_s < idle_limit_s:
         await asyncio.sleep(_TICK_S)
+        if not (lab.study / PRIVATE_FOLDER).exists():  # it was moved or deleted, so no client can reach us
+            return
         is_wanted = lab.busy or bridge.is_sending or server.server_state.tasks
         if is_wanted or server.server_state.total_requests != requests:
             requests, wanted_at_s = server.server_state.total_requests, time.monotonic()

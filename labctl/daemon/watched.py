@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from .. import plugins
 from ..address import user_file
-from ..errors import InstrumentError, LostInstrumentError
+from ..errors import InstrumentError, LostInstrumentError, PortTakenError
 from ..instruments import SIMULATED_MARK, SIMULATED_PORT, InstrumentSettings, Site
 from ..study.rig import driver_group, title_of
 from ..transcript import Transcript
@@ -79,7 +79,5 @@ def claim(name: str, settings: InstrumentSettings, exits: AsyncExitStack) -> Non
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        raise InstrumentError(
-            f"{name}: another study's daemon owns port {settings.endpoint}. Run `labctl shutdown` in that study."
-        ) from None
+        raise PortTakenError(name, settings.endpoint) from None
     exits.callback(lock.release)

@@ -1,18 +1,21 @@
 """Ratings in a table: `observer`, `condition` and `rating`, or a grid of observers by conditions."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from unicodedata import normalize
 
 import numpy as np
 
 from ..errors import InputError
-from ..spectrum import Floats
+from ..spectrum import Floats, Ints
 from .headings import first_of, heading
 from .sheets import Dialect
 from .spectra_table import is_grid, likely_nm
+from .stray_ratings import stray_value
 from .tables import NoTableError, Table, is_true, log, read_table
 
 _words = str.split
@@ -31,6 +34,8 @@ SUMMARIES = _AVERAGES + _words("sd std stdev total sum 合计 标准差")
 _MOST_LEVELS = 50
 _UNANSWERED = ("", "NA")
 """The second is R's."""
+_RANGE = re.compile(r"[(\[]\s*(-?\d+)\s*(?:-|to|\.\.)\s*\+?(\d+)\s*[)\]]")
+Ends = tuple[float, float]
 Cells = Iterator[tuple[int, int, dict[str, str]]]
 """Each rating's row and column, and the labels that the column's title gives."""
 
@@ -50,6 +55,34 @@ class RatingTable:
     read_as: str
     is_repeat: list[bool] | None = None
     """Only where a `kind` column says so, as labctl's own exports do."""
+    ends: Ends | None = None
+    """Those that the table states for all its ratings."""
+    cell_of: Callable[[int], str] = field(default=lambda rating: f"Rating {rating + 1}", repr=False, compare=False)
+    """Names the file's cell that holds a rating."""
+
+    def check_on_scale(self, rows: Ints, ends: Ends | None) -> None:
+        """Refuse a value among one scale's ratings that is off that scale, or seems to be no rating."""
+        ratings, ends = self.rating[rows], ends or self.ends
+        if ends:
+            for row in rows[(ratings < ends[0]) | (ratings > ends[1])]:
+                raise InputError(
+                    f"{self.cell_of(row)}: {self.rating[row]:g} is beyond the scale's ends, {ends[0]:g} and "
+                    f"{ends[1]:g}. If it stands for a missing answer, empty the cell. If not, correct it or the ends."
+                )
+        elif (stray := stray_value(ratings)) is not None:
+            strays, others = rows[ratings == stray], ratings[ratings != stray]
+            more = f", like {len(strays) - 1} more," if len(strays) > 1 else ""
+            raise InputError(
+                f"{self.cell_of(strays[0])}: {stray:g}{more} is far from the other ratings, which run from "
+                f"{others.min():g} to {others.max():g}. If it stands for a missing answer, empty the cell. "
+                "If it is a rating, give the scale's ends with --ends."
+            )
+
+    def notes(self) -> list[str]:
+        """Say what the table has that is not analysed."""
+        if not self.skipped_lines:
+            return []
+        return [f"Cells with no rating, or marked as left out: {len(self.skipped_lines):,}."]
 
 
 def read_ratings(
@@ -58,8 +91,18 @@ def read_ratings(
     separator: str | None = None,
     decimal_mark: str | None = None,
     sheet: str | None = None,
+    ends: Ends | None = None,
 ) -> RatingTable:
-    file, dialect = Path(path).expanduser(), Dialect(separator, decimal_mark, sheet)
+    """Read a table of ratings. Without the scale's `ends`, a value far from the others is refused."""
+    table = read_unchecked_ratings(Path(path).expanduser(), Dialect(separator, decimal_mark, sheet))
+    scale = np.array(table.scale)
+    for name in dict.fromkeys(table.scale):
+        table.check_on_scale(np.flatnonzero(scale == name), ends)
+    return replace(table, ends=ends or table.ends)
+
+
+def read_unchecked_ratings(file: Path, dialect: Dialect) -> RatingTable:
+    """Read a table of ratings, for a caller that checks them against their scales."""
     wanted = "the columns observer, condition and rating"
     try:
         table = read_table(file, lambda cells: all([*_keys([*map(heading, cells)]).values()][:3]), wanted, dialect)
@@ -80,7 +123,7 @@ def ratings_in(table: Table, keys: dict[str, str], texts: dict[str, list[str]], 
         raise InputError(f"{table.sheet.name} mixes simulated and real ratings. Give each kind its own file.")
     needed = ("observer", "condition") if keys["observer"] else ("condition",)
     labels: dict[str, list[str]] = {role: [] for role in texts}
-    ratings, rows, skipped, left_out = [], [], [], table.texts("left_out")
+    ratings, rows, columns, skipped, left_out = [], [], [], [], table.texts("left_out")
     for row, column, titled in places:
         line, cells = table.rows[row]
         if left_out[row] or cells[column] in _UNANSWERED:
@@ -88,6 +131,7 @@ def ratings_in(table: Table, keys: dict[str, str], texts: dict[str, list[str]], 
             continue
         ratings.append(table.number(line, column, cells[column]))
         rows.append(row)
+        columns.append(column)
         for role, found in labels.items():
             found.append(titled.get(role, texts[role][row]))
             if not found[-1] and role in needed:
@@ -110,7 +154,21 @@ def ratings_in(table: Table, keys: dict[str, str], texts: dict[str, list[str]], 
         is_repeat=[kinds[row] == "repeat" for row in rows]
         if {kinds[row] for row in rows} in ({"trial"}, {"trial", "repeat"})
         else None,
+        ends=_stated_ends(table, keys),
+        cell_of=lambda rating: table.cell(table.rows[rows[rating]][0], columns[rating]),
     )
+
+
+def _stated_ends(table: Table, keys: dict[str, str]) -> Ends | None:
+    """Find the scale's ends in a heading like "Rating (1-7)", or in the columns of labctl's own export."""
+    if keys["rating"] in table.header and (stated := _RANGE.search(table.titles[table.header.index(keys["rating"])])):
+        low, high = sorted(map(float, stated.groups()))
+        return low, high
+    if {"scale_low", "scale_high"} <= {*table.header}:
+        with suppress(InputError):
+            lows, highs = table.numbers([table.header.index("scale_low"), table.header.index("scale_high")]).T
+            return float(lows.min()), float(highs.max())
+    return None
 
 
 def _check_long(table: Table, keys: dict[str, str], labels: dict[str, list[str]], rows: list[int]) -> None:

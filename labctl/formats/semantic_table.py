@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..spectrum import Floats
 from .headings import first_of, heading, wavelength_in
-from .ratings_table import KEYS, SUMMARIES, Cells, RatingTable, ratings_in, read_ratings
+from .ratings_table import KEYS, SUMMARIES, Cells, RatingTable, ratings_in, read_unchecked_ratings
 from .sheets import Dialect
 from .spectra_table import is_grid
 from .tables import NUMBER, Table, log, read_table
@@ -91,7 +91,7 @@ def read_semantic_table(
     table = read_table(file, is_header, wanted, Dialect(separator, decimal_mark, sheet))
     names, labs = name_keys(table.header), _lab_columns(table.titles)
     if not names and not labs:  # an observer a row, and a condition a column
-        return SemanticTable(read_ratings(file, separator=separator, decimal_mark=decimal_mark, sheet=sheet))
+        return SemanticTable(read_unchecked_ratings(file, Dialect(separator, decimal_mark, sheet)))
     keys = {role: first_of(KEYS[role], table.header) for role in ("observer", "exhibit", "scale")}
     texts = {role: table.texts(key) for role, key in keys.items()}
     if {"scale_low", "scale_high"} <= {*table.header}:  # as `labctl export` writes them, like the roles below

@@ -90,6 +90,12 @@ class Table:
     def place(self, line: int) -> str:
         return f"{self.sheet.name}, {self.where(line)}"
 
+    def cell(self, line: int, column: int) -> str:
+        """Name a cell as the user sees it, even if the table was read the other way round."""
+        if self.title_lines:
+            return f"{self.sheet.name}, line {self.title_lines[column]}, column {line}"
+        return f"{self.sheet.name}, line {line}, column {self.titles[column] or column + 1!r}"
+
     def number(self, line: int, column: int, cell: str) -> float:
         try:
             if "_" in cell or (self.decimal_mark == "," and "." in cell):
@@ -99,15 +105,13 @@ class Table:
             value = math.nan
         if abs(value) < LARGEST_NUMBER:
             return value
-        place = f"line {line}, column {self.titles[column] or column + 1!r}"
-        if self.title_lines:
-            place = f"line {self.title_lines[column]}, column {line}"
+        place = self.cell(line, column)
         if not cell:
-            raise InputError(f"{self.sheet.name}, {place} is empty. Fill it in, or remove its row.")
+            raise InputError(f"{place} is empty. Fill it in, or remove its row.")
         if math.isfinite(value):
-            raise InputError(f"{self.sheet.name}, {place}: {value:g} is too large to be a reading. Correct it.")
+            raise InputError(f"{place}: {value:g} is too large to be a reading. Correct it.")
         raise InputError(
-            f"{self.sheet.name}, {place}: {cell[:30]!r} is not a number. "
+            f"{place}: {cell[:30]!r} is not a number. "
             f"Write every number like 1234{self.decimal_mark}5, with no unit or thousands separator."
         )
 

@@ -1,15 +1,29 @@
 """Changes to a session's answers. The original answer always stays in the journal."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..errors import InputError
 from ..study.schedule import Step
-from .events import Event, Note, Scheduled, Voided
+from .events import Event, Note, Scheduled, Unvoided, Voided
+from .fullest import mend_journal
 from .journal import Journal, as_rows
 from .playlist import Playlist
 from .runfolder import JOURNAL_FILE
 
-_LAMP_LOST = "a lamp was lost before the next change of light"
+Amendment = Callable[[Playlist], Sequence[Event]]
+"""Changes a playlist, and returns the events to store."""
+
+
+def _step_of(playlist: Playlist, trial: int) -> Step:
+    for step in playlist.steps:
+        if trial and step.trial == trial:
+            return step
+    raise InputError(f"This session has no trial {trial}.")
+
+
+def _can_be_voided(playlist: Playlist, step: Step) -> bool:
+    return step.trial in playlist.ratings and step.trial not in playlist.voided
 
 
 def amend(playlist: Playlist, trial: int, reason: str, *, repeat: bool, whole: bool = False) -> list[Event]:
@@ -17,51 +31,87 @@ def amend(playlist: Playlist, trial: int, reason: str, *, repeat: bool, whole: b
 
     With `whole`, it is every answer that stands from that trial's showing of samples.
     """
-    if (step := next((each for each in playlist.steps if trial and each.trial == trial), None)) is None:
-        raise InputError(f"This session has no trial {trial}.")
-    standing, current = playlist.ratings.keys() - playlist.voided, None if playlist.is_over else playlist.step
+    step = _step_of(playlist, trial)
+    current = None if playlist.is_over else playlist.step
     steps = [step]
     if whole and step.showing:
         if current and current.showing == step.showing and not playlist.is_held:
             raise InputError("Those samples are still in view. Pause the session, and then try again.")
-        if not (steps := [each for each in playlist.steps if each.showing == step.showing and each.trial in standing]):
+        steps = [each for each in playlist.steps if each.showing == step.showing and playlist.stands(each.trial)]
+        if not steps:
             raise InputError(f"Trial {trial}'s showing has no answer to void.")
     elif not playlist.begun(trial) or (step is current and trial not in playlist.ratings):
         raise InputError(f"Trial {trial} is not over yet. Name one that is.")
-    if repeat and playlist.is_over and not playlist.is_held:
-        raise InputError(f"The session has no more trials, so trial {trial} cannot come again. Void it.")
-    if repeat and step.exhibit != playlist.exhibit_in_view:
-        raise InputError(f"Trial {trial} showed {step.exhibit!r}, which is no longer in the cabinets. Void it.")
-    if repeat and playlist.is_requeued(steps[0]):
-        raise InputError(f"Trial {trial} has been queued again already.")
-    voided = [each.trial for each in steps if each.trial in standing]
-    if not (voided or repeat):
+    if repeat:
+        _check_can_come_again(playlist, trial, steps[0])
+    voids = [Voided(trial=each.trial, reason=reason) for each in steps if _can_be_voided(playlist, each)]
+    if not (voids or repeat):
         raise InputError(f"Trial {trial} has no answer to void.")
-    playlist.voided.update(voided)
-    return [*(Voided(trial=each, reason=reason) for each in voided), *(playlist.repeat(steps) if repeat else [])]
+    for void in voids:
+        playlist.take(void)
+    return [*voids, *playlist.repeat(steps)] if repeat else [*voids]
 
 
-def doubt(playlist: Playlist, step: Step) -> list[Event]:
-    """Void what was rated under this step's light, after a lamp was lost, and show it again where that can be done."""
-    standing = playlist.ratings.keys() - playlist.voided
-    steps = [each for each in playlist.steps if each.showing == step.showing] if step.showing else [step]
-    if not (rated := [each for each in steps if each.trial in standing]):
-        return []
-    with playlist.held():
-        can_repeat = step.exhibit == playlist.exhibit_in_view and not playlist.is_requeued(rated[0])
-        return amend(playlist, rated[0].trial, _LAMP_LOST, repeat=can_repeat, whole=True)
+def _check_can_come_again(playlist: Playlist, trial: int, step: Step) -> None:
+    if playlist.is_over and not playlist.is_held:
+        raise InputError(f"The session has no more trials, so trial {trial} cannot come again. Void it.")
+    if step.exhibit != playlist.exhibit_in_view:
+        raise InputError(f"Trial {trial} showed {step.exhibit!r}, which is no longer in the cabinets. Void it.")
+    if playlist.is_requeued(step):
+        raise InputError(f"Trial {trial} has been queued again already.")
+
+
+def unvoid(playlist: Playlist, trial: int, reason: str, *, whole: bool = False) -> list[Event]:
+    """Undo the operator's void of a trial or, if there is none, labctl's doubt of it. Returns the events to store."""
+    step = _step_of(playlist, trial)
+    in_doubt = trial not in playlist.voided
+    left_out = playlist.doubts.keys() if in_doubt else playlist.voided
+    if trial not in left_out:
+        raise InputError(f"Trial {trial} is neither void nor in doubt, so there is nothing to undo.")
+    steps = [step]
+    if whole and step.showing:
+        steps = [each for each in playlist.steps if each.showing == step.showing and each.trial in left_out]
+    for each in steps:
+        if stand_in := playlist.stand_in_for(each):
+            raise InputError(
+                f"Trial {each.trial} was rated again as trial {stand_in.trial}, and only one of them can count. "
+                f"Void trial {stand_in.trial} first."
+            )
+    events: list[Event] = [Unvoided(trial=each.trial, reason=reason, in_doubt=in_doubt) for each in steps]
+    for event in events:
+        playlist.take(event)
+    return events
+
+
+def keep_doubted(playlist: Playlist, reason: str) -> list[Event]:
+    """Count each rating in doubt whose trial has no other that stands. Returns the events to store."""
+    events: list[Event] = []
+    for step in reversed(playlist.steps):  # so that of two showings in doubt, the later is kept
+        if step.trial in playlist.doubts and step.trial not in playlist.voided and not playlist.stand_in_for(step):
+            events.append(Unvoided(trial=step.trial, reason=reason, in_doubt=True))
+            playlist.take(events[-1])
+    if not events:
+        raise InputError("This session has no rating in doubt, apart from any that was given again.")
+    return events[::-1]
 
 
 def note_afterwards(run: Path, text: str) -> None:
+    mend_journal(run)
     with Journal(run / JOURNAL_FILE) as journal:
         journal.append(as_rows([(journal.last_time_s(), Note(text=text))]))
 
 
-def void_afterwards(run: Path, trial: int, reason: str, whole: bool = False) -> None:
-    """In a session that is not running."""
+def amend_afterwards(run: Path, amendment: Amendment) -> Sequence[Event]:
+    """Amend a session that is not running."""
+    mend_journal(run)
     with Journal(run / JOURNAL_FILE) as journal:
-        if (scheduled := journal.first(Scheduled)) is None:
+        scheduled = journal.first(Scheduled)
+        if scheduled is None:
             raise InputError(f"runs/{run.name} has no trials.")
-        with (playlist := Playlist.from_journal(scheduled, journal)).held():
-            events, time_s = amend(playlist, trial, reason, repeat=False, whole=whole), journal.last_time_s()
-        journal.append(as_rows((time_s, event) for event in events))
+        playlist = Playlist.from_journal(scheduled, journal)
+        doubts = playlist.doubt_unchecked_silent()
+        with playlist.held():
+            events = amendment(playlist)
+        time_s = journal.last_time_s()
+        journal.append(as_rows((time_s, event) for event in [*doubts, *events]))
+    return events

@@ -18,6 +18,7 @@ StoredTarget = Annotated[Target, BeforeValidator(lambda each: Target.model_valid
 Role = Literal["condition", "reference", "adaptation", "twin"]
 """A twin is the other lamp's light of the same name, made again for swapped sides or catch trials."""
 PhaseName = Literal["warm_up", "adaptation", "exhibit", "preview", "rest", "adapt", "view", "rate", "break"]
+CheckTime = Literal["before", "break", "after"]
 ADAPTATION_LIGHT = "D65"
 
 
@@ -261,6 +262,14 @@ class Ready(Event):
     """The lamps are warm and, if that was due, checked."""
 
     type: Literal["ready"] = "ready"
+    has_silent_lamp: bool = False
+    """Whether a lamp gives no reply, so that a rating counts only once a later check has passed."""
+
+
+class CheckPassed(Event):
+    """The meter has found every lamp right, which vouches for the ratings so far."""
+
+    type: Literal["check_passed"] = "check_passed"
 
 
 class SoundChecked(Event):
@@ -269,12 +278,20 @@ class SoundChecked(Event):
     """Why no cue can be spoken; empty if they can."""
 
 
+class Unattended(Event):
+    """The lamps were darkened, since no one came while an exhibit was lit."""
+
+    type: Literal["unattended"] = "unattended"
+    text: str
+
+
 class Gap(Event):
-    """A job goes on after a pause, a break-off or an instrument's absence."""
+    """A job goes on after a pause, a break-off, a freeze or an instrument's absence."""
 
     type: Literal["gap"] = "gap"
     cause: str
     duration_s: float
+    """NaN if the computer's clock was changed meanwhile."""
     step: int
 
 
@@ -282,14 +299,14 @@ class DriftChecked(Event):
     """One light, measured again: the quantity that is farthest from its target."""
 
     type: Literal["drift_checked"] = "drift_checked"
-    when: Literal["before", "after"]
+    when: CheckTime
     measurement_id: str
     quantity: str
     value: float
     miss: float
     """In tolerances."""
     stopped: bool = False
-    """Whether this check stopped the start, so that no trial was shown under its light."""
+    """Whether this check stopped the session, and so put in doubt what was rated since the last."""
 
 
 class Note(Event):
@@ -341,6 +358,17 @@ class Voided(Event):
     type: Literal["voided"] = "voided"
     trial: int
     reason: str
+    in_doubt: bool = False
+    """Whether labctl left it out because its light or its timing is in doubt. If not, the operator did."""
+
+
+class Unvoided(Event):
+    """The operator undoes a void, or vouches for a rating that is in doubt."""
+
+    type: Literal["unvoided"] = "unvoided"
+    trial: int
+    reason: str
+    in_doubt: bool = False
 
 
 class AnswerRejected(Event):

@@ -20,6 +20,7 @@ from .sweep_table import write_sweep
 FORMAT_VERSION = 1
 _METRIC_UNITS = {"cct_k": "K", "lux": "lx"}
 _REJECTION_FIELDS = {"trial": "As in /trials", "entry": "As given", "reason": "Why", "source": "As in /trials"}
+_VOID_FIELDS = {"trial": "As in /trials", "reason": "Why", "in_doubt": "Whether it concerns a doubt of labctl's"}
 _DISPLAY_FIELDS = {
     "width_px": "Of the pad's screen, in CSS pixels",
     "height_px": "Likewise",
@@ -29,12 +30,12 @@ _DISPLAY_FIELDS = {
     "browser": "Its user agent",
 }
 _CHECK_FIELDS = {
-    "when": "before or after the session",
+    "when": "before, after, or at a break of the session",
     "measurement_id": "The light, as in /lights",
     "quantity": "The one farthest from its target",
     "value": "As measured",
     "miss": "In tolerances",
-    "stopped": "Whether this check stopped the start",
+    "stopped": "Whether this check stopped the session",
 }
 
 
@@ -176,13 +177,14 @@ def _lights(file: Any, all_lights: Sequence[events.TunedLight]) -> None:
 def _remarks(file: Any, journal: Journal) -> None:
     tables: list[tuple[str, type[events.Event], dict[str, str]]] = [
         ("notes", events.Note, {"text": "The operator's"}),
-        ("voids", events.Voided, {"trial": "As in /trials", "reason": "The operator's"}),
+        ("voids", events.Voided, _VOID_FIELDS),
+        ("unvoids", events.Unvoided, _VOID_FIELDS),
         (
             "gaps",
             events.Gap,
             {
-                "cause": "A pause, a break-off, or a lost instrument",
-                "duration_s": "Its length",
+                "cause": "A pause, a break-off, a freeze, or a lost instrument",
+                "duration_s": "Its length; NaN if the computer's clock was changed",
                 "step": "The next, or -1",
             },
         ),

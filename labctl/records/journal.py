@@ -1,16 +1,27 @@
 """An append-only list of events in SQLite. Once `append` returns, they survive a crash or a power cut."""
 
+import json
+import os
+import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, Self, TypeVar
+from urllib.parse import quote
 
-from ..errors import LabError
-from .events import Event, Note, RunEnded, Voided
+from pydantic import ValidationError
+
+from ..errors import DamagedFileError, LabError
+from ..files import replacing, set_aside
+from .events import Event, Note, RunEnded, Unvoided, Voided
 
 FORMAT_VERSION = 1
 EventT = TypeVar("EventT", bound=Event)
+_SIDE_FILES = ("-wal", "-shm", "-journal")
+_AFTERWARDS = (Voided, Unvoided, Note)
+"""The events that may follow a run's end."""
 
 
 class Line(NamedTuple):
@@ -20,6 +31,7 @@ class Line(NamedTuple):
 
 
 Row = tuple[float, str, str]
+NumberedRow = tuple[int, float, str, str]
 
 
 def as_rows(events: Iterable[tuple[float, Event]]) -> list[Row]:
@@ -30,34 +42,99 @@ def as_line(number: int, row: Row) -> Line:
     return Line(number, f'{{"number":{number},"time_s":{float(row[0])},{row[2][1:]}')
 
 
+def row_of_line(line: str) -> NumberedRow:
+    """Undo `as_line`."""
+    data = line.split(",", 2)[2]
+    event = json.loads(line)
+    return event["number"], event["time_s"], event["type"], "{" + data
+
+
+def files_of(path: Path) -> list[Path]:
+    """List the journal's file and those that SQLite keeps beside it, as far as they exist."""
+    files = [path.with_name(path.name + ending) for ending in ("", *_SIDE_FILES)]
+    return [file for file in files if file.exists()]
+
+
 def _type_of(kind: type[Event]) -> str:
     return str(kind.model_fields["type"].default)
 
 
+def _connect(path: Path, options: str) -> sqlite3.Connection:
+    # Its owner uses it from one thread at a time, though not always the same one.
+    return sqlite3.connect(f"file:{quote(os.fsencode(path))}?{options}", uri=True, timeout=30, check_same_thread=False)
+
+
+def _connect_to_read(path: Path) -> sqlite3.Connection:
+    """Connect without changing the file. What a crash left on read-only media is recovered in a copy."""
+    db = _connect(path, "mode=ro")
+    try:
+        db.execute("PRAGMA user_version")
+    except sqlite3.OperationalError:
+        db.close()
+        db = sqlite3.connect(":memory:", check_same_thread=False)
+        with TemporaryDirectory() as scratch:
+            for file in files_of(path):
+                shutil.copyfile(file, Path(scratch, file.name))
+            with closing(_connect(Path(scratch, path.name), "mode=rw")) as copy:
+                copy.backup(db)
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
 class Journal:
+    """Its methods raise DamagedFileError where the file cannot be read."""
+
     def __init__(self, path: Path, *, create: bool = False) -> None:
+        """Open it to write."""
         self.path = path
         try:
-            if not (create or path.is_file()):
-                raise sqlite3.OperationalError("there is no such file")
-            # Its owner uses it from one thread at a time, though not always the same one.
-            self._db = sqlite3.connect(path, timeout=30, check_same_thread=False)
-            try:
-                self._prepare(create)
-            except BaseException:
-                self._db.close()
-                raise
+            self._db = _connect(path, "mode=rwc" if create else "mode=rw")
         except sqlite3.Error as error:
             raise LabError(f"{path} cannot be opened: {error}. Check the disk, or restore a backup.") from error
+        self._prepare(create)
+
+    @classmethod
+    def read(cls, path: Path, *, without_log: bool = False) -> Self:
+        """Open it to read, which changes nothing. `without_log` ignores its write-ahead log."""
+        try:
+            db = _connect(path, "immutable=1") if without_log else _connect_to_read(path)
+        except (sqlite3.Error, OSError) as error:
+            raise DamagedFileError(path, error) from error
+        return cls._on(db, path)
+
+    @classmethod
+    def in_memory(cls, path: Path, rows: Iterable[NumberedRow] = ()) -> Self:
+        """Make one of these rows, which came from `path`."""
+        journal = cls._on(sqlite3.connect(":memory:", check_same_thread=False), path)
+        journal.insert(rows)
+        return journal
+
+    @classmethod
+    def _on(cls, db: sqlite3.Connection, path: Path) -> Self:
+        journal = cls.__new__(cls)
+        journal.path = path
+        journal._db = db
+        journal._prepare(create=False)
+        return journal
 
     def _prepare(self, create: bool) -> None:
-        self._db.execute("PRAGMA synchronous = FULL")
-        self._db.execute("PRAGMA fullfsync = ON")  # macOS's plain fsync stops at the drive's cache
-        version = self._db.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT_VERSION:
-            raise LabError(f"{self.path} has format {version}, from a later labctl. Upgrade labctl.")
-        if version == 0:
-            # A reader may arrive before the writer has made the table; it then sees an empty one of its own.
+        try:
+            version = self._value("PRAGMA user_version")
+            if version > FORMAT_VERSION:
+                raise LabError(f"{self.path} has format {version}, from a later labctl. Upgrade labctl.")
+            self._value("PRAGMA synchronous = FULL")
+            self._value("PRAGMA fullfsync = ON")  # macOS's plain fsync stops at the drive's cache
+            if version == 0:
+                self._make_table(create)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _make_table(self, create: bool) -> None:
+        """Make the table. A reader that arrives before the writer has done so gets an empty one of its own."""
+        try:
             self._db.executescript(
                 f"""BEGIN;
                 CREATE {"" if create else "TEMP"} TABLE IF NOT EXISTS events (
@@ -66,6 +143,8 @@ class Journal:
                 {f"PRAGMA user_version = {FORMAT_VERSION};" if create else ""}
                 COMMIT;"""
             )
+        except sqlite3.Error as error:
+            raise LabError(f"{self.path} cannot be written: {error}. Check the disk's free space.") from error
 
     def __enter__(self) -> Self:
         return self
@@ -81,45 +160,94 @@ class Journal:
         self._db.execute("PRAGMA journal_mode = WAL")
 
     def seal(self) -> None:
-        """Fold the write-ahead log in, so that the one file opens on read-only media too."""
-        with suppress(sqlite3.Error):  # refused while a reader is attached, and then only less tidy
+        """Fold the write-ahead log in, so that the one file holds every event."""
+        with suppress(sqlite3.Error):  # the last is refused while a reader is attached, and then only less tidy
             self._db.execute("PRAGMA busy_timeout = 500")
+            self._db.execute("PRAGMA wal_checkpoint")
             self._db.execute("PRAGMA journal_mode = DELETE")
 
     def append(self, rows: list[Row]) -> None:
+        self._write("INSERT INTO events (time_s, type, data) VALUES (?, ?, ?)", rows)
+
+    def insert(self, rows: Iterable[NumberedRow]) -> None:
+        """Add another journal's rows, under their own numbers."""
+        self._write("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?)", rows)
+
+    def _write(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
         try:
             with self._db:
-                self._db.executemany("INSERT INTO events (time_s, type, data) VALUES (?, ?, ?)", rows)
+                self._db.executemany(statement, rows)
         except sqlite3.Error as error:
             raise LabError(f"{self.path} cannot be written: {error}. Check the disk's free space.") from error
 
+    def _query(self, query: str, *values: object) -> Iterator[Any]:
+        try:
+            for row in self._db.execute(query, values):  # noqa: UP028, as `yield from` would close the cursor late
+                yield row
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            raise DamagedFileError(self.path, error) from error
+
+    def _value(self, query: str, *values: object) -> Any:
+        rows = list(self._query(query, *values))
+        return rows[0][0] if rows else None
+
+    def _parsed(self, kind: type[EventT], data: str) -> EventT:
+        try:
+            return kind.model_validate_json(data)
+        except ValidationError as error:
+            raise DamagedFileError(self.path, f"one of its {_type_of(kind)} events is garbled") from error
+
+    def check_pages(self) -> None:
+        """Read every page, since SQLite otherwise finds a broken one only when a query needs it."""
+        if self._value("PRAGMA quick_check(1)") != "ok":
+            raise DamagedFileError(self.path, "some of its pages are broken")
+
+    def check_events(self) -> None:
+        """Make sure that no event is missing or garbled."""
+        self.check_pages()
+        if self._value("SELECT count(*) != coalesce(max(number), 0) OR min(json_valid(data)) = 0 FROM events"):
+            raise DamagedFileError(self.path, "some of its events are missing or garbled")
+
     def last_number(self, kind: type[Event] | None = None) -> int:
         """0 if there is no such event."""
-        where, values = (" WHERE type = ?", (_type_of(kind),)) if kind else ("", ())
-        return int(self._db.execute(f"SELECT coalesce(max(number), 0) FROM events{where}", values).fetchone()[0])
+        if kind is None:
+            return int(self._value("SELECT max(number) FROM events") or 0)
+        return int(self._value("SELECT max(number) FROM events WHERE type = ?", _type_of(kind)) or 0)
 
     def last_time_s(self) -> float:
-        return float(self._db.execute("SELECT time_s FROM events ORDER BY number DESC").fetchone()[0])
+        return float(self._value("SELECT time_s FROM events ORDER BY number DESC LIMIT 1"))
 
     def count(self, kind: type[Event]) -> int:
-        return int(self._db.execute("SELECT count(*) FROM events WHERE type = ?", (_type_of(kind),)).fetchone()[0])
+        return int(self._value("SELECT count(*) FROM events WHERE type = ?", _type_of(kind)))
 
     def ending(self) -> RunEnded | None:
         """None while the run goes on, after a crash, and once it is resumed."""
-        query = "SELECT type, data FROM events WHERE type NOT IN (?, ?) ORDER BY number DESC"
-        row = self._db.execute(query, (_type_of(Voided), _type_of(Note))).fetchone()  # these may come afterwards
-        return RunEnded.model_validate_json(row[1]) if row and row[0] == _type_of(RunEnded) else None
+        afterwards = {_type_of(kind) for kind in _AFTERWARDS}
+        for kind, data in self._query("SELECT type, data FROM events ORDER BY number DESC"):
+            if kind not in afterwards:
+                return self._parsed(RunEnded, data) if kind == _type_of(RunEnded) else None
+        return None
+
+    def rows(self, after: int = 0, limit: int = -1) -> Iterator[NumberedRow]:
+        return self._query("SELECT * FROM events WHERE number > ? ORDER BY number LIMIT ?", after, limit)
 
     def lines(self, after: int = 0, limit: int = -1, without: type[Event] | None = None) -> list[Line]:
         query = "SELECT * FROM events WHERE number > ? AND type != ? ORDER BY number LIMIT ?"
-        rows = self._db.execute(query, (after, _type_of(without) if without else "", limit))
+        rows = self._query(query, after, _type_of(without) if without else "", limit)
         return [as_line(row[0], row[1:]) for row in rows]
 
     def timed(self, kind: type[EventT], *, newest_first: bool = False) -> Iterator[tuple[float, EventT]]:
         order = "DESC" if newest_first else "ASC"
         query = f"SELECT time_s, data FROM events WHERE type = ? ORDER BY number {order}"
-        for time_s, data in self._db.execute(query, (_type_of(kind),)):
-            yield time_s, kind.model_validate_json(data)
+        for time_s, data in self._query(query, _type_of(kind)):
+            yield time_s, self._parsed(kind, data)
+
+    def in_order(self, *kinds: type[Event]) -> Iterator[Event]:
+        """Yield the events of several kinds, as they happened."""
+        by_type = {_type_of(kind): kind for kind in kinds}
+        query = f"SELECT type, data FROM events WHERE type IN ({', '.join('?' for _ in kinds)}) ORDER BY number"
+        for name, data in self._query(query, *by_type):
+            yield self._parsed(by_type[name], data)
 
     def all(self, kind: type[EventT]) -> list[EventT]:
         return [event for _, event in self.timed(kind)]
@@ -133,3 +261,11 @@ class Journal:
     def hold_still(self) -> None:
         """Later reads all see the journal as it is now, while the job goes on writing."""
         self._db.execute("BEGIN")
+
+
+def restore(path: Path, rows: Iterable[NumberedRow]) -> None:
+    """Put a journal of these rows in the place of a lesser one, whose files are kept under other names."""
+    rows = list(rows)
+    set_aside(files_of(path))
+    with replacing(path) as draft, Journal(draft, create=True) as journal:
+        journal.insert(rows)

@@ -3,51 +3,42 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from ..errors import InputError
 from ..instruments import CabinetName
 from ..study.folder import Setup
-from .journal import Journal, as_rows
+from .ledger_file import EntryT, LedgerFile
 from .revisions import Calibration, Design, Dose, Entry, Filled, PlaceTaken, RunNumbered, StimulusSet, Tuning
 
-LEDGER_FILE = "ledger.sqlite"
 POOLING_LIMIT = 0.05
 """The relative RMS difference up to which two measured spectra count as one light."""
-
-EntryT = TypeVar("EntryT", bound=Entry)
 
 
 class Ledger:
     """A real rig never sees simulated entries, nor a simulated rig real ones."""
 
     def __init__(self, setup: Setup) -> None:
-        self._path = setup.folder / LEDGER_FILE
+        self.file = LedgerFile(setup.folder)
         self._study, self._warm_up_s = setup.study, setup.rig.warm_up_s
         self._cabinets, self.stamp = setup.rig.cabinets, setup.rig.stamp
 
     def add(self, *entries: Entry) -> None:
-        with Journal(self._path, create=True) as journal:
-            journal.append(as_rows((time.time(), entry) for entry in entries))
+        self.file.add(*entries)
 
     def entries(self, kind: type[EntryT]) -> list[EntryT]:
-        if not self._path.exists():
-            return []
-        with Journal(self._path) as journal:
-            return [entry for entry in journal.all(kind) if entry.stamp.simulated == self.stamp.simulated]
+        return [entry for entry in self.file.all(kind) if entry.stamp.simulated == self.stamp.simulated]
 
     def latest(self, kind: type[EntryT], where: Callable[[EntryT], bool] = lambda _: True) -> EntryT | None:
-        if not self._path.exists():
-            return None
-        with Journal(self._path) as journal:
-            entries = (entry for _, entry in journal.timed(kind, newest_first=True))
-            return next((e for e in entries if e.stamp.simulated == self.stamp.simulated and where(e)), None)
+        for _, entry in self.file.timed(kind, newest_first=True):
+            if entry.stamp.simulated == self.stamp.simulated and where(entry):
+                return entry
+        return None
 
     def take_run_number(self, at_least: int) -> int:
-        with Journal(self._path, create=True) as journal:
-            last = next((entry.run_number for _, entry in journal.timed(RunNumbered, newest_first=True)), 0)
-        self.add(RunNumbered(stamp=self.stamp, run_number=max(last + 1, at_least)))
-        return max(last + 1, at_least)
+        last = next((entry.run_number for _, entry in self.file.timed(RunNumbered, newest_first=True)), 0)
+        number = max(last + 1, at_least)
+        self.add(RunNumbered(stamp=self.stamp, run_number=number))
+        return number
 
     def exhibit_in_cabinets(self) -> str | None:
         filled = self.latest(Filled)
@@ -118,17 +109,16 @@ class Ledger:
 
 
 def count_time_left_lit(study: Path, job_began_unix_s: float) -> None:
-    """Once real lamps that a crash left on are dark. It is the most that they gave, since the power may have failed."""
-    if not (study / LEDGER_FILE).exists():
+    """Add the dose from real lamps that a crash left on. It is an upper bound, as the power may have failed."""
+    ledger = LedgerFile(study)
+    real = (each for each in ledger.timed(Dose, newest_first=True) if not each[1].stamp.simulated)
+    since_s, last = next(real, (0, None))
+    real.close()
+    if last is None or not last.shining or since_s < job_began_unix_s:
         return
-    with Journal(study / LEDGER_FILE) as journal:
-        since_s, last = next((e for e in journal.timed(Dose, newest_first=True) if not e[1].stamp.simulated), (0, None))
-        if last and last.shining and since_s >= job_began_unix_s:
-            lit_s = max(time.time() - since_s, 0)
-            dose = {
-                "lux_hours": {name: each.lux * lit_s / 3600 for name, each in last.shining.items()},
-                "damage_j_m2": {name: each.damage_w_m2 * lit_s for name, each in last.shining.items()},
-            }
-            journal.append(
-                as_rows([(time.time(), last.model_copy(update=dose | {"shining": {}, "is_estimate": True}))])
-            )
+    lit_s = max(time.time() - since_s, 0)
+    dose = {
+        "lux_hours": {name: each.lux * lit_s / 3600 for name, each in last.shining.items()},
+        "damage_j_m2": {name: each.damage_w_m2 * lit_s for name, each in last.shining.items()},
+    }
+    ledger.add(last.model_copy(update=dose | {"shining": {}, "is_estimate": True}))

@@ -11,6 +11,7 @@ from time import perf_counter
 from ..clock import Clock
 from ..errors import LabError
 from .events import Event
+from .fullest import read_journal
 from .journal import Journal, Line, Row, as_line, as_rows
 
 _JUMPING_SYNC_S = 0.1
@@ -128,7 +129,7 @@ class Recorder:
         while True:
             news, closed = self._news, self._closed
             if (recent := self._recent(after)) is None:
-                async for lines in replay(self.path, after):
+                async for lines in replay(self.path.parent, after):
                     after = lines[-1].number
                     yield lines
             elif recent:
@@ -144,9 +145,9 @@ class Recorder:
                     yield []  # Windows delivers Ctrl-C to a client only when its read returns
 
 
-async def replay(path: Path, after: int) -> AsyncIterator[list[Line]]:
+async def replay(run: Path, after: int) -> AsyncIterator[list[Line]]:
     def read() -> list[Line]:
-        with Journal(path) as journal:
+        with read_journal(run) as journal:
             return journal.lines(after, _LINES_PER_READ)
 
     while lines := await asyncio.to_thread(read):

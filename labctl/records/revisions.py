@@ -117,6 +117,14 @@ class PlaceTaken(Entry):
     stimuli_id: str = ""
 
 
+class Withdrawn(Entry):
+    """A session was deleted on purpose. It is not missed, and no copy of it counts."""
+
+    type: Literal["withdrawn"] = "withdrawn"
+    run_number: int
+    started_utc: str
+
+
 class Filled(Entry):
     """The operator confirmed what both cabinets hold."""
 

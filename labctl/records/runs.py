@@ -1,4 +1,4 @@
-"""Reading runs. An HDF5 file that is behind its journal, or broken, gives way to the journal."""
+"""Reading runs. An HDF5 file that is behind its journal, or broken, is made again in memory."""
 
 import io
 import json
@@ -11,16 +11,17 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError
+from ..errors import DamagedFileError, InputError
 from ..files import replacing
 from ..study.folder import STUDY_FILE
 from . import hdf5
-from .journal import Journal
-from .runfolder import HDF5_FILE, JOURNAL_FILE, RUNS_FOLDER, is_sweep, run_folders, start_of
+from .fullest import HDF5_ERRORS, read_journal
+from .inventory import DAMAGED, Inventory, StoredRun, stored_run
+from .runfolder import HDF5_FILE, JOURNAL_FILE, RUNS_FOLDER
 
 Table = dict[str, NDArray[Any]]
 GROUPS = ["schedule", "phases", "trials", "switches", "readings", "sweep", "lights/test", "lights/reference"]
-GROUPS += ["notes", "voids", "gaps", "checks", "rejections", "screening", "room_lights", "samples"]
+GROUPS += ["notes", "voids", "unvoids", "gaps", "checks", "rejections", "screening", "room_lights", "samples"]
 GROUPS += ["stimuli", "shown_samples", "displays"]
 
 
@@ -35,35 +36,48 @@ class Run:
 
 
 def export(run: Path) -> None:
-    with Journal(run / JOURNAL_FILE) as journal, replacing(run / HDF5_FILE) as draft:
-        hdf5.write(journal, draft)
+    """Write a run's HDF5 file from its journal, unless the file holds more than the journal."""
+    with read_journal(run) as journal:
+        if journal.path.name == JOURNAL_FILE:
+            with replacing(run / HDF5_FILE) as draft:
+                hdf5.write(journal, draft)
 
 
 def is_study(path: Path) -> bool:
     return (path / RUNS_FOLDER).is_dir() or (path / STUDY_FILE).is_file()
 
 
-def read_runs(study: Path, *, with_sweeps: bool = False) -> list[Run]:
-    """Sweeps can be large, and hold no ratings."""
-    runs = [run for run in run_folders(study) if with_sweeps or not is_sweep(run)]
-    return [read_run(run) for run in runs if (run / HDF5_FILE).exists() or start_of(run)]
+def read_runs(inventory: Inventory, *, with_sweeps: bool = False) -> list[Run]:
+    """Read a study's runs, and add any that proves damaged to the inventory's unused. Sweeps can be large."""
+    runs = []
+    for stored in inventory.runs:
+        if stored.start.job == "sweep" and not with_sweeps:
+            continue
+        try:
+            runs.append(_read_stored(stored))
+        except DamagedFileError:
+            inventory.unused[stored.folder.name] = DAMAGED
+    return runs
 
 
 def read_run(path: Path) -> Run:
-    """Given its folder or its HDF5 file."""
+    """Read a run, given its folder or its HDF5 file."""
     file = path / HDF5_FILE if path.is_dir() else path
-    journal_path = file.with_name(JOURNAL_FILE)
-    if file.name != HDF5_FILE or not journal_path.exists():
-        try:
-            return _read(file)
-        except (OSError, KeyError) as error:
-            raise InputError(f"{file} is not a labctl run. Give a run's HDF5 file or folder.") from error
-    with Journal(journal_path) as journal:
-        with suppress(OSError, KeyError):
-            run = _read(file)
-            if run.attrs["last_event"] >= journal.last_number():
-                return run
-        rebuilt = io.BytesIO()
+    if file.name == HDF5_FILE and file.with_name(JOURNAL_FILE).exists() and (stored := stored_run(file.parent)):
+        return _read_stored(stored)
+    try:
+        return _read(file)
+    except HDF5_ERRORS as error:
+        raise InputError(f"{file} is not a labctl run. Give a run's HDF5 file or folder.") from error
+
+
+def _read_stored(stored: StoredRun) -> Run:
+    with suppress(*HDF5_ERRORS):
+        run = _read(stored.folder / HDF5_FILE)
+        if run.attrs["last_event"] >= stored.last_event:
+            return run
+    rebuilt = io.BytesIO()
+    with read_journal(stored.folder) as journal:
         hdf5.write(journal, rebuilt)
     return _read(rebuilt)
 

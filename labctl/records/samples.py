@@ -88,8 +88,11 @@ def current_samples(ledger: Ledger) -> list[Sample]:
 
 
 def set_in_use(ledger: Ledger, sets: dict[str, list[Sample]]) -> str | None:
-    chosen = ledger.latest(SetChosen)
-    return chosen.set_name if chosen and chosen.set_name in sets else next(iter(sets)) if len(sets) == 1 else None
+    """Name the set that was last chosen, in a rehearsal or not, or else the only one."""
+    for _, chosen in ledger.file.timed(SetChosen, newest_first=True):
+        if chosen.set_name in sets:
+            return chosen.set_name
+    return next(iter(sets)) if len(sets) == 1 else None
 
 
 def cannot_mix(sets: dict[str, list[Sample]]) -> str:

@@ -10,6 +10,7 @@ from ..study.schedule import SCORED
 from . import events
 from .columns import SINCE_START, column, fields
 from .journal import Journal
+from .playlist import Playlist
 
 _STEP_FIELDS = {
     "kind": "adaptation, exhibit, preview, practice, trial, repeat, catch or break",
@@ -54,7 +55,9 @@ def write_session(file: Any, journal: Journal, scheduled: events.Scheduled, stud
     if scheduled.screening:
         column(file.create_group("screening"), "field", [*scheduled.screening], "From [screening] in study.toml")
         column(file["screening"], "answer", [*scheduled.screening.values()], "As the operator noted it")
-    schedule = [*scheduled.steps, *(requeued.step for requeued in journal.all(events.Requeued))]
+    playlist = Playlist.from_journal(scheduled, journal)
+    playlist.doubt_unchecked_silent()
+    schedule = playlist.steps
     if pinned := journal.first(events.StimuliPinned):
         _stimuli(file, pinned)
     step_fields, scale = _STEP_FIELDS | (_OF_SAMPLES if pinned else _OF_LIGHTS), study["scale"]
@@ -82,8 +85,9 @@ def write_session(file: Any, journal: Journal, scheduled: events.Scheduled, stud
     fields(group, steps, **step_fields)
     column(group, "step", [*rated], "Row of /schedule, from 0")
     column(group, "scored", [step.kind in SCORED for step in steps], "False for practice and catch trials")
-    voided = {each.trial for each in journal.all(events.Voided)}
-    column(group, "voided", [step.trial in voided for step in steps], "Whether the operator voided the rating")
+    voided = [step.trial in playlist.voided or step.trial in playlist.doubts for step in steps]
+    column(group, "voided", voided, "Whether the rating is left out: voided by the operator, or in doubt")
+    column(group, "doubt", [playlist.doubts.get(step.trial, "") for step in steps], "Why it is in doubt, if it is")
     for role in (role for role in CABINETS if role in shown[0]):
         ids = [
             lights[OTHER_CABINET[role] if step.swapped and not pinned else role]

@@ -1,11 +1,11 @@
 """What the journal of a tray of samples holds, besides its prompts and raw readings."""
 
-from pathlib import Path
 from typing import Any, Literal
 
 from .events import Event
+from .fullest import read_journal
+from .inventory import Inventory, StoredRun
 from .journal import Journal
-from .runfolder import JOURNAL_FILE, run_folders, start_of
 
 
 class TrayPlanned(Event):
@@ -40,13 +40,15 @@ class SampleReopened(Event):
     name: str
 
 
-def unfinished_tray(study: Path, simulated: bool) -> Path | None:
-    """The latest run of `samples measure` that was stopped, failed or crashed."""
-    for run in reversed(run_folders(study)):
-        if run.name.endswith("-samples") and (start := start_of(run)) and start.stamp.simulated == simulated:
-            with Journal(run / JOURNAL_FILE) as journal:
-                if journal.count(TrayPlanned) and not ((ended := journal.ending()) and ended.outcome == "done"):
-                    return run
+def unfinished_tray(inventory: Inventory, simulated: bool) -> StoredRun | None:
+    """Find the latest run of `samples measure` that was stopped, failed or crashed."""
+    for run in reversed(inventory.of_kind(simulated)):
+        if run.start.job != "samples":
+            continue
+        with read_journal(run.folder) as journal:
+            ended = journal.ending()
+            if journal.count(TrayPlanned) and not (ended and ended.outcome == "done"):
+                return run
     return None
 
 

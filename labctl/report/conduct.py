@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -36,15 +37,17 @@ def figure(sessions: list[Run], ratings: Ratings) -> Figure:
     checked = [(number, run.tables["checks"]) for number, run in enumerate(sessions, 1) if "checks" in run.tables]
     for when, look in {
         "before": {"color": COLOURS[3], "marker": "o"},
+        "break": {"color": COLOURS[1], "marker": "^"},
         "after": {"color": COLOURS[0], "marker": "s"},
     }.items():
         worst = [max(each["miss"][(each["when"] == when) & ~each["stopped"]], default=np.nan) for _, each in checked]
-        light.plot([number for number, _ in checked], worst, ls="none", ms=3, label=when, **look)
+        if np.isfinite(worst).any():
+            light.plot([number for number, _ in checked], worst, ls="none", ms=3, label=when, **look)
     if checked:
         light.axhspan(0, 1, color="0.93", zorder=0)
         light.set(xlabel="Session", ylabel="Worst light's miss (tolerances)", ylim=(0, 1.25 * light.get_ylim()[1]))
         light.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
-        light.legend(ncols=2, loc="upper left")
+        light.legend(ncols=3, loc="upper left")
     else:
         _say_none(light, "The lights were not checked")
     found = effects(ratings.cells()[0])
@@ -89,24 +92,37 @@ def session_row(run: Run) -> dict[str, Any]:
     }
 
 
-def _worded(row: dict[str, Any]) -> dict[str, Any]:
-    return row | {"cause": "The session broke off."} if row.get("cause") == "break-off" else row
+def _gaps(run: Run) -> Iterator[tuple[float, str]]:
+    for row in rows_of(run.tables.get("gaps", {})):
+        cause = "The session broke off." if row["cause"] == "break-off" else row["cause"]
+        if np.isnan(row["duration_s"]):
+            yield row["time_s"], f"{cause} The computer's clock was changed, so it is not known for how long."
+        else:
+            yield row["time_s"], f"{cause} It went on after {row['duration_s']:.0f} s."
+
+
+def _voids(run: Run, group: str, what: dict[bool, str]) -> Iterator[tuple[float, str]]:
+    """Word the voids, or their undoing. Trials that share a moment and a reason are told together."""
+    rows = rows_of(run.tables.get(group, {}))
+    for (_, in_doubt, reason), same in groupby(
+        rows, lambda row: (row["time_s"] // 1, row.get("in_doubt"), row["reason"])
+    ):
+        alike = list(same)
+        trials = f"Trial {alike[0]['trial']}" if len(alike) == 1 else f"Each of {len(alike)} trials"
+        yield alike[0]["time_s"], what[bool(in_doubt)].format(trials=trials, reason=reason)
 
 
 def interventions(sessions: list[Run]) -> Iterator[dict[str, Any]]:
-    """Each pause, void and note."""
-    forms = {
-        "gaps": "{cause} It went on after {duration_s:.0f} s.",
-        "voids": "Trial {trial} was voided. {reason}",
-        "notes": "Note: {text}",
-    }
+    """List each pause, void, doubt and note."""
     for run in sessions:
-        rows = [
-            {"run": run.attrs["run"], "minute": row["time_s"] / 60, "what": form.format(**_worded(row))}
-            for group, form in forms.items()
-            for row in rows_of(run.tables.get(group, {}))
+        timed = [
+            *_gaps(run),
+            *_voids(run, "voids", {False: "{trials} was voided. {reason}", True: "{trials} was in doubt: {reason}."}),
+            *_voids(run, "unvoids", dict.fromkeys((False, True), "{trials} was restored. {reason}")),
+            *((row["time_s"], f"Note: {row['text']}") for row in rows_of(run.tables.get("notes", {}))),
         ]
-        yield from sorted(rows, key=lambda row: row["minute"])
+        for time_s, what in sorted(timed, key=lambda each: each[0]):
+            yield {"run": run.attrs["run"], "minute": time_s / 60, "what": what}
 
 
 def screening(sessions: list[Run]) -> dict[str, str]:

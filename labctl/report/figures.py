@@ -9,7 +9,7 @@ from .canvas import by_cct
 
 
 def spectra(conditions: Table, references: Table) -> Figure:
-    groups = list(by_cct(conditions["target_cct_k"]))
+    groups = list(by_cct(conditions["nominal_cct_k"]))
     rows = (len(groups) + 1) // 2
     figure, panels = canvas.panels(0.5 + 2.3 * rows, rows, min(len(groups), 2), sharey=True)
     wavelength_nm = references["wavelength_nm"]
@@ -38,7 +38,7 @@ def target_against_measured(conditions: Table, tolerance: dict[str, float]) -> F
         errors, order = conditions[name] - conditions[f"target_{name}"], np.arange(len(conditions[name])) + 1
         axes.axhspan(-width, width, color="0.93")
         axes.axhline(0, color="0.6", lw=0.6)
-        for members, look in by_cct(conditions["target_cct_k"]):
+        for members, look in by_cct(conditions["nominal_cct_k"]):
             spread = conditions[f"{name}_uncertainty"][members]
             axes.errorbar(order[members], errors[members], spread, ls="none", ms=2.5, elinewidth=0.5, **look)
         axes.set(title=title, xlabel="Condition")
@@ -52,9 +52,9 @@ def rf_rg_plane(conditions: Table, regions: dict[int, list[tuple[float, float]]]
     figure, (plane, shape, tint) = canvas.panels(4.2, 1, 3, width_ratios=(3, 2, 2))
     plane.axhline(100, color="0.85", lw=0.8, zorder=0)
     plane.scatter(conditions["target_rf"], conditions["target_rg"], 110, "0.55", marker="+", lw=0.6, label="target")
-    for members, look in by_cct(conditions["target_cct_k"]):
+    for members, look in by_cct(conditions["nominal_cct_k"]):
         plane.scatter(conditions["rf"][members], conditions["rg"][members], 20, alpha=0.85, **look)
-        if edge := regions.get(round(conditions["target_cct_k"][members][0])):
+        if edge := regions.get(round(conditions["nominal_cct_k"][members][0])):
             plane.plot(*np.transpose(edge), color=look["color"], lw=0.6, alpha=0.6, zorder=0)
         shape.scatter(conditions["rg"][members], 100 * conditions["red_shift"][members], 20, alpha=0.85, **look)
         tint.scatter(conditions["rf"][members], conditions["tint_uv"][members], 20, alpha=0.85, **look)

@@ -1,6 +1,7 @@
 """Gathers a study's runs, or a fit of anyone's tables, into the report and its parts."""
 
 import re
+import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,20 +11,22 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..analysis.fit import Fit
-from ..analysis.pool import all_ratings, choose_sessions, sessions_to_analyse
+from ..analysis.pool import all_ratings
 from ..analysis.ranking import group_k
 from ..analysis.ratings import Ratings
+from ..analysis.selection import Selection, select_in_study
 from ..analysis.semantic import study as of_samples
 from ..analysis.semantic.fit import SemanticFit
-from ..analysis.study import fit_sessions
+from ..analysis.study import fit_selection
 from ..errors import InputError
-from ..files import replacing
+from ..files import is_writable, replacing
 from ..formats.tables import write_table
 from ..light.metrics import metrics
+from ..records.inventory import take_inventory
 from ..records.ledger import Ledger
 from ..records.revisions import Calibration, Design
-from ..records.runfolder import REPORT_FILE, REPORT_PARTS_FOLDER, SWEEP_PLOT_FILE, output_path, run_folders, start_of
-from ..records.runs import Run, read_runs
+from ..records.runfolder import REPORT_FILE, REPORT_PARTS_FOLDER, SWEEP_PLOT_FILE, output_path
+from ..records.runs import Run
 from ..spectrum import GRID_NM
 from ..study.folder import Setup
 from ..study.rig import RoomLight
@@ -63,7 +66,7 @@ class _Page:
         self.facts |= {"semantic": fit, "most_drawn": semantic.MOST_DRAWN}
 
     def write(self, path: Path, parts: Path) -> None:
-        facts = dict.fromkeys(["fit", "study", "calibration", "sweeps", "sessions", "semantic"]) | self.facts
+        facts = dict.fromkeys(["fit", "study", "calibration", "sweeps", "sessions", "semantic", "notes"]) | self.facts
         svgs = {name[:-4]: embedded("svg+xml", image) for name, image in self.images.items() if name.endswith(".svg")}
         facts |= {"name": self.name, "simulated": self.simulated, "tables": self.tables, "parts": parts.name}
         page = rendered("report.html", facts | {"figures": svgs})
@@ -95,19 +98,34 @@ def _formats(pdf: bool) -> tuple[str, ...]:
     return ("svg", "pdf") if pdf else ("svg",)
 
 
-def write_report(setup: Setup, *, pdf: bool = False) -> tuple[Path, Fit | SemanticFit | None]:
-    """It shows as much as there is: the calibration, sweeps, tuned lights and ratings."""
-    if setup.study.stimuli:
-        return _write_of_samples(setup, pdf)
-    simulated, runs, ledger = setup.rig.simulated, read_runs(setup.folder), Ledger(setup)
-    sessions, left_out = choose_sessions(runs, simulated, setup.study.analysis.exclude)
-    lit = sessions or [run for run in runs if run.attrs["simulated"] == simulated and "lights/test" in run.tables]
+def write_report(setup: Setup, path: Path | None = None, *, pdf: bool = False) -> tuple[Path, Fit | SemanticFit | None]:
+    """Write as much as there is: the calibration, sweeps, tuned lights and ratings. `path` is a new file elsewhere."""
+    setup, selection = select_in_study(setup)
+    path, parts = (path, parts_beside(path)) if path else _usual_place(setup)
+    page = _Page(setup.study.name, selection.simulated, _formats(pdf), {"notes": selection.notes})
+    fit = _add_samples(page, setup, selection) if setup.study.stimuli else _add_study(page, setup, selection)
+    page.write(path, parts)
+    return path, fit
+
+
+def _usual_place(setup: Setup) -> tuple[Path, Path]:
+    """Give the report's path and its parts' folder. For a read-only study they are in a new temporary folder."""
+    path, parts = output_path(setup, REPORT_FILE), output_path(setup, REPORT_PARTS_FOLDER)
+    if is_writable(path.parent):
+        return path, parts
+    scratch = Path(tempfile.mkdtemp(prefix="labctl-report-"))
+    return scratch / path.name, scratch / parts.name
+
+
+def _add_study(page: _Page, setup: Setup, selection: Selection) -> Fit | None:
+    sessions, ledger = selection.sessions, Ledger(setup)
+    lit = sessions or [run for run in selection.runs if "lights/test" in run.tables]
     # The calibration that the lights were tuned on or, before that, the latest.
     calibration = ledger.latest(Calibration, lambda each: not lit or each.id == lit[-1].attrs["calibration_id"])
-    page = _Page(setup.study.name, simulated, _formats(pdf), {"sweeps": _sweeps(setup), "calibration": calibration})
+    page.facts |= {"sweeps": _sweeps(setup), "calibration": calibration}
     if not (lit or calibration or page.facts["sweeps"]):
         raise InputError("There is nothing to report yet. `labctl check` names the next step.")
-    fit = fit_sessions(setup, sessions, left_out) if sessions else None
+    fit = fit_selection(setup, selection) if sessions else None
     with canvas.style():
         if calibration:
             page.draw((f"{name}-lamp", lamps.calibration(lamp)) for name, lamp in calibration.lamps.items())
@@ -115,19 +133,14 @@ def write_report(setup: Setup, *, pdf: bool = False) -> tuple[Path, Fit | Semant
         if lit:
             _add_lights(page, lit[-1], ledger)
         if fit:
-            whites_k = {row["name"]: row["target_cct_k"] for row in page.tables["lights"]}
+            whites_k = _nominal_whites_k(lit[-1])
             page.add_ratings(Rated(fit, fit.material, np.array([whites_k[name] for name in fit.scores])))
             _add_sessions(page, sessions, fit.material.ratings)
-    page.write(path := output_path(setup, REPORT_FILE), output_path(setup, REPORT_PARTS_FOLDER))
-    return path, fit
+    return fit
 
 
-def _write_of_samples(setup: Setup, pdf: bool) -> tuple[Path, SemanticFit]:
-    sessions, left_out = sessions_to_analyse(setup)
-    page, fit = (
-        _Page(setup.study.name, setup.rig.simulated, _formats(pdf)),
-        of_samples.fit_sessions(setup, sessions, left_out),
-    )
+def _add_samples(page: _Page, setup: Setup, selection: Selection) -> SemanticFit:
+    fit, sessions = of_samples.fit_selection(setup, selection), selection.sessions
     with canvas.style():
         page.add_semantic(fit)
         _add_sessions(page, sessions, all_ratings(sessions))
@@ -140,13 +153,21 @@ def _write_of_samples(setup: Setup, pdf: bool) -> tuple[Path, SemanticFit]:
         "displays": sorted({"{width_px} x {height_px}, {gamut}".format(**row) for row in screens}),
         "viewing_lights": [{key: light[key][-1] for key in ("cct_k", "lux", "rf")} for light in lights],
     }
-    page.write(path := output_path(setup, REPORT_FILE), output_path(setup, REPORT_PARTS_FOLDER))
-    return path, fit
+    return fit
+
+
+def _nominal_whites_k(run: Run) -> dict[str, float]:
+    """Give each test light's group: the CCT of its reference. A listed spectrum's own may differ."""
+    test, reference = (tables.last_tuned(run, cabinet) for cabinet in ("test", "reference"))
+    whites_k = dict(zip(reference["name"], reference["target_cct_k"], strict=True))
+    return {name: whites_k[partner] for name, partner in zip(test["name"], test["partner"], strict=True)}
 
 
 def _add_lights(page: _Page, run: Run, ledger: Ledger) -> None:
     design, test = ledger.latest(Design, lambda each: each.id == run.attrs["design_id"]), tables.last_tuned(run, "test")
     conditions = {name: column[test["role"] == "condition"] for name, column in test.items() if name != "wavelength_nm"}
+    whites_k = _nominal_whites_k(run)
+    conditions["nominal_cct_k"] = np.array([whites_k[name] for name in conditions["name"]])
     page.draw(
         [
             ("spectra", figures.spectra(conditions, tables.last_tuned(run, "reference"))),
@@ -178,9 +199,11 @@ def _add_sessions(page: _Page, sessions: list[Run], ratings: Ratings) -> None:
 
 def _sweeps(setup: Setup) -> dict[str, str]:
     """The latest sweeps' plots, by run."""
-    runs = [run for run in run_folders(setup.folder) if (run / SWEEP_PLOT_FILE).exists()]
-    runs = [run for run in runs if (start := start_of(run)) and start.stamp.simulated == setup.rig.simulated]
-    return {run.name: embedded("png", (run / SWEEP_PLOT_FILE).read_bytes()) for run in runs[-_MOST_SWEEPS:]}
+    plots = {
+        run.name: run.folder / SWEEP_PLOT_FILE for run in take_inventory(setup.folder).of_kind(setup.rig.simulated)
+    }
+    drawn = [name for name, plot in plots.items() if plot.exists()]
+    return {name: embedded("png", plots[name].read_bytes()) for name in drawn[-_MOST_SWEEPS:]}
 
 
 def write_semantic_report(fit: SemanticFit, path: Path, *, pdf: bool = False) -> None:

@@ -16,6 +16,7 @@ class BrokerSettings(Settings):
     port: int | None = Field(None, ge=1, le=65535)
     prefix: str | None = Field(None, description="labctl/ and the rig's name, unless given")
     commands: bool = False
+    observers: bool = Field(False, description="Whether to publish observers' IDs and ratings")
     username: str | None = Field(None, max_length=1000, repr=False)
     password: SecretStr | None = Field(None, strict=False)
     password_file: str | None = None

@@ -70,7 +70,7 @@ class Lights(Settings):
 
 class Analysis(Settings):
     exclude: list[str] = Field([], description="Observers whose ratings are kept, and not analysed")
-    best: Literal["low", "high"] | None = Field(None, description="The scale's good end; as the ratings show if absent")
+    best: Literal["low", "high"] | None = Field(None, description="The scale's good end; high if absent")
     level_edges: Range | None = Field(None, description="Between low, medium and high; thirds of the scale if absent")
 
 
@@ -112,6 +112,11 @@ class Study(Settings):
     def cabinets(self) -> tuple[CabinetName, ...]:
         """Those that observers look into."""
         return CABINETS if self.lights else ("test",) if self.lighting else ()
+
+    @property
+    def lowest_max_lux(self) -> float:
+        """The ceiling while it is not known what the cabinets hold."""
+        return min((exhibit.max_lux for exhibit in self.exhibits), default=0)
 
     def scale_named(self, name: str) -> Scale:
         return next((scale for scale in self.scales if scale.name == name), self.scale)

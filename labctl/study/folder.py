@@ -1,7 +1,7 @@
 """Where things are in a study folder, and how one is made and read."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,6 +28,11 @@ class Setup:
     study_text: str
     rig: Rig
     rig_text: str
+
+    def without_instruments(self) -> "Setup":
+        """Give the same study on a real rig that has no instrument."""
+        rig = Rig(format_version=1, name="No instruments", room_lights=self.rig.room_lights)
+        return replace(self, rig=rig, rig_text=f'format_version = 1\nname = "{rig.name}"\n')
 
 
 def read_setup(folder: Path) -> Setup:

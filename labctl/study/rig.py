@@ -158,6 +158,11 @@ class Rig(Settings):
         return self.simulator is not None
 
     @property
+    def has_real_lamps(self) -> bool:
+        """Whether it has lamps that stay lit when the daemon dies."""
+        return bool(self.cabinets.names) and not self.has_bench
+
+    @property
     def stamp(self) -> Stamp:
         identity = json.dumps(_identity(self.model_dump(mode="json")), sort_keys=True)
         return Stamp(rig_id=hashlib.sha256(identity.encode()).hexdigest()[:12], simulated=self.simulated)

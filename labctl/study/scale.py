@@ -1,10 +1,13 @@
 """A rating scale."""
 
+import re
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from ..settings import Name, Settings
+
+_SIDES = (re.compile(r"\bleft\b|左", re.IGNORECASE), re.compile(r"\bright\b|右", re.IGNORECASE))
 
 
 class Scale(Settings):
@@ -15,6 +18,15 @@ class Scale(Settings):
     """0 for a continuous scale."""
     low_label: Name = "very different"
     high_label: Name = "identical"
+    sided: bool | None = None
+    """Whether its ends stand for the two sides. If that is not said, its labels tell."""
+
+    @property
+    def is_sided(self) -> bool:
+        if self.sided is not None:
+            return self.sided
+        labels = f"{self.low_label} {self.high_label}"
+        return all(side.search(labels) for side in _SIDES)
 
     def nearest(self, rating: float) -> float:
         return round(self.low + self.step * round((rating - self.low) / self.step) if self.step else rating, 9)

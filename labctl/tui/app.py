@@ -21,7 +21,6 @@ from .. import job_summaries, summaries
 from ..client import Client
 from ..errors import LabError
 from ..overview import Overview, read_overview
-from ..records.runfolder import SEMANTIC_MODEL_FILE, output_path
 from ..replies import Json
 from .dialogs import Form, Question
 from .keys import RATING_KEYS, HeldKeys
@@ -209,7 +208,7 @@ class LabApp(App[None]):
             self.overview, problem = self.overview if self.live.job else None, str(error)
         self._main.query_one(StudyPane).problem = problem
         if self.overview and self.overview.setup.study.stimuli:
-            self.call_later(self._offer_suggestions, output_path(self.overview.setup, SEMANTIC_MODEL_FILE))
+            self.call_later(self._offer_suggestions, self.overview.semantic_model)
 
     async def _offer_suggestions(self, model: Path) -> None:
         """Its page comes with the first model, and never while an observer's keys could wait on its imports."""
@@ -223,7 +222,7 @@ class LabApp(App[None]):
 
     def _draw_frame(self) -> None:
         live, overview, prompt = self.live, self.overview, self.live.status.get("prompt")
-        simulated = live.status["simulated"] if live.job else overview and overview.setup.rig.simulated
+        simulated = live.status["simulated"] if live.job else overview and overview.simulated
         self._plain("name").show(overview.setup.study.name if overview else self.client.study.name)
         self._plain("mark").show("SIMULATED" if simulated else "")
         state = {"unknown": "", "stopped": "no daemon"}.get(live.status["state"], live.status["state"])

@@ -21,7 +21,8 @@ class Run:
     last_trial: int = 0
     """The latest to be answered or missed."""
     ratings: dict[int, float] = field(default_factory=dict)
-    voided: set[int] = field(default_factory=set)
+    voids: set[tuple[int, bool]] = field(default_factory=set)
+    """Each one's trial, and whether it is a doubt of labctl's."""
     missed: int = 0
     late: int = 0
     log: deque[str] = field(default_factory=lambda: deque(maxlen=30))
@@ -39,7 +40,9 @@ class Run:
             case "answer":
                 self.ratings[event["trial"]], self.last_trial = event["rating"], event["trial"]
             case "voided":
-                self.voided.add(event["trial"])
+                self.voids.add((event["trial"], event.get("in_doubt", False)))
+            case "unvoided":
+                self.voids.discard((event["trial"], event["in_doubt"]))
             case "missed":
                 self.missed, self.last_trial = self.missed + 1, event["trial"]
             case "phase":
@@ -47,6 +50,10 @@ class Run:
         self.latest[kind] = event
         if line := of_event(event):
             self.log.append(line)
+
+    @property
+    def voided(self) -> set[int]:
+        return {trial for trial, _ in self.voids}
 
     @property
     def is_session(self) -> bool:

@@ -18,6 +18,7 @@ class ObserversPane(Pane):
     TITLE = "Observers"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("v", "void", "Void an answer"),
+        Binding("u", "unvoid", "Undo a void"),
         Binding("n", "note", "Note"),
         Binding("w", "withdraw", "Withdraw"),
     ]
@@ -59,6 +60,15 @@ class ObserversPane(Pane):
 
         app.push_screen(Form(f"Void an answer of {run}.", [Field("Trial"), Field("Reason")], void))
 
+    def action_unvoid(self) -> None:
+        app, run = self.app, self._chosen().run
+
+        async def unvoid(trial: str, reason: str) -> None:
+            await app.ask(app.client.unvoid, whole(trial, "The trial"), reason, run)
+            app.say(f"Trial {trial} of {run} is restored.")
+
+        app.push_screen(Form(f"Undo a void in {run}.", [Field("Trial"), Field("Reason")], unvoid))
+
     def action_note(self) -> None:
         app, run = self.app, self._chosen().run
         app.push_screen(
@@ -71,8 +81,9 @@ class ObserversPane(Pane):
         async def withdraw(typed: str) -> None:
             if typed.strip() != observer:
                 raise InputError(f"That is not {observer}. Nothing was deleted.")
-            deleted = (await app.command("withdraw", "--yes", "--", observer))["deleted"]
-            app.say(f"Deleted {', '.join(deleted)}. Copies outside the study's folder are yours to delete.")
+            done = await app.command("withdraw", "--yes", "--", observer)
+            yours = ", ".join([*done["remaining"], "exports, and copies outside the study's folder"])
+            app.say(f"Deleted {', '.join(done['deleted'])}. These are yours to delete: {yours}.")
 
         title = f"Withdraw {observer}? All their sessions are deleted for good."
         app.push_screen(Form(title, [Field("Type the ID to confirm")], withdraw))

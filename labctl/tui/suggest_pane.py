@@ -14,13 +14,12 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
-from ..analysis.semantic.model import SemanticModel
 from ..analysis.semantic.scales import target_of
 from ..analysis.semantic.search import APART_DE76, Search, Suggestion, Wish, candidates_in, check_options
 from ..errors import InputError, LabError
 from ..imaging import choices
 from ..imaging.regions import Regions, read_regions
-from ..semantics import answered, draw_suggestions
+from ..semantics import answered, draw_suggestions, read_semantic_model
 from . import swatches
 from .designing import Designing
 from .dialogs import Field, Form, number
@@ -104,7 +103,7 @@ class SuggestPane(Pane, can_focus=True):
             if path is None:
                 raise InputError("There is no semantic model yet. `labctl semantic fit` makes one.")
             self.plain("about").show("Reading the model...")
-            model = await asyncio.to_thread(SemanticModel.read, path)
+            model = await asyncio.to_thread(read_semantic_model, path)
         except LabError as error:
             return self.plain("about").show(str(error))
         wish = self._first_wish or Wish({})

@@ -7,9 +7,9 @@ from pathlib import Path
 from labctl.errors import InputError
 from labctl.formats.exhibit_table import WHITE_TILE
 from labctl.job import Plan, Request
-from labctl.records.journal import Journal
+from labctl.records.fullest import read_journal
+from labctl.records.inventory import take_inventory
 from labctl.records.ledger import Ledger
-from labctl.records.runfolder import JOURNAL_FILE
 from labctl.records.samples import latest_samples
 from labctl.records.trays import SampleKept, TrayPlanned, settled_names, unfinished_tray
 from labctl.samples.conditions import conditions_of
@@ -27,7 +27,8 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
     options, run = validated(SamplesOptions, request.options, "samples"), None
     settled, kept = list[str](), list[SampleKept]()
     if options.resume:
-        with Journal((run := _run_to_resume(setup, options)) / JOURNAL_FILE) as journal:
+        run = _run_to_resume(setup, options)
+        with read_journal(run) as journal:
             planned, settled, kept = journal.all(TrayPlanned)[0], settled_names(journal), journal.all(SampleKept)
         options = SamplesOptions.model_validate(planned.options | {"calibrate": options.calibrate})
     else:
@@ -45,9 +46,9 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
 def _run_to_resume(setup: Setup, options: SamplesOptions) -> Path:
     if options.model_dump(exclude_defaults=True, exclude={"resume", "calibrate", "by_hand"}):
         raise InputError("A resumed tray keeps its names and settings. Give --resume alone, or with --calibrate.")
-    if (run := unfinished_tray(setup.folder, setup.rig.simulated)) is None:
+    if (run := unfinished_tray(take_inventory(setup.folder), setup.rig.simulated)) is None:
         raise InputError("No tray is unfinished. Name the samples to measure.")
-    return run
+    return run.folder
 
 
 def _spelt_out(setup: Setup, options: SamplesOptions) -> SamplesOptions:

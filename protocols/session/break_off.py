@@ -4,17 +4,17 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-from labctl.outages import warm_up_after_s
-from labctl.records.events import DriftChecked, InstrumentLost, Phase, Ready, RunResumed, Shown
+from labctl.records.events import DriftChecked, Gap, InstrumentLost, Phase, Ready, RunResumed, Shown, Unattended
 from labctl.records.journal import Journal
+from labctl.records.resuming import seconds_since_last_event
 
 
 @dataclass(frozen=True)
 class BreakOff:
     lit_until_s: float
-    """When the lamps were last known to be warm and checked. Never, if it broke off before they were."""
+    """When the lamps were last known to be warm and checked. Minus infinity if they were not, or it is not known."""
     observed_until_s: float
-    """The end of the last scheduled phase."""
+    """The end of the last scheduled phase. Minus infinity if the computer's clock has been changed since."""
     checks: list[DriftChecked]
     doubted_step: int | None = None
     """The last that was shown, if a lamp then did not answer as the job ended."""
@@ -25,19 +25,20 @@ class BreakOff:
 
     @classmethod
     def of(cls, journal: Journal) -> Self:
-        ended_s = journal.last_time_s()
-        ends_s = (
-            each.actual_s + each.duration_s for _, each in journal.timed(Phase, newest_first=True) if each.step >= 0
-        )
-        resumed, ending, shown = journal.last_number(RunResumed), journal.ending(), journal.last(Shown)
+        ended_s = -math.inf if seconds_since_last_event(journal) is None else journal.last_time_s()
+        phases = (phase for _, phase in journal.timed(Phase, newest_first=True) if phase.step >= 0)
+        observed_until_s = next((phase.actual_s + phase.duration_s for phase in phases), 0)
+        ending, shown = journal.ending(), journal.last(Shown)
         is_lost = bool(ending and not ending.dark) or journal.last_number(InstrumentLost) > journal.last_number(Shown)
-        was_ready = journal.last_number(Ready) > resumed and not is_lost
+        last_dark = max(journal.last_number(RunResumed), journal.last_number(Unattended))
+        was_ready = journal.last_number(Ready) > last_dark and not is_lost
         return cls(
             ended_s if was_ready else -math.inf,
-            min(next(ends_s, 0), ended_s),
+            min(observed_until_s, ended_s),
             journal.all(DriftChecked),
             shown.step if is_lost and shown and shown.step >= 0 else None,
         )
 
-    def warm_up_s(self, whole_s: float, now_s: float) -> float:
-        return warm_up_after_s(now_s - self.lit_until_s, whole_s)
+    def gap(self, now_s: float, step: int) -> Gap:
+        duration_s = now_s - self.observed_until_s
+        return Gap(cause="break-off", duration_s=duration_s if math.isfinite(duration_s) else math.nan, step=step)

@@ -1,15 +1,13 @@
 """A short measurement of a few of the session's lights, to see whether they are still as they were tuned."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
-from labctl.errors import LabError
 from labctl.instruments import OTHER_CABINET, CabinetName
 from labctl.job import Job
 from labctl.light.targets import Tolerance
-from labctl.records.events import ADAPTATION_LIGHT, DriftChecked, TunedLight
+from labctl.records.events import ADAPTATION_LIGHT, CheckTime, DriftChecked, TunedLight
 from labctl.spectrum import Floats
 
 from ..meter import place_meter
@@ -17,7 +15,9 @@ from ..meter import place_meter
 _FLAGGED, _FAILED = 1, 2
 """Misses in tolerances."""
 _LIGHTS_A_CABINET = 4
+_LIGHTS_AT_A_BREAK = 2
 _READINGS = 3
+_WHEN = {"before": "Before the session", "break": "At a break", "after": "After the session"}
 
 
 def telling_lights(lights: Sequence[TunedLight]) -> list[TunedLight]:
@@ -39,8 +39,8 @@ def _worst(light: TunedLight, spectrum: Floats, tolerance: Tolerance) -> tuple[s
         return goal.names[misses.argmax()], float(goal.values(spectrum[None])[0, misses.argmax()]), float(misses.max())
 
 
-async def check_drift(job: Job, lights: Sequence[TunedLight], when: Literal["before", "after"]) -> list[DriftChecked]:
-    """With the cabinets empty and the lamps warm. Before a session, a light that is far off is an error."""
+async def check_drift(job: Job, lights: Sequence[TunedLight], when: CheckTime) -> list[DriftChecked]:
+    """Read a few lights in each cabinet. The cabinets must be empty, and the lamps warm."""
     by_name = {(light.cabinet, light.name): light for light in lights}
     whites: dict[CabinetName, tuple[int, ...]] = {
         each.cabinet: each.drives for each in lights if each.name == ADAPTATION_LIGHT
@@ -48,7 +48,8 @@ async def check_drift(job: Job, lights: Sequence[TunedLight], when: Literal["bef
     checked = []
     for cabinet in job.setup.study.cabinets:
         await place_meter(job, cabinet, whites)
-        for light in telling_lights([each for each in lights if each.cabinet == cabinet]):
+        telling = telling_lights([each for each in lights if each.cabinet == cabinet])
+        for light in telling[:_LIGHTS_AT_A_BREAK] if when == "break" else telling:
             partner = by_name.get((OTHER_CABINET[cabinet], light.partner), light)
             await job.show({cabinet: light.drives, partner.cabinet: partner.drives})
             readings = [await job.measure(cabinet, f"check {when}") for _ in range(_READINGS)]
@@ -58,22 +59,25 @@ async def check_drift(job: Job, lights: Sequence[TunedLight], when: Literal["bef
                 DriftChecked(when=when, measurement_id=light.measurement_id, quantity=quantity, value=value, miss=miss)
             )
         await job.show(whites)
-    stopped = when == "before" and max(each.miss for each in checked) > _FAILED
-    await job.emit(*(each.model_copy(update={"stopped": stopped}) for each in checked))
-    if stopped:
-        raise LabError(f"{_describe(checked)} No trial was shown. Check the room's light, and run `labctl tune`.")
-    return checked
+    stopped = max(each.miss for each in checked) > _FAILED
+    return [each.model_copy(update={"stopped": stopped}) for each in checked]
+
+
+def failure_of(checked: Sequence[DriftChecked]) -> str:
+    """Say why one check stops the session. Empty if it does not."""
+    return _describe(checked) if checked[0].stopped else ""
 
 
 def flags(checked: Sequence[DriftChecked]) -> list[str]:
-    groups = [[each for each in checked if each.when == when and not each.stopped] for when in ("before", "after")]
+    """Describe the drift that was over the tolerance, and too small to stop the session."""
+    groups = [[each for each in checked if each.when == when and not each.stopped] for when in _WHEN]
     return [_describe(group) for group in groups if any(each.miss > _FLAGGED for each in group)]
 
 
 def _describe(checked: Sequence[DriftChecked]) -> str:
     worst = max(checked, key=lambda each: each.miss)
-    _, cabinet, name = worst.measurement_id.split("/")
+    _, cabinet, name = worst.measurement_id.split("/", 2)
     return (
-        f"{worst.when.capitalize()} the session, {name} in the {cabinet} cabinet measured {worst.quantity} "
+        f"{_WHEN[worst.when]}, {name} in the {cabinet} cabinet measured {worst.quantity} "
         f"{worst.value:.5g}, {worst.miss:.1f} tolerances from its target."
     )

@@ -1,307 +1,297 @@
-"""Plays a session's steps, and carries on after a pause or a break-off."""
+"""Plays a session's steps, and carries on after a pause, a fault or a break-off.
+
+Between steps, `_advance` does the first of these that is due:
+
+    pause -> get ready (at the start, and after going dark) -> settle doubts -> check a silent lamp -> change the
+    exhibit -> play the next step
+
+So whatever interrupts a session only notes what is now due, and the step that it cut short is played again.
+"""
 
 import shutil
-from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from labctl.apparatus import Fallback
-from labctl.desk import PausedError
+from labctl.apparatus import LampFault
+from labctl.errors import LabError
 from labctl.job import Job
-from labctl.records.amendments import amend, doubt
+from labctl.outages import warm_up_after_s
 from labctl.records.events import (
-    DriftChecked,
+    CheckPassed,
+    CheckTime,
+    Event,
     Gap,
     LightsPinned,
-    Missed,
-    Note,
-    PhaseName,
-    Progress,
     Prompt,
     Ready,
-    Scheduled,
-    Shown,
     StimuliPinned,
+    Unattended,
 )
-from labctl.records.playlist import Playlist
-from labctl.records.revisions import PlaceTaken
-from labctl.roles import Question
-from labctl.study.schedule import Step
+from labctl.stalls import Stall
 
 from ..meter import room_prompt
 from .break_off import BreakOff
-from .drift_check import check_drift, flags
-from .lighting import Lighting
-from .presenter import Presenter, SkippedError
+from .doubts import Doubts, doubt_earlier_sessions
+from .drift_check import check_drift, failure_of, flags
+from .session import Session
 from .sound_check import check_sound
-from .timeline import Timeline
+from .steps import UNSCHEDULED, StepPlayer
 
 LEAST_FREE_MB = 100
-_UNSCHEDULED = -1
-_WARNING_S = 10
-_REHEARSAL = "This is a REHEARSAL: rig.toml is simulated, so a real study will leave these ratings out. "
 _CARD = "Take every exhibit out, and put the neutral grey card (L* 50) in both cabinets."
+_LAMP_WAS_WRONG = {"lamp": "say that a lamp was dark or stuck, before you mended it"}
 
 
-@dataclass
+async def play(session: Session, job: Job) -> dict[str, Any]:
+    return await Player(session, job).run()
+
+
 class Player:
-    lighting: Lighting
-    presenter: Presenter | None
-    """In a study of samples."""
-    scheduled: Scheduled
-    playlist: Playlist
-    has_place: bool = False
-    broke_off: BreakOff | None = None
-    _last_shown: Step | None = None
-    _misses: int = 0
+    def __init__(self, session: Session, job: Job) -> None:
+        earlier = session.broke_off or BreakOff.never()
+        self._session = session
+        self._job = job
+        self._playlist = session.playlist
+        self._lighting = session.lighting
+        self._presenter = session.presenter
+        self._settings = job.setup.study.session
+        self._doubts = Doubts(job, session.playlist)
+        self._steps = StepPlayer(session, job, self._doubts)
+        self._checked = [*earlier.checks]
+        self._is_ready = False
+        self._lit_until_s = earlier.lit_until_s
+        """While it is not ready: when the lamps were last warm."""
+        self._observed_until_s = earlier.observed_until_s
 
-    async def run(self, job: Job) -> dict[str, Any]:
-        self._job, self._study, self._timeline = job, job.setup.study, Timeline(job.clock)
-        playlist, earlier, lights = self.playlist, self.broke_off or BreakOff.never(), self.lighting.lights
-        self.lighting.check(job)
-        job.booth.ratings = playlist.ratings
-        job.desk.open_session(partial(amend, playlist))
-        opening = self._gap("break-off", earlier.observed_until_s) if self.broke_off else self.scheduled
-        if self.presenter:
-            self.presenter.open(job)
-            await job.emit(StimuliPinned(**self.presenter.stimuli.model_dump(include={"samples", "conditions"})))
-        await job.emit(*[LightsPinned(lights=lights)] * bool(lights), opening)
-        await job.sync()
-        await self._take_place_if_due()
-        if earlier.doubted_step is not None:
-            self._last_shown = playlist.steps[earlier.doubted_step]
-            await self._doubt_last_rating()
-        checked, was_over = [*earlier.checks], playlist.is_over
-        if not was_over:
-            checked += await self._begin(earlier)
-        while not playlist.is_over:
-            if cause := self._reason_to_pause():
-                await self._pause(cause)
-                continue
-            try:
-                await (self._trial if playlist.step.trial else self._hold)(playlist.index, playlist.step)
-                playlist.position += 1
-                if playlist.is_over:  # this shows too whether the lamps lasted through the last trial
-                    await self._switch()
-            except PausedError:  # the step is played again
-                self._timeline.restart()
-            except SkippedError:
-                await self._skip_showing()
-        job.booth.say("" if was_over else "end")
-        if lights and self._study.session.measured_check and not any(each.when == "after" for each in checked):
-            await job.fill_cabinets(
-                None, Prompt(text="The observer is done. Take every exhibit out, for a last check.")
-            )
-            if was_over:
-                await self._warm_up(earlier)
-            checked += await check_drift(job, lights, "after")
+    async def run(self) -> dict[str, Any]:
+        job, playlist = self._job, self._playlist
+        await self._open()
+        await self._play_to_the_end()
+        while self._is_last_check_due():
+            await self._check_at_the_end()
+            await self._play_to_the_end()
         await job.progress(len(playlist.order), len(playlist.order), "finished")
         while job.write_failure:
             await self._pause(job.write_failure)
-        about = {"run": job.name, "simulated": job.setup.rig.simulated, "pilot": not self.scheduled.visit}
-        return about | playlist.counts() | {"drift": flags(checked)}
+        about = {"run": job.name, "simulated": job.setup.rig.simulated, "pilot": not self._session.scheduled.visit}
+        return about | playlist.counts() | {"drift": flags(self._checked)}
 
-    def _gap(self, cause: str, since_s: float) -> Gap:
-        step = _UNSCHEDULED if self.playlist.is_over else self.playlist.index
-        return Gap(cause=cause, duration_s=self._job.clock.now_s() - since_s, step=step)
+    async def _open(self) -> None:
+        """Take over the job's reports of trouble, and store what the session shows."""
+        job, earlier = self._job, self._session.broke_off
+        self._lighting.check(job)
+        job.booth.ratings = self._playlist.ratings
+        job.desk.open_session(self._playlist)
+        job.apparatus.on_lamp_fault = self._on_lamp_fault
+        job.stalls.on_stall = self._on_stall
+        job.on_unattended = self._on_unattended
+        job.on_early_end = self._on_early_end
+        events: list[Event] = []
+        if self._presenter:
+            self._presenter.open(job)
+            events.append(StimuliPinned(**self._presenter.stimuli.model_dump(include={"samples", "conditions"})))
+        if self._lighting.lights:
+            events.append(LightsPinned(lights=self._lighting.lights))
+        events.append(earlier.gap(job.clock.now_s(), self._next_index()) if earlier else self._session.scheduled)
+        await job.emit(*events)
+        await job.sync()
+        await self._steps.take_place_if_due()
+        await self._doubts.add_never_checked()
+        if earlier and earlier.doubted_step is not None:
+            self._doubts.last_shown = self._playlist.steps[earlier.doubted_step]
+            await self._doubts.on_lamp_fault(LampFault.lost())
 
-    async def _begin(self, earlier: BreakOff) -> list[DriftChecked]:
-        job, plan, checked = self._job, self._study.session, list[DriftChecked]()
-        await job.emit(self._progress("getting ready"))
+    async def _play_to_the_end(self) -> None:
+        has_played = False
+        while self._playlist.owed or not self._playlist.is_over:
+            has_played = True
+            await self._advance()
+        if has_played:
+            self._job.booth.say("end")
+
+    async def _advance(self) -> None:
+        playlist = self._playlist
+        if cause := self._reason_to_pause():
+            await self._pause(cause)
+        elif not self._is_ready:
+            await self._get_ready()
+        elif playlist.owed:
+            await self._doubts.settle()
+            self._steps.timeline.restart()
+        elif playlist.is_needless(playlist.step):
+            playlist.position += 1
+        elif playlist.step.kind in ("break", "exhibit") and playlist.has_silent_lamp and playlist.unchecked:
+            await self._check_at_a_break()
+        elif playlist.step.kind != "exhibit" and playlist.step.exhibit not in ("", self._job.exhibit):
+            await self._steps.put_in(playlist.step)
+        else:
+            await self._steps.play(playlist.index, playlist.step)
+            if self._is_ready:
+                self._observed_until_s = self._job.clock.now_s()
+
+    # Getting ready.
+
+    async def _get_ready(self) -> None:
+        job = self._job
+        has_silent_lamp = bool(self._lighting.lights and job.setup.rig.silent_lamps)
+        await job.emit(self._steps.progress("getting ready"))
         await check_sound(job)
         await self._ask_for_card(room_prompt(job.setup.rig))
-        if lights := self.lighting.lights:
-            await self._warm_up(earlier)
-            if plan.measured_check and job.clock.now_s() - earlier.lit_until_s > plan.readapt_after_s:
-                checked = await check_drift(job, lights, "before")
-        await job.emit(Ready())
-        first = (
-            "Take the meter away, and put the grey cards back. " if checked else "The lamps are warm. " * bool(lights)
-        )
-        # On the pad, a simulated rig looks just like a real one.
-        first += _REHEARSAL * bool(self.presenter and self.presenter.on_pad and job.setup.rig.simulated)
-        await self._ask(f"{first}Bring the observer to the viewing spot.")
-        self._timeline.restart()
-        if self.playlist.position:
-            await self._carry_on(readapt=job.clock.now_s() - earlier.observed_until_s > plan.readapt_after_s)
-        return checked
+        first = ""
+        if self._lighting.lights:
+            await self._warm_up()
+            first = "The lamps are warm. "
+            is_in_doubt = has_silent_lamp or self._playlist.owed or self._was_away(self._lit_until_s)
+            if self._settings.measured_check and is_in_doubt:
+                await self._check("before")
+                first = "Take the meter away, and put the grey cards back. "
+        await self._store(Ready(has_silent_lamp=has_silent_lamp))
+        self._is_ready = True
+        await self._bring_observer(first + self._session.rehearsal_notice)
+
+    async def _bring_observer(self, first: str) -> None:
+        """Go on from empty cabinets, unless nothing is left to rate."""
+        await self._doubts.settle()
+        if self._playlist.is_over:
+            return
+        await self._steps.ask(f"{first}Bring the observer to the viewing spot.")
+        self._steps.timeline.restart()
+        if self._playlist.position and self._was_away(self._observed_until_s):
+            await self._steps.wait_out("adaptation", self._settings.adaptation_s)
+
+    def _was_away(self, since_s: float) -> bool:
+        return self._job.clock.now_s() - since_s > self._settings.readapt_after_s
 
     async def _ask_for_card(self, *more: str) -> None:
-        prompt = Prompt(text=" ".join([self.presenter.card if self.presenter else _CARD, *more]))
-        await (self._job.fill_cabinets(None, prompt) if self.lighting.lights else self._job.desk.ask(prompt))
+        prompt = Prompt(text=" ".join([self._presenter.card if self._presenter else _CARD, *more]))
+        if self._lighting.lights:
+            await self._job.fill_cabinets(None, prompt)
+        else:
+            await self._job.desk.ask(prompt)
 
-    async def _warm_up(self, earlier: BreakOff) -> None:
-        await self._switch()
-        self._timeline.restart()
-        await self._wait_out("warm_up", earlier.warm_up_s(self._job.setup.rig.warm_up_s, self._job.clock.now_s()))
+    async def _warm_up(self) -> None:
+        job = self._job
+        await self._steps.switch()
+        self._steps.timeline.restart()
+        await self._steps.wait_out(
+            "warm_up", warm_up_after_s(job.clock.now_s() - self._lit_until_s, job.setup.rig.warm_up_s)
+        )
+
+    # The measured checks.
+
+    async def _check(self, when: CheckTime) -> None:
+        """Measure the light. If it is wrong, end the session with what was rated since the last check in doubt."""
+        job = self._job
+        checked = await check_drift(job, self._lighting.lights, when)
+        self._checked += checked
+        failure = failure_of(checked)
+        if not failure:
+            await self._store(*checked, CheckPassed())
+            return
+        reason = "a measured check found the light wrong"
+        await self._doubts.on_lamp_fault(LampFault(reason, is_in_the_light=True))
+        await self._store(*checked)
+        message = f"{failure} Check the lamps, the meter and the room's light. If all is well, run `labctl tune`."
+        tuning_id = self._lighting.ids["tuning_id"]
+        if others := await job.compute(doubt_earlier_sessions, job.setup.folder, job.name, tuning_id, reason):
+            message += f"\nThe last ratings of {', '.join(others)} are now in doubt, as no check had followed them."
+        raise LabError(message)
+
+    async def _check_at_a_break(self) -> None:
+        """Read a lamp that gives no reply, so that its failure costs one block at most."""
+        job = self._job
+        await self._steps.switch()
+        job.booth.say("break")
+        await job.fill_cabinets(
+            None, Prompt(text="It is time for a break. Take every exhibit out, to check the light.")
+        )
+        if not self._is_ready:
+            await self._warm_up()
+        await self._check("break")
+        await self._steps.ask("Take the meter away.")
+        self._steps.timeline.restart()
+
+    def _is_last_check_due(self) -> bool:
+        if not (self._lighting.lights and self._settings.measured_check):
+            return False
+        has_passed = any(each.when == "after" and not each.stopped for each in self._checked)
+        return bool(self._playlist.unchecked) or not has_passed
+
+    async def _check_at_the_end(self) -> None:
+        text = "The trials are over. Ask the observer to wait, and take every exhibit out for a last check."
+        await self._job.fill_cabinets(None, Prompt(text=text))
+        if not self._is_ready:
+            await self._warm_up()
+        await self._check("after")
+        self._is_ready = True
+        await self._bring_observer("Take the meter away, and put the grey cards back. ")
+
+    # Interruptions.
+
+    async def _on_lamp_fault(self, fault: LampFault) -> None:
+        if not (fault.is_in_the_light or self._job.booth.is_closed):
+            self._job.booth.say("pause")
+        await self._doubts.on_lamp_fault(fault)
+
+    def _on_stall(self, stall: Stall) -> None:
+        if self._is_ready:
+            self._steps.on_stall(stall)
+
+    async def _on_unattended(self, cause: str) -> None:
+        job = self._job
+        if self._is_ready:
+            self._is_ready = False
+            self._lit_until_s = job.clock.now_s()
+        if not job.desk.open_prompt:
+            job.desk.pause(cause)
+        if await job.apparatus.keep_dark():
+            text = f"{cause} The lamps are dark now, and warm up again when the session goes on."
+        else:
+            text = f"{cause} A lamp does not answer, and MAY STILL BE ON."
+        await job.emit(Unattended(text=text))
+        await job.keep_dose()
+
+    async def _on_early_end(self) -> str:
+        await self._doubts.add_never_checked()
+        return self._doubts.remark()
 
     def _reason_to_pause(self) -> str:
-        if (free_mb := shutil.disk_usage(self._job.folder).free / 1e6) < LEAST_FREE_MB:
+        job = self._job
+        job.stalls.look()
+        if (free_mb := shutil.disk_usage(job.folder).free / 1e6) < LEAST_FREE_MB:
             return f"The disk has only {free_mb:.0f} MB left. Free some space."
-        if self._job.booth.voice and self._job.booth.voice.is_lost:
+        if job.booth.voice and job.booth.voice.is_lost:
             return "The sound has stopped. Connect the speaker again."
-        return self._job.write_failure or self._job.desk.pause_cause * self._job.desk.pause_wanted.is_set()
+        if job.write_failure:
+            return job.write_failure
+        return job.desk.pause_cause if job.desk.pause_wanted.is_set() else ""
 
     async def _pause(self, cause: str) -> None:
-        job, desk = self._job, self._job.desk
-        await self._switch()
+        job, desk, playlist = self._job, self._job.desk, self._playlist
+        if self._is_ready:
+            await self._steps.switch()
         began_s = desk.pause_since_s if desk.pause_wanted.is_set() else job.clock.now_s()
         job.booth.say("pause")
         await job.keep_dose()
         job.request_export()
-        with self.playlist.held():
-            await job.desk.hold(Prompt(text=f"PAUSED. {cause} Get the observer ready to go on."))
-        await job.emit(self._gap(cause, began_s))
+        choices = _LAMP_WAS_WRONG if playlist.has_silent_lamp and playlist.unchecked else {}
+        with playlist.held():
+            choice = await desk.hold(Prompt(text=f"PAUSED. {cause} Get the observer ready to go on.", choices=choices))
+        await job.emit(Gap(cause=cause, duration_s=job.clock.now_s() - began_s, step=self._next_index()))
+        if choice:
+            await self._doubts.add(playlist.unchecked, "the operator saw that a lamp was wrong")
         if job.booth.voice and job.booth.voice.is_lost:
             await check_sound(job)
-        self._timeline.restart()
-        is_midway = self.playlist.position and not self.playlist.is_over
-        if is_midway and job.clock.now_s() - began_s > self._study.session.readapt_after_s:
+        await self._doubts.settle()
+        if self._is_ready and playlist.position and not playlist.is_over and self._was_away(began_s):
             await self._ask_for_card()
-            self._timeline.restart()
-            await self._carry_on(readapt=True)
+            self._steps.timeline.restart()
+            await self._steps.wait_out("adaptation", self._settings.adaptation_s)
+        self._steps.timeline.restart()
 
-    async def _carry_on(self, *, readapt: bool) -> None:
-        """From the grey card back to the exhibit."""
-        if readapt:
-            await self._wait_out("adaptation", self._study.session.adaptation_s)
-        if self.playlist.step.exhibit and self.playlist.step.kind != "exhibit":
-            await self._put_in(self.playlist.step)
+    async def _store(self, *events: Event) -> None:
+        for event in events:
+            self._playlist.take(event)
+        await self._job.emit(*events)
 
-    async def _put_in(self, step: Step) -> None:
-        exhibit = next(each for each in self._study.exhibits if each.name == step.exhibit)
-        text = f"copy {step.test_copy} in the test cabinet, and copy {step.reference_copy} in the reference cabinet"
-        await self._job.fill_cabinets(exhibit, Prompt(text=f"Put in {step.exhibit!r}: {text}."))
-        self._timeline.allow_for_operator()
-
-    async def _ask(self, text: str) -> None:
-        await self._job.desk.ask(Prompt(text=text))
-        self._timeline.allow_for_operator()
-
-    async def _wait_out(self, phase: PhaseName, duration_s: float) -> None:
-        onset = await self._timeline.next(phase, duration_s, _UNSCHEDULED)
-        await self._job.booth.begin(onset, self._progress(phase.replace("_", "-"), duration_s))
-        await self._timeline.finish()
-
-    async def _hold(self, index: int, step: Step) -> None:
-        """A step with the eyes open and one light throughout. A pause waits for its end."""
-        job, timeline = self._job, self._timeline
-        assert step.kind in ("adaptation", "exhibit", "preview", "break")
-        await job.booth.begin(await timeline.next(step.kind, step.duration_s, index), self._progress())
-        await self._switch(index)
-        if step.kind == "exhibit":
-            await self._put_in(step)
-        if step.kind != "preview":
-            await job.keep_dose()
-            job.request_export()
-            timeline.allow_for_operator()
-        if step.kind == "break" and step.duration_s > 2 * _WARNING_S:
-            await job.clock.sleep_until(timeline.due_s - _WARNING_S)
-            job.booth.say("ready")
-        await timeline.finish()
-        if step.kind == "exhibit" and index > 1 and (check := self._study.session.recovery_check.strip()):
-            await self._ask(f"Recovery check. {check}")
-
-    async def _lead_in(self, index: int, step: Step) -> None:
-        """A trial up to its rating. The stimulus changes during the rest, or else before the first phase."""
-        job, timeline, plan = self._job, self._timeline, self._study.session
-        if plan.phases[0] != "rest":
-            await self._bring_on(index, step)
-            timeline.allow_for_operator()
-        for position, phase in enumerate(plan.phases[:-1]):
-            onset = await timeline.next(phase, plan.duration_s(phase), index, step.trial)
-            await job.booth.begin(onset, *[self._progress()] * (position == 0))
-            if (position, phase) == (0, "rest"):
-                is_on_pad = self.presenter and self.presenter.on_pad  # where the eyes are open, and see it at once
-                await job.desk.unless_paused(timeline.due_s if is_on_pad else onset.actual_s + plan.switch_after_s)
-                await self._bring_on(index, step)
-            await job.desk.unless_paused(timeline.due_s)
-
-    async def _bring_on(self, index: int, step: Step) -> None:
-        if self.presenter:
-            await self.presenter.present(step)
-        await self._switch(index)
-        if self.presenter:
-            self._timeline.allow_for_operator()
-
-    async def _trial(self, index: int, step: Step) -> None:
-        """A pause cuts its rest or viewing short, but never a timed rating."""
-        job, timeline, plan, playlist = self._job, self._timeline, self._study.session, self.playlist
-        if not (self.presenter and self.presenter.showing == step.showing):
-            self._clear()
-            await self._lead_in(index, step)
-        cue = await timeline.next("rate", plan.rate_s, index, step.trial, self_paced=plan.self_paced, scale=step.scale)
-        colours = tuple(each.lab for each in self.presenter.samples_of(step)) if self.presenter else ()
-        question = Question(step.exhibit, step.condition, self._study.scale_named(step.scale), plan.rate_s, colours)
-        try:
-            await job.booth.collect(cue, question, timeline.due_s, job.desk.pause_wanted)
-        finally:
-            await self._take_place_if_due()
-        if plan.self_paced:
-            timeline.restart()
-            if step.trial not in playlist.ratings:
-                raise PausedError
-        self._misses = 0 if step.trial in playlist.ratings else self._misses + 1
-        if self._misses and self._misses == plan.pause_after_misses:
-            job.desk.pause(f"{self._misses} trials in a row got no rating. Check the observer, and their pad or keys.")
-            self._misses = 0
-        if step.trial not in playlist.ratings:
-            is_due_again = step.kind != "practice" and not step.again_of and not playlist.is_requeued(step)
-            await job.emit(Missed(trial=step.trial), *([playlist.postpone(step)] if is_due_again else []))
-
-    async def _skip_showing(self) -> None:
-        steps = self.playlist.rest_of_showing()
-        note = Note(text=f"The operator skipped {steps[0].condition}.")
-        await self._job.emit(note, *(Missed(trial=step.trial) for step in steps))
-        self.playlist.position += len(steps)
-        self._timeline.restart()
-
-    async def _take_place_if_due(self) -> None:
-        """With the first scored rating. A pilot takes none, and so freezes nothing."""
-        job, stimuli = self._job, [self.presenter.stimuli] if self.presenter else []
-        if not self.has_place and self.scheduled.visit and self.playlist.has_scored_rating:
-            self.has_place = True
-            ids: dict[str, Any] = self.lighting.ids | {"stimuli_id": stimuli[0].id if stimuli else ""}
-            firsts = stimuli * (not self.scheduled.place)
-            await job.keep(*firsts, PlaceTaken(stamp=job.ledger.stamp, run_number=job.number, **ids))
-
-    def _clear(self) -> None:
-        if self.presenter:
-            self.presenter.clear()
-
-    async def _switch(self, index: int = _UNSCHEDULED) -> None:
-        """To a step's lights, or else to the adaptation light and a blank pad."""
-        job, began_s, lighting = self._job, self._job.clock.now_s(), self.lighting
-        step = self.playlist.steps[index] if index != _UNSCHEDULED else None
-        if not (step and step.trial):
-            self._clear()
-        fallback = Fallback(lighting.drives(None), self._on_lost_lamp)
-        if lighting.lights and not await job.apparatus.show(lighting.drives(step), fallback):
-            self._clear()
-            if job.desk.attended:
-                job.desk.pause("A lamp was lost, and is back.", since_s=began_s)
-            if step:
-                raise PausedError
-        await job.emit(
-            Shown(step=index, measurements={each.cabinet: each.measurement_id for each in lighting.of(step)})
-        )
-        self._last_shown = step
-
-    async def _on_lost_lamp(self) -> None:
-        self._job.booth.say("pause")
-        await self._doubt_last_rating()
-
-    async def _doubt_last_rating(self) -> None:
-        """The lamp may have failed at any time since it last answered, and so while that trial was in view."""
-        if self._last_shown and (events := doubt(self.playlist, self._last_shown)):
-            await self._job.emit(*events)
-            await self._job.sync()
-
-    def _progress(self, label: str = "", unscheduled_s: float = 0) -> Progress:
-        """It never names the condition or a hidden trial, so that the operator stays blind."""
-        playlist = self.playlist
-        if not label:
-            step = playlist.step
-            label = f"{step.exhibit}: " * bool(step.exhibit) + (f"block {step.block}" if step.block else step.kind)
-        remaining_s = playlist.remaining_s() + unscheduled_s
-        return Progress(done=playlist.position, total=len(playlist.order), label=label, remaining_s=remaining_s)
+    def _next_index(self) -> int:
+        return UNSCHEDULED if self._playlist.is_over else self._playlist.index

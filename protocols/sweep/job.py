@@ -9,18 +9,14 @@ from labctl.cabinets import dark_drives
 from labctl.errors import InputError
 from labctl.job import Job, Plan, Request
 from labctl.records.events import Prompt, RunResumed, RunStarted, SweepPlanned, SweepReading
-from labctl.records.journal import Journal
+from labctl.records.fullest import read_journal
+from labctl.records.inventory import take_inventory
 from labctl.records.ledger import Ledger
 from labctl.records.revisions import Calibration
 from labctl.records.runfolder import (
     HDF5_FILE,
-    JOURNAL_FILE,
     SWEEP_PLOT_FILE,
     SWEEP_TABLE_FILE,
-    is_sweep,
-    is_unfinished,
-    run_folders,
-    start_of,
 )
 from labctl.study.folder import Setup
 
@@ -62,15 +58,14 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
 
 
 def _resumption(setup: Setup, ledger: Ledger) -> Plan:
-    for run in reversed(run_folders(setup.folder)):
-        started = start_of(run) if is_sweep(run) else None
-        if started and started.stamp.simulated == ledger.stamp.simulated and is_unfinished(run):
-            return _resumed(run, started, ledger)
+    for run in reversed(take_inventory(setup.folder).resumable(ledger.stamp.simulated)):
+        if run.start.job == "sweep":
+            return _resumed(run.folder, run.start, ledger)
     raise InputError("No sweep is unfinished. `labctl sweep` starts one.")
 
 
 def _resumed(run: Path, started: RunStarted, ledger: Ledger) -> Plan:
-    with Journal(run / JOURNAL_FILE) as journal:
+    with read_journal(run) as journal:
         planned, done = journal.last(SweepPlanned), journal.count(SweepReading)
         assert planned is not None
         # Only a tuned point can fail, and the others' readings are too many to look through.

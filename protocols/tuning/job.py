@@ -70,7 +70,11 @@ def _count(lights: list[TunedLight], noun: str) -> dict[str, int]:
 def _goal(light: Light, tolerance: Tolerance, partner: Light | None = None) -> Goal:
     """Two whites that each meet the target could differ by twice the tolerance, so the second must match the first."""
     goal = light.target.within(tolerance)
-    return goal.matched_to(partner.irradiance) if isinstance(partner, TunedLight) and not partner.problem else goal
+    if not isinstance(partner, TunedLight) or partner.problem:
+        return goal
+    if (light.target.cct_k, light.target.duv) != (partner.target.cct_k, partner.target.duv):  # it has its own white
+        return goal
+    return goal.matched_to(partner.irradiance)
 
 
 class _Tuner:

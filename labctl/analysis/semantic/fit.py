@@ -68,11 +68,15 @@ class SemanticFit(BaseModel):
     """What `suggest` chooses from."""
     observers: int | None
     ratings: int
+    repeats_only: int
+    """Of those, the repeats that enter no score."""
     scales: dict[str, ScaleFit]
     networks: Comparison | None = None
     notes: list[str]
     left_out: dict[str, str] = {}
     """A study's runs whose ratings do not count, and why."""
+    grounds: str = ""
+    """A digest of the study's records that it rests on."""
     model: SemanticModel | None = Field(None, exclude=True, repr=False)
 
     def require_model(self) -> SemanticModel:
@@ -149,6 +153,7 @@ def fit_semantic(
         candidates=candidates_in(model),
         observers=len(observers) or None,
         ratings=sum(len(ratings[scale.name].rating) for scale in scales),
+        repeats_only=sum(len(ratings[each.name].rating) - ratings[each.name].count_in_scores() for each in scales),
         scales={each.name: each for each, _ in found},
         notes=[note for each, _ in found for note in _notes(each)],
         model=model if model.scales and candidates_in(model) else None,

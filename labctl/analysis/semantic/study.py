@@ -2,26 +2,25 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
-from ...files import replacing
 from ...formats.semantic_table import TWO_COLUMNS
 from ...light.differences import delta_e76, srgb_to_lab
 from ...records.ledger import Ledger
-from ...records.runfolder import FIT_FILE, SEMANTIC_MODEL_FILE, output_path
+from ...records.runfolder import SEMANTIC_MODEL_FILE
 from ...records.runs import Run
 from ...records.samples import sample_sets
 from ...settings import label_key
 from ...spectrum import Floats
 from ...study.folder import Setup
-from ..deviations import deviations
-from ..pool import ratings_by_scale, scales_of, sessions_to_analyse
+from ..kept import keep
+from ..pool import ratings_by_scale, scales_of
 from ..ratings import Ratings
+from ..selection import Selection, select_in_study
 from .fit import SemanticFit, fit_semantic
 from .scales import Scale
 from .search import Progress
@@ -32,17 +31,13 @@ _SAME_DE76 = 0.5
 def fit_study(setup: Setup, *, networks: bool = True, progress: Progress = lambda done, total: None) -> SemanticFit:
     if setup.study.stimuli is None:
         raise InputError("This study has no [stimuli]. Give tables with --samples and --ratings, or use `labctl fit`.")
-    return fit_sessions(setup, *sessions_to_analyse(setup), networks=networks, progress=progress)
+    return fit_selection(*select_in_study(setup), networks=networks, progress=progress)
 
 
-def fit_sessions(
-    setup: Setup,
-    sessions: Sequence[Run],
-    left_out: dict[str, str],
-    *,
-    networks: bool = True,
-    progress: Progress = lambda done, total: None,
+def fit_selection(
+    setup: Setup, selection: Selection, *, networks: bool = True, progress: Progress = lambda done, total: None
 ) -> SemanticFit:
+    sessions = selection.require_sessions()
     scales = [
         Scale(name=name, low=each.low, high=each.high, low_word=each.low_label, high_word=each.high_label)
         for name, each in scales_of(sessions[0]).items()
@@ -58,13 +53,12 @@ def fit_sessions(
         networks=networks,
         progress=progress,
     )
-    found.notes[:0], found.left_out = [*deviations(setup, sessions, left_out), *colours.notes], left_out
-    with replacing(output_path(setup, FIT_FILE)) as draft:
-        draft.write_text(json.dumps(found.summary(), indent=1), encoding="utf-8")
+    found.notes[:0] = [*selection.notes, *colours.notes]
+    found.left_out = selection.left_out
+    found.grounds = selection.grounds
     if found.model:
-        found.model.save(output_path(setup, SEMANTIC_MODEL_FILE))
-    else:
-        output_path(setup, SEMANTIC_MODEL_FILE).unlink(missing_ok=True)
+        found.model = found.model.model_copy(update={"grounds": selection.grounds})
+    found.notes[:0] = keep(setup, json.dumps(found.summary(), indent=1), found.model, SEMANTIC_MODEL_FILE)
     return found
 
 

@@ -23,6 +23,7 @@ from ..runner import explain
 from .admission import SAFE, admit
 from .feed import Feed, OnLab
 from .messages import Message
+from .privacy import anonymous
 
 _KEEPALIVE_S = 15
 _STATUS_EVERY_S = 10
@@ -109,6 +110,8 @@ class Link:
 
     async def _publish(self, messages: list[Message], *, retain: bool = False) -> None:
         assert self._client is not None
+        if not self._settings.observers:
+            messages = [Message(topic, anonymous(text)) for topic, text in messages]
         sendings = [self._client.publish(f"{self._prefix}/{topic}", text, 1, retain) for topic, text in messages]
         for outcome in await asyncio.gather(*sendings, return_exceptions=True):
             if outcome:

@@ -20,6 +20,7 @@ _WITHHELD = {
     "scheduled": ("screening",),
     "note": ("text",),
     "voided": ("reason",),
+    "unvoided": ("reason",),
     "sweep_planned": ("drives", "names", "targets", "unreachable"),  # megabytes, which the readings repeat
 }
 

@@ -1,0 +1,117 @@
+"""Making real lamps dark whatever state their study is in, and remembering that they may be lit."""
+
+import asyncio
+import json
+import time
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+
+import httpcore
+
+from ..address import Address, lit_mark, user_file
+from ..cabinets import dark_drives, on_each
+from ..errors import InstrumentError, LabError, PortTakenError
+from ..instruments import CabinetName, Site
+from ..records.ledger import count_time_left_lit
+from ..study.rig import Rig
+from .watched import Watched, claim
+
+MAY_BE_ON = "THAT LAMP MAY STILL BE ON. Cut its power, or mend the link and run `labctl off`."
+_OWNER_LEAVES_WITHIN_S = 5
+_OWNER_ANSWERS_WITHIN_S = 30
+
+
+class LitMark:
+    """Says since when a rig's real lamps may be lit.
+
+    One file is in the study, for `status`. The other is in the user's state folder, and goes when anyone darkens
+    those lamps. So a copy of the study, made while they were lit, does not take them to have shone ever since.
+    """
+
+    def __init__(self, study: Path, rig: Rig) -> None:
+        self._study = study
+        self._ports = " ".join(rig.cabinets[name].place for name in rig.cabinets.names)
+
+    def set(self) -> None:
+        now = repr(time.time())
+        lit_mark(self._study).write_text(now, encoding="ascii")
+        user_file("lit", self._ports).write_text(now, encoding="ascii")
+
+    def since_unix_s(self) -> float | None:
+        """Say when this study lit the lamps. None unless they have been left lit since."""
+        try:
+            here = lit_mark(self._study).read_text(encoding="ascii")
+            return float(here) if here == user_file("lit", self._ports).read_text(encoding="ascii") else None
+        except (OSError, ValueError):
+            return None
+
+    def clear(self) -> None:
+        """Remove both files, as far as the disk allows. The lamps are dark, whatever it says."""
+        with suppress(OSError):
+            user_file("lit", self._ports).unlink(missing_ok=True)
+        with suppress(OSError):
+            lit_mark(self._study).unlink(missing_ok=True)
+
+
+async def count_left_lit(study: Path, since_unix_s: float | None) -> None:
+    """Add what a crash left shining to the dose, if the ledger can be written."""
+    if since_unix_s is not None:
+        with suppress(LabError, OSError):
+            await asyncio.to_thread(count_time_left_lit, study, since_unix_s)
+
+
+async def darken_lamps(rig: Rig, study: Path, *, ends_others: bool) -> None:
+    """Darken lamps that we do not hold. No file needs to be written.
+
+    With `ends_others`, a daemon that holds one is told to end its job. The study may be a copy of that daemon's.
+    """
+    site = Site(study, rig.geometry.meter_reads)
+
+    async def darken(name: CabinetName) -> None:
+        settings = rig.cabinets[name].model_copy(update={"transcript": ""})
+        deadline_s = time.monotonic() + _OWNER_LEAVES_WITHIN_S
+        while not _claimed(rig, name, exits):
+            if not ends_others:
+                raise PortTakenError(name, settings.endpoint)
+            if await asyncio.to_thread(_owner_darkens, settings.place):
+                return
+            if time.monotonic() > deadline_s:
+                raise InstrumentError(f"{name} lamp: a labctl process holds its port, and does not answer. End it.")
+            await asyncio.sleep(0.1)
+        driver = Watched(name, settings, site)
+        exits.push_async_callback(driver.close)
+        await driver.connect()
+        await driver.apply(dark_drives(rig)[name])
+
+    try:
+        async with AsyncExitStack() as exits:
+            await on_each({name: darken(name) for name in rig.cabinets.names})
+    except Exception as error:
+        raise InstrumentError(f"{error}\n{MAY_BE_ON}") from error
+    LitMark(study, rig).clear()
+
+
+def _claimed(rig: Rig, name: CabinetName, exits: AsyncExitStack) -> bool:
+    try:
+        claim(name, rig.cabinets[name], exits)
+    except PortTakenError:
+        return False
+    except OSError:  # the lock cannot be written, and going dark matters more
+        pass
+    return True
+
+
+def _owner_darkens(port: str) -> bool:
+    """Ask the daemon that holds a port to go dark. False if none answers."""
+    address = Address.of_port(port)
+    if address is None:
+        return False
+    headers = [("Authorization", f"Bearer {address.token}")]
+    limits = {"timeout": {"connect": 5, "read": _OWNER_ANSWERS_WITHIN_S}}
+    try:
+        reply = httpcore.request("POST", f"{address.url}/off", headers=headers, extensions=limits)
+    except (httpcore.NetworkError, httpcore.TimeoutException, httpcore.ProtocolError):
+        return False
+    if reply.status == 500:
+        raise InstrumentError(json.loads(reply.content)["error"].removesuffix(f"\n{MAY_BE_ON}"))
+    return reply.status == 200

@@ -1,0 +1,76 @@
+"""Whose manual control it is, and who has said that the cabinets are empty.
+
+Each order names its sender's *hold*. The Python client keeps a file locked for as long as its hold lasts, and the
+system lets go of that lock however the script ends. Other senders can only be known by their silence.
+"""
+
+from collections import deque
+from contextlib import suppress
+
+from filelock import FileLock, Timeout
+
+from ..address import hold_file
+from ..orders import Order
+
+_REMEMBERED = 100
+
+
+def _is_locked(hold: str) -> bool:
+    file = hold_file(hold)
+    if not file.exists():
+        return False
+    try:
+        with FileLock(file, timeout=0):
+            pass
+    except Timeout:
+        return True
+    with suppress(OSError):
+        file.unlink()
+    return False
+
+
+class Holds:
+    def __init__(self) -> None:
+        self._owner = ""
+        self._said_empty: set[str] = set()
+        self._had_lock: set[str] = set()
+        self._let_go = deque[str](maxlen=_REMEMBERED)  # since an order may be overtaken by its sender's `stop`
+
+    def begin(self, hold: str) -> None:
+        """Start afresh, for a job that began under this hold."""
+        self._owner = hold
+        self._said_empty.clear()
+        self._had_lock.clear()
+        self._note_lock(hold)
+
+    def _note_lock(self, hold: str) -> None:
+        if hold and _is_locked(hold):
+            self._had_lock.add(hold)
+
+    def _has_ended(self, hold: str) -> bool:
+        return hold in self._had_lock and not _is_locked(hold)
+
+    def admit(self, order: Order, hold: str) -> Order:
+        """Note what an order says of the cabinets, and return it with what is known of its sender."""
+        if hold and hold != self._owner and self._has_ended(self._owner):
+            self._owner = hold
+            self._note_lock(hold)
+        if order.action == "fill" and order.exhibit is None:
+            self._said_empty.add(hold)
+            self._note_lock(hold)
+        elif order.action == "fill":
+            self._said_empty.clear()
+        return order._replace(sender_said_empty=hold in self._said_empty, sender_is_watched=hold in self._had_lock)
+
+    @property
+    def is_abandoned(self) -> bool:
+        """Whether someone who said that the cabinets are empty has gone."""
+        return any(self._has_ended(hold) for hold in self._said_empty)
+
+    def let_go(self, hold: str) -> bool:
+        """Note that a hold is over, and say whether the job ends with it."""
+        self._let_go.append(hold)
+        return hold == self._owner or hold in self._said_empty
+
+    def is_let_go(self, hold: str) -> bool:
+        return hold in self._let_go

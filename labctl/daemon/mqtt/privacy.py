@@ -1,0 +1,23 @@
+"""Keeping observers off the broker. It is shared, and nothing can be withdrawn from it."""
+
+import json
+import re
+from typing import Any
+
+_OF_AN_OBSERVER = ("observer", "rating", "response_s", "entry", "reason")
+_ID_IN_A_RUNS_NAME = re.compile(r"(\d-(?:simulated-)?session)-\w[\w-]*")
+
+
+def anonymous(payload: str) -> str:
+    """Take every observer's ID and answer out of a JSON payload. A session's run keeps its number."""
+    return json.dumps(_without_observers(json.loads(payload)))
+
+
+def _without_observers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_observers(each) for key, each in value.items() if key not in _OF_AN_OBSERVER}
+    if isinstance(value, list) and value and not isinstance(value[0], int | float):
+        return [_without_observers(each) for each in value]
+    if isinstance(value, str):
+        return _ID_IN_A_RUNS_NAME.sub(r"\1", value)
+    return value

@@ -1,0 +1,71 @@
+"""What must stay as it was once observers have rated, so that their ratings can be pooled."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ..errors import InputError
+from ..study.folder import Setup
+from .events import RunStarted
+from .inventory import Inventory, StoredRun
+from .revisions import Design, StimulusSet
+
+
+class Change(NamedTuple):
+    table: str
+    """With its file, like "[scale] in study.toml"."""
+    was: str
+
+
+def _tables(study: dict[str, Any], rig: dict[str, Any], *, with_session: bool) -> dict[str, dict[str, Any]]:
+    tables = {
+        "[scale] in study.toml": study["scale"],
+        "[[exhibits]] in study.toml": {"names": sorted(each["name"] for each in study["exhibits"])},
+        "[[room_lights]] in rig.toml": {"room_lights": sorted(rig["room_lights"], key=lambda light: light["name"])},
+    }
+    if with_session:
+        tables["[session] in study.toml"] = study["session"]
+    return tables
+
+
+def changes_since(start: RunStarted, setup: Setup, *, with_session: bool = False) -> Iterator[Change]:
+    """Yield each table that differs from what a run began with."""
+    now = _tables(setup.study.model_dump(mode="json"), setup.rig.model_dump(mode="json"), with_session=with_session)
+    for table, then in _tables(start.study, start.rig, with_session=with_session).items():
+        if changed := [_as_toml(key, was) for key, was in then.items() if now[table][key] != was]:
+            yield Change(table, ", ".join(changed))
+
+
+def _as_toml(key: str, value: object) -> str:
+    if value is None or value == []:
+        return f"it with no {key}"
+    return f"{key} = {json.dumps(value, ensure_ascii=False)}"
+
+
+def is_of(run: StoredRun, design: Design | StimulusSet) -> bool:
+    return design.id in run.start.revisions.values() and run.simulated == design.stamp.simulated
+
+
+def first_real_session(inventory: Inventory) -> StoredRun | None:
+    """Find the first in which a real observer rated in earnest. It froze the lights or the stimuli."""
+    return next((run for run in inventory.of_kind(simulated=False) if run.has_scored_visit()), None)
+
+
+def check_can_be_pooled(setup: Setup, inventory: Inventory, design: Design | StimulusSet) -> None:
+    """Refuse a new session whose ratings could not be analysed with those so far."""
+    if setup.rig.simulated:
+        first = next((run for run in inventory.runs if is_of(run, design) and run.has_scored_visit()), None)
+    else:
+        first = first_real_session(inventory)
+    if first is None:
+        return
+    if not is_of(first, design):
+        raise InputError(
+            f"The observer of runs/{first.folder.name} saw other lights or samples than the ledger now has, so the "
+            "ratings could not be pooled. Restore ledger.sqlite from a backup, or start a new study folder."
+        )
+    for table, was in changes_since(first.start, setup):
+        raise InputError(
+            f"{table} has changed since runs/{first.folder.name}, so the ratings could not be pooled. "
+            f"Restore {was}, or start a new study folder."
+        )
