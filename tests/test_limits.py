@@ -62,7 +62,7 @@ PAST = {
     "one long text in many cells": (
         labctl.read_spectra,
         lambda: workbook({f"A{row + 1}": "a" * 30_000 for row in range(7000)}),
-        "limit of 200 MB once unzipped",
+        "needs over 350 MB of memory",
     ),
     "short rows under a wide header": (
         labctl.read_ratings,

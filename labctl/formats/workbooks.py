@@ -1,9 +1,10 @@
 """Excel workbooks, in and out."""
 
 import io
-import re
+import json
+import subprocess
+import sys
 import zipfile
-import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,71 +12,65 @@ from typing import Any
 from ..errors import InputError
 
 SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
-"""Of .xlsx and .ods, and of .xls."""
+"""Of .xlsx, .xlsb and .ods, and of .xls."""
 MOST_CELLS = 10_000_000
 """Of all the sheets that are read."""
+OUT_OF_MEMORY = 77
+"""The exit status of a reading process that reached its limit."""
+MEMORY_MB = 350
+LONGEST_READ_S = 60
+_MEMORY_PER_UNZIPPED = 3  # what a sheet that is full of numbers needs
 _MOST_ROWS = 1_048_576
-_END_OF_SHARED_TEXT = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
-_USE_OF_SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>(\d{1,9})<""")
-_SHORT_TEXT = 200  # bytes
 
 
 def read(path: Path, content: bytes, sheet: str | None, limit_mb: int) -> dict[str, str]:
-    """Each visible sheet, or the named one, as text: a line for each row, with tabs between its cells."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
-    try:
-        if content.startswith(SIGNATURES[0]):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                if _is_over(archive, limit_mb * 1_000_000):
-                    raise InputError(f"{path.name} is over the limit of {limit_mb} MB once unzipped. Save it as CSV.")
-        with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-            sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-            names = [s.name for s in sheets if (s.name == sheet if sheet else s.visible == SheetVisibleEnum.Visible)]
-            if sheet and not names:
-                raise InputError(f"{path.name} has no sheet {sheet!r}. Name one of: {', '.join(book.sheet_names)}.")
-            return _texts(path, (book.get_sheet_by_name(name, load_merged_cells=False) for name in names))
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
-        raise InputError(
-            f"{path.name} cannot be read as a workbook ({error}). Save it again, with no password, or as CSV."
-        ) from None
-
-
-def _is_over(archive: zipfile.ZipFile, limit_bytes: int) -> bool:
-    """A text is stored once, and counts for each cell that shows it."""
-    if (size := sum(member.file_size for member in archive.infolist())) > limit_bytes:
-        return True
-    names = archive.namelist()
-    shared = b"".join(archive.read(name) for name in names if name.lower().endswith("sharedstrings.xml"))
-    texts = _END_OF_SHARED_TEXT.split(re.sub(rb"^<\?xml[^>]*>\s*<[^>]*>", b"", shared))
-    long = {n: len(text) for n, text in enumerate(texts) if len(text) > _SHORT_TEXT}
-    for name in names if long else ():
-        size += sum(long.get(int(use[1]), 0) for use in _USE_OF_SHARED_TEXT.finditer(archive.read(name)))
-    return size > limit_bytes
-
-
-def _texts(path: Path, sheets: Iterable[Any]) -> dict[str, str]:
-    texts, cells = {}, 0
-    for sheet in sheets:
-        last_row, last_column = sheet.end or (0, 0)
-        if (cells := cells + (last_row + 1) * (last_column + 1)) > MOST_CELLS:
-            raise InputError(
-                f"{path.name} spans over {MOST_CELLS:,} cells, and sheet {sheet.name!r} runs to row {last_row + 1} and "
-                f"column {last_column + 1}. Clear any stray cell, or save it as CSV."
-            )
-        above, _ = sheet.start or (0, 0)  # so that a line's number is its row's
-        texts[sheet.name] = "\n" * above + "\n".join(map(_line, sheet.to_python(preserve_errors=True)))
+    """Return each visible sheet, or the named one, as text: a line for each row, with tabs between its cells."""
+    too_large = f"{path.name} is over the limit of {limit_mb} MB once unzipped. Save it as CSV."
+    unzipped_mb = _unzipped_bytes(path, content) / 1e6
+    if unzipped_mb > limit_mb:
+        raise InputError(too_large)
+    memory_mb = max(MEMORY_MB, round(_MEMORY_PER_UNZIPPED * unzipped_mb))
+    texts = _read_in_process(path, content, str(sheet or ""), memory_mb)
+    if sum(map(len, texts.values())) > limit_mb * 1e6:  # a text is stored once, however many cells show it
+        raise InputError(too_large)
     return texts
 
 
-def _line(row: list[Any]) -> str:
-    return "" if row.count("") == len(row) else "\t".join(map(_cell, row))
+def _unzipped_bytes(path: Path, content: bytes) -> int:
+    if not content.startswith(SIGNATURES[0]):
+        return len(content)
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            return sum(member.file_size for member in archive.infolist())
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise _unreadable(path, str(error)) from None
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    return " ".join(str(getattr(value, "value", value)).replace("\t", " ").splitlines())  # an error has a value
+def _read_in_process(path: Path, content: bytes, sheet: str, memory_mb: int) -> dict[str, str]:
+    line = [sys.executable, "-P", "-m", "labctl.formats.workbook_process", path.name, sheet, str(memory_mb)]
+    try:
+        process = subprocess.run(line, input=content, capture_output=True, timeout=LONGEST_READ_S, check=False)
+    except subprocess.TimeoutExpired:
+        raise InputError(f"{path.name} takes over {LONGEST_READ_S} s to read. Save it as CSV.") from None
+    if process.returncode == OUT_OF_MEMORY:
+        raise InputError(
+            f"{path.name} needs over {memory_mb} MB of memory to read, as when a cell lies far from the others or is "
+            "repeated very often. Press Ctrl+End on each sheet, hidden ones too, and clear any stray cell. "
+            "Or save the table as CSV."
+        )
+    if process.returncode:
+        last_line = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise _unreadable(path, last_line.split(": ", 1)[-1])  # without the exception's name
+    reply = json.loads(process.stdout)
+    if "refusal" in reply:
+        raise InputError(reply["refusal"])
+    return dict(reply["texts"])
+
+
+def _unreadable(path: Path, reason: str) -> InputError:
+    return InputError(
+        f"{path.name} cannot be read as a workbook ({reason}). Save it again, with no password, or as CSV."
+    )
 
 
 def write(path: Path, titles: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
