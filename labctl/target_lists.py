@@ -41,14 +41,15 @@ def is_targets_header(cells: list[str]) -> bool:
 
 
 def read_targets(path: Path, aim: str | None = None, exhibit: Exhibit | None = None) -> list[NamedTarget]:
-    return targets_in(read_table(path, is_targets_header, "lux, and cct_k, x and y, or match"), aim, exhibit)
+    table = read_table(path, is_targets_header, "lux, and cct_k, x and y, or match", most_rows=MOST_TARGETS)
+    return targets_in(table, aim, exhibit)
 
 
 def targets_in(table: Table, aim: str | None, exhibit: Exhibit | None = None) -> list[NamedTarget]:
     """An empty cell leaves its quantity free. A misspelt column is an error, since ignoring it gives a wrong light."""
     path, keys = table.path, [_SYNONYMS.get(key, key) for key in table.header]
-    if not 0 < len(table.rows) <= MOST_TARGETS:
-        raise InputError(f"{path.name} has {len(table.rows)} targets. Give from 1 to {MOST_TARGETS}, one a row.")
+    if not 0 < len(table.records) <= MOST_TARGETS:
+        raise InputError(f"{path.name} has {len(table.records)} targets. Give from 1 to {MOST_TARGETS}, one a row.")
     if twice := [key for key in keys if key and keys.count(key) > 1]:
         raise InputError(f"{path.name} has two columns for {twice[0]}. Keep one.")
     if "exhibit" in keys:

@@ -7,12 +7,11 @@ import numpy as np
 
 from ..errors import InputError
 from ..light.exhibit import Exhibit
-from .reader import joined
+from .reader import MOST_SAMPLES, joined
 from .spectra import Spectra
 from .spectra_table import write_spectra
 from .tables import log
 
-MOST_SAMPLES = 100_000
 WHITE_TILE = "white tile"
 """The name under which a study keeps its checks of the spectrophotometer."""
 _DARKEST = -0.05

@@ -1,5 +1,6 @@
 """A calibration table: `channel`, `drive`, then a column for each wavelength, in W/(m2 nm) unless it says otherwise."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +38,10 @@ class LampTable:
 def read_lamp_table(path: Path, unit: str | None = None) -> LampTable:
     """The table's largest drive is full scale, and each channel must reach it."""
     table = read_table(
-        path, lambda cells: {"channel", "drive"} <= set(map(heading, cells)), "the columns channel and drive"
+        path,
+        lambda cells: {"channel", "drive"} <= set(map(heading, cells)),
+        "the columns channel and drive",
+        most_rows=MOST_CHANNELS * MOST_LEVELS,
     )
     table.check_unique(["channel", "drive"])
     numbers, found = (
@@ -54,6 +58,9 @@ def read_lamp_table(path: Path, unit: str | None = None) -> LampTable:
         if (channel, drive) in seen:
             raise InputError(f"{table.place(line)} repeats channel {channel:g} at {drive:g}. Keep one row.")
         seen.add((channel, drive))
+    ((fullest, count),) = Counter(numbers[:, 0].tolist()).most_common(1)
+    if count > MOST_LEVELS:
+        raise InputError(f"{path.name} has over {MOST_LEVELS} rows for channel {fullest:g}. Twenty are plenty.")
     with naming(path):
         readings = np.concatenate([_irradiance(each, given_unit(unit)) for each in found])
 
@@ -64,8 +71,6 @@ def read_lamp_table(path: Path, unit: str | None = None) -> LampTable:
         if (channel, levels.max()) not in seen:
             raise InputError(f"{path.name} has no row for channel {channel} at full scale, {levels.max():g}. Add it.")
         rows = np.flatnonzero(channels == channel)
-        if len(rows) > MOST_LEVELS:
-            raise InputError(f"{path.name} has over {MOST_LEVELS} rows for channel {channel}. Twenty are plenty.")
         rows = rows[np.argsort(levels[rows])]
         lit = rows[levels[rows] > 0]
         drives.append(levels[lit])

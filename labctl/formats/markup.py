@@ -12,6 +12,7 @@ from ..files import replacing
 from .sheets import Sheet
 
 LIMIT_MB = 50
+MOST_TAGS = 3_000_000
 LINE = "labctl:line"
 SIMULATED = "SIMULATED by labctl"
 """In the comment of a file that we write."""
@@ -28,6 +29,8 @@ def parse(sheet: Sheet) -> Element:
 
     if len(sheet.text) > LIMIT_MB * 1_000_000:
         raise InputError(f"{sheet.name} is over the limit of {LIMIT_MB} MB for XML. Split it.")
+    if sheet.text.count("<") > MOST_TAGS:
+        raise InputError(f"{sheet.name} is over the limit of {MOST_TAGS:,} tags for XML. Split it.")
     parser, text = XMLParser(target=TreeBuilder(element_factory=element)), sheet.text.lstrip()
     blank_lines = sheet.text.count("\n", 0, len(sheet.text) - len(text))
     try:

@@ -10,13 +10,14 @@ import numpy as np
 from ..errors import InputError
 from ..spectrum import GRID_NM, Floats, Reflectance, on_grid, reflectance_on
 from . import cgats, cxf, markup, meters, ocean, qtx, tm27
-from .sheets import ANY_DIALECT, Dialect, Sheet, read_sheets
+from .sheets import ANY_DIALECT, MOST_LINES, Dialect, Sheet, read_sheets
 from .spectra import Found, Spectra
 from .spectra_layout import find_spectra
 from .spectra_table import weights_of
 from .tables import NoTableError, log, naming
 from .units import FRACTION, PERCENT, REFLECTANCE, Unit, agreed, given_unit
 
+MOST_SAMPLES = 100_000
 _TEXT_FORMATS = [
     (cgats.is_cgats, cgats.read_cgats),
     (qtx.is_qtx, qtx.read_qtx),
@@ -49,7 +50,8 @@ def read_batches(
     path: Path, unit: str | None = None, dialect: Dialect = ANY_DIALECT, *, reflectances: bool = False
 ) -> list[Spectra]:
     """In the file's order, split where the wavelengths, the unit or the conditions change."""
-    given, found = given_unit(unit), find_all(path, dialect)
+    given = given_unit(unit)
+    found = find_all(path, dialect, MOST_SAMPLES if reflectances else MOST_LINES)
     with naming(path):
         units = [agreed(each, given) for each in _stated_units(found, given)]
         if reflectances:
@@ -95,8 +97,8 @@ def read_reflectances(path: Path, unit: str | None = None, dialect: Dialect = AN
     return [each for batch in read_batches(path, unit, dialect, reflectances=True) for each in batch.reflectances()]
 
 
-def find_all(path: Path, dialect: Dialect = ANY_DIALECT) -> list[Found]:
-    found = [each for sheet in read_sheets(path, dialect) for each in _found_in(sheet)]
+def find_all(path: Path, dialect: Dialect = ANY_DIALECT, most_rows: int = MOST_LINES) -> list[Found]:
+    found = [each for sheet in read_sheets(path, dialect, most_rows=most_rows) for each in _found_in(sheet)]
     if not found:
         raise NoTableError(
             f"{path.name} holds no spectrum, and has no header with wavelengths in nm, along a row or down a column. "

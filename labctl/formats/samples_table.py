@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..light.surfaces import cielabs
 from ..spectrum import Floats, Reflectance
 from .headings import first_of, heading
-from .reader import read_batches
+from .reader import MOST_SAMPLES, read_batches
 from .sheets import Dialect
 from .spectra_table import NAME_KEYS
 from .tables import NoTableError, naming, read_table
@@ -51,12 +51,18 @@ def read_samples(
         batches = read_batches(file, unit, dialect, reflectances=True)
     except NoTableError:
         return _read_lab(file, dialect)
+    _check_count(file, sum(len(batch.names) for batch in batches))
     reflectances = [each for batch in batches for each in batch.reflectances()]
     with naming(file):
         lab = cielabs(reflectances)
     simulated = any(batch.simulated for batch in batches)
     conditions = [batch.conditions for batch in batches for _ in batch.names]
     return Samples([each.name for each in reflectances], lab, reflectances, simulated, batches[0].read_as, conditions)
+
+
+def _check_count(path: Path, count: int) -> None:
+    if count > MOST_SAMPLES:
+        raise InputError(f"{path.name} has {count:,} samples, over the limit of {MOST_SAMPLES:,}. Split it.")
 
 
 def _keys(cells: list[str]) -> list[str]:
@@ -66,8 +72,13 @@ def _keys(cells: list[str]) -> list[str]:
 
 def _read_lab(path: Path, dialect: Dialect) -> Samples:
     table = read_table(
-        path, lambda cells: {*_LAB} <= {*_keys(cells)}, "wavelengths, or the columns L, a and b", dialect
+        path,
+        lambda cells: {*_LAB} <= {*_keys(cells)},
+        "wavelengths, or the columns L, a and b",
+        dialect,
+        most_rows=MOST_SAMPLES,
     )
+    _check_count(path, len(table.records))
     keys = _keys(table.titles)
     if not table.records or any(keys.count(key) > 1 for key in _LAB):
         raise InputError(f"{table.sheet.name} should have L, a and b once each, and a row for each sample.")

@@ -5,7 +5,7 @@ import locale
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -16,6 +16,11 @@ from ..files import read_bytes
 from . import workbooks
 
 LIMIT_MB = 200
+MOST_LINES = 3_000_000
+"""Empty ones too, of which Excel may save a million."""
+LONGEST_LINE = 5_000_000  # characters
+_OTHER_ROWS = 1000
+"""Room for titles and remarks, in a count of rows that is made before they are told apart."""
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 """In the order in which they are tried: the last two also occur within cells."""
 _ENCODINGS = ["utf-8", "gb2312", locale.getencoding(), "windows-1252", "gb18030"]
@@ -27,6 +32,10 @@ _QUOTED_BREAK = re.compile(r'(?:^|[\t;|,]) *"[^"]*(?:""[^"]*)*$')
 
 Record = tuple[int, str]
 """A line's number, and its cells, unquoted and between tabs."""
+
+
+class OpenQuoteError(InputError):
+    """A quote is not closed, or only seems so under the wrong separator."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,8 @@ class Sheet:
     text: str
     dialect: Dialect = ANY_DIALECT
     """Its `sheet` is None for a text file."""
+    most_rows: int = MOST_LINES
+    """Of the kind of table that is wanted."""
 
     @property
     def name(self) -> str:
@@ -64,10 +75,21 @@ class Sheet:
         given = self.dialect.separator
         return [given] if given else [each for each in SEPARATORS if self.text.find(each, 0, _SAMPLE) >= 0]
 
+    def check_rows(self, separator: str) -> None:
+        """Refuse a table that is far too long, before its rows take any memory. Its reader makes the exact count."""
+        most = self.most_rows + _OTHER_ROWS
+        if self.text.count("\n") >= most and any(islice(self.records(separator), most, None)):
+            raise InputError(f"{self.name} is over the limit of {self.most_rows:,} rows for such a table. Split it.")
+
     def records(self, separator: str) -> Iterator[Record]:
         """Without the empty ones."""
         lines = enumerate(_lines(self.text), 1)
         for number, line in filter(itemgetter(1), lines):
+            if len(line) > LONGEST_LINE:
+                raise InputError(
+                    f"{self.name}, line {number} is over the limit of {LONGEST_LINE:,} characters. "
+                    "Check that it is the right file."
+                )
             if separator != "\t" and "\t" in line:
                 line = line.replace("\t", " ")
             if separator == " ":
@@ -76,7 +98,7 @@ class Sheet:
                 try:
                     record = _unquoted(line, (rest for _, rest in lines), separator)
                 except csv.Error:
-                    raise InputError(
+                    raise OpenQuoteError(
                         f"{self.name}, line {number} opens a quote that is not closed. Close it."
                     ) from None
             else:
@@ -113,15 +135,19 @@ def decoded(content: bytes) -> str:
     return UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
 
 
-def read_sheets(path: Path, dialect: Dialect = ANY_DIALECT, limit_mb: int = LIMIT_MB) -> list[Sheet]:
+def read_sheets(
+    path: Path, dialect: Dialect = ANY_DIALECT, limit_mb: int = LIMIT_MB, most_rows: int = MOST_LINES
+) -> list[Sheet]:
     """The content says whether it is a workbook, since meters give text files a workbook's extension."""
     content = read_bytes(path, limit_mb)
     if content.startswith(workbooks.SIGNATURES):
         texts = workbooks.read(path, content, dialect.sheet, limit_mb)
-        return [Sheet(path, text, Dialect("\t", dialect.decimal_mark, name)) for name, text in texts.items()]
+        return [Sheet(path, text, Dialect("\t", dialect.decimal_mark, name), most_rows) for name, text in texts.items()]
     text = decoded(content)
     if "\n" not in text[:_SAMPLE]:  # as Excel on a Mac saves it
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MOST_LINES:
+        raise InputError(f"{path.name} is over the limit of {MOST_LINES:,} lines. Split it, or remove its empty lines.")
     stated = {key.lower(): value for key, value in _DIRECTIVE.findall(text[:_DIRECTIVES_WITHIN])}
     separator, mark = dialect.separator or stated.get("sep"), dialect.decimal_mark or stated.get("decimal")
-    return [Sheet(path, text, Dialect(separator, mark))]
+    return [Sheet(path, text, Dialect(separator, mark), most_rows)]

@@ -32,6 +32,7 @@ def find_rows(sheet: Sheet, separator: str, head: list[Record], within: int) -> 
     for index, (_, record) in enumerate(head[:within]):
         titles = cells_of(record)
         if len(titles) >= FEWEST_WAVELENGTHS and is_grid([*(at_nm := _wavelengths(titles)).values()]):
+            sheet.check_rows(separator)
             regular = read_regular(sheet, separator, head, index, [*at_nm])
             return spectra_in_rows(*regular) if regular else spectra_in_rows(table_under(sheet, separator, index))
     return None

@@ -20,7 +20,19 @@ from ..files import read_bytes, replacing
 from ..spectrum import LARGEST_NUMBER, Floats, are_readings
 from . import workbooks
 from .headings import heading
-from .sheets import ANY_DIALECT, LIMIT_MB, SEPARATORS, Dialect, Record, Sheet, cells_of, decoded, read_sheets
+from .sheets import (
+    ANY_DIALECT,
+    LIMIT_MB,
+    MOST_LINES,
+    SEPARATORS,
+    Dialect,
+    OpenQuoteError,
+    Record,
+    Sheet,
+    cells_of,
+    decoded,
+    read_sheets,
+)
 
 __all__ = ["NUMBER", "NoTableError", "Table", "heading", "log", "naming", "read_table", "read_text", "write_table"]
 
@@ -174,9 +186,10 @@ def read_table(
     limit_mb: int = LIMIT_MB,
     *,
     either_way: bool = True,
+    most_rows: int = MOST_LINES,
 ) -> Table:
     """The file's one table with such a header, along a row or down the first column."""
-    sheets = read_sheets(path, dialect, limit_mb)
+    sheets = read_sheets(path, dialect, limit_mb, most_rows)
     tables = [
         table for sheet in sheets if (table := _across(sheet, is_header) or (either_way and _down(sheet, is_header)))
     ]
@@ -194,7 +207,7 @@ def read_table(
 def head_of(sheet: Sheet, separator: str) -> list[Record]:
     """The first records. Under a wrong separator a quote may seem open, and under the right one it is named later."""
     head = []
-    with suppress(InputError):
+    with suppress(OpenQuoteError):
         for record in islice(sheet.records(separator), HEADER_WITHIN_LINES):
             head.append(record)
     return head
@@ -209,6 +222,7 @@ def _across(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> Table | Non
 
 
 def table_under(sheet: Sheet, separator: str, header_index: int) -> Table:
+    sheet.check_rows(separator)
     records = [*sheet.records(separator)]
     line, header = records[header_index]
     table = table_of(sheet, separator, cells_of(header), records[header_index + 1 :], records[:header_index])

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..formats.exhibit_table import MOST_SAMPLES, WHITE_TILE
+from ..formats.exhibit_table import WHITE_TILE
 from ..formats.samples_table import read_samples
 from ..formats.sheets import Dialect
 from ..formats.spectra import Spectra
@@ -39,8 +39,6 @@ def samples_in(
         log.info("%s: read as %s.", path.name, found.read_as)
     stamp, readings, left_out = Stamp(rig_id="", simulated=found.simulated), defaultdict(list), []
     with naming(path):
-        if len(found.names) > MOST_SAMPLES:
-            raise InputError(f"it has {len(found.names):,} samples, over the limit of {MOST_SAMPLES:,}. Split it.")
         for row, (name, stated) in enumerate(zip(found.names, found.conditions, strict=True)):
             curve, own = found.reflectances[row] if found.reflectances else _NO_CURVE, conditions_of(stated)
             _check(name := tidied(name), curve, stated.get("viewing", ""))

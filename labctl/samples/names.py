@@ -64,7 +64,9 @@ def _names_in(path: Path) -> list[str]:
     keys = [
         key for key in (*NAME_KEYS, "names", "samples", "glaze", "glazes") if key not in ("condition", "lamp", "light")
     ]
-    sheets = read_sheets(path, limit_mb=10)
+    sheets = read_sheets(path, limit_mb=10, most_rows=MOST_NAMES)
+    for sheet in sheets:
+        sheet.check_rows("\t")
     rows = [cells_of(record) for sheet in sheets for _, record in sheet.records("\t")]
     lone = [line for line, cells in enumerate(rows[:HEADER_WITHIN_LINES]) if heading(" ".join(cells)) in keys]
     if not lone:

@@ -113,6 +113,7 @@ def _listed(file: Path, settings: SweepSettings, lamp: LightSourceSettings) -> P
         file,
         lambda cells: "drive_1" in map(heading, cells) or is_targets_header(cells),
         "drive_1, drive_2 and so on, or the columns of targets",
+        most_rows=MOST_READINGS,
     )
     if "drive_1" in table.header:
         return _listed_drives(table, lamp)
