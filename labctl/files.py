@@ -6,21 +6,34 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from .errors import InputError, LabError
 
 _HELD_FOR_S = (0.02, 0.1, 0.3, 0.6)
 
 
-def read_bytes(path: Path, limit_mb: int) -> bytes:
+@contextmanager
+def reading(path: Path, limit_mb: int) -> Iterator[BinaryIO]:
+    """Open a user's file, and refuse one that is too large before any of it is read."""
     try:
         with path.open("rb") as file:
-            content = file.read(limit_mb * 1_000_000 + 1)
+            _check_size(path, os.fstat(file.fileno()).st_size, limit_mb)
+            yield file
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
-    if len(content) > limit_mb * 1_000_000:
-        raise InputError(f"{path} is over the limit of {limit_mb} MB. Check that it is the right file.")
+
+
+def read_bytes(path: Path, limit_mb: int) -> bytes:
+    with reading(path, limit_mb) as file:
+        content = file.read(limit_mb * 1_000_000 + 1)
+    _check_size(path, len(content), limit_mb)  # a pipe tells no size beforehand
     return content
+
+
+def _check_size(path: Path, size_bytes: int, limit_mb: int) -> None:
+    if size_bytes > limit_mb * 1_000_000:
+        raise InputError(f"{path} is over the limit of {limit_mb} MB. Check that it is the right file.")
 
 
 def check_new(path: Path) -> None:

@@ -2,34 +2,36 @@
 
 import asyncio
 import json
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from . import plugins
 from .errors import InputError, InstrumentError, LabError
-from .files import read_bytes
+from .files import reading
 from .instruments import Direction, Site
 from .settings import validated
 from .study.rig import driver_group, title_of
 from .transcript import FORMAT, plain
 
 LIMIT_MB = 500
+_LONGEST_LINE_BYTES = 10_000_000
+_WAYS: tuple[Direction, ...] = ("sent", "received")
 _CALLS = ("connect", "apply", "measure", "calibration", "calibrate")
 
 
 def replay(path: Path) -> int:
     """Run a transcript's calls on today's driver, and return how many. Raises LabError at the first that differs."""
     try:
-        header, *entries = map(json.loads, read_bytes(path, LIMIT_MB).splitlines())
-        if header["format"] != FORMAT["format"] or header["format_version"] != FORMAT["format_version"]:
-            raise InputError(f"{path} is of another format or version than labctl reads. Upgrade labctl.")
-        plugin = plugins.find(driver_group(header["instrument"]), header["settings"]["driver"])
-        settings = validated(plugin.settings, header["settings"], path.name)
-        ways: tuple[Direction, ...] = ("sent", "received")
-        traffic = [(way, bytes.fromhex(entry[way])) for entry in entries for way in ways if way in entry]
-        calls = [entry for entry in entries if entry.get("call") in _CALLS]
-        if not all(_can_be_made(call, plugin.load(), settings) for call in calls):
-            raise ValueError
+        with reading(path, LIMIT_MB) as file:
+            lines = iter(partial(file.readline, _LONGEST_LINE_BYTES), b"")
+            header = json.loads(next(lines, b""))
+            if header["format"] != FORMAT["format"] or header["format_version"] != FORMAT["format_version"]:
+                raise InputError(f"{path} is of another format or version than labctl reads. Upgrade labctl.")
+            plugin = plugins.find(driver_group(header["instrument"]), header["settings"]["driver"])
+            settings = validated(plugin.settings, header["settings"], path.name)
+            traffic, calls = _traffic_and_calls(lines, plugin.load(), settings)
         site = Site(quantity=header["quantity"], playback=traffic)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{path} is not a whole transcript. Give one that labctl recorded.") from None
@@ -38,6 +40,22 @@ def replay(path: Path) -> int:
     if not settings.plays_back:
         raise InputError(f"The {settings.driver} driver has no replies to play back, so {path} is only for reading.")
     return asyncio.run(_replay(path, plugin.load()(title_of(header["instrument"]), settings, site), calls))
+
+
+def _traffic_and_calls(
+    lines: Iterable[bytes], driver: Any, settings: Any
+) -> tuple[list[tuple[Direction, bytes]], list[bytes]]:
+    """Check each line as it is read. Calls are kept as text, which takes a fraction of the memory."""
+    traffic: list[tuple[Direction, bytes]] = []
+    calls = []
+    for line in lines:
+        entry = json.loads(line)
+        traffic += [(way, bytes.fromhex(entry[way])) for way in _WAYS if way in entry]
+        if entry.get("call") in _CALLS:
+            if not _can_be_made(entry, driver, settings):
+                raise ValueError
+            calls.append(line)
+    return traffic, calls
 
 
 def _can_be_made(call: dict[str, Any], driver: Any, settings: Any) -> bool:
@@ -50,9 +68,9 @@ def _can_be_made(call: dict[str, Any], driver: Any, settings: Any) -> bool:
     return False
 
 
-async def _replay(path: Path, driver: Any, calls: list[dict[str, Any]]) -> int:
+async def _replay(path: Path, driver: Any, calls: list[bytes]) -> int:
     try:
-        for done, call in enumerate(calls):
+        for done, call in enumerate(map(json.loads, calls)):
             if call.get("error") == "CancelledError":  # how far it had got is not on record
                 return done
             try:
