@@ -15,6 +15,9 @@ from .errors import InputError
 from .files import read_bytes
 
 LIMIT_MB = 1
+MOST_VALUES = 100_000
+"""In one file. Each wrong one costs a kilobyte or two, before the first is reported."""
+_MOST_UNKNOWN_NAMED = 5
 _CREDENTIAL = re.compile(  # such a key, wherever it stands, with a TOML string of any kind or else the line's rest
     r"""((?:user_?name|password)["']?[ \t]*[=:][ \t]*)"""
     r"""("{3}(?s:\\.|[^\\])*?"{3,5}|'{3}(?s:.)*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|.*)""",
@@ -46,7 +49,7 @@ class Settings(BaseModel):
     def _refuse_unknown_keys(cls, table: Any) -> Any:
         known = cls.model_fields
         if isinstance(table, dict) and (unknown := [key for key in table if key not in known]):
-            raise ValueError(" ".join(name_unknown("key", key, known) for key in unknown))
+            raise ValueError(" ".join(name_unknown("key", key, known) for key in unknown[:_MOST_UNKNOWN_NAMED]))
         return table
 
 
@@ -76,7 +79,10 @@ def read_toml(path: Path, model: type[SettingsT]) -> tuple[SettingsT, str]:
         text = read_bytes(path, LIMIT_MB).decode("utf-8-sig")
         if _DEEP_KEY.search(text):
             raise RecursionError
-        return model.model_validate(tomllib.loads(text), context=path.parent), text
+        tables = tomllib.loads(text)
+        if _values_in(tables) > MOST_VALUES:
+            raise InputError(f"{path.name} is over the limit of {MOST_VALUES:,} values. Shorten its longest list.")
+        return model.model_validate(tables, context=path.parent), text
     except UnicodeDecodeError as error:
         raise InputError(f"{path.name} is not UTF-8 text, which TOML requires. Save it as UTF-8.") from error
     except RecursionError as error:
@@ -89,6 +95,15 @@ def read_toml(path: Path, model: type[SettingsT]) -> tuple[SettingsT, str]:
         if "digits" not in str(error):
             raise
         raise InputError(f"{path.name} holds a number with thousands of digits. Correct it.") from error
+
+
+def _values_in(value: Any) -> int:
+    """Count a value and all that it holds."""
+    if isinstance(value, dict):
+        return 1 + sum(map(_values_in, value.values()))
+    if isinstance(value, list):
+        return 1 + sum(map(_values_in, value))
+    return 1
 
 
 def validated(model: type[SettingsT], values: Mapping[Any, Any], place: str) -> SettingsT:
@@ -120,6 +135,8 @@ def _explain(file_name: str, error: ErrorDetails) -> str:
             problem = error["msg"].removeprefix("Value error, ")
         case "model_type":
             problem = "should be a [table] of keys."
+        case "too_long":
+            problem = f"is over the limit of {error['ctx']['max_length']:,} items. Shorten it."
         case _ if "mqtt" in error["loc"]:  # any value there may be a credential
             problem = f"{error['msg'].replace('Input should', 'should')}."
         case _:

@@ -40,7 +40,7 @@ class Axis(Settings):
 
 
 class DriveGrid(Settings):
-    axes: list[Axis] = Field([])
+    axes: list[Axis] = Field([], max_length=64)
     others: Drive = 0
 
     @model_validator(mode="after")
