@@ -16,6 +16,7 @@ from typing import Annotated, Self
 import uvicorn
 from fastapi import Depends, FastAPI, Query
 from fastapi.responses import HTMLResponse, Response
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from ..address import user_file
 from ..booth import Booth
@@ -29,6 +30,7 @@ NETWORK = "network"
 Trial = Annotated[int, Query(ge=0, le=10**9)]
 _HEARTBEAT_S = 1
 _MOST_CONNECTIONS = 32
+_FIRST_REQUEST_WITHIN_S = 5
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; connect-src 'self'; script-src 'unsafe-inline'; "
     "img-src blob:; style-src 'unsafe-inline'; frame-ancestors 'none'",
@@ -88,6 +90,18 @@ class _Server(uvicorn.Server):
         yield
 
 
+class _Connection(H11Protocol):
+    """Closes a connection that asks for nothing. uvicorn would keep it, and a few dozen would lock the pad out."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.loop.call_later(_FIRST_REQUEST_WITHIN_S, self._close_if_unused)
+
+    def _close_if_unused(self) -> None:
+        if not self.cycle:
+            self.transport.close()
+
+
 class Pad:
     def __init__(self, booth: Booth, simulated: bool, host: str, port: int = 0, token: str = "") -> None:
         try:
@@ -101,6 +115,7 @@ class Pad:
         self._server = _Server(
             uvicorn.Config(
                 api,
+                http=_Connection,
                 log_config=None,
                 lifespan="off",
                 limit_concurrency=_MOST_CONNECTIONS,
