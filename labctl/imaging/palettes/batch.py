@@ -93,7 +93,8 @@ def analyse_all(
         return
     import joblib
 
-    workers = joblib.Parallel(min(jobs or joblib.cpu_count(), len(sources)), return_as="generator")
+    cores = joblib.cpu_count()  # more workers would be no quicker, and each takes its own memory
+    workers = joblib.Parallel(min(jobs or cores, cores, len(sources)), return_as="generator")
     yield from workers(joblib.delayed(_attempt)(source, settings, preview_side) for source in sources)
 
 
