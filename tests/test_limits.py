@@ -1,10 +1,13 @@
 """Input just past a stated limit, and small files that would unpack to huge ones."""
 
+import asyncio
 import io
 import struct
 import tracemalloc
 import zlib
+from unittest.mock import Mock
 
+import joblib
 import pytest
 import xlsxwriter
 from helpers import set_keys
@@ -12,6 +15,7 @@ from sample_files import AT_NM
 
 import labctl
 from labctl.analysis.model import Model
+from labctl.daemon import pad
 from labctl.errors import InputError
 from labctl.formats.captures_table import read_captures
 from labctl.formats.images import read_image
@@ -19,7 +23,9 @@ from labctl.formats.lamp_table import read_lamp_table
 from labctl.formats.panel_table import read_panel
 from labctl.formats.sheets import read_sheets
 from labctl.formats.spectra_layout import find_spectra
-from labctl.samples.names import series
+from labctl.imaging.palettes.batch import analyse_all
+from labctl.replay import replay
+from labctl.samples.names import read_names, series
 from labctl.study.folder import create, read_rig, read_setup
 from labctl.target_lists import read_targets
 
@@ -51,8 +57,12 @@ PAST = {
     "TOML's size": (rig, lambda: "#" * 1_000_001, "limit of 1 MB"),
     "TOML's brackets": (rig, lambda: "a = " + "[" * 100_000, "too deeply"),
     "TOML's dotted keys": (rig, lambda: "a." * 100_000 + "a = 1", "too deeply"),
+    "TOML's values": (rig, lambda: "a = [" + "{}," * 100_000 + "]", "limit of 100,000 values"),
     "a model's brackets": (Model.read, lambda: "[" * 100_000, "not a whole labctl model"),
     "lines before a header": (labctl.read_spectra, lambda: "x\n" * 401 + SPECTRUM, "has no header"),
+    "lines": (labctl.read_spectra, lambda: SPECTRUM + "\n" * 3_000_000, "limit of 3,000,000 lines"),
+    "a line's length": (labctl.read_spectra, lambda: "a," * 2_500_001, "line 1 is over the limit of 5,000,000"),
+    "XML's tags": (labctl.read_spectra, lambda: "<CxF>" + "<a/>" * 3_000_000, "limit of 3,000,000 tags"),
     "XML's size": (labctl.read_spectra, lambda: "<CxF>" + " " * 50_000_000, "limit of 50 MB"),
     "cells over all sheets": (
         labctl.read_spectra,
@@ -72,6 +82,12 @@ PAST = {
     "megapixels": (read_image, lambda: png_head(17_500, 10_001), "limit of 175 megapixels"),
     "an image's side": (read_image, lambda: png_head(1, 1_000_001), "side of over 1,000,000 pixels"),
     "targets": (read_targets, lambda: "cct_k,lux\n" + "3000,50\n" * 20_001, "from 1 to 20000"),
+    "far more targets": (read_targets, lambda: "cct_k,lux\n" + "3000,50\n" * 30_000, "limit of 20,000 rows"),
+    "samples": (labctl.read_samples, lambda: "L,a,b\n" + "50,0,0\n" * 100_001, "100,001 samples, over the limit"),
+    "far more samples": (labctl.read_samples, lambda: "L,a,b\n" + "50,0,0\n" * 110_000, "limit of 100,000 rows"),
+    "far more reflectances": (labctl.read_samples, lambda: SPECTRUM + "a,1\n" * 110_000, "limit of 100,000 rows"),
+    "far more names": (read_names, lambda: "a\n" * 20_000, "limit of 10,000 rows"),
+    "far more levels": (read_lamp_table, lambda: LAMP + "1,1\n" * 70_000, "limit of 65,536 rows"),
     "a panel's size": (read_panel, lambda: " " * 5_000_001, "limit of 5 MB"),
     "captures": (read_captures, lambda: "levels,frame\n" + "1 2,AA\n" * 201, "Give 1 to 200"),
     "a capture's channels": (read_captures, lambda: f"levels,frame\n{'1 ' * 100},AA", "up to 99"),
@@ -110,6 +126,63 @@ def test_a_setting_past_its_limit_is_refused(tmp_path, template, name, key, valu
     set_keys(tmp_path / name, **{key: value})
     with pytest.raises(InputError, match=rf"{key}: .* {most}\b"):
         read_setup(tmp_path)
+
+
+def test_the_empty_rows_that_excel_saves_count_for_no_targets(tmp_path):
+    (tmp_path / "a.csv").write_text("cct_k,lux\n3000,50\n" + ",\n" * 30_000)
+    assert len(read_targets(tmp_path / "a.csv")) == 1
+
+
+def test_a_sweep_has_no_more_axes_than_a_lamp_can_have_channels(tmp_path):
+    create(tmp_path, "sweep")
+    study = tmp_path / "study.toml"
+    axes = "".join(f"{{channel = {channel}, drives = [1, 2]}}," for channel in range(4, 67))
+    study.write_text(study.read_text("utf-8").replace("axes = [", f"axes = [{axes}"), "utf-8")
+    with pytest.raises(InputError, match="axes: is over the limit of 64 items"):
+        read_setup(tmp_path)
+
+
+def test_only_the_first_unknown_keys_are_named(tmp_path):
+    (tmp_path / "rig.toml").write_text("".join(f"key{number} = 1\n" for number in range(1000)))
+    with pytest.raises(InputError) as refusal:
+        read_rig(tmp_path)
+    assert str(refusal.value).count("unknown key") == 5
+
+
+@pytest.mark.parametrize(("size_mb", "message"), [(501, "limit of 500 MB"), (100, "not a whole transcript")])
+def test_a_large_file_that_is_no_transcript_is_refused_unread(tmp_path, size_mb, message):
+    with (tmp_path / "a.jsonl").open("wb") as file:
+        file.truncate(size_mb * 1_000_000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=message):
+            replay(tmp_path / "a.jsonl")
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_pad_closes_a_connection_that_asks_for_nothing(monkeypatch):
+    monkeypatch.setattr(pad, "_FIRST_REQUEST_WITHIN_S", 0.01)
+
+    async def heard():
+        served = pad.Pad(None, True, pad.LOOPBACK)
+        reader, writer = await asyncio.open_connection(pad.LOOPBACK, served.pairing.port)
+        try:
+            return await asyncio.wait_for(reader.read(), 30)
+        finally:
+            writer.close()
+            await served.close()
+
+    assert asyncio.run(heard()) == b""
+
+
+def test_palettes_start_no_more_workers_than_there_are_cores(monkeypatch):
+    parallel = Mock(return_value=lambda work: [])
+    monkeypatch.setattr(joblib, "Parallel", parallel)
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    list(analyse_all([Mock()] * 100, Mock(), None, jobs=1000))
+    assert parallel.call_args.args == (2,)
 
 
 def test_memory_does_not_grow_as_the_remarks_times_the_spectra(tmp_path):
