@@ -13,7 +13,6 @@ import re
 import shutil
 import sys
 import tempfile
-import time
 import traceback
 import warnings
 import zipfile
@@ -93,9 +92,15 @@ def is_finite(value):
     return not isinstance(value, float | np.ndarray) or np.isfinite(value).all()
 
 
+def cpu_s():
+    """Return the CPU time so far, with that of the processes that read workbooks."""
+    times = os.times()
+    return times.user + times.system + times.children_user + times.children_system
+
+
 def outcome_of(parse, file):
     """ "parsed", "refused", or the fault and its place."""
-    began_s = time.process_time()
+    began_s = cpu_s()
     try:
         outcome = "parsed" if is_finite(parse(file)) else "NaN or infinity in the result"
     except LabError:
@@ -106,7 +111,7 @@ def outcome_of(parse, file):
         frames = traceback.extract_tb(error.__traceback__)
         place = [each for each in frames if not each.filename.startswith((sys.prefix, sys.base_prefix))][-1]
         outcome = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
-    return outcome if time.process_time() - began_s < SLOW_S else f"over {SLOW_S} s"
+    return outcome if cpu_s() - began_s < SLOW_S else f"over {SLOW_S} s"
 
 
 def fuzz(group, folder, seconds):
@@ -118,8 +123,8 @@ def fuzz(group, folder, seconds):
     for parse, data in seeds:
         file.write_bytes(data)
         parse(file)
-    tried, parsed, faults, until_s = 0, 0, {}, time.process_time() + seconds
-    while time.process_time() < until_s:
+    tried, parsed, faults, until_s = 0, 0, {}, cpu_s() + seconds
+    while cpu_s() < until_s:
         (parse, data), (_, other) = rng.choices(seeds, k=2)
         file.write_bytes(data := mutated(data, other, rng))
         faulthandler.dump_traceback_later(HUNG_S, exit=True)
