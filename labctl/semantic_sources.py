@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .analysis.ratings import Ratings, places_of
-from .analysis.semantic.scales import Scale, find_scale
+from .analysis.semantic.scales import MOST_SCALES, Scale, find_scale
 from .analysis.semantic.stimuli import Library
 from .errors import InputError
 from .formats.ratings_table import RatingTable
@@ -59,6 +59,8 @@ def material_of(
     library = None if is_one and table.colours else _samples(ratings if is_one else samples, unit, is_one)
     names, lab, rated = _joined(table, library)
     rated = _with_scales_apart(rated, Library(names))
+    if not wanted and (count := len(set(rated.scale))) > MOST_SCALES:
+        raise InputError(f"There are {count:,} scales, over the limit of {MOST_SCALES}. Check that column.")
     by_label = dict(by_scale(rated, exclude))
     scales = _scales(by_label, ends := ends or table.ends)
     labels = np.array(rated.scale)

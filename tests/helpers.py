@@ -82,7 +82,7 @@ def play(folder, on_event, speed=100, **options):
     return asyncio.run(main())
 
 
-async def amend(lab, trial, reason, session="", **options):
+async def amend_in(lab, trial, reason, session="", **options):
     await lab.amend(partial(amendments.amend, trial=trial, reason=reason, **options), session)
 
 

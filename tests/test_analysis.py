@@ -133,7 +133,7 @@ def test_a_small_panel_blames_only_its_reversed_rater_and_separate_groups_are_na
     table = np.arange(10.0)[:, None] * [1, 1, -1] + np.random.default_rng(0).normal(0, 1, (10, 3))
     assert [each.flag for each in labctl.reliability(columns_of(table)).by_observer] == ["", "", "reversed"]
     table = np.arange(8.0)[:, None] + np.where(np.add.outer(range(8), range(6)) % 2, np.nan, 0)
-    assert "2 groups that share no condition" in labctl.reliability(columns_of(table)).notes[0]
+    assert "2 groups that share no condition" in labctl.reliability(columns_of(table)).notes[-1]
 
 
 @given(st.integers(0, 9999))

@@ -140,7 +140,7 @@ def test_a_lamp_lost_during_a_trial_voids_its_rating_and_shows_no_trial_until_it
             story.append(event.get("text", "voided")[:30])
 
     play(tuned, on_event)
-    assert story == [1, 2, 3, "voided", "PAUSED. A lamp was lost, and i", 33, 4]
+    assert story == [1, 2, 3, "voided", "PAUSED. A lamp was lost, and i", "1 rating is IN DOUBT, since a ", 33, 4]
     phases = labctl.load(tuned)[-1].tables["phases"]
     assert phases["phase"][phases["trial"] == 4].tolist() == ["rest", "rest", "view", "rate"]
 

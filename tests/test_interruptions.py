@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 import pytest
 from helpers import (
-    amend,
+    amend_in,
     attend,
     do_jobs,
     is_dark,
@@ -79,15 +79,15 @@ def test_the_operator_repeats_voids_and_notes_and_the_originals_stay(brief):
     async def on_event(lab, event):
         if event.get("phase") == "rate":
             if event["trial"] == 4:
-                await amend(lab, 2, "sneezed", repeat=True)
-                await amend(lab, 3, "=wrong key", repeat=False)
+                await amend_in(lab, 2, "sneezed", repeat=True)
+                await amend_in(lab, 3, "=wrong key", repeat=False)
                 await lab.desk.note("门开了")
                 for trial, repeat, cause in [(2, True, "already"), (3, False, "no answer"), (20, False, "not over")]:
                     with pytest.raises(InputError, match=cause):
-                        await amend(lab, trial, "", repeat=repeat)
+                        await amend_in(lab, trial, "", repeat=repeat)
             if event["trial"] == 10:
                 with pytest.raises(InputError, match="no longer in the cabinets"):
-                    await amend(lab, 5, "", repeat=True)
+                    await amend_in(lab, 5, "", repeat=True)
             await lab.answer(event["trial"], event["trial"] / 4)
 
     assert play(brief, on_event)["result"].items() >= {"trials": 27, "missed": 1}.items()
@@ -176,7 +176,7 @@ def test_a_repeat_asked_for_in_a_pause_comes_next_even_across_a_stop(brief):
             elif event["trial"] == 9:
                 await lab.stop()
         elif "PAUSED" in event.get("text", ""):
-            await amend(lab, 8, "", repeat=True)
+            await amend_in(lab, 8, "", repeat=True)
             await lab.stop()
             return True
         return False
@@ -202,11 +202,11 @@ def test_three_misses_in_a_row_pause_the_session(brief):
 def test_an_answer_can_be_voided_after_its_session(rated):
     async def main():
         async with open_lab(rated) as lab:
-            await amend(lab, 32, "talked", "a", repeat=False)
+            await amend_in(lab, 32, "talked", "a", repeat=False)
             await lab.note("tired by the end", RUN_A[5:])
             for trial, observer, cause in [(32, "A", "no answer"), (99, "A", "no trial"), (2, "Z", "no observer")]:
                 with pytest.raises(InputError, match=cause):
-                    await amend(lab, trial, "", observer, repeat=False)
+                    await amend_in(lab, trial, "", observer, repeat=False)
 
     asyncio.run(main())
     with h5py.File(rated / RUN_A / "run.h5") as file:
@@ -274,7 +274,7 @@ def test_a_days_gap_repeats_the_warm_up_and_the_adaptation(tuned, monkeypatch):
 
 
 @pytest.mark.parametrize("when", ["before", "after"])
-def test_a_channel_that_has_faded_stops_the_start_or_is_flagged(tuned, when):
+def test_a_channel_that_has_faded_stops_the_start_or_puts_the_ratings_in_doubt(tuned, when):
     async def main():
         async with open_lab(tuned) as lab:
             look, faded = lab.bench.look, np.where(np.abs(GRID_NM - 640) < 15, 0.9, 1)
@@ -294,9 +294,10 @@ def test_a_channel_that_has_faded_stops_the_start_or_is_flagged(tuned, when):
         assert not any("tolerance" in note for note in fit_study(read_setup(tuned)).notes)
         assert labctl.load(tuned / RUN_A).tables["checks"]["stopped"].tolist() == [True] * 7 + [False] * 14
     else:
-        assert ended["result"]["drift"][0].startswith("After the session")
+        assert (ended["outcome"], ended["message"][:17]) == ("failed", "After the session")
         assert tables["checks"]["miss"][tables["checks"]["when"] == "before"].max() < 1
-        assert "out of tolerance" in fit_study(read_setup(tuned)).notes[0]
+        with pytest.raises(InputError, match="in doubt, since a measured check found the light wrong: 28"):
+            fit_study(read_setup(tuned))
 
 
 def break_off(folder, is_last, observer="A", **options):

@@ -133,7 +133,7 @@ def test_a_saved_model_scores_new_lamps_within_its_intervals_and_knows_its_limit
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda model: model | {"format_version": 2}, "later labctl"),
+        (lambda model: model | {"format_version": 3}, "later labctl"),
         (lambda model: model | {"feature_sds": [1.0]}, "not a whole labctl model"),
         (lambda model: model | {"ranges": {}}, "not a whole labctl model"),
         (lambda model: [model], "not a whole labctl model"),
@@ -150,7 +150,8 @@ def test_tables_that_cannot_be_fitted_say_why(fitted, lights):
     ratings = pd.read_csv(fitted[0] / "r.csv", sep=";", decimal=",")
     for given_spectra, options, message in [
         (dict([*spectra.items()][1:]), {}, "1 of the 60 rated conditions have no spectrum, such as 'LAMP 0'"),
-        (spectra | {"lamp 0": 2 * spectra["lamp 1"]}, {}, "have one spectrum"),
+        (spectra | {"lamp 0": spectra["lamp 1"]}, {}, "have one spectrum"),
+        (spectra | {"lamp 0": 2 * spectra["lamp 1"]}, {}, "differ only in level. Give their unit"),
         (spectra | {"lamp 0": 1.0 * (GRID_NM < 480)}, {}, "'LAMP 0' has no TM-30 values"),
         (spectra, {"ends": (1, 5)}, "beyond the scale's ends"),
         (spectra, {"level_edges": (7, 3)}, "edges should rise"),
@@ -163,11 +164,14 @@ def test_tables_that_cannot_be_fitted_say_why(fitted, lights):
         json_of("fit", *fitted[1], "--save", fitted[0] / "r.csv")
 
 
-def test_on_a_scale_of_difference_the_lowest_score_ranks_first(fitted, lights):
+@pytest.mark.parametrize(("best", "first_level"), [(None, "high"), ("low", "low")])
+def test_the_good_end_is_high_unless_the_user_says_otherwise(fitted, lights, best, first_level):
     ratings = pd.read_csv(fitted[0] / "r.csv", sep=";", decimal=",").eval("rating = 7 - 0.6 * rating")[:240]
-    fit = labctl.fit(spectra=fitted[0] / "s.csv", ratings=ratings)
-    first = next(row for row in labctl.predict(fit.model, fitted[0] / "s.csv") if row["rank"] == 1)
-    assert (fit.model.best, first["level"]) == ("low", "low")
+    fit = labctl.fit(spectra=fitted[0] / "s.csv", ratings=ratings, best=best)
+    rows = labctl.predict(fit.model, fitted[0] / "s.csv")
+    group = [row for row in rows if row["group_k"] == rows[0]["group_k"]]
+    scores = [row["score"] for row in sorted(group, key=lambda row: row["rank"])]
+    assert (fit.model.best, scores) == (first_level, sorted(scores, reverse=first_level == "high"))
 
 
 @pytest.mark.parametrize(

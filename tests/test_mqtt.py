@@ -68,12 +68,14 @@ def test_a_dashboard_gets_status_events_and_readings_across_an_outage_and_then_t
         with broker:
             dashboard = broker.dashboard(dashboard.prefix)
             daemon.resume()
-            wait_for(lambda: [each for each in dashboard.under("events/run_ended") if each["run"] == run])
-            told = [each for each in dashboard.under("events", "readings") if each["run"] == run]
+            published = run.removesuffix("-A")
+            wait_for(lambda: [each for each in dashboard.under("events/run_ended") if each["run"] == published])
+            told = [each for each in dashboard.under("events", "readings") if each["run"] == published]
             assert [(each["number"], each["type"]) for each in told] == [
                 (e["number"], e["type"]) for e in lab.events(run)
             ]
-            assert "forty-one" not in json.dumps(told)
+            everything = json.dumps([*told, dashboard.status(run=published)])
+            assert not [word for word in ("forty-one", "session-A", '"observer":', '"rating":') if word in everything]
             daemon.kill()
             assert dashboard.status(online=False)["state"] == "lost"
             assert broker.dashboard(dashboard.prefix).status(online=False)["simulated"]

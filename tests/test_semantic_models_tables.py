@@ -109,7 +109,7 @@ def test_one_table_may_hold_reflectances_and_means():
 
 def test_the_papers_second_pair_is_refused_and_its_glazes_are_17(tmp_path):
     (path := tmp_path / "paper.csv").write_text(PAPER)
-    with pytest.raises(InputError, match=r"0\.66 on light, which runs from 1 to 5"):
+    with pytest.raises(InputError, match=r"line 3, column 'light': 0\.66 is beyond the scale's ends, 1 and 5"):
         labctl.fit_semantic(path, path)
     fit = labctl.fit_semantic(ratings=path, ends=(0, 5))
     assert (fit.samples, fit.stimuli, [*fit.scales]) == (17, 9, ["warm", "soft", "light", "natural", "lively"])
@@ -144,7 +144,7 @@ def test_any_names_joined_by_a_plus_are_found(names):
     ("ratings", "options", "message"),
     [
         (LONG.replace({"condition": {LONG.condition[0]: "cyan-01 + mauve"}}), {}, "such as 'cyan-01 \\+ mauve'"),
-        (LONG, {"ends": (2, 4)}, "runs from 2 to 4"),
+        (LONG, {"ends": (2, 4)}, "ends, 2 and 4"),
         (LONG, {"ends": (5, 1)}, "low one first"),
         (LONG, {"scales": ["wram"]}, "Did you mean 'warm'"),
         (LONG, {"exclude": ["P9"]}, "unknown observer"),

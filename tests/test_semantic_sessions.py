@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from commands import json_of
-from helpers import assert_meets, do_jobs, edit, ledger_of, play, set_keys
+from helpers import amend_in, assert_meets, do_jobs, edit, ledger_of, play, set_keys
 from hypothesis import given
 from hypothesis import strategies as st
 from semantic_studies import LAB, add_samples, own_booth, semantic_study, set_in
@@ -167,7 +167,7 @@ def test_a_missed_scale_and_a_whole_showing_that_is_repeated_come_again(folder):
                 await lab.answer(trial, 2 if trial <= 5 else 4)
             if trial == 7:
                 with pytest.raises(InputError, match="still in view"):
-                    await lab.amend(6, "", "", repeat=True, whole=True)
+                    await amend_in(lab, 6, "", repeat=True, whole=True)
                 await lab.amend(2, "the wrong tile", "", repeat=True, whole=True)
 
     assert play(folder, attend)["result"]["missed"] == 0

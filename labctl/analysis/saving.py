@@ -11,6 +11,10 @@ from ..errors import InputError
 from ..files import read_bytes, replacing
 from ..records.events import Stored
 
+_MOST_MARKS = 1_200_000
+"""Brackets and quotes. Each costs a hundred bytes or so, before the file can be judged."""
+_MOST_VALUES = 6_000_000
+
 
 class Saved(Stored):
     grounds: str = ""
@@ -22,7 +26,10 @@ class Saved(Stored):
 
     @classmethod
     def _parsed(cls, path: Path, limit_mb: int) -> Self:
-        stored = from_json(read_bytes(path, limit_mb))
+        content = read_bytes(path, limit_mb)
+        if sum(map(content.count, (b"[", b"{", b'"'))) > _MOST_MARKS or content.count(b",") > _MOST_VALUES:
+            raise InputError(f"{path.name} holds more than any labctl model. Check that it is the right file.")
+        stored = from_json(content)
         if isinstance(stored, Mapping) and stored.get("format_version", 1) > cls.model_fields["format_version"].default:
             raise InputError(f"{path.name} has format {stored['format_version']}, from a later labctl. Upgrade.")
         return cls.model_validate(stored)

@@ -97,7 +97,7 @@ Port = Annotated[int, Field(ge=0, le=65535), BeforeValidator(_no_switch)]
 Session = Annotated[Word, Field(description="A finished one's run or observer. Empty for the one that is running.")]
 Drives = Annotated[
     tuple[Annotated[int, BeforeValidator(_a_number)], ...],
-    Field(max_length=512, description="Whole counts, one for each channel"),
+    Field(max_length=512, fail_fast=True, description="Whole counts, one for each channel"),
 ]
 Aimed = SkipValidation[Target]  # the worker checks it, since that can import colour-science and so stall a trial
 Under = Annotated[

@@ -77,7 +77,7 @@ def session_row(run: Run) -> dict[str, Any]:
     trials, phases, plan = run.tables["trials"], run.tables["phases"], run.tables["schedule"]
     # A showing that the operator skipped has no row among the trials.
     due = np.isin(plan["kind"], SCORED) & (plan["again_of"] == 0)
-    due &= np.isin(plan["trial"], trials["trial"]) | (run.attrs["outcome"] == "done")
+    due &= np.isin(plan["trial"], [trials["trial"], trials["again_of"]]) | (run.attrs["outcome"] == "done")
     return {
         key: run.attrs[key] for key in ("run", "observer", "started_utc", "simulated_observer", "clock", "outcome")
     } | {

@@ -64,6 +64,8 @@ class StepPlayer:
                 await self.switch()
         except PausedError:  # the step is played again
             self.timeline.restart()
+            if step.trial and self._stall_cause:
+                await self._replace(step)
         except SkippedError:
             await self._skip_showing()
 
@@ -164,6 +166,12 @@ class StepPlayer:
         await self.switch(index)
         if self._presenter:
             self.timeline.allow_for_operator()
+
+    async def _replace(self, step: Step) -> None:
+        """Close a trial that a stall has spoiled, and queue it next. A new number keeps their timings apart."""
+        again = self._playlist.repeat([step])
+        self._playlist.position += 1
+        await self._job.emit(Missed(trial=step.trial), *again)
 
     async def _miss(self, step: Step) -> None:
         self._misses += 1

@@ -20,12 +20,12 @@ from . import comparison
 from .comparison import FEWEST_STIMULI, Comparison, compare
 from .features import Features, pair_features, with_chroma
 from .model import ScaleModel, SemanticModel
-from .scales import Scale
+from .scales import MOST_SCALES, Scale
 from .search import Progress, candidates_in
 from .stimuli import PLUS, Library
 from .validation import held_out
 
-MOST_STIMULI, MOST_SAMPLES, MOST_SCALES = 5000, 20_000, 200
+MOST_STIMULI, MOST_SAMPLES = 5000, 20_000
 _TRAITS = {"L": 0, "a": 1, "b": 2, "chroma": 3, "dL": 4, "dC": 7, "dH": 9, "dE76": 8}
 _LEAST_LAB, _MOST_LAB = (0, -250, -250), (150, 250, 250)
 _LEAST_GAIN = 0.9

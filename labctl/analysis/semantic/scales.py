@@ -10,6 +10,7 @@ from ...records.events import Stored
 from ...settings import name_unknown
 
 _BETWEEN_WORDS = re.compile(r"\s+(?:to|vs\.?)\s+|\s*[-–—/_]\s*")  # noqa: RUF001
+MOST_SCALES = 200
 _PLAINLY = 0.75
 """How far towards its end a word with no score asks for: 4 on a scale of 1 to 5."""
 

@@ -31,6 +31,7 @@ _LOOK_EVERY_S = 0.25
 _LONGEST_RETRY_S = 10
 _FLUSH_S = 3
 _MOST_COMMANDS = 100
+_MOST_UNSENT_REPLIES = 1000
 _EVER_CHANGING = ("time_s", "last_event")
 _RIVAL = "Another daemon uses this prefix, so only status, pause, stop and off are obeyed. Give each rig its own."
 _OUTDATED = "rig.toml has a mistake, so only status, pause, stop and off are obeyed. `labctl check` names it."
@@ -84,6 +85,14 @@ class Link:
             await asyncio.sleep(retry_s)
 
     async def _connected(self) -> None:
+        hear = self._hear
+
+        class Unqueued(asyncio.Queue[aiomqtt.Message]):
+            """Hands each message on at once. aiomqtt fills its own queue faster than it can be emptied."""
+
+            def put_nowait(self, item: aiomqtt.Message) -> None:
+                hear(item)
+
         settings, study = self._settings, self._lab.study
         will = json.dumps(self._about | {"online": False, "state": "lost"})
         client = aiomqtt.Client(
@@ -96,6 +105,7 @@ class Link:
             will=aiomqtt.Will(f"{self._prefix}/status", will, qos=1, retain=True),
             clean_session=True,  # so that no command waits at the broker, to be run when its time is past
             keepalive=_KEEPALIVE_S,
+            queue_type=Unqueued,
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )
         async with _entered(client), asyncio.TaskGroup() as tasks:
@@ -105,8 +115,7 @@ class Link:
             self._client, self._status_due_s = client, 0
             for work in (self._keep_status(), self._feed.pass_on(self._publish), self._send_replies()):
                 tasks.create_task(work)
-            async for message in client.messages:
-                self._hear(message)
+            await anext(client.messages)  # none comes, and it raises when the link is lost
 
     async def _publish(self, messages: list[Message], *, retain: bool = False) -> None:
         assert self._client is not None
@@ -157,6 +166,9 @@ class Link:
             with suppress(InputError):
                 self._hear_status(parse(payload), message.retain)
         elif topic.startswith("commands/") and self._settings.commands and not self._is_leaving:
+            is_flooded = len(self._obeying) + len(self._replies) > _MOST_UNSENT_REPLIES
+            if is_flooded and topic[9:] not in ("pause", "stop", "off"):
+                return
             self._obeying.add(task := asyncio.create_task(self._obey(topic[9:], payload, message.retain)))
             task.add_done_callback(self._obeying.discard)
 
