@@ -19,6 +19,7 @@ from .light.reach import Solution
 from .modelling import read_model
 from .offline import CalibratedLamp, DesignedLight, Source, described, opened
 from .records.ledger import Ledger
+from .records.revisions import Dose
 from .study.folder import RIG_FILE, STUDY_FILE, read_setup
 
 MOST_STEPS = 30
@@ -99,6 +100,8 @@ def follow_up(study: Source, lights: Sequence[DesignedLight], folder: Source) ->
                 (shutil.copytree if part.is_dir() else shutil.copyfile)(part, new / part.name)
         # Under an ID that no run there can take.
         Ledger(read_setup(new)).add(calibration.model_copy(update={"id": f"{setup.folder.name}/{calibration.id}"}))
+        doses = [dose.model_copy(update={"shining": {}}) for dose in Ledger(setup).entries(Dose)]
+        Ledger(read_setup(new)).add(*doses)  # they are the same exhibits
     except BaseException:
         shutil.rmtree(new)
         raise
