@@ -32,12 +32,20 @@ _DARK_FLOOR = 1e-7  # W/(m2 nm)
 _FULL_EXPOSURE = 3e-3  # J/(m2 nm) at the spectrum's peak
 
 
+class LastJob(BaseModel):
+    name: str = ""
+    began_s: float = 0
+    """By the bench's time."""
+    lasted_s: float = 0
+
+
 class BenchState(BaseModel):
     format_version: Literal[1] = 1
     rig_id: str
     seed: int
     time_s: float = 0
     jobs: int = 0
+    last_job: LastJob = LastJob()
     meter_in: CabinetName = "test"
     meter_at: tuple[float, float] = (0, 0)
     lamps: dict[CabinetName, LampState] = {}
@@ -102,11 +110,15 @@ class SimulatedBench:
 
     def begin_job(self, job: str, clock: Clock) -> None:
         self._job, self._clock, self._is_before_meter = job, clock, False
+        last = self.state.last_job
+        if job == last.name and clock.now_s() >= last.lasted_s > 0:  # it is resumed, and its own clock counts the break
+            self.state.time_s = last.began_s
         self.state.jobs += 1
         self._noise = seeded(self._settings.seed, "meter", str(self.state.jobs))
 
     def end_job(self) -> None:
         """The lamps cool between jobs. A month follows a calibration, so that tuning has drift to correct."""
+        self.state.last_job = LastJob(name=self._job, began_s=self.state.time_s, lasted_s=self._clock.now_s())
         self.state.time_s = self.now_s() + (DRIFT_PERIOD_S if self._job == "calibrate" else _BETWEEN_JOBS_S)
         self._job, self._clock = "", JumpingClock()
         with replacing(self._file) as draft:

@@ -364,8 +364,8 @@ class Lab:
         self._refits.cancel()
         end_workers()
         await self._pads.close()
-        if self._hardware:
-            await self._hardware.close()
+        async with self._turn:
+            await self._release_unless(None)
 
     def _refuse_if_busy(self) -> None:
         if self.leaving:
@@ -375,7 +375,7 @@ class Lab:
                 f"{self._active.folder.name} is running. Follow it with `labctl watch`, or end it with `labctl stop`."
             )
 
-    async def _release_unless(self, rig: Rig) -> None:
+    async def _release_unless(self, rig: Rig | None) -> None:
         if self._hardware and self._hardware.rig != rig:
             await self._hardware.close()
             self._hardware = None

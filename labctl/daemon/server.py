@@ -48,15 +48,7 @@ def serve(study: Path, idle_limit_s: float = float("inf"), port: int = 0) -> Non
 
 def darken_alone(study: Path) -> Darkened:
     """Do `off` in the caller's own process. It needs no port, log or lock, and so works in a read-only folder."""
-
-    async def darken() -> Darkened:
-        lab = Lab(study)
-        try:
-            return await lab.off()
-        finally:
-            await lab.close()
-
-    return asyncio.run(darken())
+    return asyncio.run(Lab(study).off())
 
 
 def _owning(study: Path) -> BaseFileLock:

@@ -7,11 +7,11 @@ import numpy as np
 from ..spectrum import Floats
 
 _CODE = re.compile(r"-?(9+|9+[5-8]|77+|88+)|-1")
-_MOST_STEPS = 11
+_FEWEST_STEPS, _MOST_STEPS = 4, 11
 """Of a scale with categories."""
 _FEWEST_RATINGS = 8
-_FAR_BEYOND = 10
-"""Spans of the other ratings. Magnitude estimates have long tails, so only that much marks a value that is no code."""
+_FAR_FOR_A_CODE, _FAR_BEYOND = 3, 10
+"""In spans of the other ratings, on any other scale. Magnitude estimates have long tails."""
 
 
 def stray_value(ratings: Floats) -> float | None:
@@ -33,10 +33,10 @@ def stray_value(ratings: Floats) -> float | None:
 def _is_apart(value: float, others: Floats) -> bool:
     span = others[-1] - others[0]
     gap = max(value - others[-1], others[0] - value)
-    has_categories = len(others) <= _MOST_STEPS and np.all(np.diff(others) == 1)
-    if _CODE.fullmatch(f"{value:g}"):
-        is_wrong_sign = value < 0 < others[0] and has_categories and len(others) > 3
-        return bool(gap > max(span, 2) or is_wrong_sign)
-    if has_categories and len(others) > 3:
-        return bool(gap > 2 * span)
-    return bool(gap > _FAR_BEYOND * span)
+    has_categories = _FEWEST_STEPS <= len(others) <= _MOST_STEPS and np.all(np.diff(others) == 1)
+    is_code = bool(_CODE.fullmatch(f"{value:g}"))
+    if is_code and value < 0 <= others[0]:
+        return bool(gap > span / 2 or (has_categories and others[0] > 0))
+    if has_categories:
+        return bool(gap > (span if is_code else 2 * span))
+    return bool(gap > (_FAR_FOR_A_CODE if is_code else _FAR_BEYOND) * span)

@@ -175,7 +175,7 @@ def take_inventory(study: Path) -> Inventory:
         except DamagedFileError:
             inventory.unused[folder.name] = DAMAGED
             continue
-        if run and run.identity in withdrawn:
+        if run and withdrawn & {run.identity, (run.number, "")}:
             inventory.unused[f"a copy of run {run.number:04}"] = "withdrawn. Run `labctl withdraw` again to delete it"
         elif run:
             copies.setdefault((run.name, run.identity), []).append(run)

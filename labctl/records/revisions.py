@@ -123,6 +123,7 @@ class Withdrawn(Entry):
     type: Literal["withdrawn"] = "withdrawn"
     run_number: int
     started_utc: str
+    """Empty if its files could not be read."""
 
 
 class Filled(Entry):

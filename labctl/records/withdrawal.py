@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ..address import PRIVATE_FOLDER
 from ..errors import DamagedFileError, InputError, LabError
-from ..study.folder import STUDY_FILE
+from ..study.folder import STUDY_FILE, read_rig
 from . import hdf5
 from .events import RunStarted
 from .fullest import can_be_rewritten, journal_in, read_journal
@@ -49,6 +49,8 @@ class Withdrawal:
     study: Path
     observer: str
     sessions: dict[tuple[int, str], RunStarted] = field(default_factory=dict)
+    unreadable: set[int] = field(default_factory=set)
+    """The numbers of their runs that are known only by a folder's name."""
     places: set[Path] = field(default_factory=set)
     """Their runs' folders with every copy, and copies of their files that lie elsewhere in the study."""
 
@@ -74,8 +76,10 @@ def find(study: Path, observer: str) -> Withdrawal:
             found.places |= {file.parent} if _is_their_folder(file, others, study) else {*files_of(file)}
     for folder in (study / RUNS_FOLDER).glob("*"):
         named = re.search(r"-session-(\w[\w-]*)", folder.name)
-        if named and same_observer(named[1], observer) and not any(folder in file.parents for file in others):
+        is_theirs = named and same_observer(named[1], observer) and not any(folder in each.parents for each in others)
+        if is_theirs and folder not in found.places:
             found.places.add(folder)
+            found.unreadable.add(number_of(folder.name))
     if not found.places:
         raise InputError(f"This study has no observer {observer!r}. Its sessions are the folders under runs/.")
     return found
@@ -119,11 +123,9 @@ def withdraw(study: Path, observer: str) -> Withdrawal:
             scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=study / PRIVATE_FOLDER))
             undo.callback(_remove_if_empty, scratch)
             _take_out(found, scratch, undo)
-            entries = [
-                Withdrawn(stamp=start.stamp, run_number=number, started_utc=started_utc)
-                for (number, started_utc), start in found.sessions.items()
-            ]
-            LedgerFile(study).add(*entries)
+            stamp = read_rig(study).stamp
+            runs = [*found.sessions, *((number, "") for number in found.unreadable)]
+            LedgerFile(study).add(*(Withdrawn(stamp=stamp, run_number=n, started_utc=began) for n, began in runs))
             undo.pop_all()
     except OSError as error:
         raise LabError(

@@ -31,11 +31,13 @@ class BreakOff:
         ending, shown = journal.ending(), journal.last(Shown)
         is_lost = bool(ending and not ending.dark) or journal.last_number(InstrumentLost) > journal.last_number(Shown)
         last_dark = max(journal.last_number(RunResumed), journal.last_number(Unattended))
-        was_ready = journal.last_number(Ready) > last_dark and not is_lost
+        checks = journal.all(DriftChecked)
+        has_failed_check = bool(checks) and checks[-1].stopped
+        was_ready = journal.last_number(Ready) > last_dark and not (is_lost or has_failed_check)
         return cls(
             ended_s if was_ready else -math.inf,
             min(observed_until_s, ended_s),
-            journal.all(DriftChecked),
+            checks,
             shown.step if is_lost and shown and shown.step >= 0 else None,
         )
 
