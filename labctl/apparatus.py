@@ -10,7 +10,7 @@ from .clock import Clock
 from .errors import InstrumentError, LostInstrumentError, TooDarkError
 from .instruments import CabinetName, Drives, Spectroradiometer
 from .outages import MOST_RETURNS, Outages, warm_up_after_s
-from .records.events import Gap, Switched, Waiting
+from .records.events import NO_CHANGE_SEEN, Gap, Switched, Waiting
 from .records.recorder import Recorder
 from .spectrum import Spectrum
 from .study.rig import Rig
@@ -134,7 +134,7 @@ class Apparatus:
                 await self.show(self._cabinets.drives | {cabinet: (drive,) * lamp.channels})
                 seen.append((await self._read_meter()).spectrum.values)
             if not differ(*seen):
-                raise LostInstrumentError(f"{cabinet} lamp: the meter sees no change in its light. Check its cables.")
+                raise LostInstrumentError(f"{cabinet} lamp: {NO_CHANGE_SEEN}. Check its cables.")
 
         try:
             await flash()

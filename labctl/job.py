@@ -138,18 +138,21 @@ class Job:
         await self.emit(Reading(cabinet=cabinet, purpose=purpose, drives=drives, too_dark=too_dark, **vars(spectrum)))
         return self.setup.rig.geometry.irradiance(spectrum)
 
-    async def fill_cabinets(self, exhibit: Exhibit | None, prompt: Prompt | None) -> None:
-        """Have the operator put an exhibit in both cabinets, or leave them with none. With no prompt, they have."""
+    async def fill_cabinets(self, exhibit: Exhibit | None, prompt: Prompt | None) -> str:
+        """Have the operator put an exhibit in both cabinets, or leave them with none. With no prompt, they have.
+
+        Returns what they chose, if the prompt has choices.
+        """
         if exhibit is not None:
             # It is in the light before anyone confirms it, so its ceiling holds from now, and it counts as lit.
             for name, drives in self.cabinets.drives.items():
                 self.cabinets.check(name, drives, exhibit.max_lux)
             if self.cabinets.ceiling_lux is None:
                 await self._take_as_filled(exhibit)
-        if prompt:
-            await self.desk.ask(prompt)
+        choice = await self.desk.ask(prompt) if prompt else ""
         if exhibit is None or (self.exhibit, self.cabinets.ceiling_lux) != (exhibit.name, exhibit.max_lux):
             await self._take_as_filled(exhibit)
+        return choice
 
     async def _take_as_filled(self, exhibit: Exhibit | None) -> None:
         await self.keep_dose(is_leaving=True)

@@ -33,7 +33,7 @@ def reliability(
 ) -> Reliability:
     """Of a study's folder, a table's file, or columns. `scale` picks one, if the table has several."""
     given = ratings_of(ratings, scale, _listed(exclude), ends)
-    found = reliability_of(given.ratings)
+    found = reliability_of(given.ratings, given.ends)
     found.notes[:0] = given.notes
     found.left_out = given.left_out
     return found
@@ -74,7 +74,7 @@ def fit(
     least, most = rated.rating.min(), rated.rating.max()
     if least == most:
         raise InputError(f"Every rating is {least:g}, so there is nothing to model. Check the column.")
-    notes = given.notes
+    notes, ends = given.notes, given.ends
     if not ends:
         notes.append(f"The scale is taken to run from {least:g} to {most:g}, as the ratings do. --ends sets it.")
     material = fitting.Material(rated, lights, ends or (least, most), level_edges, None, best)

@@ -30,7 +30,6 @@ from .sources import Source, ratings_of
 from .study.config import Study
 from .study.folder import Setup, read_setup
 from .study.rewriting import rewrite
-from .study.scale import Scale
 
 _USUAL_TUNING_S = 20  # a light: about four readings
 
@@ -212,7 +211,7 @@ def _own_ratings(setup: Setup) -> tuple[Ratings | None, list[str]]:
     for run in read_runs(inventory):
         if "trials" in run.tables and answered(run).any() and run.attrs["simulated"] == setup.rig.simulated:
             is_excluded = any(same_observer(run.attrs["observer"], each) for each in study.analysis.exclude)
-            if Scale(**run.study["scale"]) == study.scale and not is_excluded:
+            if run.study["scale"] == study.scale.model_dump() and not is_excluded:
                 by_design.setdefault(run.attrs["design_id"], []).append(run)
     runs = max(by_design.values(), key=lambda runs: sum(answered(run).sum() for run in runs), default=None)
     notes = [*runs_left_out(inventory.left_out(setup.rig.simulated)), *ratings_left_out(runs or [])]

@@ -12,9 +12,9 @@ from .analysis.semantic.scales import MOST_SCALES, Scale, find_scale
 from .analysis.semantic.stimuli import Library
 from .errors import InputError
 from .formats.ratings_table import RatingTable
-from .formats.samples_table import Samples, read_samples
+from .formats.samples_table import Samples, check_viewing, read_samples
 from .formats.semantic_table import TWO_COLUMNS, SemanticTable, name_and_ends, read_semantic_table
-from .formats.tables import NoTableError, heading
+from .formats.tables import NoTableError, heading, naming
 from .light.differences import delta_e76
 from .settings import label_key
 from .sources import as_file
@@ -100,11 +100,22 @@ def _samples(source: Any, unit: str | None, is_ratings: bool) -> Samples:
         return source
     try:
         with as_file(source, "samples") as (file, dialect):
-            return read_samples(file, unit, **dialect)
+            samples = read_samples(file, unit, **dialect)
+            with naming(file):
+                _check_alike(samples)
+            return samples
     except NoTableError as error:
         if is_ratings:
             raise InputError("The ratings hold no colours. Give the samples' table too, with --samples.") from error
         raise
+
+
+def _check_alike(samples: Samples) -> None:
+    """Refuse colours that the library would not keep in one set."""
+    for viewing in {each.get("viewing", "") for each in samples.conditions}:
+        check_viewing(viewing)
+    if len(modes := {each["specular"].upper() for each in samples.conditions if each.get("specular")}) > 1:
+        raise InputError(f"it mixes {' and '.join(sorted(modes))}, which make one glaze two colours. Keep one mode.")
 
 
 def _joined(table: SemanticTable, samples: Samples | None) -> tuple[list[str], Floats, RatingTable]:

@@ -4,6 +4,7 @@ import csv
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -11,15 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .address import study_folder
-from .analysis.pool import ratings_by_scale
+from .analysis.pool import ratings_by_scale, scales_of
 from .analysis.ratings import Ratings, places_of
 from .analysis.selection import select_in_study
 from .errors import InputError
 from .formats.ratings_table import Ends, RatingTable, read_unchecked_ratings
-from .formats.reader import read_batches
+from .formats.reader import in_si, read_batches
 from .formats.sheets import Dialect
 from .formats.spectra import Spectra
 from .formats.tables import naming
+from .formats.units import RELATIVE, agreed, given_unit
 from .light.tables import illuminant, illuminant_named
 from .settings import label_key
 from .spectrum import GRID_NM, Floats, as_arrays, on_grid
@@ -34,6 +36,8 @@ class Given(NamedTuple):
     """What was left out, in words."""
     left_out: dict[str, str]
     """A study's runs whose ratings do not count, and why."""
+    ends: Ends | None
+    """The scale's, if they are known."""
 
 
 def ratings_of(
@@ -46,15 +50,18 @@ def ratings_of(
     if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
         selection = select_in_study(read_setup(study_folder(Path(source).expanduser())))[1]
         by_scale = ratings_by_scale(selection.require_sessions())
-        ratings = by_scale[_chosen([*by_scale], scale_name)].without(exclude)
-        return Given(ratings, notes + selection.notes, selection.left_out)
+        name, first = _chosen([*by_scale], scale_name), selection.sessions[0]
+        scale = scales_of(first)[name].model_dump() if name else first.study["scale"]
+        return Given(
+            by_scale[name].without(exclude), notes + selection.notes, selection.left_out, (scale["low"], scale["high"])
+        )
     table = source if isinstance(source, RatingTable) else _as_table(source)
     rows = np.flatnonzero(np.array(table.scale) == _chosen([*dict.fromkeys(table.scale)], scale_name))
     table.check_on_scale(rows, ends)
     observer, exhibit, condition = (np.array(each)[rows] for each in (table.observer, table.exhibit, table.condition))
     is_repeat = None if table.is_repeat is None else np.array(table.is_repeat)[rows]
     ratings = Ratings.of(observer, exhibit, condition, table.rating[rows], table.simulated, is_repeat)
-    return Given(ratings.without(exclude), notes + table.notes(), {})
+    return Given(ratings.without(exclude), notes + table.notes(), {}, ends or table.ends)
 
 
 def _chosen(scales: list[str], name: str | None) -> str:
@@ -90,7 +97,11 @@ def lights_of(source: Any, unit: str | None = None) -> list[tuple[str, Spectra, 
     if isinstance(source, list):
         return [batch for each in source for batch in lights_of(each, unit)]
     if not isinstance(source, str | os.PathLike):
-        return [("", batch := as_spectra(source), _on_grid(batch))]
+        batch = as_spectra(source)
+        if unit:
+            batch = in_si(batch, agreed(given_unit(batch.unit), given_unit(unit)))
+            batch = replace(batch, kind="relative") if given_unit(unit) == RELATIVE else batch
+        return [("", batch, _on_grid(batch))]
     if not (path := Path(source).expanduser()).exists() and (name := illuminant_named(str(source))):
         return [("", Spectra([name], GRID_NM, values := illuminant(name)[None]), values)]
     batches = read_batches(path, unit)

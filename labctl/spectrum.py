@@ -21,6 +21,8 @@ WITH_ULTRAVIOLET_NM: Floats = np.arange(300.0, 781.0)
 LARGEST_NUMBER = 1e30
 """Instruments write 9.9e37 or 3.4e38 where they have no value, and sums of far larger numbers overflow."""
 LEAST_RANGE_NM = (400, 700)
+FINE_STEP_NM = 5
+"""What TM-30 asks for. On wider steps, a lamp with narrow peaks can be far off."""
 WIDEST_STEP_NM = 25
 _LEAST_REFLECTANCE_RANGE_NM = (420, 680)
 UNITS: dict[Quantity, str] = {"irradiance": "W/(m2 nm)", "radiance": "W/(sr m2 nm)"}

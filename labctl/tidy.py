@@ -101,14 +101,14 @@ class Tables(Selection):
 
 def of_study(inventory: Inventory, runs: Sequence[Run]) -> Tables:
     """Select the simulated runs if the rig is simulated, or else the real ones. runs/ alone goes by its last run."""
-    folder, exclude = inventory.study, list[str]()
+    folder, settings = inventory.study, None
     simulated = bool(runs and runs[-1].attrs["simulated"])
     with suppress(InputError):
         simulated = read_rig(folder).simulated
         simulated = for_results(read_setup(folder), inventory).rig.simulated
     if (folder / STUDY_FILE).exists():
-        exclude = read_toml(folder / STUDY_FILE, study_model())[0].analysis.exclude
-    return Tables(**vars(select(inventory, runs, simulated, exclude)))
+        settings = read_toml(folder / STUDY_FILE, study_model())[0].analysis
+    return Tables(**vars(select(inventory, runs, simulated, settings)))
 
 
 def of_run(run: Run) -> Tables:

@@ -2,9 +2,12 @@
 
 import asyncio
 import sqlite3
+import tarfile
 import time
 from contextlib import closing, suppress
+from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from helpers import amend_in, do_jobs, make_brief, open_lab, play, set_keys
@@ -14,7 +17,9 @@ from labctl import stalls
 from labctl.daemon.commands import COMMANDS
 from labctl.errors import InputError, LabError
 from labctl.records.amendments import amend, keep_doubted, unvoid
-from labctl.records.events import Answer, CheckPassed, Ready, Scheduled
+from labctl.records.events import Answer, CheckPassed, DriftChecked, InstrumentLost, Ready, Scheduled
+from labctl.records.inventory import take_inventory
+from labctl.records.journal import Journal, as_rows
 from labctl.records.playlist import Playlist
 from labctl.study.rig import Rig
 from labctl.study.schedule import Step
@@ -88,7 +93,7 @@ def test_a_silent_lamps_unchecked_ratings_do_not_count_after_a_stop_unless_the_o
         if event.get("phase") == "rate":
             await (lab.stop() if event["trial"] == 8 else lab.answer(event["trial"], RIGHT))
 
-    assert "Ratings in doubt, which do not count: 2" in attend_quickly(silent, on_event)["message"]
+    assert "no measured check followed: 2." in attend_quickly(silent, on_event)["message"]
     assert labctl.load(silent).ratings.trial.tolist() == [2, 3, 4, 5]
     run = labctl.load(silent)[-1].attrs["run"]
     with closing(sqlite3.connect(silent / "runs" / run / "journal.sqlite")) as journal, journal:  # as after a crash
@@ -136,6 +141,39 @@ def test_a_lamp_found_wrong_at_the_next_start_puts_a_stopped_sessions_ratings_in
     assert labctl.load(tuned).ratings.empty
 
 
+@pytest.mark.thorough
+def test_a_check_that_is_stopped_half_way_counts_for_what_it_found(tuned):
+    async def on_event(lab, event):
+        if event.get("phase") == "rate":
+            await lab.answer(event["trial"], RIGHT)
+        elif "last check" in event.get("text", ""):
+            fade(lab, lambda: True)
+        elif event.get("meter_in") == "reference" and lab.job.booth.ratings:
+            await lab.stop()
+            return True
+        return False
+
+    assert "found the light wrong: 28" in attend_quickly(tuned, on_event)["message"]
+    assert labctl.load(tuned).ratings.empty
+
+
+@pytest.mark.thorough
+def test_a_new_tuning_does_not_vouch_for_ratings_under_the_old(tuned):
+    async def main():
+        async with open_lab(tuned) as lab:
+            async for event in lab.follow("run", observer="A", simulate=True, speed=1000):
+                if event["type"] == "answer" and event["trial"] == 4:
+                    await lab.stop()
+            look = lab.bench.look
+            lab.bench.look = lambda cabinet: look(cabinet) * 0.95
+            await lab.do("tune")
+            return await lab.do("run", observer="A", simulate=True, options={"resume": True})
+
+    assert asyncio.run(main())["trials"] == 28
+    assert set(labctl.load(tuned).ratings.test_measurement_id.str[:4]) == {"0005"}
+
+
+@pytest.mark.thorough
 def test_the_operator_keeps_the_ratings_when_only_the_meter_was_at_fault(tuned):
     async def on_event(lab, event):
         text = event.get("text", "")
@@ -152,7 +190,7 @@ def test_the_operator_keeps_the_ratings_when_only_the_meter_was_at_fault(tuned):
 
     assert attend_quickly(tuned, on_event)["message"] == ""
     tables = labctl.load(tuned)[-1].tables
-    assert (len(tables["trials"]["trial"]), len(tables["unvoids"]["trial"])) == (32, 32)
+    assert (len(tables["trials"]["trial"]), len(tables["unvoids"]["trial"])) == (32, 28)
 
 
 def test_the_last_rating_under_a_lamp_that_died_is_left_out_even_if_no_one_resumes(tuned):
@@ -196,6 +234,7 @@ def test_a_stall_in_a_viewing_is_a_gap_and_its_trial_comes_again(tuned, monkeypa
     assert tables["phases"]["phase"].tolist().count("adaptation") == 2
 
 
+@pytest.mark.thorough
 def test_a_resume_after_the_clock_was_put_back_repeats_the_check_and_the_adaptation(tuned):
     async def on_event(lab, event):
         if event.get("phase") == "rate":
@@ -224,7 +263,13 @@ def test_a_void_is_undone_during_its_session_or_afterwards_and_its_repeat_is_dro
 
     attend_quickly(make_brief(tuned), on_event)
     assert labctl.load(tuned).ratings.trial.tolist() == [2, 4, 5]
-    command(tuned, "unvoid", trial=3, session="a")
+    command(tuned, "void", trial=2, session="a")
+    assert [labctl.load(tuned).trials.trial.tolist()[-1], take_inventory(tuned).runs[-1].session()[1].step.trial] == [
+        6,
+        6,
+    ]
+    for trial in (2, 3):
+        command(tuned, "unvoid", trial=trial, session="a")
     assert labctl.load(tuned).ratings.trial.tolist() == [2, 3, 4, 5]
     for name, arguments, refusal in [
         ("unvoid", {"trial": 3}, "nothing to undo"),
@@ -256,6 +301,37 @@ def test_a_trial_never_has_two_ratings_that_count():
     playlist.doubt(playlist.unchecked, "dark again")
     assert [event.trial for event in keep_doubted(playlist, "")] == [4]
     assert (playlist.counts(), playlist.owed) == ({"trials": 1, "missed": 2}, [])
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        DriftChecked(when="after", measurement_id="tune/test/D65", quantity="lux", value=40, miss=20),
+        InstrumentLost(text="test lamp: the meter sees no change in its light. Check its cables."),
+    ],
+)
+def test_a_fault_that_an_earlier_release_only_recorded_puts_its_ratings_in_doubt(fault, tmp_path):
+    with tarfile.open(Path(__file__).with_name("stored") / "simulated-0.1.0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    run = next(tmp_path.glob("lights/runs/*session-A"))
+    with Journal(run / "journal.sqlite") as journal, h5py.File(run / "run.h5", "r+") as file:
+        journal.append(as_rows([(journal.last_time_s(), fault), (journal.last_time_s(), journal.ending())]))
+        file.attrs["last_event"] = journal.last_number()
+    assert set(labctl.load(tmp_path / "lights").ratings.observer) == {"B"}
+
+
+def test_keeping_the_ratings_that_a_prompt_names_keeps_no_others():
+    playlist = playlist_of(3)
+    answer_next(playlist)
+    answer_next(playlist)
+    playlist.doubt(playlist.unchecked, "dark")
+    playlist.repeat_owed()
+    with pytest.raises(InputError, match="being shown again"):
+        unvoid(playlist, 1, "")
+    answer_next(playlist)
+    playlist.doubt(playlist.unchecked, "stopped")
+    keep_doubted(playlist, "", playlist.owed)
+    assert [trial for trial in playlist.ratings if playlist.stands(trial)] == [4]
 
 
 def test_undoing_a_void_does_not_lift_a_doubt_and_a_passed_check_bounds_one():

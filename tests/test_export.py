@@ -16,6 +16,7 @@ from sample_files import CGATS, QTX, TM27
 import labctl
 from labctl.errors import InputError
 from labctl.formats.reader import read_reflectances
+from labctl.records.seal import seal
 
 SESSIONS = ["0004-simulated-session-A", "0005-simulated-session-B"]
 
@@ -32,6 +33,7 @@ def amend(study, run, /, **changes):
                 file["trials"][name][value[0]] = value[1]
             else:
                 file.attrs[name] = value
+    seal(study / "runs" / run / "run.h5")
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])

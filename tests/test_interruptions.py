@@ -368,6 +368,7 @@ def test_pilots_are_left_out_and_visits_are_one_observer(rated):
     do_jobs(rated, "run", observer="C", simulate=True)
 
 
+@pytest.mark.thorough
 def test_a_withdrawn_observer_is_in_no_file_and_keeps_a_place(rated):
     for options in ({}, {"new_visit": True}):
         do_jobs(rated, "run", observer="Zebedee", simulate=True, options=options)
@@ -381,6 +382,7 @@ def test_a_withdrawn_observer_is_in_no_file_and_keeps_a_place(rated):
     assert labctl.load(rated)[-1].attrs["latin_square_place"] == 4
 
 
+@pytest.mark.thorough
 def test_no_acknowledged_answer_is_lost_or_doubled_by_kill_9(study):
     """LABCTL_KILLS sets how many times the daemon is killed."""
     rng, acknowledged, kills, observer, is_new = random.Random(1), {}, 0, 0, True

@@ -81,6 +81,31 @@ def test_a_lesser_journal_never_replaces_a_whole_hdf5_file_and_is_restored_from_
     assert not any("journal" in note for note in labctl.reliability(rated).notes)
 
 
+@pytest.mark.parametrize("place", ["ratings", "end"])
+def test_a_damaged_hdf5_file_gives_way_to_its_journal_and_is_written_again(rated, place):
+    ratings, file = labctl.load(rated).ratings, rated / A / "run.h5"
+    with h5py.File(file) as run:
+        start = run["trials/rating"].id.get_offset() if place == "ratings" else file.stat().st_size - 64
+    with file.open("rb+") as stream:
+        stream.seek(start)
+        stream.write(bytes(64))
+    study = labctl.load(rated)
+    assert (study.ratings.equals(ratings), "run.h5 is damaged" in study.notes[0]) == (True, True)
+    assert "written again" in check(rated)["mended"][0]
+    assert not labctl.load(rated).notes
+
+
+def test_a_ledger_that_a_sync_has_replaced_loses_no_entry_of_either(rated, tmp_path):
+    other = shutil.copytree(rated, tmp_path / "on the other computer")
+    dose = ledger_of(rated).entries(Dose)[0]
+    ledger_of(rated).add(*(dose.model_copy(update={"exhibit": name}) for name in ("here", "here again")))
+    ledger_of(other).add(dose.model_copy(update={"exhibit": "there"}))
+    shutil.copy(other / "ledger.sqlite", rated)
+    for _ in ("as it is read", "and once it is restored"):
+        assert [each.exhibit for each in ledger_of(rated).entries(Dose)][-3:] == ["here", "here again", "there"]
+        check(rated)
+
+
 def test_an_old_write_ahead_log_beside_a_finished_journal_undoes_nothing(rated, tmp_path):
     path = rated / A / "journal.sqlite"
     with Journal(path) as journal:

@@ -85,6 +85,7 @@ def test_a_light_forgotten_on_an_exhibit_goes_dark_and_its_dose_is_counted(tuned
     assert dose == pytest.approx(49 * lit_s / 3600, rel=0.1)  # the room gives 1 lx of the 50
 
 
+@pytest.mark.thorough
 def test_off_needs_no_daemon_and_counts_the_light_that_a_crash_left_on(tuned):
     with real_rig(tuned) as bench, labctl.connect(tuned) as client:
         client.result_of([*attend(client, bench, client.start("calibrate"))][-1])

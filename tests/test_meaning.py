@@ -82,6 +82,23 @@ def test_a_code_among_ratings_is_refused_by_its_cell(tmp_path, code, layout):
     assert labctl.reliability(file, ends=(-99, 999)).trials == 50
 
 
+@pytest.mark.parametrize(
+    ("ends", "codes"),
+    [
+        ((1, 7), [97, 98, 99]),
+        ((1, 7), [-7, -8, -9]),
+        ((1, 7), [99] * 200),
+        ((0, 10), [-9]),
+        ((0, 100), [-99]),
+        ((1, 5), [9]),
+        ((-3, 3), [9]),
+        ((-3, 3), [-9]),
+    ],
+)
+def test_codes_are_found_in_numbers_and_on_other_scales(ends, codes):
+    assert stray_value(np.r_[np.arange(ends[0], ends[1] + 1).repeat(10), codes].astype(float)) in codes
+
+
 @given(st.integers(0, 9999), st.sampled_from([(1, 5), (1, 9), (-3, 3), (0, 10), (0, 100), (1, 99)]), st.booleans())
 def test_honest_ratings_are_not_taken_for_codes(seed, ends, is_whole):
     rng, (low, high) = np.random.default_rng(seed), ends
@@ -113,6 +130,7 @@ def test_a_model_uses_illuminance_and_flags_a_lamp_beyond_it(at_three_illuminanc
     relative = (GRID_NM, spectra.to_numpy()[1] * 1e6)
     assert labctl.predict(model, relative)[0]["lux"] == 100
     assert labctl.predict(model, relative, lux=170)[0]["score"] == pytest.approx(bright["score"])
+    assert labctl.predict(model, (GRID_NM, spectra.to_numpy()[1] * 2000), "mW/m2/nm")[0]["lux"] == pytest.approx(200)
     with pytest.raises(InputError, match="knows only 30-300 lx"):
         labctl.predict(model, relative, lux=3000)
 
@@ -146,8 +164,22 @@ def test_a_scale_that_names_sides_is_turned_round_on_swapped_trials(rated):
         run.study["scale"] |= {"low": 1.0, "high": 2.0, "low_label": "Left", "high_label": "the right one"}
     assert set(pool(sessions).ratings.rating) == set(sessions[0].ratings.rating) == {1}
     for run in sessions:
-        run.study["scale"]["sided"] = False
+        run.study["scale"] |= {"low_label": "left and right differ", "high_label": "left and right match"}
     assert set(pool(sessions).ratings.rating) == {1, 2}
+
+
+@pytest.mark.parametrize(
+    ("table", "refusal"),
+    [
+        ("Illuminant: A\nname,L,a,b\nx,50,1,2\ny,60,3,4\n", "CIELAB is for A"),
+        ("name,L,a,b,specular\nx,50,1,2,SCI\ny,60,3,4,SCE\n", "mixes SCE and SCI"),
+    ],
+)
+def test_a_semantic_fit_refuses_colours_that_cannot_be_compared(tmp_path, table, refusal):
+    (tmp_path / "s.csv").write_text(table, encoding="utf-8")
+    ratings = {"observer": ["A", "A"], "condition": ["x", "y"], "scale": ["warm"] * 2, "rating": [1, 2]}
+    with pytest.raises(InputError, match=refusal):
+        labctl.fit_semantic(tmp_path / "s.csv", ratings)
 
 
 def answer_in_person(folder, observer, stop_at=None, **options):

@@ -37,6 +37,11 @@ def test_weights_follow_scipys_entropy(scores):
     assert sum(panel.max_min.memberships) == pytest.approx(1)
 
 
+def test_a_verdict_that_ignores_what_all_agree_on_is_withheld():
+    panel = labctl.expert_panel({"accuracy": [1] * 5, "fidelity": [1] * 5, "novelty": [5, 5, 5, 5, 4]})
+    assert [each.verdict[:9] for each in (panel.max_min, panel.weighted_sum)] == ["undecided"] * 2
+
+
 def test_a_tie_names_both_grades():
     assert labctl.expert_panel({"accuracy": [5, 4]}).max_min.verdict == "totally acceptable or acceptable"
 

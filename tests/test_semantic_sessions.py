@@ -168,7 +168,7 @@ def test_a_missed_scale_and_a_whole_showing_that_is_repeated_come_again(folder):
             if trial == 7:
                 with pytest.raises(InputError, match="still in view"):
                     await amend_in(lab, 6, "", repeat=True, whole=True)
-                await lab.amend(2, "the wrong tile", "", repeat=True, whole=True)
+                await amend_in(lab, 2, "the wrong tile", repeat=True, whole=True)
 
     assert play(folder, attend)["result"]["missed"] == 0
     assert asked == [*range(1, 17)]

@@ -119,18 +119,22 @@ def light_up(client):
     client.set_drives(FULL)
 
 
-def test_a_killed_scripts_word_ends_with_it_and_the_next_script_has_the_ceiling(study, bench):
-    script = (
-        f"import labctl, sys; lab = labctl.connect(sys.argv[1]); lab.confirm_empty(); lab.set_drives({FULL}); input()"
-    )
+@pytest.mark.parametrize("end", ["killed", "a refused fill"])
+def test_a_scripts_word_ends_with_it_and_the_next_script_has_the_ceiling(study, bench, end):
+    script = f"import labctl, sys; lab = labctl.connect(sys.argv[1]); lab.confirm_empty(); lab.set_drives({FULL}); "
+    script += "input(); lab.fill('a typo')"
     with subprocess.Popen([sys.executable, "-c", script, study], stdin=subprocess.PIPE) as first:
         wait_for(lambda: not is_dark(bench))
-        first.kill()
+        if end == "killed":
+            first.kill()
+        else:
+            first.communicate(b"\n")
     wait_for(lambda: is_dark(bench))
     with labctl.connect(study) as second, pytest.raises(InputError, match="confirmed empty"):
         second.set_drives(FULL)
 
 
+@pytest.mark.thorough
 def test_a_script_that_takes_over_from_one_that_has_ended_leaves_the_lamps_dark(tuned):
     script = "import labctl, sys; labctl.connect(sys.argv[1]).set_light(cct_k=3000, lux=50)"
     subprocess.run([sys.executable, "-c", script, tuned], check=True)

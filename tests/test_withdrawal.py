@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 import labctl
 from labctl.daemon.mqtt.privacy import anonymous
 from labctl.errors import InputError, LabError
+from labctl.records.mentions import files_naming
 from labctl.records.redaction import redacted_study, redacted_text
-from labctl.records.withdrawal import still_naming, withdraw
+from labctl.records.withdrawal import withdraw
 
 THEIRS = "runs/0006-simulated-session-Zed-7"
 
@@ -55,8 +56,14 @@ def test_every_copy_and_mention_goes_and_the_others_keep_their_ratings(mentioned
     shutil.copy(backup / "run.h5", mentioned / "for the student.h5")
     shutil.copy(mentioned / "reports/simulated-fit.json", mentioned / "reports/simulated-fit (conflicted copy).json")
     (mentioned / "mine.csv").write_text(f"run\n{THEIRS[5:]}\n", encoding="utf-8")
+    (mentioned / "analysis").mkdir()
+    shutil.copy(backup / "journal.sqlite", mentioned / "analysis")
+    theses = [mentioned / "analysis/thesis.docx", mentioned / "reports/report-to-funder.html"]
+    for file in theses:
+        file.write_text("mine")
     done = withdraw(mentioned, "zed-7")
-    assert (len(done.names), still_naming(done)) == (5, [mentioned / "mine.csv"])
+    assert (len(done.names), files_naming(mentioned, "zed-7", done.run_names)) == (7, [mentioned / "mine.csv"])
+    assert [file.read_text() for file in theses] == ["mine"] * 2
     (mentioned / "mine.csv").unlink()
     for file, content in contents(mentioned).items():
         if file.suffix == ".h5":
@@ -75,14 +82,18 @@ def test_every_copy_and_mention_goes_and_the_others_keep_their_ratings(mentioned
 
 @pytest.mark.parametrize("held", [f"{THEIRS}/run.h5", "runs/0007-simulated-session-C/run.h5", "study.toml"])
 def test_a_file_that_a_viewer_holds_open_leaves_everything_as_it_was(mentioned, monkeypatch, held):
-    before, rename = contents(mentioned), Path.rename
+    before = contents(mentioned)
 
-    def rename_as_on_windows(file, target):
-        if file == mentioned / held:
-            raise PermissionError(13, "The file is being used by another process", str(file))
-        return rename(file, target)
+    def as_on_windows(move):
+        def moving(file, target):
+            if mentioned / held in (file, target):
+                raise PermissionError(13, "The file is being used by another process", str(file), None, str(target))
+            return move(file, target)
 
-    monkeypatch.setattr(Path, "rename", rename_as_on_windows)
+        return moving
+
+    for name in ("rename", "replace"):
+        monkeypatch.setattr(Path, name, as_on_windows(getattr(Path, name)))
     with pytest.raises(LabError, match=f"Nothing was deleted, since .*{Path(held).name} cannot be changed"):
         withdraw(mentioned, "Zed-7")
     assert contents(mentioned) == before
@@ -104,6 +115,15 @@ def test_redaction_changes_no_setting_but_exclude(text):
     redacted = redacted_study(toml, "p01")
     assert redacted.startswith(f'name = {quoted}\n[analysis]\nexclude = ["P0"]  # [withdrawn] ')
     assert redacted_text(redacted_text(text, "P01"), "P01") == redacted_text(text, "P01")
+
+
+def test_an_id_that_is_an_everyday_word_goes_only_where_it_names_the_observer():
+    note = "Trial 3 was a sneeze, as with observer 3 in runs/0004-session-3"
+    assert (
+        redacted_text(note, "3")
+        == "Trial 3 was a sneeze, as with observer [withdrawn] in runs/0004-session-[withdrawn]"
+    )
+    assert redacted_text(note, "A") == note
 
 
 def test_mqtt_payloads_lose_the_id_and_the_answer_wherever_they_stand():

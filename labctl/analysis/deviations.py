@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..records.runs import Run
 from ..study.scale import Scale
-from .pool import answered, catch_rating, worst_drift
+from .pool import answered, catch_rating, sided_scales, worst_drift
 
 
 def deviations(sessions: Sequence[Run]) -> Iterator[str]:
@@ -13,8 +13,10 @@ def deviations(sessions: Sequence[Run]) -> Iterator[str]:
             yield f"Run {run.attrs['run']} is incomplete ({run.attrs['outcome']})."
         scale = Scale(**run.study["scale"])
         catch = catch_rating(run)
-        if catch < (scale.low + scale.high) / 2 and not scale.is_sided:
+        if catch < (scale.low + scale.high) / 2 and not sided_scales(run):
             yield f"Run {run.attrs['run']} rated its catch trials, where the lights are alike, only {catch:.3g}."
+    if any(sided_scales(run) and run.tables["trials"]["swapped"].any() for run in sessions):
+        yield "The scale's ends stand for sides, so swapped trials' ratings are turned round (`sided` in [analysis])."
     if drifted := [run.attrs["run"] for run in sessions if worst_drift(run) > 1]:
         more = f", and of {len(drifted) - 1} more" * (len(drifted) > 1)
         yield f"A light measured out of tolerance in the check of {drifted[0]}{more}."

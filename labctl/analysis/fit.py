@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, InstanceOf
-from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
@@ -23,6 +22,7 @@ from .reliability import Reliability, reliability
 from .validation import FEWEST_SPECTRA, FOLDS, AsPublished, Comparison, HeldOut
 
 _CLEARLY_FALLS = -0.3
+_CLEARLY_BETTER = 0.6
 Progress = Callable[[int, int], object]
 
 
@@ -80,7 +80,7 @@ def fit(material: Material, progress: Progress = lambda done, total: None) -> Fi
     scale, edges = material.scale, material.level_edges or thirds(material.scale)
     if not scale[0] <= edges[0] < edges[1] <= scale[1]:
         raise InputError(f"The levels' edges should rise, and lie on the scale of {scale[0]:g} to {scale[1]:g}.")
-    found = Fit(**dict(reliability(material.ratings)), scale=scale, level_edges=edges, material=material)
+    found = Fit(**dict(reliability(material.ratings, scale)), scale=scale, level_edges=edges, material=material)
     scores = np.array([*found.scores.values()]).clip(*scale)
     if obstacle := _obstacle(material, scores):
         found.notes.append(obstacle)
@@ -117,14 +117,21 @@ def fit(material: Material, progress: Progress = lambda done, total: None) -> Fi
     return found
 
 
+def _are_alike(levels: Floats) -> bool:
+    return bool(levels.max() <= ONE_ILLUMINANCE * levels.min())
+
+
 def check_level_is_idle(found: Fit) -> None:
     """Refuse a fit of spectra with no unit, if the ratings follow their level. The model cannot see that."""
-    levels = white.lux(found.material.spectra)
-    if not found.models or levels.max() <= ONE_ILLUMINANCE * levels.min():
+    material, levels = found.material, white.lux(found.material.spectra)
+    if not found.models or any(_are_alike(each) for each in (levels, material.spectra.max(axis=1))):
         return
-    unexplained = np.array([*found.scores.values()]) - found.models["default"].predicted
-    r = correlation(unexplained, np.log(levels)) or 0
-    if r**2 > 0.5 and r**2 * (len(levels) - 2) > (1 - r**2) * stdtrit(len(levels) - 2, 0.999) ** 2:
+    scores = np.array([*found.scores.values()]).clip(*material.scale)
+    counts = np.array([each.observers for each in found.by_condition], float)
+    with threadpool_limits(1):
+        comparison = Comparison(material.spectra, scores, counts, found.level_edges)
+        with_level = comparison.judge(DefaultRegressor(material.scale, uses_lux=True))
+    if with_level.rmse < _CLEARLY_BETTER * found.models["default"].rmse:
         raise InputError(
             "The ratings follow the spectra's level, but the spectra are not given as irradiance, so the model cannot "
             "use it. Give their unit, as with --unit W/m2/nm. If their level means nothing, give --unit relative."

@@ -1,6 +1,6 @@
 """Which of a study's runs belong together, and their ratings as one table."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,14 +37,20 @@ def doubts_of(run: Run) -> NDArray[np.str_]:
     return trials.get("doubt", np.full(len(trials["trial"]), ""))
 
 
+def sided_scales(run: Run) -> dict[str, Scale]:
+    """Give the scales whose ends stand for the two sides, by name."""
+    scales: Mapping[str, Scale] = scales_of(run) if is_of_samples(run) else {"": Scale(**run.study["scale"])}
+    said = run.study["analysis"].get("sided")
+    return {name: scale for name, scale in scales.items() if (scale.names_sides if said is None else said)}
+
+
 def unswapped_ratings(run: Run) -> Floats:
-    """Give each trial's rating as if its sides had not been swapped. That turns it round, if the scale names sides."""
+    """Give each trial's rating as if its sides had not been swapped. That turns it round, on a sided scale."""
     trials = run.tables["trials"]
     ratings = trials["rating"].copy()
-    for name, scale in (scales_of(run) if is_of_samples(run) else {"": Scale(**run.study["scale"])}).items():
-        if scale.is_sided:
-            rows = trials["swapped"] & (trials.get("scale", "") == name)
-            ratings[rows] = scale.low + scale.high - ratings[rows]
+    for name, scale in sided_scales(run).items():
+        rows = trials["swapped"] & (trials.get("scale", "") == name)
+        ratings[rows] = scale.low + scale.high - ratings[rows]
     return ratings
 
 
@@ -162,7 +168,7 @@ def pool(sessions: Sequence[Run]) -> Pooled:
 def _check_same_study(first: Run, run: Run) -> None:
     refusal = f"Runs {first.attrs['run']} and {run.attrs['run']} cannot be pooled"
     advice = "Move the runs that do not belong out of runs/."
-    if Scale(**run.study["scale"]) != Scale(**first.study["scale"]):
+    if run.study["scale"] != first.study["scale"]:
         raise InputError(f"{refusal}: their rating scales differ. {advice}")
     for cabinet in (name for name in CABINETS if f"lights/{name}" in first.tables):
         then, now = (each.tables[f"lights/{cabinet}"] for each in (first, run))

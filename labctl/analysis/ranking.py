@@ -7,7 +7,7 @@ import numpy as np
 from ..formats.spectra import Spectra
 from ..light import white
 from ..light.metrics import metrics
-from ..spectrum import Floats
+from ..spectrum import FINE_STEP_NM, Floats
 from .model import Model
 
 # ANSI C78.377's nominal CCTs, as lamps are sold, each with the centre of its bin.
@@ -21,6 +21,7 @@ _SHOWN = ("cct_k", "duv", "rf", "rg", "damage_mw_lm")
 def scored(model: Model, batch: Spectra, spectra: Floats, lux: float | None) -> list[Any]:
     """Score a batch, whose values on the grid are `spectra`. A light that is not white has no score."""
     rows: list[dict[str, Any]] = []
+    step_nm = np.median(np.diff(batch.wavelength_nm))
     for start in range(0, len(spectra), _CHUNK):
         part = slice(start, start + _CHUNK)
         lights = metrics(batch.wavelength_nm, batch.values[part], None)  # its own wavelengths may hold ultraviolet
@@ -35,6 +36,8 @@ def scored(model: Model, batch: Spectra, spectra: Floats, lux: float | None) -> 
             found = model.estimate(lit)
             columns = np.transpose(found[:3]).tolist(), model.levels(found.score), model.outside(lit), at_lux
             for row, (score, low, high), level, reasons, its_lux in zip(whites, *columns, strict=True):
+                if step_nm > FINE_STEP_NM:
+                    reasons.append(f"its steps are {step_nm:g} nm, on which narrow peaks go wrong")
                 outside = f"Outside the lights that were rated: {'; '.join(reasons)}." if reasons else ""
                 chunk[row] |= {"score": score, "low": low, "high": high, "level": level, "outside": outside}
                 chunk[row] |= {"group_k": group_k(lights.cct_k[row]), "lux": its_lux}

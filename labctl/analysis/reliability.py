@@ -87,7 +87,8 @@ class Reliability(BaseModel):
         return {each.name: each.score for each in self.by_condition}
 
 
-def reliability(ratings: Ratings) -> Reliability:
+def reliability(ratings: Ratings, ends: tuple[float, float] | None = None) -> Reliability:
+    """Judge a set of ratings. No interval goes past the scale's `ends`."""
     cells, again = ratings.cells()
     found = effects(cells)
     table = by_observer(cells, found)
@@ -128,7 +129,7 @@ def reliability(ratings: Ratings) -> Reliability:
         exhibit_r=_mean(each.r for each in pairs),
         exhibit_pairs=pairs,
         by_observer=observers,
-        by_condition=_conditions(ratings, cells, table, found),
+        by_condition=_conditions(cells, table, found, ends or (-np.inf, np.inf)),
         notes=notes,
     )
 
@@ -202,13 +203,11 @@ def _exhibit_pairs(cells: Ratings, levelled: Floats) -> list[ExhibitPair]:
     ]
 
 
-def _conditions(ratings: Ratings, cells: Ratings, table: Floats, found: Effects) -> list[Condition]:
-    """Give each condition's score and interval. An interval goes no farther than any rating did."""
+def _conditions(cells: Ratings, table: Floats, found: Effects, ends: tuple[float, float]) -> list[Condition]:
     errors, half_widths = intervals(cells, table, found)
-    ends = ratings.rating.min(), ratings.rating.max()
     lows, highs = np.clip([found.scores - half_widths, found.scores + half_widths], *ends)
     conditions = []
-    for row, name in enumerate(ratings.conditions):
+    for row, name in enumerate(cells.conditions):
         error, low, high = (None, None, None) if np.isnan(half_widths[row]) else (errors[row], lows[row], highs[row])
         observers = np.isfinite(table[row]).sum()
         conditions.append(

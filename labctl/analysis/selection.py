@@ -15,6 +15,7 @@ from ..records.provenance import for_results
 from ..records.runfolder import same_observer
 from ..records.runs import Run, read_runs
 from ..records.samples import latest_samples
+from ..study.config import Analysis
 from ..study.folder import Setup
 from .deviations import deviations
 from .pool import choose_sessions, doubts_of
@@ -42,8 +43,11 @@ class Selection:
         return self.sessions
 
 
-def select(inventory: Inventory, runs: Sequence[Run], simulated: bool, exclude: Collection[str]) -> Selection:
-    """Choose among the runs that were read from an inventory."""
+def select(inventory: Inventory, runs: Sequence[Run], simulated: bool, settings: Analysis | None) -> Selection:
+    """Choose among the runs that were read from an inventory. Today's `settings` take the place of each run's own."""
+    exclude = settings.exclude if settings else []
+    if settings:
+        runs = [replace(run, study=run.study | {"analysis": settings.model_dump()}) for run in runs]
     sessions, left_out = choose_sessions(runs, simulated, exclude)
     left_out |= inventory.left_out(simulated)
     alike = [run for run in runs if run.attrs["simulated"] == simulated]
@@ -63,7 +67,7 @@ def select_in_study(setup: Setup) -> tuple[Setup, Selection]:
     inventory = take_inventory(setup.folder)
     setup = for_results(setup, inventory)
     grounds = grounds_of(setup, inventory)
-    selection = select(inventory, read_runs(inventory), setup.rig.simulated, setup.study.analysis.exclude)
+    selection = select(inventory, read_runs(inventory), setup.rig.simulated, setup.study.analysis)
     return setup, replace(selection, grounds=grounds)
 
 

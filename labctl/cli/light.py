@@ -44,6 +44,7 @@ def metrics(
     from ..file_metrics import rows_of
     from ..formats.reader import read_batches
     from ..formats.tables import naming
+    from ..spectrum import FINE_STEP_NM
 
     rows: list[dict[str, Any]] = []
     colours = exhibit_given(exhibit, exhibit_unit, specular)
@@ -56,7 +57,7 @@ def metrics(
         for read_as in dict.fromkeys(batch.read_as for batch in batches if not as_json):
             tell(f"{file.name}: read as {read_as}.")
         steps_nm = [np.median(np.diff(each.wavelength_nm)) for each in batches if each.kind != "reflectance"]
-        if (step_nm := max(steps_nm, default=0)) > 5:
+        if (step_nm := max(steps_nm, default=0)) > FINE_STEP_NM:
             tell(
                 f"Warning: {file.name} has steps of {step_nm:g} nm. TM-30 asks for 5 or less, or narrow peaks go wrong."
             )

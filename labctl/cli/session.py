@@ -157,10 +157,12 @@ def withdraw(
     """Delete everything of one observer from the study, for good, and redo the report."""
     from ..address import PRIVATE_FOLDER
     from ..records import withdrawal
+    from ..records.mentions import files_naming
+    from ..records.redaction import is_everyday_word
     from ..study.folder import read_setup
 
     client = client_of(context)
-    simulated = read_setup(client.study).rig.simulated
+    read_setup(client.study)  # a mistake in either file must not stop it half-way
     if client.status()["state"] not in ("stopped", "idle"):
         raise InputError("A job is running. Withdraw the observer when it has ended.")
     question = f"Delete {', '.join(withdrawal.find(client.study, observer).names)} for good?"
@@ -174,12 +176,15 @@ def withdraw(
         log.write_bytes(b"")  # it may name their runs, and Windows cannot delete it until the daemon is quite gone
     from ..report.page import write_report
 
-    remaining = [str(file) for file in withdrawal.still_naming(done)]
-    lines = [f"Deleted {', '.join(done.names)}. The ID is gone from study.toml and from other sessions' notes."]
-    lines += [f"This file of yours still names their session: {file}" for file in remaining]
+    remaining = [str(file) for file in files_naming(client.study, observer, done.run_names)]
+    lines = [f"Deleted {', '.join(done.names)}. The ID is taken out of study.toml and of other sessions' notes."]
+    if is_everyday_word(observer):
+        lines.append(f'A note keeps a bare "{observer}", which may mean something else. The report quotes each note.')
+    lines += [f"This file still names them, and is yours to delete or edit: {file}" for file in remaining]
     lines.append("Exports, saved models and copies outside the study's folder are yours to delete.")
     try:
         lines.append(f"Report: {write_report(read_setup(client.study))[0]}")
     except InputError as error:
         lines += f"No report was written. {error}".splitlines()
+    simulated = bool(done.sessions) and all(start.stamp.simulated for start in done.sessions.values())
     show({"deleted": done.names, "remaining": remaining, "simulated": simulated}, as_json, lines)

@@ -18,6 +18,23 @@ def export_run(run: Path) -> None:
     (run / BEHIND_MARK).unlink(missing_ok=True)
 
 
+def mend_run(folder: Path) -> list[str]:
+    """Bring both of a run's files up to its fullest record, and say which was damaged or lost."""
+    from ..records.fullest import mend_journal
+    from ..records.inventory import stored_run
+
+    done = []
+    run = stored_run(folder)
+    assert run is not None
+    if run.journal_problem:
+        mend_journal(folder)
+        done.append(f"The journal of runs/{folder.name} was {run.journal_problem}, and has been restored.")
+    if run.is_hdf5_damaged:
+        done.append(f"runs/{folder.name}/run.h5 was damaged, and has been written again.")
+    export_run(folder)
+    return done
+
+
 def refit(study: Path) -> dict[str, Any]:
     from ..study.folder import read_setup
 

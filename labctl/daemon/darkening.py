@@ -5,6 +5,7 @@ import json
 import time
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import httpcore
 
@@ -19,6 +20,11 @@ from .watched import Watched, claim
 MAY_BE_ON = "THAT LAMP MAY STILL BE ON. Cut its power, or mend the link and run `labctl off`."
 _OWNER_LEAVES_WITHIN_S = 5
 _OWNER_ANSWERS_WITHIN_S = 30
+
+
+class LitPeriod(NamedTuple):
+    since_unix_s: float
+    until_unix_s: float
 
 
 class LitMark:
@@ -37,27 +43,33 @@ class LitMark:
         lit_mark(self._study).write_text(now, encoding="ascii")
         user_file("lit", self._ports).write_text(now, encoding="ascii")
 
-    def since_unix_s(self) -> float | None:
-        """Say when this study lit the lamps. None unless they have been left lit since."""
+    def period(self) -> LitPeriod | None:
+        """Say for how long this study has left the lamps lit, with no dose counted. None if it has not."""
         try:
             here = lit_mark(self._study).read_text(encoding="ascii")
-            return float(here) if here == user_file("lit", self._ports).read_text(encoding="ascii") else None
+            since, _, until = user_file("lit", self._ports).read_text(encoding="ascii").partition(" ")
+            return LitPeriod(float(since), float(until) if until else time.time()) if since == here else None
         except (OSError, ValueError):
             return None
 
     def clear(self) -> None:
-        """Remove both files, as far as the disk allows. The lamps are dark, whatever it says."""
+        """Note that the lamps are dark, as far as the disk allows."""
         with suppress(OSError):
-            user_file("lit", self._ports).unlink(missing_ok=True)
+            twin = user_file("lit", self._ports)
+            if self._study.exists():
+                twin.unlink(missing_ok=True)
+            else:  # it was moved, so the last dose can be counted only when it is next opened
+                since = twin.read_text(encoding="ascii").partition(" ")[0]
+                twin.write_text(f"{since} {time.time()!r}", encoding="ascii")
         with suppress(OSError):
             lit_mark(self._study).unlink(missing_ok=True)
 
 
-async def count_left_lit(study: Path, since_unix_s: float | None) -> None:
+async def count_left_lit(study: Path, period: LitPeriod | None) -> None:
     """Add what a crash left shining to the dose, if the ledger can be written."""
-    if since_unix_s is not None:
+    if period:
         with suppress(LabError, OSError):
-            await asyncio.to_thread(count_time_left_lit, study, since_unix_s)
+            await asyncio.to_thread(count_time_left_lit, study, *period)
 
 
 async def darken_lamps(rig: Rig, study: Path, *, ends_others: bool) -> None:

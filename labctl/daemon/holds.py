@@ -58,9 +58,12 @@ class Holds:
         if order.action == "fill" and order.exhibit is None:
             self._said_empty.add(hold)
             self._note_lock(hold)
-        elif order.action == "fill":
-            self._said_empty.clear()
         return order._replace(sender_said_empty=hold in self._said_empty, sender_is_watched=hold in self._had_lock)
+
+    def note_done(self, order: Order) -> None:
+        """Forget who called the cabinets empty, once an exhibit's ceiling holds. A refused order changes nothing."""
+        if order.action == "fill" and order.exhibit is not None:
+            self._said_empty.clear()
 
     @property
     def is_abandoned(self) -> bool:

@@ -16,13 +16,12 @@ from ..orders import Order
 from ..overview import outlook
 from ..records.amendments import Amendment, amend_afterwards, note_afterwards
 from ..records.events import Event
-from ..records.fullest import mend_journal
 from ..records.inventory import take_inventory
 from ..records.journal import Line
 from ..records.ledger import Ledger
 from ..records.ledger_file import LedgerFile
 from ..records.recorder import replay
-from ..records.runfolder import BEHIND_MARK, same_observer
+from ..records.runfolder import same_observer
 from ..replies import Broker, Darkened, Json, Paired, Started, Status, Stopped
 from ..settings import validated
 from ..study.folder import Setup, read_rig, read_setup
@@ -135,19 +134,18 @@ class Lab:
             }
 
     async def _mend_files(self) -> list[str]:
-        """Bring the ledger, and each run's journal and HDF5 file, up to the fullest record. Say what was restored."""
-        mended = [await asyncio.to_thread(LedgerFile(self.study).mend)]
+        """Bring the ledger, and each run's journal and HDF5 file, up to the fullest record. Say what was done."""
+        done = [await asyncio.to_thread(LedgerFile(self.study).mend)]
         for run in (await asyncio.to_thread(take_inventory, self.study)).runs:
-            if run.journal_problem and run.start.job != "sweep":
-                await asyncio.to_thread(mend_journal, run.folder)
-                mended.append(
-                    f"The journal of runs/{run.folder.name} was {run.journal_problem}, and has been restored."
-                )
-            if (run.folder / BEHIND_MARK).exists():
-                await self._job_worker.run(chores.export_run, run.folder)
+            if not run.needs_mending:
+                continue
+            try:
+                done += await self._job_worker.run(chores.mend_run, run.folder)
+            except (LabError, OSError) as error:  # a viewer may hold a file, and the rest can still be checked
+                done.append(f"runs/{run.folder.name} could not be brought up to date. {explain(error)}")
         if self._runner:
             self._runner.files_problem = ""
-        return [*filter(None, mended)]
+        return [*filter(None, done)]
 
     async def _broker_tried(self) -> Broker | None:
         """The bridge needs a moment to see a changed rig.toml, and to try its broker."""
@@ -293,12 +291,14 @@ class Lab:
             assert self._runner is not None
             job, order = self._runner.job, self._holds.admit(order, hold)
         try:
-            return {"run": job.name, "simulated": job.setup.rig.simulated} | await job.orders.give(order)
+            reply = await job.orders.give(order)
         except InputError:
             async with self._turn:  # a lone order that is refused leaves the rig as free as it was
                 if began and job.orders.given == 1 and self._runner.job is job:
                     await self._stop()
             raise
+        self._holds.note_done(order)
+        return {"run": job.name, "simulated": job.setup.rig.simulated} | reply
 
     async def pair_pad(self, host: str, port: int) -> Paired:
         async with self._turn:
@@ -343,12 +343,12 @@ class Lab:
         if self._left_lit and not rig.has_real_lamps:
             raise LabError("rig.toml has no real lamps now, and THE REAL LAMPS MAY STILL BE ON. Restore them.")
         await self._release_unless(rig)
-        lit_since_unix_s = LitMark(self.study, rig).since_unix_s()
+        left_lit = LitMark(self.study, rig).period()
         if self._hardware:
             await self._hardware.darken()
         elif rig.has_real_lamps:
             await darken_lamps(rig, self.study, ends_others=ends_others)
-        await count_left_lit(self.study, lit_since_unix_s)
+        await count_left_lit(self.study, left_lit)
         return rig
 
     async def leave(self) -> None:

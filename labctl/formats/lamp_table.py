@@ -12,7 +12,7 @@ from ..spectrum import GRID_NM, UNITS, Floats, is_noise, on_grid
 from .reader import in_si
 from .spectra import Found
 from .spectra_rows import spectra_in_rows
-from .tables import heading, naming, read_table, write_table
+from .tables import heading, log, naming, read_table, write_table
 from .units import Unit, agreed, given_unit
 
 MOST_CHANNELS = 64
@@ -83,6 +83,10 @@ def read_lamp_table(path: Path, unit: str | None = None) -> LampTable:
 def _irradiance(found: Found, given: Unit) -> Floats:
     unit = agreed(found.unit, given)
     if unit.words in ("", "irradiance"):
+        log.warning(
+            "The calibration names no unit, and is taken as irradiance in W/(m2 nm). The exhibits' ceiling rests on "
+            "that. If it is a radiance, or in another unit, convert it or give --unit."
+        )
         unit = given_unit(UNITS["irradiance"])
     if unit.kind != "irradiance" or not unit.factor:
         raise InputError(

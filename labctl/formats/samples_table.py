@@ -19,6 +19,7 @@ from .tables import NoTableError, naming, read_table
 
 _LAB = ["l", "a", "b"]
 _VIEWING_KEYS = ("viewing", "illuminant", "observer_deg", "observer_angle")
+_TITLED_ILLUMINANT = re.compile(r"(?i)[#\s]*illuminant[\s:=]+([\w/-]+)")
 _LIGHTEST = 150
 """A fluorescent white can pass 100."""
 _MOST_VIVID = 250
@@ -60,6 +61,15 @@ def read_samples(
     return Samples([each.name for each in reflectances], lab, reflectances, simulated, batches[0].read_as, conditions)
 
 
+def check_viewing(viewing: str) -> None:
+    """Refuse CIELAB that is stated to be for another illuminant or observer than labctl's."""
+    if re.sub(r"(?i)cie|d65|1964|10|deg(rees?)?|\W", "", viewing):
+        raise InputError(
+            f"its CIELAB is for {viewing[:30]}, and the library's is for D65 and 10 degrees. One cannot be turned into "
+            "the other: export the reflectances, or CIELAB for D65/10."
+        )
+
+
 def _check_count(path: Path, count: int) -> None:
     if count > MOST_SAMPLES:
         raise InputError(f"{path.name} has {count:,} samples, over the limit of {MOST_SAMPLES:,}. Split it.")
@@ -93,7 +103,9 @@ def _read_lab(path: Path, dialect: Dialect) -> Samples:
     names = table.texts(named) if named or keys[0] in _LAB else table.column(0)
     names = [name or table.where(line) for name, (line, _) in zip(names, table.records, strict=True)]
     stated = {key: table.texts(key) for key in ("specular", "geometry", "aperture", "uv")}
-    stated["viewing"] = [" ".join(cells).strip() for cells in zip(*map(table.texts, _VIEWING_KEYS), strict=True)]
+    titled = [found[1] for _, remark in table.remarks if (found := _TITLED_ILLUMINANT.match(remark))]
+    by_row = zip(*map(table.texts, _VIEWING_KEYS), strict=True)
+    stated["viewing"] = [" ".join([*titled, *cells]).strip() for cells in by_row]
     conditions: list[Mapping[str, str]] = [
         {key: cells[row] for key, cells in stated.items() if cells[row]} for row in range(len(names))
     ]

@@ -72,6 +72,8 @@ def unvoid(playlist: Playlist, trial: int, reason: str, *, whole: bool = False) 
     if whole and step.showing:
         steps = [each for each in playlist.steps if each.showing == step.showing and each.trial in left_out]
     for each in steps:
+        if playlist.is_being_repeated(each):
+            raise InputError(f"Trial {each.trial} is being shown again. Pause the session, and then try again.")
         if stand_in := playlist.stand_in_for(each):
             raise InputError(
                 f"Trial {each.trial} was rated again as trial {stand_in.trial}, and only one of them can count. "
@@ -83,11 +85,13 @@ def unvoid(playlist: Playlist, trial: int, reason: str, *, whole: bool = False) 
     return events
 
 
-def keep_doubted(playlist: Playlist, reason: str) -> list[Event]:
-    """Count each rating in doubt whose trial has no other that stands. Returns the events to store."""
+def keep_doubted(playlist: Playlist, reason: str, among: Sequence[Step] | None = None) -> list[Event]:
+    """Count each rating in doubt, or each of those trials', that has no stand-in. Returns the events to store."""
     events: list[Event] = []
-    for step in reversed(playlist.steps):  # so that of two showings in doubt, the later is kept
-        if step.trial in playlist.doubts and step.trial not in playlist.voided and not playlist.stand_in_for(step):
+    for step in reversed(among or playlist.steps):  # so that of two showings in doubt, the later is kept
+        if step.trial not in playlist.doubts or step.trial in playlist.voided:
+            continue
+        if not (playlist.stand_in_for(step) or playlist.is_being_repeated(step)):
             events.append(Unvoided(trial=step.trial, reason=reason, in_doubt=True))
             playlist.take(events[-1])
     if not events:

@@ -20,6 +20,9 @@ Role = Literal["condition", "reference", "adaptation", "twin"]
 PhaseName = Literal["warm_up", "adaptation", "exhibit", "preview", "rest", "adapt", "view", "rate", "break"]
 CheckTime = Literal["before", "break", "after"]
 ADAPTATION_LIGHT = "D65"
+WRONG_BEYOND = 2
+"""A light that a measured check finds this many tolerances from its target is wrong."""
+NO_CHANGE_SEEN = "the meter sees no change in its light"
 
 
 class Stored(BaseModel):
@@ -351,6 +354,13 @@ class Answer(Event):
 
 class Missed(Event):
     type: Literal["missed"] = "missed"
+    trial: int
+
+
+class Dropped(Event):
+    """A repeat is not shown, since the rating that it was to replace has been restored."""
+
+    type: Literal["dropped"] = "dropped"
     trial: int
 
 

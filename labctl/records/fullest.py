@@ -13,7 +13,9 @@ from ..errors import DamagedFileError, InputError
 from .events import RunStarted, SweepPlanned
 from .journal import Journal, restore, row_of_line
 from .runfolder import HDF5_FILE, JOURNAL_FILE
+from .seal import is_broken
 
+_MOST_CHECKED_BYTES = 20_000_000  # a large sweep's file is checked only when it is read
 HDF5_ERRORS = (OSError, KeyError, ValueError, RuntimeError, TypeError)
 """What h5py raises for a damaged file."""
 
@@ -22,6 +24,8 @@ class Fullest(NamedTuple):
     journal: Journal
     problem: str
     """Why the journal on disk is not the one used. Empty if it is."""
+    in_hdf5: int = 0
+    """The number of the HDF5 file's last event, or 0 if that file is missing or damaged."""
 
 
 @contextmanager
@@ -47,7 +51,7 @@ def fullest(run: Path) -> Iterator[Fullest]:
                 best = Fullest(exits.enter_context(journal_in(run / HDF5_FILE)), problem)
         if best is None:
             raise DamagedFileError(run, f"its journal is {problem}, and no {HDF5_FILE} can stand in for it")
-        yield best
+        yield best._replace(in_hdf5=in_hdf5)
 
 
 def _events_of(found: Fullest | None) -> int:
@@ -72,12 +76,14 @@ def _opened(path: Path, *, without_log: bool = False) -> Iterator[Journal]:
 
 
 def last_event_in(file: Path) -> int:
-    """Give the number of an HDF5 file's last event, or 0 if it is missing or cannot be read."""
+    """Give the number of an HDF5 file's last event, or 0 if it is missing or damaged."""
     if not file.is_file():
         return 0
     import h5py
 
     try:
+        if file.stat().st_size < _MOST_CHECKED_BYTES and is_broken(file):
+            return 0
         with h5py.File(file, "r", locking=False) as opened:
             return int(opened.attrs["last_event"])
     except HDF5_ERRORS:
@@ -89,6 +95,8 @@ def journal_in(file: Path) -> Journal:
     import h5py
 
     try:
+        if is_broken(file):
+            raise DamagedFileError(file, "its bytes have changed since it was written")
         with h5py.File(file, "r", locking=False) as opened:
             lines = opened["events_jsonl"][()].tobytes().decode().split("\n")
         rows = [row_of_line(line) for line in lines]

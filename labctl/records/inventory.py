@@ -10,7 +10,7 @@ from .fullest import fullest, read_journal
 from .ledger_file import LEDGER_FILE, LedgerFile
 from .playlist import Playlist
 from .revisions import PlaceTaken, RunNumbered, Withdrawn
-from .runfolder import HDF5_FILE, JOURNAL_FILE, RUNS_FOLDER, number_of, same_observer
+from .runfolder import BEHIND_MARK, HDF5_FILE, JOURNAL_FILE, RUNS_FOLDER, number_of, same_observer
 
 DAMAGED = "damaged, and should be restored from a backup"
 _MOST_NAMED = 5
@@ -25,6 +25,8 @@ class StoredRun:
     is_unfinished: bool
     """Whether it is a session or sweep that has a plan, and did not reach its end."""
     journal_problem: str
+    in_hdf5: int
+    """The number of its HDF5 file's last event, or 0 if that file is missing or damaged."""
 
     @property
     def name(self) -> str:
@@ -44,6 +46,14 @@ class StoredRun:
         """The same for all of its copies. It names no observer."""
         return self.number, self.start.started_utc
 
+    @property
+    def is_hdf5_damaged(self) -> bool:
+        return not self.in_hdf5 and (self.folder / HDF5_FILE).exists()
+
+    @property
+    def needs_mending(self) -> bool:
+        return bool(self.journal_problem) or self.in_hdf5 < self.last_event or (self.folder / BEHIND_MARK).exists()
+
     def session(self) -> tuple[Scheduled, Playlist] | None:
         """Read its schedule and where it stands. None if it is no session, or broke off before it had a schedule."""
         with read_journal(self.folder) as journal:
@@ -55,7 +65,7 @@ class StoredRun:
     def has_scored_visit(self) -> bool:
         """Say whether it takes an observer's ID. A pilot does not, nor a session with no scored rating."""
         session = self.session() if self.answers else None
-        return bool(session and session[0].visit and session[1].has_scored_rating)
+        return bool(session and session[0].visit and session[1].has_scored_answer)
 
 
 @dataclass
@@ -119,6 +129,8 @@ class Inventory:
                 "missing session could go unnoticed. Restore the ledger from a backup."
             )
         for run in self.of_kind(simulated):
+            if run.is_hdf5_damaged:
+                yield f"runs/{run.folder.name}/{HDF5_FILE} is damaged, so its journal is used. `labctl check` mends it."
             if not run.journal_problem:
                 continue
             note = f"The journal of runs/{run.folder.name} is {run.journal_problem}, so its fuller record is used."
@@ -148,14 +160,16 @@ def session_to_resume(sessions: list[StoredRun]) -> StoredRun | None:
 
 def stored_run(folder: Path) -> StoredRun | None:
     """Read what a run's folder holds. None if the run crashed before its first event."""
-    with fullest(folder) as (journal, problem):
+    with fullest(folder) as (journal, problem, in_hdf5):
         start = journal.first(RunStarted)
         if start is None:
             return None
         ended = journal.ending()
         is_done = ended is not None and ended.outcome == "done"
         has_plan = bool(journal.count(Scheduled) or journal.count(SweepPlanned))
-        return StoredRun(folder, start, journal.last_number(), journal.count(Answer), has_plan and not is_done, problem)
+        return StoredRun(
+            folder, start, journal.last_number(), journal.count(Answer), has_plan and not is_done, problem, in_hdf5
+        )
 
 
 def _run_folders(study: Path) -> list[Path]:

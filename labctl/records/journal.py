@@ -197,14 +197,10 @@ class Journal:
         except ValidationError as error:
             raise DamagedFileError(self.path, f"one of its {_type_of(kind)} events is garbled") from error
 
-    def check_pages(self) -> None:
-        """Read every page, since SQLite otherwise finds a broken one only when a query needs it."""
+    def check_events(self) -> None:
+        """Read it all, since SQLite otherwise finds a broken page only when a query needs it."""
         if self._value("PRAGMA quick_check(1)") != "ok":
             raise DamagedFileError(self.path, "some of its pages are broken")
-
-    def check_events(self) -> None:
-        """Make sure that no event is missing or garbled."""
-        self.check_pages()
         if self._value("SELECT count(*) != coalesce(max(number), 0) OR min(json_valid(data)) = 0 FROM events"):
             raise DamagedFileError(self.path, "some of its events are missing or garbled")
 

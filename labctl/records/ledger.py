@@ -1,6 +1,5 @@
 """The ledger: what outlives a run, and which of it holds for the study and rig as they are now."""
 
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -108,7 +107,7 @@ class Ledger:
         return tuning
 
 
-def count_time_left_lit(study: Path, job_began_unix_s: float) -> None:
+def count_time_left_lit(study: Path, job_began_unix_s: float, dark_unix_s: float) -> None:
     """Add the dose from real lamps that a crash left on. It is an upper bound, as the power may have failed."""
     ledger = LedgerFile(study)
     real = (each for each in ledger.timed(Dose, newest_first=True) if not each[1].stamp.simulated)
@@ -116,7 +115,7 @@ def count_time_left_lit(study: Path, job_began_unix_s: float) -> None:
     real.close()
     if last is None or not last.shining or since_s < job_began_unix_s:
         return
-    lit_s = max(time.time() - since_s, 0)
+    lit_s = max(dark_unix_s - since_s, 0)
     dose = {
         "lux_hours": {name: each.lux * lit_s / 3600 for name, each in last.shining.items()},
         "damage_j_m2": {name: each.damage_w_m2 * lit_s for name, each in last.shining.items()},

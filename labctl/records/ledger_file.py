@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ..address import PRIVATE_FOLDER
 from ..errors import DamagedFileError, LabError
-from .journal import Journal, as_rows, files_of, restore
+from ..files import set_aside
+from .journal import Journal, NumberedRow, as_rows, files_of, restore
 from .revisions import Entry
 
 LEDGER_FILE = "ledger.sqlite"
@@ -37,11 +38,11 @@ class LedgerFile:
         in_ledger = _entries_in(self._path)
         if in_ledger is None:
             return _State("damaged", bool(in_copy))
-        shared = min(in_ledger, in_copy or 0)
-        has_copy = bool(in_copy) and (not shared or _row(self._path, shared) == _row(self._copy, shared))
-        if has_copy and in_copy != shared:
-            return _State("behind its copy" if self._path.exists() else "missing", has_copy)
-        return _State("", has_copy)
+        if not in_copy or (in_ledger and _row(self._path, 1) != _row(self._copy, 1)):
+            return _State("", False)
+        if _row(self._path, in_copy) == _row(self._copy, in_copy):
+            return _State("", True)
+        return _State("behind its copy" if self._path.exists() else "missing", True)
 
     @property
     def problem(self) -> str:
@@ -53,13 +54,29 @@ class LedgerFile:
             return f"{LEDGER_FILE} is {fault}, so its copy in {PRIVATE_FOLDER} is used. `labctl check` restores it."
         return f"{LEDGER_FILE} is {fault}, and has no copy. Restore it from a backup."
 
+    @cached_property
+    def _restored_rows(self) -> list[NumberedRow]:
+        """The copy's entries, with any that only the ledger has, as after a sync between two computers."""
+        if not self._state.has_copy:
+            return []
+        rows = _rows(self._copy)
+        if self._state.fault == "behind its copy":
+            known = {row[2:] for row in rows}
+            own = [row for row in _rows(self._path) if row[2:] not in known]
+            shared = own[0][0] - 1 if own else len(rows)
+            rows[shared:] = sorted(rows[shared:] + own, key=lambda row: row[1])
+        return [(number, *row[1:]) for number, row in enumerate(rows, 1)]
+
     def timed(self, kind: type[EntryT], *, newest_first: bool = False) -> Iterator[tuple[float, EntryT]]:
         """Yield each entry of a kind with its Unix time. A ledger that is damaged and has no copy has none."""
-        fault, has_copy = self._state
-        path = self._copy if fault else self._path
-        if path.exists() and (has_copy or not fault):
-            with Journal.read(path) as journal:
-                yield from journal.timed(kind, newest_first=newest_first)
+        if self._state.fault:
+            journal = Journal.in_memory(self._copy, self._restored_rows)
+        elif self._path.exists():
+            journal = Journal.read(self._path)
+        else:
+            return
+        with journal:
+            yield from journal.timed(kind, newest_first=newest_first)
 
     def all(self, kind: type[EntryT]) -> list[EntryT]:
         return [entry for _, entry in self.timed(kind)]
@@ -71,25 +88,24 @@ class LedgerFile:
             return ""
         if not has_copy:
             raise LabError(self.problem)
-        with Journal.read(self._copy) as copy:
-            restore(self._path, copy.rows())
-        self._state = _State("", has_copy)
+        restore(self._path, self._restored_rows)
+        self._state = _State("", False)
+        self._update_copy()
         return f"{LEDGER_FILE} was {fault}, and has been restored from its copy in {PRIVATE_FOLDER}."
 
     def add(self, *entries: Entry) -> None:
         self.mend()
         with Journal(self._path, create=True) as journal:
             journal.append(as_rows((time.time(), entry) for entry in entries))
-            with suppress(LabError, OSError):  # the entries are stored, and the copy catches up with the next
-                self._update_copy(journal)
+        with suppress(LabError, OSError):  # the entries are stored, and the copy catches up with the next
+            self._update_copy()
 
-    def _update_copy(self, journal: Journal) -> None:
-        if not self._state.has_copy:
-            for file in files_of(self._copy):
-                file.unlink()
-            self._state = _State("", True)
+    def _update_copy(self) -> None:
         self._copy.parent.mkdir(exist_ok=True)
-        with Journal(self._copy, create=True) as copy:
+        if not self._state.has_copy:
+            set_aside(files_of(self._copy))
+            self._state = _State("", True)
+        with Journal.read(self._path) as journal, Journal(self._copy, create=True) as copy:
             copy.insert(journal.rows(after=copy.last_number()))
 
 
@@ -97,14 +113,26 @@ def _entries_in(path: Path) -> int | None:
     """Count a file's entries. None if it is damaged."""
     if not path.exists():
         return 0
+    stat = path.stat()
     try:
+        _check(path, stat.st_size, stat.st_mtime_ns)
         with Journal.read(path) as journal:
-            journal.check_pages()
             return journal.last_number()
     except DamagedFileError:
         return None
 
 
-def _row(path: Path, number: int) -> object:
+@lru_cache(8)
+def _check(path: Path, size_bytes: int, changed_ns: int) -> None:
+    """Read a whole file, once for each state of it. One command opens the ledger many times."""
     with Journal.read(path) as journal:
-        return list(journal.rows(after=number - 1, limit=1))
+        journal.check_events()
+
+
+def _row(path: Path, number: int) -> list[NumberedRow]:
+    return _rows(path, after=number - 1, limit=1) if path.exists() else []
+
+
+def _rows(path: Path, after: int = 0, limit: int = -1) -> list[NumberedRow]:
+    with Journal.read(path) as journal:
+        return list(journal.rows(after, limit))

@@ -10,9 +10,28 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from ..study.schedule import SCORED, Step
-from .events import Answer, CheckPassed, Event, Missed, Phase, Ready, Requeued, Scheduled, Unvoided, Voided
+from .events import (
+    NO_CHANGE_SEEN,
+    WRONG_BEYOND,
+    Answer,
+    CheckPassed,
+    DriftChecked,
+    Dropped,
+    Event,
+    InstrumentLost,
+    Missed,
+    Phase,
+    Ready,
+    Requeued,
+    Scheduled,
+    Unvoided,
+    Voided,
+)
 from .journal import Journal
 
+_FAULTS = (DriftChecked, InstrumentLost)
+"""A session follows each of these with its doubts. One that labctl 0.1.0 stored has only the fault."""
+FOUND_WRONG = "a measured check found the light wrong"
 NEVER_CHECKED = "its lamp gives no reply, and no measured check followed"
 
 
@@ -30,6 +49,8 @@ class Playlist:
     """By trial, why labctl has left its rating out."""
     vouched: set[int] = field(default_factory=set)
     """Trials whose light a later measured check, or the operator, has vouched for."""
+    dropped: set[int] = field(default_factory=set)
+    """Repeats that were passed over."""
     has_silent_lamp: bool = False
     is_held: bool = False
     """Whether play waits before the step at `position`, which is then still to be shown from its start."""
@@ -43,14 +64,14 @@ class Playlist:
     def from_journal(cls, scheduled: Scheduled, journal: Journal) -> Self:
         """Rebuild it. The last step that began is played again, unless its window was answered or ran out."""
         playlist = cls.of(scheduled)
-        for event in journal.in_order(Requeued, Ready, Answer, CheckPassed, Voided, Unvoided):
+        for event in journal.in_order(Requeued, Ready, Answer, CheckPassed, Voided, Unvoided, Dropped, *_FAULTS):
             playlist.take(event)
         if begun := [phase.step for phase in journal.all(Phase) if phase.step >= 0]:
             playlist._go_to_first_open(begun, {missed.trial for missed in journal.all(Missed)})
         return playlist
 
     def _go_to_first_open(self, begun: list[int], missed: set[int]) -> None:
-        closed = self.ratings.keys() | missed | {step.trial for step in self.steps if self.is_needless(step)}
+        closed = self.ratings.keys() | missed | self.dropped
         self.position = self.order.index(begun[-1])
         while not self.is_over and self.step.trial in closed:  # several, if a showing was skipped
             self.position += 1
@@ -68,8 +89,14 @@ class Playlist:
                 self.has_silent_lamp = event.has_silent_lamp
             case Answer():
                 self.ratings[event.trial] = event.rating
+            case Dropped():
+                self.dropped.add(event.trial)
             case CheckPassed():
                 self.vouched.update(self.ratings)
+            case DriftChecked() if event.miss > WRONG_BEYOND:
+                self.doubt(self.unchecked, FOUND_WRONG)
+            case InstrumentLost() if NO_CHANGE_SEEN in event.text:
+                self.doubt(self.unchecked, "the meter did not see a lamp follow its drives")
             case Voided(in_doubt=True):
                 self.doubts[event.trial] = event.reason
             case Voided():
@@ -102,8 +129,8 @@ class Playlist:
             self.take(event)
         return events
 
-    def stand_in_for(self, step: Step) -> Step | None:
-        """Find another showing of the same trial whose rating stands."""
+    def _other_showings(self, step: Step) -> list[Step]:
+        """List the other trials that ask the same: its original, and every repeat."""
         by_trial = {each.trial: each for each in self.steps if each.trial}
 
         def first_of(each: Step) -> int:
@@ -112,8 +139,15 @@ class Playlist:
             return each.trial
 
         first = first_of(step)
-        others = (each for each in by_trial.values() if each.trial != step.trial and self.stands(each.trial))
-        return next((each for each in others if first_of(each) == first), None)
+        return [each for each in by_trial.values() if each.trial != step.trial and first_of(each) == first]
+
+    def stand_in_for(self, step: Step) -> Step | None:
+        """Find another showing of the same trial whose rating stands."""
+        return next((each for each in self._other_showings(step) if self.stands(each.trial)), None)
+
+    def is_being_repeated(self, step: Step) -> bool:
+        """Say whether another showing of the same trial is in view now."""
+        return not (self.is_over or self.is_held) and self.step in self._other_showings(step)
 
     def is_needless(self, step: Step) -> bool:
         """Say whether a trial was queued again for a rating that has since been restored."""
@@ -124,13 +158,21 @@ class Playlist:
         """The trials in doubt that are still to be queued again, in the order in which they were played."""
         if not self.doubts:
             return []
-        due = self.doubts.keys() - self.voided - {step.again_of for step in self.steps}
+        due = (
+            self.doubts.keys() - self.voided - {step.again_of for step in self.steps if step.trial not in self.dropped}
+        )
         steps = (self.steps[index] for index in self.order)
-        return [step for step in steps if step.trial in due and step.kind != "practice"]
+        return [step for step in steps if step.trial in due and step.kind != "practice" and not self.stand_in_for(step)]
 
     @property
     def has_scored_rating(self) -> bool:
         return any(step.kind in SCORED and self.stands(step.trial) for step in self.steps)
+
+    @property
+    def has_scored_answer(self) -> bool:
+        """Whether it has a scored rating that stands, or that would if it were not in doubt."""
+        answered = self.ratings.keys() - self.voided
+        return any(step.kind in SCORED and step.trial in answered for step in self.steps)
 
     def counts(self) -> dict[str, int]:
         """Count the scored trials that were scheduled: those with a rating that stands, and those with none."""
@@ -186,7 +228,7 @@ class Playlist:
     # Showing trials again.
 
     def is_requeued(self, step: Step) -> bool:
-        return any(each.again_of == step.trial and not self.is_needless(each) for each in self.steps)
+        return any(each.again_of == step.trial and each.trial not in self.dropped for each in self.steps)
 
     def repeat(self, steps: list[Step]) -> list[Requeued]:
         """Queue these trials of one showing next. Other samples that are in view are seen through first."""

@@ -11,15 +11,22 @@ from .journal import NumberedRow
 from .runfolder import same_observer
 
 _IN_ITS_PLACE = "[withdrawn]"
+_NAMING = r"session-|(?:observer|participant|subject|rater|\bID) #?"
 _COMMENT = re.compile(r"""(?m)^((?:[^#"'\n]|"(?:\\.|[^"\\\n])*"|'[^'\n]*')*+)(#.*)""")
 _FREE_TEXT = {"note": "text", "voided": "reason", "unvoided": "reason", "run_ended": "message"}
 """By type of event, the field that may name anyone."""
 
 
+def is_everyday_word(observer: str) -> bool:
+    """Say whether an ID is a number, or so few letters that a note would use it for other things."""
+    return bool(re.fullmatch(r"[0-9]+|[A-Za-z]{1,2}", observer))
+
+
 def redacted_text(text: str, observer: str) -> str:
-    """Replace the ID wherever it stands as a word, or ends a run's name."""
-    alone = rf"(?:(?<=session-)|(?<![A-Za-z0-9_-])){re.escape(observer)}(?![A-Za-z0-9_]|-\w)"
-    return re.sub(alone, _IN_ITS_PLACE, text, flags=re.IGNORECASE)
+    """Replace the ID wherever it stands as a word. One like 3 or A must follow a word such as "observer"."""
+    before = _NAMING if is_everyday_word(observer) else rf"{_NAMING}|(?<![A-Za-z0-9_-])"
+    pattern = rf"({before}){re.escape(observer)}(?![A-Za-z0-9_]|-\w)"
+    return re.sub(pattern, rf"\1{_IN_ITS_PLACE}", text, flags=re.IGNORECASE)
 
 
 def redacted_study(study_toml: str, observer: str) -> str:

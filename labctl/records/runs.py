@@ -12,12 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import DamagedFileError, InputError
-from ..files import replacing
+from ..files import replacing, set_aside
 from ..study.folder import STUDY_FILE
 from . import hdf5
-from .fullest import HDF5_ERRORS, read_journal
+from .fullest import HDF5_ERRORS, last_event_in, read_journal
 from .inventory import DAMAGED, Inventory, StoredRun, stored_run
+from .journal import Journal
 from .runfolder import HDF5_FILE, JOURNAL_FILE, RUNS_FOLDER
+from .seal import is_broken, seal
 
 Table = dict[str, NDArray[Any]]
 GROUPS = ["schedule", "phases", "trials", "switches", "readings", "sweep", "lights/test", "lights/reference"]
@@ -38,9 +40,18 @@ class Run:
 def export(run: Path) -> None:
     """Write a run's HDF5 file from its journal, unless the file holds more than the journal."""
     with read_journal(run) as journal:
-        if journal.path.name == JOURNAL_FILE:
-            with replacing(run / HDF5_FILE) as draft:
-                hdf5.write(journal, draft)
+        if journal.path.name != JOURNAL_FILE:
+            return
+        file = run / HDF5_FILE
+        if file.is_file() and not last_event_in(file):  # it is damaged, and may yet hold more
+            set_aside([file])
+        with replacing(file) as draft:
+            write_hdf5(journal, draft)
+
+
+def write_hdf5(journal: Journal, path: Path) -> None:
+    hdf5.write(journal, path)
+    seal(path)
 
 
 def is_study(path: Path) -> bool:
@@ -63,23 +74,36 @@ def read_runs(inventory: Inventory, *, with_sweeps: bool = False) -> list[Run]:
 def read_run(path: Path) -> Run:
     """Read a run, given its folder or its HDF5 file."""
     file = path / HDF5_FILE if path.is_dir() else path
-    if file.name == HDF5_FILE and file.with_name(JOURNAL_FILE).exists() and (stored := stored_run(file.parent)):
+    is_run_folder = file.with_name(JOURNAL_FILE).exists() or last_event_in(file)
+    if file.name == HDF5_FILE and is_run_folder and (stored := stored_run(file.parent)):
         return _read_stored(stored)
     try:
+        if is_broken(file):
+            raise InputError(f"{file} is damaged, or is not a labctl run. Give a run's HDF5 file or folder.")
         return _read(file)
     except HDF5_ERRORS as error:
         raise InputError(f"{file} is not a labctl run. Give a run's HDF5 file or folder.") from error
 
 
 def _read_stored(stored: StoredRun) -> Run:
+    file = stored.folder / HDF5_FILE
     with suppress(*HDF5_ERRORS):
-        run = _read(stored.folder / HDF5_FILE)
-        if run.attrs["last_event"] >= stored.last_event:
-            return run
+        if stored.in_hdf5 >= stored.last_event and not is_broken(file):
+            run = _read(file)
+            if not _lacks_its_doubts(run, stored):
+                return run
     rebuilt = io.BytesIO()
     with read_journal(stored.folder) as journal:
         hdf5.write(journal, rebuilt)
     return _read(rebuilt)
+
+
+def _lacks_its_doubts(run: Run, stored: StoredRun) -> bool:
+    """Say whether a file from before the column `doubt` counts ratings that its own events put in doubt."""
+    if "trials" not in run.tables or "doubt" in run.tables["trials"]:
+        return False
+    session = stored.session()
+    return bool(session and session[1].doubts)
 
 
 def _read(source: Path | IO[bytes]) -> Run:

@@ -39,7 +39,7 @@ def current_stimuli(study: Study, ledger: Ledger) -> StimulusSet:
     named = [tuple(library[row].name for row in condition) for condition in conditions]
     if study.stimuli.kind == "pairs" and (joined := [each.name for each in samples if JOINER in f" {each.name} "]):
         raise InputError(f"A pair is named 'first{JOINER}second', so the sample {joined[0]!r} needs another name.")
-    scales = [each.model_dump(exclude_none=True) for each in study.scales]
+    scales = [each.model_dump() for each in study.scales]
     content = json.dumps([study.stimuli.frozen, scales, named, [each.lab for each in samples]])
     return StimulusSet(
         id=f"stimuli-{hashlib.sha256(content.encode()).hexdigest()[:8]}",

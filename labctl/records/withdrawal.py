@@ -1,25 +1,24 @@
 """Taking an observer out of a study, whole or not at all. The ledger names no one, and keeps the dose and the place.
 
-Every file that is to go is first moved into a folder of ours. If one cannot be moved, as when a viewer on Windows has
-it open, all are put back. The ledger's entry then makes the withdrawal final, and only after that is anything deleted.
+Every file that is to go is first renamed, and every file that names the observer is swapped for a redacted one. If one
+step fails, as when a viewer on Windows has a file open, all are undone. The ledger's entry then makes the withdrawal
+final, and only after that is anything deleted. After a crash, another withdrawal finds the renamed files.
 """
 
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..address import PRIVATE_FOLDER
 from ..errors import DamagedFileError, InputError, LabError
 from ..study.folder import STUDY_FILE, read_rig
-from . import hdf5
 from .events import RunStarted
-from .fullest import can_be_rewritten, journal_in, read_journal
+from .fullest import can_be_rewritten, read_journal
 from .journal import Journal, files_of
 from .ledger_file import LedgerFile
+from .mentions import files_in, names_a_run, start_in
 from .redaction import redacted_row, redacted_study
 from .revisions import Withdrawn
 from .runfolder import (
@@ -35,11 +34,10 @@ from .runfolder import (
     number_of,
     same_observer,
 )
+from .runs import write_hdf5
 
 _OUTPUTS = (FIT_FILE, MODEL_FILE, SEMANTIC_MODEL_FILE, REPORT_FILE, REPORT_PARTS_FOLDER)
-_SCRATCH_PREFIX = "withdrawing-"
-_SEARCHED = (".csv", ".tsv", ".txt", ".json", ".html", ".htm", ".md", ".ipynb", ".sqlite", ".h5")
-_MOST_SEARCHED_BYTES = 200_000_000
+_LEAVING, _DRAFT = ".withdrawing-", ".withdrawing-draft-"
 
 
 @dataclass
@@ -49,55 +47,53 @@ class Withdrawal:
     study: Path
     observer: str
     sessions: dict[tuple[int, str], RunStarted] = field(default_factory=dict)
+    """By each run's number and start."""
     unreadable: set[int] = field(default_factory=set)
     """The numbers of their runs that are known only by a folder's name."""
     places: set[Path] = field(default_factory=set)
-    """Their runs' folders with every copy, and copies of their files that lie elsewhere in the study."""
+    """Their runs' folders with every copy, and copies of their files and reports that lie elsewhere in the study."""
+
+    @property
+    def run_names(self) -> list[str]:
+        return [start.run for start in self.sessions.values()]
 
     @property
     def names(self) -> list[str]:
-        """The places as a person would name them. What an earlier attempt left behind is not among them."""
+        """The places, as a person would name them."""
         places = [place.relative_to(self.study) for place in sorted(self.places)]
-        named = [place for place in places if place.parts[0] != PRIVATE_FOLDER]
-        return [place.name if place.parent == Path(RUNS_FOLDER) else place.as_posix() for place in named]
+        return [place.name if place.parent == Path(RUNS_FOLDER) else place.as_posix() for place in places]
 
 
 def find(study: Path, observer: str) -> Withdrawal:
     """Look through the whole study, by what each file holds. A folder too damaged to read is known by its name."""
     found = Withdrawal(study, observer)
-    starts = {file: start for file in _files_in(study) if (start := _start_in(file))}
+    starts = {file: start for file in files_in(study) if (start := start_in(file))}
     theirs = {file: start for file, start in starts.items() if observer and same_observer(start.observer, observer)}
+    others = [file for file in starts if file not in theirs]
     for file, start in theirs.items():
         if not _is_in_another_study(file, study):
             found.sessions[number_of(start.run), start.started_utc] = start
-    others = [file for file in starts if file not in theirs]
     for file, start in theirs.items():
-        if (number_of(start.run), start.started_utc) in found.sessions:
-            found.places |= {file.parent} if _is_their_folder(file, others, study) else {*files_of(file)}
+        if (number_of(start.run), start.started_utc) not in found.sessions:
+            continue
+        is_run_folder = file.parent.parent.name == RUNS_FOLDER or file.parent.name.startswith(start.run)
+        if is_run_folder and not _holds_any(file.parent, others):
+            found.places.add(file.parent)
+        else:
+            found.places.update(files_of(file))
     for folder in (study / RUNS_FOLDER).glob("*"):
         named = re.search(r"-session-(\w[\w-]*)", folder.name)
-        is_theirs = named and same_observer(named[1], observer) and not any(folder in each.parents for each in others)
-        if is_theirs and folder not in found.places:
+        if named and same_observer(named[1], observer) and not (folder in found.places or _holds_any(folder, others)):
             found.places.add(folder)
             found.unreadable.add(number_of(folder.name))
     if not found.places:
         raise InputError(f"This study has no observer {observer!r}. Its sessions are the folders under runs/.")
+    found.places.update(_copies_of_outputs(found))
     return found
 
 
-def _files_in(place: Path) -> list[Path]:
-    return sorted(file for file in place.rglob("*") if file.is_file()) if place.is_dir() else [place]
-
-
-def _start_in(file: Path) -> RunStarted | None:
-    """Read whose run a journal or an HDF5 file holds, whatever the file is called."""
-    with suppress(DamagedFileError, OSError):
-        with file.open("rb") as stream:
-            signature = stream.read(6)
-        if signature in (b"SQLite", b"\x89HDF\r\n"):
-            with Journal.read(file) if signature == b"SQLite" else journal_in(file) as journal:
-                return journal.first(RunStarted)
-    return None
+def _holds_any(folder: Path, files: list[Path]) -> bool:
+    return any(folder in file.parents for file in files)
 
 
 def _is_in_another_study(file: Path, study: Path) -> bool:
@@ -106,107 +102,110 @@ def _is_in_another_study(file: Path, study: Path) -> bool:
     return any((folder / STUDY_FILE).exists() for folder in between)
 
 
-def _is_their_folder(file: Path, others: list[Path], study: Path) -> bool:
-    """Say whether a file of theirs lies in a run's folder, and no one else's run does."""
-    folder = file.parent
-    if folder in (study, study / RUNS_FOLDER) or any(folder in other.parents for other in others):
-        return False
-    return folder.parent.name == RUNS_FOLDER or (folder / JOURNAL_FILE).exists()
+def _outputs(study: Path) -> list[Path]:
+    paths = [study / REPORTS_FOLDER / f"{prefix}{name}" for prefix in ("", "simulated-") for name in _OUTPUTS]
+    return [path for path in paths if path.exists()]
+
+
+def _copies_of_outputs(found: Withdrawal) -> Iterator[Path]:
+    """Find the copies that a sync program makes of a fit or a report, like "report (conflicted copy).html"."""
+    for output in _outputs(found.study):
+        for copy in output.parent.glob(f"{output.stem} *{output.suffix}"):
+            if any(names_a_run(file.read_bytes(), found.run_names) for file in files_in(copy)):
+                yield copy
 
 
 def withdraw(study: Path, observer: str) -> Withdrawal:
     """Delete the observer's runs and the reports, and take their ID out of study.toml and the other runs."""
     found = find(study, observer)
+    leaving = [*found.places, *_outputs(study)]
     try:
-        (study / PRIVATE_FOLDER).mkdir(exist_ok=True)
         with ExitStack() as undo:
-            scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=study / PRIVATE_FOLDER))
-            undo.callback(_remove_if_empty, scratch)
-            _take_out(found, scratch, undo)
+            for file in sorted({file for place in leaving for file in files_in(place)}):
+                _rename_to_leave(file, undo)
+            _redact_settings(found, undo)
+            for run in (study / RUNS_FOLDER).glob("*"):
+                if run not in found.places:
+                    _redact_run(run, observer, undo)
             stamp = read_rig(study).stamp
             runs = [*found.sessions, *((number, "") for number in found.unreadable)]
             LedgerFile(study).add(*(Withdrawn(stamp=stamp, run_number=n, started_utc=began) for n, began in runs))
             undo.pop_all()
     except OSError as error:
         raise LabError(
-            f"Nothing was deleted, since {error.filename or 'a file'} cannot be changed: {error.strerror}. "
-            "Close any program that has it open, check its permissions, and withdraw again."
+            f"Nothing was deleted, since {error.filename2 or error.filename or 'a file'} cannot be changed: "
+            f"{error.strerror}. Close any program that has it open, check its permissions, and withdraw again."
         ) from error
-    _delete([*found.places, *_outputs(study), *(study / PRIVATE_FOLDER).glob(f"{_SCRATCH_PREFIX}*")])
+    _delete([file for file in files_in(study) if file.name.startswith(_LEAVING)] + leaving)
     return found
 
 
-def _outputs(study: Path) -> list[Path]:
-    """List the fits and reports, with any copies that a sync program has made beside them."""
-    patterns = [f"{prefix}{Path(name).stem}*{Path(name).suffix}" for prefix in ("", "simulated-") for name in _OUTPUTS]
-    return sorted({path for pattern in patterns for path in (study / REPORTS_FOLDER).glob(pattern)})
+def _rename_to_leave(file: Path, undo: ExitStack) -> None:
+    renamed = file.with_name(_LEAVING + file.name)
+    try:
+        file.rename(renamed)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, file) from error
+    undo.callback(renamed.rename, file)
 
 
-def _take_out(found: Withdrawal, scratch: Path, undo: ExitStack) -> None:
-    """Move all that holds the observer into `scratch`, and put redacted files in the place of those that name them."""
-    with tempfile.TemporaryDirectory(dir=scratch) as drafts_folder:
-        drafts = dict(_redacted_files(found, Path(drafts_folder)))
-        leaving = {file for place in [*found.places, *_outputs(found.study)] for file in _files_in(place)}
-        for path in drafts:
-            leaving |= {*files_of(path)}
-        for number, file in enumerate(sorted(leaving)):
-            moved = scratch / f"{number}-{file.name}"
-            file.rename(moved)
-            undo.callback(moved.rename, file)
-        for path, draft in drafts.items():
-            draft.rename(path)
-            undo.callback(path.unlink)
+def _draft_of(file: Path, undo: ExitStack) -> Path:
+    draft = file.with_name(_DRAFT + file.name)
+    draft.unlink(missing_ok=True)
+    undo.callback(draft.unlink, missing_ok=True)
+    return draft
 
 
-def _redacted_files(found: Withdrawal, folder: Path) -> Iterator[tuple[Path, Path]]:
-    """Write into `folder` a new version of each file that names the observer. Yield its place, and the new file."""
+def _swap_in(draft: Path, file: Path, undo: ExitStack) -> None:
+    """Replace a file in one step, so that a crash leaves the old one or the new."""
+    if not file.exists():
+        draft.replace(file)
+        undo.callback(file.unlink)
+        return
+    backup = file.with_name(_LEAVING + file.name)
+    undo.callback(backup.unlink, missing_ok=True)
+    shutil.copyfile(file, backup)
+    draft.replace(file)
+    undo.callback(backup.replace, file)
+
+
+def _redact_settings(found: Withdrawal, undo: ExitStack) -> None:
     settings = found.study / STUDY_FILE
     text = settings.read_bytes().decode("utf-8-sig")
     if (redacted := redacted_study(text, found.observer)) != text:
-        (folder / STUDY_FILE).write_bytes(redacted.encode())
-        yield settings, folder / STUDY_FILE
-    for number, run in enumerate((found.study / RUNS_FOLDER).glob("*")):
-        journal_draft, hdf5_draft = folder / f"{number}.sqlite", folder / f"{number}.h5"
-        if run not in found.places and _write_redacted(run, found.observer, journal_draft, hdf5_draft):
-            yield run / JOURNAL_FILE, journal_draft
-            yield run / HDF5_FILE, hdf5_draft
+        draft = _draft_of(settings, undo)
+        draft.write_bytes(redacted.encode())
+        _swap_in(draft, settings, undo)
 
 
-def _write_redacted(run: Path, observer: str, journal_draft: Path, hdf5_draft: Path) -> bool:
-    """Write a run's two files without the ID. False if it does not name them, or cannot be read whole."""
+def _redact_run(run: Path, observer: str, undo: ExitStack) -> None:
+    """Rewrite another run's two files without the ID, if it names the observer and can be read whole."""
     try:
         with read_journal(run) as journal:
             if not can_be_rewritten(journal) or all(redacted_row(row, observer) is row for row in journal.rows()):
-                return False
+                return
+            journal_draft, hdf5_draft = _draft_of(run / JOURNAL_FILE, undo), _draft_of(run / HDF5_FILE, undo)
             with Journal(journal_draft, create=True) as draft:
                 draft.insert(redacted_row(row, observer) for row in journal.rows())
-                hdf5.write(draft, hdf5_draft)
+                write_hdf5(draft, hdf5_draft)
     except DamagedFileError:
-        return False
-    return True
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
+        return
+    _swap_in(hdf5_draft, run / HDF5_FILE, undo)  # first, so that every event is in one file at each moment
+    for file in files_of(run / JOURNAL_FILE):
+        if file.name != JOURNAL_FILE:
+            _rename_to_leave(file, undo)
+    _swap_in(journal_draft, run / JOURNAL_FILE, undo)
 
 
 def _delete(places: list[Path]) -> None:
     for place in places:
-        if not place.is_dir():
-            continue
         try:
-            shutil.rmtree(place)
+            if place.is_dir() and not place.is_symlink():
+                shutil.rmtree(place)
+            else:
+                place.unlink(missing_ok=True)
         except OSError as error:
             raise LabError(
                 f"The observer is withdrawn, and no rating of theirs counts. But {place} could not be deleted: "
                 f"{error.strerror}. Delete it yourself."
             ) from error
-
-
-def still_naming(found: Withdrawal) -> list[Path]:
-    """List the user's own files in the study that still name one of the observer's runs, such as exports."""
-    names = [start.run.encode() for start in found.sessions.values()]
-    pattern = re.compile(b"(?:" + b"|".join(map(re.escape, names)) + rb")(?![\w-])")
-    files = (file for file in _files_in(found.study) if file.suffix.casefold() in _SEARCHED and names)
-    return [file for file in files if file.stat().st_size < _MOST_SEARCHED_BYTES and pattern.search(file.read_bytes())]

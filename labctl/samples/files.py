@@ -1,6 +1,5 @@
 """Samples from a file, and to one."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.exhibit_table import WHITE_TILE
-from ..formats.samples_table import read_samples
+from ..formats.samples_table import check_viewing, read_samples
 from ..formats.sheets import Dialect
 from ..formats.spectra import Spectra
 from ..formats.tables import log, naming
@@ -85,11 +84,7 @@ def _check(name: str, curve: Reflectance, viewing: str) -> None:
         raise InputError(f"a sample is named {name[:30]!r}. Give each a name of 1 to {_LONGEST_NAME} characters.")
     if curve.values.size and curve.values.min() < _DARKEST:
         raise InputError(f"{name!r} falls to {curve.values.min():.0%}, as no surface can. Correct or remove it.")
-    if re.sub(r"(?i)cie|d65|1964|10|deg(rees?)?|\W", "", viewing):
-        raise InputError(
-            f"its CIELAB is for {viewing[:30]}, and the library's is for D65 and 10 degrees. One cannot be turned into "
-            "the other: export the reflectances, or CIELAB for D65/10."
-        )
+    check_viewing(viewing)
 
 
 def as_batches(samples: Sequence[Sample]) -> list[Spectra]:

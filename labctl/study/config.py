@@ -71,6 +71,9 @@ class Lights(Settings):
 class Analysis(Settings):
     exclude: list[str] = Field([], description="Observers whose ratings are kept, and not analysed")
     best: Literal["low", "high"] | None = Field(None, description="The scale's good end; high if absent")
+    sided: bool | None = Field(
+        None, description="Whether the scales' ends stand for the two sides; as their labels say"
+    )
     level_edges: Range | None = Field(None, description="Between low, medium and high; thirds of the scale if absent")
 
 

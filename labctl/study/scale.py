@@ -18,15 +18,12 @@ class Scale(Settings):
     """0 for a continuous scale."""
     low_label: Name = "very different"
     high_label: Name = "identical"
-    sided: bool | None = None
-    """Whether its ends stand for the two sides. If that is not said, its labels tell."""
 
     @property
-    def is_sided(self) -> bool:
-        if self.sided is not None:
-            return self.sided
-        labels = f"{self.low_label} {self.high_label}"
-        return all(side.search(labels) for side in _SIDES)
+    def names_sides(self) -> bool:
+        """Whether one end's label says left, and the other's right."""
+        named = [[bool(side.search(label)) for side in _SIDES] for label in (self.low_label, self.high_label)]
+        return sorted(named) == [[False, True], [True, False]]
 
     def nearest(self, rating: float) -> float:
         return round(self.low + self.step * round((rating - self.low) / self.step) if self.step else rating, 9)

@@ -105,11 +105,12 @@ class InCabinet:
         self._since_white.clear()
 
     async def _doubt(self, names: list[str], warning: str) -> None:
-        """In the library too, where it outlasts this run's summary."""
+        """Take samples whose light was in doubt out of the library. `samples restore` brings them back, marked."""
         job = self._job
         latest = (await asyncio.to_thread(latest_samples, job.ledger)).values()
-        await job.keep(*(each.warned(warning) for each in latest if each.source == job.name and each.name in names))
-        self.notes.append(text := f"MEASURE AGAIN {', '.join(names)}: {warning}.")
+        doubted = (each.warned(warning) for each in latest if each.source == job.name and each.name in names)
+        await job.keep(*(each.model_copy(update={"removed": True}) for each in doubted))
+        self.notes.append(text := f"MEASURE AGAIN {', '.join(names)}: {warning}. They are out of the library.")
         await job.emit(Note(text=text), *(SampleReopened(name=name) for name in names))
 
     async def read(self, name: str, text: str, ask: Ask) -> list[Reflectance]:

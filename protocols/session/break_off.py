@@ -4,9 +4,27 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-from labctl.records.events import DriftChecked, Gap, InstrumentLost, Phase, Ready, RunResumed, Shown, Unattended
+from labctl.records.events import (
+    Answer,
+    DriftChecked,
+    Gap,
+    InstrumentLost,
+    LightsPinned,
+    Phase,
+    Ready,
+    RunResumed,
+    Shown,
+    TunedLight,
+    Unattended,
+)
 from labctl.records.journal import Journal
 from labctl.records.resuming import seconds_since_last_event
+
+
+def _lights_last_rated(journal: Journal) -> list[TunedLight]:
+    rated_s = next((time_s for time_s, _ in journal.timed(Answer, newest_first=True)), -math.inf)
+    pinned = (each for time_s, each in journal.timed(LightsPinned, newest_first=True) if time_s < rated_s)
+    return next((each.lights for each in pinned), [])
 
 
 @dataclass(frozen=True)
@@ -16,12 +34,14 @@ class BreakOff:
     observed_until_s: float
     """The end of the last scheduled phase. Minus infinity if the computer's clock has been changed since."""
     checks: list[DriftChecked]
+    lights: list[TunedLight]
+    """Those that its last rating was given under."""
     doubted_step: int | None = None
     """The last that was shown, if a lamp then did not answer as the job ended."""
 
     @classmethod
     def never(cls) -> Self:
-        return cls(-math.inf, 0, [])
+        return cls(-math.inf, 0, [], [])
 
     @classmethod
     def of(cls, journal: Journal) -> Self:
@@ -38,6 +58,7 @@ class BreakOff:
             ended_s if was_ready else -math.inf,
             min(observed_until_s, ended_s),
             checks,
+            _lights_last_rated(journal),
             shown.step if is_lost and shown and shown.step >= 0 else None,
         )
 

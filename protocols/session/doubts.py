@@ -12,28 +12,51 @@ from pathlib import Path
 from labctl.apparatus import LampFault
 from labctl.job import Job
 from labctl.records.amendments import amend_afterwards, keep_doubted
-from labctl.records.events import CheckPassed, Event, Prompt
+from labctl.records.events import CheckPassed, Event, Note, Prompt
 from labctl.records.fullest import read_journal
 from labctl.records.inventory import take_inventory
 from labctl.records.playlist import Playlist
 from labctl.study.schedule import Step
 
+_LAMP_WAS_WRONG = {"lamp": "say that you have seen a lamp dark or stuck"}
 _KEEP = {"keep": "keep them as they are, if you know that the light was right"}
 
 
 class Doubts:
-    def __init__(self, job: Job, playlist: Playlist) -> None:
+    def __init__(self, job: Job, playlist: Playlist, tuning_id: str) -> None:
+        """`tuning_id` is empty for a session with no lamp."""
         self._job = job
+        self._tuning_id = tuning_id
+        self._remarks: list[str] = []
+        self.has_passed_a_check = False
         self._playlist = playlist
         self.last_shown: Step | None = None
         """The step whose light the lamps last acknowledged."""
 
     async def on_lamp_fault(self, fault: LampFault) -> None:
-        """Put in doubt what was rated since that lamp was last seen to be right."""
+        """Put in doubt what was rated since that lamp was last seen to be right, by this observer or an earlier one."""
         if fault.is_in_the_light or self._playlist.has_silent_lamp:
             await self.add(self._playlist.unchecked, fault.reason)
         elif self.last_shown:
             await self.add(self._trials_shown_with(self.last_shown), fault.reason)
+        if fault.is_in_the_light and not self.has_passed_a_check:
+            await self._doubt_earlier_sessions(fault.reason)
+
+    async def _doubt_earlier_sessions(self, reason: str) -> None:
+        job = self._job
+        names = await job.compute(doubt_earlier_sessions, job.setup.folder, job.name, self._tuning_id, reason)
+        if names:
+            text = f"The last ratings of {', '.join(names)} are now in doubt, since no check had followed them."
+            self._remarks.append(text)
+            await self._store(Note(text=text))
+
+    def choices(self) -> dict[str, str]:
+        """Give what a prompt offers an operator who may be about to mend a lamp, unseen by any check."""
+        return _LAMP_WAS_WRONG if self._tuning_id and self._playlist.unchecked else {}
+
+    async def heed(self, choice: str) -> None:
+        if choice:
+            await self.add(self._playlist.unchecked, "the operator saw that a lamp was wrong")
 
     def _trials_shown_with(self, step: Step) -> list[int]:
         if not step.showing:
@@ -62,18 +85,22 @@ class Doubts:
         if not self._playlist.owed:  # they were restored by a command meanwhile
             return
         if choice:
-            await self._store(*keep_doubted(self._playlist, "The operator kept it."))
+            await self._store(*keep_doubted(self._playlist, "The operator kept it.", self._playlist.owed))
         else:
             await self._store(*self._playlist.repeat_owed())
 
     def remark(self) -> str:
-        """Say how many ratings a session that ends early leaves in doubt. Empty if there is none."""
-        if not (count := len(self._playlist.owed)):
-            return ""
-        return (
-            f"Ratings in doubt, which do not count: {count}. `labctl resume` has them rated again. "
-            f"If you know that their light was right, run `labctl unvoid --doubtful --session {self._job.name}`."
-        )
+        """Say which ratings a session that ends early leaves in doubt. Empty if there is none."""
+        playlist, lines = self._playlist, [*self._remarks]
+        doubted = (step for step in playlist.steps if step.trial in playlist.doubts and step.kind != "practice")
+        reasons = Counter(playlist.doubts[step.trial] for step in doubted if not playlist.stand_in_for(step))
+        lines += [f"Ratings in doubt, since {reason}: {count}." for reason, count in reasons.items()]
+        if reasons:
+            lines.append(
+                "They do not count, and `labctl resume` has them rated again. If you know that the light was right "
+                f"for all of them, run `labctl unvoid --doubtful --session {self._job.name}`."
+            )
+        return "\n".join(lines)
 
     async def _store(self, *events: Event) -> None:
         if events:

@@ -8,12 +8,12 @@ from labctl.instruments import OTHER_CABINET, CabinetName
 from labctl.job import Job
 from labctl.light.targets import Tolerance
 from labctl.outages import warm_up_after_s
-from labctl.records.events import ADAPTATION_LIGHT, CheckTime, DriftChecked, TunedLight, Waiting
+from labctl.records.events import ADAPTATION_LIGHT, WRONG_BEYOND, CheckTime, DriftChecked, TunedLight, Waiting
 from labctl.spectrum import Floats
 
 from ..meter import place_meter
 
-_FLAGGED, _FAILED, _MOST_WHEN_COLD = 1, 2, 10
+_FLAGGED, _MOST_WHEN_COLD = 1, 10
 """Misses in tolerances."""
 _LIGHTS_A_CABINET = 4
 _LIGHTS_AT_A_BREAK = 2
@@ -40,47 +40,62 @@ def _worst(light: TunedLight, spectrum: Floats, tolerance: Tolerance) -> tuple[s
         return goal.names[misses.argmax()], float(goal.values(spectrum[None])[0, misses.argmax()]), float(misses.max())
 
 
-async def check_drift(job: Job, lights: Sequence[TunedLight], when: CheckTime) -> list[DriftChecked]:
-    """Read a few lights in each cabinet. The cabinets must be empty, and the lamps warm."""
-    whites = {each.cabinet: each.drives for each in lights if each.name == ADAPTATION_LIGHT}
-    checked = []
-    for cabinet in job.setup.study.cabinets:
-        began_s = job.clock.now_s()
-        await place_meter(job, cabinet, whites)
-        warm_up_s = warm_up_after_s(job.clock.now_s() - began_s, job.setup.rig.warm_up_s)
-        found = await _read(job, lights, cabinet, when)
-        await job.show(whites)
-        if warm_up_s and _FAILED < max(each.miss for each in found) < _MOST_WHEN_COLD:
-            # Placing the meter darkens the lamps for a while, and that alone must not cost a session.
-            text = f"A light is off its target. It is read again after a warm-up of {warm_up_s / 60:.0f} min."
-            await job.emit(Waiting(text=text))
-            await job.wait(warm_up_s)
-            found = await _read(job, lights, cabinet, when)
+class Check:
+    """Reads a few of these lights in each cabinet. The cabinets must be empty, and the lamps warm."""
+
+    def __init__(self, job: Job, lights: Sequence[TunedLight], when: CheckTime) -> None:
+        self._job = job
+        self._lights = lights
+        self._when = when
+        self._found: dict[str, DriftChecked] = {}
+        """The latest reading of each light."""
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether any light that has been read so far is wrong."""
+        return any(each.miss > WRONG_BEYOND for each in self._found.values())
+
+    @property
+    def results(self) -> list[DriftChecked]:
+        return [each.model_copy(update={"stopped": self.has_failed}) for each in self._found.values()]
+
+    @property
+    def worst(self) -> str:
+        return _describe(self.results)
+
+    async def run(self) -> None:
+        job = self._job
+        whites = {each.cabinet: each.drives for each in self._lights if each.name == ADAPTATION_LIGHT}
+        for cabinet in job.setup.study.cabinets:
+            began_s = job.clock.now_s()
+            await place_meter(job, cabinet, whites)
+            warm_up_s = warm_up_after_s(job.clock.now_s() - began_s, job.setup.rig.warm_up_s)
+            miss = await self._read(cabinet)
             await job.show(whites)
-        checked += found
-    stopped = max(each.miss for each in checked) > _FAILED
-    return [each.model_copy(update={"stopped": stopped}) for each in checked]
+            if warm_up_s and WRONG_BEYOND < miss < _MOST_WHEN_COLD:
+                # Placing the meter darkens the lamps for a while, and that alone must not cost a session.
+                text = f"A light is off its target. It is read again after a warm-up of {warm_up_s / 60:.0f} min."
+                await job.emit(Waiting(text=text))
+                await job.wait(warm_up_s)
+                await self._read(cabinet)
+                await job.show(whites)
 
-
-async def _read(job: Job, lights: Sequence[TunedLight], cabinet: CabinetName, when: CheckTime) -> list[DriftChecked]:
-    by_name = {(light.cabinet, light.name): light for light in lights}
-    telling = telling_lights([each for each in lights if each.cabinet == cabinet])
-    checked = []
-    for light in telling[:_LIGHTS_AT_A_BREAK] if when == "break" else telling:
-        partner = by_name.get((OTHER_CABINET[cabinet], light.partner), light)
-        await job.show({cabinet: light.drives, partner.cabinet: partner.drives})
-        readings = [await job.measure(cabinet, f"check {when}") for _ in range(_READINGS)]
-        spectrum = np.median(readings, axis=0)  # so that one stray reading cannot stop a session
-        quantity, value, miss = await job.compute(_worst, light, spectrum, job.setup.study.tolerance)
-        checked.append(
-            DriftChecked(when=when, measurement_id=light.measurement_id, quantity=quantity, value=value, miss=miss)
-        )
-    return checked
-
-
-def failure_of(checked: Sequence[DriftChecked]) -> str:
-    """Say why one check stops the session. Empty if it does not."""
-    return _describe(checked) if checked[0].stopped else ""
+    async def _read(self, cabinet: CabinetName) -> float:
+        """Read one cabinet's lights, and return the largest miss."""
+        job, misses = self._job, []
+        by_name = {(light.cabinet, light.name): light for light in self._lights}
+        telling = telling_lights([each for each in self._lights if each.cabinet == cabinet])
+        for light in telling[:_LIGHTS_AT_A_BREAK] if self._when == "break" else telling:
+            partner = by_name.get((OTHER_CABINET[cabinet], light.partner), light)
+            await job.show({cabinet: light.drives, partner.cabinet: partner.drives})
+            readings = [await job.measure(cabinet, f"check {self._when}") for _ in range(_READINGS)]
+            spectrum = np.median(readings, axis=0)  # so that one stray reading cannot stop a session
+            quantity, value, miss = await job.compute(_worst, light, spectrum, job.setup.study.tolerance)
+            self._found[light.measurement_id] = DriftChecked(
+                when=self._when, measurement_id=light.measurement_id, quantity=quantity, value=value, miss=miss
+            )
+            misses.append(miss)
+        return max(misses)
 
 
 def flags(checked: Sequence[DriftChecked]) -> list[str]:

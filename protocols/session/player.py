@@ -12,33 +12,36 @@ import shutil
 from typing import Any
 
 from labctl.apparatus import LampFault
+from labctl.cabinets import RefusedLightError
 from labctl.errors import LabError
 from labctl.job import Job
 from labctl.outages import warm_up_after_s
 from labctl.records.events import (
     CheckPassed,
     CheckTime,
+    Dropped,
     Event,
     Gap,
     LightsPinned,
     Prompt,
     Ready,
     StimuliPinned,
+    TunedLight,
     Unattended,
 )
+from labctl.records.playlist import FOUND_WRONG
 from labctl.stalls import Stall
 
 from ..meter import room_prompt
 from .break_off import BreakOff
-from .doubts import Doubts, doubt_earlier_sessions
-from .drift_check import check_drift, failure_of, flags
+from .doubts import Doubts
+from .drift_check import Check, flags
 from .session import Session
 from .sound_check import check_sound
 from .steps import UNSCHEDULED, StepPlayer
 
 LEAST_FREE_MB = 100
 _CARD = "Take every exhibit out, and put the neutral grey card (L* 50) in both cabinets."
-_LAMP_WAS_WRONG = {"lamp": "say that a lamp was dark or stuck, before you mended it"}
 
 
 async def play(session: Session, job: Job) -> dict[str, Any]:
@@ -54,9 +57,10 @@ class Player:
         self._lighting = session.lighting
         self._presenter = session.presenter
         self._settings = job.setup.study.session
-        self._doubts = Doubts(job, session.playlist)
+        self._doubts = Doubts(job, session.playlist, session.lighting.ids.get("tuning_id", ""))
         self._steps = StepPlayer(session, job, self._doubts)
         self._checked = [*earlier.checks]
+        self._check_under_way: Check | None = None
         self._is_ready = False
         self._lit_until_s = earlier.lit_until_s
         """While it is not ready: when the lamps were last warm."""
@@ -118,6 +122,7 @@ class Player:
             await self._doubts.settle()
             self._steps.timeline.restart()
         elif playlist.is_needless(playlist.step):
+            await self._store(Dropped(trial=playlist.step.trial))
             playlist.position += 1
         elif playlist.step.kind in ("break", "exhibit") and playlist.has_silent_lamp and playlist.unchecked:
             await self._check_at_a_break()
@@ -142,6 +147,7 @@ class Player:
             first = "The lamps are warm. "
             is_in_doubt = has_silent_lamp or self._playlist.owed or self._was_away(self._lit_until_s)
             if self._settings.measured_check and is_in_doubt:
+                await self._check_earlier_tuning()
                 await self._check("before")
                 first = "Take the meter away, and put the grey cards back. "
         await self._store(Ready(has_silent_lamp=has_silent_lamp))
@@ -180,32 +186,54 @@ class Player:
 
     async def _check(self, when: CheckTime) -> None:
         """Measure the light. If it is wrong, end the session with what was rated since the last check in doubt."""
-        job = self._job
-        checked = await check_drift(job, self._lighting.lights, when)
-        self._checked += checked
-        failure = failure_of(checked)
-        if not failure:
-            await self._store(*checked, CheckPassed())
+        check = await self._measure(self._lighting.lights, when)
+        if check.has_failed:
+            raise LabError(
+                f"{check.worst} Check the lamps, the meter and the room's light. If all is well, run `labctl tune`."
+            )
+        self._doubts.has_passed_a_check = True
+        await self._store(CheckPassed())
+
+    async def _check_earlier_tuning(self) -> None:
+        """Read the lights that the unchecked ratings were given under, if they have been tuned anew since."""
+        earlier = self._session.broke_off.lights if self._session.broke_off else []
+        if not (earlier and self._playlist.unchecked) or self._doubts.has_passed_a_check:
             return
-        reason = "a measured check found the light wrong"
-        await self._doubts.on_lamp_fault(LampFault(reason, is_in_the_light=True))
-        await self._store(*checked)
-        message = f"{failure} Check the lamps, the meter and the room's light. If all is well, run `labctl tune`."
-        tuning_id = self._lighting.ids["tuning_id"]
-        if others := await job.compute(doubt_earlier_sessions, job.setup.folder, job.name, tuning_id, reason):
-            message += f"\nThe last ratings of {', '.join(others)} are now in doubt, as no check had followed them."
-        raise LabError(message)
+        if earlier[0].measurement_id == self._lighting.lights[0].measurement_id:
+            return
+        try:
+            await self._measure(earlier, "before")
+        except RefusedLightError:  # it is another kind of lamp now
+            await self._doubts.add(self._playlist.unchecked, "the lamp was changed before a check")
+
+    async def _measure(self, lights: list[TunedLight], when: CheckTime) -> Check:
+        self._check_under_way = check = Check(self._job, lights, when)
+        await check.run()
+        await self._end_check()
+        return check
+
+    async def _end_check(self) -> None:
+        """Store what the check under way has found, even if the session was stopped in the middle of it."""
+        check, self._check_under_way = self._check_under_way, None
+        if check is None:
+            return
+        if check.has_failed:
+            await self._doubts.on_lamp_fault(LampFault(FOUND_WRONG, is_in_the_light=True))
+        self._checked += check.results
+        await self._store(*check.results)
+
+    async def _empty_for_a_check(self, text: str) -> None:
+        choice = await self._job.fill_cabinets(None, Prompt(text=text, choices=self._doubts.choices()))
+        await self._doubts.heed(choice)
+        if not self._is_ready:
+            await self._warm_up()
 
     async def _check_at_a_break(self) -> None:
         """Read a lamp that gives no reply, so that its failure costs one block at most."""
         job = self._job
         await self._steps.switch()
         job.booth.say("break")
-        await job.fill_cabinets(
-            None, Prompt(text="It is time for a break. Take every exhibit out, to check the light.")
-        )
-        if not self._is_ready:
-            await self._warm_up()
+        await self._empty_for_a_check("It is time for a break. Take every exhibit out, to check the light.")
         await self._check("break")
         await self._steps.ask("Take the meter away.")
         self._steps.timeline.restart()
@@ -218,9 +246,7 @@ class Player:
 
     async def _check_at_the_end(self) -> None:
         text = "The trials are over. Ask the observer to wait, and take every exhibit out for a last check."
-        await self._job.fill_cabinets(None, Prompt(text=text))
-        if not self._is_ready:
-            await self._warm_up()
+        await self._empty_for_a_check(text)
         await self._check("after")
         self._is_ready = True
         await self._bring_observer("Take the meter away, and put the grey cards back. ")
@@ -251,6 +277,8 @@ class Player:
         await job.keep_dose()
 
     async def _on_early_end(self) -> str:
+        if self._check_under_way and self._check_under_way.has_failed:
+            await self._end_check()
         await self._doubts.add_never_checked()
         return self._doubts.remark()
 
@@ -273,19 +301,19 @@ class Player:
         job.booth.say("pause")
         await job.keep_dose()
         job.request_export()
-        choices = _LAMP_WAS_WRONG if playlist.has_silent_lamp and playlist.unchecked else {}
+        choices = self._doubts.choices()
         with playlist.held():
             choice = await desk.hold(Prompt(text=f"PAUSED. {cause} Get the observer ready to go on.", choices=choices))
         await job.emit(Gap(cause=cause, duration_s=job.clock.now_s() - began_s, step=self._next_index()))
-        if choice:
-            await self._doubts.add(playlist.unchecked, "the operator saw that a lamp was wrong")
+        await self._doubts.heed(choice)
         if job.booth.voice and job.booth.voice.is_lost:
             await check_sound(job)
         await self._doubts.settle()
         if self._is_ready and playlist.position and not playlist.is_over and self._was_away(began_s):
             await self._ask_for_card()
             self._steps.timeline.restart()
-            await self._steps.wait_out("adaptation", self._settings.adaptation_s)
+            if self._is_ready:  # the lamps may have gone dark at that prompt
+                await self._steps.wait_out("adaptation", self._settings.adaptation_s)
         self._steps.timeline.restart()
 
     async def _store(self, *events: Event) -> None:

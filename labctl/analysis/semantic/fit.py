@@ -183,7 +183,7 @@ def _means(ratings: Ratings, scale: Scale, library: Library, ordered: bool) -> _
     merged = replace(ratings, conditions=labels, condition=places.ravel()[ratings.condition])
     if not any(merged.observers):
         return _Means(stimuli, effects(merged.cells()[0]).scores, np.zeros(len(labels)), None)
-    agreed = reliability(merged)
+    agreed = reliability(merged, (scale.low, scale.high) if scale.bounded else None)
     scores, counts = np.array([(each.score, each.observers) for each in agreed.by_condition]).T
     return _Means(stimuli, scores, agreed.variances.get("residual", 0) / counts, agreed)
 

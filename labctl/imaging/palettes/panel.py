@@ -46,9 +46,19 @@ def review(ratings: PanelRatings) -> Panel:
     scores, entropies = ratings.scores, entropies_of(ratings.scores)
     weights = (1 - entropies) / (1 - entropies).sum() if (entropies < 1).any() else entropies / len(entropies)
     shares = (scores[..., None] == np.arange(len(GRADES), 0, -1)).mean(axis=0)
-    return Panel(
-        len(scores), ratings.criteria, entropies, weights, shares, *evaluate(weights, shares), ratings.simulated
-    )
+    max_min, weighted_sum = evaluate(weights, shares)
+    if not weights.all():
+        equally = evaluate(np.full(len(weights), 1 / len(weights)), shares)[1]
+        max_min, weighted_sum = (_unless_contradicted(each, equally) for each in (max_min, weighted_sum))
+    return Panel(len(scores), ratings.criteria, entropies, weights, shares, max_min, weighted_sum, ratings.simulated)
+
+
+def _unless_contradicted(found: Evaluation, equally: Evaluation) -> Evaluation:
+    """Withhold a verdict that rests on giving no weight to what all the experts agree on."""
+    if set(found.verdict.split(" or ")) & set(equally.verdict.split(" or ")):
+        return found
+    verdict = f"undecided ({found.verdict} by entropy weights, but {equally.verdict} by equal weights)"
+    return Evaluation(found.memberships, verdict)
 
 
 def entropies_of(scores: Floats) -> Floats:
