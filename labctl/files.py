@@ -43,6 +43,12 @@ def check_new(path: Path) -> None:
         raise InputError(f"{path} exists, and labctl overwrites nothing. Name a new file.")
 
 
+def state_of(*files: Path) -> tuple[object, ...]:
+    """Give a key that changes whenever one of these files does, under which what was read from them can be cached."""
+    stats = (file.stat() for file in files)
+    return tuple((each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in stats)
+
+
 def is_writable(folder: Path) -> bool:
     """Try to write in a folder, making it if need be. Asking is not enough, as Windows' answer ignores permissions."""
     trial = folder / f".{secrets.token_hex(8)}.tmp"

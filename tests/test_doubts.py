@@ -18,7 +18,6 @@ from labctl.daemon.commands import COMMANDS
 from labctl.errors import InputError, LabError
 from labctl.records.amendments import amend, keep_doubted, unvoid
 from labctl.records.events import Answer, CheckPassed, DriftChecked, InstrumentLost, Ready, Scheduled
-from labctl.records.inventory import take_inventory
 from labctl.records.journal import Journal, as_rows
 from labctl.records.playlist import Playlist
 from labctl.study.rig import Rig
@@ -264,10 +263,8 @@ def test_a_void_is_undone_during_its_session_or_afterwards_and_its_repeat_is_dro
     attend_quickly(make_brief(tuned), on_event)
     assert labctl.load(tuned).ratings.trial.tolist() == [2, 4, 5]
     command(tuned, "void", trial=2, session="a")
-    assert [labctl.load(tuned).trials.trial.tolist()[-1], take_inventory(tuned).runs[-1].session()[1].step.trial] == [
-        6,
-        6,
-    ]
+    with Journal(next(tuned.glob("runs/*-A/journal.sqlite"))) as journal:  # a resume would not go back for the repeat
+        assert Playlist.from_journal(journal.first(Scheduled), journal).step.trial == 6
     for trial in (2, 3):
         command(tuned, "unvoid", trial=trial, session="a")
     assert labctl.load(tuned).ratings.trial.tolist() == [2, 3, 4, 5]

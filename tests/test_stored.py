@@ -33,6 +33,7 @@ def test_sessions_open_from_their_files_and_from_their_journals_and_take_another
     runs = sorted((stored / study).glob("runs/*session*"))
     by_files, ratings = labctl.load(stored / study).trials, [rating for run in runs for rating in answers_in(run)]
     assert by_files.rating.tolist() == ratings != []
+    assert not any("damaged" in note or "missing" in note for note in labctl.load(stored / study).notes)
     assert (by_files.left_out == "voided").sum() == (study == "lights")
     for run in runs:
         (run / "run.h5").unlink()

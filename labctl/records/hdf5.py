@@ -14,6 +14,7 @@ from ..spectrum import GRID_NM, UNITS
 from . import events
 from .columns import SINCE_START, column, fields
 from .journal import Journal
+from .seal import USER_BLOCK_BYTES
 from .session_tables import write_session
 from .sweep_table import write_sweep
 
@@ -43,7 +44,7 @@ def write(journal: Journal, destination: Path | IO[bytes]) -> None:
     journal.hold_still()
     started, ended = journal.first(events.RunStarted), journal.ending()
     assert started is not None
-    with h5py.File(destination, "w", track_order=True, locking=False) as file:
+    with h5py.File(destination, "w", track_order=True, locking=False, userblock_size=USER_BLOCK_BYTES) as file:
         file.attrs.update(
             format="labctl-run",
             format_version=FORMAT_VERSION,

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from ..errors import DamagedFileError, InputError
+from ..files import state_of
 from .events import Answer, RunStarted, Scheduled, SweepPlanned
 from .fullest import fullest, read_journal
 from .ledger_file import LEDGER_FILE, LedgerFile
@@ -14,6 +16,7 @@ from .runfolder import BEHIND_MARK, HDF5_FILE, JOURNAL_FILE, RUNS_FOLDER, number
 
 DAMAGED = "damaged, and should be restored from a backup"
 _MOST_NAMED = 5
+_RUN_FILES = (JOURNAL_FILE, f"{JOURNAL_FILE}-wal", HDF5_FILE)
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,12 @@ class StoredRun:
         return bool(self.journal_problem) or self.in_hdf5 < self.last_event or (self.folder / BEHIND_MARK).exists()
 
     def session(self) -> tuple[Scheduled, Playlist] | None:
-        """Read its schedule and where it stands. None if it is no session, or broke off before it had a schedule."""
+        """Read its schedule and its answers. None if it is no session, or broke off before it had a schedule."""
         with read_journal(self.folder) as journal:
             scheduled = journal.first(Scheduled)
             if scheduled is None:
                 return None
-            return scheduled, Playlist.from_journal(scheduled, journal)
+            return scheduled, Playlist.of_answers(scheduled, journal)
 
     def has_scored_visit(self) -> bool:
         """Say whether it takes an observer's ID. A pilot does not, nor a session with no scored rating."""
@@ -160,6 +163,16 @@ def session_to_resume(sessions: list[StoredRun]) -> StoredRun | None:
 
 def stored_run(folder: Path) -> StoredRun | None:
     """Read what a run's folder holds. None if the run crashed before its first event."""
+    try:
+        state = state_of(*(folder / name for name in _RUN_FILES if (folder / name).exists()))
+    except FileNotFoundError:  # a running job has just replaced one
+        state = (object(),)
+    return _stored_run(folder, state)
+
+
+@lru_cache(10_000)
+def _stored_run(folder: Path, state: object) -> StoredRun | None:
+    """Read it once for each state of its files, since a daemon takes the inventory for every job."""
     with fullest(folder) as (journal, problem, in_hdf5):
         start = journal.first(RunStarted)
         if start is None:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from ..address import PRIVATE_FOLDER
 from ..errors import DamagedFileError, LabError
-from ..files import set_aside
+from ..files import set_aside, state_of
 from .journal import Journal, NumberedRow, as_rows, files_of, restore
 from .revisions import Entry
 
@@ -113,9 +113,8 @@ def _entries_in(path: Path) -> int | None:
     """Count a file's entries. None if it is damaged."""
     if not path.exists():
         return 0
-    stat = path.stat()
     try:
-        _check(path, stat.st_size, stat.st_mtime_ns)
+        _check(path, state_of(path))
         with Journal.read(path) as journal:
             return journal.last_number()
     except DamagedFileError:
@@ -123,7 +122,7 @@ def _entries_in(path: Path) -> int | None:
 
 
 @lru_cache(8)
-def _check(path: Path, size_bytes: int, changed_ns: int) -> None:
+def _check(path: Path, state: object) -> None:
     """Read a whole file, once for each state of it. One command opens the ledger many times."""
     with Journal.read(path) as journal:
         journal.check_events()

@@ -12,6 +12,7 @@ from .fullest import journal_in
 from .journal import Journal
 from .redaction import redacted_row, redacted_text
 from .runfolder import RUNS_FOLDER
+from .seal import MARK
 
 _TEXTS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".toml", ".html", ".htm", ".md", ".ipynb", ".xml", ".r", ".py")
 _MOST_SEARCHED_BYTES = 200_000_000
@@ -27,10 +28,10 @@ def files_in(place: Path) -> list[Path]:
 
 def _events_in(file: Path) -> Journal:
     with file.open("rb") as stream:
-        signature = stream.read(6)
-    if signature == b"SQLite":
+        signature = stream.read(len(MARK))
+    if signature.startswith(b"SQLite"):
         return Journal.read(file)
-    if signature == b"\x89HDF\r\n":
+    if signature.startswith((MARK, b"\x89HDF")):
         return journal_in(file)
     raise LabError(f"{file} holds no run.")
 

@@ -63,11 +63,17 @@ class Playlist:
     @classmethod
     def from_journal(cls, scheduled: Scheduled, journal: Journal) -> Self:
         """Rebuild it. The last step that began is played again, unless its window was answered or ran out."""
+        playlist = cls.of_answers(scheduled, journal)
+        if begun := [phase.step for phase in journal.all(Phase) if phase.step >= 0]:
+            playlist._go_to_first_open(begun, {missed.trial for missed in journal.all(Missed)})
+        return playlist
+
+    @classmethod
+    def of_answers(cls, scheduled: Scheduled, journal: Journal) -> Self:
+        """Rebuild its steps and which ratings count, but not where play is."""
         playlist = cls.of(scheduled)
         for event in journal.in_order(Requeued, Ready, Answer, CheckPassed, Voided, Unvoided, Dropped, *_FAULTS):
             playlist.take(event)
-        if begun := [phase.step for phase in journal.all(Phase) if phase.step >= 0]:
-            playlist._go_to_first_open(begun, {missed.trial for missed in journal.all(Missed)})
         return playlist
 
     def _go_to_first_open(self, begun: list[int], missed: set[int]) -> None:

@@ -1,39 +1,31 @@
-"""A digest after the end of an HDF5 file, since HDF5 reads a damaged dataset as wrong numbers, with no error.
+"""A digest in an HDF5 file's user block, since HDF5 reads a damaged dataset as wrong numbers, with no error.
 
-HDF5 ignores what follows its own end. A file that another program has edited counts as damaged too.
+A file that another program has edited counts as damaged too.
 """
 
 import hashlib
-import os
+from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO
 
-_MARK = b"labctl-sha256:"
-_LENGTH = len(_MARK) + hashlib.sha256().digest_size
-_CHUNK_BYTES = 1 << 20
+MARK = b"labctl run, sha256 "
+USER_BLOCK_BYTES = 512
+"""HDF5 leaves so many at the file's start to us."""
 
 
-def _digest(file: BinaryIO, size_bytes: int) -> bytes:
-    digest = hashlib.sha256()
-    file.seek(0)
-    for start in range(0, size_bytes, _CHUNK_BYTES):
-        digest.update(file.read(min(_CHUNK_BYTES, size_bytes - start)))
-    return _MARK + digest.digest()
+def _seal_of(file: BufferedIOBase) -> bytes:
+    file.seek(USER_BLOCK_BYTES)
+    return MARK + hashlib.file_digest(file, "sha256").hexdigest().encode()
 
 
 def seal(path: Path) -> None:
     with path.open("rb+") as file:
-        file.write(_digest(file, file.seek(0, os.SEEK_END)))
+        text = _seal_of(file)
+        file.seek(0)
+        file.write(text)
 
 
 def is_broken(path: Path) -> bool:
-    """Say whether a file has changed since it was sealed. One with no seal is trusted, unless it ends blank."""
+    """Say whether a file has changed since it was sealed. labctl 0.1.0 sealed none, and its files are trusted."""
     with path.open("rb") as file:
-        size_bytes = file.seek(0, os.SEEK_END) - _LENGTH
-        if size_bytes < 0:
-            return True
-        file.seek(size_bytes)
-        ending = file.read()
-        if ending.startswith(_MARK):
-            return ending != _digest(file, size_bytes)
-        return not any(ending)
+        start = file.read(USER_BLOCK_BYTES)
+        return start.startswith(MARK) and not start.startswith(_seal_of(file))

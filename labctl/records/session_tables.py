@@ -55,7 +55,7 @@ def write_session(file: Any, journal: Journal, scheduled: events.Scheduled, stud
     if scheduled.screening:
         column(file.create_group("screening"), "field", [*scheduled.screening], "From [screening] in study.toml")
         column(file["screening"], "answer", [*scheduled.screening.values()], "As the operator noted it")
-    playlist = Playlist.from_journal(scheduled, journal)
+    playlist = Playlist.of_answers(scheduled, journal)
     playlist.doubt_unchecked_silent()
     schedule = playlist.steps
     if pinned := journal.first(events.StimuliPinned):
