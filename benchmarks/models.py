@@ -1,13 +1,11 @@
 """The default model beside the paper's on SIMULATED studies, its intervals, and the time of a refit."""
 
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pandas as pd
 import truths
@@ -72,14 +70,14 @@ def timed_s(*arguments):
     return time.perf_counter() - began_s
 
 
-def grow(study, observers):
-    """With copies of its sessions, as other observers'."""
-    sessions = sorted((study / "runs").glob("*session*"))
-    for number in range(len(sessions), observers):
-        name = f"{number + 100:04}-simulated-session-C{number}"
-        copy = shutil.copytree(sessions[number % len(sessions)], study / "runs" / name)
-        with h5py.File(copy / "run.h5", "r+") as file:
-            file.attrs.update(run=name, observer=f"C{number}")
+def refit_s(study, observers):
+    """Add sessions until the study has so many observers, and time its fit."""
+    with labctl.connect(study) as client:
+        for number in range(len(list(study.glob("runs/*session*"))), observers):
+            if client.wait(client.start("run", observer=f"P{number}", simulate=True))["drift"]:
+                client.wait(client.start("tune"))
+        client.shutdown()
+    return timed_s("-C", study, "fit")
 
 
 def refit(spectra, rng):
@@ -88,10 +86,7 @@ def refit(spectra, rng):
         with labctl.connect(study) as client:
             for job in ("calibrate", "design", "tune"):
                 client.wait(client.start(job))
-            for observer in "ABCD":
-                client.wait(client.start("run", observer=observer, simulate=True))
-            client.shutdown()
-        by_observers = [grow(study, count) or timed_s("-C", study, "fit") for count in (OBSERVERS, 10 * OBSERVERS)]
+        by_observers = [refit_s(study, count) for count in (OBSERVERS, 10 * OBSERVERS)]
         by_spectra, pool = [], rng.dirichlet([0.05] * len(spectra), 600) @ spectra
         for count in (60, 600):
             lights = pool[:count], truths.tm30.reference_illuminant(labctl.metrics(GRID_NM, pool[:count]).cct_k)

@@ -16,6 +16,7 @@ NAMES = (
     "listeners",
     "reading",
     "samples",
+    "intervals",
     "models",
     "semantic",
     "planning",

@@ -143,12 +143,12 @@ def _figures(found: Json) -> Iterator[str]:
     yield f"Observers: {found['observers']}. {_ratings(found, found['trials'])} Conditions: {found['conditions']}."
     lines = {
         "Between observers": {
-            "alpha": "Cronbach's alpha {:.3f}",
-            "icc2_1": "ICC(2,1) {:.3f}",
-            "icc2_k": "ICC(2,k) {:.3f}",
+            "alpha": "Cronbach's alpha {:z.3f}",
+            "icc2_1": "ICC(2,1) {:z.3f}",
+            "icc2_k": "ICC(2,k) {:z.3f}",
         }
         | {"stress_between": "STRESS {:.1f}"},
-        "Within observers": {"alpha_within": "alpha {:.3f}", "stress_within": "STRESS {:.1f}"}
+        "Within observers": {"alpha_within": "alpha {:z.3f}", "stress_within": "STRESS {:.1f}"}
         | {"repeatability": "SD of one rating {:.2f}"},
         "Between exhibits": {"exhibit_r": "mean r {:.2f}"},
     }
@@ -161,7 +161,7 @@ def _scales(fit: Json) -> Iterator[str]:
     yield f"Observers: {fit['observers']}. {_ratings(fit, fit['ratings'])} Stimuli: {fit['stimuli']:,}."
     for name, scale in fit["scales"].items():
         figures = {"held-out RMSE {:.3g}": scale["rmse"], "noise floor {:.3g}": scale["reliability"]["noise_floor"]}
-        figures["Cronbach's alpha {:.3f}"] = scale["reliability"]["alpha"]
+        figures["Cronbach's alpha {:z.3f}"] = scale["reliability"]["alpha"]
         if known := [form.format(value) for form, value in figures.items() if value is not None]:
             yield f"{name}: {', '.join(known)}."
 

@@ -83,7 +83,10 @@ def test_a_rehearsed_folder_becomes_a_real_study(rated):
     fit = labctl_json(rated, "fit")
     assert (fit["simulated"], fit["trials"], list(fit["left_out"].values())) == (False, 3, ["simulated"] * 2)
     report = labctl_json(rated, "report")["report"]
-    assert "SIMULATED" not in (rated / report).read_text(encoding="utf-8")
+    page = (rated / report).read_text(encoding="utf-8")
+    assert "SIMULATED" not in page
+    assert "Onsets" in page
+    assert "mathdefault" not in page  # TeX, on the axis of the onsets
 
 
 @pytest.mark.parametrize(

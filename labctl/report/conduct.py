@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 
 from ..analysis.effects import effects
 from ..analysis.pool import answered, catch_rating, worst_drift
@@ -32,6 +33,8 @@ def figure(sessions: list[Run], ratings: Ratings) -> Figure:
     if (late_ms := lateness_ms(sessions)).size:
         timing.hist(late_ms, 40, color=COLOURS[3], log=True)
         timing.set(xlabel="Actual minus planned (ms)", ylabel="Onsets")
+        # The usual labels of a log axis are TeX, which is off so that users' names stay text.
+        timing.yaxis.set(major_formatter=LogFormatter(), minor_formatter=LogFormatter())
     else:
         _say_none(timing, "No session ran in real time")
     checked = [(number, run.tables["checks"]) for number, run in enumerate(sessions, 1) if "checks" in run.tables]
