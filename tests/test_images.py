@@ -188,6 +188,14 @@ def test_a_damaged_file_is_read_or_refused(tmp_path_factory, suffix, where, dama
         assert read_image(file).rgb.shape[2] == 3
 
 
+def test_a_damaged_pointer_to_exif_is_refused(tmp_path):
+    content = (file := saved(tmp_path / "scan.tif", PATCHES, tiffinfo={0x8769: {0xA001: 1}})).read_bytes()
+    one_long, countless = struct.pack("<HHI", 0x8769, 4, 1), struct.pack("<HHI", 0x8769, 4, 2**31)
+    file.write_bytes(content.replace(one_long, countless))
+    with pytest.raises(InputError, match="cannot be read"):
+        read_image(file)
+
+
 def test_a_folders_images_are_found_at_any_depth(tmp_path, caplog):
     for name in ("b.JPG", "b.CR2", "e.HEIC", "a/c.tiff", "notes.txt", "._b.JPG", ".cache/d.png"):
         (tmp_path / name).parent.mkdir(exist_ok=True)

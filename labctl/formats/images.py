@@ -23,6 +23,18 @@ _LONGEST_SIDE = 1_000_000  # as in libpng; each row costs memory, however short 
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif", ".jp2"}
 _UNREAD = {".heic", ".heif", ".psd", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".iiq"}
 _FORMATS = ["JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "JPEG2000"]
+_PILLOW_ERRORS = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    TypeError,
+    IndexError,
+    RuntimeError,
+    MemoryError,
+    struct.error,
+)
+"""What Pillow raises for a damaged file."""
 _STRIP_PIXELS = 1 << 20
 _SRGB = ImageCms.createProfile("sRGB")
 _ADOBE_TO_SRGB = np.array([[1.39836, -0.39836, 0], [0, 1, 0], [0, -0.04293, 1.04293]], np.float32)
@@ -72,7 +84,7 @@ def read_image(path: Path | str, *, longest_side: int | None = None) -> Picture:
         ) from error
     except ImageCms.PyCMSError as error:
         raise InputError(f"{path} has a damaged colour profile. Export it again, in sRGB.") from error
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError, RuntimeError, MemoryError, struct.error) as error:
+    except _PILLOW_ERRORS as error:
         cause = getattr(error, "strerror", None) or str(error) or "it needs more memory than there is"
         raise InputError(f"{path} cannot be read: {cause}. Check the path, and that the file is whole.") from error
     return _shrunk(picture, longest_side) if longest_side else picture

@@ -90,8 +90,8 @@ def last_event_in(file: Path) -> int:
         return 0
 
 
-def journal_in(file: Path) -> Journal:
-    """Read the events that an HDF5 file holds: all but a sweep's readings."""
+def journal_in(file: Path, most_events: int | None = None) -> Journal:
+    """Read the events that an HDF5 file holds, from the first. It holds all but a sweep's readings."""
     import h5py
 
     try:
@@ -99,7 +99,7 @@ def journal_in(file: Path) -> Journal:
             raise DamagedFileError(file, "its bytes have changed since it was written")
         with h5py.File(file, "r", locking=False) as opened:
             lines = opened["events_jsonl"][()].tobytes().decode().split("\n")
-        rows = [row_of_line(line) for line in lines]
+        rows = [row_of_line(line) for line in lines[:most_events]]
     except HDF5_ERRORS as error:
         raise DamagedFileError(file, error) from error
     return Journal.in_memory(file, rows)

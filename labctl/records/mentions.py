@@ -26,19 +26,19 @@ def files_in(place: Path) -> list[Path]:
     return sorted({file for folder in folders for file in folder.rglob("*") if file.is_file()})
 
 
-def _events_in(file: Path) -> Journal:
+def _events_in(file: Path, most_events: int | None = None) -> Journal:
     with file.open("rb") as stream:
         signature = stream.read(len(MARK))
     if signature.startswith(b"SQLite"):
         return Journal.read(file)
     if signature.startswith((MARK, b"\x89HDF")):
-        return journal_in(file)
+        return journal_in(file, most_events)
     raise LabError(f"{file} holds no run.")
 
 
 def start_in(file: Path) -> RunStarted | None:
     """Read whose run a journal or an HDF5 file holds, whatever the file is called. None for any other file."""
-    with suppress(LabError, OSError), _events_in(file) as journal:
+    with suppress(LabError, OSError), _events_in(file, most_events=1) as journal:
         return journal.first(RunStarted)
     return None
 

@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from functools import lru_cache
 from typing import Any
 
 import tomlkit
@@ -29,6 +30,7 @@ def redacted_text(text: str, observer: str) -> str:
     return re.sub(pattern, rf"\1{_IN_ITS_PLACE}", text, flags=re.IGNORECASE)
 
 
+@lru_cache(16)  # most runs hold the same text
 def redacted_study(study_toml: str, observer: str) -> str:
     """Take the ID out of `exclude` and out of the comments. All else stays as it was typed."""
     document: Any = tomlkit.parse(study_toml)
