@@ -171,6 +171,7 @@ def withdraw(
     if client.status()["state"] not in ("stopped", "idle"):
         raise InputError("A job has started. Withdraw the observer when it has ended.")
     client.end_daemon()  # a refit that is under way would write their ratings back
+    tell("Deleting, and looking for the ID in every other file...")
     done = withdrawal.withdraw(client.study, observer)
     if (log := client.study / PRIVATE_FOLDER / "daemon.log").exists():
         log.write_bytes(b"")  # it may name their runs, and Windows cannot delete it until the daemon is quite gone
@@ -182,6 +183,7 @@ def withdraw(
         lines.append(f'A note keeps a bare "{observer}", which may mean something else. The report quotes each note.')
     lines += [f"This file still names them, and is yours to delete or edit: {file}" for file in remaining]
     lines.append("Exports, saved models and copies outside the study's folder are yours to delete.")
+    tell("Fitting and drawing...")
     try:
         lines.append(f"Report: {write_report(read_setup(client.study))[0]}")
     except InputError as error:

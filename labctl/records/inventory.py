@@ -170,7 +170,7 @@ def stored_run(folder: Path) -> StoredRun | None:
     return _stored_run(folder, state)
 
 
-@lru_cache(10_000)
+@lru_cache(1000)  # about 40 MB at most
 def _stored_run(folder: Path, state: object) -> StoredRun | None:
     """Read it once for each state of its files, since a daemon takes the inventory for every job."""
     with fullest(folder) as (journal, problem, in_hdf5):
