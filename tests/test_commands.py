@@ -34,7 +34,7 @@ def test_the_demo_is_the_separate_commands(tmp_path, folder):
         result = labctl_json(folder, step)
     assert (result["passed"], result["conditions"]) == (60, 60)
     assert labctl(folder, "fit").returncode == 2
-    assert "No observer has rated" in Path(labctl_json(folder, "report")["report"]).read_text(encoding="utf-8")
+    assert "No rating of these" in Path(labctl_json(folder, "report")["report"]).read_text(encoding="utf-8")
     for observer in ("S01", "S02"):
         assert labctl(folder, "run", "--observer", observer, "--simulate").stdout.startswith("[SIMULATED] Stored 256")
     assert ratings_of(folder) == ratings_of(tmp_path / "demo")

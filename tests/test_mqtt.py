@@ -118,12 +118,12 @@ def test_commands_have_replies_and_none_is_run_twice(tuned, tmp_path):
         assert [each["lux"] for each in told] == pytest.approx(list(swept["lux"]))
 
         run = lab.start("run", observer="A")  # in another daemon
-        dashboard.status(online=True, run=run)
+        dashboard.status(online=True, run=run.removesuffix("-A"))
         assert "come before" in dashboard.command("off", id="dark")["error"]
         assert "is running" in dashboard.command("set-drives", drives=[5] * 14)["error"]
         assert dashboard.command("pause")["ok"]
         assert lab.status()["pausing"]
-        assert dashboard.command("stop")["result"] == {"stopped": run}
+        assert dashboard.command("stop")["result"] == {"stopped": run.removesuffix("-A")}
 
         for number in range(1200):
             dashboard.publish("commands/set-drives", json.dumps({"id": number, "drives": [5] * 14}), wait=False)

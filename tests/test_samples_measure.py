@@ -248,6 +248,9 @@ def test_a_light_that_drifts_marks_the_samples_since_the_last_white(tuned):
 
     _, ended = by_hand(tuned, answer, names=["a"], cabinet="test", max_lux=200.0)
     assert "MEASURE AGAIN a" in ended["result"]["notes"][1]
+    with pytest.raises(InputError, match="no samples"):
+        labctl.library(tuned)
+    assert run_labctl(tuned, "samples", "restore", "a").returncode == 0
     assert "white tile" in labctl.library(tuned)["a"].warning
 
 

@@ -68,7 +68,7 @@ def test_a_whole_study_is_run_by_pressing_enter(study):
                 await operator.does("enter", then=observer)
                 await operator.does("tab", "tab", "down", "down", "enter", "tab", "tab", "2", "3", "enter")
                 await operator.sees(f"{done} done so far")
-            await operator.does("shift+tab", then="Observers: 2. Scored ratings: 56.")
+            await operator.does("shift+tab", then="Observers: 2. Ratings: 48 in the scores, and 8 repeats")
             assert "P02 1" in operator.screen()
             assert "Cronbach's alpha" in operator.screen()
             await operator.does("tab", "home", *["down"] * 5, "enter", then="Open the report")

@@ -197,7 +197,8 @@ def test_a_copy_made_while_the_lamps_were_lit_adds_no_dose_when_it_is_opened_lat
         client.fill("ink")
         client.set_light(cct_k=3000, lux=50)
         client.measure()
-        copy = shutil.copytree(study, tmp_path / "copy")
+        wait_for(lambda: any(dose.shining for dose in ledger_of(study).entries(Dose)))
+        copy = shutil.copytree(study, tmp_path / "copy", ignore=shutil.ignore_patterns("*-journal"))
         client.shutdown()
     doses = ledger_of(copy).entries(Dose)
     assert doses[-1].shining

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 
 from ..errors import DamagedFileError, InputError
@@ -161,18 +160,24 @@ def session_to_resume(sessions: list[StoredRun]) -> StoredRun | None:
     return next((run for run in visits[-1:] + pilots[-1:] if run.is_unfinished), None)
 
 
+_last_read: dict[Path, tuple[object, StoredRun | None]] = {}
+"""By folder, the state of its files and what they held, since a daemon takes the inventory for every job."""
+
+
 def stored_run(folder: Path) -> StoredRun | None:
-    """Read what a run's folder holds. None if the run crashed before its first event."""
+    """Give what a run's folder holds. None if the run crashed before its first event."""
     try:
         state = state_of(*(folder / name for name in _RUN_FILES if (folder / name).exists()))
     except FileNotFoundError:  # a running job has just replaced one
-        state = (object(),)
-    return _stored_run(folder, state)
+        return _read_run(folder)
+    state_then, run = _last_read.get(folder, (None, None))
+    if state != state_then:
+        run = _read_run(folder)
+        _last_read[folder] = state, run
+    return run
 
 
-@lru_cache(1000)  # about 40 MB at most
-def _stored_run(folder: Path, state: object) -> StoredRun | None:
-    """Read it once for each state of its files, since a daemon takes the inventory for every job."""
+def _read_run(folder: Path) -> StoredRun | None:
     with fullest(folder) as (journal, problem, in_hdf5):
         start = journal.first(RunStarted)
         if start is None:

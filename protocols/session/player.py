@@ -145,9 +145,11 @@ class Player:
         if self._lighting.lights:
             await self._warm_up()
             first = "The lamps are warm. "
-            is_in_doubt = has_silent_lamp or self._playlist.owed or self._was_away(self._lit_until_s)
-            if self._settings.measured_check and is_in_doubt:
-                await self._check_earlier_tuning()
+            earlier_lights = self._unchecked_earlier_lights()
+            is_due = has_silent_lamp or earlier_lights or self._playlist.owed or self._was_away(self._lit_until_s)
+            if self._settings.measured_check and is_due:
+                if earlier_lights:
+                    await self._check_earlier_tuning(earlier_lights)
                 await self._check("before")
                 first = "Take the meter away, and put the grey cards back. "
         await self._store(Ready(has_silent_lamp=has_silent_lamp))
@@ -194,13 +196,17 @@ class Player:
         self._doubts.has_passed_a_check = True
         await self._store(CheckPassed())
 
-    async def _check_earlier_tuning(self) -> None:
-        """Read the lights that the unchecked ratings were given under, if they have been tuned anew since."""
+    def _unchecked_earlier_lights(self) -> list[TunedLight]:
+        """Give the lights that the unchecked ratings were given under, if they have been tuned anew since."""
         earlier = self._session.broke_off.lights if self._session.broke_off else []
         if not (earlier and self._playlist.unchecked) or self._doubts.has_passed_a_check:
-            return
+            return []
         if earlier[0].measurement_id == self._lighting.lights[0].measurement_id:
-            return
+            return []
+        return earlier
+
+    async def _check_earlier_tuning(self, earlier: list[TunedLight]) -> None:
+        """Read the lights of an earlier tuning, since a check of the new ones cannot vouch for them."""
         try:
             await self._measure(earlier, "before")
         except RefusedLightError:  # it is another kind of lamp now
