@@ -20,13 +20,13 @@ from labctl.formats.images import read_image
 from labctl.formats.lamp_table import read_lamp_table
 from labctl.formats.panel_table import read_panel
 from labctl.formats.tables import write_table
+from labctl.formats.target_table import read_targets
 from labctl.light import tm30
 from labctl.replay import replay
 from labctl.settings import read_toml
 from labctl.study.config import study_model
 from labctl.study.folder import create
 from labctl.study.rig import Rig
-from labctl.target_lists import read_targets
 from labctl.wire.learn import learn
 from labctl.wire.learn_readings import Capture
 from labctl.wire.learn_toml import as_toml
@@ -34,11 +34,8 @@ from labctl.wire.profiles import CubeProfile, MeterProfile
 from labctl_drivers import codecs
 from labctl_drivers.codecs.profiled import MeterCodec, acknowledgement
 
-sys.path.append(str(HERE.parent / "tests"))
-import helpers
-import rigs
-import sample_files
-import test_codecs
+sys.path.append(str(HERE.parent))
+from tests.support import rigs, sample_files, studies, wire_replies
 
 AT_NM = range(380, 781, 20)
 
@@ -133,7 +130,7 @@ def settings(folder):
         rigs.lamps("art-net") | rigs.meter("PR-670"),
         rigs.lamps("bridged cube") | rigs.meter("specbos 1201"),
     ):
-        seeds.append((rig, (helpers.write_rig(folder, **tables) / "rig.toml").read_bytes()))
+        seeds.append((rig, (studies.write_rig(folder, **tables) / "rig.toml").read_bytes()))
     return seeds
 
 
@@ -150,17 +147,17 @@ def profiles(_):
 
     def meter(path):
         codec = MeterCodec(profile := read_toml(path, MeterProfile)[0])
-        replies = (test_codecs.REPLIES[name][1] for name in ("text", "binary"))
+        replies = (wire_replies.REPLIES[name][1] for name in ("text", "binary"))
         return codec.command(profile.measure), [_decoded(codec.spectrum, each) for each in replies]
 
     def captures(path):
         found = [Capture(*row) for row in read_captures(path)]
         return as_toml(learn(found), found, None, 9600, "06")
 
-    tables = [(cube, rigs.ADDRESSED), (cube, test_codecs.ECHOING.model_dump())]
+    tables = [(cube, rigs.ADDRESSED), (cube, wire_replies.ECHOING.model_dump())]
     tables += [(meter, rigs.METER), (meter, rigs.METER | rigs.BINARY)]
     seeds = [
-        (parse, "".join(f"{key} = {helpers.toml_value(value)}\n" for key, value in table.items()).encode())
+        (parse, "".join(f"{key} = {studies.toml_value(value)}\n" for key, value in table.items()).encode())
         for parse, table in tables
     ]
     example = re.search(rb"(?s)```csv\s(.*?)```", (HERE.parent / "docs" / "learning.md").read_bytes())[1]
@@ -177,7 +174,7 @@ def replies(_):
         parse.__name__ = name
         return parse
 
-    return [(decoder(name, decode), wire) for name, (decode, wire, _) in test_codecs.REPLIES.items()]
+    return [(decoder(name, decode), wire) for name, (decode, wire, _) in wire_replies.REPLIES.items()]
 
 
 def transcripts(folder):

@@ -10,7 +10,7 @@ from harness import report
 from labctl.analysis.effects import effects
 from labctl.analysis.model import Model
 from labctl.analysis.ratings import Ratings
-from labctl.planning import plan
+from labctl.api.plan import plan
 from labctl.study.folder import create, read_setup
 from labctl.study.schedule import SCORED, schedule
 

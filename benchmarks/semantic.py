@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import labctl
-from labctl.analysis.semantic.search import Search, Wish, lighter_first, snapped
+from labctl.analysis.semantic.search import PairSearch, Wish, lighter_first, snapped
 from labctl.light.surfaces import tristimulus
 from labctl.tui.suggest_app import SuggestApp
 from labctl.tui.suggest_pane import SuggestPane
@@ -154,7 +154,7 @@ def suggestions():
 
 
 def query_ms(model, repeats):
-    search, rng = Search(model), np.random.default_rng(0)
+    search, rng = PairSearch(model), np.random.default_rng(0)
     search.best(Wish({0: 3}))
     start = time.process_time()
     for wish in rng.uniform(2, 4, (repeats, len(SCALES))):

@@ -22,8 +22,8 @@ import labctl
 from labctl.errors import LabError
 from labctl.study.folder import create
 
-sys.path.append(str(HERE.parent / "tests"))
-from brokers import Broker
+sys.path.append(str(HERE.parent))
+from tests.support.brokers import Broker
 
 HOURS = float(os.environ.get("LABCTL_SOAK_HOURS", 1000))
 JOBS_A_BROKER = 12

@@ -13,7 +13,7 @@ from labctl.light import tables, tm30
 from labctl.records.ledger import Ledger
 from labctl.study.folder import create, read_setup
 from labctl_simulators.observers import washes
-from labctl_simulators.settings import Raters
+from labctl_simulators.settings import RaterSettings
 
 NAMES = ("pale samples", "washes", "components")
 SPREAD = 0.9  # the SD of the logits, which puts that of the scores near 2 of 10
@@ -83,7 +83,7 @@ def truth(name, spectra, references, rng):
 
 def rated(true_scores, observer, exhibit, condition, rng):
     """A rating for each trial, given as three arrays of indices."""
-    raters, observers, conditions = Raters(), observer.max() + 1, len(true_scores)
+    raters, observers, conditions = RaterSettings(), observer.max() + 1, len(true_scores)
     shared = (true_scores + rng.normal(0, raters.unexplained, conditions))[condition]
     shared += rng.normal(0, raters.exhibit_by_condition, (exhibit.max() + 1, conditions))[exhibit, condition]
     own = rng.normal(0, raters.offset, observers)[observer] + rng.normal(0, raters.trial, len(observer))

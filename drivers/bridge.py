@@ -50,7 +50,7 @@ class _Bridged:
         try:
             return port.ask(codec.request(number, operation, fields), partial(codec.reply, number, kind))
         except (TooDark, Overload) as verdict:
-            if kind is codec.Spectrum:
+            if kind is codec.SpectrumReply:
                 raise
             raise BadReplyError(f"its bridge answered {operation} with {type(verdict).__name__}") from None
 
@@ -91,9 +91,9 @@ class BridgeMeter(_Bridged):
         self._to_si = parse_unit(settings.unit)[1]
 
     async def measure(self) -> tuple[Floats, Floats]:
-        def transaction(port: Port) -> codec.Spectrum:
+        def transaction(port: Port) -> codec.SpectrumReply:
             with verdicts(self._link.where, self._wavelength_nm):
-                return self._call(port, "measure", codec.Spectrum)
+                return self._call(port, "measure", codec.SpectrumReply)
 
         reply = await self._link.exchange("measure", transaction)
         self._wavelength_nm = np.array(reply.wavelength_nm)
@@ -107,7 +107,7 @@ class BridgeSpectrophotometer(_Bridged):
 
     async def calibration(self) -> CalibrationState:
         reply = await self._link.exchange(
-            "ask its status", lambda port: self._call(port, "calibration", codec.Calibration)
+            "ask its status", lambda port: self._call(port, "calibration", codec.CalibrationReply)
         )
         return CalibrationState(reply.calibrated, {step: _prompt_for(step) for step in reply.steps})
 
@@ -122,7 +122,7 @@ class BridgeSpectrophotometer(_Bridged):
 
     async def measure(self) -> list[Reflectance]:
         def transaction(port: Port) -> codec.Reflectances:
-            if not self._call(port, "calibration", codec.Calibration).calibrated:
+            if not self._call(port, "calibration", codec.CalibrationReply).calibrated:
                 raise NotCalibratedError(f"{self._link.where}: it is not calibrated.")
             return self._call(port, "measure", codec.Reflectances)
 

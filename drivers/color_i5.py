@@ -38,7 +38,7 @@ class ColorI5:
         port.ask(f"config -mode={self._settings.specular.lower()} -wlen=10\r".encode(), partial(codec.status, "c"))
         return f"{version}, serial number {serial_number}"
 
-    def _status(self, port: Port) -> codec.Status:
+    def _status(self, port: Port) -> codec.ColorI5Status:
         if (status := port.ask(b"status\r", partial(codec.status, "s"))).specular != self._settings.specular:
             raise BadReplyError(f"it has gone over to {status.specular}")  # the next try sets it up again
         return status
@@ -47,7 +47,7 @@ class ColorI5:
         return CalibrationState((await self._link.exchange("ask its status", self._status)).is_calibrated, _STEPS)
 
     async def calibrate(self, step: str) -> None:
-        def transaction(port: Port) -> codec.Status:
+        def transaction(port: Port) -> codec.ColorI5Status:
             self._status(port)
             return port.ask(f"{step}cal\r".encode(), partial(codec.status, step[0]), self._settings.timeout_s)
 

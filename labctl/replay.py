@@ -11,9 +11,9 @@ from . import plugins
 from .errors import InputError, InstrumentError, LabError
 from .files import reading
 from .instruments import Direction, Site
+from .records.transcript import FORMAT, plain
 from .settings import validated
 from .study.rig import driver_group, title_of
-from .transcript import FORMAT, plain
 
 LIMIT_MB = 500
 _LONGEST_LINE_BYTES = 10_000_000

@@ -39,6 +39,13 @@ def _printable(name: str) -> str:
 Name = Annotated[str, Field(max_length=100), AfterValidator(_printable)]
 
 
+class Stored(BaseModel):
+    """A value that is written to a journal, the ledger or a saved model."""
+
+    # NaN is written as "NaN", which reads back; null would leave a journal that no longer opens.
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
+
+
 class Settings(BaseModel):
     """One table of a TOML file."""
 

@@ -2,17 +2,21 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
-from typing import Literal
+from typing import Annotated, Literal
 from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pydantic import PlainSerializer, PlainValidator
 
 from .errors import InputError
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Array = Annotated[Floats, PlainValidator(partial(np.asarray, dtype=float)), PlainSerializer(np.ndarray.tolist)]
+"""Floats as a field of a stored value."""
 Quantity = Literal["irradiance", "radiance"]
 
 GRID_NM: Floats = np.arange(380.0, 781.0)

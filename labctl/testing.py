@@ -11,13 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from .errors import InstrumentError, LostInstrumentError
-from .instruments import (
-    Instrument,
-    LightSource,
-    LightSourceSettings,
-    Spectrophotometer,
-    Spectroradiometer,
-)
+from .instruments import Instrument, LightSource, LightSourceSettings, Spectrophotometer, Spectroradiometer
 from .spectrum import GRID_NM, Floats, on_grid
 
 

@@ -12,7 +12,7 @@ from labctl.light import aims, conditions, design, reach, region, starts, tables
 from labctl.light.lamp import Lamp
 from labctl.light.metrics import metrics
 from labctl.light.targets import HEADLINE, Goal, Target, Tolerance, departures
-from labctl.records.events import ADAPTATION_LIGHT, Light, Role
+from labctl.records.events import ADAPTATION_LIGHT, Role, StoredLight
 from labctl.records.frozen import first_real_session
 from labctl.records.inventory import take_inventory
 from labctl.records.ledger import POOLING_LIMIT, Ledger
@@ -21,8 +21,8 @@ from labctl.settings import validated
 from labctl.spectrum import GRID_NM, Floats, Ints
 from labctl.study.config import Lights, ListedLight
 from labctl.study.folder import Setup
-from labctl.study.procedure import Procedure
 from labctl.study.schedule import reference_name, seeded
+from labctl.study.session_settings import SessionSettings
 
 _FINE_DRIVE = 400  # a white with a drive above it has steps to spare
 
@@ -50,7 +50,7 @@ def _check_unrated(setup: Setup, ledger: Ledger, previous: Design | None) -> Non
 
 async def _design(settings: Lights, calibration: Calibration, job: Job) -> dict[str, Any]:
     tolerance = job.setup.study.tolerance
-    lights: list[Light] = []
+    lights: list[StoredLight] = []
     regions = {}
     for cct_k in settings.cct_k:
         earlier = [light.target for light in lights if light.role == "condition"]
@@ -89,7 +89,7 @@ def _lamp_beside(calibration: LampCalibration, partner: Floats) -> Lamp:
 
 def _lights_at(
     cct_k: int, calibration: Calibration, settings: Lights, tolerance: Tolerance, earlier: list[Target]
-) -> tuple[list[Light], list[tuple[float, float]]]:
+) -> tuple[list[StoredLight], list[tuple[float, float]]]:
     """The conditions and their reference, and the edge of the region."""
     target = Target(
         cct_k=cct_k, duv=settings.duv, lux=settings.lux, observer_deg=settings.observer_deg, aim=settings.aim
@@ -123,7 +123,7 @@ def _lights_at(
             + next(map(reach.filter_advice, cures), "Widen those ranges or lower lights.per_cct in study.toml.")
         )
     lights = [
-        Light(
+        StoredLight(
             name=f"{cct_k}K-Rf{aim.rf:g}-Rg{aim.rg:g}",
             cabinet="test",
             role="condition",
@@ -142,7 +142,7 @@ def _lights_at(
     return [*lights, reference.model_copy(update={"partner": lights[-1].name})], [(rf, rg) for rf, rg in places]
 
 
-def _listed(listed: ListedLight, lamp: Lamp, white_target: Target, tolerance: Tolerance) -> Light:
+def _listed(listed: ListedLight, lamp: Lamp, white_target: Target, tolerance: Tolerance) -> StoredLight:
     """Design a light at its spectrum's own white, Rf and Rg, so that tuning keeps what it was chosen for."""
     wanted = np.array(listed.spectrum)
     if np.isnan(metrics(GRID_NM, wanted, None).rg):
@@ -156,7 +156,7 @@ def _listed(listed: ListedLight, lamp: Lamp, white_target: Target, tolerance: To
         raise InputError(f"The test lamp cannot make {listed.name!r}: {problem} Design it on this lamp's calibration.")
     partner, spectrum = reference_name(listed.cct_k), lamp.spectrum(drives)
     about: dict[str, Any] = {"cabinet": "test", "role": "condition", "partner": partner, "target": goal.target}
-    return Light(name=listed.name, **about, drives=drives, irradiance=spectrum)
+    return StoredLight(name=listed.name, **about, drives=drives, irradiance=spectrum)
 
 
 def _own_white(name: str, spectrum: Floats, nominal: Target, tolerance: Tolerance) -> Target:
@@ -180,13 +180,15 @@ def _like(lamp: Lamp, goal: Goal, wanted: Floats) -> tuple[Drives, str]:
 
 def _adaptation_lights(
     calibration: Calibration, settings: Lights, tolerance: Tolerance, cabinets: tuple[CabinetName, ...]
-) -> list[Light]:
+) -> list[StoredLight]:
     (cct_k,), (duv,) = white.cct_duv(tables.illuminant("D65")[None], settings.observer_deg)
     target = Target(cct_k=round(cct_k), duv=round(duv, 5), lux=settings.lux, observer_deg=settings.observer_deg)
     return [_faithful(ADAPTATION_LIGHT, cabinet, "adaptation", target, calibration, tolerance) for cabinet in cabinets]
 
 
-def _twins(lights: list[Light], calibration: Calibration, plan: Procedure, tolerance: Tolerance) -> list[Light]:
+def _twins(
+    lights: list[StoredLight], calibration: Calibration, plan: SessionSettings, tolerance: Tolerance
+) -> list[StoredLight]:
     """The references on the test lamp and, for swapped sides, the conditions on the reference lamp."""
     references = {light.name: light for light in lights if light.role == "reference"}
     twins = []
@@ -206,7 +208,7 @@ def _twins(lights: list[Light], calibration: Calibration, plan: Procedure, toler
 
 def _faithful(
     name: str, cabinet: CabinetName, role: Role, target: Target, calibration: Calibration, tolerance: Tolerance
-) -> Light:
+) -> StoredLight:
     """The white at the highest Rf, as its own partner. Rf's ideal stands in for the other cabinet's light."""
     target = target.model_copy(update={"aim": "fidelity"})
     lamp = _lamp_beside(calibration.lamps[cabinet], aims.ideal(target))
@@ -216,7 +218,7 @@ def _faithful(
             f"The {cabinet} lamp cannot give {target.cct_k:g} K, Duv {target.duv:g} at {target.lux:g} lx with room "
             f"to tune it. {solution.problem}"
         )
-    return Light(
+    return StoredLight(
         name=name,
         cabinet=cabinet,
         role=role,

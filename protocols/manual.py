@@ -3,17 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
-from labctl.cabinets import RefusedLightError, dark_drives
 from labctl.errors import InputError
 from labctl.instruments import CabinetName, Drives
 from labctl.job import Job, Plan, Request
-from labctl.light.glance import glance
+from labctl.job.lamps import RefusedLightError, dark_drives
+from labctl.job.manual_commands import ManualCommand
+from labctl.light.reading_summary import summarise_reading
 from labctl.light.targets import Goal, Target, Tolerance
-from labctl.orders import Order
+from labctl.messages.replies import Json
 from labctl.records.events import Prompt, Waiting
 from labctl.records.ledger import Ledger
 from labctl.records.revisions import Calibration, LampCalibration
-from labctl.replies import Json
 from labctl.settings import name_unknown, validated
 from labctl.spectrum import Floats
 from labctl.study.folder import Setup
@@ -35,7 +35,7 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
         {"calibration": calibration.id} if calibration else {},
         ManualOptions(**request.options).by_hand,
     )
-    return Plan(_Hands(calibration).run, calibration, revisions, takes_orders=True, is_by_hand=by_hand)
+    return Plan(_Hands(calibration).run, calibration, revisions, takes_manual_commands=True, is_by_hand=by_hand)
 
 
 class _Hands:
@@ -50,15 +50,15 @@ class _Hands:
         await job.show(dark_drives(job.setup.rig))
         while idle_min < IDLE_LIMIT_MIN or self._is_watched:
             if job.clock.jumps:  # its events go in batches, and the last must not wait for another order
-                while await job.orders.take(self._carry_out, _LULL_S):
+                while await job.manual_commands.take(self._carry_out, _LULL_S):
                     idle_min = 0
                 await job.keep_dose()
                 await job.sync()
-            idle_min = 0 if await job.orders.take(self._carry_out, 60 / job.clock.speed) else idle_min + 1
+            idle_min = 0 if await job.manual_commands.take(self._carry_out, 60 / job.clock.speed) else idle_min + 1
             await job.keep_dose()
         return {"simulated": job.setup.rig.simulated, "idle_min": idle_min}
 
-    async def _carry_out(self, order: Order) -> Json:
+    async def _carry_out(self, order: ManualCommand) -> Json:
         job, cabinet, reply = self._job, order.cabinet, Json()
         _ = job.setup.rig.cabinets[cabinet]  # names a lamp that the rig lacks
         match order.action:
@@ -70,24 +70,24 @@ class _Hands:
             case "tune":
                 reply = await self._tune(order)
             case "measure":
-                job.desk.take_as_done(Prompt(text="", meter_in=cabinet))
-                reply = await job.compute(glance, await job.measure(cabinet, "manual"))
+                job.operator.take_as_done(Prompt(text="", meter_in=cabinet))
+                reply = await job.compute(summarise_reading, await job.measure(cabinet, "manual"))
             case "fill":
                 await self._fill(order.exhibit)
                 self._is_watched = order.exhibit is None and order.sender_is_watched
-        return {"drives": job.cabinets.drives} | reply
+        return {"drives": job.lamps.drives} | reply
 
     def _lamp(self, cabinet: CabinetName) -> LampCalibration:
         if self._calibration is None:
             raise InputError("Designing a light needs a calibration of this rig. Run `labctl calibrate`.")
         return self._calibration.lamps[cabinet]
 
-    async def _set_for(self, order: Order, drives: Drives) -> None:
+    async def _set_for(self, order: ManualCommand, drives: Drives) -> None:
         """Set a lamp. Only who has said that the cabinets are empty is free of the ceiling."""
-        cabinets = self._job.cabinets
-        if cabinets.ceiling_lux is None and not order.sender_said_empty:
+        lamps = self._job.lamps
+        if lamps.ceiling_lux is None and not order.sender_said_empty:
             try:
-                cabinets.check(order.cabinet, drives, self._job.setup.study.lowest_max_lux)
+                lamps.check(order.cabinet, drives, self._job.setup.study.lowest_max_lux)
             except RefusedLightError as error:
                 raise InputError(
                     f"{error.fact} Nothing was changed. Another client has said that the cabinets are empty, "
@@ -97,7 +97,7 @@ class _Hands:
 
     async def _set(self, cabinet: CabinetName, drives: Drives) -> None:
         job = self._job
-        was_lit, now_s = any(job.cabinets.drives[cabinet]), job.clock.now_s()
+        was_lit, now_s = any(job.lamps.drives[cabinet]), job.clock.now_s()
         try:
             await job.show({cabinet: drives})
         except RefusedLightError as error:
@@ -106,7 +106,7 @@ class _Hands:
         if was_lit or any(drives):
             self._lit_s[cabinet] = since_s if was_lit or now_s - last_s < _STAYS_WARM_S else now_s, now_s
 
-    async def _tune(self, order: Order) -> Json:
+    async def _tune(self, order: ManualCommand) -> Json:
         """Tune a light by measurement. One that misses its target is not left on."""
         job, cabinet = self._job, order.cabinet
         goal, drives = await job.compute(_design, self._lamp(cabinet), order.target, job.setup.study.tolerance, None)
@@ -125,7 +125,7 @@ class _Hands:
         from .tuning.loop import Loop  # here, so that setting a lamp does not wait for SciPy
 
         job, lamp = self._job, await self._job.compute(self._lamp(cabinet).lamp)
-        job.desk.take_as_done(Prompt(text="", meter_in=cabinet))
+        job.operator.take_as_done(Prompt(text="", meter_in=cabinet))
         seen: list[Floats] = []
         for each, purpose in [((0,) * len(drives), "stray light"), (drives, "own lamp")]:
             await self._set(cabinet, each)
@@ -135,11 +135,11 @@ class _Hands:
             raise InputError(f"The meter does not see that lamp. Set it up in the {cabinet} cabinet, uncapped.")
         loop = Loop(job, cabinet, replace(lamp, stray=seen[0]))
         await loop.measure_repeatability()
-        reached = await loop.reach("manual", goal, anchor, job.cabinets.drives)
+        reached = await loop.reach("manual", goal, anchor, job.lamps.drives)
         if reached.problem:
             raise InputError(reached.problem)
         await self._set(cabinet, reached.drives)  # the best attempt need not be the last
-        return await job.compute(glance, reached.verdict.spectrum) | {"readings": reached.verdict.readings}
+        return await job.compute(summarise_reading, reached.verdict.spectrum) | {"readings": reached.verdict.readings}
 
     async def _fill(self, name: str | None) -> None:
         job, exhibits = self._job, {exhibit.name: exhibit for exhibit in self._job.setup.study.exhibits}

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labctl.apparatus import LampFault
-from labctl.cabinets import dark_drives
 from labctl.errors import LabError
 from labctl.instruments import CabinetName, Drives
 from labctl.job import Job
+from labctl.job.apparatus import LampFault
+from labctl.job.lamps import dark_drives
 from labctl.light import white
 from labctl.records.events import Prompt
 from labctl.spectrum import Floats
@@ -63,7 +63,7 @@ async def place_meter(job: Job, cabinet: CabinetName, probe: dict[CabinetName, D
         return await job.measure(cabinet, purpose)
 
     for tried in range(_TRIES):
-        await job.desk.ask(
+        await job.operator.ask(
             Prompt(text=f"The meter does not see the {cabinet} lamp. {text}" if tried else text, meter_in=cabinet)
         )
         room = await read(dark, "room light")

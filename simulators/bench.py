@@ -19,7 +19,7 @@ from labctl.study.schedule import seeded
 
 from .devices import Fixture, Verdict
 from .faults import Faults
-from .observers import SimulatedObserver
+from .observers import SimulatedRater
 from .scene import DRIFT_PERIOD_S, LampState, Scene, surface
 from .serving import Servers
 from .settings import BenchSettings, FaultKind
@@ -138,8 +138,8 @@ class SimulatedBench:
         reflectance = surface(self.on_port, self._settings.seed, self._spot) - _GLOSS * (specular == "SCE")
         return np.asarray(np.maximum(reflectance, 0) + self._noise.normal(0, _REFLECTANCE_NOISE, reflectance.size))
 
-    def observer(self, observer_id: str) -> SimulatedObserver:
-        return SimulatedObserver(observer_id, self._settings, self.look)
+    def observer(self, observer_id: str) -> SimulatedRater:
+        return SimulatedRater(observer_id, self._settings, self.look)
 
     def look(self, cabinet: CabinetName) -> Floats:
         return self.scene.irradiance(cabinet, self.now_s())

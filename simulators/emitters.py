@@ -16,7 +16,7 @@ class Emitter(Protocol):
         """`level` is the share of full drive."""
 
 
-class Band(NamedTuple):
+class EmissionBand(NamedTuple):
     peak_nm: float
     width_nm: float
     height: float
@@ -29,7 +29,7 @@ class Band(NamedTuple):
 @dataclass(frozen=True)
 class Led:
     output_at_half_drive: float
-    bands: tuple[Band, ...]
+    bands: tuple[EmissionBand, ...]
 
     def at(self, level: float) -> Floats:
         droop = 2 * (2 * self.output_at_half_drive - 1) / (2 - 2 * self.output_at_half_drive)
@@ -46,20 +46,20 @@ class Led:
 # Peaks, widths, shifts, relative heights and curvature are rounded from the measured LEDCube in
 # pysilsub's data. The overall scale puts a typical 50 lx condition's highest drive near half.
 CUBE: tuple[Emitter, ...] = (
-    Led(0.53, (Band(441, 24, 0.0065, -2, 0.7), Band(548, 122, 0.0049, 0, 1.9))),
-    Led(0.72, (Band(598, 16, 0.0027, 5.5, 0.8),)),
-    Led(0.57, (Band(448, 22, 0.0028, -2), Band(608, 129, 0.0089, -1.5, 0.8))),
-    Led(0.56, (Band(473, 28, 0.0091, -7, 1.2),)),
-    Led(0.51, (Band(660, 18, 0.0121, 2, 0.7),)),
-    Led(0.60, (Band(503, 29, 0.0065, -6, 1.2),)),
-    Led(0.62, (Band(523, 33, 0.0046, -7, 1.3),)),
-    Led(0.54, (Band(448, 20, 0.0184, -2.5, 1.1),)),
-    Led(0.54, (Band(425, 15, 0.0278, -0.5, 1.1),)),
-    Led(0.58, (Band(637, 19, 0.0078, 5.5, 0.7),)),
-    Led(0.53, (Band(423, 20, 0.0002), Band(541, 107, 0.0030, 0.5, 2.2))),
-    Led(0.52, (Band(406, 14, 0.0328, -1, 1.1),)),
-    Led(0.51, (Band(671, 19, 0.0133, 2, 0.7),)),
-    Led(0.51, (Band(705, 19, 0.0158, 3.5, 0.7),)),
+    Led(0.53, (EmissionBand(441, 24, 0.0065, -2, 0.7), EmissionBand(548, 122, 0.0049, 0, 1.9))),
+    Led(0.72, (EmissionBand(598, 16, 0.0027, 5.5, 0.8),)),
+    Led(0.57, (EmissionBand(448, 22, 0.0028, -2), EmissionBand(608, 129, 0.0089, -1.5, 0.8))),
+    Led(0.56, (EmissionBand(473, 28, 0.0091, -7, 1.2),)),
+    Led(0.51, (EmissionBand(660, 18, 0.0121, 2, 0.7),)),
+    Led(0.60, (EmissionBand(503, 29, 0.0065, -6, 1.2),)),
+    Led(0.62, (EmissionBand(523, 33, 0.0046, -7, 1.3),)),
+    Led(0.54, (EmissionBand(448, 20, 0.0184, -2.5, 1.1),)),
+    Led(0.54, (EmissionBand(425, 15, 0.0278, -0.5, 1.1),)),
+    Led(0.58, (EmissionBand(637, 19, 0.0078, 5.5, 0.7),)),
+    Led(0.53, (EmissionBand(423, 20, 0.0002), EmissionBand(541, 107, 0.0030, 0.5, 2.2))),
+    Led(0.52, (EmissionBand(406, 14, 0.0328, -1, 1.1),)),
+    Led(0.51, (EmissionBand(671, 19, 0.0133, 2, 0.7),)),
+    Led(0.51, (EmissionBand(705, 19, 0.0158, 3.5, 0.7),)),
 )
 
 
@@ -70,7 +70,8 @@ def luminaire(channels: int) -> tuple[Emitter, ...]:
     peaks_nm = np.linspace(450, 630, channels - 1) if channels < 8 else np.linspace(420, 680, channels - 1)
     curvatures = 0.52 + 0.04 * (np.arange(channels - 1) % 4)
     return CUBE[2], *(
-        Led(half, (Band(nm, 26, 0.008, (nm - 560) / 20),)) for nm, half in zip(peaks_nm, curvatures, strict=True)
+        Led(half, (EmissionBand(nm, 26, 0.008, (nm - 560) / 20),))
+        for nm, half in zip(peaks_nm, curvatures, strict=True)
     )
 
 

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from labctl.instruments import CABINETS, CabinetName
+from labctl.job.simulation import Question
 from labctl.light.tm30 import appearance, cone_weights
-from labctl.roles import Question
 from labctl.spectrum import GRID_NM, Floats
 from labctl.study.schedule import seeded
 from labctl.study.stimuli import Differential
@@ -53,7 +53,7 @@ def true_score(test: Floats, reference: Floats) -> float:
     return float(10 / (1 + np.exp((difference - _MID_SCALE_DIFFERENCE) / _WIDTH)))
 
 
-class SimulatedObserver:
+class SimulatedRater:
     def __init__(self, observer_id: str, settings: BenchSettings, look: Callable[[CabinetName], Floats]) -> None:
         _wash_weights()  # now, in the caller's thread, and not on the loop at the first trial
         self._seed, self._raters, self._look = settings.seed, settings.raters, look

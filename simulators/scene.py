@@ -31,7 +31,7 @@ class LampState(BaseModel):
     since_s: float = 0
 
 
-class Lamp:
+class SimulatedLamp:
     def __init__(
         self,
         emitters: Sequence[Emitter],
@@ -84,7 +84,7 @@ def surface(name: str, seed: int, spot: int = 0, wavelength_nm: Floats = _PORT_N
 class Scene:
     def __init__(self, rig: Rig, settings: BenchSettings, states: dict[CabinetName, LampState]) -> None:
         table = read_lamp_table(settings.lamp_table.path) if settings.lamp_table else None
-        self.lamps: dict[CabinetName, Lamp] = {}
+        self.lamps: dict[CabinetName, SimulatedLamp] = {}
         for name in rig.cabinets.names:
             cabinet = rig.cabinets[name]
             emitters = tuple(map(Tabulated, table.drives, table.spectra)) if table else luminaire(cabinet.channels)
@@ -94,7 +94,7 @@ class Scene:
                     f"rig.toml: cabinets.{name} does not describe the simulated lamp. Set channels = "
                     f"{len(emitters)} and max_drive = {max_drive}, or name another simulator.lamp_table."
                 )
-            self.lamps[name] = Lamp(emitters, max_drive, settings, name, states.setdefault(name, LampState()))
+            self.lamps[name] = SimulatedLamp(emitters, max_drive, settings, name, states.setdefault(name, LampState()))
         self._leakage, self._corner_loss = settings.leakage, settings.corner_loss
         room = planckian(np.array([_ROOM_CCT_K]))[0]
         # A Gaussian V(lambda) sets the room's level within 2%, and spares the daemon colour-science.

@@ -16,7 +16,7 @@ Spread = Annotated[float, Field(ge=0, le=10)]
 FaultKind = Literal["silence", "late", "torn", "corrupt", "noise", "saturation", "too_dark", "unplug"]
 
 
-class Raters(Settings):
+class RaterSettings(Settings):
     """On a scale of 0-10, whatever the study's."""
 
     offset: Spread = 0.7
@@ -27,7 +27,7 @@ class Raters(Settings):
     trial: Spread = 1.1
 
 
-class LampTable(Settings):
+class LampTableSettings(Settings):
     """Known by its content, so that the rig is the same one after the study folder moves."""
 
     path: Path = Field(exclude=True)
@@ -50,7 +50,7 @@ class Fault(Settings):
 
 class BenchSettings(Settings):
     seed: int = Field(1, ge=0)
-    lamp_table: LampTable | None = None
+    lamp_table: LampTableSettings | None = None
     lamp_scale: float = Field(1, gt=0)
     unit_spread: Share = 0.05
     drift: Share = 0.015
@@ -63,15 +63,15 @@ class BenchSettings(Settings):
     meter_noise_of_peak: Share = 0.001
     meter_glitches: Share = 0
     corner_loss: Share = 0.1
-    raters: Raters = Raters()
+    raters: RaterSettings = RaterSettings()
     photo_research_model: Literal["PR-655", "PR-670"] = "PR-655"
     specbos_model: Literal["1201", "1211"] = "1211"
     faults: list[Fault] = Field([], max_length=1000)
 
     @field_validator("lamp_table", mode="before")
     @classmethod
-    def _from_path(cls, name: Any, info: ValidationInfo) -> LampTable:
+    def _from_path(cls, name: Any, info: ValidationInfo) -> LampTableSettings:
         if not isinstance(name, str) or info.context is None:
             raise ValueError("should be the path of a calibration table, in quotes.")
         path = info.context / name
-        return LampTable(path=path, sha256=hashlib.sha256(read_bytes(path, LIMIT_MB)).hexdigest())
+        return LampTableSettings(path=path, sha256=hashlib.sha256(read_bytes(path, LIMIT_MB)).hexdigest())

@@ -8,12 +8,12 @@ from labctl.spectrum import Floats, parse_unit
 from labctl.study.rig import Rig
 
 from .devices import Device, Fixture, Verdict
-from .devices.color_i5 import ColorI5
-from .devices.dmx import ArtNetNode, Enttec, Patch
+from .devices.color_i5 import SimulatedColorI5
+from .devices.dmx import Patch, SimulatedArtNetNode, SimulatedEnttec
 from .devices.exporter import QtxExporter, SpectrumExporter
-from .devices.invented import Cubes, Meter
-from .devices.photo_research import PhotoResearch
-from .devices.specbos import Specbos
+from .devices.invented import SimulatedCubes, SimulatedMeter
+from .devices.photo_research import SimulatedPhotoResearch
+from .devices.specbos import SimulatedSpecbos
 from .faults import Faults
 from .serving import Servers
 
@@ -64,22 +64,22 @@ def _device(rig: Rig, tables: dict[str, Table], world: World, takes_time: bool) 
     settings = rig.simulator.model_dump() if rig.simulator else {}
     match name, table["driver"]:
         case "test" | "reference", "ledcube" | "bridge":
-            return Cubes({each.get("address"): world.fixtures[lamp] for lamp, each in tables.items()})
+            return SimulatedCubes({each.get("address"): world.fixtures[lamp] for lamp, each in tables.items()})
         case "test" | "reference", "enttec" | "artnet" as driver:
             keys = ("universe", "address", "bits", "fine_first", "constants")
             patches = [Patch(world.fixtures[lamp], *(each[key] for key in keys)) for lamp, each in tables.items()]
-            return Enttec(patches) if driver == "enttec" else ArtNetNode(patches)
+            return SimulatedEnttec(patches) if driver == "enttec" else SimulatedArtNetNode(patches)
         case "meter", "src200s" | "bridge":
-            return Meter(world.expose)
+            return SimulatedMeter(world.expose)
         case "meter", "photo_research":
-            return PhotoResearch(world.expose, settings["photo_research_model"], is_slow=takes_time)
+            return SimulatedPhotoResearch(world.expose, settings["photo_research_model"], is_slow=takes_time)
         case "meter", "specbos":
             has_diffuser = rig.geometry.meter_reads == "irradiance"
-            return Specbos(world.expose, settings["specbos_model"], table["baud"], has_diffuser)
+            return SimulatedSpecbos(world.expose, settings["specbos_model"], table["baud"], has_diffuser)
         case "meter", "folder":
             return SpectrumExporter(world.expose, 1 / parse_unit(table["unit"])[1])
         case "spectrophotometer", "color_i5":
-            return ColorI5(world.reflect)
+            return SimulatedColorI5(world.reflect)
         case "spectrophotometer", "folder":
             return QtxExporter(world.reflect)
     raise InputError(f"rig.toml: nothing simulates the {name}'s driver {table['driver']!r}. Rehearse with another.")

@@ -3,11 +3,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import do_jobs, small_study
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 import labctl
+from tests.support.lab import do_jobs
+from tests.support.studies import small_study
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -42,7 +42,7 @@ def listed(raw: bytes | None) -> list[str]:
     return [each.strip() for each in re.split("[;,]", text(raw)) if each.strip()]
 
 
-class Instrument:
+class XriteInstrument:
     def __init__(self, path: str) -> None:
         try:
             self.dll = getattr(ctypes, "WinDLL", ctypes.CDLL)(str(Path(path).resolve()))  # __stdcall on Windows
@@ -116,7 +116,7 @@ def main() -> None:
     for line in sys.stdin:
         request = json.loads(line)
         try:
-            instrument = instrument or Instrument(request["port"])
+            instrument = instrument or XriteInstrument(request["port"])
             reply = getattr(instrument, request["op"])(request)
         except RuntimeError as error:
             reply = {"error": str(error)}

@@ -21,7 +21,7 @@ class Identity(Reply):
     wavelength_nm: list[float] = []
 
 
-class Spectrum(Reply):
+class SpectrumReply(Reply):
     wavelength_nm: Values
     values: Values
 
@@ -32,12 +32,12 @@ class Spectrum(Reply):
         return self
 
 
-class Calibration(Reply):
+class CalibrationReply(Reply):
     calibrated: bool
     steps: list[str]
 
 
-class Reflectance(Spectrum):
+class ReflectanceReply(SpectrumReply):
     specular: Literal["SCI", "SCE", ""] = ""
     aperture: str = ""
     uv: str = ""
@@ -45,7 +45,7 @@ class Reflectance(Spectrum):
 
 
 class Reflectances(Reply):
-    readings: list[Reflectance] = Field(min_length=1)
+    readings: list[ReflectanceReply] = Field(min_length=1)
 
 
 def request(number: int, operation: str, fields: dict[str, Any]) -> bytes:

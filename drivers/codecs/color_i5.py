@@ -16,13 +16,13 @@ _MODES = {"20": "SCI", "11": "SCE"}
 _SUM_SLACK = 0.05
 
 
-class Status(NamedTuple):
+class ColorI5Status(NamedTuple):
     is_calibrated: bool
     specular: str
 
 
 class Block(NamedTuple):
-    status: Status
+    status: ColorI5Status
     values: Floats
     """As fractions."""
     has_right_crc: bool
@@ -40,13 +40,13 @@ def text(data: bytes) -> str | None:
     return reply
 
 
-def _status(word: str, command: str) -> Status:
+def _status(word: str, command: str) -> ColorI5Status:
     if not (found := re.fullmatch(rf"(99|19|11)(20|11)[0-9]{{9}}{command}[0-9]{{2}}", word)):
         raise BadReplyError(f"{word[:40]!r} is not the status word that was due")
-    return Status(found[1] == "11", _MODES[found[2]])
+    return ColorI5Status(found[1] == "11", _MODES[found[2]])
 
 
-def status(command: str, data: bytes) -> Status | None:
+def status(command: str, data: bytes) -> ColorI5Status | None:
     """`command` is the letter by which the word names what it answers."""
     return None if (word := text(data)) is None else _status(word, command)
 

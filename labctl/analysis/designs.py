@@ -23,7 +23,7 @@ _MOST_OBSERVERS = 400
 
 
 @dataclass(frozen=True)
-class Design:
+class ObserverDesign:
     per_cct: int
     conditions: int
     conditions_each: int
@@ -44,7 +44,7 @@ class Design:
 
 
 class Judged(NamedTuple):
-    design: Design
+    design: ObserverDesign
     error: float
     """The RMSE on new lights, against the truth, on a scale of 0-10."""
     error_se: float
@@ -60,7 +60,7 @@ class Judged(NamedTuple):
         return max(self.ratio + 2 * self.ratio_se, self.worst_ratio) <= 1
 
 
-def design_of(study: Study, per_cct: int | None = None, **session: float) -> Design:
+def design_of(study: Study, per_cct: int | None = None, **session: float) -> ObserverDesign:
     """The study's own, or with these keys changed. It is timed by the schedule that would be run."""
     lights = study.require_lights()
     lights, plan = (
@@ -71,7 +71,7 @@ def design_of(study: Study, per_cct: int | None = None, **session: float) -> Des
         step.duration_s for step in typical_schedule(study.model_copy(update={"lights": lights, "session": plan}))
     )
     each = plan.conditions_each or lights.count, plan.anchors, plan.exhibits_each or len(study.exhibits)
-    return Design(lights.per_cct, lights.count, *each, plan.preview_s, study.observers, session_s)
+    return ObserverDesign(lights.per_cct, lights.count, *each, plan.preview_s, study.observers, session_s)
 
 
 def compare(
@@ -99,7 +99,7 @@ def compare(
     return [_judged(design, each, squares[0]) for design, each in zip(designs, squares, strict=True)]
 
 
-def _judged(design: Design, squares: Floats, present: Floats) -> Judged:
+def _judged(design: ObserverDesign, squares: Floats, present: Floats) -> Judged:
     """From each simulated study's squared error. The designs share their truths, so the ratio is the surer figure."""
     error, ratio, root_count = squares.mean() ** 0.5, (squares.mean() / present.mean()) ** 0.5, len(squares) ** 0.5
     ratio_se = ratio / 2 * np.std(squares / squares.mean() - present / present.mean(), ddof=1) / root_count
@@ -108,7 +108,9 @@ def _judged(design: Design, squares: Floats, present: Floats) -> Judged:
     return Judged(design, *map(float, (error, error_se, ratio, ratio_se, worst_ratio)))
 
 
-def _alternatives(study: Study, now: Design, reach: int, hours: float, keep_exhibits: bool) -> Iterator[Design]:
+def _alternatives(
+    study: Study, now: ObserverDesign, reach: int, hours: float, keep_exhibits: bool
+) -> Iterator[ObserverDesign]:
     lights, exhibits = study.require_lights(), len(study.exhibits)
     # `design` passes over places at the edge of the lamp's reach, so only half of them are counted on.
     sizes = {lights.per_cct} | {max(min(each // len(lights.cct_k), 100, reach // 2), 1) for each in _SPECTRA}

@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 
 from ..light import tm30, white
-from ..records.events import Array, Stored
-from ..spectrum import GRID_NM, Floats
+from ..settings import Stored
+from ..spectrum import GRID_NM, Array, Floats
 
 COMPONENTS = 5
 SAMPLED_NM = GRID_NM[::5]

@@ -19,7 +19,7 @@ from .features import Components
 from .model import MOST_SPECTRA, ONE_ILLUMINANCE, Best, Model, thirds
 from .ratings import Ratings
 from .reliability import Reliability, reliability
-from .validation import FEWEST_SPECTRA, FOLDS, AsPublished, Comparison, HeldOut
+from .validation import FEWEST_SPECTRA, FOLDS, AsPublished, HeldOut, ModelComparison
 
 _CLEARLY_FALLS = -0.3
 _CLEARLY_BETTER = 0.6
@@ -27,7 +27,7 @@ Progress = Callable[[int, int], object]
 
 
 @dataclass(frozen=True)
-class Material:
+class RatedLights:
     ratings: Ratings
     spectra: Floats
     """A row for each of the ratings' conditions, on the grid."""
@@ -59,7 +59,7 @@ class Fit(Reliability):
     """Of the paper's five components."""
     eigenvalues_over_one: int = 0
     model: Model | None = Field(None, exclude=True)
-    material: InstanceOf[Material] = Field(exclude=True)
+    material: InstanceOf[RatedLights] = Field(exclude=True)
 
     def summary(self) -> dict[str, Any]:
         return self.model_dump(exclude={"runs": True, "by_condition": True, "models": {"__all__": {"predicted"}}})
@@ -76,7 +76,7 @@ class Fit(Reliability):
     __str__ = __repr__
 
 
-def fit(material: Material, progress: Progress = lambda done, total: None) -> Fit:
+def fit(material: RatedLights, progress: Progress = lambda done, total: None) -> Fit:
     scale, edges = material.scale, material.level_edges or thirds(material.scale)
     if not scale[0] <= edges[0] < edges[1] <= scale[1]:
         raise InputError(f"The levels' edges should rise, and lie on the scale of {scale[0]:g} to {scale[1]:g}.")
@@ -86,7 +86,10 @@ def fit(material: Material, progress: Progress = lambda done, total: None) -> Fi
         found.notes.append(obstacle)
         return found
     counts = np.array([each.observers for each in found.by_condition], float)
-    comparison, others = Comparison(material.spectra, scores, counts, edges), models(scale, uses_lux=material.uses_lux)
+    comparison, others = (
+        ModelComparison(material.spectra, scores, counts, edges),
+        models(scale, uses_lux=material.uses_lux),
+    )
     default: DefaultRegressor = others.pop("default")
     with threadpool_limits(1):  # threads only slow down matrices this small
         progress(0, len(others) + 2)
@@ -129,7 +132,7 @@ def check_level_is_idle(found: Fit) -> None:
     scores = np.array([*found.scores.values()]).clip(*material.scale)
     counts = np.array([each.observers for each in found.by_condition], float)
     with threadpool_limits(1):
-        comparison = Comparison(material.spectra, scores, counts, found.level_edges)
+        comparison = ModelComparison(material.spectra, scores, counts, found.level_edges)
         with_level = comparison.judge(DefaultRegressor(material.scale, uses_lux=True))
     if with_level.rmse < _CLEARLY_BETTER * found.models["default"].rmse:
         raise InputError(
@@ -138,7 +141,7 @@ def check_level_is_idle(found: Fit) -> None:
         )
 
 
-def _obstacle(material: Material, scores: Floats) -> str:
+def _obstacle(material: RatedLights, scores: Floats) -> str:
     if len(scores) > MOST_SPECTRA:
         raise InputError(f"There are {len(scores):,} conditions, over the limit of {MOST_SPECTRA:,}. Fit a part.")
     if len(scores) < FEWEST_SPECTRA:

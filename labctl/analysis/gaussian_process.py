@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
 
-from ..records.events import Array, Stored
-from ..spectrum import Floats
+from ..light.distances import squared_distances
+from ..settings import Stored
+from ..spectrum import Array, Floats
 
 _PRIOR_SD = 2.0
 _PRIOR_WEIGHT, _PRIOR_HEIGHT, _PRIOR_NOISE = -3.0, -0.5, -3.5  # logarithms
@@ -24,10 +25,6 @@ def matern(squares: Floats) -> tuple[Floats, Floats]:
     reach = np.sqrt(10 * np.maximum(squares, 0))
     fall = np.exp(-reach)
     return (1 + reach + reach * reach / 3) * fall, -5 / 3 * (1 + reach) * fall
-
-
-def squared_distances(a: Floats, b: Floats) -> Floats:
-    return np.asarray(np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T)
 
 
 class GaussianProcess(Stored):

@@ -112,7 +112,7 @@ def _true_scores(harm: Floats, usual: Floats, spread: float) -> Floats:
     )
 
 
-class Curve(NamedTuple):
+class LearningCurve(NamedTuple):
     """For one set of lights."""
 
     variances: Floats
@@ -133,7 +133,7 @@ def curves(
     studies: int,
     rng: np.random.Generator,
     progress: Callable[[int, int], object],
-) -> list[Curve]:
+) -> list[LearningCurve]:
     """For each set of lights, over its range of `variances`. Each study has a new truth, which all the sets share."""
     new = rng.permutation(np.vstack(others.spectra))[:_NEW_LIGHTS]
     spectra, ends = np.vstack([new, *sets]), np.cumsum([len(new), *map(len, sets)])[:-1]
@@ -150,4 +150,4 @@ def curves(
             for level, variance in enumerate(levels[at]):
                 model = Model.fitted(lights, truth + noise * variance**0.5, (0, SPAN))
                 errors[at, study, level] = np.mean((model.estimate(new).score - wanted) ** 2) + variance / len(lights)
-    return [Curve(*each) for each in zip(levels, errors, strict=True)]
+    return [LearningCurve(*each) for each in zip(levels, errors, strict=True)]

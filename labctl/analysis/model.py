@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from ..errors import InputError
 from ..light import tm30, white
-from ..records.events import Array, Stored
-from ..spectrum import Floats, are_readings
+from ..settings import Stored
+from ..spectrum import Array, Floats, are_readings
 from ..version import __version__
 from .features import Components, colorimetry
 from .gaussian_process import GaussianProcess

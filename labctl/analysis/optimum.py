@@ -37,7 +37,7 @@ class Optimum:
 
 
 @dataclass(frozen=True)
-class Search:
+class OptimumSearch:
     lamp: Lamp
     model: Model
     lux: float

@@ -47,7 +47,7 @@ class Raters:
         return (self.offset**2 + (self.gain * self.spread) ** 2) / observers
 
 
-class Measured(NamedTuple):
+class MeasuredRaters(NamedTuple):
     raters: Raters
     names: list[str]
     """Of the SDs that the ratings gave. The rest are the usual ones."""
@@ -55,7 +55,7 @@ class Measured(NamedTuple):
     """None if the ratings cannot tell."""
 
 
-def measure(ratings: Ratings, scale: tuple[float, float]) -> Measured | None:
+def measure(ratings: Ratings, scale: tuple[float, float]) -> MeasuredRaters | None:
     """By moments: two ratings of one condition differ by just those kinds of noise that they do not share.
 
     None if the ratings hardly follow the lights, as when someone has only tried the keys.
@@ -88,7 +88,7 @@ def measure(ratings: Ratings, scale: tuple[float, float]) -> Measured | None:
     if (raters := replace(usual, **sds)).spread < _LEAST_SPREAD or min(raters.trial, np.ptp(cells.rating)) == 0:
         return None
     exhibit_r = raters.spread**2 / (raters.spread**2 + raters.exhibit_by_condition**2)
-    return Measured(raters, [*found], exhibit_r < _LEAST_EXHIBIT_R if "exhibit_by_condition" in found else None)
+    return MeasuredRaters(raters, [*found], exhibit_r < _LEAST_EXHIBIT_R if "exhibit_by_condition" in found else None)
 
 
 def _semivariances(cells: Ratings) -> list[float | None]:

@@ -18,7 +18,7 @@ _FEWEST_TO_JUDGE = 5
 _MOST_EXHIBITS_COMPARED = 50
 
 
-class Observer(BaseModel):
+class ObserverReliability(BaseModel):
     name: str
     conditions: int
     offset: float
@@ -76,7 +76,7 @@ class Reliability(BaseModel):
     """The SD of one rating, from the repeats."""
     exhibit_r: float | None
     exhibit_pairs: list[ExhibitPair]
-    by_observer: list[Observer]
+    by_observer: list[ObserverReliability]
     by_condition: list[Condition]
     notes: list[str]
     left_out: dict[str, str] = {}
@@ -151,7 +151,7 @@ def _repeatability(first: Floats, again: Floats) -> float | None:
     return float(np.sqrt(np.mean(differences**2) / 2)) if differences.size else None
 
 
-def _observers(cells: Ratings, again: Floats, table: Floats, offsets: Floats) -> list[Observer]:
+def _observers(cells: Ratings, again: Floats, table: Floats, offsets: Floats) -> list[ObserverReliability]:
     is_rated, levelled = np.isfinite(table), np.nan_to_num(table - offsets)
     sums, counts = levelled.sum(axis=1), is_rated.sum(axis=1)
     # A reversed rater would cancel the others' mean in a small panel, and get them flagged too.
@@ -175,7 +175,7 @@ def _observers(cells: Ratings, again: Floats, table: Floats, offsets: Floats) ->
             flag = "reversed" if judged <= -LEAST_CORRELATION else "random"
         spread = np.var(first + second) if len(first) > 2 else 0
         observers.append(
-            Observer(
+            ObserverReliability(
                 name=name,
                 conditions=is_rated[:, index].sum(),
                 offset=offsets[index],

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from ..errors import InputError
 from ..files import read_bytes, replacing
-from ..records.events import Stored
+from ..settings import Stored
 
 _MOST_MARKS = 1_200_000
 """Brackets and quotes. Each costs a hundred bytes or so, before the file can be judged."""

@@ -3,7 +3,7 @@
 from ..errors import InputError
 from ..records.runfolder import MODEL_FILE
 from ..study.folder import Setup
-from .fit import Fit, Material, Progress, fit
+from .fit import Fit, Progress, RatedLights, fit
 from .kept import keep
 from .pool import pool
 from .selection import Selection, select_in_study
@@ -20,7 +20,7 @@ def fit_selection(setup: Setup, selection: Selection, progress: Progress = lambd
     study, edges = sessions[0].study, setup.study.analysis.level_edges
     scale = study["scale"]["low"], study["scale"]["high"]
     found = fit(
-        Material(
+        RatedLights(
             *pool(sessions),
             scale,
             (edges[0], edges[1]) if edges else None,

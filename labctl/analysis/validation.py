@@ -44,7 +44,7 @@ class AsPublished(BaseModel):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ModelComparison:
     """Every model meets the same folds. PCA and scaling are part of the model, so they too stay inside each."""
 
     spectra: Floats

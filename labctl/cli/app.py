@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from ..summaries import printable
+from ..messages.status_text import printable
 from ..version import __version__
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from ..errors import InputError
-from ..summaries import printable
+from ..messages.status_text import printable
 from .app import AsJson, show, show_rows, tell
 from .designs import check_outputs
 from .reading import expanded
@@ -81,7 +81,7 @@ def train(
     for path in filter(None, (save, plot)):
         _check_writable(path.expanduser())
     with _steps() as progress:
-        from ..attribution import train_attribution
+        from ..api.attribution import train_attribution
 
         model = train_attribution(
             folder,
@@ -172,7 +172,7 @@ def predict(
 ) -> None:
     """Rank the model's painters for each image."""
     with _steps() as progress:
-        from ..attribution import read_attribution
+        from ..api.attribution import read_attribution
 
         trained = read_attribution(model, device=device)
         found = trained.predict(expanded(images), progress)

@@ -11,7 +11,7 @@ from .designs import check_outputs
 from .reading import Decimal, Separator, Sheet, dialect_of, expanded
 
 if TYPE_CHECKING:
-    from ..exhibit_colours import TypicalColours
+    from ..api.exhibit_colours import TypicalColours
     from ..light.exhibit import Exhibit
 
 ExhibitFiles = Annotated[
@@ -30,7 +30,7 @@ def exhibit_given(files: list[Path] | None, unit: str | None, specular: str | No
         if unit or specular:
             raise InputError("--exhibit-unit and --specular go with an exhibit. Give --exhibit, or leave them out.")
         return None
-    from ..offline import read_exhibit
+    from ..api.design import read_exhibit
 
     return read_exhibit(expanded(files), unit, specular=specular)
 
@@ -57,9 +57,9 @@ def colours(
 ) -> None:
     """Find an exhibit's typical colours, and how many of them TM-30's samples cover."""
     check_outputs(save, plot)
-    from .. import exhibit_colours
-    from ..address import study_folder
-    from ..offline import read_exhibit
+    from ..api import exhibit_colours
+    from ..api.design import read_exhibit
+    from ..study.paths import study_folder
 
     if save:
         exhibit_colours.check_table(save.expanduser())

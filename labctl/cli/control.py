@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError, LabError
-from ..summaries import of_broker, of_darkness
+from ..messages.status_text import broker_text, darkness_text
 from .app import AsJson, client_of, show, tell
 
 _LEFT_LIT = "THE LAMPS MAY STILL BE ON: the last job did not end dark. Run `labctl off`."
@@ -16,7 +16,7 @@ _LEFT_LIT = "THE LAMPS MAY STILL BE ON: the last job did not end dark. Run `labc
 
 def _crash_advice(study: Path) -> str:
     """For when no daemon answers. One that leaves in good order takes its address with it."""
-    from ..address import Address
+    from ..study.daemon_address import Address
 
     return " The last one crashed or was killed: `labctl check` names the next step." * bool(Address.of(study))
 
@@ -30,7 +30,7 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
         lines += [f"Latest run: {state['run']}"] if state["run"] else []
         lines += ["It pauses when this phase ends."] * state["pausing"]
         lines += (state["problem"] or state["trouble"]).splitlines()
-        lines += of_broker(state["mqtt"])
+        lines += broker_text(state["mqtt"])
         lines += [f"Confirm in `labctl watch`: {state['prompt']['text']}"] if state["prompt"] else []
         lines += (
             [f"The latest refit failed: {state['fit']['error']}"] if state["fit"] and "error" in state["fit"] else []
@@ -70,7 +70,7 @@ def off(context: typer.Context, as_json: AsJson = False) -> None:
         result = darken_alone(client.study)
     else:
         result = client.off()
-    show(result, as_json, [of_darkness(result)])
+    show(result, as_json, [darkness_text(result)])
 
 
 def api(context: typer.Context, as_json: AsJson = False) -> None:
@@ -91,8 +91,8 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="On loopback. 0 is any free one.")] = 0,
 ) -> None:
     """Run the daemon in this terminal, until Ctrl-C."""
-    from ..address import study_folder
     from ..daemon import server
+    from ..study.paths import study_folder
 
     folder = study_folder(context.obj)
     tell(f"Serving {folder}. Ctrl-C ends the daemon, with the lamps dark.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import InputError, LabError
-from ..summaries import of_fit
+from ..messages.status_text import fit_text
 from .app import SIMULATED, AsJson, client_of, command, show, tell
 from .screen import has_terminal
 from .session import run_session
@@ -56,7 +56,7 @@ def demo(
     assert fit is not None
     summary = fit.summary()
     lines = [
-        *of_fit(summary),
+        *fit_text(summary),
         f"Report: {report}",
         f"Next, run one more observer: {command(folder, f'run --observer S{observers + 1:02} --simulate')}",
     ]

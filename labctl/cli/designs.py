@@ -11,7 +11,7 @@ from ..files import check_new
 from .app import show_rows
 
 if TYPE_CHECKING:
-    from ..offline import DesignedLight
+    from ..api.design import DesignedLight
 
 Save = Annotated[Path | None, typer.Option(metavar="OUT.csv", help="Write the lights as a table, which a sweep takes.")]
 Plot = Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw the lights, as PNG, SVG or PDF.")]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..summaries import printable
+from ..messages.status_text import printable
 from .app import AsJson, show, tell
 from .reading import Decimal, Separator, Sheet, Unit, dialect_of, expanded
 
@@ -33,13 +33,13 @@ def export(
     named = {"ratings": ratings, "spectra": spectra, "reflectances": reflectances}
     if not (targets := {what: path.expanduser() for what, path in named.items() if path}):
         raise InputError("Say what to write: --ratings OUT.csv, --spectra OUT.csv or --reflectances OUT.cxf.")
-    from .. import exports
+    from ..analysis.tables import export
 
-    exports.check_targets(targets)
-    source = exports.source_of(context.obj, expanded(sources or []), unit, dialect_of(separator, decimal, sheet))
+    export.check_targets(targets)
+    source = export.source_of(context.obj, expanded(sources or []), unit, dialect_of(separator, decimal, sheet))
     if unit and source.selection:
         raise InputError("--unit says what a file to convert holds. A study's spectra are written in SI units.")
-    outputs = exports.export(source, targets, every_trial=every_trial)
+    outputs = export.export(source, targets, every_trial=every_trial)
     left_out, notes = {}, []
     if source.selection and (ratings or spectra):
         left_out, notes = source.selection.left_out, source.selection.notes

@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from ..client import Client, DaemonLostError
-from ..cues import CUES
 from ..errors import LabError
-from ..replies import Json
-from ..summaries import of_choices, of_event, of_scale, printable, time_left
+from ..messages.cues import CUES
+from ..messages.replies import Json
+from ..messages.status_text import choices_text, event_text, printable, scale_text, time_left
 from ..tui.keys import typed_rating
 from .app import SIMULATED, tell
 from .keyboard import Keyboard
@@ -100,8 +100,8 @@ class Terminal:
             case "phase":
                 lines += self._cue(event)
             case "sample_kept":
-                lines.append(f"    {swatch(event['srgb'], sys.stderr)}{printable(of_event(event))}")
-            case kind if kind != "answer_rejected" and (line := of_event(event)):  # its sender is told at once
+                lines.append(f"    {swatch(event['srgb'], sys.stderr)}{printable(event_text(event))}")
+            case kind if kind != "answer_rejected" and (line := event_text(event)):  # its sender is told at once
                 lines.append(f"    {printable(line)}")
         if self._attended and event["number"] > self._quiet_until:
             for line in lines:
@@ -123,7 +123,7 @@ class Terminal:
         phase, self._trial = event["phase"], event["trial"]
         cue = "The lamps are warming up." if phase == "warm_up" else CUES.get(event["cue"], "")
         if phase == "rate":
-            cue = of_scale(self._study, event["scale"]).replace("\n", " ")
+            cue = scale_text(self._study, event["scale"]).replace("\n", " ")
             if self._attended:
                 self._keyboard.forget_typing()
         if self._trial:  # the bell is for an observer whose eyes are shut, where there is no voice
@@ -139,7 +139,7 @@ class Terminal:
         return [f">>> {printable(prompt['text'])}\n{self._how_to_answer()}"] * is_new
 
     def _how_to_answer(self) -> str:
-        return f"    Type y and Enter when that is done.{printable(of_choices(self._choices))}"
+        return f"    Type y and Enter when that is done.{printable(choices_text(self._choices))}"
 
     def _watch_disk(self) -> None:
         """While writes fail, a prompt cannot come through the journal."""

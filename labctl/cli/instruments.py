@@ -103,8 +103,8 @@ def simulate(
     import io
     from contextlib import suppress
 
-    from ..address import study_folder
     from ..daemon.simulating import simulating
+    from ..study.paths import study_folder
 
     async def serve() -> None:
         async with simulating(study_folder(context.obj), pty) as (bench, served):

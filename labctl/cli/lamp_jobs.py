@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..job_summaries import of_job
+from ..messages.result_text import job_text
 from .app import AsJson, command, show, tell
 from .jobs import Detach, Speed, detach_job, run_job
 
@@ -32,12 +32,12 @@ def calibrate(
     }
     result = run_job(context, "calibrate", **options)
     step = "design" if result["has_study"] else "sweep targets"
-    show(result, as_json, [*of_job("calibrate", result), f"Next: {command(context.obj, step)}"])
+    show(result, as_json, [*job_text("calibrate", result), f"Next: {command(context.obj, step)}"])
 
 
 def design_study(context: typer.Context, as_json: bool) -> None:
     result = run_job(context, "design")
-    show(result, as_json, [*of_job("design", result), f"Next: {command(context.obj, 'tune')}"])
+    show(result, as_json, [*job_text("design", result), f"Next: {command(context.obj, 'tune')}"])
 
 
 def tune(context: typer.Context, as_json: AsJson = False) -> None:
@@ -45,7 +45,7 @@ def tune(context: typer.Context, as_json: AsJson = False) -> None:
     result = run_job(context, "tune")
     simulate = " --simulate" * result["simulated"]
     advice = [] if result["failures"] else [f"Next: {command(context.obj, 'run --observer P01')}{simulate}"]
-    lines = [*of_job("tune", result), *advice]
+    lines = [*job_text("tune", result), *advice]
     show(result, as_json, lines)
     if result["failures"]:
         tell("Error: no session can start until every light passes.")
@@ -68,7 +68,7 @@ def run_sweep(context: typer.Context, detach: bool, as_json: bool, **options: An
     if detach:
         return detach_job(context, "sweep", as_json, **options)
     result = run_job(context, "sweep", **options)
-    show(result, as_json, of_job("sweep", result))
+    show(result, as_json, job_text("sweep", result))
     if result["failures"]:
         raise typer.Exit(1)
     return None

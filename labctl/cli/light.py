@@ -7,7 +7,7 @@ import typer
 
 from ..errors import InputError
 from .app import AsJson, show_rows, tell
-from .better import CctRange, FollowUp, ModelFile, MostDamage, Steps, design_for_model
+from .best_lights import CctRange, FollowUp, ModelFile, MostDamage, Steps, design_for_model
 from .colours import ExhibitFiles, ScaleUnit, Specular, exhibit_given
 from .designs import ON_EXHIBIT, WHITE, Plot, Save, check_outputs, put_out
 from .reading import Decimal, Separator, Sheet, Unit, dialect_of, expanded
@@ -41,7 +41,7 @@ def metrics(
     """Compute the colorimetry of lights and reflectances."""
     import numpy as np
 
-    from ..file_metrics import rows_of
+    from ..api.file_metrics import rows_of
     from ..formats.reader import read_batches
     from ..formats.tables import naming
     from ..spectrum import FINE_STEP_NM
@@ -130,13 +130,13 @@ def design(
     if bool(targets) == bool(target):
         raise InputError("Give either --targets FILE, or one target like --cct 3000 --lux 50 --rf 90.")
     check_outputs(save, plot)
-    from .. import offline
+    from ..api import design
     from .follow import progress_bars
 
-    source = offline.read_lamp(lamp or context.obj, unit=unit)
+    source = design.read_lamp(lamp or context.obj, unit=unit)
     with progress_bars(transient=True) as bars:
         task = bars.add_task("design", total=None, label="")
-        lights = offline.design(
+        lights = design.design(
             source,
             targets.expanduser() if targets else target,
             aim=aim,
@@ -165,10 +165,10 @@ def region(
 ) -> None:
     """Map the Rf and Rg that a lamp reaches at one white, as lights around the edge."""
     check_outputs(save, plot)
-    from .. import offline
+    from ..api import design
 
-    source, bands = offline.read_lamp(lamp or context.obj, unit=unit), _pairs(tolerance, "--tolerance")
-    lights = offline.region(source, cct_k=cct_k, duv=duv, lux=lux, lowest_rf=lowest_rf, tolerance=bands)
+    source, bands = design.read_lamp(lamp or context.obj, unit=unit), _pairs(tolerance, "--tolerance")
+    lights = design.region(source, cct_k=cct_k, duv=duv, lux=lux, lowest_rf=lowest_rf, tolerance=bands)
     put_out(lights, save, plot, as_json, is_region=True)
 
 

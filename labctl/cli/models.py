@@ -5,9 +5,9 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from ..address import study_folder
 from ..errors import InputError
-from ..summaries import of_fit, of_reliability, printable
+from ..messages.status_text import fit_text, printable, reliability_text
+from ..study.paths import study_folder
 from . import semantic
 from .app import AsJson, command, show, show_rows, tell
 from .reading import Exclude, Unit, expanded
@@ -29,10 +29,10 @@ def reliability(
     as_json: AsJson = False,
 ) -> None:
     """Say how well the observers agree, and flag any who do not."""
-    from .. import modelling
+    from ..api import models
 
-    found = modelling.reliability(table or context.obj, scale=scale, exclude=exclude or (), ends=ends).model_dump()
-    show(found, as_json, of_reliability(found))
+    found = models.reliability(table or context.obj, scale=scale, exclude=exclude or (), ends=ends).model_dump()
+    show(found, as_json, reliability_text(found))
     if not as_json:
         print()
         rows = [row | {"flag": row["flag"] or None, "simulated": False, "note": ""} for row in found["by_observer"]]
@@ -71,9 +71,9 @@ def fit(
         check_new(save := save.expanduser())
     with progress_bars(transient=True) as bars:
         task = bars.add_task("fit", total=None, label="")
-        from .. import modelling
+        from ..api import models
 
-        found = modelling.fit(
+        found = models.fit(
             None if spectra or ratings else context.obj,
             spectra=expanded(spectra) if spectra else None,
             ratings=ratings,
@@ -87,7 +87,7 @@ def fit(
         )
     if save or ratings:  # a study's ratings are still coming in, and a table is all that there is
         found.require_model()
-    lines = [*of_fit(summary := found.summary())]
+    lines = [*fit_text(summary := found.summary())]
     if save:
         found.require_model().save(save)
         lines.append(f"Saved {save}. `labctl predict` scores lamps with it.")
@@ -118,7 +118,7 @@ def report(
         raise InputError("A report of tables needs --spectra, --ratings and --out. A study's needs no option.")
     folder = None if is_of_tables else study_folder(context.obj)
     tell("Fitting and drawing...")
-    from .. import modelling
+    from ..api import models
     from ..report.page import write_report
     from ..study.folder import read_setup
 
@@ -130,8 +130,8 @@ def report(
     else:
         options: dict[str, Any] = {"ends": ends, "level_edges": level_edges, "scale": scale, "exclude": exclude or ()}
         options |= {"best": best, "unit": unit}
-        found = modelling.fit(spectra=expanded(spectra or []), ratings=ratings, **options)
-        path, simulated = modelling.write_report(found, out, pdf=pdf), found.simulated
+        found = models.fit(spectra=expanded(spectra or []), ratings=ratings, **options)
+        path, simulated = models.write_report(found, out, pdf=pdf), found.simulated
     notes = found.notes if found else []
     for note in notes:
         tell(printable(note))
@@ -146,10 +146,10 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Score lamps with a model, and rank those of like CCT."""
-    from .. import modelling
+    from ..api import models
 
-    fitted = modelling.read_model(model)
-    rows = modelling.predict(fitted, expanded(files), unit, lux=lux)
+    fitted = models.read_model(model)
+    rows = models.predict(fitted, expanded(files), unit, lux=lux)
     if not as_json:
         rows.sort(key=lambda row: (row["group_k"] or float("inf"), row["rank"] or 0))
     columns = {"group_k": "d", "rank": "d", "score": ".2f", "low": ".2f", "high": ".2f", "level": ""}
@@ -178,8 +178,8 @@ def published(
     as_json: AsJson = False,
 ) -> None:
     """Evaluate the network whose weights the paper prints."""
-    from .. import modelling
+    from ..api import models
 
     form: dict[str, Any] = {"bias": bias, "inputs": inputs}
-    rows = modelling.published(scores, constants=constants, spectra=expanded(files) if files else None, **form)
+    rows = models.published(scores, constants=constants, spectra=expanded(files) if files else None, **form)
     show_rows(rows, as_json, {"output": ".6f", "rating": ".3f"}, "outside")

@@ -11,7 +11,7 @@ import typer
 
 from ..errors import InputError
 from ..files import check_new, replacing
-from ..summaries import printable
+from ..messages.status_text import printable
 from .app import SIMULATED, AsJson, show, tell
 from .reading import Decimal, Separator, Sheet, dialect_of, expanded
 
@@ -59,7 +59,7 @@ def palette(
         raise InputError("Name an image or a folder, as in `labctl palette robes --report robes.html`.")
     tables, redesign = [*dict.fromkeys(path.expanduser() for path in save or [])], redesign and redesign.expanduser()
     _check_outputs(tables, redesign, regions)
-    from .. import palettes
+    from ..api import palettes
 
     marks = dialect_of(separator, decimal, sheet) if panel else None
     reviewed = palettes.expert_panel(panel, **vars(marks)) if panel else None

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..summaries import duration
+from ..messages.status_text import duration
 from .app import AsJson, command, show, show_rows, tell
 
 if TYPE_CHECKING:
-    from ..planning import Option, StudyPlan
+    from ..api.plan import Option, StudyPlan
 
 
 def plan(
@@ -27,9 +27,9 @@ def plan(
 
     with progress_bars(transient=True) as bars:
         task = bars.add_task("plan", total=None, label="simulated studies")
-        from .. import planning
+        from ..api import plan
 
-        found = planning.plan(
+        found = plan.plan(
             context.obj,
             pilot=pilot,
             hours=hours,

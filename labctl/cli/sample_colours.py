@@ -26,8 +26,8 @@ _DIFFERENCE_FORMATS = {title: ".2f" if title.startswith("dE") else "+z.2f" for t
 
 
 def _opened(context: typer.Context, file: Path | None, set_name: str | None, unit: str | None) -> "Library":
-    from ..address import study_folder
     from ..samples.library import library
+    from ..study.paths import study_folder
 
     return library(file or study_folder(context.obj), set_name, unit=unit)
 

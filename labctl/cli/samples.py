@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..job_summaries import of_job
+from ..messages.result_text import job_text
 from . import sample_colours
 from .app import AsJson, command, show
 from .jobs import Detach, Speed, detach_job, run_job
@@ -42,7 +42,7 @@ def measure(
     if detach:
         return detach_job(context, "samples", as_json, **options)
     result = run_job(context, "samples", **options)
-    return show(result, as_json, of_job("samples", result))
+    return show(result, as_json, job_text("samples", result))
 
 
 def tray_is_latest(study: Path) -> bool:
@@ -74,7 +74,7 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Add the samples in files. A condition stands where a file states none, and picks among those that it states."""
-    from ..samples.keeping import import_samples
+    from ..samples.editing import import_samples
 
     options: dict[str, Any] = {"specular": specular, "geometry": geometry, "aperture": aperture, "uv": uv, "unit": unit}
     options |= vars(dialect_of(separator, decimal, sheet))
@@ -95,7 +95,7 @@ def use(
     as_json: AsJson = False,
 ) -> None:
     """Choose the set of readings that the study works with."""
-    from ..samples.keeping import use_samples
+    from ..samples.editing import use_samples
 
     result = use_samples(context.obj, set_name)
     show(result, as_json, ["The study now uses the set {set_name}. Samples: {samples:,}.".format(**result)])
@@ -109,7 +109,7 @@ def remove(
     as_json: AsJson = False,
 ) -> None:
     """Take samples out of the library. Their readings are kept."""
-    from ..samples.keeping import remove_samples
+    from ..samples.editing import remove_samples
 
     result = remove_samples(context.obj, *names, set_name=set_name)
     undo = f"To undo that: {command(context.obj, 'samples restore NAME')}"
@@ -119,7 +119,7 @@ def remove(
 @app.command()
 def restore(context: typer.Context, names: Names = None, set_name: Set = None, as_json: AsJson = False) -> None:
     """Bring back samples that were removed: those named, or all."""
-    from ..samples.keeping import restore_samples
+    from ..samples.editing import restore_samples
 
     result = restore_samples(context.obj, *names or [], set_name=set_name)
     show(result, as_json, [f"Restored: {_some(result['restored'])}.", *result["notes"]])

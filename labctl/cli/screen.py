@@ -47,7 +47,7 @@ def pad(
     if result["on_network"] and not as_json:
         from rich.console import Console
 
-        from ..summaries import qr_lines
+        from ..messages.status_text import qr_lines
 
         Console(stderr=True).print("\n".join(qr_lines(result["url"])), style="black on white", highlight=False)
     show(result, as_json, [f"{advice} {result['url']}"])

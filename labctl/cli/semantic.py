@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError
-from ..summaries import printable
+from ..messages.status_text import printable
 from .app import AsJson, show, tell
 from .reading import Exclude, Unit
 from .screen import has_terminal
@@ -15,7 +15,7 @@ from .screen import has_terminal
 if TYPE_CHECKING:
     from ..analysis.semantic.fit import SemanticFit
     from ..analysis.semantic.model import SemanticModel
-    from ..semantics import Suggestions
+    from ..api.semantic_models import Suggestions
 
 app = typer.Typer(help="Model how colours are rated, and suggest colours.", no_args_is_help=True, rich_markup_mode=None)
 _MOST_NOTES = 12
@@ -51,7 +51,7 @@ def fit(
         document.parts_beside(report := report.expanduser().resolve())
     with progress_bars(transient=True) as bars:
         task = bars.add_task("fit", total=None, label="")
-        from ..semantics import fit_semantic
+        from ..api.semantic_models import fit_semantic
 
         found = fit_semantic(
             samples,
@@ -128,7 +128,7 @@ def suggest(
     as_json: AsJson = False,
 ) -> None:
     """Find the library's pairs, or colours, that would be rated as you want."""
-    from .. import semantics
+    from ..api import semantic_models
     from .follow import progress_bars
 
     if scores and not model and Path(scores[0]).is_file():  # as `predict` takes its model
@@ -139,13 +139,13 @@ def suggest(
     if mask and not (ui or picture):
         raise InputError("A mask is for a picture. Add --picture OUT.png, or --ui.")
     source = (model or context.obj).expanduser()
-    fitted = semantics.read_semantic_model(source)
+    fitted = semantic_models.read_semantic_model(source)
     if ui:
         from ..imaging.regions import read_regions
         from ..tui.suggest_app import SuggestApp
         from ..tui.suggest_pane import SuggestPane
 
-        wish = semantics.wish_of(fitted, wanted, weights, fix, role)
+        wish = semantic_models.wish_of(fitted, wanted, weights, fix, role)
         regions = read_regions(mask.expanduser()) if mask else None
         if not has_terminal():
             raise InputError("--ui needs a terminal. Without it, the suggestions are printed.")
@@ -153,7 +153,7 @@ def suggest(
         raise typer.Exit(screen.return_code or 0)
     with progress_bars(transient=True) as bars:
         task = bars.add_task("predict", total=None, label="")
-        found = semantics.suggest(
+        found = semantic_models.suggest(
             fitted,
             wanted,
             weights=weights,
@@ -164,7 +164,7 @@ def suggest(
             paper=paper,
             progress=lambda done, total: bars.update(task, completed=done, total=total),
         )
-    picture = picture and semantics.draw_suggestions(found, picture, mask)
+    picture = picture and semantic_models.draw_suggestions(found, picture, mask)
     lines = [*_of_suggestions(found, fitted), *[f"Picture: {picture}"] * bool(picture)]
     show(found.model_dump() | {"picture": picture and str(picture)}, as_json, lines)
     if not as_json:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..job_summaries import of_job
+from ..messages.result_text import job_text
 from .app import AsJson, client_of, command, show, tell
 from .jobs import Detach, Speed, detach_job, run_job
 from .lamp_jobs import run_sweep
@@ -49,7 +49,7 @@ def run_session(
     is_instant = options.get("simulate") and not options.get("speed")
     result = run_job(context, "run", in_ui=has_terminal() and not (plain or as_json or is_instant), **options)
     step = command(context.obj, "tune") + ", then another" if result["drift"] else "another"
-    lines = [*of_job("run", result), f"Next: {step} observer, or {command(context.obj, 'report')}"]
+    lines = [*job_text("run", result), f"Next: {step} observer, or {command(context.obj, 'report')}"]
     return show(result, as_json, lines)
 
 
@@ -155,11 +155,11 @@ def withdraw(
     as_json: AsJson = False,
 ) -> None:
     """Delete everything of one observer from the study, for good, and redo the report."""
-    from ..address import PRIVATE_FOLDER
     from ..records import withdrawal
     from ..records.mentions import files_naming
     from ..records.redaction import is_everyday_word
     from ..study.folder import read_setup
+    from ..study.paths import PRIVATE_FOLDER
 
     client = client_of(context)
     read_setup(client.study)  # a mistake in either file must not stop it half-way

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..summaries import of_broker, of_outlook
+from ..messages.status_text import broker_text, forecast_text
 from .app import AsJson, client_of, command, show
 
 
@@ -36,9 +36,9 @@ def check(context: typer.Context, as_json: AsJson = False) -> None:
         + ("that can reply does. Try the silent lamps with `labctl probe`." if result["unconfirmed"] else "answers."),
         *(f"  {name}: {found}" for name, found in result["instruments"].items()),
         *([f"  NO SOUND: {problem}" if problem else "  sound: ready"] if problem is not None else []),
-        *(f"  {line}" for line in of_broker(result["mqtt"])),
+        *(f"  {line}" for line in broker_text(result["mqtt"])),
         *result["mended"],
-        *of_outlook(result),
+        *forecast_text(result),
         result["next"],
     ]
     show(result, as_json, lines)

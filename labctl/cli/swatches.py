@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, TextIO
 
-from ..summaries import printable
+from ..messages.status_text import printable
 from .app import SIMULATED
 
 if TYPE_CHECKING:

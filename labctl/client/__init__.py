@@ -1,7 +1,7 @@
 """The daemon's client, for scripts, notebooks and labctl's own faces. `aio` has it for asyncio."""
 
 from .blocking import Client, connect
-from .line import DaemonLostError
+from .http import DaemonLostError
 from .results import Light, Reading
 
 __all__ = ["Client", "DaemonLostError", "Light", "Reading", "connect"]

@@ -10,7 +10,7 @@ from functools import partial, wraps
 from os import PathLike
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from ..replies import Json
+from ..messages.replies import Json
 from .blocking import Client, connect
 from .hold import AS_CALLED
 

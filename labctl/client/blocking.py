@@ -11,11 +11,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self, Unpack, cast
 
-from ..address import Address, hand_over, study_folder
 from ..errors import NO_SESSION_FOR_PAD, BusyError, InputError, LabError
-from ..replies import Cabinet, Darkened, Json, Paired, Status, Stopped
+from ..messages.replies import Cabinet, Darkened, Json, Paired, Status, Stopped
+from ..study.daemon_address import Address, hand_over
+from ..study.paths import study_folder
 from .hold import AS_CALLED, Hold
-from .line import DaemonLostError, Line
+from .http import Connection, DaemonLostError
 from .results import Light, Reading, Wanted
 
 _TICK_S, _SLOW_TICKS = 0.25, 40
@@ -29,7 +30,7 @@ def connect(study: str | PathLike[str] = ".") -> "Client":
 
 class Client:
     def __init__(self, study: Path) -> None:
-        self.study, self._line = study, Line(study)
+        self.study, self._line = study, Connection(study)
         self._began_after: dict[str, int] = {}
         self._hold = Hold(self._line)
 
@@ -299,8 +300,8 @@ class Client:
 
 def _as_sent(wanted: Mapping[str, Any]) -> Json:
     """Files and illuminants are looked up here, since the daemon takes no path."""
+    from ..formats.target_table import named_target
     from ..light.targets import SHIFT
-    from ..target_lists import named_target
 
     row = dict(wanted)
     row |= {f"{SHIFT}{hue}": shift for hue, shift in row.pop("chroma_shifts", {}).items()}

@@ -6,16 +6,16 @@ from contextlib import ExitStack, suppress
 from contextvars import ContextVar
 from typing import Any
 
-from ..address import hold_file
 from ..errors import LabError
-from .line import DaemonLostError, Line
+from ..study.daemon_address import hold_file
+from .http import Connection, DaemonLostError
 
 AS_CALLED: ContextVar["Hold"] = ContextVar("hold")
 """For a call that runs in a thread, the hold that there was when it was made."""
 
 
 class Hold:
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: Connection) -> None:
         self._line, self._lock = line, threading.Lock()
         self._name, self._run = secrets.token_hex(8), ""
         self._is_used = self._is_over = False

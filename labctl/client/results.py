@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from typing_extensions import TypedDict
 
-from ..replies import Cabinet, Lit, Measured
+from ..messages.replies import Cabinet, Lit, Measured
 
 if TYPE_CHECKING:
     from ..light.exhibit import Exhibit

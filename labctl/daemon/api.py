@@ -8,7 +8,7 @@ from fastapi import FastAPI, Header, Query, Request
 from fastapi.responses import HTMLResponse, JSONResponse, StreamingResponse
 
 from ..errors import InputError
-from ..replies import Json
+from ..messages.replies import Json
 from .commands import COMMANDS, Command, parse
 from .guard import Guard
 from .lab import Lab
@@ -42,13 +42,13 @@ def build_api(lab: Lab, token: str) -> FastAPI:
     # These two are plain functions, which run in a thread, so that drawing them up cannot delay a trial.
     @api.get("/openapi.json")
     def openapi(request: Request) -> Json:
-        from .reference import description
+        from .openapi import description
 
         return description(str(request.base_url))
 
     @api.get("/docs")
     def docs(request: Request) -> HTMLResponse:
-        from .reference import page
+        from .openapi import page
 
         headers = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
         return HTMLResponse(page(str(request.base_url)), headers=headers)

@@ -9,16 +9,16 @@ from typing import Annotated, Any, TypeVar, cast
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation, ValidationError, create_model
 from pydantic_core import ErrorDetails, from_json
 
-from ..address import redeem
 from ..errors import InputError
 from ..instruments import CabinetName
 from ..job import Request
+from ..job.manual_commands import ManualCommand
 from ..light.targets import Target
-from ..orders import Order
+from ..messages.replies import Darkened, Done, Json, Lit, Measured, Paired, Restored, Started, Status, Stopped
 from ..records import amendments
 from ..records.events import Unvoided
-from ..replies import Darkened, Done, Json, Lit, Measured, Paired, Restored, Started, Status, Stopped
 from ..settings import name_unknown
+from ..study.daemon_address import redeem
 from .lab import Lab
 
 LIMIT_BYTES = 1_000_000
@@ -155,13 +155,13 @@ async def set_drives(lab: Lab, drives: Drives, cabinet: CabinetName = "test", ru
 
     This and the next four start manual control if no job is running. It lasts until `stop` or `off`.
     """
-    return cast(Lit, await lab.order(Order("set", cabinet, drives), run, hold))
+    return cast(Lit, await lab.order(ManualCommand("set", cabinet, drives), run, hold))
 
 
 @command
 async def set_light(lab: Lab, target: Aimed, cabinet: CabinetName = "test", run: Under = "", hold: Hold = "") -> Lit:
     """Design a light on the calibration, and show it unmeasured."""
-    return cast(Lit, await lab.order(Order("design", cabinet, target=target), run, hold))
+    return cast(Lit, await lab.order(ManualCommand("design", cabinet, target=target), run, hold))
 
 
 @command
@@ -169,13 +169,13 @@ async def tune_light(
     lab: Lab, target: Aimed, cabinet: CabinetName = "test", run: Under = "", hold: Hold = ""
 ) -> Measured:
     """Design a light, warm the lamp up, and bring the light within tolerance by measurement."""
-    return cast(Measured, await lab.order(Order("tune", cabinet, target=target), run, hold))
+    return cast(Measured, await lab.order(ManualCommand("tune", cabinet, target=target), run, hold))
 
 
 @command
 async def measure(lab: Lab, cabinet: CabinetName = "test", run: Under = "", hold: Hold = "") -> Measured:
     """Take a reading in the cabinet that the meter is in. Irradiance is in W/(m2 nm)."""
-    return cast(Measured, await lab.order(Order("measure", cabinet), run, hold))
+    return cast(Measured, await lab.order(ManualCommand("measure", cabinet), run, hold))
 
 
 @command
@@ -184,7 +184,7 @@ async def fill(lab: Lab, exhibit: Word | None, run: Under = "", hold: Hold = "")
 
     No ceiling then holds for the lights of this `hold`, until it stops or an hour passes with no command.
     """
-    return cast(Lit, await lab.order(Order("fill", exhibit=exhibit), run, hold))
+    return cast(Lit, await lab.order(ManualCommand("fill", exhibit=exhibit), run, hold))
 
 
 @command
@@ -197,7 +197,7 @@ async def confirm(
     """Say that the operator has done what the prompt with this `id` asked."""
     if run not in ("", lab.job.name):
         raise InputError(f"{run} has ended, so nothing was confirmed. `labctl status` shows what is waiting.")
-    await lab.desk.confirm(prompt, choice)
+    await lab.operator.confirm(prompt, choice)
     return {}
 
 
@@ -213,7 +213,7 @@ async def answer(
 @command
 async def reject(lab: Lab, trial: Trial, entry: Word, reason: Word, source: Word = "client") -> Done:
     """Log input that was not taken for an answer."""
-    await lab.job.booth.reject(trial, entry, reason, source)
+    await lab.job.responses.reject(trial, entry, reason, source)
     return {}
 
 
@@ -233,14 +233,14 @@ async def sound_check(lab: Lab) -> Done:
 @command
 async def pause(lab: Lab) -> Done:
     """Pause the session."""
-    lab.desk.pause()
+    lab.operator.pause()
     return {}
 
 
 @command
 async def go_on(lab: Lab) -> Done:
     """End a pause, or call off one that has not begun."""
-    await lab.desk.go_on()
+    await lab.operator.go_on()
     return {}
 
 

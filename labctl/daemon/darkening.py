@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import httpcore
 
-from ..address import Address, lit_mark, user_file
-from ..cabinets import dark_drives, on_each
 from ..errors import InstrumentError, LabError, PortTakenError
 from ..instruments import CabinetName, Site
+from ..job.lamps import dark_drives, on_each
 from ..records.ledger import count_time_left_lit
+from ..study.daemon_address import Address, user_file
+from ..study.paths import lit_mark
 from ..study.rig import Rig
-from .watched import Watched, claim
+from .managed_driver import ManagedDriver, claim
 
 MAY_BE_ON = "THAT LAMP MAY STILL BE ON. Cut its power, or mend the link and run `labctl off`."
 _OWNER_LEAVES_WITHIN_S = 5
@@ -90,7 +91,7 @@ async def darken_lamps(rig: Rig, study: Path, *, ends_others: bool) -> None:
             if time.monotonic() > deadline_s:
                 raise InstrumentError(f"{name} lamp: a labctl process holds its port, and does not answer. End it.")
             await asyncio.sleep(0.1)
-        driver = Watched(name, settings, site)
+        driver = ManagedDriver(name, settings, site)
         exits.push_async_callback(driver.close)
         await driver.connect()
         await driver.apply(dark_drives(rig)[name])

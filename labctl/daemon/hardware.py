@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any, cast
 
 from .. import plugins
-from ..address import PRIVATE_FOLDER, Address
-from ..cabinets import dark_drives, on_each
 from ..errors import InputError, InstrumentError
 from ..instruments import SIMULATED_ELSEWHERE, CabinetName, InstrumentSettings, LightSource, Site, Spectroradiometer
-from ..roles import Bench
+from ..job.lamps import dark_drives, on_each
+from ..job.simulation import Bench
+from ..study.daemon_address import Address
+from ..study.paths import PRIVATE_FOLDER
 from ..study.rig import NO_LAMPS, Rig
 from .darkening import MAY_BE_ON, LitMark
-from .watched import Watched, claim
+from .managed_driver import ManagedDriver, claim
 
 
 async def start_bench(
@@ -59,7 +60,9 @@ class Hardware:
                         exits.callback(_remove, self._address.publish_for_port(each.place))
             exits.push_async_callback(lambda: on_each({name: each.close() for name, each in self.drivers.items()}))
             for name, each in settings.items():
-                self.drivers[name] = await asyncio.to_thread(Watched, name, each, site)  # which imports its driver
+                self.drivers[name] = await asyncio.to_thread(
+                    ManagedDriver, name, each, site
+                )  # which imports its driver
             self._exits = exits.pop_all()
 
     @property

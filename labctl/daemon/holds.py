@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from filelock import FileLock, Timeout
 
-from ..address import hold_file
-from ..orders import Order
+from ..job.manual_commands import ManualCommand
+from ..study.daemon_address import hold_file
 
 _REMEMBERED = 100
 
@@ -50,7 +50,7 @@ class Holds:
     def _has_ended(self, hold: str) -> bool:
         return hold in self._had_lock and not _is_locked(hold)
 
-    def admit(self, order: Order, hold: str) -> Order:
+    def admit(self, order: ManualCommand, hold: str) -> ManualCommand:
         """Note what an order says of the cabinets, and return it with what is known of its sender."""
         if hold and hold != self._owner and self._has_ended(self._owner):
             self._owner = hold
@@ -60,7 +60,7 @@ class Holds:
             self._note_lock(hold)
         return order._replace(sender_said_empty=hold in self._said_empty, sender_is_watched=hold in self._had_lock)
 
-    def note_done(self, order: Order) -> None:
+    def note_done(self, order: ManualCommand) -> None:
         """Forget who called the cabinets empty, once an exhibit's ceiling holds. A refused order changes nothing."""
         if order.action == "fill" and order.exhibit is not None:
             self._said_empty.clear()

@@ -8,37 +8,38 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from .. import plugins
-from ..address import Address, lit_mark
-from ..desk import Desk
 from ..errors import NO_SESSION_FOR_PAD, BusyError, InputError, LabError
 from ..job import Job, Plan, Request
-from ..orders import Order
-from ..overview import outlook
+from ..job.manual_commands import ManualCommand
+from ..job.operator import OperatorPrompts
+from ..messages.replies import Broker, Darkened, Json, Paired, Started, Status, Stopped
 from ..records.amendments import Amendment, amend_afterwards, note_afterwards
 from ..records.events import Event
 from ..records.inventory import take_inventory
-from ..records.journal import Line
+from ..records.journal import JournalLine
 from ..records.ledger import Ledger
 from ..records.ledger_file import LedgerFile
 from ..records.recorder import replay
 from ..records.runfolder import same_observer
-from ..replies import Broker, Darkened, Json, Paired, Started, Status, Stopped
+from ..records.study_status import forecast
 from ..settings import validated
+from ..study.daemon_address import Address
 from ..study.folder import Setup, read_rig, read_setup
+from ..study.paths import lit_mark
 from ..study.rig import Rig
 from ..version import __version__
-from . import chores
+from . import worker_tasks
 from .awake import awake
 from .darkening import LitMark, count_left_lit, darken_lamps
 from .hardware import Hardware
 from .holds import Holds
 from .pairing import PadHost
-from .remarks import remarks_on_files
+from .reader_log import remarks_on_files
 from .runner import Runner, check_request, explain
 from .worker import Merged, Worker, end_workers
 
 if TYPE_CHECKING:
-    from ..voice import Voice
+    from ..job.voice import Voice
 
 T = TypeVar("T")
 _LOOK_AT_HOLDS_EVERY_S = 0.25
@@ -77,13 +78,13 @@ class Lab:
 
     def status(self) -> Status:
         latest, job = self._runner, self._active and self._active.job
-        prompt = job.desk.open_prompt if job else None
-        is_paused = job and (job.outages.trouble or (prompt and job.desk.is_paused))
+        prompt = job.operator.open_prompt if job else None
+        is_paused = job and (job.reconnector.trouble or (prompt and job.operator.is_paused))
         return {
             "pid": os.getpid(),
             "version": __version__,
             "state": "idle" if not job else "paused" if is_paused else "waiting" if prompt else "running",
-            "trouble": job.outages.trouble if job else "",
+            "trouble": job.reconnector.trouble if job else "",
             "simulated": self._hardware.rig.simulated if self._hardware else None,
             "instruments": self._hardware.health if self._hardware else {},
             "run": latest.folder.name if latest else None,
@@ -94,12 +95,12 @@ class Lab:
             else "",
             "left_lit": self._left_lit,
             "prompt": prompt.model_dump() if prompt else None,
-            "pausing": bool(job and job.desk.pause_wanted.is_set()),
+            "pausing": bool(job and job.operator.pause_wanted.is_set()),
             "observer": latest.request.observer if latest and job else "",
             "time_s": job.clock.now_s() if job else None,
             "speed": job.clock.speed if job else None,
-            "ceiling_lux": job.cabinets.ceiling_lux if job else None,
-            "drives": job.cabinets.drives if job else None,
+            "ceiling_lux": job.lamps.ceiling_lux if job else None,
+            "drives": job.lamps.drives if job else None,
             "pad": self._pads.state if job else None,
             "refitting": self._refits.busy,
             "fit": self._fit,
@@ -130,7 +131,7 @@ class Lab:
                 "mqtt": await self._broker_tried() if setup.rig.mqtt else None,
                 "mended": mended,
                 **sound,
-                **await asyncio.to_thread(outlook, setup),
+                **await asyncio.to_thread(forecast, setup),
             }
 
     async def _mend_files(self) -> list[str]:
@@ -140,7 +141,7 @@ class Lab:
             if not run.needs_mending:
                 continue
             try:
-                done += await self._job_worker.run(chores.mend_run, run.folder)
+                done += await self._job_worker.run(worker_tasks.mend_run, run.folder)
             except (LabError, OSError) as error:  # a viewer may hold a file, and the rest can still be checked
                 done.append(f"runs/{run.folder.name} could not be brought up to date. {explain(error)}")
         if self._runner:
@@ -156,7 +157,7 @@ class Lab:
         return self.broker
 
     async def _voice_for(self, setup: Setup) -> "Voice | None":
-        from ..voice import Voice  # here, so that going dark never depends on a sound library
+        from ..job.voice import Voice  # here, so that going dark never depends on a sound library
 
         return (
             await asyncio.to_thread(Voice, self.study)
@@ -210,22 +211,22 @@ class Lab:
         watch.cancel()
         if not runner.problem:
             self._pads.forget(runner.job)
-        if runner.job.booth.ratings and not self.leaving:
+        if runner.job.responses.ratings and not self.leaving:
             self._refits.request()
 
     async def _stop_once_abandoned(self, runner: Runner) -> None:
-        while runner.plan.takes_orders:
+        while runner.plan.takes_manual_commands:
             await asyncio.sleep(_LOOK_AT_HOLDS_EVERY_S)
             if self._holds.is_abandoned:
                 runner.stop()
 
     async def _refit(self) -> None:
         try:
-            self._fit = await self._fit_worker.run(chores.refit, self.study)
+            self._fit = await self._fit_worker.run(worker_tasks.refit, self.study)
         except Exception as error:
             self._fit = {"error": str(explain(error))}
 
-    async def events(self, run: str, after: int) -> AsyncIterator[list[Line]]:
+    async def events(self, run: str, after: int) -> AsyncIterator[list[JournalLine]]:
         if self._runner and self._runner.folder.name == run:
             return self._runner.recorder.follow(after)
         if stored := (await asyncio.to_thread(take_inventory, self.study)).named(run):
@@ -239,25 +240,25 @@ class Lab:
         return self._active.job
 
     @property
-    def desk(self) -> Desk:
-        return self.job.desk
+    def operator(self) -> OperatorPrompts:
+        return self.job.operator
 
     async def answer(self, trial: int, rating: float, source: str = "client") -> None:
         """A retry of a stored answer succeeds even when its session has ended meanwhile."""
-        is_retry = self._runner and self._runner.job.booth.ratings.get(trial) == rating
-        await (self._runner.job if self._runner and is_retry else self.job).booth.answer(trial, rating, source)
+        is_retry = self._runner and self._runner.job.responses.ratings.get(trial) == rating
+        await (self._runner.job if self._runner and is_retry else self.job).responses.answer(trial, rating, source)
 
     async def amend(self, amendment: Amendment, session: str = "") -> Sequence[Event]:
         """Amend the running session, or one that is named by its run or its observer."""
         if self._is_running(session):
-            return await self.desk.amend(amendment)
+            return await self.operator.amend(amendment)
         events = await self._afterwards(session, lambda run: amend_afterwards(run, amendment))
         self._refits.request()
         return events
 
     async def note(self, text: str, session: str) -> None:
         if self._is_running(session):
-            await self.desk.note(text)
+            await self.operator.note(text)
         else:
             await self._afterwards(session, lambda run: note_afterwards(run, text))
 
@@ -271,30 +272,30 @@ class Lab:
             inventory = await asyncio.to_thread(take_inventory, self.study)
             run = inventory.named_session(session, read_rig(self.study).simulated).folder
             result = await asyncio.to_thread(change, run)
-            await self._job_worker.run(chores.export_run, run)
+            await self._job_worker.run(worker_tasks.export_run, run)
             return result
 
     def sound_check(self) -> None:
-        if not (self.job.booth.voice and self.desk.open_prompt):
+        if not (self.job.responses.voice and self.operator.open_prompt):
             raise InputError("The sound check plays only while a session with a voice waits for you.")
-        self.job.booth.voice.say("check")
+        self.job.responses.voice.say("check")
 
-    async def order(self, order: Order, run: str = "", hold: str = "") -> Json:
+    async def order(self, order: ManualCommand, run: str = "", hold: str = "") -> Json:
         """A script names its run, so that its next order cannot undo someone's `off`."""
         async with self._turn:
             if self._holds.is_abandoned:
                 await self._stop()
             if self._holds.is_let_go(hold) or (run and not (self._active and self._active.folder.name == run)):
                 raise LabError("That manual control has been ended, and its lamps darkened. Nothing was done.")
-            if began := not (self._active and self._active.plan.takes_orders):
+            if began := not (self._active and self._active.plan.takes_manual_commands):
                 await self._start(Request(job="manual", options={"by_hand": False}), hold)
             assert self._runner is not None
             job, order = self._runner.job, self._holds.admit(order, hold)
         try:
-            reply = await job.orders.give(order)
+            reply = await job.manual_commands.give(order)
         except InputError:
             async with self._turn:  # a lone order that is refused leaves the rig as free as it was
-                if began and job.orders.given == 1 and self._runner.job is job:
+                if began and job.manual_commands.given == 1 and self._runner.job is job:
                     await self._stop()
             raise
         self._holds.note_done(order)

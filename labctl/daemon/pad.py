@@ -18,11 +18,11 @@ from fastapi import Depends, FastAPI, Query
 from fastapi.responses import HTMLResponse, Response
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from ..address import user_file
-from ..booth import Booth
 from ..errors import InputError
+from ..job.responses import Responses
+from ..messages.replies import Json
 from ..records.events import Display
-from ..replies import Json
+from ..study.daemon_address import user_file
 from .web import bearer, new_api
 
 LOOPBACK = "127.0.0.1"
@@ -103,7 +103,7 @@ class _Connection(H11Protocol):
 
 
 class Pad:
-    def __init__(self, booth: Booth, simulated: bool, host: str, port: int = 0, token: str = "") -> None:
+    def __init__(self, responses: Responses, simulated: bool, host: str, port: int = 0, token: str = "") -> None:
         try:
             self._listener = socket.create_server((host, port))
         except OSError as error:
@@ -111,7 +111,7 @@ class Pad:
         self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.pairing = Pairing(host, self._listener.getsockname()[1], token or secrets.token_urlsafe(16))
         self._heard_at_s = -float("inf")
-        api = self._build(booth, simulated)
+        api = self._build(responses, simulated)
         self._server = _Server(
             uvicorn.Config(
                 api,
@@ -128,7 +128,7 @@ class Pad:
     def is_connected(self) -> bool:
         return perf_counter() - self._heard_at_s < 3 * _HEARTBEAT_S
 
-    def _build(self, booth: Booth, simulated: bool) -> FastAPI:
+    def _build(self, responses: Responses, simulated: bool) -> FastAPI:
         """No route takes a body, so none is ever read from a stranger."""
         api, paired = new_api(), [Depends(bearer(self.pairing.token))]
         html = files(__package__).joinpath("pad.html").read_text(encoding="utf-8")
@@ -138,33 +138,33 @@ class Pad:
             return HTMLResponse(html, headers=_PAGE_HEADERS)
 
         @api.get("/sight", dependencies=paired)
-        async def sight(seen: int = -1, shows: str = "") -> Json:
+        async def pad_state(seen: int = -1, shows: str = "") -> Json:
             self._heard_at_s = perf_counter()
-            booth.easel.note_in_view(shows)
-            return await booth.sight(seen, _HEARTBEAT_S) | {"simulated": simulated}
+            responses.pad_display.note_in_view(shows)
+            return await responses.pad_state(seen, _HEARTBEAT_S) | {"simulated": simulated}
 
         @api.post("/answer", dependencies=paired)
         async def answer(
             trial: Trial, rating: Annotated[float, Query(allow_inf_nan=False)], confirmed: bool, opened_s: float
         ) -> Json:
-            if booth.is_of_another_showing(trial, opened_s):
+            if responses.is_of_another_showing(trial, opened_s):
                 raise InputError("Not counted: that was for an earlier showing.")
-            await booth.answer(trial, rating, "pad" if confirmed else "pad (unconfirmed)")
+            await responses.answer(trial, rating, "pad" if confirmed else "pad (unconfirmed)")
             return {}
 
         @api.get("/photograph", dependencies=paired)
         async def photograph(stimulus: str, index: int) -> Response:
-            return Response(booth.easel.photograph(stimulus, index), media_type="image/jpeg")
+            return Response(responses.pad_display.photograph(stimulus, index), media_type="image/jpeg")
 
         @api.post("/drawn/{stimulus}", dependencies=paired)
         async def drawn(stimulus: str, display: Annotated[Display, Query()]) -> Json:
-            if not booth.is_closed:
-                await booth.easel.note_drawn(stimulus, display)
+            if not responses.is_closed:
+                await responses.pad_display.note_drawn(stimulus, display)
             return {}
 
         @api.post("/stray", dependencies=paired)
         async def stray(trial: Trial = 0) -> Json:
-            await booth.reject(trial, "touch", "it began outside a rating window", "pad")
+            await responses.reject(trial, "touch", "it began outside a rating window", "pad")
             return {}
 
         return api

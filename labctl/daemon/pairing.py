@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from ..errors import InputError
 from ..job import Job
-from ..replies import Paired
+from ..messages.replies import Paired
 from .pad import LOOPBACK, Pad, Pairing, resolve_host
 
 
@@ -24,7 +24,7 @@ class PadHost:
         old, simulated = self._pad and self._pad.pairing, job.setup.rig.simulated
         host = resolve_host(host or (old.host if old else LOOPBACK))
         if not old or (host, port or old.port) != (old.host, old.port):
-            pad = Pad(job.booth, simulated, host, port)
+            pad = Pad(job.responses, simulated, host, port)
             await self.close()
             self._pad = pad
             await asyncio.to_thread(pad.pairing.keep, job.folder)
@@ -34,7 +34,7 @@ class PadHost:
     def resume(self, job: Job) -> None:
         if pairing := Pairing.of(job.folder):
             with suppress(InputError):  # the address is gone, and the pad must be paired again
-                self._pad = Pad(job.booth, job.setup.rig.simulated, pairing.host, pairing.port, pairing.token)
+                self._pad = Pad(job.responses, job.setup.rig.simulated, pairing.host, pairing.port, pairing.token)
 
     def forget(self, job: Job) -> None:
         if self._pad:

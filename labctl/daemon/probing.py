@@ -8,15 +8,15 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
-from ..address import lit_mark
 from ..errors import InputError, InstrumentError, TooDarkError
 from ..instruments import SIMULATED_PORT, InstrumentSettings, LightSourceSettings, Site
-from ..replies import Json
+from ..messages.replies import Json
 from ..spectrum import Quantity, Spectrum
 from ..study.folder import read_instrument, read_rig
+from ..study.paths import lit_mark
 from .darkening import MAY_BE_ON
 from .hardware import start_bench
-from .watched import Watched, claim
+from .managed_driver import ManagedDriver, claim
 
 LIT_FOR_S = 3
 
@@ -41,7 +41,10 @@ async def probe(
         else:
             claim(name, settings, exits)
         record = record or Path(exits.enter_context(tempfile.TemporaryDirectory())) / "probe.jsonl"
-        driver, result = Watched(name, settings, Site(study, quantity), record), dict[str, Any](meaning=[], problem="")
+        driver, result = (
+            ManagedDriver(name, settings, Site(study, quantity), record),
+            dict[str, Any](meaning=[], problem=""),
+        )
         try:
             result["identity"] = await driver.connect()
             result["meaning"] = await _exchange(driver, name, settings, quantity, levels, lit_mark(study))

@@ -7,32 +7,32 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ..apparatus import Apparatus, LampFault
-from ..booth import Booth
-from ..cabinets import Cabinets
 from ..clock import Clock, JumpingClock, RunningClock
-from ..desk import Desk
 from ..errors import InputError, LabError
 from ..job import Job, Plan, Request
-from ..outages import Outages
+from ..job.apparatus import Apparatus, LampFault
+from ..job.lamps import GuardedLamps
+from ..job.operator import OperatorPrompts
+from ..job.reconnect import Reconnector
+from ..job.responses import Responses
+from ..job.simulation import SimulatedObserver
+from ..job.stalls import StallDetector
 from ..records.events import RunEnded, RunResumed, RunStarted, Switched
 from ..records.fullest import mend_journal, read_journal
 from ..records.ledger import Ledger
 from ..records.recorder import Recorder
 from ..records.resuming import seconds_since_last_event
 from ..records.runfolder import BEHIND_MARK, JOURNAL_FILE, RUNS_FOLDER, number_of
-from ..roles import Observer
 from ..settings import without_credentials
-from ..stalls import StallDetector
 from ..study.folder import Setup
 from ..version import __version__
-from . import chores
+from . import worker_tasks
 from .hardware import Hardware
 from .supervisor import supervise
 from .worker import Merged, Worker
 
 if TYPE_CHECKING:
-    from ..voice import Voice
+    from ..job.voice import Voice
 
 FASTEST_SPEED = 1000
 _STOPPED = "The job was stopped. All that it stored is kept."
@@ -57,7 +57,7 @@ class Runner:
         setup: Setup,
         hardware: Hardware,
         worker: Worker,
-        observer: Observer | None,
+        observer: SimulatedObserver | None,
         voice: "Voice | None",
     ) -> None:
         """Makes the run's folder, and so belongs in a thread."""
@@ -79,21 +79,21 @@ class Runner:
         attended = not setup.rig.has_bench or plan.is_by_hand or self.has_person
         clock: Clock = RunningClock(request.speed or 1, start_s) if attended or request.speed else JumpingClock(start_s)
         self.recorder = Recorder(self.folder / JOURNAL_FILE, clock)
-        cabinets = Cabinets(hardware.sources, setup.rig, plan.calibration, setup.study.lowest_max_lux, clock)
-        outages = Outages(self.recorder, clock)
+        lamps = GuardedLamps(hardware.sources, setup.rig, plan.calibration, setup.study.lowest_max_lux, clock)
+        reconnector = Reconnector(self.recorder, clock)
         self.job = Job(
             name,
             number_of(name),
             setup,
             ledger,
             clock,
-            Desk(self.recorder, clock, hardware.bench, attended),
-            Booth(self.recorder, clock, observer, voice, bool(setup.study.stimuli and setup.study.stimuli.on_pad)),
-            cabinets,
+            OperatorPrompts(self.recorder, clock, hardware.bench, attended),
+            Responses(self.recorder, clock, observer, voice, bool(setup.study.stimuli and setup.study.stimuli.on_pad)),
+            lamps,
             # A jumping run is over before a viewer could open its file.
             (lambda: None) if clock.jumps else self._exports.request,
-            outages,
-            Apparatus(setup.rig, cabinets, hardware.meter, outages, self.recorder, clock),
+            reconnector,
+            Apparatus(setup.rig, lamps, hardware.meter, reconnector, self.recorder, clock),
             hardware.drivers.get("spectrophotometer"),
             self.recorder,
             worker,
@@ -121,7 +121,7 @@ class Runner:
         stop = asyncio.create_task(self._stop.wait())
         supervision = asyncio.create_task(supervise(self.job, self.stop))
         await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
-        self.ending = self.job.booth.is_closed = True
+        self.ending = self.job.responses.is_closed = True
         for task in (work, stop, supervision):
             task.cancel()
         await asyncio.gather(work, stop, supervision, return_exceptions=True)
@@ -135,10 +135,10 @@ class Runner:
                     "\nWhat could not be written is lost, and was never acknowledged. A resume does it again."
                 )
         finally:
-            self.job.orders.close(self.problem or "Manual control has ended.")
+            self.job.manual_commands.close(self.problem or "Manual control has ended.")
             await self.recorder.close()
-            if self.job.booth.voice:
-                await self.job.booth.voice.close()
+            if self.job.responses.voice:
+                await self.job.responses.voice.close()
 
     async def _work(self, instruments: dict[str, str]) -> dict[str, Any]:
         job, setup = self.job, self.job.setup
@@ -153,7 +153,7 @@ class Runner:
                 stamp=job.ledger.stamp,
                 observer=self.request.observer,
                 simulated_observer=self.request.simulate,
-                attended=job.desk.attended,
+                attended=job.operator.attended,
                 clock="jumping" if job.clock.jumps else f"x{job.clock.speed:g}" if self.request.speed else "real",
                 started_utc=datetime.now(UTC).isoformat(timespec="seconds"),
                 labctl_version=__version__,
@@ -170,13 +170,13 @@ class Runner:
     async def _finish(self, work: asyncio.Task[dict[str, Any]]) -> None:
         outcome: Literal["done", "stopped", "failed"] = "done"
         errors: list[LabError] = []
-        if work.cancelled() and not self.plan.takes_orders:  # manual control has no other end
+        if work.cancelled() and not self.plan.takes_manual_commands:  # manual control has no other end
             outcome, errors = "stopped", [LabError(f"{self._stop_cause} {_STOPPED}".lstrip())]
         elif not work.cancelled() and (failure := work.exception()):
             outcome, errors = "failed", [explain(failure)]
         result = {} if errors or work.cancelled() else work.result()
         if errors:
-            self.job.booth.say("stop")
+            self.job.responses.say("stop")
         if self.plan.instruments is None:
             try:
                 await self._hardware.darken()
@@ -190,8 +190,8 @@ class Runner:
         if errors and self.job.on_early_end:
             self.problem = f"{self.problem}\n{await self.job.on_early_end()}".rstrip()
         if self.dark and self.plan.instruments is None:
-            self.job.cabinets.note_dark()
-            await self.job.emit(Switched(drives=self.job.cabinets.drives))
+            self.job.lamps.note_dark()
+            await self.job.emit(Switched(drives=self.job.lamps.drives))
         await self.job.keep_dose()
         exit_status = min((error.exit_status for error in errors), default=0)
         await self.job.emit(
@@ -203,7 +203,7 @@ class Runner:
 
     async def _export(self) -> None:
         try:
-            await self._worker.run(chores.export_run, self.folder)
+            await self._worker.run(worker_tasks.export_run, self.folder)
             self.files_problem = ""
         except Exception as error:  # a viewer on Windows may hold the file, and that must stop nothing
             self.files_problem = (

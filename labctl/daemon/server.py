@@ -14,9 +14,10 @@ from types import FrameType
 import uvicorn
 from filelock import BaseFileLock, FileLock, Timeout
 
-from ..address import PRIVATE_FOLDER, Address
 from ..errors import InputError
-from ..replies import Darkened
+from ..messages.replies import Darkened
+from ..study.daemon_address import Address
+from ..study.paths import PRIVATE_FOLDER
 from .api import build_api
 from .lab import Lab
 from .mqtt import Bridge

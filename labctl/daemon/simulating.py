@@ -8,7 +8,7 @@ from pathlib import Path
 from ..clock import RunningClock
 from ..errors import InputError
 from ..instruments import SIMULATED_PORT
-from ..roles import Bench
+from ..job.simulation import Bench
 from ..study.folder import read_rig
 from .hardware import start_bench
 

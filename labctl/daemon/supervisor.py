@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from ..job import UNATTENDED_LIMIT_S, Job
+from ..job.context import UNATTENDED_LIMIT_S, Job
 
 _LOOK_EVERY_S = 0.25
 _LEAST_REAL_WAIT_S = 5  # so that a person can answer a prompt in a rehearsal at any speed
@@ -19,7 +19,7 @@ async def supervise(job: Job, stop: Callable[[str], None]) -> None:
         job.stalls.look()
         if _awaited(job) != awaited:
             awaited, since_s = _awaited(job), job.clock.now_s()
-        if awaited and job.cabinets.is_exhibit_lit and job.clock.now_s() - since_s > limit_s:
+        if awaited and job.lamps.is_exhibit_lit and job.clock.now_s() - since_s > limit_s:
             since_s = job.clock.now_s()
             cause = f"An exhibit was lit for {limit_s / 60:.0f} min while no one attended to it."
             if job.on_unattended:
@@ -31,6 +31,6 @@ async def supervise(job: Job, stop: Callable[[str], None]) -> None:
 
 def _awaited(job: Job) -> object:
     """Give what the job waits for with no deadline: a lost instrument, a prompt or a self-paced rating. Or None."""
-    if job.outages.trouble:
+    if job.reconnector.trouble:
         return "an instrument"
-    return job.desk.open_prompt or job.booth.self_paced_cue
+    return job.operator.open_prompt or job.responses.self_paced_cue

@@ -8,8 +8,8 @@ import sys
 import time
 from pathlib import Path
 
-from ..address import lit_mark
 from ..processes import spawn_detached
+from ..study.paths import lit_mark
 
 GRACE_S = 60
 """A client that follows the job darkens the lamps sooner, and a lamp that stays lit stays warm for a quick resume."""

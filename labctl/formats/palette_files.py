@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import check_new, replacing
-from ..summaries import printable
+from ..messages.status_text import printable
 
 Row = Mapping[str, Any]
 _TITLES = {"rgb": ("red", "green", "blue"), "hsv": ("hue_deg", "saturation", "value"), "lab": ("L", "a", "b")}

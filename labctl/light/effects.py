@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from ..spectrum import GRID_NM, Floats
-from .keeping import kept
+from .table_cache import disk_cached
 
 MELANOPIC_W_PER_D65_LUMEN = 1.3262e-3
 """From CIE S 026:2018, as is the action spectrum: 380-700 nm at 5 nm, then 780 nm."""
@@ -22,7 +22,7 @@ MATERIALS = {"paint": 0.0115, "textile": 0.0100, "rag-paper": 0.0125, "low-grade
 
 
 @cache
-@kept
+@disk_cached
 def melanopic_sensitivity() -> Floats:
     from scipy.interpolate import PchipInterpolator
 

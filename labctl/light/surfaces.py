@@ -52,7 +52,7 @@ def _adapted_lab(xyz: Floats, weights: Floats, others: Floats) -> Floats:
     return _lab((gains * (xyz @ cones.T)) @ np.linalg.inv(cones).T, others)
 
 
-class Curve(Protocol):
+class ReflectanceCurve(Protocol):
     """A reflectance, with NaN where it is masked."""
 
     @property
@@ -65,7 +65,7 @@ class Curve(Protocol):
 class Surfaces:
     """Reflectances on the grid. Those that share their wavelengths and mask are resampled together."""
 
-    def __init__(self, curves: Sequence[Curve]) -> None:
+    def __init__(self, curves: Sequence[ReflectanceCurve]) -> None:
         self.on_grid = np.full((len(curves), GRID_NM.size), np.nan)
         self._filled = np.zeros(self.on_grid.shape, bool)
         alike = defaultdict(list)
@@ -92,6 +92,6 @@ class Surfaces:
         return np.asarray(self._filled @ weights / weights.sum())
 
 
-def cielabs(reflectances: Sequence[Curve]) -> Floats:
+def cielabs(reflectances: Sequence[ReflectanceCurve]) -> Floats:
     """Under D65, for the 10-degree observer."""
     return Surfaces(reflectances).lab(tables.illuminant("D65"), 10)

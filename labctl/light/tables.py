@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..spectrum import GRID_NM, Floats, on_grid
-from .keeping import kept
+from .table_cache import disk_cached
 
 ObserverDeg = Literal[2, 10]
 LUMENS_PER_WATT = 683.0
@@ -16,7 +16,7 @@ _OBSERVERS = {2: "CIE 1931 2 Degree Standard Observer", 10: "CIE 1964 10 Degree 
 
 
 @cache
-@kept
+@disk_cached
 def matching_functions(observer_deg: ObserverDeg) -> Floats:
     """Wavelength by X, Y, Z."""
     import colour
@@ -24,7 +24,7 @@ def matching_functions(observer_deg: ObserverDeg) -> Floats:
     return np.array(colour.MSDS_CMFS[_OBSERVERS[observer_deg]][GRID_NM])
 
 
-@kept
+@disk_cached
 def planckian_uv(cct_k: Floats, observer_deg: ObserverDeg) -> Floats:
     import colour
 
@@ -33,7 +33,7 @@ def planckian_uv(cct_k: Floats, observer_deg: ObserverDeg) -> Floats:
 
 
 @cache
-@kept
+@disk_cached
 def evaluation_samples() -> Floats:
     """TM-30's 99 reflectances, one a row."""
     import colour
@@ -42,7 +42,7 @@ def evaluation_samples() -> Floats:
 
 
 @cache
-@kept
+@disk_cached
 def daylight_components() -> Floats:
     """S0, S1 and S2 of the CIE daylight series."""
     import colour
@@ -53,7 +53,7 @@ def daylight_components() -> Floats:
 
 
 @cache
-@kept
+@disk_cached
 def cri_samples() -> Floats:
     """The first nine reflectances of CIE 13.3, one a row."""
     import colour
@@ -70,7 +70,7 @@ def illuminant_named(words: str) -> str | None:
 
 
 @cache
-@kept
+@disk_cached
 def _illuminant_names() -> NDArray[np.str_]:
     import colour
 
@@ -78,7 +78,7 @@ def _illuminant_names() -> NDArray[np.str_]:
 
 
 @cache
-@kept
+@disk_cached
 def illuminant(name: str) -> Floats:
     """One of the CIE's, in relative units."""
     import colour
@@ -87,7 +87,7 @@ def illuminant(name: str) -> Floats:
 
 
 @cache
-@kept
+@disk_cached
 def cone_matrices() -> Floats:
     """CIECAM02's XYZ to sharpened cones, and sharpened to Hunt-Pointer-Estevez cones."""
     import colour

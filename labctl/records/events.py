@@ -1,18 +1,16 @@
 """What a job can say. Journals, listeners and HDF5 files all hold these, and nothing else."""
 
-from functools import partial
 from typing import Annotated, Any, Literal
 
-import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PlainValidator
+from pydantic import BeforeValidator, Field
 
 from ..instruments import CabinetName, Drives
 from ..light.targets import Target, Tolerance
-from ..spectrum import Floats, Quantity
+from ..settings import Stored
+from ..spectrum import Array, Quantity
 from ..study.rig import Stamp
 from ..study.schedule import Step
 
-Array = Annotated[Floats, PlainValidator(partial(np.asarray, dtype=float)), PlainSerializer(np.ndarray.tolist)]
 StoredTarget = Annotated[Target, BeforeValidator(lambda each: Target.model_validate(each, strict=False))]
 """JSON has no tuples, and no numbers for keys."""
 Role = Literal["condition", "reference", "adaptation", "twin"]
@@ -25,16 +23,11 @@ WRONG_BEYOND = 2
 NO_CHANGE_SEEN = "the meter sees no change in its light"
 
 
-class Stored(BaseModel):
-    # NaN is written as "NaN", which reads back; null would leave a journal that no longer opens.
-    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
-
-
 class Event(Stored):
     type: str
 
 
-class Light(Stored):
+class StoredLight(Stored):
     """A light in one cabinet, stray light included."""
 
     name: str
@@ -47,7 +40,7 @@ class Light(Stored):
     irradiance: Array
 
 
-class TunedLight(Light):
+class TunedLight(StoredLight):
     """Its irradiance is the mean of the confirmation's readings."""
 
     measurement_id: str
@@ -138,7 +131,7 @@ class Switched(Event):
     drives: dict[CabinetName, Drives]
 
 
-class Reading(Event):
+class RawReading(Event):
     """As the meter gave it."""
 
     type: Literal["reading"] = "reading"

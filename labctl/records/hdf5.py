@@ -89,7 +89,7 @@ def write(journal: Journal, destination: Path | IO[bytes]) -> None:
         events_jsonl.attrs["description"] = "The journal, but for what /sweep holds: UTF-8 bytes, one JSON event a line"
 
 
-def _drives(group: Any, rows: Sequence[events.Switched | events.Reading]) -> None:
+def _drives(group: Any, rows: Sequence[events.Switched | events.RawReading]) -> None:
     for cabinet in rows[0].drives:
         drives = np.array([row.drives[cabinet] for row in rows], dtype=np.uint16)
         column(group, f"{cabinet}_drives", drives, f"The {cabinet} lamp's drives, a column a channel", "counts")
@@ -111,7 +111,7 @@ def _switches(file: Any, journal: Journal) -> None:
 
 
 def _readings(file: Any, journal: Journal) -> None:
-    if timed := list(journal.timed(events.Reading)):
+    if timed := list(journal.timed(events.RawReading)):
         group, readings = file.create_group("readings"), [reading for _, reading in timed]
         quantity = readings[0].quantity
         column(group, "time_s", [time_s for time_s, _ in timed], f"End of the reading, {SINCE_START}", "s")

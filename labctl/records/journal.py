@@ -24,7 +24,7 @@ _AFTERWARDS = (Voided, Unvoided, Note)
 """The events that may follow a run's end."""
 
 
-class Line(NamedTuple):
+class JournalLine(NamedTuple):
     number: int
     json: str
     """The event, with its `number` and `time_s`."""
@@ -38,8 +38,8 @@ def as_rows(events: Iterable[tuple[float, Event]]) -> list[Row]:
     return [(time_s, event.type, event.model_dump_json()) for time_s, event in events]
 
 
-def as_line(number: int, row: Row) -> Line:
-    return Line(number, f'{{"number":{number},"time_s":{float(row[0])},{row[2][1:]}')
+def as_line(number: int, row: Row) -> JournalLine:
+    return JournalLine(number, f'{{"number":{number},"time_s":{float(row[0])},{row[2][1:]}')
 
 
 def row_of_line(line: str) -> NumberedRow:
@@ -227,7 +227,7 @@ class Journal:
     def rows(self, after: int = 0, limit: int = -1) -> Iterator[NumberedRow]:
         return self._query("SELECT * FROM events WHERE number > ? ORDER BY number LIMIT ?", after, limit)
 
-    def lines(self, after: int = 0, limit: int = -1, without: type[Event] | None = None) -> list[Line]:
+    def lines(self, after: int = 0, limit: int = -1, without: type[Event] | None = None) -> list[JournalLine]:
         query = "SELECT * FROM events WHERE number > ? AND type != ? ORDER BY number LIMIT ?"
         rows = self._query(query, after, _type_of(without) if without else "", limit)
         return [as_line(row[0], row[1:]) for row in rows]

@@ -7,7 +7,7 @@ from ..errors import InputError
 from ..instruments import CabinetName
 from ..study.folder import Setup
 from .ledger_file import EntryT, LedgerFile
-from .revisions import Calibration, Design, Dose, Entry, Filled, PlaceTaken, RunNumbered, StimulusSet, Tuning
+from .revisions import Calibration, Design, Dose, Filled, LedgerEntry, PlaceTaken, RunNumbered, StimulusSet, Tuning
 
 POOLING_LIMIT = 0.05
 """The relative RMS difference up to which two measured spectra count as one light."""
@@ -21,7 +21,7 @@ class Ledger:
         self._study, self._warm_up_s = setup.study, setup.rig.warm_up_s
         self._cabinets, self.stamp = setup.rig.cabinets, setup.rig.stamp
 
-    def add(self, *entries: Entry) -> None:
+    def add(self, *entries: LedgerEntry) -> None:
         self.file.add(*entries)
 
     def entries(self, kind: type[EntryT]) -> list[EntryT]:

@@ -7,15 +7,15 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from ..address import PRIVATE_FOLDER
 from ..errors import DamagedFileError, LabError
 from ..files import set_aside, state_of
+from ..study.paths import PRIVATE_FOLDER
 from .journal import Journal, NumberedRow, as_rows, files_of, restore
-from .revisions import Entry
+from .revisions import LedgerEntry
 
 LEDGER_FILE = "ledger.sqlite"
 _COPY_FILE = "ledger-copy.sqlite"
-EntryT = TypeVar("EntryT", bound=Entry)
+EntryT = TypeVar("EntryT", bound=LedgerEntry)
 
 
 class _State(NamedTuple):
@@ -93,7 +93,7 @@ class LedgerFile:
         self._update_copy()
         return f"{LEDGER_FILE} was {fault}, and has been restored from its copy in {PRIVATE_FOLDER}."
 
-    def add(self, *entries: Entry) -> None:
+    def add(self, *entries: LedgerEntry) -> None:
         self.mend()
         with Journal(self._path, create=True) as journal:
             journal.append(as_rows((time.time(), entry) for entry in entries))

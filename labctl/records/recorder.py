@@ -12,7 +12,7 @@ from ..clock import Clock
 from ..errors import LabError
 from .events import Event
 from .fullest import read_journal
-from .journal import Journal, Line, Row, as_line, as_rows
+from .journal import Journal, JournalLine, Row, as_line, as_rows
 
 _JUMPING_SYNC_S = 0.1
 _MOST_BEHIND = 2
@@ -118,13 +118,13 @@ class Recorder:
         self._closed = True
         self._announce()
 
-    def _recent(self, after: int) -> list[Line] | None:
+    def _recent(self, after: int) -> list[JournalLine] | None:
         try:
             return [as_line(number, self._latest[number]) for number in range(after + 1, self.stored + 1)]
         except KeyError:
             return None
 
-    async def follow(self, after: int) -> AsyncIterator[list[Line]]:
+    async def follow(self, after: int) -> AsyncIterator[list[JournalLine]]:
         """Batches of events until the run is closed. No one hears of one before it is on disk."""
         while True:
             news, closed = self._news, self._closed
@@ -145,8 +145,8 @@ class Recorder:
                     yield []  # Windows delivers Ctrl-C to a client only when its read returns
 
 
-async def replay(run: Path, after: int) -> AsyncIterator[list[Line]]:
-    def read() -> list[Line]:
+async def replay(run: Path, after: int) -> AsyncIterator[list[JournalLine]]:
+    def read() -> list[JournalLine]:
         with read_journal(run) as journal:
             return journal.lines(after, _LINES_PER_READ)
 

@@ -6,20 +6,22 @@ from pydantic import Field
 
 from ..instruments import CabinetName
 from ..light.targets import Tolerance
+from ..settings import Stored
+from ..spectrum import Array
 from ..study.config import Lights
 from ..study.rig import Stamp
 from ..study.stimuli import Differential, Stimuli
-from .events import Array, Event, Light, ShownSample, Stored, TunedLight
+from .events import Event, ShownSample, StoredLight, TunedLight
 
 if TYPE_CHECKING:
     from ..light.lamp import Lamp
 
 
-class Entry(Event):
+class LedgerEntry(Event):
     stamp: Stamp
 
 
-class Revision(Entry):
+class Revision(LedgerEntry):
     id: str
     """The name of the run that made it, whose journal holds the raw readings."""
 
@@ -76,7 +78,7 @@ class Design(Revision):
     type: Literal["design"] = "design"
     calibration_id: str
     settings: Lights
-    lights: list[Light]
+    lights: list[StoredLight]
     regions: dict[int, list[tuple[float, float]]]
     """By CCT, Rf and Rg around the edge of what the test lamp reaches."""
 
@@ -100,14 +102,14 @@ class StimulusSet(Revision):
     conditions: dict[str, tuple[str, ...]]
 
 
-class RunNumbered(Entry):
+class RunNumbered(LedgerEntry):
     """Keeps a number taken even when its run's folder is gone."""
 
     type: Literal["run_numbered"] = "run_numbered"
     run_number: int
 
 
-class PlaceTaken(Entry):
+class PlaceTaken(LedgerEntry):
     """A session has its first scored rating. A design's first one freezes its spectra."""
 
     type: Literal["place_taken"] = "place_taken"
@@ -117,7 +119,7 @@ class PlaceTaken(Entry):
     stimuli_id: str = ""
 
 
-class Withdrawn(Entry):
+class Withdrawn(LedgerEntry):
     """A session was deleted on purpose. It is not missed, and no copy of it counts."""
 
     type: Literal["withdrawn"] = "withdrawn"
@@ -126,14 +128,14 @@ class Withdrawn(Entry):
     """Empty if its files could not be read."""
 
 
-class Filled(Entry):
+class Filled(LedgerEntry):
     """The operator confirmed what both cabinets hold."""
 
     type: Literal["filled"] = "filled"
     exhibit: str | None
 
 
-class Standardised(Entry):
+class Standardised(LedgerEntry):
     """The spectrophotometer's white and black calibration was checked. At time 0, one was begun."""
 
     type: Literal["standardised"] = "standardised"
@@ -147,7 +149,7 @@ class Exposure(NamedTuple):
     """CIE 157, for paint. It is a lower bound, since the meter sees no ultraviolet."""
 
 
-class Dose(Entry):
+class Dose(LedgerEntry):
     type: Literal["dose"] = "dose"
     exhibit: str
     lux_hours: dict[CabinetName, float]

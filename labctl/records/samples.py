@@ -8,14 +8,14 @@ from pydantic import Field
 
 from ..errors import InputError
 from ..settings import label_key
-from .events import Array
+from ..spectrum import Array
 from .ledger import Ledger
-from .revisions import Entry
+from .revisions import LedgerEntry
 
 NO_SAMPLES = "The library has no samples yet. Run `labctl samples measure` or `labctl samples import`."
 
 
-class Sample(Entry):
+class Sample(LedgerEntry):
     """Its stamp says whether the sample itself is simulated. A condition that is not known is empty."""
 
     type: Literal["sample"] = "sample"
@@ -54,7 +54,7 @@ class Sample(Entry):
         return self.model_copy(update={"warning": "; ".join(filter(None, [self.warning, warning]))})
 
 
-class SetChosen(Entry):
+class SetChosen(LedgerEntry):
     type: Literal["set_chosen"] = "set_chosen"
     set_name: str
 

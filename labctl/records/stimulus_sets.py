@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..light.differences import lab_to_hex, lab_to_srgb
 from ..settings import label_key, name_unknown
-from ..study import drawing
+from ..study import sampling
 from ..study.config import Study
 from ..study.schedule import seeded
 from ..study.stimuli import JOINER, MOST_STIMULI, Stimuli
@@ -65,7 +65,7 @@ def _draw(settings: Stimuli, library: list[Sample]) -> list[tuple[int, ...]]:
     if settings.kind == "singles":
         count = _count(settings, len(pool), len(pool))
         lab = np.array([library[row].lab for row in pool])
-        chosen = drawing.spread_singles(lab, count, rng) if is_balanced else rng.permutation(len(pool))[:count]
+        chosen = sampling.spread_singles(lab, count, rng) if is_balanced else rng.permutation(len(pool))[:count]
         return [(pool[index],) for index in sorted(chosen)]
     rows = _rows_of([name for pair in settings.listed for name in pair], library, "listed")
     listed = {(min(pair), max(pair)) for pair in zip(rows[::2], rows[1::2], strict=True)}
@@ -73,8 +73,8 @@ def _draw(settings: Stimuli, library: list[Sample]) -> list[tuple[int, ...]]:
         raise InputError("study.toml: stimuli.listed pairs a sample with itself. Name two.")
     places = {row: place for place, row in enumerate(pool)}
     taken = {(places[first], places[second]) for first, second in listed if first in places and second in places}
-    count = _count(settings, drawing.pair_count(len(pool)) - len(taken), len(pool))
-    drawn = (drawing.balanced_pairs if is_balanced else drawing.random_pairs)(len(pool), count, taken, rng)
+    count = _count(settings, sampling.pair_count(len(pool)) - len(taken), len(pool))
+    drawn = (sampling.balanced_pairs if is_balanced else sampling.random_pairs)(len(pool), count, taken, rng)
     pairs = sorted(listed | {(pool[first], pool[second]) for first, second in drawn})
     if not pairs:
         raise InputError("A pair needs two samples, and there is one. Run `labctl samples measure`.")

@@ -11,7 +11,7 @@ from ..light.targets import HEADLINE
 from ..spectrum import GRID_NM, UNITS, Spectrum
 from ..study.rig import Geometry
 from .columns import SINCE_START, column, describe
-from .events import Reading, RunResumed, RunStarted, SweepPlanned, SweepReading
+from .events import RawReading, RunResumed, RunStarted, SweepPlanned, SweepReading
 from .journal import Journal
 
 _BATCH = 1000
@@ -50,7 +50,7 @@ _COLUMNS = METRICS | {
 def write_sweep(file: Any, journal: Journal, started: RunStarted) -> None:
     if not (count := journal.count(SweepReading)):
         return
-    plan, room = journal.last(SweepPlanned), journal.first(Reading)  # finding the meter starts with the room's light
+    plan, room = journal.last(SweepPlanned), journal.first(RawReading)  # finding the meter starts with the room's light
     assert plan is not None
     assert room is not None
     geometry = Geometry(**{key: value for key, value in started.rig["geometry"].items() if value is not None})

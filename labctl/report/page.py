@@ -32,7 +32,7 @@ from ..study.folder import Setup
 from ..study.rig import RoomLight
 from . import canvas, conduct, figures, lamps, semantic, tables, vectors
 from .document import embedded, parts_beside, rendered
-from .ratings import Rated
+from .ratings import RatingFigures
 from .tables import Rows
 
 _MOST_SWEEPS = 20
@@ -55,7 +55,7 @@ class _Page:
     def draw_vectors(self, names: list[str], spectra: Any) -> None:
         self.draw((f"colour-vectors-{n}", figure) for n, figure in enumerate(vectors.pages(names, spectra), 1))
 
-    def add_ratings(self, rated: Rated) -> None:
+    def add_ratings(self, rated: RatingFigures) -> None:
         self.draw(rated.figures())
         self.tables |= tables.of_ratings(rated)
         self.facts["fit"] = rated.fit
@@ -134,7 +134,7 @@ def _add_study(page: _Page, setup: Setup, selection: Selection) -> Fit | None:
             _add_lights(page, lit[-1], ledger)
         if fit:
             whites_k = _nominal_whites_k(lit[-1])
-            page.add_ratings(Rated(fit, fit.material, np.array([whites_k[name] for name in fit.scores])))
+            page.add_ratings(RatingFigures(fit, fit.material, np.array([whites_k[name] for name in fit.scores])))
             _add_sessions(page, sessions, fit.material.ratings)
     return fit
 
@@ -220,5 +220,5 @@ def write_fit_report(fit: Fit, path: Path, *, pdf: bool = False) -> None:
     whites_k = [round(cct_k[groups == each].mean(), -1) for each in groups]
     with canvas.style():
         page.draw_vectors([*fit.scores], spectra)
-        page.add_ratings(Rated(fit, fit.material, np.array(whites_k)))
+        page.add_ratings(RatingFigures(fit, fit.material, np.array(whites_k)))
     page.write(path, parts)

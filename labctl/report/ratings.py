@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from ..analysis.effects import by_observer, effects
 from ..analysis.features import SAMPLED_NM, Components
-from ..analysis.fit import Fit, Material
+from ..analysis.fit import Fit, RatedLights
 from ..analysis.reliability import LEAST_CORRELATION
 from ..light.metrics import Metrics, metrics
 from ..spectrum import GRID_NM, Floats
@@ -23,9 +23,9 @@ _DRAWN_MODELS = {"default": "default: Gaussian process", "paper": "paper: one ne
 
 
 @dataclass(frozen=True)
-class Rated:
+class RatingFigures:
     fit: Fit
-    material: Material
+    material: RatedLights
     whites_k: Floats
     """Each condition's nominal CCT."""
 

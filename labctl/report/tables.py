@@ -7,7 +7,7 @@ from ..analysis.features import SAMPLED_NM, Components
 from ..instruments import CABINETS
 from ..light.targets import HEADLINE, SHIFT
 from ..records.runs import Run, Table
-from .ratings import Rated
+from .ratings import RatingFigures
 
 Rows = list[dict[str, Any]]
 
@@ -35,7 +35,7 @@ def lights(run: Run) -> Rows:
     ]
 
 
-def of_ratings(rated: Rated) -> Iterator[tuple[str, Rows]]:
+def of_ratings(rated: RatingFigures) -> Iterator[tuple[str, Rows]]:
     fit = rated.fit
     yield (
         "conditions",

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import exports
+from ..analysis.tables import export
 from ..errors import InputError
 from ..files import check_new
 from ..formats.tables import write_table
+from ..messages.replies import Json
 from ..records.samples import Sample
-from ..replies import Json
 from .files import as_batches
 
 _TABLES = (".csv", ".xlsx")
@@ -27,7 +27,7 @@ def write_lab(path: Path, rows: Sequence[Json]) -> Path:
 
 
 def write_reflectances(path: Path, samples: Sequence[Sample]) -> Path:
-    if path.suffix.casefold() not in exports.SUFFIXES["reflectances"]:
+    if path.suffix.casefold() not in export.SUFFIXES["reflectances"]:
         raise InputError(f"End the name of {path.name} with .csv, .xlsx, .cxf or .spdx.")
     check_new(path)
     try:
@@ -37,5 +37,5 @@ def write_reflectances(path: Path, samples: Sequence[Sample]) -> Path:
     at_nm = batches[0].wavelength_nm
     if path.suffix.casefold() == ".cxf" and (at_nm[0] > 400 or np.ptp(np.diff(at_nm)) > 1e-6):
         raise InputError("CxF needs even steps from 400 nm, and not all of those were measured. Name a .csv file.")
-    source = exports.Source("The library", list, lambda: batches)
-    return exports.export(source, {"reflectances": path})["reflectances"].path
+    source = export.ExportSource("The library", list, lambda: batches)
+    return export.export(source, {"reflectances": path})["reflectances"].path

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from ..address import study_folder
 from ..errors import InputError
 from ..light import tables
 from ..light.differences import lab_to_hex, lab_to_srgb
 from ..light.surfaces import Surfaces
+from ..messages.replies import Json
 from ..records.ledger import Ledger
 from ..records.samples import NO_SAMPLES, Sample, cannot_mix, current_samples, sample_sets
-from ..replies import Json
 from ..spectrum import Floats
 from ..study.folder import read_setup
+from ..study.paths import study_folder
 from .comparing import Colour, formula_named, is_spelt_out, lab_given, parts_of
-from .lights import USUAL, Light, lights_named, one_light, own_lights
+from .lights import USUAL, Illuminant, lights_named, one_light, own_lights
 from .masks import masked_ranges
 from .names import found_in, matching
 
@@ -113,7 +113,7 @@ class Library:
         about = {"viewing": f"{light.name}/{observer_deg}", "simulated": self.simulated or light.simulated}
         return self._under(light, observer_deg), about
 
-    def _under(self, light: Light, observer_deg: int, adapted_to: Floats | None = None) -> Floats:
+    def _under(self, light: Illuminant, observer_deg: int, adapted_to: Floats | None = None) -> Floats:
         if observer_deg not in (2, 10):
             raise InputError(f"There is no standard observer of {observer_deg} degrees. Give 2 or 10.")
         if not any(each.values.size for each in self.samples):

@@ -16,29 +16,29 @@ _OWN = "lab:"
 """Before the name of a study's light that is also an illuminant's, as its D65 is."""
 
 
-class Light(NamedTuple):
+class Illuminant(NamedTuple):
     name: str
     spectrum: Floats
     simulated: bool = False
 
 
-def own_lights(ledger: Ledger | None) -> dict[str, Light]:
+def own_lights(ledger: Ledger | None) -> dict[str, Illuminant]:
     """As they were measured in tuning or, if the latest design is not tuned yet, as they were designed."""
     if ledger is None or (design := ledger.latest(Design)) is None:
         return {}
-    tuning, lights = ledger.latest(Tuning, lambda each: each.design_id == design.id), dict[str, Light]()
+    tuning, lights = ledger.latest(Tuning, lambda each: each.design_id == design.id), dict[str, Illuminant]()
     for each in (tuning or design).lights:
         name = _OWN * bool(tables.illuminant_named(each.name)) + each.name
         if each.role != "twin":
-            lights.setdefault(name, Light(name, each.irradiance, ledger.stamp.simulated))
+            lights.setdefault(name, Illuminant(name, each.irradiance, ledger.stamp.simulated))
     return lights
 
 
-def lights_named(given: Any, ledger: Ledger | None) -> list[Light]:
+def lights_named(given: Any, ledger: Ledger | None) -> list[Illuminant]:
     """A name, a file of spectra, or whatever else `labctl.predict` takes for spectra."""
     if isinstance(given, str):
         if name := tables.illuminant_named(given):
-            return [Light(name, tables.illuminant(name))]
+            return [Illuminant(name, tables.illuminant(name))]
         own = own_lights(ledger)
         if found := [light for name, light in own.items() if name.casefold() == given.casefold()]:
             return found
@@ -49,10 +49,10 @@ def lights_named(given: Any, ledger: Ledger | None) -> list[Light]:
                 f"{advice[0].upper()}{advice[1:]} Give a CIE illuminant such as D65, A, FL11 or LED-B3, one of the "
                 f"study's lights{f' such as {next(iter(own))}' if own else ''}, or a spectrum's file."
             )
-    from ..sources import lights_of
+    from ..analysis.tables.inputs import lights_of
 
     lights = [
-        Light(name, spectrum, batch.simulated)
+        Illuminant(name, spectrum, batch.simulated)
         for _, batch, spectra in lights_of(given)
         for name, spectrum in zip(batch.names, spectra, strict=True)
     ]
@@ -64,7 +64,7 @@ def lights_named(given: Any, ledger: Ledger | None) -> list[Light]:
     return lights
 
 
-def one_light(given: Any, ledger: Ledger | None) -> Light:
+def one_light(given: Any, ledger: Ledger | None) -> Illuminant:
     if len(lights := lights_named(given, ledger)) != 1:
         raise InputError(f"That is {len(lights)} lights, and this takes one. Give a file with one spectrum.")
     return lights[0]

@@ -8,7 +8,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from ..errors import InputError
-from ..summaries import printable
+from ..messages.status_text import printable
 
 MOST_NAMES = 10_000
 """Of one tray."""

@@ -12,8 +12,8 @@ from ..instruments import CABINETS, CabinetName
 from ..light.tables import ObserverDeg
 from ..light.targets import Aim, Tolerance
 from ..settings import Name, Settings, SettingsT, name_unknown
-from .procedure import NOT_SEMANTIC, SEMANTIC_DEFAULTS, Procedure
 from .scale import Scale
+from .session_settings import NOT_SEMANTIC, SEMANTIC_DEFAULTS, SessionSettings
 from .stimuli import Differential, Stimuli
 
 CEILING_MARGIN = 1.1
@@ -77,7 +77,7 @@ class Analysis(Settings):
     level_edges: Range | None = Field(None, description="Between low, medium and high; thirds of the scale if absent")
 
 
-class Exhibit(Settings):
+class ExhibitSettings(Settings):
     name: Name
     max_lux: float = Field(gt=0)
     copies: list[Name] = Field(["A", "B"], min_length=2, max_length=2)
@@ -93,10 +93,10 @@ class Study(Settings):
     """Observers rate either lights or these. A study with no observers has neither."""
     scales: list[Differential] = Field([], max_length=20)
     tolerance: Tolerance = Tolerance()
-    session: Procedure = Procedure()
+    session: SessionSettings = SessionSettings()
     scale: Scale = Scale()
     analysis: Analysis = Analysis()
-    exhibits: list[Exhibit] = Field([], max_length=50)
+    exhibits: list[ExhibitSettings] = Field([], max_length=50)
     screening: dict[Name, list[Name]] = Field({}, max_length=20)
     """What may be noted of an observer: each field's choices, or none for any text."""
 

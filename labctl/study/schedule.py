@@ -10,8 +10,8 @@ import numpy as np
 from ..errors import InputError
 from ..settings import Settings
 from .config import Study
-from .parts import Part, dealt, whole
-from .procedure import Procedure
+from .counterbalancing import ObserverBlock, dealt, whole
+from .session_settings import SessionSettings
 
 REPEAT_GAP = 6
 """The fewest trials from a condition to its hidden repeat, where there are conditions enough."""
@@ -51,7 +51,7 @@ def reference_name(cct_k: int) -> str:
     return f"{cct_k}K-reference"
 
 
-def part_at(study: Study, conditions: int, place: int) -> Part:
+def part_at(study: Study, conditions: int, place: int) -> ObserverBlock:
     plan, exhibits = study.session, len(study.exhibits)
     each = plan.conditions_each or conditions, plan.exhibits_each or exhibits
     if each == (conditions, exhibits):
@@ -123,7 +123,7 @@ def _with_one_exhibit(study: Study, conditions: Sequence[str], trial: int, rng: 
     yield from _blocks(plan, rated, trial)
 
 
-def _rated(plan: Procedure, conditions: Sequence[str], rng: np.random.Generator) -> list[tuple[StepKind, str]]:
+def _rated(plan: SessionSettings, conditions: Sequence[str], rng: np.random.Generator) -> list[tuple[StepKind, str]]:
     practice = np.resize(rng.permutation(len(conditions)), plan.practice_trials).tolist()
     rated: list[tuple[StepKind, str]] = [("practice", conditions[shown]) for shown in practice]
     seen = set[int]()
@@ -133,7 +133,7 @@ def _rated(plan: Procedure, conditions: Sequence[str], rng: np.random.Generator)
     return rated
 
 
-def _blocks(plan: Procedure, rated: list[tuple[StepKind, str]], trial: int) -> Iterator[Step]:
+def _blocks(plan: SessionSettings, rated: list[tuple[StepKind, str]], trial: int) -> Iterator[Step]:
     trial_s = sum(map(plan.duration_s, plan.phases))
     for at, (kind, condition) in enumerate(rated, start=-plan.practice_trials):
         if at > 0 and at % plan.block_size == 0:
@@ -142,7 +142,7 @@ def _blocks(plan: Procedure, rated: list[tuple[StepKind, str]], trial: int) -> I
         yield Step(kind=kind, duration_s=trial_s, condition=condition, block=block, trial=trial)
 
 
-def _with_repeats(count: int, plan: Procedure, rng: np.random.Generator) -> list[int]:
+def _with_repeats(count: int, plan: SessionSettings, rng: np.random.Generator) -> list[int]:
     order: list[int] = rng.permutation(count).tolist()
     gap = min(REPEAT_GAP, (count + 1) // 2)
     for condition in rng.choice(count, plan.repeats, replace=False).tolist():

@@ -17,20 +17,20 @@ from textual.containers import Horizontal
 from textual.message import Message
 from textual.widgets import ContentSwitcher, Footer, Tab, Tabs
 
-from .. import job_summaries, summaries
 from ..client import Client
 from ..errors import LabError
-from ..overview import Overview, read_overview
-from ..replies import Json
-from .dialogs import Form, Question
+from ..messages import result_text, status_text
+from ..messages.replies import Json
+from ..records.study_status import StudyStatus, read_study_status
+from .dialogs import Form, YesNoDialog
 from .keys import RATING_KEYS, HeldKeys
 from .light_pane import LightPane
-from .link import Link
+from .link import DaemonLink
 from .live import Live
 from .observers_pane import ObserversPane
-from .parts import DIM, Pane, Plain, bar
 from .session_pane import SessionPane
 from .study_pane import StudyPane
+from .widgets import DIM, Pane, Plain, bar
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -65,10 +65,10 @@ class LabApp(App[None]):
     def __init__(self, client: Client, *, leaves_with_job: bool = False) -> None:
         super().__init__()
         self.client, self.live = client, Live()
-        self.overview: Overview | None = None
+        self.overview: StudyStatus | None = None
         self.outcome: list[str] = []
         """Of the latest job or command, at length."""
-        self._link, self._held = Link(client.study, lambda: self.post_message(News())), HeldKeys()
+        self._link, self._held = DaemonLink(client.study, lambda: self.post_message(News())), HeldKeys()
         self._leaves_with_job, self._observer_was_here = leaves_with_job, False
         self._followed = self._overview_key = self._ending = object()
         self._main, self._pages = self.get_default_screen(), [*PANES]
@@ -179,10 +179,10 @@ class LabApp(App[None]):
 
     def _on_end(self, ended: Json) -> None:
         job = self.live.run.started["job"]
-        self.outcome = [*job_summaries.of_job(job, ended["result"])] if ended["outcome"] == "done" else []
+        self.outcome = [*result_text.job_text(job, ended["result"])] if ended["outcome"] == "done" else []
         if (
             message := ended["message"]
-            or "\n".join(job_summaries.warnings(ended["result"]))
+            or "\n".join(result_text.warnings(ended["result"]))
             or self.live.status.get("problem")
         ):
             self.say(message)
@@ -203,7 +203,7 @@ class LabApp(App[None]):
     @work(exclusive=True, group="overview")
     async def _read_folder(self) -> None:
         try:
-            self.overview, problem = await asyncio.to_thread(read_overview, self.client.study), ""
+            self.overview, problem = await asyncio.to_thread(read_study_status, self.client.study), ""
         except (LabError, OSError) as error:
             self.overview, problem = self.overview if self.live.job else None, str(error)
         self._main.query_one(StudyPane).problem = problem
@@ -229,9 +229,9 @@ class LabApp(App[None]):
         self._plain("state").show("pausing" if live.status.get("pausing") else str(state))
         text = live.status.get("trouble") or live.instruction
         if prompt:
-            text = f"{prompt['text']}  Press y to go on.{summaries.of_choices(prompt['choices'])}"
+            text = f"{prompt['text']}  Press y to go on.{status_text.choices_text(prompt['choices'])}"
         kept = live.run.latest.get("sample_kept") if live.is_current else None
-        self._plain("sample").show(summaries.of_sample(kept) if kept else "")
+        self._plain("sample").show(status_text.sample_text(kept) if kept else "")
         swatch = self._plain("swatch")
         swatch.styles.background, swatch.display = kept["srgb"] if kept else None, bool(kept)
         if self._observer_was_here and not live.job:
@@ -242,7 +242,7 @@ class LabApp(App[None]):
             done, total = progress["done"], progress["total"]
             line = f"{bar(done / max(total, 1), 16)} {progress['label']}"
             if live.job != "run":
-                line = f"{live.job} {done:,}/{total:,} {line}{summaries.time_left(progress['remaining_s'])}"
+                line = f"{live.job} {done:,}/{total:,} {line}{status_text.time_left(progress['remaining_s'])}"
         self._plain("progress").show(line)
 
     def _plain(self, name: str) -> Plain:
@@ -308,7 +308,7 @@ class LabApp(App[None]):
         }.get(action, True)
 
     def confirm(self, text: str, doing: Callable[[], Awaitable[object]]) -> None:
-        self.push_screen(Question(text, lambda: self.attempt(doing())))
+        self.push_screen(YesNoDialog(text, lambda: self.attempt(doing())))
 
     def action_pause(self) -> None:
         self.attempt(self.ask(self.client.pause))
@@ -323,15 +323,15 @@ class LabApp(App[None]):
 
     def action_off(self) -> None:
         async def darken() -> None:
-            self.say(summaries.of_darkness(await self.ask(self.client.off)))
+            self.say(status_text.darkness_text(await self.ask(self.client.off)))
 
         self.attempt(darken())
 
     def action_leave(self) -> None:
-        if self.live.job and not isinstance(self.screen, Question):
+        if self.live.job and not isinstance(self.screen, YesNoDialog):
             what = "The lamps stay as they are" if self.live.job == "manual" else "The job goes on"
             keys = ", but this keyboard can no longer answer" * self.live.has_observer
-            self.push_screen(Question(f"Close this screen? {what}{keys}. `labctl ui` opens it again.", self.exit))
+            self.push_screen(YesNoDialog(f"Close this screen? {what}{keys}. `labctl ui` opens it again.", self.exit))
         else:
             self.exit()
 

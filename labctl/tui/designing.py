@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..analysis.semantic.model import SemanticModel
-from ..analysis.semantic.search import Search, Suggestion, Wish, nudged
+from ..analysis.semantic.search import PairSearch, Suggestion, Wish, nudged
+from ..api.semantic_models import answered
 from ..errors import InputError
-from ..semantics import answered
 
 _STEPS = 16
 """Along a scale: quarters, on 1 to 5."""
@@ -34,7 +34,7 @@ class Designing:
         if self.own is None and self.found:
             return self.found[self.number]
         places = self.own or self.model.scales[0].stimuli[0]
-        return Search(self.model).describe(np.array([places]), self.wish)[0]
+        return PairSearch(self.model).describe(np.array([places]), self.wish)[0]
 
     def take(self, wish: Wish, found: list[Suggestion]) -> None:
         """With no score to go by, what was picked stays."""

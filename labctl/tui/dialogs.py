@@ -13,9 +13,9 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Select, Static
 
 from ..errors import InputError, LabError
-from ..replies import Paired
-from ..summaries import printable, qr_lines
-from .parts import Plain
+from ..messages.replies import Paired
+from ..messages.status_text import printable, qr_lines
+from .widgets import Plain
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Form(Dialog):
             self._is_busy = False
 
 
-class Question(Dialog):
+class YesNoDialog(Dialog):
     """Not Enter, which an observer may be pressing."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("y,Y", "agree"), Binding("n,N", "dismiss")]

@@ -49,7 +49,7 @@ class Rejection:
     reason: str
 
 
-class Entry:
+class TypedRating:
     """A number counts if all of it was typed, and confirmed, in one window."""
 
     def __init__(self) -> None:

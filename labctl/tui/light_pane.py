@@ -12,11 +12,11 @@ from textual.widgets import OptionList
 from textual_plotext import PlotextPlot
 
 from ..instruments import OTHER_CABINET, CabinetName
-from ..replies import Json
+from ..messages.replies import Json
 from ..spectrum import GRID_NM
+from .cabinet_light import CabinetLight, CabinetLights, meter_cabinet
 from .dialogs import Field, Form, number, whole
-from .parts import Options, Pane, Plain, bar
-from .sights import Sight, Sights, meter_cabinet
+from .widgets import Options, Pane, Plain, bar
 
 _HUES = {440: "#6f5f9f", 490: "#4f6f9f", 520: "#4f8787", 570: "#5f875f", 605: "#87874f", 1000: "#9f5f5f"}
 _TARGET = {"cct_k": Field("CCT (K)", "4000"), "duv": Field("Duv", "0"), "lux": Field("Illuminance (lx)", "50")}
@@ -39,7 +39,7 @@ class LightPane(Pane, can_focus=True):
         Binding("l", "other", "Lamp"),
     ]
     _cabinet: CabinetName = "test"
-    _sights: Sights | None = None
+    _sights: CabinetLights | None = None
     _wanted: list[int] | None = None
     """Drives that the keys have asked for, ahead of the lamp."""
     _drawn: object = None
@@ -84,7 +84,7 @@ class LightPane(Pane, can_focus=True):
         overview, cabinet = self.app.overview, self._cabinet
         try:
             if overview and (self._sights is None or self._sights.overview is not overview):
-                self._sights = await asyncio.to_thread(Sights, overview)
+                self._sights = await asyncio.to_thread(CabinetLights, overview)
             if self._sights:
                 sight = await asyncio.to_thread(self._sights.of, latest, cabinet, follows_meter)
                 if not self.app.live.is_blind:
@@ -93,7 +93,7 @@ class LightPane(Pane, can_focus=True):
         finally:
             self._is_looking = False
 
-    def _draw(self, sight: Sight, cabinet: CabinetName, sights: Sights) -> None:
+    def _draw(self, sight: CabinetLight, cabinet: CabinetName, sights: CabinetLights) -> None:
         ceiling, about = self.app.live.status.get("ceiling_lux"), [f"{cabinet.capitalize()} cabinet: {sight.basis}"]
         if self.app.live.job == "manual":
             about.append("no ceiling: EMPTY" if ceiling is None else f"ceiling {ceiling:g} lx")

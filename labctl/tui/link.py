@@ -9,13 +9,13 @@ from time import monotonic
 
 from ..client import Client
 from ..errors import LabError
-from ..replies import Json
+from ..messages.replies import Json
 
 _POLL_S = 0.25
 _MOST_READINGS_BEHIND = 200
 
 
-class Link:
+class DaemonLink:
     def __init__(self, study: Path, on_news: Callable[[], object]) -> None:
         self._study, self._on_news = study, on_news
         self._closed, self._poll_now = threading.Event(), threading.Event()

@@ -4,15 +4,15 @@ from collections import deque
 from dataclasses import dataclass, field
 from time import monotonic
 
-from ..replies import Json
-from ..summaries import of_event
+from ..messages.replies import Json
+from ..messages.status_text import event_text
 from .keys import Window
 
 ACTIVE = ("running", "waiting", "paused")
 
 
 @dataclass
-class Run:
+class LiveRun:
     started: Json = field(default_factory=dict)
     latest: dict[str, Json] = field(default_factory=dict)
     """The last event of each type."""
@@ -48,7 +48,7 @@ class Run:
             case "phase":
                 self.late += event["late"]
         self.latest[kind] = event
-        if line := of_event(event):
+        if line := event_text(event):
             self.log.append(line)
 
     @property
@@ -64,12 +64,12 @@ class Run:
 class Live:
     status: Json = field(default_factory=lambda: {"state": "unknown"})
     heard_at_s: float = 0
-    run: Run = field(default_factory=Run)
+    run: LiveRun = field(default_factory=LiveRun)
     unblinded: bool = False
 
     def take(self, event: Json) -> None:
         if event["type"] == "run_started":
-            self.run, self.unblinded = Run(), False
+            self.run, self.unblinded = LiveRun(), False
         self.run.take(event)
 
     @property

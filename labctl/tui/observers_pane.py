@@ -7,11 +7,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import DataTable
 
-from .. import summaries
 from ..errors import InputError
-from ..overview import Overview, Session
+from ..messages import status_text
+from ..records.study_status import SessionStatus, StudyStatus
 from .dialogs import Field, Form, whole
-from .parts import Pane, Plain
+from .widgets import Pane, Plain
 
 
 class ObserversPane(Pane):
@@ -22,7 +22,7 @@ class ObserversPane(Pane):
         Binding("n", "note", "Note"),
         Binding("w", "withdraw", "Withdraw"),
     ]
-    _drawn: Overview | None = None
+    _drawn: StudyStatus | None = None
 
     def compose(self) -> ComposeResult:
         table = DataTable[Text](id="sessions", classes="first", cursor_type="row")
@@ -39,7 +39,7 @@ class ObserversPane(Pane):
             table.clear().add_rows(_row(each, running) for each in sessions)
             table.move_cursor(row=next((row for row, each in enumerate(sessions) if each.run == chosen), 0))
             self.refresh_bindings()
-        lines = [*summaries.of_fit(overview.fit)] if overview and overview.fit else ["There is no fit yet."]
+        lines = [*status_text.fit_text(overview.fit)] if overview and overview.fit else ["There is no fit yet."]
         lines += ["Refitting..."] * bool(status.get("refitting"))
         lines += [f"The latest refit failed: {status['fit']['error']}"] if "error" in (status.get("fit") or {}) else []
         self.plain("fit").show(*lines)
@@ -47,7 +47,7 @@ class ObserversPane(Pane):
     def check_action(self, action: str, parameters: tuple[Any, ...]) -> bool:
         return bool(self._drawn and self._drawn.sessions and not self.app.live.job)
 
-    def _chosen(self) -> Session:
+    def _chosen(self) -> SessionStatus:
         assert self._drawn is not None
         return self._drawn.sessions[-1 - self.query_one(DataTable).cursor_row]
 
@@ -89,7 +89,7 @@ class ObserversPane(Pane):
         app.push_screen(Form(title, [Field("Type the ID to confirm")], withdraw))
 
 
-def _row(session: Session, running: str | None) -> list[Text]:
+def _row(session: SessionStatus, running: str | None) -> list[Text]:
     state = "running" if session.run == running else "done" if session.is_done else "unfinished"
     cells = [session.observer, session.visit or "pilot", f"{session.started.astimezone():%Y-%m-%d %H:%M}"]
     cells += [f"{session.ratings} of {session.trials}", state + ", simulated observer" * session.simulated_observer]

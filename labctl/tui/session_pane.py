@@ -13,14 +13,14 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Digits, Static
 
-from ..cues import CUES
 from ..errors import LabError
-from ..replies import Json
-from ..summaries import of_scale
+from ..messages.cues import CUES
+from ..messages.replies import Json
+from ..messages.status_text import scale_text
 from .dialogs import Field, Form, PadCode, whole
-from .keys import ENTERS, Entry, Rating, Rejection
-from .live import Run
-from .parts import Pane, Plain, bar
+from .keys import ENTERS, Rating, Rejection, TypedRating
+from .live import LiveRun
+from .widgets import Pane, Plain, bar
 
 _EYES_OPEN = ("view", "rate", "preview")
 _SOURCE = "keyboard"
@@ -40,7 +40,7 @@ class SessionPane(Pane, can_focus=True):
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
-        self._entry, self._in_turn = Entry(), asyncio.Lock()
+        self._entry, self._in_turn = TypedRating(), asyncio.Lock()
         self._colours: dict[str, list[str]] = {}
         self._coloured = self._painted = object()
 
@@ -77,7 +77,7 @@ class SessionPane(Pane, can_focus=True):
         window = live.window
         scale = phase["scale"] if phase else ""
         asks = live.has_observer and phase and (scale or not run.started["study"]["scales"])
-        self.plain("scale").show(of_scale(run.started["study"], scale) if asks else "")
+        self.plain("scale").show(scale_text(run.started["study"], scale) if asks else "")
         if window and window.trial in run.ratings:
             self.plain("entry").show(f"Stored {run.ratings[window.trial]:g}")
         else:
@@ -86,7 +86,7 @@ class SessionPane(Pane, can_focus=True):
         log.show(*([*run.log][-max(log.size.height, 1) :] if run.is_session else []), " " * (not run.log))
         self.plain("tally").show(*(self._tally(run) if is_on else []))
 
-    def _who(self, run: Run) -> str:
+    def _who(self, run: LiveRun) -> str:
         visit, progress = run.latest["scheduled"]["visit"], run.latest.get("progress")
         parts = [run.started["observer"], f"visit {visit}" if visit else "PILOT"]
         parts += ["simulated observer"] * run.started["simulated_observer"]
@@ -98,7 +98,7 @@ class SessionPane(Pane, can_focus=True):
             parts.append(f"ends about {datetime.now().astimezone() + timedelta(seconds=left_s):%H:%M}")
         return " · ".join(parts)
 
-    def _place(self, run: Run, phase: Json) -> str:
+    def _place(self, run: LiveRun, phase: Json) -> str:
         if phase["step"] < 0 or not ((step := run.steps[phase["step"]])["exhibit"] or step["trial"]):
             return ""
         blocks = max(each["block"] for each in run.steps)
@@ -110,7 +110,7 @@ class SessionPane(Pane, can_focus=True):
             parts.append(f"trial {step['trial']}{f', number {place}' * (place != step['trial'])} of {len(trials)}")
         return " · ".join(parts)
 
-    def _tally(self, run: Run) -> list[str]:
+    def _tally(self, run: LiveRun) -> list[str]:
         live, sound = self.app.live, run.latest.get("sound_checked")
         parts = [f"{len(run.ratings.keys() - run.voided)} stored", f"{run.missed} missed", f"{run.late} late"]
         parts += ["NO SOUND" if sound["problem"] else "sound on"] if sound else []
@@ -123,7 +123,7 @@ class SessionPane(Pane, can_focus=True):
         lights = [" cabinet: ".join(each.split("/")[1:]) for each in sorted(shown["measurements"].values())]
         return ["; ".join(reversed(lights)), " · ".join(parts)]
 
-    def _paint(self, run: Run, phase: Json | None) -> None:
+    def _paint(self, run: LiveRun, phase: Json | None) -> None:
         """A simulated rig lights nothing, so someone rehearsing on it sees its cabinets here."""
         if "stimuli" in run.latest:
             return self._paint_samples(run, phase)
@@ -139,7 +139,7 @@ class SessionPane(Pane, can_focus=True):
             swatches.update(_cabinets(pair))
         return None
 
-    def _paint_samples(self, run: Run, phase: Json | None) -> None:
+    def _paint_samples(self, run: LiveRun, phase: Json | None) -> None:
         swatches, pinned, colours = self.query_one("#swatches", Static), run.latest["stimuli"], []
         is_imagined = run.started["stamp"]["simulated"] and run.started["study"]["stimuli"]["shown_as"] == "sample"
         swatches.display = bool(self.app.live.has_observer and is_imagined and phase)

@@ -13,14 +13,14 @@ from textual.containers import VerticalScroll
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from .. import summaries
 from ..errors import InputError
-from ..overview import Overview, Session, Stage
+from ..messages import status_text
+from ..messages.replies import Json
 from ..records.runfolder import same_observer
-from ..replies import Json
+from ..records.study_status import SessionStatus, Stage, StudyStatus
 from ..samples.names import series
-from .dialogs import Field, Form, Question, number, whole
-from .parts import Options, Pane, Plain
+from .dialogs import Field, Form, YesNoDialog, number, whole
+from .widgets import Options, Pane, Plain
 
 _TITLES = {
     "check": "Check",
@@ -52,7 +52,7 @@ class StudyPane(Pane):
         Binding("pageup", "scroll(-1)", show=False, priority=True),
     ]
     problem = ""
-    _drawn: Overview | None = None
+    _drawn: StudyStatus | None = None
     _sound = ""
 
     def compose(self) -> ComposeResult:
@@ -77,7 +77,7 @@ class StudyPane(Pane):
             *(f"{'✓' if each['ok'] else '✗ FAULT'} {name}: {each['text']}" for name, each in sorted(health.items())),
             *filter(None, [self._sound]),
         )
-        outlook = summaries.of_outlook(overview.outlook) if overview else []
+        outlook = status_text.forecast_text(overview.forecast) if overview else []
         self.plain("about").show("", *(self.app.outcome or outlook))
 
     def action_start(self) -> None:
@@ -145,15 +145,15 @@ class StudyPane(Pane):
         self.app.say("")
         if not self.app.live.job:  # a white page has no place in a dim room
             self.app.push_screen(
-                Question("Open the report in a browser?", lambda: self.app.open_url(Path(path).as_uri()))
+                YesNoDialog("Open the report in a browser?", lambda: self.app.open_url(Path(path).as_uri()))
             )
 
-    def resume(self, session: Session | None) -> None:
+    def resume(self, session: SessionStatus | None) -> None:
         """A session or, with none, the sweep."""
         options: Json = {"observer": session.observer, "simulate": session.simulated_observer} if session else {}
         self.app.attempt(self.app.ask(self.app.client.start, "run" if session else "sweep", resume=True, **options))
 
-    def _new_session(self, overview: Overview) -> None:
+    def _new_session(self, overview: StudyStatus) -> None:
         screening, simulated = overview.setup.study.screening, overview.setup.rig.simulated
         fields = [Field("Observer's ID", _next_id(overview.sessions)), Field("Session", choices=[*_KINDS])]
         fields += [Field("Answered by", choices=_WHO), Field("Speed, times real time")] * simulated
@@ -189,10 +189,10 @@ def _line(stage: Stage, is_next: bool) -> Text:
 
 
 def _detail(stage: Stage) -> str:
-    return summaries.printable(stage.detail.removesuffix(f" Run `labctl {stage.name}`."))
+    return status_text.printable(stage.detail.removesuffix(f" Run `labctl {stage.name}`."))
 
 
-def _next_id(sessions: list[Session]) -> str:
+def _next_id(sessions: list[SessionStatus]) -> str:
     """The last ID's successor that is free."""
     visits = [session.observer for session in sessions if session.visit]
     stem, digits = found.groups() if visits and (found := re.fullmatch(r"(.*?)(\d+)", visits[-1])) else ("P", "00")

@@ -7,8 +7,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Footer
 
-from .parts import DIM, Plain
 from .suggest_pane import SuggestPane
+from .widgets import DIM, Plain
 
 
 class SuggestApp(App[None]):

@@ -15,15 +15,15 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
 from ..analysis.semantic.scales import target_of
-from ..analysis.semantic.search import APART_DE76, Search, Suggestion, Wish, candidates_in, check_options
+from ..analysis.semantic.search import APART_DE76, PairSearch, Suggestion, Wish, candidates_in, check_options
+from ..api.semantic_models import answered, draw_suggestions, read_semantic_model
 from ..errors import InputError, LabError
 from ..imaging import choices
 from ..imaging.regions import Regions, read_regions
-from ..semantics import answered, draw_suggestions, read_semantic_model
 from . import swatches
 from .designing import Designing
 from .dialogs import Field, Form, number
-from .parts import Options, Pane, Plain
+from .widgets import Options, Pane, Plain
 
 _GROUND_RGB = (40, 40, 40)
 _LONGEST_WORD = 12
@@ -88,7 +88,7 @@ class SuggestPane(Pane, can_focus=True):
                     yield from (Plain(id="simulated", classes="warning title"), Plain(id="about", classes="quiet"))
                 yield Options(id="wished", classes="first")
                 yield from (Static(id="colours"), Static(id="suggestions"))
-            yield swatches.Picture(id="picture")
+            yield swatches.PictureWidget(id="picture")
         yield from (Plain(id="verdict", classes="warning"), Plain(id="more-keys", classes="quiet"))
 
     def redraw(self) -> None:
@@ -121,13 +121,13 @@ class SuggestPane(Pane, can_focus=True):
         designing = self.designing
         self._is_stale = candidates_in(designing.model) * len(designing.model.scales) > _QUICK_SCORES
         if not self._is_stale:
-            designing.take(designing.wish, self._best(Search(designing.model), designing.wish))
+            designing.take(designing.wish, self._best(PairSearch(designing.model), designing.wish))
         self._draw()
         if self._is_stale and not self._is_searching:
             self._is_searching = True
             self.run_worker(self._catch_up())
 
-    def _best(self, search: Search, wish: Wish) -> list[Suggestion]:
+    def _best(self, search: PairSearch, wish: Wish) -> list[Suggestion]:
         return search.best(wish, *self._options) if wish.targets else []
 
     async def _catch_up(self) -> None:
@@ -143,7 +143,7 @@ class SuggestPane(Pane, can_focus=True):
         try:
             while self._is_stale:
                 designing, self._is_stale = self.designing, False
-                wish, search = designing.wish, Search(designing.model, progress)
+                wish, search = designing.wish, PairSearch(designing.model, progress)
                 designing.take(wish, await asyncio.to_thread(self._best, search, wish))
                 self._draw()
         except LabError as error:
@@ -178,7 +178,7 @@ class SuggestPane(Pane, can_focus=True):
         self.query_one("#suggestions", Static).update(
             Text("\n").join(rows[max((picked or 0) + 1 - room, 0) :]), layout=False
         )
-        if (size := (frame := self.query_one(swatches.Picture)).size).area > 20:
+        if (size := (frame := self.query_one(swatches.PictureWidget)).size).area > 20:
             labs = np.array([colour.lab for colour in choice.colours])
             frame.show(choices.picture(labs, size.width, 2 * size.height, self._regions, _GROUND_RGB))
         self.plain("verdict").show("" if designing.own else designing.verdict)

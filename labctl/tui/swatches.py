@@ -10,10 +10,10 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from ..analysis.semantic.scales import Scale
-from ..analysis.semantic.search import Colour, Suggestion, Wish
+from ..analysis.semantic.search import SuggestedColour, Suggestion, Wish
 from ..formats.images import Bytes
-from ..summaries import printable
-from .parts import DIM
+from ..messages.status_text import printable
+from .widgets import DIM
 
 _QUIET, _BRIGHT, _WARNING = DIM.variables["text-muted"], "#afaf87", str(DIM.warning)
 _FRACTIONS = {1 / 2: "½", 1 / 4: "¼", 1 / 8: "⅛"}
@@ -49,7 +49,7 @@ def scale_line(scale: Scale, place: int, wish: Wish, choice: Suggestion, words: 
     )
 
 
-def colour_line(colour: Colour, is_active: bool, is_fixed: bool, width: int) -> Text:
+def colour_line(colour: SuggestedColour, is_active: bool, is_fixed: bool, width: int) -> Text:
     name = f"{colour.role}: " * bool(colour.role) + colour.name
     numbers = " L{:3} a{:4} b{:4}".format(*map(round, colour.lab)) + (" " if colour.in_gamut else "*")
     return Text.assemble(
@@ -71,7 +71,7 @@ def suggestion_line(number: int, each: Suggestion, is_picked: bool, width: int) 
     )
 
 
-class Picture(Widget):
+class PictureWidget(Widget):
     """Two pixels a cell, one above the other. As lines of its own it is drawn many times sooner than as text."""
 
     _lines: Sequence[Strip] = ()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from .learn_faults import named, uneven, unexplained
-from .learn_readings import Capture, Reading, by_channel, highest_level, packings, readings
+from .learn_readings import Capture, Interpretation, by_channel, highest_level, packings, readings
 
 _MOST_READINGS = 24
 """Of each packing. Past it the captures are plainly too few, and the next round sorts out the rest."""
@@ -28,7 +28,7 @@ class Unsettled(InputError):
         super().__init__("\n".join(["The captures leave more than one reading open, so nothing is saved.", *lines]))
 
 
-def learn(captures: Sequence[Capture], max_level: int | None = None) -> Reading:
+def learn(captures: Sequence[Capture], max_level: int | None = None) -> Interpretation:
     """The simplest reading, if all of them give the same frames. `max_level` is the highest that the cube takes."""
     highest = highest_level(captures)
     if max_level is not None and highest > max_level:
@@ -73,13 +73,13 @@ def _probes(captures: Sequence[Capture], top: int) -> Iterator[Probe]:
 
 def _rivals(
     captures: Sequence[Capture], max_level: int | None, probes: Sequence[Probe]
-) -> dict[tuple[bytes | None, ...], Reading]:
+) -> dict[tuple[bytes | None, ...], Interpretation]:
     """The simplest of each set of readings that agree, by the frames that they give for the probes."""
 
-    def complexity(reading: Reading) -> tuple[int, int]:
+    def complexity(reading: Interpretation) -> tuple[int, int]:
         return (reading.span.size, reading.span.at - reading.span.end) if reading.span else (0, 0)
 
-    rivals: dict[tuple[bytes | None, ...], Reading] = {}
+    rivals: dict[tuple[bytes | None, ...], Interpretation] = {}
     for packing in packings(captures, max_level):
         most = len(rivals) + _MOST_READINGS
         for reading in readings(captures, packing):
@@ -94,7 +94,7 @@ def _unsettled(
     captures: Sequence[Capture],
     max_level: int | None,
     probes: Sequence[Probe],
-    rivals: dict[tuple[bytes | None, ...], Reading],
+    rivals: dict[tuple[bytes | None, ...], Interpretation],
 ) -> Unsettled:
     highest = highest_level(captures)
     is_width_open = len({reading.packing.level_bytes for reading in rivals.values()}) > 1
@@ -122,7 +122,7 @@ def _request(max_level: int | None, highest: int) -> str:
     return f"Capture these levels (up to {limit}), add them to the table and run this again:"
 
 
-def _reasons(captures: Sequence[Capture], rivals: Sequence[Reading]) -> Iterator[str]:
+def _reasons(captures: Sequence[Capture], rivals: Sequence[Interpretation]) -> Iterator[str]:
     alike: dict[tuple[int, ...], list[int]] = {}
     for number, levels in enumerate(by_channel(captures), start=1):
         alike.setdefault(levels, []).append(number)
@@ -141,7 +141,7 @@ def _reasons(captures: Sequence[Capture], rivals: Sequence[Reading]) -> Iterator
         yield f"The checksum is open: {'; '.join(list(checksums)[:3])}{'; and more' * (len(checksums) > 3)}."
 
 
-def _checksum(reading: Reading) -> str:
+def _checksum(reading: Interpretation) -> str:
     if not (span := reading.span):
         return "none"
     covered, place = named("byte", range(span.start + 1, span.end + 1)), range(span.at + 1, span.at + span.size + 1)

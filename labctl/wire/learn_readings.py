@@ -23,7 +23,7 @@ class Packing(NamedTuple):
     byte_order: ByteOrder
 
 
-class Part(NamedTuple):
+class LayoutPart(NamedTuple):
     """A token of a layout, and the bytes that it takes."""
 
     token: str
@@ -31,9 +31,9 @@ class Part(NamedTuple):
     end: int
 
 
-class Reading(NamedTuple):
+class Interpretation(NamedTuple):
     packing: Packing
-    parts: tuple[Part, ...]
+    parts: tuple[LayoutPart, ...]
     span: Span | None
 
     @property
@@ -78,26 +78,29 @@ def by_channel(captures: Sequence[Capture]) -> list[tuple[int, ...]]:
     return list(zip(*(capture.levels for capture in captures), strict=True))
 
 
-def channel_parts(captures: Sequence[Capture], packing: Packing) -> list[list[Part]]:
+def channel_parts(captures: Sequence[Capture], packing: Packing) -> list[list[LayoutPart]]:
     """For each channel, wherever its level is in every frame."""
     size = packing.level_bytes
     offsets: dict[tuple[bytes, ...], list[int]] = {}
     for at in range(len(captures[0].frame) - size + 1):
         offsets.setdefault(tuple(capture.frame[at : at + size] for capture in captures), []).append(at)
     packed = [tuple(level.to_bytes(*packing) for level in levels) for levels in by_channel(captures)]
-    return [[Part(f"{{{n}}}", at, at + size) for at in offsets.get(each, [])] for n, each in enumerate(packed, start=1)]
+    return [
+        [LayoutPart(f"{{{n}}}", at, at + size) for at in offsets.get(each, [])]
+        for n, each in enumerate(packed, start=1)
+    ]
 
 
-def other_parts(captures: Sequence[Capture]) -> list[Part]:
+def other_parts(captures: Sequence[Capture]) -> list[LayoutPart]:
     """Constants, and the address."""
     parts = []
     for at, column in enumerate(zip(*(capture.frame for capture in captures), strict=True)):
-        parts += [Part(f"{column[0]:02X}", at, at + 1)] * (len(set(column)) == 1)
-        parts += [Part(ADDRESS, at, at + 1)] * (column == tuple(capture.address for capture in captures))
+        parts += [LayoutPart(f"{column[0]:02X}", at, at + 1)] * (len(set(column)) == 1)
+        parts += [LayoutPart(ADDRESS, at, at + 1)] * (column == tuple(capture.address for capture in captures))
     return parts
 
 
-def readings(captures: Sequence[Capture], packing: Packing) -> Iterator[Reading]:
+def readings(captures: Sequence[Capture], packing: Packing) -> Iterator[Interpretation]:
     """Lazily, since poor captures have countless readings."""
     channels = channel_parts(captures, packing)
     if not all(channels):
@@ -110,7 +113,7 @@ def readings(captures: Sequence[Capture], packing: Packing) -> Iterator[Reading]
         return
     possible = [*other_parts(captures), *(part for each in channels for part in each)]
     parts = sorted([*sure, *(p for p in possible if taken.isdisjoint(range(p.start, p.end)))], key=lambda p: p.start)
-    yield from (Reading(packing, tiling, None) for tiling in _tilings(parts, length))
+    yield from (Interpretation(packing, tiling, None) for tiling in _tilings(parts, length))
 
     heads, tails = _heads(parts), _tails(parts, length)
     places = [(at, size) for at in sorted(heads) for size in (1, 2) if at + size in tails]
@@ -118,12 +121,12 @@ def readings(captures: Sequence[Capture], packing: Packing) -> Iterator[Reading]
     live = {at for part in parts if "{" in part.token for at in range(part.start, part.end)}
     for span in fitting_spans([each.frame for each in captures], places, heads, [at in live for at in range(length)]):
         whole = [p for p in parts if not (p.start < span.start < p.end or p.start < span.end < p.end)]
-        checksum = Part(CHECKSUM, span.at, span.at + span.size)
+        checksum = LayoutPart(CHECKSUM, span.at, span.at + span.size)
         around = [*(p for p in whole if p.end <= span.at), checksum, *(p for p in whole if p.start >= checksum.end)]
-        yield from (Reading(packing, tiling, span) for tiling in _tilings(around, length))
+        yield from (Interpretation(packing, tiling, span) for tiling in _tilings(around, length))
 
 
-def _heads(parts: Sequence[Part]) -> set[int]:
+def _heads(parts: Sequence[LayoutPart]) -> set[int]:
     """The offsets that parts, in order, lead to from the frame's start."""
     reached = {0}
     for part in parts:
@@ -132,7 +135,7 @@ def _heads(parts: Sequence[Part]) -> set[int]:
     return reached
 
 
-def _tails(parts: Sequence[Part], length: int) -> set[int]:
+def _tails(parts: Sequence[LayoutPart], length: int) -> set[int]:
     """The offsets from which they lead to its end."""
     reached = {length}
     for part in reversed(parts):
@@ -141,14 +144,14 @@ def _tails(parts: Sequence[Part], length: int) -> set[int]:
     return reached
 
 
-def _tilings(parts: Sequence[Part], length: int) -> Iterator[tuple[Part, ...]]:
+def _tilings(parts: Sequence[LayoutPart], length: int) -> Iterator[tuple[LayoutPart, ...]]:
     """Each row of parts that fills the frame. No dead end is entered."""
     tails = _tails(parts, length)
-    onward: dict[int, list[Part]] = {}
+    onward: dict[int, list[LayoutPart]] = {}
     for part in parts:
         if part.end in tails:
             onward.setdefault(part.start, []).append(part)
-    rows: list[tuple[Part, ...]] = [(part,) for part in onward.get(0, [])]
+    rows: list[tuple[LayoutPart, ...]] = [(part,) for part in onward.get(0, [])]
     while rows:
         row = rows.pop()
         if row[-1].end == length:

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from ..errors import LabError
 from ..settings import validated
 from .layout import ANY_BYTE
-from .learn_readings import ADDRESS, Capture, Reading
+from .learn_readings import ADDRESS, Capture, Interpretation
 from .profiles import CubeProfile
 
 
 def as_toml(
-    reading: Reading, captures: Sequence[Capture], max_level: int | None, baud: int | None, reply: str | None
+    reading: Interpretation, captures: Sequence[Capture], max_level: int | None, baud: int | None, reply: str | None
 ) -> tuple[CubeProfile, str]:
     """The profile is read back from the text, and checked against every capture."""
     # Each channel is named, as {levels} would make a frame for any number of them.
@@ -41,7 +41,7 @@ def _reply(captures: Sequence[Capture]) -> str | None:
 
 
 def _lines(
-    reading: Reading, captures: Sequence[Capture], max_level: int | None, baud: int | None, reply: str | None
+    reading: Interpretation, captures: Sequence[Capture], max_level: int | None, baud: int | None, reply: str | None
 ) -> Iterator[str]:
     yield "# A cube's wire profile, from `labctl profile learn`. docs/profiles.md explains each key."
     yield "format_version = 1"

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from labctl.cabinets import dark_drives
 from labctl.errors import LabError
 from labctl.instruments import CabinetName, Drives
 from labctl.job import Job
+from labctl.job.lamps import dark_drives
 from labctl.spectrum import Floats
 
 from . import maths

@@ -105,6 +105,6 @@ async def _uniformity(measurer: Measurer, drives: Drives, columns: int, rows: in
         place = f"at column {column + 1} of {columns} from the left, row {row + 1} of {rows} from the front"
         across, along = (2 * at / (count - 1) - 1 if count > 1 else 0 for at, count in ((column, columns), (row, rows)))
         text = meter_prompt(job.setup.rig, f"in the {measurer.cabinet} cabinet, {place}")
-        await job.desk.ask(Prompt(text=text, meter_in=measurer.cabinet, meter_at=(across, along)))
+        await job.operator.ask(Prompt(text=text, meter_in=measurer.cabinet, meter_at=(across, along)))
         spectra.append(await measurer.confirmed(drives, "uniformity"))
     return await job.compute(maths.uniformity, np.reshape(spectra, (rows, columns, -1)))

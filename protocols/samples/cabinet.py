@@ -5,10 +5,10 @@ from collections.abc import Awaitable
 
 import numpy as np
 
-from labctl.cabinets import RefusedLightError, dark_drives
 from labctl.errors import InputError, LabError
 from labctl.instruments import CabinetName, Drives
 from labctl.job import Job
+from labctl.job.lamps import RefusedLightError, dark_drives
 from labctl.light import white
 from labctl.records.events import Note, Prompt
 from labctl.records.revisions import Calibration, LampCalibration
@@ -17,7 +17,7 @@ from labctl.records.trays import SampleReopened
 from labctl.samples.masks import BANDS_NM, White, in_words, masked_ranges
 from labctl.settings import name_unknown
 from labctl.spectrum import GRID_NM, Floats, Reflectance
-from labctl.study.config import CEILING_MARGIN, Exhibit
+from labctl.study.config import CEILING_MARGIN, ExhibitSettings
 from labctl.study.folder import Setup
 
 from ..manual import IDLE_LIMIT_MIN
@@ -79,9 +79,9 @@ class InCabinet:
         await wait_until_steady(job, cabinet, drives, 0, 1)
         await self._read_white()
         lux = await job.compute(_lux, self._white.irradiance)
-        job.cabinets.learn(cabinet, drives, lux, self._white.irradiance)
+        job.lamps.learn(cabinet, drives, lux, self._white.irradiance)
         try:
-            job.cabinets.check(cabinet, drives, self._max_lux)
+            job.lamps.check(cabinet, drives, self._max_lux)
         except RefusedLightError as error:
             raise LabError(f"{error.fact} Dim the room, or run `labctl calibrate`.") from error
         masked = masked_ranges(BANDS_NM, np.where(self._white.is_strong, 0, np.nan))
@@ -96,7 +96,7 @@ class InCabinet:
     async def _check_white(self) -> None:
         job, before, names = self._job, self._white, [*self._since_white]
         text = meter_prompt(job.setup.rig, f"back in the {self._cabinet} cabinet")
-        await self.idly(job.desk.ask(Prompt(text=text, meter_in=self._cabinet)))
+        await self.idly(job.operator.ask(Prompt(text=text, meter_in=self._cabinet)))
         await self._read_white()
         if (change := before.change_to(self._white)) > _MOST_DRIFT and names:
             await self._doubt(names, f"the white tile's readings before and after differ by {change:.1%}")
@@ -119,7 +119,7 @@ class InCabinet:
             await self._check_white()
             text = f"Put {name!r} {self.place}."
         if owner != self._in_light:  # it is in the light before anyone confirms that
-            await job.fill_cabinets(Exhibit(name=owner, max_lux=self._max_lux), None)
+            await job.fill_cabinets(ExhibitSettings(name=owner, max_lux=self._max_lux), None)
             self._in_light = owner
         await ask(Prompt(text=text, meter_in=self._cabinet, on_port=name))
         if not (reading := await job.measure(self._cabinet, "sample")).any():

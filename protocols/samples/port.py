@@ -67,7 +67,7 @@ class OnPort:
         pass
 
     async def _patiently(self, action: Callable[[], Awaitable[T]]) -> T:
-        return await self._job.outages.survive(action, self._instrument.connect)
+        return await self._job.reconnector.survive(action, self._instrument.connect)
 
     async def _read(self, name: str, text: str, ask: Callable[[Prompt], Awaitable[object]]) -> list[Reflectance]:
         async def place_and_measure() -> list[Reflectance]:
@@ -85,7 +85,7 @@ class OnPort:
         return 0 <= time.time() - self._calibrated_at_s < 3600 * self._settings.calibration_valid_h
 
     async def _calibrate(self, step: str, text: str) -> None:
-        await self._job.desk.ask(Prompt(text=f"Calibration is due. {text}", on_port=step))
+        await self._job.operator.ask(Prompt(text=f"Calibration is due. {text}", on_port=step))
         await self._instrument.calibrate(step)
 
     async def _calibrate_if_due(self) -> None:
@@ -97,7 +97,7 @@ class OnPort:
         for step, text in state.steps.items():
             await self._patiently(partial(self._calibrate, step, text))
         text = "Put the white tile on the port, to check the calibration."
-        for reading in await self._read(WHITE_TILE, text, job.desk.ask):
+        for reading in await self._read(WHITE_TILE, text, job.operator.ask):
             mean = reading.values[(reading.wavelength_nm >= 450) & (reading.wavelength_nm <= 700)].mean()
             if not _WHITE_READS[0] < mean < _WHITE_READS[1]:
                 raise LabError(

@@ -84,7 +84,7 @@ class Tray:
             await job.progress(len(self._passed), len(names), self._waiting[0] if self._waiting else "measured")
             try:
                 if not self._waiting:
-                    if names and job.desk.attended:  # or the last one could not be redone
+                    if names and job.operator.attended:  # or the last one could not be redone
                         await self._ask(Prompt(text="That was the last sample. Finish the tray."))
                     break
                 await self._measure(self._waiting[0])
@@ -108,7 +108,7 @@ class Tray:
         if self._waiting:
             choices["skip"] = "skip it"
         choice = await self._station.idly(
-            self._job.desk.ask(prompt.model_copy(update={"choices": choices}), self._check)
+            self._job.operator.ask(prompt.model_copy(update={"choices": choices}), self._check)
         )
         if choice:
             raise _ChoiceError("again" if choice == "redo" and has_begun else choice)

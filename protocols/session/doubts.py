@@ -9,8 +9,8 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from labctl.apparatus import LampFault
 from labctl.job import Job
+from labctl.job.apparatus import LampFault
 from labctl.records.amendments import amend_afterwards, keep_doubted
 from labctl.records.events import CheckPassed, Event, Note, Prompt
 from labctl.records.fullest import read_journal
@@ -81,7 +81,7 @@ class Doubts:
             f"{count} IN DOUBT, since {reason}. Go on to have that much rated again. "
             "If the observer has gone, stop the session: `labctl resume` asks again."
         )
-        choice = await self._job.desk.ask(Prompt(text=text, choices=_KEEP))
+        choice = await self._job.operator.ask(Prompt(text=text, choices=_KEEP))
         if not self._playlist.owed:  # they were restored by a command meanwhile
             return
         if choice:

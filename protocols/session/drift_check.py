@@ -6,8 +6,8 @@ import numpy as np
 
 from labctl.instruments import OTHER_CABINET, CabinetName
 from labctl.job import Job
+from labctl.job.reconnect import warm_up_after_s
 from labctl.light.targets import Tolerance
-from labctl.outages import warm_up_after_s
 from labctl.records.events import ADAPTATION_LIGHT, WRONG_BEYOND, CheckTime, DriftChecked, TunedLight, Waiting
 from labctl.spectrum import Floats
 

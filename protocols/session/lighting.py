@@ -18,9 +18,9 @@ class Lighting:
     def check(self, job: Job) -> None:
         """Now, and not an hour into the session."""
         for light in self.lights:
-            job.cabinets.learn(light.cabinet, light.drives, light.values["lux"], light.irradiance)
+            job.lamps.learn(light.cabinet, light.drives, light.values["lux"], light.irradiance)
             if job.setup.study.lights:
-                job.cabinets.check(light.cabinet, light.drives, job.cabinets.ceiling_lux)
+                job.lamps.check(light.cabinet, light.drives, job.lamps.ceiling_lux)
 
     def of(self, step: Step | None) -> list[TunedLight]:
         """Samples are seen under the adaptation light, which is also that of no step."""

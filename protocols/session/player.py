@@ -11,11 +11,12 @@ So whatever interrupts a session only notes what is now due, and the step that i
 import shutil
 from typing import Any
 
-from labctl.apparatus import LampFault
-from labctl.cabinets import RefusedLightError
 from labctl.errors import LabError
 from labctl.job import Job
-from labctl.outages import warm_up_after_s
+from labctl.job.apparatus import LampFault
+from labctl.job.lamps import RefusedLightError
+from labctl.job.reconnect import warm_up_after_s
+from labctl.job.stalls import Stall
 from labctl.records.events import (
     CheckPassed,
     CheckTime,
@@ -30,7 +31,6 @@ from labctl.records.events import (
     Unattended,
 )
 from labctl.records.playlist import FOUND_WRONG
-from labctl.stalls import Stall
 
 from ..meter import room_prompt
 from .break_off import BreakOff
@@ -83,8 +83,8 @@ class Player:
         """Take over the job's reports of trouble, and store what the session shows."""
         job, earlier = self._job, self._session.broke_off
         self._lighting.check(job)
-        job.booth.ratings = self._playlist.ratings
-        job.desk.open_session(self._playlist)
+        job.responses.ratings = self._playlist.ratings
+        job.operator.open_session(self._playlist)
         job.apparatus.on_lamp_fault = self._on_lamp_fault
         job.stalls.on_stall = self._on_stall
         job.on_unattended = self._on_unattended
@@ -110,7 +110,7 @@ class Player:
             has_played = True
             await self._advance()
         if has_played:
-            self._job.booth.say("end")
+            self._job.responses.say("end")
 
     async def _advance(self) -> None:
         playlist = self._playlist
@@ -174,7 +174,7 @@ class Player:
         if self._lighting.lights:
             await self._job.fill_cabinets(None, prompt)
         else:
-            await self._job.desk.ask(prompt)
+            await self._job.operator.ask(prompt)
 
     async def _warm_up(self) -> None:
         job = self._job
@@ -238,7 +238,7 @@ class Player:
         """Read a lamp that gives no reply, so that its failure costs one block at most."""
         job = self._job
         await self._steps.switch()
-        job.booth.say("break")
+        job.responses.say("break")
         await self._empty_for_a_check("It is time for a break. Take every exhibit out, to check the light.")
         await self._check("break")
         await self._steps.ask("Take the meter away.")
@@ -260,8 +260,8 @@ class Player:
     # Interruptions.
 
     async def _on_lamp_fault(self, fault: LampFault) -> None:
-        if not (fault.is_in_the_light or self._job.booth.is_closed):
-            self._job.booth.say("pause")
+        if not (fault.is_in_the_light or self._job.responses.is_closed):
+            self._job.responses.say("pause")
         await self._doubts.on_lamp_fault(fault)
 
     def _on_stall(self, stall: Stall) -> None:
@@ -273,8 +273,8 @@ class Player:
         if self._is_ready:
             self._is_ready = False
             self._lit_until_s = job.clock.now_s()
-        if not job.desk.open_prompt:
-            job.desk.pause(cause)
+        if not job.operator.open_prompt:
+            job.operator.pause(cause)
         if await job.apparatus.keep_dark():
             text = f"{cause} The lamps are dark now, and warm up again when the session goes on."
         else:
@@ -293,26 +293,28 @@ class Player:
         job.stalls.look()
         if (free_mb := shutil.disk_usage(job.folder).free / 1e6) < LEAST_FREE_MB:
             return f"The disk has only {free_mb:.0f} MB left. Free some space."
-        if job.booth.voice and job.booth.voice.is_lost:
+        if job.responses.voice and job.responses.voice.is_lost:
             return "The sound has stopped. Connect the speaker again."
         if job.write_failure:
             return job.write_failure
-        return job.desk.pause_cause if job.desk.pause_wanted.is_set() else ""
+        return job.operator.pause_cause if job.operator.pause_wanted.is_set() else ""
 
     async def _pause(self, cause: str) -> None:
-        job, desk, playlist = self._job, self._job.desk, self._playlist
+        job, operator, playlist = self._job, self._job.operator, self._playlist
         if self._is_ready:
             await self._steps.switch()
-        began_s = desk.pause_since_s if desk.pause_wanted.is_set() else job.clock.now_s()
-        job.booth.say("pause")
+        began_s = operator.pause_since_s if operator.pause_wanted.is_set() else job.clock.now_s()
+        job.responses.say("pause")
         await job.keep_dose()
         job.request_export()
         choices = self._doubts.choices()
         with playlist.held():
-            choice = await desk.hold(Prompt(text=f"PAUSED. {cause} Get the observer ready to go on.", choices=choices))
+            choice = await operator.hold(
+                Prompt(text=f"PAUSED. {cause} Get the observer ready to go on.", choices=choices)
+            )
         await job.emit(Gap(cause=cause, duration_s=job.clock.now_s() - began_s, step=self._next_index()))
         await self._doubts.heed(choice)
-        if job.booth.voice and job.booth.voice.is_lost:
+        if job.responses.voice and job.responses.voice.is_lost:
             await check_sound(job)
         await self._doubts.settle()
         if self._is_ready and playlist.position and not playlist.is_over and self._was_away(began_s):

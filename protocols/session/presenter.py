@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from labctl.desk import PausedError
 from labctl.errors import LabError
 from labctl.job import Job
+from labctl.job.operator import PausedError
 from labctl.records.events import Prompt, ShownSample
 from labctl.records.revisions import StimulusSet
 from labctl.study.schedule import Step
@@ -28,7 +28,7 @@ class Presenter:
 
     def open(self, job: Job) -> None:
         self._job = job
-        job.booth.cues_instead = _PAD_CUES if self.on_pad else {"compare": "open"}
+        job.responses.cues_instead = _PAD_CUES if self.on_pad else {"compare": "open"}
 
     @property
     def card(self) -> str:
@@ -47,25 +47,25 @@ class Presenter:
 
     def clear(self) -> None:
         self.showing = 0
-        self._job.booth.easel.clear()
+        self._job.responses.pad_display.clear()
 
     async def present(self, step: Step) -> None:
         job, samples, roles = self._job, self.samples_of(step), self.stimuli.settings.roles
         if not self.on_pad:
             places = [f" as the {role}" for role in roles] if roles else [" on the left", " on the right"]
             parts = [repr(each.name) + at * (len(samples) > 1) for each, at in zip(samples, places, strict=False)]
-            if await job.desk.ask(
+            if await job.operator.ask(
                 Prompt(text=f"Put in {' and '.join(parts)}.", choices={"skip": "skip it, if one is missing"})
             ):
                 raise SkippedError
-        elif not job.booth.is_simulated:
+        elif not job.responses.is_simulated:
             try:
                 files = [
                     (self._photographs[each.name], each.photograph_sha256) for each in samples if self._photographs
                 ]
                 photographs = [await job.compute(for_pad, *file) for file in files]
-                await job.booth.easel.put([each.srgb for each in samples], photographs, bool(roles))
+                await job.responses.pad_display.put([each.srgb for each in samples], photographs, bool(roles))
             except LabError as error:
-                job.desk.pause(str(error))
+                job.operator.pause(str(error))
                 raise PausedError from error
         self.showing = step.showing

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from labctl.records.events import (
-    Scheduled,
-)
+from labctl.records.events import Scheduled
 from labctl.records.playlist import Playlist
 
 from .break_off import BreakOff

@@ -5,14 +5,16 @@ from labctl.records.events import Prompt, SoundChecked
 
 
 async def check_sound(job: Job) -> None:
-    if (voice := job.booth.voice) is None:
+    if (voice := job.responses.voice) is None:
         return
     problem = await voice.connect()
     await job.emit(SoundChecked(problem=problem))
     if not problem:
         voice.say("check")
-        await job.desk.ask(Prompt(text="You should hear the voice now. If you do not, turn the speaker on or up."))
+        await job.operator.ask(Prompt(text="You should hear the voice now. If you do not, turn the speaker on or up."))
         return
-    await job.desk.ask(Prompt(text=f"NO SOUND: {problem}. Connect a speaker, or be ready to speak each cue yourself."))
+    await job.operator.ask(
+        Prompt(text=f"NO SOUND: {problem}. Connect a speaker, or be ready to speak each cue yourself.")
+    )
     if not await voice.connect():
         await check_sound(job)

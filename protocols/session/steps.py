@@ -2,21 +2,12 @@
 
 from typing import Any
 
-from labctl.desk import PausedError
 from labctl.job import Job
-from labctl.records.events import (
-    Event,
-    Missed,
-    Note,
-    Phase,
-    PhaseName,
-    Progress,
-    Prompt,
-    Shown,
-)
-from labctl.records.revisions import Entry, PlaceTaken
-from labctl.roles import Question
-from labctl.stalls import STALL_S, Stall
+from labctl.job.operator import PausedError
+from labctl.job.simulation import Question
+from labctl.job.stalls import STALL_S, Stall
+from labctl.records.events import Event, Missed, Note, Phase, PhaseName, Progress, Prompt, Shown
+from labctl.records.revisions import LedgerEntry, PlaceTaken
 from labctl.study.schedule import Step
 
 from .doubts import Doubts
@@ -46,9 +37,9 @@ class StepPlayer:
 
     def on_stall(self, stall: Stall) -> None:
         """Pause the session, and give up a trial that has no rating yet."""
-        if not self._job.desk.attended:
+        if not self._job.operator.attended:
             return
-        self._job.desk.pause(stall.cause, since_s=stall.since_s)
+        self._job.operator.pause(stall.cause, since_s=stall.since_s)
         if self._open_trial not in self._playlist.ratings:
             self._stall_cause = stall.cause
 
@@ -78,19 +69,19 @@ class StepPlayer:
         self.timeline.allow_for_operator()
 
     async def ask(self, text: str) -> None:
-        await self._job.desk.ask(Prompt(text=text))
+        await self._job.operator.ask(Prompt(text=text))
         self.timeline.allow_for_operator()
 
     async def wait_out(self, phase: PhaseName, duration_s: float) -> None:
         onset = await self.timeline.next(phase, duration_s, UNSCHEDULED)
-        await self._job.booth.begin(onset, self.progress(phase.replace("_", "-"), duration_s))
+        await self._job.responses.begin(onset, self.progress(phase.replace("_", "-"), duration_s))
         await self.timeline.finish()
 
     async def _hold(self, index: int, step: Step) -> None:
         """Play a step with the eyes open and one light throughout. A pause waits for its end."""
         job, timeline = self._job, self.timeline
         assert step.kind in ("adaptation", "exhibit", "preview", "break")
-        await job.booth.begin(await timeline.next(step.kind, step.duration_s, index), self.progress())
+        await job.responses.begin(await timeline.next(step.kind, step.duration_s, index), self.progress())
         await self.switch(index)
         if step.kind == "exhibit":
             await self.put_in(step)
@@ -100,7 +91,7 @@ class StepPlayer:
             timeline.allow_for_operator()
         if step.kind == "break" and step.duration_s > 2 * _WARNING_S:
             await job.clock.sleep_until(timeline.due_s - _WARNING_S)
-            job.booth.say("ready")
+            job.responses.say("ready")
         await timeline.finish()
         if step.kind == "exhibit" and index > 1 and (check := self._settings.recovery_check.strip()):
             await self.ask(f"Recovery check. {check}")
@@ -121,7 +112,7 @@ class StepPlayer:
         scale = job.setup.study.scale_named(step.scale)
         question = Question(step.exhibit, step.condition, scale, settings.rate_s, colours)
         try:
-            await job.booth.collect(cue, question, timeline.due_s, job.desk.pause_wanted)
+            await job.responses.collect(cue, question, timeline.due_s, job.operator.pause_wanted)
         finally:
             await self.take_place_if_due()
         job.stalls.look()
@@ -153,12 +144,14 @@ class StepPlayer:
             timeline.allow_for_operator()
         for position, phase in enumerate(settings.phases[:-1]):
             onset = await timeline.next(phase, settings.duration_s(phase), index, step.trial)
-            await job.booth.begin(onset, *([] if position else [self.progress()]))
+            await job.responses.begin(onset, *([] if position else [self.progress()]))
             if (position, phase) == (0, "rest"):
                 is_on_pad = self._presenter and self._presenter.on_pad  # where the eyes are open, and see it at once
-                await job.desk.unless_paused(timeline.due_s if is_on_pad else onset.actual_s + settings.switch_after_s)
+                await job.operator.unless_paused(
+                    timeline.due_s if is_on_pad else onset.actual_s + settings.switch_after_s
+                )
                 await self._bring_on(index, step)
-            await job.desk.unless_paused(timeline.due_s)
+            await job.operator.unless_paused(timeline.due_s)
 
     async def _bring_on(self, index: int, step: Step) -> None:
         if self._presenter:
@@ -177,7 +170,7 @@ class StepPlayer:
         self._misses += 1
         if self._misses == self._settings.pause_after_misses:
             cause = f"{self._misses} trials in a row got no rating. Check the observer, and their pad or keys."
-            self._job.desk.pause(cause)
+            self._job.operator.pause(cause)
             self._misses = 0
         events: list[Event] = [Missed(trial=step.trial)]
         if step.kind != "practice" and not step.again_of and not self._playlist.is_requeued(step):
@@ -198,7 +191,7 @@ class StepPlayer:
             return
         self._has_place = True
         ids: dict[str, Any] = dict(self._lighting.ids)
-        entries: list[Entry] = []
+        entries: list[LedgerEntry] = []
         if self._presenter:
             ids["stimuli_id"] = self._presenter.stimuli.id
             if not scheduled.place:
@@ -217,8 +210,8 @@ class StepPlayer:
             self._clear()
         if lighting.lights and not await job.apparatus.show(lighting.drives(step), fallback=lighting.drives(None)):
             self._clear()
-            if job.desk.attended:
-                job.desk.pause("A lamp was lost, and is back.", since_s=began_s)
+            if job.operator.attended:
+                job.operator.pause("A lamp was lost, and is back.", since_s=began_s)
             if step:
                 raise PausedError
         await job.emit(

@@ -5,19 +5,15 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from labctl.cabinets import dark_drives
 from labctl.errors import InputError
 from labctl.job import Job, Plan, Request
+from labctl.job.lamps import dark_drives
 from labctl.records.events import Prompt, RunResumed, RunStarted, SweepPlanned, SweepReading
 from labctl.records.fullest import read_journal
 from labctl.records.inventory import take_inventory
 from labctl.records.ledger import Ledger
 from labctl.records.revisions import Calibration
-from labctl.records.runfolder import (
-    HDF5_FILE,
-    SWEEP_PLOT_FILE,
-    SWEEP_TABLE_FILE,
-)
+from labctl.records.runfolder import HDF5_FILE, SWEEP_PLOT_FILE, SWEEP_TABLE_FILE
 from labctl.study.folder import Setup
 
 from ..meter import place_meter, plain_probe, wait_until_steady
@@ -140,9 +136,9 @@ async def _read_points(
                 drives, problem = await tuner.tune(point)
             if problem:
                 problems[point] = problem
-            if drives != job.cabinets.drives[planned.cabinet]:
+            if drives != job.lamps.drives[planned.cabinet]:
                 await job.apparatus.set_lamps(dark | {planned.cabinet: drives})
-                await job.wait(job.cabinets.settle_s + planned.settle_s)
+                await job.wait(job.lamps.settle_s + planned.settle_s)
             if planned.interval_s:
                 if reading == first:
                     origin_s = clock.now_s() - point * planned.interval_s

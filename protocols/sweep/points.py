@@ -11,11 +11,11 @@ import numpy as np
 
 from labctl.errors import InputError
 from labctl.formats.tables import Table, heading, read_table
+from labctl.formats.target_table import MOST_TARGETS, is_targets_header, targets_in
 from labctl.instruments import Drives, LightSourceSettings
 from labctl.light.targets import Target
 from labctl.settings import validated
 from labctl.study.schedule import seeded
-from labctl.target_lists import MOST_TARGETS, is_targets_header, targets_in
 
 from ..settings import SweepKind, SweepSettings
 
@@ -23,7 +23,7 @@ MOST_READINGS = 250_000
 
 
 @dataclass(frozen=True)
-class Points:
+class SweepPoints:
     """Drives or targets. Each other list is empty, or has an entry for every point."""
 
     drives: list[Drives] = field(default_factory=list)
@@ -34,7 +34,7 @@ class Points:
 
 def points_of(
     kind: SweepKind, settings: SweepSettings, lamp: LightSourceSettings, listed: Path | list[Any] | None
-) -> Points:
+) -> SweepPoints:
     def limit(count: int, most: int = MOST_READINGS) -> None:
         if count > most or count * settings.repeats > MOST_READINGS:
             raise InputError(
@@ -74,7 +74,7 @@ def points_of(
             limit(math.prod(map(len, grid.values())), MOST_TARGETS)
             targets = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
             names = [" ".join(f"{name}={value:g}" for name, value in target.items()) for target in targets]
-            return Points(
+            return SweepPoints(
                 names=names, targets=[Target.model_validate(each | {"aim": settings.aim}) for each in targets]
             )
         case "list":
@@ -85,18 +85,18 @@ def points_of(
             return points
     if rows.max() > lamp.max_drive:
         raise InputError(f"study.toml: sweep.{kind} has a drive of {rows.max():g}. The lamp takes 0-{lamp.max_drive}.")
-    return Points(_as_drives(rows))
+    return SweepPoints(_as_drives(rows))
 
 
 def _as_drives(rows: np.ndarray) -> list[Drives]:
     return [tuple(row) for row in rows.astype(int).tolist()]
 
 
-def _given(points: list[Any], settings: SweepSettings, lamp: LightSourceSettings) -> Points:
+def _given(points: list[Any], settings: SweepSettings, lamp: LightSourceSettings) -> SweepPoints:
     names = [f"point {number}" for number in range(1, len(points) + 1)]
     if all(isinstance(point, dict) for point in points):
         aimed = ({"aim": settings.aim} | point for point in points)
-        return Points(names=names, targets=[validated(Target, *each) for each in zip(aimed, names, strict=True)])
+        return SweepPoints(names=names, targets=[validated(Target, *each) for each in zip(aimed, names, strict=True)])
     levels = set(range(lamp.max_drive + 1))
     for name, point in zip(names, points, strict=True):
         is_drives = isinstance(point, list) and all(type(each) in (int, float) and each in levels for each in point)
@@ -105,10 +105,10 @@ def _given(points: list[Any], settings: SweepSettings, lamp: LightSourceSettings
                 f"The sweep's {name} is not {lamp.channels} whole drives of 0-{lamp.max_drive}. "
                 "Give those for every point, or a target for every point."
             )
-    return Points(_as_drives(np.array(points)), names=names)
+    return SweepPoints(_as_drives(np.array(points)), names=names)
 
 
-def _listed(file: Path, settings: SweepSettings, lamp: LightSourceSettings) -> Points:
+def _listed(file: Path, settings: SweepSettings, lamp: LightSourceSettings) -> SweepPoints:
     table = read_table(
         file,
         lambda cells: "drive_1" in map(heading, cells) or is_targets_header(cells),
@@ -118,10 +118,10 @@ def _listed(file: Path, settings: SweepSettings, lamp: LightSourceSettings) -> P
     if "drive_1" in table.header:
         return _listed_drives(table, lamp)
     named = targets_in(table, settings.aim)
-    return Points(names=[name for name, _ in named], targets=[target for _, target in named])
+    return SweepPoints(names=[name for name, _ in named], targets=[target for _, target in named])
 
 
-def _listed_drives(table: Table, lamp: LightSourceSettings) -> Points:
+def _listed_drives(table: Table, lamp: LightSourceSettings) -> SweepPoints:
     header, wanted = table.header, [f"drive_{channel}" for channel in range(1, lamp.channels + 1)]
     if sorted(key for key in header if re.fullmatch(r"drive_\d+", key)) != sorted(wanted) or not table.rows:
         raise InputError(f"{table.path.name} should have drive_1 to {wanted[-1]}, once each, and a row for each point.")
@@ -133,4 +133,4 @@ def _listed_drives(table: Table, lamp: LightSourceSettings) -> Points:
         )
     names = [name or table.where(line) for name, (line, _) in zip(table.texts("name"), table.rows, strict=True)]
     # A saved design keeps its warning that these drives give only the nearest light.
-    return Points(_as_drives(rows), names=names, unreachable=table.texts("problem"))
+    return SweepPoints(_as_drives(rows), names=names, unreachable=table.texts("problem"))

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from labctl.cabinets import dark_drives
 from labctl.instruments import Drives
 from labctl.job import Job
+from labctl.job.lamps import dark_drives
 from labctl.light import reach
 from labctl.light.design import HEADROOM
 from labctl.light.lamp import Lamp

@@ -9,7 +9,7 @@ import numpy as np
 from labctl.instruments import OTHER_CABINET, CabinetName, Drives
 from labctl.job import Job, Plan, Request
 from labctl.light.targets import Goal, Tolerance, departures
-from labctl.records.events import ADAPTATION_LIGHT, Light, LightsPinned, Prompt, TunedLight
+from labctl.records.events import ADAPTATION_LIGHT, LightsPinned, Prompt, StoredLight, TunedLight
 from labctl.records.ledger import POOLING_LIMIT, Ledger
 from labctl.records.revisions import Calibration, Design, Tuning
 from labctl.spectrum import Floats
@@ -31,7 +31,7 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
 
 async def _tune(calibration: Calibration, design: Design, frozen: Tuning | None, job: Job) -> dict[str, Any]:
     # Many spectra meet one target, so once observers have seen a light, tuning aims at that very spectrum.
-    aims: list[Light] = [*(frozen or design).lights]
+    aims: list[StoredLight] = [*(frozen or design).lights]
     await job.fill_cabinets(None, Prompt(text="Take every exhibit out of the cabinets, to make room for the meter."))
     loops = {
         name: Loop(job, name, await job.compute(calibration.lamps[name].lamp)) for name in job.setup.study.cabinets
@@ -67,7 +67,7 @@ def _count(lights: list[TunedLight], noun: str) -> dict[str, int]:
     }
 
 
-def _goal(light: Light, tolerance: Tolerance, partner: Light | None = None) -> Goal:
+def _goal(light: StoredLight, tolerance: Tolerance, partner: StoredLight | None = None) -> Goal:
     """Two whites that each meet the target could differ by twice the tolerance, so the second must match the first."""
     goal = light.target.within(tolerance)
     if not isinstance(partner, TunedLight) or partner.problem:
@@ -78,7 +78,7 @@ def _goal(light: Light, tolerance: Tolerance, partner: Light | None = None) -> G
 
 
 class _Tuner:
-    def __init__(self, job: Job, loops: dict[CabinetName, Loop], aims: list[Light], is_frozen: bool) -> None:
+    def __init__(self, job: Job, loops: dict[CabinetName, Loop], aims: list[StoredLight], is_frozen: bool) -> None:
         self._job, self._loops, self._is_frozen = job, loops, is_frozen
         self._tolerance = job.setup.study.tolerance
         self._aims = {(light.cabinet, light.name): light for light in aims}
@@ -114,13 +114,13 @@ class _Tuner:
         await job.progress(total, total, "tuned")
         return [self._tuned[key] for key in self._aims]
 
-    async def _best_drives(self, light: Light) -> Drives:
+    async def _best_drives(self, light: StoredLight) -> Drives:
         if tuned := self._tuned.get((light.cabinet, light.name)):
             return tuned.drives
         goal = await self._job.compute(_goal, light, self._tolerance)
         return await self._loops[light.cabinet].guess(goal, light.irradiance)
 
-    async def _tune(self, aim: Light, leakage: float) -> TunedLight:
+    async def _tune(self, aim: StoredLight, leakage: float) -> TunedLight:
         job, key = self._job, (OTHER_CABINET[aim.cabinet], aim.partner)
         partner = self._tuned.get(key) or self._aims.get(key, aim)  # a lone lamp's light is its own partner
         goal = await job.compute(_goal, aim, self._tolerance, None if partner is aim else partner)
@@ -147,7 +147,7 @@ class _Tuner:
             uncertainties=uncertainties,
         )
 
-    def _change_from(self, aim: Light, original: Light | None, spectrum: Floats) -> str:
+    def _change_from(self, aim: StoredLight, original: StoredLight | None, spectrum: Floats) -> str:
         likes = {"that earlier observers saw": aim if self._is_frozen else None, "in the other cabinet": original}
         for which, like in likes.items():
             if like and (change := np.linalg.norm(departures(spectrum, like.irradiance))) > POOLING_LIMIT:

@@ -21,7 +21,7 @@ def _crc(data: bytes) -> int:
     return value
 
 
-class ColorI5(Device):
+class SimulatedColorI5(Device):
     baud = 38400
 
     def __init__(self, reflect: Callable[[str], Floats]) -> None:

@@ -40,7 +40,7 @@ class _Gateway(Device):
             patch.fixture.darken()
 
 
-class Enttec(_Gateway):
+class SimulatedEnttec(_Gateway):
     async def request(self, reader: StreamReader) -> bytes:
         await reader.readuntil(b"\x7e")
         label, low, high = await reader.readexactly(3)
@@ -57,7 +57,7 @@ class Enttec(_Gateway):
             yield bytes.fromhex("7E 0A 04 00 78 56 34 12 E7")
 
 
-class ArtNetNode(_Gateway):
+class SimulatedArtNetNode(_Gateway):
     """Each request is one datagram."""
 
     async def respond(self, request: bytes) -> AsyncIterator[bytes]:

@@ -11,7 +11,7 @@ from . import Device, Expose, Fixture
 _ACK, _NAK = b"\x06", b"\x15"
 
 
-class Cubes(Device):
+class SimulatedCubes(Device):
     """A frame is "SIM", a big-endian 16-bit level a channel, and the levels' byte sum.
 
     Cubes that have addresses take "SIA" and the address in place of "SIM". One for another address is ignored.
@@ -42,7 +42,7 @@ class Cubes(Device):
             cube.darken()
 
 
-class Meter(Device):
+class SimulatedMeter(Device):
     """Commands are lines of ASCII. A spectrum is 380-780 nm at 1 nm in milliwatts, as text or as floats with a sum."""
 
     baud = 115200

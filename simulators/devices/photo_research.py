@@ -12,7 +12,7 @@ _FOOT_LAMBERTS = 0.2919
 """For each cd/m2. Whether SU0 scales the spectrum is not known, and a driver must not count on it either way."""
 
 
-class PhotoResearch(Device):
+class SimulatedPhotoResearch(Device):
     baud = 9600
 
     def __init__(self, expose: Expose, model: str, is_slow: bool) -> None:

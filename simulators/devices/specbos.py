@@ -16,7 +16,7 @@ _LASER = 0.01 * np.exp(-(((GRID_NM - 650) / 2) ** 2))
 _SETTINGS = re.compile(r"\*(CONF:(?:EXPO|TINT|AVER|FUNC|WRAN|FORM)|CONTR:LASER) ([0-9 ]+)")
 
 
-class Specbos(Device):
+class SimulatedSpecbos(Device):
     def __init__(self, expose: Expose, model: str, baud: int, has_diffuser: bool) -> None:
         self._expose, self._model, self.baud, self.has_diffuser = expose, model, baud, has_diffuser
         self.power_cycle()

@@ -18,7 +18,7 @@ import labctl
 from labctl.records.runs import export
 
 sys.path.append(str(Path(__file__).parent.parent))
-from helpers import edit, set_keys, small_study
+from tests.support.studies import edit, set_keys, small_study
 
 
 def do(*arguments):

@@ -7,7 +7,7 @@ from ...light.differences import delta_e00, delta_e76
 from ...spectrum import Floats, Ints
 from .inverse import InverseNetworks
 from .model import SemanticModel
-from .search import MOST_SCORES, Progress, Search, Wish, candidates_in, lighter_first, snapped
+from .search import MOST_SCORES, PairSearch, Progress, Wish, candidates_in, lighter_first, snapped
 
 FEWEST_STIMULI = 10
 STEPS = 3
@@ -25,7 +25,7 @@ class ColourErrors(BaseModel):
     """Of always answering with the training stimuli's mean colours."""
 
 
-class Comparison(BaseModel):
+class SemanticComparison(BaseModel):
     held_out_stimuli: ColourErrors
     held_out_samples: ColourErrors | None
     """Of pairs with a sample that no training pair has."""
@@ -35,7 +35,7 @@ class Comparison(BaseModel):
     search_miss: float | None
 
 
-def compare(model: SemanticModel, progress: Progress) -> tuple[InverseNetworks, Comparison] | None:
+def compare(model: SemanticModel, progress: Progress) -> tuple[InverseNetworks, SemanticComparison] | None:
     """The networks of all the stimuli, and how those of four fifths did. None with too few rated on every scale."""
     by_scale = [dict(zip(scale.stimuli, scale.means, strict=True)) for scale in model.scales]
     complete = [each for each in by_scale[0] if all(each in means for means in by_scale)]
@@ -62,13 +62,13 @@ def compare(model: SemanticModel, progress: Progress) -> tuple[InverseNetworks, 
     with_new = np.flatnonzero(np.isin(stimuli, samples[: max(round(_TEST_SHARE / 2 * len(samples)), 1)]).any(axis=1))
     of_samples = judged(with_new)[0] if model.paired and len(with_new) <= len(labs) / 2 else None
     progress(2, STEPS)
-    search, wishes = Search(model), [Wish(dict(enumerate(row))) for row in scores[unseen[:_MOST_WISHES]]]
+    search, wishes = PairSearch(model), [Wish(dict(enumerate(row))) for row in scores[unseen[:_MOST_WISHES]]]
     theirs = [search.describe(snapped(model.offered_lab, found[[n]]), wish)[0].miss for n, wish in enumerate(wishes)]
     is_quick = candidates_in(model) * len(model.scales) <= MOST_SCORES / 20
     ours = [search.best(wish, 1)[0].miss for wish in wishes if is_quick]
     networks = InverseNetworks.trained(scores, ends, labs)
     progress(3, STEPS)
-    return networks, Comparison(
+    return networks, SemanticComparison(
         held_out_stimuli=of_stimuli,
         held_out_samples=of_samples,
         networks_miss=np.sqrt(np.mean(np.square(theirs))),

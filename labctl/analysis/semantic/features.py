@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 from scipy.linalg import lapack
 
-from ...records.events import Array, Stored
-from ...spectrum import Floats, Ints
-from ..gaussian_process import matern, squared_distances
+from ...light.distances import squared_distances
+from ...settings import Stored
+from ...spectrum import Array, Floats, Ints
+from ..gaussian_process import matern
 
 _LEAST_SD = 2.0  # CIELAB units: what a study held still must not be stretched to count like the rest
 # Colour harmony is usually modelled in two parts: lightness and its contrast, and chroma with the contrasts of chroma

@@ -17,12 +17,12 @@ from ..model import Z_95
 from ..ratings import Ratings
 from ..reliability import Reliability, reliability
 from . import comparison
-from .comparison import FEWEST_STIMULI, Comparison, compare
+from .comparison import FEWEST_STIMULI, SemanticComparison, compare
 from .features import Features, pair_features, with_chroma
 from .model import ScaleModel, SemanticModel
 from .scales import MOST_SCALES, Scale
 from .search import Progress, candidates_in
-from .stimuli import PLUS, Library
+from .stimuli import PLUS, SampleColours
 from .validation import held_out
 
 MOST_STIMULI, MOST_SAMPLES = 5000, 20_000
@@ -31,7 +31,7 @@ _LEAST_LAB, _MOST_LAB = (0, -250, -250), (150, 250, 250)
 _LEAST_GAIN = 0.9
 
 
-class Rated(BaseModel):
+class RatedStimulus(BaseModel):
     name: str
     score: float
     held_out: float | None = None
@@ -54,7 +54,7 @@ class ScaleFit(Scale):
     """Of the mean ratings with colour."""
     reliability: Reliability | None
     """None for means with no observers."""
-    by_stimulus: list[Rated]
+    by_stimulus: list[RatedStimulus]
 
 
 class SemanticFit(BaseModel):
@@ -71,7 +71,7 @@ class SemanticFit(BaseModel):
     repeats_only: int
     """Of those, the repeats that enter no score."""
     scales: dict[str, ScaleFit]
-    networks: Comparison | None = None
+    networks: SemanticComparison | None = None
     notes: list[str]
     left_out: dict[str, str] = {}
     """A study's runs whose ratings do not count, and why."""
@@ -114,7 +114,7 @@ def fit_semantic(
 ) -> SemanticFit:
     """`ratings` are by scale's name, and each condition is a sample's name or "first + second". `names` and `lab` are
     the whole library, rated or not. `roles` make a pair's order count. `networks` adds the paper's, which are slow."""
-    library, lab = Library(names), np.asarray(lab, dtype=float)
+    library, lab = SampleColours(names), np.asarray(lab, dtype=float)
     scales = [scale for scale in scales if scale.name in ratings]
     if not scales or len(scales) > MOST_SCALES or len(names) > MOST_SAMPLES:
         raise InputError(
@@ -167,7 +167,7 @@ def fit_semantic(
     return fit
 
 
-def _means(ratings: Ratings, scale: Scale, library: Library, ordered: bool) -> _Means:
+def _means(ratings: Ratings, scale: Scale, library: SampleColours, ordered: bool) -> _Means:
     """Spellings of one stimulus are one condition. So are a pair's two orders, unless it has roles."""
     for row in np.flatnonzero(~((scale.low <= ratings.rating) & (ratings.rating <= scale.high))):
         condition = ratings.conditions[ratings.condition[row]].replace(TWO_COLUMNS, PLUS)
@@ -189,7 +189,7 @@ def _means(ratings: Ratings, scale: Scale, library: Library, ordered: bool) -> _
 
 
 def _fit_scale(
-    scale: Scale, means: _Means, features: Features, lab: Floats, library: Library
+    scale: Scale, means: _Means, features: Features, lab: Floats, library: SampleColours
 ) -> tuple[ScaleFit, ScaleModel | None]:
     stimuli, scores = means.stimuli, means.scores
     traits = pair_features(*with_chroma(lab)[stimuli.T])
@@ -197,7 +197,9 @@ def _fit_scale(
         **dict(scale),
         correlations={n: correlation(traits[:, c], scores) for n, c in _TRAITS.items() if features.paired or c < 4},
         reliability=means.reliability,
-        by_stimulus=[Rated(name=library.label(*each), score=s) for each, s in zip(stimuli, scores, strict=True)],
+        by_stimulus=[
+            RatedStimulus(name=library.label(*each), score=s) for each, s in zip(stimuli, scores, strict=True)
+        ],
     )
     if len(scores) < FEWEST_STIMULI or scores.std() <= 1e-9 * max(abs(scale.low), abs(scale.high)):
         return fit, None

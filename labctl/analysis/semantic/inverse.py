@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from ...records.events import Array, Stored
-from ...spectrum import Floats
+from ...settings import Stored
+from ...spectrum import Array, Floats
 
 WIDTH, LEARNING_RATE, MOST_EPOCHS, GOAL_MSE = 30, 0.01, 3000, 1e-6
 _LAB_LOW, _LAB_SPAN = np.array([0.0, -127, -127]), np.array([100.0, 255, 255])

@@ -9,15 +9,14 @@ from numpy.typing import DTypeLike
 from pydantic import ValidationError
 
 from ...errors import InputError
-from ...records.events import Array
-from ...spectrum import Floats, Ints
+from ...spectrum import Array, Floats, Ints
 from ...version import __version__
 from ..saving import Saved
 from .features import Features
 from .inverse import InverseNetworks
-from .process import Points, Posterior, Weights, with_constant
+from .process import Posterior, RatedPoints, Weights, with_constant
 from .scales import Scale
-from .stimuli import Library
+from .stimuli import SampleColours
 
 _LIMIT_MB = 100
 _AT_ONCE = 1024
@@ -36,9 +35,9 @@ class ScaleModel(Scale):
     """Of the variances, where held-out errors showed that they were too small."""
     rmse: float | None = None
 
-    def points(self, features: Features, lab: Floats) -> Points:
+    def points(self, features: Features, lab: Floats) -> RatedPoints:
         y = (self.means - self.means.mean()) / self.sd
-        return Points(features, lab, np.array(self.stimuli), y, self.sampling_variances / self.sd**2)
+        return RatedPoints(features, lab, np.array(self.stimuli), y, self.sampling_variances / self.sd**2)
 
     @cached_property
     def sd(self) -> float:
@@ -80,8 +79,8 @@ class SemanticModel(Saved):
         return self.lab[: len(self.lab) - self.retired]
 
     @cached_property
-    def library(self) -> Library:
-        return Library(self.names)
+    def library(self) -> SampleColours:
+        return SampleColours(self.names)
 
     @cached_property
     def tables(self) -> list[Any]:

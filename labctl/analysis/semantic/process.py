@@ -15,8 +15,9 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
 
+from ...light.distances import squared_distances
 from ...spectrum import Floats, Ints
-from ..gaussian_process import Covariance, matern, most_probable, squared_distances
+from ..gaussian_process import Covariance, matern, most_probable
 from .features import Features
 
 _MOST_FOR_WEIGHTS = 500  # stimuli; more would cost their cube, and hardly move these few numbers
@@ -44,7 +45,7 @@ class Weights(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Points:
+class RatedPoints:
     """Rated stimuli, with standardised scores."""
 
     features: Features
@@ -134,7 +135,7 @@ def _around(outer: sparse.csr_array, symmetric: Floats) -> Floats:
 class Posterior:
     """Of any pair in the library."""
 
-    def __init__(self, points: Points, values: Floats) -> None:
+    def __init__(self, points: RatedPoints, values: Floats) -> None:
         weights, groups = Weights.of(values), points.terms()
         self._weights, self._roles = weights, weights.roles * points.features.ordered
         self._colours = points.features.colours(points.lab)

@@ -6,8 +6,7 @@ from typing import Self
 
 from ...errors import InputError
 from ...formats.headings import heading
-from ...records.events import Stored
-from ...settings import name_unknown
+from ...settings import Stored, name_unknown
 
 _BETWEEN_WORDS = re.compile(r"\s+(?:to|vs\.?)\s+|\s*[-–—/_]\s*")  # noqa: RUF001
 MOST_SCALES = 200

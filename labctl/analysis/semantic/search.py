@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...errors import InputError
 from ...light.differences import delta_e00, delta_e76, lab_to_srgb
-from ...records.events import Stored
+from ...settings import Stored
 from ...spectrum import Floats, Ints
 from ..model import Z_95
 from .model import SemanticModel
@@ -37,7 +37,7 @@ class Wish:
     """None for either."""
 
 
-class Colour(Stored):
+class SuggestedColour(Stored):
     name: str
     role: str | None
     lab: list[float]
@@ -56,7 +56,7 @@ class Score(Stored):
 
 class Suggestion(Stored):
     name: str
-    colours: list[Colour]
+    colours: list[SuggestedColour]
     scores: dict[str, Score]
     miss: float
     """What it is expected to miss the wish by, doubt included: a weighted RMS, as a share of each scale's range."""
@@ -84,7 +84,7 @@ def candidates_in(model: SemanticModel) -> int:
 
 
 @dataclass
-class Search:
+class PairSearch:
     """It predicts every pair at the first query that needs them, and keeps the table."""
 
     model: SemanticModel
@@ -188,9 +188,9 @@ class Search:
             )
         return found
 
-    def _colour(self, place: int, role: int) -> Colour:
+    def _colour(self, place: int, role: int) -> SuggestedColour:
         rgb, is_outside = lab_to_srgb(lab := self.model.lab[place])
-        return Colour(
+        return SuggestedColour(
             name=self.model.names[place],
             role=self.model.roles and self.model.roles[role],
             lab=lab.tolist(),

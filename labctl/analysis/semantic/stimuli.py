@@ -15,7 +15,7 @@ _JOINS = [*map(re.compile, [TWO_COLUMNS, r"\+", r"[&/|;,、×和与]|\s(?:and|wi
 _LONGEST_NAME = 1000
 
 
-class Library:
+class SampleColours:
     def __init__(self, names: Sequence[str]) -> None:
         self._names, self._places = names, {label_key(name): place for place, name in enumerate(names)}
         if len(self._places) < len(names):

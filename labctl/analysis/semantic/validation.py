@@ -7,13 +7,13 @@ from scipy.linalg import solve
 
 from ...spectrum import Floats
 from ..gaussian_process import inverse_of
-from .process import Points
+from .process import RatedPoints
 
 _STIMULI_REFITTED = 400  # in all; a small study's weights depend more on each stimulus, and so get more folds
 _MOST_FOLDS = 10
 
 
-class HeldOut(NamedTuple):
+class HeldOutPredictions(NamedTuple):
     """For each stimulus, standardised."""
 
     alone: Floats
@@ -23,10 +23,10 @@ class HeldOut(NamedTuple):
     """Predicted from the stimuli that share no sample with it."""
 
 
-def held_out(points: Points) -> HeldOut:
+def held_out(points: RatedPoints) -> HeldOutPredictions:
     """Exact, from the inverse covariance. The kernel's weights come from folds that leave the stimulus out too."""
     count = len(points.y)
-    order, found = np.random.default_rng(0).permutation(count), HeldOut(*np.empty((3, count)))
+    order, found = np.random.default_rng(0).permutation(count), HeldOutPredictions(*np.empty((3, count)))
     for unseen in np.array_split(order, min(max(_STIMULI_REFITTED // count, 2), _MOST_FOLDS)):
         weights = points.some(np.setdiff1d(order, unseen)).most_probable_weights()
         inverse = inverse_of(points.factor(weights))

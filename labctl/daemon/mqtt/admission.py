@@ -5,9 +5,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from ...address import PRIVATE_FOLDER
 from ...errors import InputError, LabError
 from ...study.folder import read_setup
+from ...study.paths import PRIVATE_FOLDER
 
 OFFERED = ("status", "pause", "stop", "off", "set-drives", "set-light", "tune-light", "measure", "fill", "sweep")
 SAFE = ("status", "pause", "stop", "off")

@@ -74,9 +74,9 @@ class Bridge:
                     self._closing.wait(_LOOK_EVERY_S)
 
     async def _linked(self, rig: Rig) -> None:
-        from .link import Link  # and with it aiomqtt, which most daemons never need
+        from .link import BrokerLink  # and with it aiomqtt, which most daemons never need
 
-        link = Link(rig, self._lab, self._on_lab, self._feed, self._name)
+        link = BrokerLink(rig, self._lab, self._on_lab, self._feed, self._name)
         async with asyncio.TaskGroup() as tasks:
             keeping = tasks.create_task(link.keep())
             while _part_of(self._rig) == _part_of(rig) and not self._closing.is_set():

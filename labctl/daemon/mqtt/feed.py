@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from ...errors import LabError
-from ...records.journal import Line
-from ...replies import Started
+from ...messages.replies import Started
+from ...records.journal import JournalLine
 from ..lab import Lab
 from ..worker import Worker
 from .messages import Context, Message, messages_of
@@ -59,5 +59,5 @@ class Feed:
                 self._sent.pop(run, None)
 
 
-async def _next(batches: AsyncIterator[list[Line]]) -> list[Line] | None:
+async def _next(batches: AsyncIterator[list[JournalLine]]) -> list[JournalLine] | None:
     return await anext(batches, None)

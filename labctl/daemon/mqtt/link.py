@@ -14,7 +14,7 @@ import aiomqtt
 
 from ...errors import BusyError, InputError
 from ...formats.tables import read_text
-from ...replies import Broker, Json
+from ...messages.replies import Broker, Json
 from ...study.broker import BrokerSettings
 from ...study.rig import Rig
 from ..commands import COMMANDS, parse
@@ -39,7 +39,7 @@ _log = logging.getLogger(__name__)
 logging.getLogger("mqtt").setLevel(logging.CRITICAL)  # aiomqtt's, which would repeat ours at every retry
 
 
-class Link:
+class BrokerLink:
     def __init__(self, rig: Rig, lab: Lab, on_lab: OnLab, feed: Feed, name: str) -> None:
         assert rig.mqtt is not None
         self._settings, self._prefix = rig.mqtt, rig.mqtt.prefix_for(rig.name)

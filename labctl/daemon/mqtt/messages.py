@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...light.glance import glances
-from ...records.journal import Line
-from ...replies import Json
+from ...light.reading_summary import summarise_readings
+from ...messages.replies import Json
+from ...records.journal import JournalLine
 from ...spectrum import Spectrum
 from ...study.rig import Geometry
 
@@ -41,7 +41,7 @@ class Context:
     latest_reading: Json | None = None
 
 
-def messages_of(context: Context, lines: list[Line]) -> tuple[Context, list[Message]]:
+def messages_of(context: Context, lines: list[JournalLine]) -> tuple[Context, list[Message]]:
     payloads, readings, irradiances = list[Json](), list[Json](), []
     for line in lines:
         event = json.loads(line.json)
@@ -64,7 +64,7 @@ def messages_of(context: Context, lines: list[Line]) -> tuple[Context, list[Mess
             payload.pop("quantity", None)
             readings.append(payload)
         payloads.append(payload)
-    for payload, values in zip(readings, glances(np.array(irradiances)) if readings else [], strict=True):
+    for payload, values in zip(readings, summarise_readings(np.array(irradiances)) if readings else [], strict=True):
         payload |= values
     topics = (
         "readings" if "irradiance" in each and "lux" in each else f"events/{_level(each['type'])}" for each in payloads

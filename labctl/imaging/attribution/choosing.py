@@ -10,7 +10,8 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.svm import SVC
 
-from .classifier import Classifier, Features, Machines, Scaling, Setting, joined, squared_distances
+from ...light.distances import squared_distances
+from .classifier import Classifier, Features, Machines, Scaling, Setting, joined
 from .collection import Truth
 from .spaces import Array, combinations_of
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
+from ...light.distances import squared_distances
 from .spaces import Array
 
 Features = Mapping[str, Array]
@@ -44,10 +45,6 @@ class Scaling:
 
     def __call__(self, rows: Array) -> Array:
         return np.asarray((rows - self.centre) / self.spread)
-
-
-def squared_distances(rows: Array, others: Array) -> Array:
-    return np.asarray(np.maximum((rows**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * rows @ others.T, 0))
 
 
 def joined(distances: Features, spaces: tuple[str, ...]) -> Array:

@@ -13,7 +13,7 @@ class Scores(BaseModel, frozen=True):
     auc: float
 
 
-class Band(BaseModel, frozen=True):
+class ProbabilityBand(BaseModel, frozen=True):
     """The answers whose top probability lay in one fifth of the range."""
 
     share: float
@@ -55,7 +55,7 @@ class Evaluation(Scores, Recipe, frozen=True):
     chosen: str
     gamma: float
     c: float
-    calibration: list[Band]
+    calibration: list[ProbabilityBand]
     mistakes: list[Mistake]
     history: dict[str, list[Epoch]]
     duplicates: list[list[str]]

@@ -10,7 +10,7 @@ from sklearn.metrics import balanced_accuracy_score, confusion_matrix, roc_auc_s
 from .choosing import Split, Training, folds
 from .classifier import Classifier, Features
 from .collection import Progress, Truth, tracked
-from .results import Band, Scores
+from .results import ProbabilityBand, Scores
 from .spaces import Array
 
 DEFAULT = "default"
@@ -79,12 +79,12 @@ class Answers:
         ranked = np.argsort(-self.probabilities, axis=1)[:, :count]
         return float(np.average((ranked == self.truth.labels[:, None]).any(axis=1), weights=self.truth.shares))
 
-    def bands(self) -> Iterable[Band]:
+    def bands(self) -> Iterable[ProbabilityBand]:
         top, shares = self.probabilities.max(axis=1), self.truth.shares
         is_right, band_of = self.probabilities.argmax(axis=1) == self.truth.labels, np.digitize(top, _BANDS[1:-1])
         for rows in (band_of == band for band in np.unique(band_of)):
             probability, accuracy = np.average([top[rows], is_right[rows]], axis=1, weights=shares[rows])
-            yield Band(share=shares[rows].sum() / shares.sum(), probability=probability, accuracy=accuracy)
+            yield ProbabilityBand(share=shares[rows].sum() / shares.sum(), probability=probability, accuracy=accuracy)
 
 
 def scores(decisions: Array, truth: Truth) -> Scores:

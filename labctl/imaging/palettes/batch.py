@@ -10,15 +10,15 @@ import numpy as np
 
 from ...errors import InputError
 from ...formats.images import SUFFIXES, Picture, image_files
-from .image import ImagePalette, Source, analyse
-from .settings import Settings
+from .image import ImagePalette, ImageSource, analyse
+from .settings import PaletteSettings
 
 _WORTH_WORKERS_S = 1.5
 """Starting them takes about a third of this."""
 _SECONDS_AN_IMAGE, _SECONDS_A_BYTE = 0.03, 3e-8
 
 
-def sources_of(images: Any, mask: Path | None) -> list[Source]:
+def sources_of(images: Any, mask: Path | None) -> list[ImageSource]:
     """From a file, a folder or an array, or from several. A file that is named twice counts once."""
     is_one = isinstance(images, str | os.PathLike) or hasattr(images, "__array_interface__")
     files: dict[Path, Path] = {}
@@ -37,10 +37,10 @@ def sources_of(images: Any, mask: Path | None) -> list[Source]:
         raise InputError("There are no images. Name a file or a folder.")
     if mask and mask.is_dir():
         found = _masks_in(mask, [*files.values()])
-        return [Source(name, image, found.get(name)) for name, image in named]
+        return [ImageSource(name, image, found.get(name)) for name, image in named]
     if mask and not mask.exists():
         raise InputError(f"The mask {mask} does not exist. Check the path.")
-    return [Source(name, image, mask) for name, image in named]
+    return [ImageSource(name, image, mask) for name, image in named]
 
 
 def _files(path: Path) -> list[Path]:
@@ -83,7 +83,7 @@ def _masks_in(folder: Path, images: list[Path]) -> dict[str, Path]:
 
 
 def analyse_all(
-    sources: Sequence[Source], settings: Settings, preview_side: int | None, jobs: int | None
+    sources: Sequence[ImageSource], settings: PaletteSettings, preview_side: int | None, jobs: int | None
 ) -> Iterator[ImagePalette | InputError]:
     """In order, with an error in place of each image that cannot be used."""
     size = sum(each.image.stat().st_size for each in sources if isinstance(each.image, Path) and each.image.is_file())
@@ -98,7 +98,7 @@ def analyse_all(
     yield from workers(joblib.delayed(_attempt)(source, settings, preview_side) for source in sources)
 
 
-def _attempt(source: Source, settings: Settings, preview_side: int | None) -> ImagePalette | InputError:
+def _attempt(source: ImageSource, settings: PaletteSettings, preview_side: int | None) -> ImagePalette | InputError:
     try:
         return analyse(source, settings, preview_side)
     except InputError as error:

@@ -16,7 +16,7 @@ from .histogram import BIN_VARIANCE, BINS, Cloud, bin_numbers, histogram
 from .kmeans import elbow, squared_errors
 from .pixels import Mask, Pixels
 from .quality import error_de00, quality
-from .settings import Settings
+from .settings import PaletteSettings
 from .swatches import Swatches, cluster, ratios_of, shares_of_pairs
 from .tones import Tone, tone_of
 
@@ -26,7 +26,7 @@ _FLAT_RMS = 8
 
 
 @dataclass(frozen=True)
-class Source:
+class ImageSource:
     name: str
     image: Path | Picture
     mask: Path | None = None
@@ -56,7 +56,7 @@ class ImagePalette(Swatches):
     preview: Preview | None = field(repr=False)
 
 
-def analyse(source: Source, settings: Settings, preview_side: int | None = None) -> ImagePalette:
+def analyse(source: ImageSource, settings: PaletteSettings, preview_side: int | None = None) -> ImagePalette:
     pixels = Pixels.of(read_image(source.image) if isinstance(source.image, Path) else source.image, settings.seed)
     began_s = time.perf_counter()
     kept, background = _foreground(pixels, source, settings)
@@ -92,7 +92,7 @@ def analyse(source: Source, settings: Settings, preview_side: int | None = None)
     )
 
 
-def _foreground(pixels: Pixels, source: Source, settings: Settings) -> tuple[Mask | None, str]:
+def _foreground(pixels: Pixels, source: ImageSource, settings: PaletteSettings) -> tuple[Mask | None, str]:
     if source.mask:
         kept = pixels.read_mask(source.mask)
         return kept if pixels.opaque is None else kept & pixels.opaque, "mask"
@@ -104,7 +104,7 @@ def _foreground(pixels: Pixels, source: Source, settings: Settings) -> tuple[Mas
     return (None, "none") if background is None else (~background, "border")
 
 
-def _count(cloud: Cloud, settings: Settings) -> tuple[int, str, Floats | None]:
+def _count(cloud: Cloud, settings: PaletteSettings) -> tuple[int, str, Floats | None]:
     """How many colours, by which rule, and the elbow's curve if that is the rule."""
     if settings.colours_each:
         return settings.colours_each, "fixed", None

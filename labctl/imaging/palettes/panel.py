@@ -10,7 +10,7 @@ from ...spectrum import Floats
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class PanelEvaluation:
     memberships: list[float]
     """Of each grade, from the best. They sum to 1."""
     verdict: str
@@ -26,8 +26,8 @@ class Panel:
     """They measure how the experts' ratings spread, and not how much a criterion matters."""
     shares: Floats
     """Criterion by grade, from the best: the share of the experts who gave it."""
-    max_min: Evaluation
-    weighted_sum: Evaluation
+    max_min: PanelEvaluation
+    weighted_sum: PanelEvaluation
     simulated: bool
 
     def summary(self) -> dict[str, Any]:
@@ -53,12 +53,12 @@ def review(ratings: PanelRatings) -> Panel:
     return Panel(len(scores), ratings.criteria, entropies, weights, shares, max_min, weighted_sum, ratings.simulated)
 
 
-def _unless_contradicted(found: Evaluation, equally: Evaluation) -> Evaluation:
+def _unless_contradicted(found: PanelEvaluation, equally: PanelEvaluation) -> PanelEvaluation:
     """Withhold a verdict that rests on giving no weight to what all the experts agree on."""
     if set(found.verdict.split(" or ")) & set(equally.verdict.split(" or ")):
         return found
     verdict = f"undecided ({found.verdict} by entropy weights, but {equally.verdict} by equal weights)"
-    return Evaluation(found.memberships, verdict)
+    return PanelEvaluation(found.memberships, verdict)
 
 
 def entropies_of(scores: Floats) -> Floats:
@@ -71,11 +71,11 @@ def entropies_of(scores: Floats) -> Floats:
     return entropies
 
 
-def evaluate(weights: Floats, shares: Floats) -> tuple[Evaluation, Evaluation]:
+def evaluate(weights: Floats, shares: Floats) -> tuple[PanelEvaluation, PanelEvaluation]:
     """By the max-min operator, which fits the paper's figures, and by the weighted sum."""
 
-    def normalised(found: Floats) -> Evaluation:
+    def normalised(found: Floats) -> PanelEvaluation:
         largest = [grade for grade, is_top in zip(GRADES, np.isclose(found, found.max()), strict=True) if is_top]
-        return Evaluation((found / found.sum()).tolist(), " or ".join(largest))
+        return PanelEvaluation((found / found.sum()).tolist(), " or ".join(largest))
 
     return normalised(np.minimum(weights[:, None], shares).max(axis=0)), normalised(weights @ shares)

@@ -18,7 +18,7 @@ from . import spaces
 from .collection import Stability
 from .image import ImagePalette
 from .redesign import Redesign, choose, hue_families
-from .settings import Settings
+from .settings import PaletteSettings
 from .swatches import Swatches
 from .tones import by_tone
 
@@ -36,7 +36,7 @@ class Palette(Swatches):
     images: list[ImagePalette] = field(repr=False)
     joined: Sequence[Ints] = field(repr=False)
     """For each image's colours, the rows of the palette's colours that they joined."""
-    settings: Settings = field(repr=False)
+    settings: PaletteSettings = field(repr=False)
     stability: Stability | None = field(repr=False)
     unreadable: dict[str, str]
     """Why each file was left out."""

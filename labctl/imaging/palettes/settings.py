@@ -13,7 +13,7 @@ NETWORKS = ("relative", "images")
 
 
 @dataclass(frozen=True)
-class Settings:
+class PaletteSettings:
     colours: int | None = None
     """Of the palette, and of each image unless `each` or `within` is given."""
     each: int | str | None = None

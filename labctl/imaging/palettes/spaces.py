@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...light.differences import delta_e00, srgb_to_lab
+from ...light.distances import squared_distances
 from ...spectrum import Floats
 
 
@@ -30,5 +31,4 @@ def differences(rgb: Floats, other_rgb: Floats) -> Floats:
 
 def distances(points: Floats, others: Floats) -> Floats:
     """Euclidean, of each of the first from each of the others."""
-    squares = (points**2).sum(axis=1)[:, None] - 2 * points @ others.T + (others**2).sum(axis=1)
-    return np.asarray(np.sqrt(np.maximum(squares, 0)))
+    return np.sqrt(squared_distances(points, others))

@@ -15,7 +15,7 @@ from .quality import Quality
 
 
 @dataclass(frozen=True)
-class Colour:
+class PaletteColour:
     number: int
     """From 1, by falling ratio."""
     name: str
@@ -44,10 +44,10 @@ class Swatches:
         return spaces.hsv(self.rgb)
 
     @cached_property
-    def colours(self) -> list[Colour]:
+    def colours(self) -> list[PaletteColour]:
         rows = zip(names_of(self.lab), self.rgb.astype(int), self.hsv, self.lab, self.ratios.tolist(), strict=True)
         return [
-            Colour(number, name, spaces.hex_code(rgb), rgb.tolist(), _rounded(hsv), _rounded(lab), ratio)
+            PaletteColour(number, name, spaces.hex_code(rgb), rgb.tolist(), _rounded(hsv), _rounded(lab), ratio)
             for number, (name, rgb, hsv, lab, ratio) in enumerate(rows, 1)
         ]
 

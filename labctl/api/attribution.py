@@ -1,0 +1,126 @@
+"""Painter attribution: train on a folder for each painter, and rank the painters for other works."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import get_args
+
+from ..errors import InputError
+from ..imaging.attribution import cache as caching
+from ..imaging.attribution.collection import Progress, read_collection
+from ..imaging.attribution.extractors import (
+    DENSENETS,
+    FILTERS,
+    RANDOM,
+    Extractor,
+    Filters,
+    Pooling,
+    Recipe,
+    require_vision,
+)
+from ..imaging.attribution.model import AttributionModel, Source, silent
+from ..imaging.attribution.pooling import Backward
+from ..imaging.attribution.results import Prediction
+from ..imaging.attribution.spaces import SPACES
+
+EPOCHS = 30
+_MOST_REPEATS, _MOST_EPOCHS = 100, 10_000
+
+
+def train_attribution(
+    folder: Source,
+    *,
+    backbone: str = DENSENETS[0],
+    weights: Source | None = None,
+    spaces: str | Sequence[str] = SPACES,
+    pooling: Pooling | None = None,
+    finetune: bool = False,
+    epochs: int | None = None,
+    backward: Backward | None = None,
+    repeats: int | None = None,
+    keep_duplicates: bool = False,
+    cache: Source | bool = True,
+    device: str | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> AttributionModel:
+    """The model has `evaluation`, `predict` and `save`. `weights` is a file, its folder, or "random"."""
+    backbone = backbone.casefold().removeprefix("timm/").removesuffix(".tv_in1k")
+    recipe = _recipe(backbone, pooling, finetune)
+    wanted = _spaces(spaces)
+    _check_choice("--backward", backward, get_args(Backward))
+    _check_range("--epochs", epochs, 1, _MOST_EPOCHS)
+    _check_range("--repeats", repeats, 1, _MOST_REPEATS)
+    _check_range("--seed", seed, 0, 2**32 - 1)
+    if backbone == FILTERS and (finetune or weights or pooling or device):
+        raise InputError("The filters are no network. Leave out --finetune, --weights, --pooling and --device.")
+    if not finetune and (epochs or backward):
+        raise InputError("--epochs and --backward are for training the branches. Give --finetune, or leave them out.")
+    if finetune and repeats:
+        raise InputError("--finetune is tested on one split. Leave out --repeats, and vary --seed instead.")
+    if backward and recipe.pooling == "standard":
+        raise InputError("--backward is the weighted pooling's. Leave it out, or --pooling standard.")
+    if backbone != FILTERS:
+        require_vision()
+    from ..imaging.attribution import training
+
+    store = caching.Cache(None if cache is False else caching.usual_folder() if cache is True else _path(cache))
+    collection = read_collection(_path(folder), store, keep_duplicates, progress)
+    extractor: Extractor = Filters()
+    if backbone != FILTERS:
+        from ..imaging.attribution import network
+
+        network.device_named(device)
+        progress("weights", 0, 1)
+        start = network.starting_weights(backbone, weights, seed)
+        extractor = extractor if finetune else network.Frozen(recipe, start, device)
+    if finetune:
+        from ..imaging.attribution.finetune import Tuner
+
+        tuner = Tuner(recipe, start, backward or "proportional", epochs or EPOCHS, seed, device)
+        trained = training.finetuned(tuner, collection, wanted, progress)
+    else:
+        features = training.features_of(collection, extractor, wanted, store, progress)
+        trained = training.frozen(extractor, features, collection.truth, repeats, seed, progress)
+    warnings = ["The network began with random weights, which know nothing of images."] * (weights == RANDOM)
+    if keep_duplicates and collection.duplicates:
+        warnings.append("Near-duplicates were kept as distinct works. If they are not, the figures are too high.")
+    source = _path(weights).name if weights else None if backbone == FILTERS else f"timm/{backbone}.tv_in1k"
+    return training.model_of(trained, collection, warnings, device, weights=source, seed=seed)
+
+
+def read_attribution(path: Source, *, device: str | None = None) -> AttributionModel:
+    return AttributionModel.read(_path(path), device)
+
+
+def attribute(model: AttributionModel | Source, images: Source | Iterable[Source]) -> list[Prediction]:
+    """Ranks the model's painters for each file, and for each image in a folder."""
+    return (model if isinstance(model, AttributionModel) else read_attribution(model)).predict(images)
+
+
+def _path(source: Source) -> Path:
+    return Path(source).expanduser()
+
+
+def _recipe(backbone: str, pooling: Pooling | None, finetune: bool) -> Recipe:
+    """Frozen weights keep the pooling that they were trained with."""
+    _check_choice("--backbone", backbone, (*DENSENETS, FILTERS))
+    _check_choice("--pooling", pooling, get_args(Pooling))
+    return Recipe(backbone=backbone, pooling=pooling or ("weighted" if finetune else "standard"), finetuned=finetune)
+
+
+def _spaces(spaces: str | Sequence[str]) -> tuple[str, ...]:
+    words = spaces if isinstance(spaces, str) else " ".join(spaces)
+    names = words.casefold().replace("cielab", "lab").replace(",", " ").replace("+", " ").split()
+    for name in names or [""]:
+        _check_choice("--spaces", name, SPACES)
+    return tuple(space for space in SPACES if space in names)
+
+
+def _check_choice(option: str, value: str | None, choices: Sequence[str]) -> None:
+    if value is not None and value not in choices:
+        raise InputError(f"{option} {value!r} is not known. Choose from {', '.join(choices)}.")
+
+
+def _check_range(option: str, value: int | None, least: int, most: int) -> None:
+    if value is not None and not least <= value <= most:
+        raise InputError(f"{option} {value} is out of range. Give {least} to {most:,}.")

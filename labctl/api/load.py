@@ -1,0 +1,134 @@
+"""`labctl.load`: a run or a whole study as pandas data frames."""
+
+import logging
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from ..analysis.tables import trial_rows
+from ..errors import InputError
+from ..formats.spectra import Spectra
+from ..instruments import CABINETS
+from ..records.inventory import Inventory, take_inventory
+from ..records.runs import GROUPS, Run, is_study, read_run, read_runs
+from ..settings import name_unknown
+
+_log = logging.getLogger("labctl.analysis")
+
+
+class Frames(ABC):
+    """Each frame is built anew, so it may be changed. One with no rows is empty."""
+
+    @property
+    @abstractmethod
+    def _selection(self) -> trial_rows.Tables: ...
+
+    @abstractmethod
+    def _spectra(self) -> list[Spectra]: ...
+
+    @property
+    def notes(self) -> list[str]:
+        """What `ratings` leaves out and why, and where the sessions left their plan."""
+        return [*self._selection.notes]
+
+    @property
+    def ratings(self) -> pd.DataFrame:
+        """A row for each rating that counts, with its measured lights: what `labctl export --ratings` writes."""
+        return pd.DataFrame(self._selection.ratings(), columns=self._selection.trial_columns[:-1])
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """The same with the trials that do not count, each with its reason in `left_out`."""
+        return pd.DataFrame(self._selection.trials(), columns=self._selection.trial_columns)
+
+    @property
+    def spectra(self) -> pd.DataFrame:
+        """By name, with a column for each wavelength in nm: what `labctl export --spectra` writes."""
+        for each in self._spectra():
+            frame = pd.DataFrame(each.values, pd.Index(each.names, name="name"), each.wavelength_nm, copy=True)
+            frame.attrs.update(unit=each.unit, simulated=each.simulated)
+            return frame.rename_axis(columns="wavelength_nm")
+        return pd.DataFrame()
+
+    @property
+    def lights(self) -> pd.DataFrame:
+        """A row for each tuned light's confirming measurement."""
+        frames = [frame.assign(cabinet=c) for c in CABINETS if len(frame := self.frame(f"lights/{c}"))]
+        if not frames:
+            return pd.DataFrame()
+        lights = pd.concat(frames).drop(columns="run").drop_duplicates("measurement_id", ignore_index=True)
+        return lights[["cabinet", *lights.columns.drop("cabinet")]]
+
+    @property
+    def sweep(self) -> pd.DataFrame:
+        return self.frame("sweep")
+
+    @property
+    def readings(self) -> pd.DataFrame:
+        return self.frame("readings")
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        return self.frame("samples")
+
+    def frame(self, group: str) -> pd.DataFrame:
+        """Any group of the HDF5 layout, such as "notes" or "phases", with its `run` and whether it is `simulated`."""
+        if group not in GROUPS:
+            raise InputError(name_unknown("group", group, GROUPS))
+        frames = [
+            pd.DataFrame(
+                {key: run.attrs[key] for key in ("run", "simulated")} | trial_rows.flattened(run.tables[group])
+            )
+            for run in self._selection.runs
+            if group in run.tables
+        ]
+        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+
+class LoadedRun(Run, Frames):
+    @property
+    def _selection(self) -> trial_rows.Tables:
+        return trial_rows.of_run(self)
+
+    def _spectra(self) -> list[Spectra]:
+        return trial_rows.spectra_of(self)
+
+    def __repr__(self) -> str:
+        return f"<labctl run {self.attrs['run']}, with {', '.join(self.tables) or 'no tables'}>"
+
+
+class LoadedStudy(list[LoadedRun], Frames):
+    """A list of every run. Its frames hold the simulated runs if the rig is simulated, and otherwise the real ones."""
+
+    def __init__(self, inventory: Inventory, runs: Sequence[LoadedRun]) -> None:
+        super().__init__(runs)
+        self.folder = inventory.study
+        self._inventory = inventory
+
+    @cached_property
+    def _selection(self) -> trial_rows.Tables:
+        selection = trial_rows.of_study(self._inventory, self)
+        for note in selection.notes:
+            _log.warning("%s", note)
+        return selection
+
+    def _spectra(self) -> list[Spectra]:
+        return self._selection.conditions()
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        """A row for every run, simulated or not, with its attributes."""
+        return pd.DataFrame([run.attrs for run in self])
+
+
+def load(path: str | os.PathLike[str]) -> LoadedRun | LoadedStudy:
+    """Read a run, given its folder or HDF5 file, or a study's folder."""
+    source = Path(path).expanduser()
+    if is_study(source):
+        inventory = take_inventory(source)
+        return LoadedStudy(inventory, [LoadedRun(**vars(run)) for run in read_runs(inventory, with_sweeps=True)])
+    return LoadedRun(**vars(read_run(source)))

@@ -1,0 +1,285 @@
+"""`labctl.plan`: which design gives as good a model for less of the observers' time."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomlkit
+from pydantic import BaseModel
+
+from ..analysis.designs import STUDIES, Judged, ObserverDesign, compare, design_of
+from ..analysis.learning import usual_lamp
+from ..analysis.pool import answered, pool
+from ..analysis.raters import SPAN, MeasuredRaters, Raters, measure
+from ..analysis.ratings import Ratings
+from ..analysis.selection import ratings_left_out, runs_left_out
+from ..analysis.tables.inputs import Source, ratings_of
+from ..analysis.validation import FEWEST_SPECTRA
+from ..errors import InputError
+from ..records.events import Progress
+from ..records.frozen import first_real_session
+from ..records.fullest import read_journal
+from ..records.inventory import take_inventory
+from ..records.ledger import Ledger
+from ..records.revisions import PlaceTaken, Tuning
+from ..records.runfolder import same_observer
+from ..records.runs import Run, read_runs
+from ..study.config import Study
+from ..study.folder import Setup, read_setup
+from ..study.paths import study_folder
+from ..study.rewriting import rewrite
+
+_USUAL_TUNING_S = 20  # a light: about four readings
+
+
+class Option(BaseModel):
+    name: str
+    per_cct: int
+    conditions: int
+    conditions_each: int
+    anchors: int
+    exhibits_each: int
+    preview_s: float
+    observers: int
+    session_s: float
+    hours: float
+    """Of all the observers together."""
+    tuning_s: float
+    """Of the rig alone, after its warm-up."""
+    error: float
+    """The default model's expected RMSE on new lights, against the truth, in the scale's units."""
+    error_se: float
+    error_ratio: float
+    """To that of the study as it is now."""
+    error_ratio_se: float
+    worst_error_ratio: float
+    """On the kind of truth that suits it least."""
+
+
+class StudyPlan(BaseModel):
+    simulated: bool = True
+    seed: int
+    studies: int = STUDIES
+    """Simulated, for each number of lights."""
+    noise_from: str
+    noise: dict[str, float]
+    """SDs, on a scale of 0-10."""
+    assumed: list[str]
+    """Those of them that no pilot gave."""
+    exhibits_disagree: bool | None
+    now: Option
+    recommended: Option
+    alternatives: list[Option]
+    toml: str
+    """What the recommendation changes in study.toml."""
+    applied: bool
+    notes: list[str]
+    warnings: list[str]
+
+
+class _Noise(NamedTuple):
+    about: str
+    measured: MeasuredRaters
+    warnings: list[str]
+
+
+def plan(
+    study: Source = ".",
+    *,
+    pilot: Any = None,
+    hours: float | None = None,
+    apply: bool = False,
+    seed: int = 1,
+    progress: Callable[[int, int], object] = lambda done, total: None,
+) -> StudyPlan:
+    """The cheapest design that is no worse than the present one, or else the best within `hours`.
+
+    `pilot` is a table of ratings on the study's scale, or another study's folder. `apply` rewrites study.toml.
+    """
+    setup = read_setup(study_folder(Path(study).expanduser()))
+    ledger, lights = Ledger(setup), setup.study.require_lights()
+    _check(setup, hours, seed)
+    if apply:
+        _check_unrated(setup)
+    about, measured, warnings = _noise(setup, pilot)
+    try:
+        lamp, lamp_note = ledger.calibration("test").lamps["test"].lamp(), []
+    except InputError:
+        lamp, lamp_note = usual_lamp(lights.lux), ["With no calibration yet, the lamp is taken to have 14 usual LEDs."]
+    budget_h = hours or design_of(setup.study).hours
+    now, *others = compare(
+        setup.study, lamp, measured.raters, budget_h, bool(measured.exhibits_disagree), seed, progress
+    )
+    best = _best([now, *others], hours)
+    if best is None:
+        raise InputError(f"No design fits into {hours:g} observer-hours with every light rated enough. Raise --hours.")
+    tuning_s, tuning_note = _tuning_s_a_light(setup)
+
+    def option(name: str, judged: Judged) -> Option:
+        design, unit = judged.design, (setup.study.scale.high - setup.study.scale.low) / SPAN
+        errors = {"error": judged.error * unit, "error_se": judged.error_se * unit}
+        errors |= {
+            "error_ratio": judged.ratio,
+            "error_ratio_se": judged.ratio_se,
+            "worst_error_ratio": judged.worst_ratio,
+        }
+        tuned = design.conditions * (1 + setup.study.session.swap_sides)
+        return Option(name=name, **asdict(design), hours=design.hours, tuning_s=tuned * tuning_s, **errors)
+
+    alternatives = [option(*each) for each in _alternatives(setup.study, now, best, others, hours)]
+    changes = _changes(now.design, best.design)
+    if apply and changes:
+        _check_unrated(setup)  # again, since the simulation took a while
+        rewrite(setup, changes)
+    return StudyPlan(
+        seed=seed,
+        noise_from=about,
+        noise=asdict(measured.raters),
+        assumed=[name for name in asdict(measured.raters) if name not in measured.names],
+        exhibits_disagree=measured.exhibits_disagree,
+        now=option("now", now),
+        recommended=option("recommended", best),
+        alternatives=alternatives,
+        toml=tomlkit.dumps(changes),
+        applied=apply and bool(changes),
+        notes=[*lamp_note, tuning_note, *[_PREVIEW] * bool(best.design.preview_s)],
+        warnings=[*warnings, *_warnings(setup, measured, best.design)],
+    )
+
+
+_PREVIEW = "A preview shows observers the range of the lights. The simulation cannot value that, so it is kept."
+
+
+def _check(setup: Setup, hours: float | None, seed: int) -> None:
+    lights = setup.study.require_lights()
+    if hours is not None and not 0 < hours < math.inf:
+        raise InputError(f"--hours is {hours:g}. Give the observer-hours that you can spend, above 0.")
+    if seed < 0:
+        raise InputError(f"--seed is {seed}. Give a whole number from 0 up.")
+    if not lights.per_cct or lights.count < FEWEST_SPECTRA:
+        raise InputError(
+            f"A plan is for a study that a model can be fitted to: at least {FEWEST_SPECTRA} conditions, spread over "
+            "Rf and Rg. Raise lights.per_cct in study.toml."
+        )
+
+
+def _is_rated(setup: Setup) -> bool:
+    """By real observers, even if rig.toml is now a simulated one."""
+    if Ledger(setup).entries(PlaceTaken) and not setup.rig.simulated:
+        return True
+    return first_real_session(take_inventory(setup.folder)) is not None
+
+
+def _check_unrated(setup: Setup) -> None:
+    if _is_rated(setup):
+        raise InputError(
+            "Observers have rated this study's lights, so its design must stay. Leave out --apply, or plan a new "
+            "study with --pilot and this folder."
+        )
+
+
+def _noise(setup: Setup, source: Any) -> _Noise:
+    scale = setup.study.scale
+    rounding = scale.step / (scale.high - scale.low) * SPAN / 12**0.5
+    usual = MeasuredRaters(Raters(trial=math.hypot(Raters.trial, rounding)), [], None)
+    ratings, notes = _own_ratings(setup) if source is None else ratings_of(source)[:2]
+    if ratings is None:
+        return _Noise("the default raters, since there is no pilot", usual, notes)
+    if ratings.simulated and not setup.rig.simulated:
+        raise InputError("That pilot is simulated, and this rig is real. Give real ratings, or leave out --pilot.")
+    if not scale.low <= ratings.rating.min() <= ratings.rating.max() <= scale.high:
+        raise InputError(
+            f"The pilot's ratings run from {ratings.rating.min():g} to {ratings.rating.max():g}, beyond the study's "
+            f"scale of {scale.low:g} to {scale.high:g}. Put them on that scale."
+        )
+    observers = f"{len(ratings.observers)} observer" + "s" * (len(ratings.observers) > 1)
+    where = "this study's sessions" if source is None else "the pilot"
+    about = f"{len(ratings.rating):,} {'simulated ' * ratings.simulated}ratings by {observers} in {where}"
+    if (measured := measure(ratings, (scale.low, scale.high))) is None:
+        return _Noise(
+            "the default raters", usual, [*notes, f"The {about} hardly follow the lights, and were set aside."]
+        )
+    return _Noise(about, measured, notes)
+
+
+def _own_ratings(setup: Setup) -> tuple[Ratings | None, list[str]]:
+    """Pool the pilots and sessions of the design that has most, and say what is lost or left out of them."""
+    study, by_design = setup.study, dict[str, list[Run]]()
+    inventory = take_inventory(setup.folder)
+    for run in read_runs(inventory):
+        if "trials" in run.tables and answered(run).any() and run.attrs["simulated"] == setup.rig.simulated:
+            is_excluded = any(same_observer(run.attrs["observer"], each) for each in study.analysis.exclude)
+            if run.study["scale"] == study.scale.model_dump() and not is_excluded:
+                by_design.setdefault(run.attrs["design_id"], []).append(run)
+    runs = max(by_design.values(), key=lambda runs: sum(answered(run).sum() for run in runs), default=None)
+    notes = [*runs_left_out(inventory.left_out(setup.rig.simulated)), *ratings_left_out(runs or [])]
+    return pool(runs).ratings if runs else None, notes
+
+
+def _best(judged: list[Judged], hours: float | None) -> Judged | None:
+    if hours:
+        return min((each for each in judged if each.design.hours <= hours), key=lambda each: each.error, default=None)
+    return min((each for each in judged if each.is_no_worse), key=lambda each: each.design.hours, default=None)
+
+
+def _alternatives(
+    study: Study, now: Judged, best: Judged, others: list[Judged], hours: float | None
+) -> Iterator[tuple[str, Judged]]:
+    """The best with each other number of lights and of exhibits, with no more observers, and with no preview."""
+    kinds: dict[str, list[Judged]] = {}
+    for each in others:
+        kinds.setdefault(f"{each.design.conditions} lights", []).append(each)
+    for each in others:
+        kinds.setdefault(f"{each.design.exhibits_each} of {len(study.exhibits)} exhibits", []).append(each)
+    kinds["no more observers"] = [each for each in others if each.design.observers <= now.design.observers]
+    shown = {now.design, best.design}
+    for name, kind in kinds.items():
+        if (found := _best(kind, hours) or _best(kind, hours or now.design.hours)) and found.design not in shown:
+            shown.add(found.design)
+            yield name, found
+    if (design := best.design).preview_s:
+        part = {"conditions_each": design.conditions_each, "exhibits_each": design.exhibits_each}
+        shorter = design_of(study, design.per_cct, **part, preview_s=0)
+        yield "no preview", best._replace(design=replace(shorter, observers=design.observers))
+
+
+def _tuning_s_a_light(setup: Setup) -> tuple[float, str]:
+    about = (
+        "Tuning takes the rig's time and no observer's, and recurs after drift. It is reckoned at {:.0f} s a light, {}."
+    )
+    tuning = Ledger(setup).latest(Tuning)
+    if tuning and (run := take_inventory(setup.folder).named(tuning.id)):
+        with read_journal(run.folder) as journal:
+            times_s = [time_s for time_s, each in journal.timed(Progress) if each.label.startswith("test lamp")]
+        if len(times_s) > 1:
+            each_s = (times_s[-1] - times_s[0]) / (len(times_s) - 1)
+            return each_s, about.format(each_s, f"as in {tuning.id}")
+    return _USUAL_TUNING_S, about.format(_USUAL_TUNING_S, "a guess until this rig has been tuned")
+
+
+def _warnings(setup: Setup, measured: MeasuredRaters, best: ObserverDesign) -> Iterator[str]:
+    if measured.exhibits_disagree:
+        yield (
+            "The exhibits disagree about the lights, so one score a light may hide what matters. No design with "
+            "fewer exhibits each was tried. `labctl reliability` shows which exhibits differ."
+        )
+    elif measured.exhibits_disagree is None and best.exhibits_each < len(setup.study.exhibits):
+        yield (
+            "Showing only some exhibits presumes that they agree. Check that first: run two or three observers on "
+            "all of them with `labctl run --pilot`, and plan again."
+        )
+    if _is_rated(setup):
+        yield "Observers have rated this study's lights, so this plan is for a new study."
+
+
+def _changes(now: ObserverDesign, best: ObserverDesign) -> dict[str, Any]:
+    tables: dict[str, Any] = {"lights": {"per_cct": best.per_cct} if best.per_cct != now.per_cct else {}, "session": {}}
+    if (best.conditions_each, best.conditions) != (now.conditions_each, now.conditions):
+        tables["session"] = {"conditions_each": best.conditions_each}
+        tables["session"] |= {"anchors": best.anchors} if best.conditions_each < best.conditions else {}
+    if best.exhibits_each != now.exhibits_each:
+        tables["session"]["exhibits_each"] = best.exhibits_each
+    observers = {"observers": best.observers} if best.observers != now.observers else {}
+    return observers | {name: keys for name, keys in tables.items() if keys}

@@ -1,0 +1,210 @@
+"""`labctl.fit_semantic`, `suggest` and `draw_suggestions`: from ratings of colours to a choice of them."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from ..analysis.kept import current_model
+from ..analysis.semantic.model import SemanticModel
+from ..analysis.semantic.scales import find_scale, target_of
+from ..analysis.semantic.search import APART_DE76, DIFFERENCES, PairSearch, Progress, Suggestion, Wish, snapped
+from ..errors import InputError
+from ..formats.headings import heading
+from ..records.runfolder import SEMANTIC_MODEL_FILE
+from ..settings import name_unknown
+from ..study.folder import STUDY_FILE, read_setup
+from ..study.paths import study_folder
+
+if TYPE_CHECKING:
+    from ..analysis.semantic.fit import SemanticFit
+    from ..analysis.tables.inputs import Source
+    from ..imaging.regions import Regions
+
+Scores = Mapping[str, float | None] | Iterable[str | tuple[str, float | None]]
+
+
+class Suggestions(BaseModel):
+    simulated: bool
+    wanted: dict[str, float]
+    """By scale's name, whichever word was given."""
+    weights: dict[str, float]
+    fixed: str | None
+    close: bool
+    """Whether any suggestion comes close."""
+    message: str
+    """Empty if one does."""
+    suggestions: list[Suggestion]
+
+
+def fit_semantic(
+    samples: Any = None,
+    ratings: Any = None,
+    *,
+    study: "Source | None" = None,
+    scales: Sequence[str] = (),
+    ends: tuple[float, float] | None = None,
+    roles: tuple[str, str] | None = None,
+    exclude: Collection[str] = (),
+    unit: str | None = None,
+    networks: bool = True,
+    progress: Progress = lambda done, total: None,
+) -> "SemanticFit":
+    """Of a study; of two tables; or of one that holds both colours and ratings. Each is a file or a data frame."""
+    from ..analysis.semantic import fit as fitting
+    from ..analysis.semantic.study import fit_study
+    from ..analysis.tables.semantic_inputs import material_of
+
+    if ratings is None and isinstance(samples, str | os.PathLike) and Path(samples).expanduser().is_dir():
+        study, samples = samples, None
+    if samples is None and ratings is None:
+        if not ((folder := Path(study or ".").expanduser()) / STUDY_FILE).exists():
+            raise InputError(
+                "Go to a study's folder, or give --samples and --ratings. A table of both needs only --ratings."
+            )
+        if scales or ends or roles or exclude or unit:
+            raise InputError("A study has its own scales and roles, and takes exclude under [analysis] in study.toml.")
+        return fit_study(read_setup(folder.resolve()), networks=networks, progress=progress)
+    if study is not None:
+        raise InputError("Give either a study or tables, and not both.")
+    scales, exclude = ([each] if isinstance(each, str) else [*map(str, each)] for each in (scales, exclude))
+    given = material_of(samples, ratings, scales, ends, roles, exclude, unit)
+    options: dict[str, Any] = {"roles": given.roles, "simulated": given.simulated, "networks": networks}
+    found = fitting.fit_semantic(given.ratings, given.names, given.lab, given.scales, progress=progress, **options)
+    found.notes[:0] = given.notes
+    return found
+
+
+def read_semantic_model(source: "SemanticModel | Source") -> SemanticModel:
+    """Read a model's file. A study's folder stands for the model of its ratings and samples as they are now."""
+    if isinstance(source, SemanticModel):
+        return source
+    if isinstance(source, BaseModel | None):
+        raise InputError("Give a model's file, a study's folder, or the `model` of a semantic fit that has one.")
+    if not (path := Path(source).expanduser()).is_dir():
+        return SemanticModel.read(path)
+    if not (path / STUDY_FILE).exists():
+        raise InputError("Name a model with --model, from `labctl semantic fit --save`, or go to a study's folder.")
+
+    def refit() -> tuple[SemanticModel, list[str]]:
+        found = fit_semantic(study=path)
+        return found.require_model(), found.notes
+
+    return current_model(read_setup(study_folder(path)), SEMANTIC_MODEL_FILE, SemanticModel.read, refit)
+
+
+def wish_of(
+    model: SemanticModel, scores: Scores = (), weights: Scores = (), fix: str | None = None, role: str | None = None
+) -> Wish:
+    targets, weighted = dict[int, float](), dict[int, float]()
+    for word, score in _items(scores):
+        place, target = target_of(model.scales, word, score)
+        if targets.setdefault(place, target) != target:
+            raise InputError(f"{model.scales[place].name} is given two scores. Give it one.")
+    for word, weight in _items(weights):
+        if weight is None or not 0 <= weight <= 1e6:
+            raise InputError(f"The weight of {word} should be a number from 0 to 1,000,000, as in {word}=2.")
+        if (place := find_scale(model.scales, word)[0]) not in targets and weight:
+            raise InputError(f"{word} has a weight and no score. Give it a score too.")
+        weighted[place] = weight
+    if fix is not None and not model.paired:
+        raise InputError("This model is of single colours, so there is no partner to find for a fixed one.")
+    roles = [*map(heading, model.roles or ())]
+    if role is not None and (fix is None or not roles):
+        raise InputError("A role is for a fixed sample, in a model that was fitted with --roles. Leave it out.")
+    if role is not None and heading(role) not in roles:
+        raise InputError(name_unknown("role", role, model.roles or ()))
+    return Wish(
+        {place: target for place, target in targets.items() if weighted.get(place, 1)},
+        {place: weight for place, weight in weighted.items() if weight},
+        None if fix is None else model.library.place(fix),
+        None if role is None else roles.index(heading(role)),
+    )
+
+
+def _items(scores: Scores) -> list[tuple[str, float | None]]:
+    given = scores.items() if isinstance(scores, Mapping) else [scores] if isinstance(scores, str) else scores
+    return [(each, None) if isinstance(each, str) else each for each in given]
+
+
+def suggest(
+    model: "SemanticModel | Source",
+    scores: Scores,
+    *,
+    weights: Scores = (),
+    fix: str | None = None,
+    role: str | None = None,
+    count: int = 5,
+    apart: float = APART_DE76,
+    paper: str | None = None,
+    progress: Progress = lambda done, total: None,
+) -> Suggestions:
+    """`scores` are like {"cold-warm": 4, "quiet": 4}, and a scale with none is free. `role` is the fixed sample's.
+    Suggestions differ by `apart`, in dE76, in at least one colour. `paper`, "dE76" or "dE00", asks the paper's
+    networks instead, and snaps their colours by that difference."""
+    model = read_semantic_model(model)
+    if not (wish := wish_of(model, scores, weights, fix, role)).targets:
+        names = ", ".join(scale.name for scale in model.scales)
+        raise InputError(f"Give a score on at least one scale, as in NAME=SCORE. The scales are {names}.")
+    search = PairSearch(model, progress)
+    if paper is None:
+        return answered(model, wish, search.best(wish, count, apart))
+    return answered(model, wish, _as_in_paper(search, wish, paper), "The networks' answer does not come close. It")
+
+
+def _as_in_paper(search: PairSearch, wish: Wish, difference: str) -> list[Suggestion]:
+    model, known = search.model, {name.casefold(): name for name in DIFFERENCES}
+    if difference.casefold() not in known:
+        raise InputError(f"The paper's colours snap by dE76 or dE00, and not by {difference!r}.")
+    if model.networks is None:
+        raise InputError("This model was fitted without the paper's networks. Fit it again with them.")
+    if len(wish.targets) < len(model.scales) or wish.fixed is not None:
+        raise InputError("The paper's networks need a score on every scale, and can fix no sample.")
+    colours = model.networks.colours(np.array([[wish.targets[place] for place in range(len(model.scales))]]))
+    return search.describe(snapped(model.offered_lab, colours, known[difference.casefold()]), wish)
+
+
+def answered(
+    model: SemanticModel, wish: Wish, found: list[Suggestion], if_far: str = "Nothing comes close. The nearest"
+) -> Suggestions:
+    scales, message = {scale.name: scale for scale in model.scales}, ""
+    wanted = {model.scales[place].name: target for place, target in sorted(wish.targets.items())}
+    if not any(each.close for each in found):
+        scores = found[0].scores
+        gaps = [
+            f"{name} {scales[name].written(scores[name].score)} ± {scales[name].written(scores[name].sd)} "
+            f"for {wanted[name]:g}"
+            for name in found[0].misses
+        ]
+        message = f"{if_far} has {', and '.join(gaps)}."
+    return Suggestions(
+        simulated=model.simulated,
+        wanted=wanted,
+        weights={model.scales[place].name: wish.weights.get(place, 1) for place in sorted(wish.targets)},
+        fixed=None if wish.fixed is None else model.names[wish.fixed],
+        close=not message,
+        message=message,
+        suggestions=found,
+    )
+
+
+def draw_suggestions(found: Suggestions, path: "Source", mask: "Source | Regions | None" = None) -> Path:
+    """To a new PNG file: each suggestion on a vessel or on a `mask`, whose largest region takes the first colour."""
+    from ..imaging import choices
+    from ..imaging.regions import Regions, read_regions
+
+    regions = mask if isinstance(mask, Regions | None) else read_regions(Path(mask).expanduser())
+    shown = [
+        choices.Choice(
+            np.array([colour.lab for colour in each.colours]),
+            [f"{colour.role}: " * bool(colour.role) + colour.name for colour in each.colours],
+            [f"{name} {each.scores[name].score:z#.3g}" for name in found.wanted][:8] + ["not close"] * (not each.close),
+        )
+        for each in found.suggestions
+    ]
+    title = "Wanted: " * bool(found.wanted) + ", ".join(f"{name} {score:g}" for name, score in found.wanted.items())
+    choices.save(path := Path(path).expanduser(), shown, title, regions, found.simulated)
+    return path

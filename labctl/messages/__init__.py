@@ -1,0 +1,1 @@
+"""What is said to people and clients. Nothing here imports numpy, so that `labctl status` starts at once."""

@@ -1,0 +1,52 @@
+"""A record of an instrument's traffic, and of what its driver made of it: a header, and then one JSON object a line."""
+
+import dataclasses
+import json
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..instruments import Direction, InstrumentSettings
+from ..spectrum import Quantity
+from ..version import __version__
+
+FORMAT = {"format": "labctl-transcript", "format_version": 1}
+
+
+def plain(value: Any) -> Any:
+    """A call's arguments or result, as JSON has them."""
+
+    def convert(each: Any) -> Any:
+        return each.tolist() if isinstance(each, np.ndarray | np.generic) else dataclasses.asdict(each)
+
+    return json.loads(json.dumps(value, default=convert))
+
+
+class Transcript:
+    def __init__(self, path: Path, name: str, settings: InstrumentSettings, quantity: Quantity) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._file, self._began_s = path.open("xb", buffering=0), time.perf_counter()
+        about = {"labctl_version": __version__, "started_utc": datetime.now(UTC).isoformat(timespec="seconds")}
+        about |= {"instrument": name, "quantity": quantity}
+        self._write(FORMAT | about | {"simulated": settings.simulated, "settings": settings.model_dump(mode="json")})
+
+    def _write(self, entry: dict[str, Any]) -> None:
+        with suppress(OSError, ValueError):  # a full disk must not keep a lamp from going dark
+            self._file.write(json.dumps(entry).encode() + b"\n")
+
+    def tap(self, direction: Direction, data: bytes) -> None:
+        self._write({"time_s": round(time.perf_counter() - self._began_s, 4), direction: data.hex()})
+
+    def called(
+        self, method: str, arguments: Sequence[Any], result: Any = None, error: BaseException | None = None
+    ) -> None:
+        outcome = {"error": type(error).__name__, "message": str(error)} if error else {"result": plain(result)}
+        self._write({"call": method, "arguments": plain(arguments), **outcome})
+
+    def close(self) -> None:
+        self._file.close()

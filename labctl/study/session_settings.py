@@ -1,0 +1,80 @@
+"""[session] in study.toml: what an observer goes through."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ..settings import Settings
+
+Seconds = Annotated[float, Field(ge=0, le=7200)]
+PositiveSeconds = Annotated[float, Field(gt=0, le=600)]
+TrialPhase = Literal["rest", "adapt", "view", "rate"]
+SEMANTIC_DEFAULTS: dict[str, Any]
+SEMANTIC_DEFAULTS = {"adaptation_s": 60, "repeats": 10, "block_size": 50, "block_break_s": 60, "self_paced": True}
+SEMANTIC_DEFAULTS |= {"rest_s": 0.5, "view_s": 1, "rate_s": 3}
+NOT_SEMANTIC: dict[str, Any]
+NOT_SEMANTIC = {"exhibits_each": None, "preview_s": 0, "catch_trials": 0, "switch_after_s": 0, "exhibit_break_s": 0}
+NOT_SEMANTIC |= {"recovery_check": "", "exhibit_order": "listed", "swap_copies": False, "swap_sides": False}
+"""The keys that only a study of lights has, as they are without one."""
+
+
+class SessionSettings(Settings):
+    conditions_each: int | None = Field(None, ge=2, description="That an observer rates, anchors included; or all")
+    anchors: int = Field(4, ge=1, description="Conditions in every observer's part, which tie the parts together")
+    exhibits_each: int | None = Field(None, ge=1, description="That an observer sees; or all")
+    adaptation_s: Seconds = 900
+    preview_s: Seconds = 5
+    practice_trials: int = Field(3, ge=0, le=100)
+    repeats: int = Field(4, ge=0)
+    catch_trials: int = Field(0, ge=0, le=100)
+    block_size: int = Field(26, ge=1)
+    phases: list[TrialPhase] = Field(["rest", "view", "rate"], max_length=10)
+    rest_s: PositiveSeconds = 5
+    switch_after_s: Seconds = 1
+    adapt_s: PositiveSeconds = 5
+    view_s: PositiveSeconds = 15
+    rate_s: PositiveSeconds = 5
+    self_paced: bool = Field(False, description="A rating window lasts until it is answered; rate_s is an estimate")
+    scale_order: Literal["random", "listed"] = Field("random", description="A random one is drawn for each observer")
+    block_break_s: Seconds = 120
+    exhibit_break_s: Seconds = 300
+    recovery_check: str = Field(
+        "Ask whether the observer sees any after-image, and wait until it has gone.", max_length=300
+    )
+    exhibit_order: Literal["latin_square", "random", "listed"] = "latin_square"
+    swap_copies: bool = True
+    swap_sides: bool = False
+    voice: bool = True
+    measured_check: bool = True
+    pause_after_misses: int = Field(3, ge=0)
+    readapt_after_s: Seconds = 600
+    seed: int = Field(1, ge=0)
+
+    @property
+    def roles_on_both_lamps(self) -> list[str]:
+        return ["reference"] * bool(self.swap_sides or self.catch_trials) + ["condition"] * self.swap_sides
+
+    def duration_s(self, phase: TrialPhase) -> float:
+        return float(getattr(self, f"{phase}_s"))
+
+    def check_fits(self, conditions: int, exhibits: int) -> None:
+        each = self.conditions_each or conditions
+        if each > conditions:
+            raise ValueError(f"session.conditions_each is more than the {conditions} conditions. Lower it.")
+        if (self.exhibits_each or 0) > exhibits:
+            raise ValueError(f"session.exhibits_each is more than the {exhibits} exhibits. Lower it.")
+        if self.repeats > each:
+            raise ValueError(f"session.repeats is more than the {each} conditions that an observer rates. Lower it.")
+        if self.anchors >= each < conditions:
+            raise ValueError(
+                f"session.anchors = {self.anchors} fills each observer's {each} conditions, so the rest would never "
+                "be rated. Lower anchors, or raise conditions_each."
+            )
+
+    @model_validator(mode="after")
+    def _makes_a_trial(self) -> Self:
+        if "view" not in self.phases or self.phases[-1] != "rate" or self.phases.count("rate") > 1:
+            raise ValueError('phases needs a "view", and one "rate" at its end, like ["rest", "view", "rate"].')
+        if self.phases[0] == "rest" and self.switch_after_s >= self.rest_s:
+            raise ValueError("the lights must switch while the eyes are shut. Set switch_after_s below rest_s.")
+        return self
