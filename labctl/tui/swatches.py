@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ..analysis.semantic.scales import Scale
+from ..analysis.semantic.scales import ScoredScale
 from ..analysis.semantic.search import SuggestedColour, Suggestion, Wish
 from ..formats.images import Bytes
 from ..messages.status_text import printable
@@ -26,7 +26,9 @@ def fitted(text: str, width: int, align: str = "left") -> Text:
     return line
 
 
-def scale_line(scale: Scale, place: int, wish: Wish, choice: Suggestion, words: tuple[int, int], track: int) -> Text:
+def scale_line(
+    scale: ScoredScale, place: int, wish: Wish, choice: Suggestion, words: tuple[int, int], track: int
+) -> Text:
     """The wanted score is a dot, and the choice's interval a bar."""
     target, score, weight = wish.targets.get(place), choice.scores[scale.name], wish.weights.get(place, 1)
 

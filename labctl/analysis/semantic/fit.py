@@ -20,7 +20,7 @@ from . import comparison
 from .comparison import FEWEST_STIMULI, SemanticComparison, compare
 from .features import Features, pair_features, with_chroma
 from .model import ScaleModel, SemanticModel
-from .scales import MOST_SCALES, Scale
+from .scales import MOST_SCALES, ScoredScale
 from .search import Progress, candidates_in
 from .stimuli import PLUS, SampleColours
 from .validation import held_out
@@ -38,7 +38,7 @@ class RatedStimulus(BaseModel):
     samples_held_out: float | None = None
 
 
-class ScaleFit(Scale):
+class ScaleFit(ScoredScale):
     """The errors are in the scale's units, and None where too little is rated for a model."""
 
     rmse: float | None = None
@@ -104,7 +104,7 @@ def fit_semantic(
     ratings: Mapping[str, Ratings],
     names: Sequence[str],
     lab: Floats,
-    scales: Sequence[Scale],
+    scales: Sequence[ScoredScale],
     *,
     roles: tuple[str, str] | None = None,
     simulated: bool = False,
@@ -167,7 +167,7 @@ def fit_semantic(
     return fit
 
 
-def _means(ratings: Ratings, scale: Scale, library: SampleColours, ordered: bool) -> _Means:
+def _means(ratings: Ratings, scale: ScoredScale, library: SampleColours, ordered: bool) -> _Means:
     """Spellings of one stimulus are one condition. So are a pair's two orders, unless it has roles."""
     for row in np.flatnonzero(~((scale.low <= ratings.rating) & (ratings.rating <= scale.high))):
         condition = ratings.conditions[ratings.condition[row]].replace(TWO_COLUMNS, PLUS)
@@ -189,7 +189,7 @@ def _means(ratings: Ratings, scale: Scale, library: SampleColours, ordered: bool
 
 
 def _fit_scale(
-    scale: Scale, means: _Means, features: Features, lab: Floats, library: SampleColours
+    scale: ScoredScale, means: _Means, features: Features, lab: Floats, library: SampleColours
 ) -> tuple[ScaleFit, ScaleModel | None]:
     stimuli, scores = means.stimuli, means.scores
     traits = pair_features(*with_chroma(lab)[stimuli.T])

@@ -15,7 +15,7 @@ from ..saving import Saved
 from .features import Features
 from .inverse import InverseNetworks
 from .process import Posterior, RatedPoints, Weights, with_constant
-from .scales import Scale
+from .scales import ScoredScale
 from .stimuli import SampleColours
 
 _LIMIT_MB = 100
@@ -23,7 +23,7 @@ _AT_ONCE = 1024
 """Samples a side, in one grid of covariances."""
 
 
-class ScaleModel(Scale):
+class ScaleModel(ScoredScale):
     stimuli: list[tuple[int, int]]
     """Places in the library."""
     means: Array

@@ -14,7 +14,7 @@ _PLAINLY = 0.75
 """How far towards its end a word with no score asks for: 4 on a scale of 1 to 5."""
 
 
-class Scale(Stored):
+class ScoredScale(Stored):
     name: str
     low: float
     high: float
@@ -43,7 +43,7 @@ class Scale(Stored):
         return f"{score:z.{self.digits}f}"
 
 
-def find_scale(scales: Sequence[Scale], word: str) -> tuple[int, bool]:
+def find_scale(scales: Sequence[ScoredScale], word: str) -> tuple[int, bool]:
     """The place of the scale that has this name or word, and whether that is its low end's word."""
     key = heading(word)
     found = [(place, False) for place, scale in enumerate(scales) if scale.name == word]
@@ -62,7 +62,7 @@ def find_scale(scales: Sequence[Scale], word: str) -> tuple[int, bool]:
     return found[0]
 
 
-def target_of(scales: Sequence[Scale], word: str, score: float | None) -> tuple[int, float]:
+def target_of(scales: Sequence[ScoredScale], word: str, score: float | None) -> tuple[int, float]:
     """A score goes towards its word: on 1 to 5, cold=4 is cold-warm=2."""
     place, is_low = find_scale(scales, word)
     scale = scales[place]

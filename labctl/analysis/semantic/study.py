@@ -22,7 +22,7 @@ from ..pool import ratings_by_scale, scales_of
 from ..ratings import Ratings
 from ..selection import Selection, select_in_study
 from .fit import SemanticFit, fit_semantic
-from .scales import Scale
+from .scales import ScoredScale
 from .search import Progress
 
 _SAME_DE76 = 0.5
@@ -39,7 +39,7 @@ def fit_selection(
 ) -> SemanticFit:
     sessions = selection.require_sessions()
     scales = [
-        Scale(name=name, low=each.low, high=each.high, low_word=each.low_label, high_word=each.high_label)
+        ScoredScale(name=name, low=each.low, high=each.high, low_word=each.low_label, high_word=each.high_label)
         for name, each in scales_of(sessions[0]).items()
     ]
     colours, roles = _colours(setup, sessions[0]), sessions[0].study["stimuli"]["roles"]

@@ -16,7 +16,7 @@ from ...light.differences import delta_e76
 from ...settings import label_key
 from ...spectrum import Floats
 from ..ratings import Ratings, places_of
-from ..semantic.scales import MOST_SCALES, Scale, find_scale
+from ..semantic.scales import MOST_SCALES, ScoredScale, find_scale
 from ..semantic.stimuli import SampleColours
 from .inputs import as_file
 
@@ -31,7 +31,7 @@ class SemanticData:
     ratings: dict[str, Ratings]
     names: list[str]
     lab: Floats
-    scales: list[Scale]
+    scales: list[ScoredScale]
     roles: tuple[str, str] | None
     simulated: bool
     notes: list[str]
@@ -145,7 +145,7 @@ def _with_scales_apart(table: RatingTable, library: SampleColours) -> RatingTabl
     return replace(table, scale=scale, condition=condition)
 
 
-def _scales(by_label: dict[str, Ratings], ends: tuple[float, float] | None) -> list[Scale]:
+def _scales(by_label: dict[str, Ratings], ends: tuple[float, float] | None) -> list[ScoredScale]:
     """A label's own ends come first. The paper's scales have the paper's, if nine ratings in ten fit those."""
     papers = [each.rating for label, each in by_label.items() if heading(label) in _PAPERS_SCALES]
     is_papers = bool(papers) and np.mean(np.abs(np.concatenate(papers) - 3) <= 2) >= 0.9
@@ -154,5 +154,5 @@ def _scales(by_label: dict[str, Ratings], ends: tuple[float, float] | None) -> l
         name, own = name_and_ends(label)
         known = own or ends or (_PAPERS_ENDS if is_papers and heading(label) in _PAPERS_SCALES else None)
         low, high = known or (ratings.rating.min(), ratings.rating.max())
-        scales.append(Scale.named(name, low, high, bool(known)))
+        scales.append(ScoredScale.named(name, low, high, bool(known)))
     return scales

@@ -17,7 +17,7 @@ from labctl.analysis.semantic.features import Features, pair_features, with_chro
 from labctl.analysis.semantic.fit import fit_semantic
 from labctl.analysis.semantic.inverse import InverseNetworks
 from labctl.analysis.semantic.process import Posterior, RatedPoints, Weights, with_constant
-from labctl.analysis.semantic.scales import Scale
+from labctl.analysis.semantic.scales import ScoredScale
 from labctl.analysis.semantic.validation import held_out
 from labctl.errors import InputError
 from labctl_simulators.glazes import glaze_names, glaze_reflectance
@@ -169,7 +169,7 @@ def test_greys_a_twin_and_a_scale_that_never_varies_do_no_harm():
 def test_a_study_with_few_ratings_has_reliability_and_no_model():
     conditions = [f"{NAMES[n]} + {NAMES[n + 1]}" for n in range(4)]
     ratings = Ratings.of([*"AAAABBBB"], [""] * 8, conditions * 2, [1, 2, 4, 5, 1, 3, 4, 4], simulated=False)
-    scales = [Scale.named(name, 1, 5) for name in SCALES]
+    scales = [ScoredScale.named(name, 1, 5) for name in SCALES]
     fit = fit_semantic({"cold-warm": ratings}, NAMES, glazes(), scales, networks=True)
     assert fit.scales["cold-warm"].reliability.alpha == pytest.approx(2 * (1 - (10 + 6) / 30))
     with pytest.raises(InputError, match="at least 10"):
