@@ -22,7 +22,7 @@ _THRESHOLDS = (1, 2, 3, 4, 5, 7, 10, 15)
 
 @dataclass(frozen=True, eq=False)
 class TypicalColours(Exhibit):
-    """Heaviest first. Differences are in CAM02-UCS, under D65."""
+    """The samples that stand for an exhibit, heaviest first. Differences are in CAM02-UCS, under D65."""
 
     samples: Exhibit = field(repr=False)
     stands_for: Ints = field(repr=False)
@@ -42,18 +42,18 @@ class TypicalColours(Exhibit):
 
     @property
     def share_within(self) -> float:
-        """Of the samples' weight, what lies `within` of its typical colour."""
+        """The share of the samples' weight that lies `within` of its typical colour."""
         return typical.share_within(self.sample_distances, self.samples.weights, self.within)
 
     def coverage(self, within: float | None = None) -> dict[str, Any]:
-        """The typical colours that have a TM-30 sample this near: by number, as a share of them, and by weight."""
+        """Count the typical colours that have a TM-30 sample this near: by number, as a share, and by weight."""
         within = self.covered_within if within is None else within
         covered = int((self.ces_distances <= within).sum())
         by_weight = typical.share_within(self.ces_distances, self.weights, within)
         return {"within": within, "covered": covered, "share": covered / len(self.names), "weight_share": by_weight}
 
     def summary(self) -> dict[str, Any]:
-        """As `labctl colours --json` prints it."""
+        """Give the colours as `labctl colours --json` prints them."""
         columns = {
             "name": self.names,
             "weight": self.weights.tolist(),
@@ -75,16 +75,20 @@ class TypicalColours(Exhibit):
             "coverage": self.coverage(),
             "coverage_curve": [self.coverage(each) for each in sorted({*_THRESHOLDS, self.covered_within})],
             "colours": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
-            **{key: getattr(self, key) for key in ("seed", "specular", "simulated")},
+            "seed": self.seed,
+            "specular": self.specular,
+            "simulated": self.simulated,
         }
 
     def save(self, path: Source) -> None:
-        """As reflectances with their weights, which serve as an exhibit."""
-        check_table(file := Path(path).expanduser())
+        """Write the reflectances with their weights, as a table that serves as an exhibit."""
+        file = Path(path).expanduser()
+        check_table(file)
         write_exhibit(file, self)
 
 
 def check_table(path: Path) -> None:
+    """Refuse a path for typical colours unless it is a new table."""
     if path.suffix.casefold() not in (".csv", ".xlsx"):
         raise InputError(f"{path.name}: only a table keeps the weights. End the name with .csv or .xlsx.")
     check_new(path)
@@ -99,24 +103,22 @@ def colours(
     covered_within: float = 5,
     seed: int = 0,
 ) -> TypicalColours:
-    """From whatever `read_exhibit` takes. With no `count`, as few as leave `share` of the samples `within` of one."""
-    if not (count is None or (isinstance(count, Integral) and 1 <= count <= MOST_AIMED_COLOURS)):
-        raise InputError(f"Ask for 1 to {MOST_AIMED_COLOURS} colours, not {count!r}.")
-    if not (0 < within <= 100 and 0 < covered_within <= 100):
-        raise InputError("--within and --covered-within are colour differences. Give each above 0, and up to 100.")
-    if not 0 < share <= 1:
-        raise InputError(f"--share is a fraction, and {share:g} is not. Give one like 0.95.")
-    if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
-        raise InputError(f"The seed should be a whole number from 0 to {2**32 - 1}.")
+    """Choose typical colours among whatever `read_exhibit` takes.
+
+    With no `count`, they are as few as leave `share` of the samples `within` of one.
+    """
+    _check_options(count, within, share, covered_within, seed)
     samples = read_exhibit(reflectances)
     points = typical.coordinates(samples.on_grid)
     if count is None:
         rows = typical.fewest(points, samples.weights, within, share, seed)
-    elif len(rows := typical.at_most(count, points, samples.weights, seed)) < count:
-        raise InputError(f"The samples have only {len(rows)} different colours. Ask for at most that many.")
+    else:
+        rows = typical.at_most(count, points, samples.weights, seed)
+        if len(rows) < count:
+            raise InputError(f"The samples have only {len(rows)} different colours. Ask for at most that many.")
     distances, stands_for = typical.nearest(points, points[rows])
     weights = np.bincount(stands_for, samples.weights)
-    order = np.lexsort((-points[rows, 0], -weights))
+    order = np.lexsort((-points[rows, 0], -weights))  # the heaviest first, and then the lightest in colour
     rows = rows[order]
     ces_distances, nearest_ces = typical.nearest(points[rows], typical.coordinates(tables.evaluation_samples()))
     return TypicalColours(
@@ -140,6 +142,18 @@ def colours(
     )
 
 
+def _check_options(count: int | None, within: float, share: float, covered_within: float, seed: int) -> None:
+    """Refuse an option of `colours` that is outside its range."""
+    if not (count is None or (isinstance(count, Integral) and 1 <= count <= MOST_AIMED_COLOURS)):
+        raise InputError(f"Ask for 1 to {MOST_AIMED_COLOURS} colours, not {count!r}.")
+    if not (0 < within <= 100 and 0 < covered_within <= 100):
+        raise InputError("--within and --covered-within are colour differences. Give each above 0, and up to 100.")
+    if not 0 < share <= 1:
+        raise InputError(f"--share is a fraction, and {share:g} is not. Give one like 0.95.")
+    if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
+        raise InputError(f"The seed should be a whole number from 0 to {2**32 - 1}.")
+
+
 def exhibit_fidelity(wavelengths_nm: ArrayLike, spectra: ArrayLike, exhibit: Any) -> ExhibitFidelity:
-    """Of one light, or of a batch with a light a row, on whatever `read_exhibit` takes."""
+    """Compute the fidelity of one light, or of a light in each row, on whatever `read_exhibit` takes."""
     return fidelity_on(read_exhibit(exhibit), wavelengths_nm, spectra)

@@ -17,13 +17,14 @@ _NOTHING = dict.fromkeys([*(each.name for each in fields(Metrics)), "lab", "xyz"
 def rows_of(
     spectra: Spectra, material: str, illuminant: str, observer_deg: int, exhibit: Exhibit | None = None
 ) -> list[dict[str, Any]]:
-    """Every row has every key."""
+    """Give a row for each spectrum. Every row has every key, with None for what does not apply."""
     first_nm, last_nm = spectra.wavelength_nm[[0, -1]]
+    low_nm, high_nm = LEAST_RANGE_NM
     if spectra.kind == "reflectance":
         rows = _surfaces(spectra, illuminant, observer_deg)
-    elif spectra.read_as.startswith(tm27.FORMAT) and (first_nm > LEAST_RANGE_NM[0] or last_nm < LEAST_RANGE_NM[1]):
+    elif spectra.read_as.startswith(tm27.FORMAT) and (first_nm > low_nm or last_nm < high_nm):
         # A table that short is refused, as cut off. This file is whole, and the standard's own example is one.
-        reason = "it covers {:g}-{:g} nm, and colorimetry needs {}-{}".format(first_nm, last_nm, *LEAST_RANGE_NM)
+        reason = f"it covers {first_nm:g}-{last_nm:g} nm, and colorimetry needs {low_nm}-{high_nm}"
         rows = [{"undefined": reason}] * len(spectra.names)
     else:
         rows = [*metrics(spectra.wavelength_nm, spectra.values, spectra.unit, material).rows()]
@@ -38,7 +39,9 @@ def rows_of(
 
 
 def _surfaces(spectra: Spectra, illuminant: str, observer_deg: int) -> list[dict[str, Any]]:
-    if not (name := tables.illuminant_named(illuminant)):
+    """Give each reflectance's XYZ and CIELAB, under a CIE illuminant."""
+    name = tables.illuminant_named(illuminant)
+    if not name:
         raise InputError(f"{illuminant!r} is not a CIE illuminant. Give one such as D65, D50, A, FL11 or LED-B3.")
     if observer_deg not in (2, 10):
         raise InputError(f"There is no standard observer of {observer_deg} degrees. Give 2 or 10.")

@@ -21,7 +21,10 @@ _log = logging.getLogger("labctl.analysis")
 
 
 class Frames(ABC):
-    """Each frame is built anew, so it may be changed. One with no rows is empty."""
+    """What a run and a study both offer as data frames. Each is built anew, so it may be changed.
+
+    A frame with no rows is empty.
+    """
 
     @property
     @abstractmethod
@@ -47,17 +50,20 @@ class Frames(ABC):
 
     @property
     def spectra(self) -> pd.DataFrame:
-        """By name, with a column for each wavelength in nm: what `labctl export --spectra` writes."""
-        for each in self._spectra():
-            frame = pd.DataFrame(each.values, pd.Index(each.names, name="name"), each.wavelength_nm, copy=True)
-            frame.attrs.update(unit=each.unit, simulated=each.simulated)
-            return frame.rename_axis(columns="wavelength_nm")
-        return pd.DataFrame()
+        """A row for each spectrum, and a column for each wavelength in nm: what `labctl export --spectra` writes."""
+        batches = self._spectra()
+        if not batches:
+            return pd.DataFrame()
+        batch = batches[0]
+        frame = pd.DataFrame(batch.values, pd.Index(batch.names, name="name"), batch.wavelength_nm, copy=True)
+        frame.attrs.update(unit=batch.unit, simulated=batch.simulated)
+        return frame.rename_axis(columns="wavelength_nm")
 
     @property
     def lights(self) -> pd.DataFrame:
         """A row for each tuned light's confirming measurement."""
-        frames = [frame.assign(cabinet=c) for c in CABINETS if len(frame := self.frame(f"lights/{c}"))]
+        by_cabinet = {cabinet: self.frame(f"lights/{cabinet}") for cabinet in CABINETS}
+        frames = [frame.assign(cabinet=cabinet) for cabinet, frame in by_cabinet.items() if len(frame)]
         if not frames:
             return pd.DataFrame()
         lights = pd.concat(frames).drop(columns="run").drop_duplicates("measurement_id", ignore_index=True)
@@ -76,20 +82,22 @@ class Frames(ABC):
         return self.frame("samples")
 
     def frame(self, group: str) -> pd.DataFrame:
-        """Any group of the HDF5 layout, such as "notes" or "phases", with its `run` and whether it is `simulated`."""
+        """Give any group of the HDF5 layout, such as "notes" or "phases", with `run` and `simulated` columns."""
         if group not in GROUPS:
             raise InputError(name_unknown("group", group, GROUPS))
-        frames = [
-            pd.DataFrame(
-                {key: run.attrs[key] for key in ("run", "simulated")} | trial_rows.flattened(run.tables[group])
-            )
-            for run in self._selection.runs
-            if group in run.tables
-        ]
-        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+        frames = []
+        for run in self._selection.runs:
+            if group in run.tables:
+                about = {"run": run.attrs["run"], "simulated": run.attrs["simulated"]}
+                frames.append(pd.DataFrame(about | trial_rows.flattened(run.tables[group])))
+        if not frames:
+            return pd.DataFrame()
+        return pd.concat(frames, ignore_index=True)
 
 
 class LoadedRun(Run, Frames):
+    """One run, as its HDF5 file has it and as data frames."""
+
     @property
     def _selection(self) -> trial_rows.Tables:
         return trial_rows.of_run(self)

@@ -14,7 +14,7 @@ from ..analysis.kept import current_model
 from ..analysis.model import ONE_ILLUMINANCE, Best, Model
 from ..analysis.reliability import Reliability
 from ..analysis.reliability import reliability as reliability_of
-from ..analysis.tables.inputs import Source, lights_of, ratings_of, spectra_of_conditions
+from ..analysis.tables.inputs import Given, Source, lights_of, ratings_of, spectra_of_conditions
 from ..errors import InputError
 from ..light import white
 from ..records.runfolder import MODEL_FILE
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 def reliability(
     ratings: Any, *, scale: str | None = None, exclude: Collection[str] = (), ends: tuple[float, float] | None = None
 ) -> Reliability:
-    """Of a study's folder, a table's file, or columns. `scale` picks one, if the table has several."""
-    given = ratings_of(ratings, scale, _listed(exclude), ends)
+    """Measure how well the ratings in a study, a table or columns agree. `scale` picks one of a table's several."""
+    given = ratings_of(ratings, scale, as_names(exclude), ends)
     found = reliability_of(given.ratings, given.ends)
     found.notes[:0] = given.notes
     found.left_out = given.left_out
@@ -52,21 +52,39 @@ def fit(
     unit: str | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> "Fit":
-    """Of a study, or of `spectra` and `ratings`. `ends` are the rating scale's; the ratings' own range if not given."""
-    from ..analysis import fit as fitting  # and with it scikit-learn, which `predict` does without
-    from ..analysis.study import fit_study
+    """Fit and compare the models, for a study or for `spectra` and `ratings`.
+
+    `ends` are the rating scale's. If they are not given, they are the ratings' own range.
+    """
+    from ..analysis.study import fit_study  # and with it scikit-learn, which `predict` does without
 
     if (spectra is None) != (ratings is None) or (study is not None and ratings is not None):
         raise InputError("Give either a study, or both its spectra and its ratings.")
     if ratings is None:
-        if scale or ends or level_edges or best or exclude or unit:
+        if any((scale, ends, level_edges, best, exclude, unit)):
             raise InputError(
                 "A study has its own settings. Put exclude, best and level_edges under [analysis] in study.toml."
             )
-        return fit_study(read_setup(study_folder(Path(study or ".").expanduser())), progress)
+        folder = study_folder(Path(study or ".").expanduser())
+        return fit_study(read_setup(folder), progress)
     if best not in (None, "low", "high"):
         raise InputError(f"best is {best!r}. Give the scale's good end, as low or high.")
-    given, batches = ratings_of(ratings, scale, _listed(exclude), ends), lights_of(spectra, unit)
+    given = ratings_of(ratings, scale, as_names(exclude), ends)
+    return _fit_tables(given, spectra, unit, level_edges, best, progress)
+
+
+def _fit_tables(
+    given: Given,
+    spectra: Any,
+    unit: str | None,
+    level_edges: tuple[float, float] | None,
+    best: Best | None,
+    progress: Callable[[int, int], object],
+) -> "Fit":
+    """Join each rated condition to its spectrum, and fit the models."""
+    from ..analysis import fit as fitting
+
+    batches = lights_of(spectra, unit)
     rated = given.ratings
     if any(batch.simulated for _, batch, _ in batches):
         rated = replace(rated, simulated=True)
@@ -74,16 +92,16 @@ def fit(
     least, most = rated.rating.min(), rated.rating.max()
     if least == most:
         raise InputError(f"Every rating is {least:g}, so there is nothing to model. Check the column.")
-    notes, ends = given.notes, given.ends
-    if not ends:
+    notes = list(given.notes)
+    if not given.ends:
         notes.append(f"The scale is taken to run from {least:g} to {most:g}, as the ratings do. --ends sets it.")
-    material = fitting.RatedLights(rated, lights, ends or (least, most), level_edges, None, best)
+    rated_lights = fitting.RatedLights(rated, lights, given.ends or (least, most), level_edges, None, best)
     if all(batch.kind == "irradiance" for _, batch, _ in batches):
         lux = white.lux(lights)
         uses_lux = bool(lux.max() > ONE_ILLUMINANCE * lux.min())
-        material = replace(material, lux=float(f"{np.median(lux):.2g}"), uses_lux=uses_lux)
-    found = fitting.fit(material, progress)
-    if material.lux is None and unit != "relative":
+        rated_lights = replace(rated_lights, lux=float(f"{np.median(lux):.2g}"), uses_lux=uses_lux)
+    found = fitting.fit(rated_lights, progress)
+    if rated_lights.lux is None and unit != "relative":
         fitting.check_level_is_idle(found)
     found.notes[:0] = notes
     found.left_out = given.left_out
@@ -97,7 +115,9 @@ def write_report(source: "Source | Fit | SemanticFit", path: Source | None = Non
 
     target = None if path is None else Path(path).expanduser().resolve()
     if isinstance(source, str | os.PathLike):
-        return page.write_report(read_setup(study_folder(Path(source).expanduser())), target, pdf=pdf)[0]
+        setup = read_setup(study_folder(Path(source).expanduser()))
+        written, _ = page.write_report(setup, target, pdf=pdf)
+        return written
     if target is None:
         raise InputError("Give a study's folder, or a fit and the report's path.")
     if isinstance(source, SemanticFit):
@@ -107,17 +127,21 @@ def write_report(source: "Source | Fit | SemanticFit", path: Source | None = Non
     return target
 
 
-def _listed(names: Collection[str]) -> list[str]:
-    return [names] if isinstance(names, str) else [*map(str, names)]
+def as_names(names: Collection[str]) -> list[str]:
+    """Take one name, or several of any type, as a list of texts."""
+    if isinstance(names, str):
+        return [names]
+    return [str(name) for name in names]
 
 
 def read_model(source: Model | Source) -> Model:
     """Read a model's file. A study's folder stands for the model of its ratings as they are now."""
-    if not isinstance(source, str | os.PathLike):
-        if not isinstance(source, Model):
-            raise InputError("Give a model's file, a study's folder, or the `model` of a fit that has one.")
+    if isinstance(source, Model):
         return source
-    if not (path := Path(source).expanduser()).is_dir():
+    if not isinstance(source, str | os.PathLike):
+        raise InputError("Give a model's file, a study's folder, or the `model` of a fit that has one.")
+    path = Path(source).expanduser()
+    if not path.is_dir():
         return Model.read(path)
 
     def refit() -> tuple[Model, list[str]]:
@@ -130,12 +154,16 @@ def read_model(source: Model | Source) -> Model:
 def predict(
     model: Model | Source, spectra: Any, unit: str | None = None, *, lux: float | None = None
 ) -> list[dict[str, Any]]:
-    """Give a row for each lamp, in the order given, as `labctl predict --json` prints it. `lux` is to score all at."""
-    model, rows = read_model(model), list[dict[str, Any]]()
+    """Score each lamp, and give its row as `labctl predict --json` prints it, in the order given.
+
+    With `lux`, every lamp is scored at that illuminance.
+    """
+    model = read_model(model)
     if lux is not None:
         if not 0 < lux < 1e6:
             raise InputError(f"lux is {lux:g}. Give the illuminance on the exhibit, above 0.")
         model.check_knows(lux)
+    rows: list[dict[str, Any]] = []
     for file, batch, on_grid in lights_of(spectra, unit):
         about = {"file": file, "simulated": model.simulated or batch.simulated}
         rows += [row | about for row in ranking.scored(model, batch, on_grid, lux)]
@@ -151,30 +179,49 @@ def published(
     bias: printed.Bias = "subtract",
     inputs: printed.Inputs = "0..1",
 ) -> list[dict[str, Any]]:
-    """The paper's printed network: on five scaled `scores`, or on `spectra` with the `constants` that it omits."""
+    """Run the paper's printed network, on five scaled `scores` or on `spectra` with the `constants` that it omits."""
     if (scores is None) == (spectra is None):
         raise InputError("Give either five scores, or spectra and a file of constants.")
     if spectra is None:
-        outputs, scaled = np.atleast_1d(printed.output(scores, bias, inputs)), np.atleast_2d(scores)
-        about: list[dict[str, Any]] = [{"name": "scores", "rating": None, "simulated": False}] * len(outputs)
-    elif constants is None:
+        outputs = np.atleast_1d(printed.output(scores, bias, inputs))
+        pairs = zip(np.atleast_2d(scores).tolist(), outputs.tolist(), strict=True)
+        return [_published_row("scores", None, False, scaled, output) for scaled, output in pairs]
+    if constants is None:
         raise InputError(
             "The paper does not print its eigenvectors, its scores' ranges or its scale, so its network cannot score "
             "a spectrum. If you have those, give them with --constants. Otherwise fit a model with `labctl fit`."
         )
-    else:
-        given, batches = read_toml(Path(constants).expanduser(), printed.Constants)[0], lights_of(spectra)
-        if is_noise(lights := np.concatenate([each for *_, each in batches])).any():
-            raise InputError("One of the spectra is dark. Remove it.")
-        outputs = printed.output(scaled := given.scores(lights), bias, inputs)
-        named = [(name, batch.simulated) for _, batch, _ in batches for name in batch.names]
-        pairs = zip(named, given.rating(outputs).tolist(), strict=True)
-        about = [{"name": name, "rating": rating, "simulated": simulated} for (name, simulated), rating in pairs]
+    given, _ = read_toml(Path(constants).expanduser(), printed.Constants)
+    return _published_on_spectra(spectra, given, bias, inputs)
+
+
+def _published_on_spectra(
+    spectra: Any, constants: printed.Constants, bias: printed.Bias, inputs: printed.Inputs
+) -> list[dict[str, Any]]:
+    """Turn each spectrum into the network's five scores, and its output into a rating."""
+    batches = lights_of(spectra)
+    lights = np.concatenate([on_grid for _, _, on_grid in batches])
+    if is_noise(lights).any():
+        raise InputError("One of the spectra is dark. Remove it.")
+    scaled = constants.scores(lights)
+    outputs = printed.output(scaled, bias, inputs)
+    ratings = constants.rating(outputs)
+    named = [(name, batch.simulated) for _, batch, _ in batches for name in batch.names]
     return [
-        row | {"scores": x, "output": y, "outside": "A score or the output is outside 0..1." * (not _within([*x, y]))}
-        for row, x, y in zip(about, scaled.tolist(), outputs.tolist(), strict=True)
+        _published_row(name, float(ratings[row]), simulated, scaled[row].tolist(), float(outputs[row]))
+        for row, (name, simulated) in enumerate(named)
     ]
 
 
-def _within(values: list[float]) -> bool:
-    return min(values) >= 0 and max(values) <= 1
+def _published_row(
+    name: str, rating: float | None, simulated: bool, scores: list[float], output: float
+) -> dict[str, Any]:
+    is_within = all(0 <= value <= 1 for value in [*scores, output])
+    return {
+        "name": name,
+        "rating": rating,
+        "simulated": simulated,
+        "scores": scores,
+        "output": output,
+        "outside": "" if is_within else "A score or the output is outside 0..1.",
+    }

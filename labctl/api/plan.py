@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from ..analysis.selection import ratings_left_out, runs_left_out
 from ..analysis.tables.inputs import Source, ratings_of
 from ..analysis.validation import FEWEST_SPECTRA
 from ..errors import InputError
+from ..light.lamp import Lamp
 from ..records.events import Progress
 from ..records.frozen import first_real_session
 from ..records.fullest import read_journal
@@ -32,9 +34,12 @@ from ..study.paths import study_folder
 from ..study.rewriting import rewrite
 
 _USUAL_TUNING_S = 20  # a light: about four readings
+_PREVIEW_NOTE = "A preview shows observers the range of the lights. The simulation cannot value that, so it is kept."
 
 
 class Option(BaseModel):
+    """One design of the study, with its cost and its expected error."""
+
     name: str
     per_cct: int
     conditions: int
@@ -59,6 +64,8 @@ class Option(BaseModel):
 
 
 class StudyPlan(BaseModel):
+    """The present design beside the recommended one, as `labctl plan --json` prints it."""
+
     simulated: bool = True
     seed: int
     studies: int = STUDIES
@@ -80,6 +87,8 @@ class StudyPlan(BaseModel):
 
 
 class _Noise(NamedTuple):
+    """How the simulated raters scatter, and where those figures come from."""
+
     about: str
     measured: MeasuredRaters
     warnings: list[str]
@@ -94,20 +103,16 @@ def plan(
     seed: int = 1,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> StudyPlan:
-    """The cheapest design that is no worse than the present one, or else the best within `hours`.
+    """Find the cheapest design that is no worse than the present one, or else the best within `hours`.
 
     `pilot` is a table of ratings on the study's scale, or another study's folder. `apply` rewrites study.toml.
     """
     setup = read_setup(study_folder(Path(study).expanduser()))
-    ledger, lights = Ledger(setup), setup.study.require_lights()
     _check(setup, hours, seed)
     if apply:
         _check_unrated(setup)
     about, measured, warnings = _noise(setup, pilot)
-    try:
-        lamp, lamp_note = ledger.calibration("test").lamps["test"].lamp(), []
-    except InputError:
-        lamp, lamp_note = usual_lamp(lights.lux), ["With no calibration yet, the lamp is taken to have 14 usual LEDs."]
+    lamp, notes = _test_lamp(setup)
     budget_h = hours or design_of(setup.study).hours
     now, *others = compare(
         setup.study, lamp, measured.raters, budget_h, bool(measured.exhibits_disagree), seed, progress
@@ -116,19 +121,11 @@ def plan(
     if best is None:
         raise InputError(f"No design fits into {hours:g} observer-hours with every light rated enough. Raise --hours.")
     tuning_s, tuning_note = _tuning_s_a_light(setup)
-
-    def option(name: str, judged: Judged) -> Option:
-        design, unit = judged.design, (setup.study.scale.high - setup.study.scale.low) / SPAN
-        errors = {"error": judged.error * unit, "error_se": judged.error_se * unit}
-        errors |= {
-            "error_ratio": judged.ratio,
-            "error_ratio_se": judged.ratio_se,
-            "worst_error_ratio": judged.worst_ratio,
-        }
-        tuned = design.conditions * (1 + setup.study.session.swap_sides)
-        return Option(name=name, **asdict(design), hours=design.hours, tuning_s=tuned * tuning_s, **errors)
-
-    alternatives = [option(*each) for each in _alternatives(setup.study, now, best, others, hours)]
+    notes.append(tuning_note)
+    if best.design.preview_s:
+        notes.append(_PREVIEW_NOTE)
+    option = partial(_option, setup.study, tuning_s)
+    alternatives = [option(name, judged) for name, judged in _alternatives(setup.study, now, best, others, hours)]
     changes = _changes(now.design, best.design)
     if apply and changes:
         _check_unrated(setup)  # again, since the simulation took a while
@@ -144,15 +141,40 @@ def plan(
         alternatives=alternatives,
         toml=tomlkit.dumps(changes),
         applied=apply and bool(changes),
-        notes=[*lamp_note, tuning_note, *[_PREVIEW] * bool(best.design.preview_s)],
+        notes=notes,
         warnings=[*warnings, *_warnings(setup, measured, best.design)],
     )
 
 
-_PREVIEW = "A preview shows observers the range of the lights. The simulation cannot value that, so it is kept."
+def _test_lamp(setup: Setup) -> tuple[Lamp, list[str]]:
+    """Give the calibrated test lamp, or else a usual one with a note that says so."""
+    try:
+        return Ledger(setup).calibration("test").lamps["test"].lamp(), []
+    except InputError:
+        lamp = usual_lamp(setup.study.require_lights().lux)
+        return lamp, ["With no calibration yet, the lamp is taken to have 14 usual LEDs."]
+
+
+def _option(study: Study, tuning_s_a_light: float, name: str, judged: Judged) -> Option:
+    """Describe a simulated design, with its errors on the study's own scale."""
+    design = judged.design
+    to_scale = (study.scale.high - study.scale.low) / SPAN
+    lights_to_tune = 2 * design.conditions if study.session.swap_sides else design.conditions
+    return Option(
+        name=name,
+        **asdict(design),
+        hours=design.hours,
+        tuning_s=lights_to_tune * tuning_s_a_light,
+        error=judged.error * to_scale,
+        error_se=judged.error_se * to_scale,
+        error_ratio=judged.ratio,
+        error_ratio_se=judged.ratio_se,
+        worst_error_ratio=judged.worst_ratio,
+    )
 
 
 def _check(setup: Setup, hours: float | None, seed: int) -> None:
+    """Refuse options out of range, and a study with too few lights for a model."""
     lights = setup.study.require_lights()
     if hours is not None and not 0 < hours < math.inf:
         raise InputError(f"--hours is {hours:g}. Give the observer-hours that you can spend, above 0.")
@@ -166,7 +188,7 @@ def _check(setup: Setup, hours: float | None, seed: int) -> None:
 
 
 def _is_rated(setup: Setup) -> bool:
-    """By real observers, even if rig.toml is now a simulated one."""
+    """Say whether real observers have rated the study, even if rig.toml is now a simulated one."""
     if Ledger(setup).entries(PlaceTaken) and not setup.rig.simulated:
         return True
     return first_real_session(take_inventory(setup.folder)) is not None
@@ -181,10 +203,16 @@ def _check_unrated(setup: Setup) -> None:
 
 
 def _noise(setup: Setup, source: Any) -> _Noise:
+    """Measure the raters' noise from a pilot or from the study's own sessions, or else take the defaults."""
     scale = setup.study.scale
-    rounding = scale.step / (scale.high - scale.low) * SPAN / 12**0.5
-    usual = MeasuredRaters(Raters(trial=math.hypot(Raters.trial, rounding)), [], None)
-    ratings, notes = _own_ratings(setup) if source is None else ratings_of(source)[:2]
+    rounding_sd = scale.step / (scale.high - scale.low) * SPAN / 12**0.5  # of a uniform error, one step wide
+    usual = MeasuredRaters(Raters(trial=math.hypot(Raters.trial, rounding_sd)), [], None)
+    if source is None:
+        ratings, notes = _own_ratings(setup)
+        where = "this study's sessions"
+    else:
+        ratings, notes = ratings_of(source)[:2]
+        where = "the pilot"
     if ratings is None:
         return _Noise("the default raters, since there is no pilot", usual, notes)
     if ratings.simulated and not setup.rig.simulated:
@@ -194,40 +222,55 @@ def _noise(setup: Setup, source: Any) -> _Noise:
             f"The pilot's ratings run from {ratings.rating.min():g} to {ratings.rating.max():g}, beyond the study's "
             f"scale of {scale.low:g} to {scale.high:g}. Put them on that scale."
         )
-    observers = f"{len(ratings.observers)} observer" + "s" * (len(ratings.observers) > 1)
-    where = "this study's sessions" if source is None else "the pilot"
-    about = f"{len(ratings.rating):,} {'simulated ' * ratings.simulated}ratings by {observers} in {where}"
-    if (measured := measure(ratings, (scale.low, scale.high))) is None:
-        return _Noise(
-            "the default raters", usual, [*notes, f"The {about} hardly follow the lights, and were set aside."]
-        )
+    observers = "1 observer" if len(ratings.observers) == 1 else f"{len(ratings.observers)} observers"
+    kind = "simulated ratings" if ratings.simulated else "ratings"
+    about = f"{len(ratings.rating):,} {kind} by {observers} in {where}"
+    measured = measure(ratings, (scale.low, scale.high))
+    if measured is None:
+        set_aside = f"The {about} hardly follow the lights, and were set aside."
+        return _Noise("the default raters", usual, [*notes, set_aside])
     return _Noise(about, measured, notes)
 
 
 def _own_ratings(setup: Setup) -> tuple[Ratings | None, list[str]]:
     """Pool the pilots and sessions of the design that has most, and say what is lost or left out of them."""
-    study, by_design = setup.study, dict[str, list[Run]]()
     inventory = take_inventory(setup.folder)
+    by_design: dict[str, list[Run]] = {}
     for run in read_runs(inventory):
-        if "trials" in run.tables and answered(run).any() and run.attrs["simulated"] == setup.rig.simulated:
-            is_excluded = any(same_observer(run.attrs["observer"], each) for each in study.analysis.exclude)
-            if run.study["scale"] == study.scale.model_dump() and not is_excluded:
-                by_design.setdefault(run.attrs["design_id"], []).append(run)
-    runs = max(by_design.values(), key=lambda runs: sum(answered(run).sum() for run in runs), default=None)
-    notes = [*runs_left_out(inventory.left_out(setup.rig.simulated)), *ratings_left_out(runs or [])]
-    return pool(runs).ratings if runs else None, notes
+        if _can_be_a_pilot(run, setup):
+            by_design.setdefault(run.attrs["design_id"], []).append(run)
+    runs = max(by_design.values(), key=_count_answers, default=[])
+    notes = [*runs_left_out(inventory.left_out(setup.rig.simulated)), *ratings_left_out(runs)]
+    if not runs:
+        return None, notes
+    return pool(runs).ratings, notes
+
+
+def _can_be_a_pilot(run: Run, setup: Setup) -> bool:
+    """Say whether a run has ratings on the study's scale, on this kind of rig, by an observer who is not excluded."""
+    if not ("trials" in run.tables and answered(run).any() and run.attrs["simulated"] == setup.rig.simulated):
+        return False
+    is_excluded = any(same_observer(run.attrs["observer"], each) for each in setup.study.analysis.exclude)
+    return run.study["scale"] == setup.study.scale.model_dump() and not is_excluded
+
+
+def _count_answers(runs: list[Run]) -> int:
+    return sum(int(answered(run).sum()) for run in runs)
 
 
 def _best(judged: list[Judged], hours: float | None) -> Judged | None:
+    """Choose the least error within `hours`. With no such limit, choose the cheapest that is no worse than now."""
     if hours:
-        return min((each for each in judged if each.design.hours <= hours), key=lambda each: each.error, default=None)
-    return min((each for each in judged if each.is_no_worse), key=lambda each: each.design.hours, default=None)
+        affordable = [each for each in judged if each.design.hours <= hours]
+        return min(affordable, key=lambda each: each.error, default=None)
+    no_worse = [each for each in judged if each.is_no_worse]
+    return min(no_worse, key=lambda each: each.design.hours, default=None)
 
 
 def _alternatives(
     study: Study, now: Judged, best: Judged, others: list[Judged], hours: float | None
 ) -> Iterator[tuple[str, Judged]]:
-    """The best with each other number of lights and of exhibits, with no more observers, and with no preview."""
+    """Name the best with each other number of lights and of exhibits, with no more observers, and with no preview."""
     kinds: dict[str, list[Judged]] = {}
     for each in others:
         kinds.setdefault(f"{each.design.conditions} lights", []).append(each)
@@ -236,30 +279,35 @@ def _alternatives(
     kinds["no more observers"] = [each for each in others if each.design.observers <= now.design.observers]
     shown = {now.design, best.design}
     for name, kind in kinds.items():
-        if (found := _best(kind, hours) or _best(kind, hours or now.design.hours)) and found.design not in shown:
+        found = _best(kind, hours) or _best(kind, hours or now.design.hours)
+        if found and found.design not in shown:
             shown.add(found.design)
             yield name, found
-    if (design := best.design).preview_s:
+    design = best.design
+    if design.preview_s:
         part = {"conditions_each": design.conditions_each, "exhibits_each": design.exhibits_each}
         shorter = design_of(study, design.per_cct, **part, preview_s=0)
         yield "no preview", best._replace(design=replace(shorter, observers=design.observers))
 
 
 def _tuning_s_a_light(setup: Setup) -> tuple[float, str]:
-    about = (
+    """Estimate the seconds that tuning takes for each light, from the last tuning, and say so in a note."""
+    note = (
         "Tuning takes the rig's time and no observer's, and recurs after drift. It is reckoned at {:.0f} s a light, {}."
     )
     tuning = Ledger(setup).latest(Tuning)
-    if tuning and (run := take_inventory(setup.folder).named(tuning.id)):
+    run = take_inventory(setup.folder).named(tuning.id) if tuning else None
+    if tuning and run:
         with read_journal(run.folder) as journal:
             times_s = [time_s for time_s, each in journal.timed(Progress) if each.label.startswith("test lamp")]
         if len(times_s) > 1:
             each_s = (times_s[-1] - times_s[0]) / (len(times_s) - 1)
-            return each_s, about.format(each_s, f"as in {tuning.id}")
-    return _USUAL_TUNING_S, about.format(_USUAL_TUNING_S, "a guess until this rig has been tuned")
+            return each_s, note.format(each_s, f"as in {tuning.id}")
+    return _USUAL_TUNING_S, note.format(_USUAL_TUNING_S, "a guess until this rig has been tuned")
 
 
 def _warnings(setup: Setup, measured: MeasuredRaters, best: ObserverDesign) -> Iterator[str]:
+    """Say what the recommended design presumes."""
     if measured.exhibits_disagree:
         yield (
             "The exhibits disagree about the lights, so one score a light may hide what matters. No design with "
@@ -275,11 +323,19 @@ def _warnings(setup: Setup, measured: MeasuredRaters, best: ObserverDesign) -> I
 
 
 def _changes(now: ObserverDesign, best: ObserverDesign) -> dict[str, Any]:
-    tables: dict[str, Any] = {"lights": {"per_cct": best.per_cct} if best.per_cct != now.per_cct else {}, "session": {}}
+    """Give the keys of study.toml that must change, to go from one design to the other."""
+    changes: dict[str, Any] = {}
+    if best.observers != now.observers:
+        changes["observers"] = best.observers
+    if best.per_cct != now.per_cct:
+        changes["lights"] = {"per_cct": best.per_cct}
+    session = {}
     if (best.conditions_each, best.conditions) != (now.conditions_each, now.conditions):
-        tables["session"] = {"conditions_each": best.conditions_each}
-        tables["session"] |= {"anchors": best.anchors} if best.conditions_each < best.conditions else {}
+        session["conditions_each"] = best.conditions_each
+        if best.conditions_each < best.conditions:
+            session["anchors"] = best.anchors
     if best.exhibits_each != now.exhibits_each:
-        tables["session"]["exhibits_each"] = best.exhibits_each
-    observers = {"observers": best.observers} if best.observers != now.observers else {}
-    return observers | {name: keys for name, keys in tables.items() if keys}
+        session["exhibits_each"] = best.exhibits_each
+    if session:
+        changes["session"] = session
+    return changes

@@ -18,6 +18,7 @@ from ..records.runfolder import SEMANTIC_MODEL_FILE
 from ..settings import name_unknown
 from ..study.folder import STUDY_FILE, read_setup
 from ..study.paths import study_folder
+from .models import as_names
 
 if TYPE_CHECKING:
     from ..analysis.semantic.fit import SemanticFit
@@ -25,9 +26,12 @@ if TYPE_CHECKING:
     from ..imaging.regions import Regions
 
 Scores = Mapping[str, float | None] | Iterable[str | tuple[str, float | None]]
+_MOST_SCORES_DRAWN = 8
 
 
 class Suggestions(BaseModel):
+    """The colours, or pairs of them, that come nearest to the wanted scores."""
+
     simulated: bool
     wanted: dict[str, float]
     """By scale's name, whichever word was given."""
@@ -53,27 +57,39 @@ def fit_semantic(
     networks: bool = True,
     progress: Progress = lambda done, total: None,
 ) -> "SemanticFit":
-    """Of a study; of two tables; or of one that holds both colours and ratings. Each is a file or a data frame."""
+    """Fit a model of the scales: to a study, to two tables, or to one that holds both colours and ratings.
+
+    Each table is a file or a data frame.
+    """
     from ..analysis.semantic import fit as fitting
     from ..analysis.semantic.study import fit_study
     from ..analysis.tables.semantic_inputs import material_of
 
     if ratings is None and isinstance(samples, str | os.PathLike) and Path(samples).expanduser().is_dir():
-        study, samples = samples, None
+        study = samples
+        samples = None
     if samples is None and ratings is None:
-        if not ((folder := Path(study or ".").expanduser()) / STUDY_FILE).exists():
+        folder = Path(study or ".").expanduser()
+        if not (folder / STUDY_FILE).exists():
             raise InputError(
                 "Go to a study's folder, or give --samples and --ratings. A table of both needs only --ratings."
             )
-        if scales or ends or roles or exclude or unit:
+        if any((scales, ends, roles, exclude, unit)):
             raise InputError("A study has its own scales and roles, and takes exclude under [analysis] in study.toml.")
         return fit_study(read_setup(folder.resolve()), networks=networks, progress=progress)
     if study is not None:
         raise InputError("Give either a study or tables, and not both.")
-    scales, exclude = ([each] if isinstance(each, str) else [*map(str, each)] for each in (scales, exclude))
-    given = material_of(samples, ratings, scales, ends, roles, exclude, unit)
-    options: dict[str, Any] = {"roles": given.roles, "simulated": given.simulated, "networks": networks}
-    found = fitting.fit_semantic(given.ratings, given.names, given.lab, given.scales, progress=progress, **options)
+    given = material_of(samples, ratings, as_names(scales), ends, roles, as_names(exclude), unit)
+    found = fitting.fit_semantic(
+        given.ratings,
+        given.names,
+        given.lab,
+        given.scales,
+        roles=given.roles,
+        simulated=given.simulated,
+        networks=networks,
+        progress=progress,
+    )
     found.notes[:0] = given.notes
     return found
 
@@ -84,7 +100,8 @@ def read_semantic_model(source: "SemanticModel | Source") -> SemanticModel:
         return source
     if isinstance(source, BaseModel | None):
         raise InputError("Give a model's file, a study's folder, or the `model` of a semantic fit that has one.")
-    if not (path := Path(source).expanduser()).is_dir():
+    path = Path(source).expanduser()
+    if not path.is_dir():
         return SemanticModel.read(path)
     if not (path / STUDY_FILE).exists():
         raise InputError("Name a model with --model, from `labctl semantic fit --save`, or go to a study's folder.")
@@ -99,35 +116,59 @@ def read_semantic_model(source: "SemanticModel | Source") -> SemanticModel:
 def wish_of(
     model: SemanticModel, scores: Scores = (), weights: Scores = (), fix: str | None = None, role: str | None = None
 ) -> Wish:
-    targets, weighted = dict[int, float](), dict[int, float]()
-    for word, score in _items(scores):
-        place, target = target_of(model.scales, word, score)
-        if targets.setdefault(place, target) != target:
-            raise InputError(f"{model.scales[place].name} is given two scores. Give it one.")
-    for word, weight in _items(weights):
-        if weight is None or not 0 <= weight <= 1e6:
-            raise InputError(f"The weight of {word} should be a number from 0 to 1,000,000, as in {word}=2.")
-        if (place := find_scale(model.scales, word)[0]) not in targets and weight:
-            raise InputError(f"{word} has a weight and no score. Give it a score too.")
-        weighted[place] = weight
+    """Check what a user asks for against the model. A scale with a weight of 0 is left free."""
+    targets = _targets_by_scale(model, scores)
+    weighted = _weights_by_scale(model, weights, targets)
     if fix is not None and not model.paired:
         raise InputError("This model is of single colours, so there is no partner to find for a fixed one.")
-    roles = [*map(heading, model.roles or ())]
-    if role is not None and (fix is None or not roles):
-        raise InputError("A role is for a fixed sample, in a model that was fitted with --roles. Leave it out.")
-    if role is not None and heading(role) not in roles:
-        raise InputError(name_unknown("role", role, model.roles or ()))
+    role_index = None if role is None else _role_index(model, role, fix)
     return Wish(
         {place: target for place, target in targets.items() if weighted.get(place, 1)},
         {place: weight for place, weight in weighted.items() if weight},
         None if fix is None else model.library.place(fix),
-        None if role is None else roles.index(heading(role)),
+        role_index,
     )
 
 
+def _targets_by_scale(model: SemanticModel, scores: Scores) -> dict[int, float]:
+    targets: dict[int, float] = {}
+    for word, score in _items(scores):
+        place, target = target_of(model.scales, word, score)
+        if targets.get(place, target) != target:
+            raise InputError(f"{model.scales[place].name} is given two scores. Give it one.")
+        targets[place] = target
+    return targets
+
+
+def _weights_by_scale(model: SemanticModel, weights: Scores, targets: dict[int, float]) -> dict[int, float]:
+    weighted: dict[int, float] = {}
+    for word, weight in _items(weights):
+        if weight is None or not 0 <= weight <= 1e6:
+            raise InputError(f"The weight of {word} should be a number from 0 to 1,000,000, as in {word}=2.")
+        place = find_scale(model.scales, word)[0]
+        if weight and place not in targets:
+            raise InputError(f"{word} has a weight and no score. Give it a score too.")
+        weighted[place] = weight
+    return weighted
+
+
+def _role_index(model: SemanticModel, role: str, fix: str | None) -> int:
+    """Find which colour of a pair the fixed sample is."""
+    if fix is None or not model.roles:
+        raise InputError("A role is for a fixed sample, in a model that was fitted with --roles. Leave it out.")
+    roles = [heading(each) for each in model.roles]
+    if heading(role) not in roles:
+        raise InputError(name_unknown("role", role, model.roles))
+    return roles.index(heading(role))
+
+
 def _items(scores: Scores) -> list[tuple[str, float | None]]:
-    given = scores.items() if isinstance(scores, Mapping) else [scores] if isinstance(scores, str) else scores
-    return [(each, None) if isinstance(each, str) else each for each in given]
+    """Give each word with its number, or with None if it stands alone."""
+    if isinstance(scores, str):
+        return [(scores, None)]
+    if isinstance(scores, Mapping):
+        return list(scores.items())
+    return [(each, None) if isinstance(each, str) else each for each in scores]
 
 
 def suggest(
@@ -142,11 +183,15 @@ def suggest(
     paper: str | None = None,
     progress: Progress = lambda done, total: None,
 ) -> Suggestions:
-    """`scores` are like {"cold-warm": 4, "quiet": 4}, and a scale with none is free. `role` is the fixed sample's.
+    """Find the samples, or pairs of them, whose predicted scores come nearest to those wanted.
+
+    `scores` are like {"cold-warm": 4, "quiet": 4}, and a scale with none is free. `role` is the fixed sample's.
     Suggestions differ by `apart`, in dE76, in at least one colour. `paper`, "dE76" or "dE00", asks the paper's
-    networks instead, and snaps their colours by that difference."""
+    networks instead, and snaps their colours by that difference.
+    """
     model = read_semantic_model(model)
-    if not (wish := wish_of(model, scores, weights, fix, role)).targets:
+    wish = wish_of(model, scores, weights, fix, role)
+    if not wish.targets:
         names = ", ".join(scale.name for scale in model.scales)
         raise InputError(f"Give a score on at least one scale, as in NAME=SCORE. The scales are {names}.")
     search = PairSearch(model, progress)
@@ -156,30 +201,28 @@ def suggest(
 
 
 def _as_in_paper(search: PairSearch, wish: Wish, difference: str) -> list[Suggestion]:
-    model, known = search.model, {name.casefold(): name for name in DIFFERENCES}
+    """Ask the paper's inverse networks for colours, and take the nearest samples."""
+    model = search.model
+    known = {name.casefold(): name for name in DIFFERENCES}
     if difference.casefold() not in known:
         raise InputError(f"The paper's colours snap by dE76 or dE00, and not by {difference!r}.")
     if model.networks is None:
         raise InputError("This model was fitted without the paper's networks. Fit it again with them.")
     if len(wish.targets) < len(model.scales) or wish.fixed is not None:
         raise InputError("The paper's networks need a score on every scale, and can fix no sample.")
-    colours = model.networks.colours(np.array([[wish.targets[place] for place in range(len(model.scales))]]))
+    targets = [wish.targets[place] for place in range(len(model.scales))]
+    colours = model.networks.colours(np.array([targets]))
     return search.describe(snapped(model.offered_lab, colours, known[difference.casefold()]), wish)
 
 
 def answered(
     model: SemanticModel, wish: Wish, found: list[Suggestion], if_far: str = "Nothing comes close. The nearest"
 ) -> Suggestions:
-    scales, message = {scale.name: scale for scale in model.scales}, ""
+    """Put a search's results beside what was wanted. `if_far` begins the message for when none is close."""
     wanted = {model.scales[place].name: target for place, target in sorted(wish.targets.items())}
+    message = ""
     if not any(each.close for each in found):
-        scores = found[0].scores
-        gaps = [
-            f"{name} {scales[name].written(scores[name].score)} ± {scales[name].written(scores[name].sd)} "
-            f"for {wanted[name]:g}"
-            for name in found[0].misses
-        ]
-        message = f"{if_far} has {', and '.join(gaps)}."
+        message = f"{if_far} has {_misses_text(model, found[0], wanted)}."
     return Suggestions(
         simulated=model.simulated,
         wanted=wanted,
@@ -191,20 +234,41 @@ def answered(
     )
 
 
+def _misses_text(model: SemanticModel, nearest: Suggestion, wanted: dict[str, float]) -> str:
+    """Name each scale that a suggestion misses, with its score and the wanted one."""
+    scales = {scale.name: scale for scale in model.scales}
+    misses = []
+    for name in nearest.misses:
+        score = scales[name].written(nearest.scores[name].score)
+        sd = scales[name].written(nearest.scores[name].sd)
+        misses.append(f"{name} {score} ± {sd} for {wanted[name]:g}")
+    return ", and ".join(misses)
+
+
 def draw_suggestions(found: Suggestions, path: "Source", mask: "Source | Regions | None" = None) -> Path:
-    """To a new PNG file: each suggestion on a vessel or on a `mask`, whose largest region takes the first colour."""
+    """Draw each suggestion to a new PNG file, on a vessel or on a `mask`.
+
+    A mask's largest region takes the first colour.
+    """
     from ..imaging import choices
     from ..imaging.regions import Regions, read_regions
 
     regions = mask if isinstance(mask, Regions | None) else read_regions(Path(mask).expanduser())
-    shown = [
-        choices.Choice(
-            np.array([colour.lab for colour in each.colours]),
-            [f"{colour.role}: " * bool(colour.role) + colour.name for colour in each.colours],
-            [f"{name} {each.scores[name].score:z#.3g}" for name in found.wanted][:8] + ["not close"] * (not each.close),
-        )
-        for each in found.suggestions
-    ]
-    title = "Wanted: " * bool(found.wanted) + ", ".join(f"{name} {score:g}" for name, score in found.wanted.items())
-    choices.save(path := Path(path).expanduser(), shown, title, regions, found.simulated)
-    return path
+    shown = []
+    for each in found.suggestions:
+        lab = np.array([colour.lab for colour in each.colours])
+        labels = [f"{colour.role}: {colour.name}" if colour.role else colour.name for colour in each.colours]
+        shown.append(choices.Choice(lab, labels, _captions(each, found.wanted)))
+    title = ""
+    if found.wanted:
+        title = "Wanted: " + ", ".join(f"{name} {score:g}" for name, score in found.wanted.items())
+    file = Path(path).expanduser()
+    choices.save(file, shown, title, regions, found.simulated)
+    return file
+
+
+def _captions(suggestion: Suggestion, scale_names: Iterable[str]) -> list[str]:
+    captions = [f"{name} {suggestion.scores[name].score:z#.3g}" for name in scale_names][:_MOST_SCORES_DRAWN]
+    if not suggestion.close:
+        captions.append("not close")
+    return captions
