@@ -31,20 +31,16 @@ _MARKERS = "osD^vP"
 
 
 def by_cct(cct_k: Floats) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Each CCT's rows, and how to draw them."""
+    """Give each CCT's rows as a mask, with the colour, marker and label to draw them with."""
     for index, each in enumerate(np.unique(cct_k)):
-        yield (
-            cct_k == each,
-            {
-                "color": COLOURS[index % 6],
-                "marker": _MARKERS[(index + index // 6) % 6],
-                "label": f"{each:g} K",
-            },
-        )
+        lap, place = divmod(index, len(COLOURS))  # when the colours come round again, they get other markers
+        marker = _MARKERS[(place + lap) % len(_MARKERS)]
+        yield cct_k == each, {"color": COLOURS[place], "marker": marker, "label": f"{each:g} K"}
 
 
 @contextmanager
 def style() -> Iterator[None]:
+    """Draw in the report's style, with fonts for East Asian names."""
     fonts = ["sans-serif", *east_asian_families()]
     with matplotlib.rc_context(_STYLE | {"font.family": fonts}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -52,20 +48,26 @@ def style() -> Iterator[None]:
 
 
 def panels(height_in: float, rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, Any]:
+    """Make a figure as wide as the page, and return it with a flat array of its axes."""
     figure = Figure((WIDTH_IN, height_in), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options).ravel()
 
 
 def save(figure: Figure, file: Path | IO[bytes], kind: str, simulated: bool) -> None:
+    """Save a figure in the format `kind`, such as "svg", marked if its data are simulated."""
     if simulated:  # on each figure, because figures get copied out of reports
         figure.suptitle("SIMULATED", x=0.995, ha="right", color="#a33", size=8, weight="bold", family="sans-serif")
-    figure.savefig(file, format=kind, dpi=150, metadata={"Date": None, "Creator": None} if kind == "svg" else None)
+    metadata = {"Date": None, "Creator": None} if kind == "svg" else None  # so that the same figure is the same file
+    figure.savefig(file, format=kind, dpi=150, metadata=metadata)
 
 
 def rendered(figure: Figure, kind: str, simulated: bool) -> bytes:
-    save(figure, image := io.BytesIO(), kind, simulated)
+    """Give the bytes of the file that `save` would write."""
+    image = io.BytesIO()
+    save(figure, image, kind, simulated)
     return image.getvalue()
 
 
 def legend(figure: Figure, axes: Any) -> None:
+    """Put one panel's legend below the whole figure."""
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=8)

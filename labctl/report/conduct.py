@@ -20,55 +20,78 @@ from .canvas import COLOURS
 from .tables import rows_of
 
 _STRETCHES = 12
+_CHECK_LOOKS = {
+    "before": {"color": COLOURS[3], "marker": "o"},
+    "break": {"color": COLOURS[1], "marker": "^"},
+    "after": {"color": COLOURS[0], "marker": "s"},
+}
+_RUN_KEYS = ("run", "observer", "started_utc", "simulated_observer", "clock", "outcome")
 
 
 def lateness_ms(sessions: list[Run]) -> Floats:
-    """Of the trials' phases, in sessions that ran in real time."""
-    tables = [run.tables["phases"] for run in sessions if run.attrs["clock"] == "real"]
-    return np.concatenate([[], *(1000 * (each["actual_s"] - each["planned_s"])[each["trial"] > 0] for each in tables)])
+    """Give how late each phase of a trial began, in the sessions that ran in real time."""
+    late_ms = [np.empty(0)]
+    for run in sessions:
+        if run.attrs["clock"] == "real":
+            phases = run.tables["phases"]
+            late_s = phases["actual_s"] - phases["planned_s"]
+            late_ms.append(1000 * late_s[phases["trial"] > 0])
+    return np.concatenate(late_ms)
 
 
 def figure(sessions: list[Run], ratings: Ratings) -> Figure:
+    """Draw the sessions' timing, the drift of the light and the drift of the ratings."""
     drawn, (timing, light, order) = canvas.panels(3, 1, 3)
-    if (late_ms := lateness_ms(sessions)).size:
-        timing.hist(late_ms, 40, color=COLOURS[3], log=True)
-        timing.set(xlabel="Actual minus planned (ms)", ylabel="Onsets")
-        # The usual labels of a log axis are TeX, which is off so that users' names stay text.
-        timing.yaxis.set(major_formatter=LogFormatter(), minor_formatter=LogFormatter())
-    else:
-        _say_none(timing, "No session ran in real time")
-    checked = [(number, run.tables["checks"]) for number, run in enumerate(sessions, 1) if "checks" in run.tables]
-    for when, look in {
-        "before": {"color": COLOURS[3], "marker": "o"},
-        "break": {"color": COLOURS[1], "marker": "^"},
-        "after": {"color": COLOURS[0], "marker": "s"},
-    }.items():
-        worst = [max(each["miss"][(each["when"] == when) & ~each["stopped"]], default=np.nan) for _, each in checked]
-        if np.isfinite(worst).any():
-            light.plot([number for number, _ in checked], worst, ls="none", ms=3, label=when, **look)
-    if checked:
-        light.axhspan(0, 1, color="0.93", zorder=0)
-        light.set(xlabel="Session", ylabel="Worst light's miss (tolerances)", ylim=(0, 1.25 * light.get_ylim()[1]))
-        light.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
-        light.legend(ncols=3, loc="upper left")
-    else:
-        _say_none(light, "The lights were not checked")
-    found = effects(ratings.cells()[0])
-    expected = sum(
-        each[at] for each, at in zip(found, (ratings.condition, ratings.observer, ratings.exhibit), strict=True)
-    )
-    through = np.concatenate([np.linspace(0, 1, answered(run).sum(), endpoint=False) for run in sessions])
-    stretch, left = (through * _STRETCHES).astype(int), ratings.rating - expected
-    errors = 1.96 * left.std() / np.sqrt(np.maximum(np.bincount(stretch, minlength=_STRETCHES), 1))
-    order.axhline(0, color="0.7", lw=0.8)
-    middles = 100 * (np.arange(_STRETCHES) + 0.5) / _STRETCHES
-    order.errorbar(middles, means(stretch, left, _STRETCHES), errors, fmt="o", ms=3, color=COLOURS[3], elinewidth=0.7)
-    order.set(xlabel="Through the session (%)", ylabel="Rating, less what is expected")
-    for axes, title in zip(
-        (timing, light, order), ("Timing", "Drift of the light", "Drift of the ratings"), strict=True
-    ):
-        axes.set_title(title)
+    _draw_timing(timing, sessions)
+    _draw_checks(light, sessions)
+    _draw_rating_drift(order, sessions, ratings)
     return drawn
+
+
+def _draw_timing(axes: Any, sessions: list[Run]) -> None:
+    axes.set_title("Timing")
+    late_ms = lateness_ms(sessions)
+    if not late_ms.size:
+        _say_none(axes, "No session ran in real time")
+        return
+    axes.hist(late_ms, 40, color=COLOURS[3], log=True)
+    axes.set(xlabel="Actual minus planned (ms)", ylabel="Onsets")
+    # The usual labels of a log axis are TeX, which is off so that users' names stay text.
+    axes.yaxis.set(major_formatter=LogFormatter(), minor_formatter=LogFormatter())
+
+
+def _draw_checks(axes: Any, sessions: list[Run]) -> None:
+    """Draw each session's worst miss before it, at its breaks and after it. Checks that stopped it are left out."""
+    axes.set_title("Drift of the light")
+    checked = {number: run.tables["checks"] for number, run in enumerate(sessions, 1) if "checks" in run.tables}
+    if not checked:
+        _say_none(axes, "The lights were not checked")
+        return
+    for when, look in _CHECK_LOOKS.items():
+        misses = [checks["miss"][(checks["when"] == when) & ~checks["stopped"]] for checks in checked.values()]
+        worst = [max(each, default=np.nan) for each in misses]
+        if np.isfinite(worst).any():
+            axes.plot(list(checked), worst, ls="none", ms=3, label=when, **look)
+    axes.axhspan(0, 1, color="0.93", zorder=0)
+    axes.set(xlabel="Session", ylabel="Worst light's miss (tolerances)", ylim=(0, 1.25 * axes.get_ylim()[1]))
+    axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+    axes.legend(ncols=3, loc="upper left")
+
+
+def _draw_rating_drift(axes: Any, sessions: list[Run], ratings: Ratings) -> None:
+    """Draw the mean residual in each stretch of the session, with its 95% interval."""
+    of_condition, of_observer, of_exhibit = effects(ratings.cells()[0])
+    expected = of_condition[ratings.condition] + of_observer[ratings.observer] + of_exhibit[ratings.exhibit]
+    residuals = ratings.rating - expected
+    share_through = np.concatenate([np.linspace(0, 1, answered(run).sum(), endpoint=False) for run in sessions])
+    stretch = (share_through * _STRETCHES).astype(int)
+    counts = np.maximum(np.bincount(stretch, minlength=_STRETCHES), 1)
+    errors = 1.96 * residuals.std() / np.sqrt(counts)
+    middles = 100 * (np.arange(_STRETCHES) + 0.5) / _STRETCHES
+    mean_residuals = means(stretch, residuals, _STRETCHES)
+    axes.axhline(0, color="0.7", lw=0.8)
+    axes.errorbar(middles, mean_residuals, errors, fmt="o", ms=3, color=COLOURS[3], elinewidth=0.7)
+    axes.set(title="Drift of the ratings", xlabel="Through the session (%)", ylabel="Rating, less what is expected")
 
 
 def _say_none(axes: Any, text: str) -> None:
@@ -77,13 +100,14 @@ def _say_none(axes: Any, text: str) -> None:
 
 
 def session_row(run: Run) -> dict[str, Any]:
-    trials, phases, plan = run.tables["trials"], run.tables["phases"], run.tables["schedule"]
+    """Sum a session up in one row of the report's table."""
+    trials = run.tables["trials"]
+    phases = run.tables["phases"]
+    plan = run.tables["schedule"]
     # A showing that the operator skipped has no row among the trials.
     due = np.isin(plan["kind"], SCORED) & (plan["again_of"] == 0)
     due &= np.isin(plan["trial"], [trials["trial"], trials["again_of"]]) | (run.attrs["outcome"] == "done")
-    return {
-        key: run.attrs[key] for key in ("run", "observer", "started_utc", "simulated_observer", "clock", "outcome")
-    } | {
+    return {key: run.attrs[key] for key in _RUN_KEYS} | {
         "minutes": float(np.ptp(phases["actual_s"][phases["phase"] != "warm_up"])) / 60,
         "ratings": int(answered(run).sum()),
         "missed": int(due.sum() - answered(run).sum()),
@@ -96,6 +120,7 @@ def session_row(run: Run) -> dict[str, Any]:
 
 
 def _gaps(run: Run) -> Iterator[tuple[float, str]]:
+    """Word each pause or break-off, with its time."""
     for row in rows_of(run.tables.get("gaps", {})):
         cause = "The session broke off." if row["cause"] == "break-off" else row["cause"]
         if np.isnan(row["duration_s"]):
@@ -104,24 +129,27 @@ def _gaps(run: Run) -> Iterator[tuple[float, str]]:
             yield row["time_s"], f"{cause} It went on after {row['duration_s']:.0f} s."
 
 
-def _voids(run: Run, group: str, what: dict[bool, str]) -> Iterator[tuple[float, str]]:
-    """Word the voids, or their undoing. Trials that share a moment and a reason are told together."""
-    rows = rows_of(run.tables.get(group, {}))
-    for (_, in_doubt, reason), same in groupby(
-        rows, lambda row: (row["time_s"] // 1, row.get("in_doubt"), row["reason"])
-    ):
-        alike = list(same)
-        trials = f"Trial {alike[0]['trial']}" if len(alike) == 1 else f"Each of {len(alike)} trials"
-        yield alike[0]["time_s"], what[bool(in_doubt)].format(trials=trials, reason=reason)
+def _voids(run: Run, group: str, by_operator: str, for_doubt: str) -> Iterator[tuple[float, str]]:
+    """Word the voids, or their undoing, with one of two templates. Trials of one moment and reason go together."""
+
+    def occasion(row: dict[str, Any]) -> tuple[float, bool | None, str]:
+        return row["time_s"] // 1, row.get("in_doubt"), row["reason"]
+
+    for (_, in_doubt, reason), same in groupby(rows_of(run.tables.get(group, {})), occasion):
+        rows = list(same)
+        trials = f"Trial {rows[0]['trial']}" if len(rows) == 1 else f"Each of {len(rows)} trials"
+        template = for_doubt if in_doubt else by_operator
+        yield rows[0]["time_s"], template.format(trials=trials, reason=reason)
 
 
 def interventions(sessions: list[Run]) -> Iterator[dict[str, Any]]:
     """List each pause, void, doubt and note."""
+    restored = "{trials} was restored. {reason}"
     for run in sessions:
         timed = [
             *_gaps(run),
-            *_voids(run, "voids", {False: "{trials} was voided. {reason}", True: "{trials} was in doubt: {reason}."}),
-            *_voids(run, "unvoids", dict.fromkeys((False, True), "{trials} was restored. {reason}")),
+            *_voids(run, "voids", "{trials} was voided. {reason}", "{trials} was in doubt: {reason}."),
+            *_voids(run, "unvoids", restored, restored),
             *((row["time_s"], f"Note: {row['text']}") for row in rows_of(run.tables.get("notes", {}))),
         ]
         for time_s, what in sorted(timed, key=lambda each: each[0]):
@@ -129,15 +157,19 @@ def interventions(sessions: list[Run]) -> Iterator[dict[str, Any]]:
 
 
 def screening(sessions: list[Run]) -> dict[str, str]:
-    """By field, from each observer's first visit: a number's range, or how many gave each answer."""
+    """Sum up each screening field over the observers' first visits."""
     answers: defaultdict[str, list[str]] = defaultdict(list)
-    for table in (run.tables["screening"] for run in sessions if "screening" in run.tables and run.attrs["visit"] == 1):
+    for run in sessions:
+        if "screening" not in run.tables or run.attrs["visit"] != 1:
+            continue
+        table = run.tables["screening"]
         for field, answer in zip(table["field"], table["answer"], strict=True):
             answers[field].append(answer)
     return {field: _summary(given) for field, given in answers.items()}
 
 
 def _summary(answers: list[str]) -> str:
+    """Give the range of whole numbers, or else how many gave each answer."""
     if len(answers) > 1 and all(answer.isdecimal() for answer in answers):
         numbers = np.array([*map(int, answers)], float)
         spread = f"mean {numbers.mean():.1f}, SD {numbers.std(ddof=1):.1f}, n = {len(numbers)}"

@@ -9,18 +9,17 @@ from .canvas import by_cct
 
 
 def spectra(conditions: Table, references: Table) -> Figure:
+    """Draw each CCT's test spectra over their reference."""
     groups = list(by_cct(conditions["nominal_cct_k"]))
     rows = (len(groups) + 1) // 2
     figure, panels = canvas.panels(0.5 + 2.3 * rows, rows, min(len(groups), 2), sharey=True)
     wavelength_nm = references["wavelength_nm"]
     for axes, (members, look) in zip(panels, groups, strict=False):
         axes.plot(wavelength_nm, 1000 * conditions["irradiance"][members].T, color=look["color"], lw=0.6, alpha=0.7)
-        reference = references["irradiance"][references["name"] == conditions["partner"][members][0]][0]
+        partner = conditions["partner"][members][0]
+        reference = references["irradiance"][references["name"] == partner][0]
         axes.plot(wavelength_nm, 1000 * reference, color="black", lw=1.5, label="reference")
-        axes.set(
-            title=f"{look['label']}: {members.sum()} test lights",
-            xlim=(380, 780),
-        )
+        axes.set(title=f"{look['label']}: {members.sum()} test lights", xlim=(380, 780))
     for axes in panels[len(groups) :]:
         axes.remove()
     panels[0].set_ylim(bottom=0)
@@ -31,11 +30,14 @@ def spectra(conditions: Table, references: Table) -> Figure:
 
 
 def target_against_measured(conditions: Table, tolerance: dict[str, float]) -> Figure:
+    """Draw each condition's error in five quantities, with the tolerance as a grey band."""
     figure, panels = canvas.panels(3, 1, 5)
     titles = {"cct_k": "CCT (K)", "duv": "Duv", "lux": "Illuminance (lx)", "rf": "Rf", "rg": "Rg"}
+    lux_tolerance = tolerance["lux_percent"] * conditions["target_lux"][0] / 100
     for axes, (name, title) in zip(panels, titles.items(), strict=True):
-        width = tolerance.get(name) or tolerance["lux_percent"] * conditions["target_lux"][0] / 100
-        errors, order = conditions[name] - conditions[f"target_{name}"], np.arange(len(conditions[name])) + 1
+        width = lux_tolerance if name == "lux" else tolerance[name]
+        errors = conditions[name] - conditions[f"target_{name}"]
+        order = np.arange(len(errors)) + 1
         axes.axhspan(-width, width, color="0.93")
         axes.axhline(0, color="0.6", lw=0.6)
         for members, look in by_cct(conditions["nominal_cct_k"]):
@@ -49,6 +51,7 @@ def target_against_measured(conditions: Table, tolerance: dict[str, float]) -> F
 
 
 def rf_rg_plane(conditions: Table, regions: dict[int, list[tuple[float, float]]]) -> Figure:
+    """Draw the conditions in the Rf-Rg plane, with the reachable regions, their red shift and their tint."""
     figure, (plane, shape, tint) = canvas.panels(4.2, 1, 3, width_ratios=(3, 2, 2))
     plane.axhline(100, color="0.85", lw=0.8, zorder=0)
     plane.scatter(conditions["target_rf"], conditions["target_rg"], 110, "0.55", marker="+", lw=0.6, label="target")

@@ -18,30 +18,26 @@ _BROAD_NM = 70
 
 
 def channel_colour(spectrum: Floats) -> Any:
-    """A narrow channel's own hue, and grey for a broad one."""
+    """Choose a colour to draw a channel in: a narrow one's own hue, and grey for a broad one."""
     if spectrum.sum() > _BROAD_NM * spectrum.max():
         return "0.35"
-    return matplotlib.colormaps["turbo"](
-        np.interp(GRID_NM[spectrum.argmax()], [400, 520, 590, 700], [0, 0.42, 0.68, 1])
-    )
+    peak_nm = GRID_NM[spectrum.argmax()]
+    return matplotlib.colormaps["turbo"](np.interp(peak_nm, [400, 520, 590, 700], [0, 0.42, 0.68, 1]))
 
 
 def draw_spectra(axes: Any, spectra: Floats, title: str, *, are_channels: bool = False) -> None:
+    """Draw irradiance spectra: a lamp's channels each in its hue, or else all in blue, fainter if they are many."""
     for spectrum in spectra:
         colour = channel_colour(spectrum) if are_channels else "#0072B2"
-        axes.plot(
-            GRID_NM,
-            1000 * spectrum,
-            color=colour,
-            lw=0.9,
-            alpha=1 if are_channels else max(0.25, 1 / len(spectra) ** 0.3),
-        )
+        alpha = 1 if are_channels else max(0.25, 1 / len(spectra) ** 0.3)
+        axes.plot(GRID_NM, 1000 * spectrum, color=colour, lw=0.9, alpha=alpha)
     axes.set(title=title, xlabel="Wavelength (nm)", ylabel="Irradiance (mW/(m² nm))", xlim=(380, 780))
 
 
 def draw_chromaticities(axes: Any, title: str) -> None:
-    """The spectral and Planckian loci, around what is plotted already."""
-    spectral = white.uv_prime(np.eye(GRID_NM.size)[[*range(20, 321), 20]])
+    """Draw the spectral and Planckian loci, without widening the view of what is plotted already."""
+    rows = [*range(20, 321), 20]  # 400-700 nm, and back along the purples
+    spectral = white.uv_prime(np.eye(GRID_NM.size)[rows])
     planckian = np.array([white.uv_of_white(1e6 / mired, 0, 2) for mired in range(40, 800, 10)]) * white.UV_TO_PRIME
     for locus in (spectral, planckian):
         axes.add_artist(Line2D(locus[:, 0], locus[:, 1], color="0.7", lw=0.8, zorder=0))
@@ -50,10 +46,10 @@ def draw_chromaticities(axes: Any, title: str) -> None:
 
 
 def calibration(lamp: LampCalibration) -> Figure:
+    """Draw a lamp's channels, their departure from linearity and, if it was measured, the light's uniformity."""
     figure, (spectra, curves, *grid) = canvas.panels(3.4, 1, 3 if lamp.uniformity else 2)
-    draw_spectra(
-        spectra, np.array([ramp.irradiance[-1] for ramp in lamp.ramps]), "Each channel at full drive", are_channels=True
-    )
+    at_full_drive = np.array([ramp.irradiance[-1] for ramp in lamp.ramps])
+    draw_spectra(spectra, at_full_drive, "Each channel at full drive", are_channels=True)
     for number, ramp in enumerate(lamp.ramps, 1):
         if number not in lamp.dead_channels:
             power = ramp.irradiance.sum(axis=1)
@@ -70,9 +66,10 @@ def calibration(lamp: LampCalibration) -> Figure:
 
 
 def lights(spectra: Floats, reachable: Sequence[bool], is_region: bool) -> Figure:
-    """Designed lights or, with `is_region`, those around the edge of the reachable region."""
+    """Draw designed lights or, with `is_region`, those around the edge of the reachable region."""
     figure, (left, plane) = canvas.panels(4.2, 1, 2)
-    found, met = metrics(GRID_NM, spectra), np.array(reachable)
+    found = metrics(GRID_NM, spectra)
+    met = np.array(reachable)
     draw_spectra(left, spectra[:200], "Designed spectra")
     if is_region:
         plane.fill(found.rf, found.rg, color="#0072B2", alpha=0.12, lw=0)
@@ -86,9 +83,10 @@ def lights(spectra: Floats, reachable: Sequence[bool], is_region: bool) -> Figur
 
 
 def trade_off(spectra: Floats, estimates: Floats) -> Figure:
-    """`estimates` has each light's score, and the ends of its interval."""
+    """Draw predicted ratings against damage. `estimates` has each light's score, and the ends of its interval."""
     figure, (curve, right) = canvas.panels(4, 1, 2)
-    found, (scores, low, high) = metrics(GRID_NM, spectra), estimates.T
+    found = metrics(GRID_NM, spectra)
+    scores, low, high = estimates.T
     curve.fill_between(found.damage_mw_lm, low, high, color="0.9", label="95% interval")
     curve.plot(found.damage_mw_lm, scores, color="0.5", lw=0.8)
     for row, colour in enumerate(matplotlib.colormaps["viridis"](np.linspace(0, 0.85, len(spectra)))):

@@ -24,6 +24,8 @@ _DRAWN_MODELS = {"default": "default: Gaussian process", "paper": "paper: one ne
 
 @dataclass(frozen=True)
 class RatingFigures:
+    """A fit with its rated lights, from which the figures and tables of ratings are made."""
+
     fit: Fit
     material: RatedLights
     whites_k: Floats
@@ -38,23 +40,34 @@ class RatingFigures:
         return np.array([*self.fit.scores.values()])
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
+        """Draw each figure that the fit has data for, and give it with its name."""
         yield "ratings", self._ratings()
         if self.fit.observers > 1:
             yield "observers", self._observers()
         if self.fit.models:
-            yield from [("loadings", self._loadings()), ("predicted", self._predicted()), ("models", self._models())]
+            yield "loadings", self._loadings()
+            yield "predicted", self._predicted()
+            yield "models", self._models()
 
     def _ratings(self) -> Figure:
+        """Draw the mean ratings against Rf, with intervals and single observers, and on the Rf-Rg plane."""
         figure, (by_rf, plane) = canvas.panels(3.8, 1, 2)
-        (low, high), rf, cells = self.fit.scale, self.lights.rf, self.material.ratings.cells()[0]
+        low, high = self.fit.scale
+        margin = 0.03 * (high - low)
+        rf = self.lights.rf
+        cells = self.material.ratings.cells()[0]
         table = by_observer(cells, effects(cells))
-        dots = np.random.default_rng(0).permutation(np.argwhere(np.isfinite(table)))[:_MOST_DOTS].T
-        by_rf.plot(rf[dots[0]], table[*dots], ".", color="0.82", ms=2, label="one observer", rasterized=True)
+        rated = np.argwhere(np.isfinite(table))
+        conditions, observers = np.random.default_rng(0).permutation(rated)[:_MOST_DOTS].T
+        by_rf.plot(
+            rf[conditions], table[conditions, observers], ".", color="0.82", ms=2, label="one observer", rasterized=True
+        )
         ends = np.array([(each.low, each.high) for each in self.fit.by_condition], float)
-        by_rf.add_collection(LineCollection([*np.dstack([np.column_stack([rf, rf]), ends])], color="0.3", lw=0.6))
+        intervals = np.dstack([np.column_stack([rf, rf]), ends])
+        by_rf.add_collection(LineCollection(list(intervals), color="0.3", lw=0.6))
         for members, look in by_cct(self.whites_k):
             by_rf.plot(rf[members], self.scores[members], ls="none", ms=4, **look)
-        by_rf.set(xlabel="Rf", ylabel="Mean rating", ylim=(low - 0.03 * (high - low), high + 0.03 * (high - low)))
+        by_rf.set(xlabel="Rf", ylabel="Mean rating", ylim=(low - margin, high + margin))
         shaded = plane.scatter(rf, self.lights.rg, 45, self.scores, vmin=low, vmax=high, ec="white", lw=0.5)
         plane.set(xlabel="Rf", ylabel="Rg")
         figure.colorbar(shaded, label="Mean rating")
@@ -62,12 +75,11 @@ class RatingFigures:
         return figure
 
     def _observers(self) -> Figure:
+        """Draw each observer's agreement with the others, and their offset against their STRESS."""
         figure, (agreement, offsets) = canvas.panels(3, 1, 2, width_ratios=(2, 1))
         observers = sorted(self.fit.by_observer, key=lambda each: -2 if each.r is None else each.r)
-        r, colours = (
-            np.array([each.r for each in observers], float),
-            [COLOURS[0 if each.flag else 3] for each in observers],
-        )
+        r = np.array([each.r for each in observers], float)
+        colours = [COLOURS[0] if each.flag else COLOURS[3] for each in observers]
         agreement.scatter(range(len(r)), r, 16, colours)
         agreement.axhline(LEAST_CORRELATION, color="0.6", lw=0.8, ls="--")
         agreement.set(ylabel="r with the others' mean", ylim=(np.nanmin([*r, 0]) - 0.05, 1.02), xlabel="Observer")
@@ -78,11 +90,11 @@ class RatingFigures:
         return figure
 
     def _loadings(self) -> Figure:
+        """Draw the spectra's principal components."""
         figure, panels = canvas.panels(2.4, 1, len(self.fit.variance_shares), sharey=True)
         loadings = Components.of(self.material.spectra).loadings
-        for number, (axes, loading, share) in enumerate(
-            zip(panels, loadings, self.fit.variance_shares, strict=True), 1
-        ):
+        components = zip(panels, loadings, self.fit.variance_shares, strict=True)
+        for number, (axes, loading, share) in enumerate(components, 1):
             axes.axhline(0, color="0.8", lw=0.6)
             axes.plot(SAMPLED_NM, loading, color=COLOURS[3], lw=1.2)
             axes.set(
@@ -92,6 +104,7 @@ class RatingFigures:
         return figure
 
     def _predicted(self) -> Figure:
+        """Draw three models' held-out predictions against the mean ratings."""
         figure, panels = canvas.panels(3.7, 1, len(_DRAWN_MODELS), sharex=True, sharey=True)
         for axes, (name, title) in zip(panels, _DRAWN_MODELS.items(), strict=True):
             model = self.fit.models[name]
@@ -104,6 +117,7 @@ class RatingFigures:
         return figure
 
     def _models(self) -> Figure:
+        """Draw each model's held-out error, and that of the paper's network at each width."""
         figure, (models, widths) = canvas.panels(2.6, 1, 2, sharey=True, width_ratios=(3, 2))
         errors = {name: each.rmse for name, each in self.fit.models.items()}
         models.bar_label(models.bar([*errors], [*errors.values()], 0.6, color=COLOURS[3]), fmt="%.2f")

@@ -1,5 +1,6 @@
 """A sweep's plot and CSV table, made from its HDF5 file without loading all its spectra."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,35 +14,60 @@ from ..light import white
 from ..records.runfolder import HDF5_FILE, SWEEP_PLOT_FILE, SWEEP_TABLE_FILE
 from ..records.runs import Table
 from ..records.sweep_table import METRICS
-from ..spectrum import GRID_NM, Floats
+from ..spectrum import GRID_NM, Floats, Ints
 from . import canvas
 from .lamps import channel_colour, draw_chromaticities, draw_spectra
 
 _MOST_SPECTRA = 120
+_BATCH_ROWS = 1000  # a long sweep as Python numbers, all at once, would fill the memory
 _LARGE = {"irradiance", "raw", "chroma_shift"}
 
 
 def write_views(run: Path) -> None:
+    """Write a sweep's CSV table and its plot into its run's folder. A run with no sweep gets neither."""
     with h5py.File(run / HDF5_FILE, "r", locking=False) as file:
         if "sweep" not in file:
             return
-        group, attrs = file["sweep"], dict(file.attrs)
-        table = {n: c.asstr()[()] if c.dtype.kind == "O" else c[()] for n, c in group.items() if n not in _LARGE}
-        count, drives = len(table["point"]), table["drives"]
-        rows = np.unique(np.linspace(0, count - 1, _MOST_SPECTRA).astype(int))
-        if attrs["sweep_kind"] == "ramps":
-            rows = np.flatnonzero((drives.max(axis=1) == drives.max()) & (table["repeat"] == 0))[:_MOST_SPECTRA]
-        spectra = group["irradiance"][rows.tolist()].reshape(-1, GRID_NM.size)
-    _write_csv(run / SWEEP_TABLE_FILE, table, bool(attrs["simulated"]))
+        attrs = dict(file.attrs)
+        table = _small_columns(file["sweep"])
+        rows = _rows_to_draw(table, attrs["sweep_kind"])
+        spectra = file["sweep"]["irradiance"][rows.tolist()].reshape(-1, GRID_NM.size)
+    simulated = bool(attrs["simulated"])
+    _write_csv(run / SWEEP_TABLE_FILE, table, simulated)
     with canvas.style(), replacing(run / SWEEP_PLOT_FILE) as draft:
-        figure, panels = canvas.panels(6.6, 2, 2)
-        if attrs["sweep_kind"] == "ramps":
-            _ramps(panels, table, rows, spectra - table["room_irradiance"])
-        else:
-            draw_spectra(panels[0], spectra, f"{len(rows)} of {count:,} readings")
-            (_over_time if attrs["sweep_kind"] == "time" else _mixtures)(panels[1:], table)
+        figure = _plot(attrs["sweep_kind"], table, rows, spectra)
         _title(figure, attrs)
-        canvas.save(figure, draft, "png", bool(attrs["simulated"]))
+        canvas.save(figure, draft, "png", simulated)
+
+
+def _small_columns(group: h5py.Group) -> Table:
+    table = {}
+    for name, column in group.items():
+        if name not in _LARGE:
+            table[name] = column.asstr()[()] if column.dtype.kind == "O" else column[()]
+    return table
+
+
+def _rows_to_draw(table: Table, kind: str) -> Ints:
+    """Choose the readings whose spectra are drawn: each ramp's brightest, or else some from all through the sweep."""
+    if kind == "ramps":
+        is_brightest = table["drives"].max(axis=1) == table["drives"].max()
+        return np.flatnonzero(is_brightest & (table["repeat"] == 0))[:_MOST_SPECTRA]
+    return np.unique(np.linspace(0, len(table["point"]) - 1, _MOST_SPECTRA).astype(int))
+
+
+def _plot(kind: str, table: Table, rows: Ints, spectra: Floats) -> Figure:
+    """Draw the spectra of these rows, beside three panels that suit the kind of sweep."""
+    figure, panels = canvas.panels(6.6, 2, 2)
+    if kind == "ramps":
+        _ramps(panels, table, rows, spectra - table["room_irradiance"])
+        return figure
+    draw_spectra(panels[0], spectra, f"{len(rows)} of {len(table['point']):,} readings")
+    if kind == "time":
+        _over_time(panels[1:], table)
+    else:
+        _mixtures(panels[1:], table)
+    return figure
 
 
 def _title(figure: Figure, attrs: dict[str, Any]) -> None:
@@ -50,42 +76,50 @@ def _title(figure: Figure, attrs: dict[str, Any]) -> None:
 
 
 def _write_csv(path: Path, table: Table, simulated: bool) -> None:
-    names = [
-        "point",
-        "repeat",
-        "segment",
-        "time_s",
-        "name",
-        *METRICS,
-        "power_w_m2",
-        *(n for n in table if n.startswith("target_")),
-    ]
-    columns = {name: table[name] for name in [*names, "problem"]} | {
-        "simulated": np.full(len(table["point"]), simulated)
-    }
+    """Write a row for each reading, with its metrics and drives and without its spectrum."""
+    count = len(table["point"])
+    targets = [name for name in table if name.startswith("target_")]
+    names = ["point", "repeat", "segment", "time_s", "name", *METRICS, "power_w_m2", *targets, "problem"]
+    columns = {name: table[name] for name in names}
+    columns["simulated"] = np.full(count, simulated)
     columns |= {f"drive_{channel}": each for channel, each in enumerate(table["drives"].T, 1)}
-    batches = (
-        [each[at : at + 1000].tolist() for each in columns.values()] for at in range(0, len(table["point"]), 1000)
-    )
-    write_table(path, list(columns), (row for batch in batches for row in zip(*batch, strict=True)))
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for start in range(0, count, _BATCH_ROWS):
+            batch = [column[start : start + _BATCH_ROWS].tolist() for column in columns.values()]
+            yield from zip(*batch, strict=True)
+
+    write_table(path, list(columns), rows())
+
+
+def _uv_without_room(table: Table) -> Floats:
+    """Give each reading's u'v' with the room's light taken out. A mixture's u'v' is a mean, weighted by lux over v'."""
+    room = table["room_irradiance"]
+    with np.errstate(all="ignore"):
+        weights = table["lux"] / table["v_prime"]
+        room_weight = np.nan_to_num(white.lux(room) / white.uv_prime(room)[1])
+        weighted = weights[:, None] * np.column_stack([table["u_prime"], table["v_prime"]])
+        own = weighted - room_weight * np.nan_to_num(white.uv_prime(room))
+        return np.asarray(own / (weights - room_weight)[:, None])
 
 
 def _ramps(panels: Any, table: Table, brightest: Any, spectra: Floats) -> None:
-    (full, output, efficiency, shift), drives = panels, table["drives"]
-    room = table["room_irradiance"]
-    own_lux, own_power = table["lux"] - white.lux(room), table["power_w_m2"] - room.sum()
-    with np.errstate(all="ignore"):  # lux over v' adds up, and is what u'v' is a mean by
-        weights, room_weight = table["lux"] / table["v_prime"], np.nan_to_num(white.lux(room) / white.uv_prime(room)[1])
-        weighted = weights[:, None] * np.column_stack([table["u_prime"], table["v_prime"]])
-        own_uv = (weighted - room_weight * np.nan_to_num(white.uv_prime(room))) / (weights - room_weight)[:, None]
+    """Draw each channel's spectrum, output, linearity and chromaticity, all without the room's light."""
+    full, output, efficiency, shift = panels
+    drives = table["drives"]
+    own_lux = table["lux"] - white.lux(table["room_irradiance"])
+    own_power = table["power_w_m2"] - table["room_irradiance"].sum()
+    own_uv = _uv_without_room(table)
     colours = {drives[row].argmax(): channel_colour(spectrum) for row, spectrum in zip(brightest, spectra, strict=True)}
     draw_spectra(full, spectra, "Each channel at its highest drive, less the room's light", are_channels=True)
     for channel in np.unique(drives.argmax(axis=1)):
-        rows, look = drives[:, channel] > 0, {"color": colours.get(channel, "0.5"), "lw": 1, "marker": ".", "ms": 3}
-        at, power = drives[rows, channel], own_power[rows]
-        output.plot(at, own_lux[rows], label=str(channel + 1), **look)
+        rows = drives[:, channel] > 0
+        look = {"color": colours.get(channel, "0.5"), "lw": 1, "marker": ".", "ms": 3}
+        levels = drives[rows, channel]
+        power = own_power[rows]
+        output.plot(levels, own_lux[rows], label=str(channel + 1), **look)
         with np.errstate(all="ignore"):
-            efficiency.plot(at, 100 * power / at / (power[-1] / at[-1]), **look)
+            efficiency.plot(levels, 100 * power / levels / (power[-1] / levels[-1]), **look)
         shift.plot(*own_uv[rows].T, **look)
     output.set(title="Output", xlabel="Drive", ylabel="Illuminance (lx)")
     output.legend(ncols=1 + len(colours) // 6, fontsize=7, title="Channel", title_fontsize=7, columnspacing=0.8)
@@ -94,6 +128,7 @@ def _ramps(panels: Any, table: Table, brightest: Any, spectra: Floats) -> None:
 
 
 def _mixtures(panels: Any, table: Table) -> None:
+    """Draw each reading's chromaticity, illuminance and TM-30 values, and mark those that missed a target."""
     colour, lux, plane = panels
     missed = table["problem"] != ""
     size = 18 if len(missed) < 2000 else 2
@@ -114,6 +149,7 @@ def _mixtures(panels: Any, table: Table) -> None:
 
 
 def _over_time(panels: Any, table: Table) -> None:
+    """Draw how one light's illuminance, colour and CCT change with time."""
     minutes = (table["time_s"] - table["time_s"][0]) / 60
     with np.errstate(all="ignore"):
         change = 100 * (table["lux"] / table["lux"][0] - 1)
@@ -125,6 +161,7 @@ def _over_time(panels: Any, table: Table) -> None:
     }
     for axes, (title, values) in zip(panels, lines.items(), strict=True):
         for segment in np.unique(table["segment"]):  # the lamp was dark between them
-            axes.plot(minutes[table["segment"] == segment], values[table["segment"] == segment], color="#0072B2", lw=1)
-        axes.set(title=title + ": undefined" * bool(np.isnan(values).all()), xlabel="Minutes")
+            rows = table["segment"] == segment
+            axes.plot(minutes[rows], values[rows], color="#0072B2", lw=1)
+        axes.set(title=f"{title}: undefined" if np.isnan(values).all() else title, xlabel="Minutes")
         axes.ticklabel_format(useOffset=False)
