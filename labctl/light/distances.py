@@ -9,6 +9,6 @@ def squared_distances(points: Floats, others: Floats) -> Floats:
     """Give the squared distance of each row of `points` from each row of `others`.
 
     One matrix product does the work, which with many columns is far faster than scipy's `cdist`.
+    Rounding can leave a zero slightly negative, so clip the result before taking its root.
     """
-    squares = np.square(points).sum(axis=1)[:, None] + np.square(others).sum(axis=1) - 2 * points @ others.T
-    return np.asarray(np.maximum(squares, 0))  # rounding can leave a zero slightly negative
+    return np.asarray(np.square(points).sum(axis=1)[:, None] + np.square(others).sum(axis=1) - 2 * points @ others.T)

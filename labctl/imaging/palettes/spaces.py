@@ -31,4 +31,4 @@ def differences(rgb: Floats, other_rgb: Floats) -> Floats:
 
 def distances(points: Floats, others: Floats) -> Floats:
     """Euclidean, of each of the first from each of the others."""
-    return np.sqrt(squared_distances(points, others))
+    return np.asarray(np.sqrt(np.maximum(squared_distances(points, others), 0)))

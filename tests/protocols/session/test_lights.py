@@ -187,7 +187,7 @@ def test_a_failing_job_ends_dark(tuned, monkeypatch, fault):
         return any(kind in ("answer", "run_ended") for _, kind, _ in events)
 
     if fault == "bug":
-        monkeypatch.setattr("labctl_simulators.observers.SimulatedObserver.rate", fail)
+        monkeypatch.setattr("labctl_simulators.observers.SimulatedRater.rate", fail)
     else:
         monkeypatch.setattr(Journal, "append", fill_up)
 
