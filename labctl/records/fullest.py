@@ -14,6 +14,7 @@ from .events import RunStarted, SweepPlanned
 from .journal import Journal, restore, row_of_line
 from .runfolder import HDF5_FILE, JOURNAL_FILE
 from .seal import is_broken
+from .upgrades import open_hdf5
 
 _MOST_CHECKED_BYTES = 20_000_000  # a large sweep's file is checked only when it is read
 HDF5_ERRORS = (OSError, KeyError, ValueError, RuntimeError, TypeError)
@@ -92,17 +93,17 @@ def last_event_in(file: Path) -> int:
 
 def journal_in(file: Path, most_events: int | None = None) -> Journal:
     """Read the events that an HDF5 file holds, from the first. It holds all but a sweep's readings."""
-    import h5py
-
     try:
         if is_broken(file):
             raise DamagedFileError(file, "its bytes have changed since it was written")
-        with h5py.File(file, "r", locking=False) as opened:
-            lines = opened["events_jsonl"][()].tobytes().decode().split("\n")
+        with open_hdf5(file) as opened:
+            events = opened["events_jsonl"]
+            version = int(events.attrs.get("journal_version", 1))
+            lines = events[()].tobytes().decode().split("\n")
         rows = [row_of_line(line) for line in lines[:most_events]]
     except HDF5_ERRORS as error:
         raise DamagedFileError(file, error) from error
-    return Journal.in_memory(file, rows)
+    return Journal.in_memory(file, rows, version)
 
 
 def can_be_rewritten(journal: Journal) -> bool:

@@ -17,8 +17,8 @@ from .journal import Journal
 from .seal import USER_BLOCK_BYTES
 from .session_tables import write_session
 from .sweep_table import write_sweep
+from .upgrades import HDF5_FORMAT, JOURNAL_FORMAT
 
-FORMAT_VERSION = 1
 _METRIC_UNITS = {"cct_k": "K", "lux": "lx"}
 _REJECTION_FIELDS = {"trial": "As in /trials", "entry": "As given", "reason": "Why", "source": "As in /trials"}
 _VOID_FIELDS = {"trial": "As in /trials", "reason": "Why", "in_doubt": "Whether it concerns a doubt of labctl's"}
@@ -47,7 +47,7 @@ def write(journal: Journal, destination: Path | IO[bytes]) -> None:
     with h5py.File(destination, "w", track_order=True, locking=False, userblock_size=USER_BLOCK_BYTES) as file:
         file.attrs.update(
             format="labctl-run",
-            format_version=FORMAT_VERSION,
+            format_version=HDF5_FORMAT.version,
             simulated=started.stamp.simulated,
             rig_id=started.stamp.rig_id,
             outcome=ended.outcome if ended else "unfinished",
@@ -87,6 +87,8 @@ def write(journal: Journal, destination: Path | IO[bytes]) -> None:
         text = "\n".join(line.json for line in journal.lines(without=events.SweepReading)).encode()
         events_jsonl = file.create_dataset("events_jsonl", data=np.frombuffer(text, np.uint8), compression=1)
         events_jsonl.attrs["description"] = "The journal, but for what /sweep holds: UTF-8 bytes, one JSON event a line"
+        if JOURNAL_FORMAT.version > 1:  # a file without it holds version 1
+            events_jsonl.attrs["journal_version"] = JOURNAL_FORMAT.version
 
 
 def _drives(group: Any, rows: Sequence[events.Switched | events.RawReading]) -> None:

@@ -5,7 +5,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self, TypeVar
@@ -16,8 +16,8 @@ from pydantic import ValidationError
 from ..errors import DamagedFileError, LabError
 from ..files import replacing, set_aside
 from .events import Event, Note, RunEnded, Unvoided, Voided
+from .upgrades import JOURNAL_FORMAT, EventFormat, upgrade_event
 
-FORMAT_VERSION = 1
 EventT = TypeVar("EventT", bound=Event)
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 _AFTERWARDS = (Voided, Unvoided, Note)
@@ -64,6 +64,13 @@ def _connect(path: Path, options: str) -> sqlite3.Connection:
     return sqlite3.connect(f"file:{quote(os.fsencode(path))}?{options}", uri=True, timeout=30, check_same_thread=False)
 
 
+def _connect_to_write(path: Path, create: bool) -> sqlite3.Connection:
+    try:
+        return _connect(path, "mode=rwc" if create else "mode=rw")
+    except sqlite3.Error as error:
+        raise LabError(f"{path} cannot be opened: {error}. Check the disk, or restore a backup.") from error
+
+
 def _connect_to_read(path: Path) -> sqlite3.Connection:
     """Connect without changing the file. What a crash left on read-only media is recovered in a copy."""
     db = _connect(path, "mode=ro")
@@ -83,68 +90,112 @@ def _connect_to_read(path: Path) -> sqlite3.Connection:
     return db
 
 
-class Journal:
-    """Its methods raise DamagedFileError where the file cannot be read."""
+def _refuse_later(path: Path, file_format: EventFormat, version: int) -> None:
+    if version > file_format.version:
+        raise LabError(f"{path} has format {version}, from a later labctl. Upgrade labctl.")
 
-    def __init__(self, path: Path, *, create: bool = False) -> None:
-        """Open it to write."""
+
+def _upgraded_rows(
+    path: Path, rows: Iterable[NumberedRow], file_format: EventFormat, version: int
+) -> list[NumberedRow]:
+    """Bring rows that were stored in this version up to the current one. They keep their numbers and times."""
+    steps = file_format.steps_from(version)
+    if not steps:
+        return list(rows)
+    try:
+        return [(number, time_s, *upgrade_event(data, steps)) for number, time_s, _, data in rows]
+    except json.JSONDecodeError as error:
+        raise DamagedFileError(path, "some of its events are missing or garbled") from error
+
+
+class Journal:
+    """A run's events, or the ledger's entries, always in the current format.
+
+    Its methods raise DamagedFileError where the file cannot be read.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        create: bool = False,
+        file_format: EventFormat = JOURNAL_FORMAT,
+        reader: sqlite3.Connection | None = None,
+    ) -> None:
+        """Open it to write, which upgrades an older file. Only `read` and `in_memory` pass a `reader`."""
         self.path = path
+        self._format = file_format
+        self._db = reader or _connect_to_write(path, create)
         try:
-            self._db = _connect(path, "mode=rwc" if create else "mode=rw")
-        except sqlite3.Error as error:
-            raise LabError(f"{path} cannot be opened: {error}. Check the disk, or restore a backup.") from error
-        self._prepare(create)
+            self._version = self._stored_version()
+            self._value("PRAGMA synchronous = FULL")
+            self._value("PRAGMA fullfsync = ON")  # macOS's plain fsync stops at the drive's cache
+            if self._version == 0:
+                self._make_table(create)
+            elif self._is_older and reader is None:
+                self._upgrade_file()
+        except BaseException:
+            self._db.close()
+            raise
 
     @classmethod
-    def read(cls, path: Path, *, without_log: bool = False) -> Self:
+    def read(cls, path: Path, *, without_log: bool = False, file_format: EventFormat = JOURNAL_FORMAT) -> Self:
         """Open it to read, which changes nothing. `without_log` ignores its write-ahead log."""
         try:
             db = _connect(path, "immutable=1") if without_log else _connect_to_read(path)
         except (sqlite3.Error, OSError) as error:
             raise DamagedFileError(path, error) from error
-        return cls._on(db, path)
+        journal = cls(path, file_format=file_format, reader=db)
+        if not journal._is_older:
+            return journal
+        with journal:
+            journal.hold_still()  # so that the version and the rows agree, even if a writer upgrades the file now
+            rows = _upgraded_rows(path, journal.rows(), file_format, journal._stored_version())
+        return cls.in_memory(path, rows)
 
     @classmethod
-    def in_memory(cls, path: Path, rows: Iterable[NumberedRow] = ()) -> Self:
-        """Make one of these rows, which came from `path`."""
-        journal = cls._on(sqlite3.connect(":memory:", check_same_thread=False), path)
+    def in_memory(cls, path: Path, rows: Iterable[NumberedRow] = (), version: int | None = None) -> Self:
+        """Make one of these rows, which came from `path`. Give the `version` of a run's rows that may be older."""
+        if version is not None:
+            _refuse_later(path, JOURNAL_FORMAT, version)
+            rows = _upgraded_rows(path, rows, JOURNAL_FORMAT, version)
+        journal = cls(path, reader=sqlite3.connect(":memory:", check_same_thread=False))
         journal.insert(rows)
         return journal
 
-    @classmethod
-    def _on(cls, db: sqlite3.Connection, path: Path) -> Self:
-        journal = cls.__new__(cls)
-        journal.path = path
-        journal._db = db
-        journal._prepare(create=False)
-        return journal
+    def _stored_version(self) -> int:
+        """Read the file's format version, which is 0 until its table is made. Refuse a later one than ours."""
+        version = int(self._value("PRAGMA user_version"))
+        _refuse_later(self.path, self._format, version)
+        return version
 
-    def _prepare(self, create: bool) -> None:
-        try:
-            version = self._value("PRAGMA user_version")
-            if version > FORMAT_VERSION:
-                raise LabError(f"{self.path} has format {version}, from a later labctl. Upgrade labctl.")
-            self._value("PRAGMA synchronous = FULL")
-            self._value("PRAGMA fullfsync = ON")  # macOS's plain fsync stops at the drive's cache
-            if version == 0:
-                self._make_table(create)
-        except BaseException:
-            self._db.close()
-            raise
+    @property
+    def _is_older(self) -> bool:
+        return 0 < self._version < self._format.version
+
+    def _upgrade_file(self) -> None:
+        """Rewrite an older file's events in one transaction, so that no file ever holds two formats."""
+        with self._writing():
+            self._db.execute("BEGIN IMMEDIATE")
+            version = self._stored_version()  # again, as another writer may have come first
+            rows = _upgraded_rows(self.path, self.rows(), self._format, version)
+            self._db.executemany("REPLACE INTO events VALUES (?, ?, ?, ?)", rows)
+            self._db.execute(f"PRAGMA user_version = {self._format.version}")
+        self._version = self._format.version
 
     def _make_table(self, create: bool) -> None:
         """Make the table. A reader that arrives before the writer has done so gets an empty one of its own."""
-        try:
+        table = "TABLE" if create else "TEMP TABLE"
+        set_version = f"PRAGMA user_version = {self._format.version};" if create else ""
+        with self._writing():
             self._db.executescript(
                 f"""BEGIN;
-                CREATE {"" if create else "TEMP"} TABLE IF NOT EXISTS events (
+                CREATE {table} IF NOT EXISTS events (
                     number INTEGER PRIMARY KEY, time_s REAL NOT NULL, type TEXT NOT NULL, data TEXT NOT NULL);
                 CREATE INDEX IF NOT EXISTS events_by_type ON events (type);
-                {f"PRAGMA user_version = {FORMAT_VERSION};" if create else ""}
+                {set_version}
                 COMMIT;"""
             )
-        except sqlite3.Error as error:
-            raise LabError(f"{self.path} cannot be written: {error}. Check the disk's free space.") from error
 
     def __enter__(self) -> Self:
         return self
@@ -174,9 +225,15 @@ class Journal:
         self._write("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?)", rows)
 
     def _write(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self._writing():
+            self._db.executemany(statement, rows)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """Commit all that is written within, or none of it."""
         try:
             with self._db:
-                self._db.executemany(statement, rows)
+                yield
         except sqlite3.Error as error:
             raise LabError(f"{self.path} cannot be written: {error}. Check the disk's free space.") from error
 
@@ -259,9 +316,9 @@ class Journal:
         self._db.execute("BEGIN")
 
 
-def restore(path: Path, rows: Iterable[NumberedRow]) -> None:
+def restore(path: Path, rows: Iterable[NumberedRow], file_format: EventFormat = JOURNAL_FORMAT) -> None:
     """Put a journal of these rows in the place of a lesser one, whose files are kept under other names."""
     rows = list(rows)
     set_aside(files_of(path))
-    with replacing(path) as draft, Journal(draft, create=True) as journal:
+    with replacing(path) as draft, Journal(draft, create=True, file_format=file_format) as journal:
         journal.insert(rows)

@@ -12,6 +12,7 @@ from ..files import set_aside, state_of
 from ..study.paths import PRIVATE_FOLDER
 from .journal import Journal, NumberedRow, as_rows, files_of, restore
 from .revisions import LedgerEntry
+from .upgrades import LEDGER_FORMAT
 
 LEDGER_FILE = "ledger.sqlite"
 _COPY_FILE = "ledger-copy.sqlite"
@@ -72,7 +73,7 @@ class LedgerFile:
         if self._state.fault:
             journal = Journal.in_memory(self._copy, self._restored_rows)
         elif self._path.exists():
-            journal = Journal.read(self._path)
+            journal = _read(self._path)
         else:
             return
         with journal:
@@ -88,14 +89,14 @@ class LedgerFile:
             return ""
         if not has_copy:
             raise LabError(self.problem)
-        restore(self._path, self._restored_rows)
+        restore(self._path, self._restored_rows, LEDGER_FORMAT)
         self._state = _State("", False)
         self._update_copy()
         return f"{LEDGER_FILE} was {fault}, and has been restored from its copy in {PRIVATE_FOLDER}."
 
     def add(self, *entries: LedgerEntry) -> None:
         self.mend()
-        with Journal(self._path, create=True) as journal:
+        with _open_to_write(self._path) as journal:
             journal.append(as_rows((time.time(), entry) for entry in entries))
         with suppress(LabError, OSError):  # the entries are stored, and the copy catches up with the next
             self._update_copy()
@@ -105,8 +106,16 @@ class LedgerFile:
         if not self._state.has_copy:
             set_aside(files_of(self._copy))
             self._state = _State("", True)
-        with Journal.read(self._path) as journal, Journal(self._copy, create=True) as copy:
+        with _read(self._path) as journal, _open_to_write(self._copy) as copy:
             copy.insert(journal.rows(after=copy.last_number()))
+
+
+def _read(path: Path) -> Journal:
+    return Journal.read(path, file_format=LEDGER_FORMAT)
+
+
+def _open_to_write(path: Path) -> Journal:
+    return Journal(path, create=True, file_format=LEDGER_FORMAT)
 
 
 def _entries_in(path: Path) -> int | None:
@@ -115,7 +124,7 @@ def _entries_in(path: Path) -> int | None:
         return 0
     try:
         _check(path, state_of(path))
-        with Journal.read(path) as journal:
+        with _read(path) as journal:
             return journal.last_number()
     except DamagedFileError:
         return None
@@ -124,7 +133,7 @@ def _entries_in(path: Path) -> int | None:
 @lru_cache(8)
 def _check(path: Path, state: object) -> None:
     """Read a whole file, once for each state of it. One command opens the ledger many times."""
-    with Journal.read(path) as journal:
+    with _read(path) as journal:
         journal.check_events()
 
 
@@ -133,5 +142,5 @@ def _row(path: Path, number: int) -> list[NumberedRow]:
 
 
 def _rows(path: Path, after: int = 0, limit: int = -1) -> list[NumberedRow]:
-    with Journal.read(path) as journal:
+    with _read(path) as journal:
         return list(journal.rows(after, limit))

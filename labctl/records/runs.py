@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +19,7 @@ from .inventory import DAMAGED, Inventory, StoredRun, stored_run
 from .journal import Journal
 from .runfolder import HDF5_FILE, JOURNAL_FILE, RUNS_FOLDER
 from .seal import is_broken, seal
+from .upgrades import open_hdf5
 
 Table = dict[str, NDArray[Any]]
 GROUPS = ["schedule", "phases", "trials", "switches", "readings", "sweep", "lights/test", "lights/reference"]
@@ -107,10 +107,8 @@ def _lacks_its_doubts(run: Run, stored: StoredRun) -> bool:
 
 
 def _read(source: Path | IO[bytes]) -> Run:
-    with h5py.File(source, "r", locking=False) as file:
+    with open_hdf5(source) as file:
         attrs = {name: np.asarray(value).item() for name, value in file.attrs.items()}
-        if attrs["format_version"] > hdf5.FORMAT_VERSION:
-            raise InputError(f"{source} has format {attrs['format_version']}, from a later labctl. Upgrade.")
         tables = {name: {key: _values(column) for key, column in file[name].items()} for name in GROUPS if name in file}
         study, rig = (json.loads(file[f"setup/{name}_json"][()]) for name in ("study", "rig"))
         return Run(attrs, study, rig, tables)
