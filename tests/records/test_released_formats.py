@@ -10,16 +10,26 @@ import numpy as np
 import pytest
 
 import labctl
+from labctl.records.study_status import read_study_status
 from tests.support.commands import json_of
 from tests.support.lab import do_jobs
 from tests.support.paths import STORED
 
 
-@pytest.fixture(params=sorted(STORED.glob("*.tar.xz")), ids=lambda archive: archive.name)
+def extracted(archive_path, folder):
+    with tarfile.open(archive_path) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(params=sorted(STORED.glob("simulated-*.tar.xz")), ids=lambda archive: archive.name)
 def stored(request, tmp_path):
-    with tarfile.open(request.param) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path
+    return extracted(request.param, tmp_path)
+
+
+@pytest.fixture(params=sorted(STORED.glob("unfinished-*.tar.xz")), ids=lambda archive: archive.name)
+def unfinished(request, tmp_path):
+    return extracted(request.param, tmp_path)
 
 
 def answers_in(run):
@@ -58,3 +68,32 @@ def test_calibrations_sweeps_samples_models_and_transcripts_give_what_they_gave(
         labctl.attribute(stored / "painters.h5", [stored / "works/simulated reds/0.png"])[0].artist == "simulated reds"
     )
     assert json_of("replay", stored / "meter.jsonl")["calls"]
+
+
+def assert_begin_with(trials, rows_then):
+    """Compare every column that the release had, in as many rows as it had."""
+    rows_now = json.loads(trials.to_json(orient="records", double_precision=15))
+    assert len(rows_now) >= len(rows_then) > 0
+    for now, then in zip(rows_now, rows_then, strict=False):
+        assert {column: now[column] for column in then} == pytest.approx(then)
+
+
+@pytest.mark.parametrize(("name", "scored"), [("lights", 20), ("glazes", 25)])
+def test_an_unfinished_session_gives_what_it_gave_and_is_resumed_to_its_end(unfinished, name, scored):
+    study = unfinished / name
+    then = json.loads((unfinished / "trials.json").read_bytes())[name]
+    trials = labctl.load(study).trials
+    assert len(trials) == len(then)
+    assert_begin_with(trials, then)
+    assert not any("damaged" in note or "missing" in note for note in labctl.load(study).notes)
+    assert [session.is_done for session in read_study_status(study).sessions] == [False]
+
+    result = do_jobs(study, "run", observer="A", simulate=True, options={"resume": True})
+
+    voided = sum(row["left_out"] == "voided" for row in then)
+    assert (result["trials"], result["missed"]) == (scored - voided, voided)
+    assert [session.is_done for session in read_study_status(study).sessions] == [True]
+    resumed = labctl.load(study)
+    assert_begin_with(resumed.trials, [row for row in then if row["rating"] is not None])
+    assert resumed.trials.trial.is_unique
+    assert len(resumed.ratings) == scored - voided

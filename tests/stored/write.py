@@ -17,7 +17,7 @@ from PIL import Image
 import labctl
 from labctl.records.runs import export
 
-sys.path.append(str(Path(__file__).parent.parent))
+sys.path.append(str(Path(__file__).parents[2]))
 from tests.support.studies import edit, set_keys, small_study
 
 
