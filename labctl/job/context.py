@@ -21,7 +21,7 @@ from ..records.revisions import Calibration, Dose, Filled, LedgerEntry
 from ..spectrum import Floats
 from ..study.config import ExhibitSettings
 from ..study.folder import Setup
-from .apparatus import Apparatus, Lighting
+from .apparatus import Apparatus, DrivesByCabinet
 from .lamps import GuardedLamps
 from .manual_commands import ManualQueue
 from .operator import OperatorPrompts
@@ -36,6 +36,8 @@ UNATTENDED_LIMIT_S = 1200
 
 
 class Request(BaseModel):
+    """What a client asks the daemon to run."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     job: str
@@ -48,6 +50,8 @@ class Request(BaseModel):
 
 @dataclass(frozen=True)
 class Plan:
+    """A job that its protocol has accepted, and what the daemon must ready for it."""
+
     run: Callable[["Job"], Awaitable[dict[str, Any]]]
     """Returns the job's result. The daemon darkens the lamps however it ends."""
     calibration: Calibration | None = None
@@ -71,6 +75,8 @@ class WorkerProtocol(Protocol):
 
 @dataclass
 class Job:
+    """All that a running protocol may use."""
+
     name: str
     number: int
     setup: Setup
@@ -127,7 +133,7 @@ class Job:
     async def wait(self, duration_s: float) -> None:
         await self.clock.sleep_until(self.clock.now_s() + duration_s)
 
-    async def show(self, drives: Lighting) -> None:
+    async def show(self, drives: DrivesByCabinet) -> None:
         """Set these lamps, and return once their light is steady."""
         await self.apparatus.show(drives)
 
@@ -151,12 +157,15 @@ class Job:
                 self.lamps.check(name, drives, exhibit.max_lux)
             if self.lamps.ceiling_lux is None:
                 await self._take_as_filled(exhibit)
-        choice = await self.operator.ask(prompt) if prompt else ""
+        choice = ""
+        if prompt:
+            choice = await self.operator.ask(prompt)
         if exhibit is None or (self.exhibit, self.lamps.ceiling_lux) != (exhibit.name, exhibit.max_lux):
             await self._take_as_filled(exhibit)
         return choice
 
     async def _take_as_filled(self, exhibit: ExhibitSettings | None) -> None:
+        """Close the dose of what the cabinets held, and hold the lamps to this exhibit's ceiling from now on."""
         await self.keep_dose(is_leaving=True)
         self.exhibit = exhibit.name if exhibit else None
         self.lamps.ceiling_lux = exhibit.max_lux if exhibit else None
@@ -164,10 +173,16 @@ class Job:
         await self.keep_dose()  # for what shines on it
 
     async def keep_dose(self, *, is_leaving: bool = False) -> None:
-        lux_hours, damage = self.lamps.take_dose()
-        shining = self.lamps.shining() if self.lamps.ceiling_lux is not None and not is_leaving else {}
+        """Add the exhibit's dose since the last call to the ledger, with the light that is still on it."""
+        lux_hours, damage_j_m2 = self.lamps.take_dose()
+        stays_in_the_light = self.lamps.ceiling_lux is not None and not is_leaving
+        shining = self.lamps.shining() if stays_in_the_light else {}
         if self.exhibit is not None and (shining or any(lux_hours.values())):
-            stamp, exhibit = self.ledger.stamp, self.exhibit
-            await self.keep(
-                Dose(stamp=stamp, exhibit=exhibit, lux_hours=lux_hours, damage_j_m2=damage, shining=shining)
+            dose = Dose(
+                stamp=self.ledger.stamp,
+                exhibit=self.exhibit,
+                lux_hours=lux_hours,
+                damage_j_m2=damage_j_m2,
+                shining=shining,
             )
+            await self.keep(dose)

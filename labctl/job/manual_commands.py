@@ -1,4 +1,4 @@
-"""Manual control's orders, queued from any face for the job that carries them out."""
+"""Manual control's commands, queued from any client for the job that carries them out."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -8,8 +8,12 @@ from ..errors import InputError, LabError
 from ..instruments import CabinetName, Drives
 from ..messages.replies import Json
 
+_Reply = asyncio.Future[Json | LabError]
+
 
 class ManualCommand(NamedTuple):
+    """One thing that a client asks of manual control."""
+
     action: Literal["set", "design", "tune", "measure", "fill"]
     cabinet: CabinetName = "test"
     drives: Drives = ()
@@ -18,43 +22,53 @@ class ManualCommand(NamedTuple):
     exhibit: str | None = None
     """What both cabinets hold from now on; None for nothing."""
     sender_said_empty: bool = False
-    """If not, the ceiling holds for this order, whatever someone else has said."""
+    """If not, the ceiling holds for this command, whatever someone else has said."""
     sender_is_watched: bool = False
     """Whether the daemon will notice when the sender ends."""
 
 
 class ManualQueue:
-    def __init__(self) -> None:
-        self._queue: asyncio.Queue[tuple[ManualCommand, asyncio.Future[Json | LabError]]] = asyncio.Queue()
-        self._waiting: set[asyncio.Future[Json | LabError]] = set()
-        self._closed_because, self.given = "", 0
+    """The commands that wait for the job, each with a sender who waits for its result."""
 
-    async def give(self, order: ManualCommand) -> Json:
+    def __init__(self) -> None:
+        self._queue: asyncio.Queue[tuple[ManualCommand, _Reply]] = asyncio.Queue()
+        self._open_replies: set[_Reply] = set()
+        self._closed_because = ""
+        self.given = 0
+        """How many commands have been sent."""
+
+    async def give(self, command: ManualCommand) -> Json:
+        """Queue a command, and return its result once the job has carried it out."""
         self.given += 1
         if self._closed_because:
             raise LabError(self._closed_because)
-        self._queue.put_nowait((order, reply := asyncio.get_running_loop().create_future()))
-        self._waiting.add(reply)
-        outcome: Json | LabError = await asyncio.shield(reply)
+        reply: _Reply = asyncio.get_running_loop().create_future()
+        self._queue.put_nowait((command, reply))
+        self._open_replies.add(reply)
+        outcome = await asyncio.shield(reply)
         if isinstance(outcome, LabError):
             raise outcome
         return outcome
 
     async def take(self, carry_out: Callable[[ManualCommand], Awaitable[Json]], within_s: float) -> bool:
-        """The next order, if one comes in time. One that is refused is its sender's error, and not the job's."""
+        """Carry out the next command, and say whether one came in time.
+
+        One that is refused is its sender's error, and not the job's.
+        """
         try:
             async with asyncio.timeout(within_s):
-                order, reply = await self._queue.get()
+                command, reply = await self._queue.get()
         except TimeoutError:
             return False
         try:
-            reply.set_result(await carry_out(order))
+            reply.set_result(await carry_out(command))
         except InputError as refusal:
             reply.set_result(refusal)
-        self._waiting.remove(reply)
+        self._open_replies.remove(reply)
         return True
 
     def close(self, reason: str) -> None:
+        """Fail every command that waits, and any that comes later, with this reason."""
         self._closed_because = reason
-        while self._waiting:
-            self._waiting.pop().set_result(LabError(reason))
+        while self._open_replies:
+            self._open_replies.pop().set_result(LabError(reason))

@@ -16,22 +16,28 @@ _MOST_DISPLAYS = 50
 
 
 class PadDisplay:
+    """The stimulus on the pad. `announce` tells the pads that it has changed."""
+
     def __init__(self, recorder: Recorder, announce: Callable[[], None]) -> None:
-        self._recorder, self._announce = recorder, announce
-        self._drawn, self._displays = asyncio.Event(), set[Display]()
+        self._recorder = recorder
+        self._announce = announce
+        self._drawn = asyncio.Event()
+        self._recorded_displays: set[Display] = set()
         self._photographs: Sequence[bytes] = ()
         self._in_view_at_s = 0.0
         self.stimulus: Json | None = None
         """It names no sample, since the observer can read it."""
 
     async def put(self, swatches: Sequence[str], photographs: Sequence[bytes], has_roles: bool) -> None:
-        """Return once a pad has drawn it."""
-        about = {"swatches": swatches, "has_photographs": bool(photographs), "has_roles": has_roles}
-        self.stimulus, self._photographs, self._drawn = (
-            about | {"id": secrets.token_hex(8)},
-            photographs,
-            asyncio.Event(),
-        )
+        """Put a stimulus up, and return once a pad has drawn it."""
+        self.stimulus = {
+            "swatches": swatches,
+            "has_photographs": bool(photographs),
+            "has_roles": has_roles,
+            "id": secrets.token_hex(8),
+        }
+        self._photographs = photographs
+        self._drawn = asyncio.Event()
         self._announce()
         try:
             await asyncio.wait_for(self._drawn.wait(), DRAWN_WITHIN_S)
@@ -40,6 +46,7 @@ class PadDisplay:
             raise LabError("The pad did not show the stimulus. Open it again, in front of any other window.") from None
 
     def note_in_view(self, stimulus_id: str) -> None:
+        """Note that a pad still shows this stimulus."""
         if self._is_up(stimulus_id):
             self._in_view_at_s = perf_counter()
 
@@ -49,8 +56,10 @@ class PadDisplay:
         return self.stimulus is not None and perf_counter() - self._in_view_at_s > _UNSEEN_AFTER_S
 
     def clear(self) -> None:
+        """Take the stimulus down."""
         if self.stimulus:
-            self.stimulus, self._photographs = None, ()
+            self.stimulus = None
+            self._photographs = ()
             self._announce()
 
     def _is_up(self, stimulus_id: str) -> bool:
@@ -62,9 +71,12 @@ class PadDisplay:
         return self._photographs[index]
 
     async def note_drawn(self, stimulus_id: str, display: Display) -> None:
-        if self._is_up(stimulus_id):
-            drawn, self._in_view_at_s = self._drawn, perf_counter()
-            if display not in self._displays and len(self._displays) < _MOST_DISPLAYS:
-                self._displays.add(display)
-                await self._recorder.emit(DisplaySeen(**dict(display)))
-            drawn.set()
+        """Let the viewing begin, since a pad has drawn this stimulus. A screen that is new is recorded first."""
+        if not self._is_up(stimulus_id):
+            return
+        drawn = self._drawn  # another stimulus may go up during the write
+        self._in_view_at_s = perf_counter()
+        if display not in self._recorded_displays and len(self._recorded_displays) < _MOST_DISPLAYS:
+            self._recorded_displays.add(display)
+            await self._recorder.emit(DisplaySeen(**dict(display)))
+        drawn.set()

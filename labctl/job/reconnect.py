@@ -19,20 +19,25 @@ _TIME_CONSTANTS_PER_WARM_UP = 4
 
 
 def warm_up_after_s(dark_s: float, whole_s: float) -> float:
-    """A lamp that was dark only briefly is still nearly warm."""
-    if not (constant_s := whole_s / _TIME_CONSTANTS_PER_WARM_UP):
+    """Work out how long a lamp must warm up after a time in the dark. After a short one it is still nearly warm."""
+    time_constant_s = whole_s / _TIME_CONSTANTS_PER_WARM_UP
+    if not time_constant_s:
         return 0
-    return max(whole_s + constant_s * math.log(-math.expm1(-dark_s / constant_s) + 1e-9), 0)
+    share_cooled = -math.expm1(-dark_s / time_constant_s)
+    return max(whole_s + time_constant_s * math.log(share_cooled + 1e-9), 0)
 
 
 class Reconnector:
+    """Waits for lost instruments, and tells the operator what is wrong."""
+
     def __init__(self, recorder: Recorder, clock: Clock) -> None:
-        self._recorder, self._clock = recorder, clock
+        self._recorder = recorder
+        self._clock = clock
         self.trouble = ""
         """What the operator should see to, while the job waits."""
 
     async def survive(self, action: Callable[[], Awaitable[T]], restore: Callable[[], Awaitable[object]]) -> T:
-        """`restore` brings the instrument back to where `action` can be tried again."""
+        """Do `action`, and again if its instrument is lost. `restore` brings that back to where it can be tried."""
         for _ in range(MOST_RETURNS):
             try:
                 return await action()
@@ -41,8 +46,13 @@ class Reconnector:
         return await action()
 
     async def wait_out(self, error: InstrumentError, restore: Callable[[], Awaitable[object]]) -> float:
-        """Return how long it was away. Another instrument in its place is waited out too."""
-        began_s, cause, told = self._clock.now_s(), str(error), set[str]()
+        """Try `restore` until it works, and return the seconds that took.
+
+        Another instrument in the lost one's place is waited out too.
+        """
+        began_s = self._clock.now_s()
+        cause = str(error)
+        told: set[str] = set()
         try:
             while True:
                 self.trouble = f"{error}\nThe job is paused, and goes on when that is mended."

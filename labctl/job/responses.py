@@ -1,4 +1,13 @@
-"""Where a session meets its observer: the cues, and an answer for each rating window."""
+"""What passes between a session and its observer: the cues, and an answer for each rating window.
+
+A window opens with the cue to rate, and goes through these states:
+
+    open --first valid answer--> storing --written--> answered
+
+A timed window closes at its deadline, whatever its state. A self-paced one closes once it is answered, or at a pause.
+An answer that is being stored by then still counts. Any other answer is refused and logged, except that a client may
+send the same rating again.
+"""
 
 import asyncio
 import math
@@ -23,87 +32,117 @@ MOST_LOGGED_REJECTIONS = 20
 
 
 @dataclass
-class _Window:
-    cue: Phase
+class _RatingWindow:
+    phase: Phase
     scale: Scale
     closes_s: float
     answered: asyncio.Event = field(default_factory=asyncio.Event)
     rating: float | None = None
+    """The one that was accepted, which may not be on disk yet."""
     storing: asyncio.Task[None] | None = None
 
 
-async def _either(*events: asyncio.Event) -> None:
-    if not any(event.is_set() for event in events):
-        waits = [asyncio.create_task(event.wait()) for event in events]
-        try:
-            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            for wait in waits:
-                wait.cancel()
+async def _wait_for_any(*events: asyncio.Event) -> None:
+    if any(event.is_set() for event in events):
+        return
+    waits = [asyncio.create_task(event.wait()) for event in events]
+    try:
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for wait in waits:
+            wait.cancel()
 
 
 class Responses:
+    """The session's side, which gives cues and opens windows, and the observer's, which answers."""
+
     def __init__(
         self, recorder: Recorder, clock: Clock, observer: SimulatedObserver | None, voice: "Voice | None", is_grey: bool
     ) -> None:
-        """`observer` is a simulated bench's. With `is_grey` the pad shows stimuli, on a neutral surround."""
-        self._recorder, self._clock, self._observer, self.voice = recorder, clock, observer, voice
-        self._is_grey, self.is_simulated, self.pad_display = (
-            is_grey,
-            observer is not None,
-            PadDisplay(recorder, self._announce),
-        )
+        """Start with no window open.
+
+        `observer` is a simulated bench's. With `is_grey` the pad shows stimuli, on a neutral surround.
+        """
+        self._recorder = recorder
+        self._clock = clock
+        self._observer = observer
+        self._is_grey = is_grey
+        self.voice = voice
+        self.is_simulated = observer is not None
+        self.pad_display = PadDisplay(recorder, self._tell_pads)
         self.cues_instead: dict[str, str] = {}
-        self._window: _Window | None = None
-        self._phase = self._cue = ""
-        self._rejections = self._changes = 0
-        self._news = asyncio.Event()
+        """By the usual cue, what is said in its place."""
+        self._window: _RatingWindow | None = None
+        self._phase_name = ""
+        self._cue = ""
+        self._rejections_in_phase = 0
+        self._pad_changes = 0
+        self._pad_changed = asyncio.Event()
         self.is_closed = False
         """Once the job is ending, nothing more may be written behind its back."""
         self.ratings: dict[int, float] = {}
         """By trial. A session puts its own in this place."""
 
+    # The session's side.
+
     @property
     def self_paced_cue(self) -> Phase | None:
-        """That of the open window, if it waits for as long as the observer takes."""
-        return self._window.cue if self._window and self._window.cue.self_paced else None
+        """The open window's phase, if it waits for as long as the observer takes."""
+        if self._window and self._window.phase.self_paced:
+            return self._window.phase
+        return None
 
     def say(self, cue: str) -> None:
+        """Speak a cue, and show it on the pad."""
         if self.voice:
             self.voice.say(cue)
         self._cue = cue
-        self._announce()
+        self._tell_pads()
 
     async def begin(self, phase: Phase, *others: Event) -> None:
-        """The cue is spoken first, so that it never waits for the disk."""
-        is_untold = not phase.duration_s or (phase.self_paced and self._phase == "rate")
-        cue = "" if is_untold else self.cues_instead.get(usual := cue_for(phase.phase, self._phase), usual)
-        self._phase, self._rejections = phase.phase, 0
+        """Give a phase's cue, and store the phase with these events. The cue comes first, and so waits for no disk."""
+        cue = self._cue_of(phase)
+        self._phase_name = phase.phase
+        self._rejections_in_phase = 0
         self.say(cue)
         await self._recorder.emit(phase.model_copy(update={"cue": cue}), *others)
 
-    async def collect(self, cue: Phase, question: Question, closes_s: float, pause: asyncio.Event) -> None:
+    def _cue_of(self, phase: Phase) -> str:
+        is_further_rating = phase.self_paced and self._phase_name == "rate"
+        if is_further_rating or not phase.duration_s:
+            return ""
+        usual = cue_for(phase.phase, self._phase_name)
+        return self.cues_instead.get(usual, usual)
+
+    async def collect(self, phase: Phase, question: Question, closes_s: float, pause: asyncio.Event) -> None:
         """Give the cue to rate, and take one answer until the window closes: if self-paced, at that or a pause."""
-        self._window = window = _Window(cue, question.scale, math.inf if cue.self_paced else closes_s)
+        window = _RatingWindow(phase, question.scale, math.inf if phase.self_paced else closes_s)
+        self._window = window
         try:
-            await self.begin(cue)
+            await self.begin(phase)
             if self._observer:
                 rating, response_s = self._observer.rate(question)
-                await self._clock.sleep_until(cue.actual_s + response_s)
+                await self._clock.sleep_until(phase.actual_s + response_s)
                 await self._store(window, rating, "simulation", self._clock.now_s())
-            await (_either(window.answered, pause) if cue.self_paced else self._clock.sleep_until(closes_s))
+            if phase.self_paced:
+                await _wait_for_any(window.answered, pause)
+            else:
+                await self._clock.sleep_until(closes_s)
         finally:
-            self._window, self._cue = None, ""
-            self._announce()
+            self._window = None
+            self._cue = ""
+            self._tell_pads()
             if window.storing:  # an answer that came at the last moment is not a miss
                 await asyncio.shield(window.storing)
 
+    # The observer's side.
+
     async def answer(self, trial: int, rating: float, source: str = "client") -> None:
         """Return once the answer is on disk, also to a client that retries. One that does not belong is refused."""
-        window = self._window
         if reason := self._refusal(trial, rating, source):
             await self.reject(trial, f"{rating:g}", reason, source)
             raise InputError(f"Not counted: {reason}.")
+        window = self._window_of(trial)
         if window and trial not in self.ratings:
             if not window.storing:  # a task of its own, so that a client that hangs up cannot leave it uncounted
                 window.rating = rating
@@ -112,64 +151,87 @@ class Responses:
         self._recorder.require_stored()
 
     def is_of_another_showing(self, trial: int, opened_s: float) -> bool:
-        """A trial that a crash cut short is shown again, and an answer held up since then is not for that showing."""
-        cue = self._window and self._window.cue
-        return bool(cue and cue.trial == trial and cue.actual_s != opened_s)
+        """Say whether the trial's open window is not the one that opened at `opened_s`.
+
+        A trial that a crash cut short is shown again, and an answer held up since then is not for that showing.
+        """
+        window = self._window_of(trial)
+        return window is not None and window.phase.actual_s != opened_s
+
+    def _window_of(self, trial: int) -> _RatingWindow | None:
+        if self._window and self._window.phase.trial == trial:
+            return self._window
+        return None
 
     def _refusal(self, trial: int, rating: float, source: str) -> str:
-        window = self._window if self._window and self._window.cue.trial == trial else None
+        """Say why an answer cannot count. Empty if it can, or if it only repeats the one that does."""
         if self._observer:
             return "a simulated observer is answering this session"
-        if rating in (self.ratings.get(trial), window and window.rating):
+        window = self._window_of(trial)
+        is_retry = rating == self.ratings.get(trial) or (window is not None and rating == window.rating)
+        if is_retry:
             return ""
         if window is None or self._clock.now_s() > window.closes_s:
             return f"trial {trial} is not open for rating" if trial else "no trial is open for rating"
         if self.pad_display.is_unseen and not source.startswith("pad"):  # a pad asks only while it shows the stimulus
             return "no pad is showing the stimulus"
-        return f"trial {trial} is answered already" if window.storing else window.scale.refusal(rating)
+        if window.storing:
+            return f"trial {trial} is answered already"
+        return window.scale.refusal(rating)
 
     async def reject(self, trial: int, entry: str, reason: str, source: str) -> None:
-        """Also for input that only a face can judge, such as a held key."""
-        self._rejections += 1
-        if self._rejections <= MOST_LOGGED_REJECTIONS and not self.is_closed:
+        """Log a refused answer, or input that only a client can judge, such as a held key."""
+        self._rejections_in_phase += 1
+        if self._rejections_in_phase <= MOST_LOGGED_REJECTIONS and not self.is_closed:
             await self._recorder.emit(AnswerRejected(trial=trial, entry=entry, reason=reason, source=source))
 
-    async def _store(self, window: _Window, rating: float, source: str, at_s: float) -> None:
-        cue = window.cue
+    async def _store(self, window: _RatingWindow, rating: float, source: str, at_s: float) -> None:
+        """Write an answer, and only then count it."""
+        phase = window.phase
+        response_s = at_s - phase.actual_s
         try:
             await self._recorder.emit(
-                Answer(trial=cue.trial, rating=rating, response_s=at_s - cue.actual_s, source=source, scale=cue.scale)
+                Answer(trial=phase.trial, rating=rating, response_s=response_s, source=source, scale=phase.scale)
             )
-            self.ratings[cue.trial] = rating
+            self.ratings[phase.trial] = rating
         finally:
             window.answered.set()
-        self._announce()
+        self._tell_pads()
 
-    def _announce(self) -> None:
-        self._changes += 1
-        self._news.set()
-        self._news = asyncio.Event()
+    # The pad.
+
+    def _tell_pads(self) -> None:
+        self._pad_changes += 1
+        self._pad_changed.set()
+        self._pad_changed = asyncio.Event()
 
     async def pad_state(self, seen: int, within_s: float) -> dict[str, Any]:
-        """All that the observer may know, once it differs from what they have `seen` or the time is up."""
-        if seen == self._changes:
+        """Return all that the observer may know, once it differs from what they have `seen` or the time is up."""
+        if seen == self._pad_changes:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._news.wait(), within_s)
-        window, is_english = self._window, not (self.voice and self.voice.is_own)
+                await asyncio.wait_for(self._pad_changed.wait(), within_s)
+        is_english = not (self.voice and self.voice.is_own)
         return {
-            "changes": self._changes,
+            "changes": self._pad_changes,
             "caption": CUES.get(self._cue, "") if is_english else "",
             "is_over": self._cue == "end",
             "is_grey": self._is_grey,
             "stimulus": self.pad_display.stimulus,
-            "window": window
-            and {
-                "trial": window.cue.trial,
-                "opened_s": window.cue.actual_s,
-                "scale": window.scale.model_dump(),
-                "remaining_s": None
-                if window.cue.self_paced
-                else (window.closes_s - self._clock.now_s()) / self._clock.speed,
-                "rating": None if self._recorder.failure else self.ratings.get(window.cue.trial),
-            },
+            "window": self._window_for_pad(),
+        }
+
+    def _window_for_pad(self) -> dict[str, Any] | None:
+        """Describe the open window. Its rating is given only once that is on disk."""
+        window = self._window
+        if window is None:
+            return None
+        remaining_s = None
+        if not window.phase.self_paced:
+            remaining_s = (window.closes_s - self._clock.now_s()) / self._clock.speed
+        return {
+            "trial": window.phase.trial,
+            "opened_s": window.phase.actual_s,
+            "scale": window.scale.model_dump(),
+            "remaining_s": remaining_s,
+            "rating": None if self._recorder.failure else self.ratings.get(window.phase.trial),
         }

@@ -10,7 +10,7 @@ from ..study.scale import Scale
 
 @dataclass(frozen=True)
 class Question:
-    """The names are there to seed a simulated observer's quirks; the light it must see for itself."""
+    """What a trial asks. The names only seed a simulated observer's quirks: it must see the light for itself."""
 
     exhibit: str
     condition: str
@@ -26,11 +26,15 @@ class SimulatedObserver(Protocol):
 
 
 class SimulatedOperator(Protocol):
-    def carry_out(self, prompt: Prompt) -> None: ...
+    def carry_out(self, prompt: Prompt) -> None:
+        """Do to the bench what the prompt asks, such as moving the meter."""
 
 
 class Bench(SimulatedOperator, Protocol):
-    """Built from the rig and a folder for its state. Building and `observer` may be slow, and run in a thread."""
+    """A simulated lab, built from the rig and a folder for its state.
+
+    Building it and `observer` may be slow, and run in a thread.
+    """
 
     async def start(self, *, on_pty: bool = False, takes_time: bool = False) -> dict[str, dict[str, Any]]:
         """Start listening, and return for each instrument its `port`, and any other setting that leads there.

@@ -25,6 +25,7 @@ class _Times(NamedTuple):
 
 
 def _times() -> _Times:
+    """Read the computer's three clocks."""
     awake_s = time.perf_counter()
     if sys.platform == "linux":
         since_boot_s = time.clock_gettime(time.CLOCK_BOOTTIME)
@@ -36,7 +37,10 @@ def _times() -> _Times:
 
 
 class StallDetector:
-    """`look` must be called several times a second, since a longer wait is taken for a freeze."""
+    """A watch on the computer's clocks.
+
+    `look` must be called several times a second, since a longer wait is taken for a freeze.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -45,7 +49,8 @@ class StallDetector:
 
     def look(self) -> None:
         """Report any stall since the last look."""
-        last, now = self._last, _times()
+        last = self._last
+        now = _times()
         self._last = now
         if last is None or self._clock.jumps:
             return

@@ -22,15 +22,18 @@ _LONGEST_CLIP_S = 60
 _RATE_HZ = 22050
 _BYTES_A_FRAME = 2
 _PERIOD_MS = 20
+_PERIODS_TO_DRAIN = 5
 _LOST_AFTER_S = 2
 _THREAD = ThreadPoolExecutor(1, "sound")  # on Windows, a device must be closed by the thread that opened it
 
 
 def _decode(file: Path) -> bytes:
-    stream, samples = read_bytes(file, _LIMIT_MB), bytearray()
+    """Read a clip as mono samples at our rate. Refuse one that is too long, silent or not sound."""
+    stream = read_bytes(file, _LIMIT_MB)
+    samples = bytearray()
     try:
-        for second in miniaudio.stream_memory(stream, nchannels=1, sample_rate=_RATE_HZ, frames_to_read=_RATE_HZ // 2):
-            samples += second.tobytes()
+        for chunk in miniaudio.stream_memory(stream, nchannels=1, sample_rate=_RATE_HZ, frames_to_read=_RATE_HZ // 2):
+            samples += chunk.tobytes()
             if len(samples) > _LONGEST_CLIP_S * _RATE_HZ * _BYTES_A_FRAME:
                 raise InputError(f"{file} is over {_LONGEST_CLIP_S} s long. Cut it down to its cue.")
     except miniaudio.MiniaudioError as error:
@@ -41,14 +44,17 @@ def _decode(file: Path) -> bytes:
 
 
 def _read_clips(folder: Path) -> dict[str, bytes]:
+    """Read a folder's clips, by cue. The one for opening the eyes stands in for some that are missing."""
     clips = {}
     for file in sorted(folder.iterdir()):
-        if file.suffix.lower() in _SUFFIXES and not file.name.startswith("."):
-            if (cue := file.stem.lower()) not in CUES:
-                raise InputError(f"{file}: {name_unknown('cue', cue, CUES)}")
-            if cue in clips:
-                raise InputError(f"{folder} has two clips for {cue!r}. Remove one.")
-            clips[cue] = _decode(file)
+        if file.suffix.lower() not in _SUFFIXES or file.name.startswith("."):
+            continue
+        cue = file.stem.lower()
+        if cue not in CUES:
+            raise InputError(f"{file}: {name_unknown('cue', cue, CUES)}")
+        if cue in clips:
+            raise InputError(f"{folder} has two clips for {cue!r}. Remove one.")
+        clips[cue] = _decode(file)
     if missing := [cue for cue in ESSENTIAL if cue not in clips]:
         raise InputError(f"{folder} has no clip for {', '.join(missing)}. Add {missing[0]}.wav, or remove the folder.")
     clips.setdefault("check", clips["open"])
@@ -59,17 +65,21 @@ def _read_clips(folder: Path) -> dict[str, bytes]:
 
 
 class Voice:
-    """A lab's clips replace all of ours, so that no session mixes two languages. Making one belongs in a thread."""
+    """The cues' clips and the device that plays them. Making one belongs in a thread.
+
+    A lab's clips replace all of ours, so that no session mixes two languages.
+    """
 
     def __init__(self, study: Path) -> None:
         self.is_own = (study / VOICE_FOLDER).is_dir()
         self._clips = _read_clips(study / VOICE_FOLDER if self.is_own else Path(__file__).with_name("clips"))
         self._device: miniaudio.PlaybackDevice | None = None
-        self._next: deque[bytes] = deque(maxlen=1)
-        self._fed_at_s = self._quiet_at_s = 0.0
+        self._next_clip: deque[bytes] = deque(maxlen=1)
+        self._fed_at_s = 0.0
+        self._quiet_at_s = 0.0
 
     async def connect(self) -> str:
-        """Return why there is no sound, or nothing. The device then stays open, so that a cue starts at once."""
+        """Open the device, and return why there is no sound, if so. It stays open, so that a cue starts at once."""
         await self.close()
         try:
             self._device = await asyncio.get_running_loop().run_in_executor(_THREAD, self._start)
@@ -82,17 +92,22 @@ class Voice:
         device = miniaudio.PlaybackDevice(
             nchannels=1, sample_rate=_RATE_HZ, buffersize_msec=_PERIOD_MS, backends=BACKENDS, app_name="labctl"
         )
-        next(feed := self._feed())
+        feed = self._feed()
+        next(feed)
         device.start(feed)
         return device
 
     def _feed(self) -> Generator[bytes, int, None]:
-        """It runs in the device's thread, which fills up with silence."""
-        rest, frames = memoryview(b""), (yield b"")
+        """Yield as many frames as the device asks for, in its thread. It fills up a short answer with silence."""
+        unplayed = memoryview(b"")
+        frames = yield b""
         while True:
-            self._fed_at_s, size = perf_counter(), frames * _BYTES_A_FRAME
-            rest = memoryview(self._next.pop()) if self._next else rest
-            frames, rest = (yield bytes(rest[:size])), rest[size:]
+            self._fed_at_s = perf_counter()
+            if self._next_clip:
+                unplayed = memoryview(self._next_clip.pop())
+            size = frames * _BYTES_A_FRAME
+            frames = yield bytes(unplayed[:size])
+            unplayed = unplayed[size:]
 
     @property
     def is_lost(self) -> bool:
@@ -100,14 +115,17 @@ class Voice:
         return self._device is not None and perf_counter() - self._fed_at_s > _LOST_AFTER_S
 
     def say(self, cue: str) -> None:
-        """At once, over whatever is being said."""
-        if self._device is not None and (clip := self._clips.get(cue)):
-            self._next.append(clip)
-            self._quiet_at_s = perf_counter() + len(clip) / _BYTES_A_FRAME / _RATE_HZ + 5 * _PERIOD_MS / 1000
+        """Play a cue at once, in place of whatever is being said."""
+        clip = self._clips.get(cue)
+        if self._device is not None and clip:
+            self._next_clip.append(clip)
+            clip_s = len(clip) / _BYTES_A_FRAME / _RATE_HZ
+            self._quiet_at_s = perf_counter() + clip_s + _PERIODS_TO_DRAIN * _PERIOD_MS / 1000
 
     async def close(self) -> None:
-        """After the last cue has been heard."""
+        """Close the device, after the last cue has been heard."""
         if self._device is not None:
-            device, self._device = self._device, None
+            device = self._device
+            self._device = None
             await asyncio.sleep(self._quiet_at_s - perf_counter())
             await asyncio.get_running_loop().run_in_executor(_THREAD, device.close)

@@ -14,7 +14,7 @@ from labctl.job.apparatus import LampFault
 from labctl.records.amendments import amend_afterwards, keep_doubted
 from labctl.records.events import CheckPassed, Event, Note, Prompt
 from labctl.records.fullest import read_journal
-from labctl.records.inventory import take_inventory
+from labctl.records.inventory import StoredRun, take_inventory
 from labctl.records.playlist import Playlist
 from labctl.study.schedule import Step
 
@@ -23,23 +23,25 @@ _KEEP = {"keep": "keep them as they are, if you know that the light was right"}
 
 
 class Doubts:
+    """Puts a running session's ratings in doubt, and settles them. `tuning_id` is empty for a session with no lamp."""
+
     def __init__(self, job: Job, playlist: Playlist, tuning_id: str) -> None:
-        """`tuning_id` is empty for a session with no lamp."""
         self._job = job
         self._tuning_id = tuning_id
         self._remarks: list[str] = []
         self.has_passed_a_check = False
+        """Since this job began. If not, a fault may also be older than this session."""
         self._playlist = playlist
         self.last_shown: Step | None = None
         """The step whose light the lamps last acknowledged."""
 
     async def on_lamp_fault(self, fault: LampFault) -> None:
         """Put in doubt what was rated since that lamp was last seen to be right, by this observer or an earlier one."""
-        if fault.is_in_the_light or self._playlist.has_silent_lamp:
+        if fault.is_seen_by_meter or self._playlist.has_silent_lamp:
             await self.add(self._playlist.unchecked, fault.reason)
         elif self.last_shown:
             await self.add(self._trials_shown_with(self.last_shown), fault.reason)
-        if fault.is_in_the_light and not self.has_passed_a_check:
+        if fault.is_seen_by_meter and not self.has_passed_a_check:
             await self._doubt_earlier_sessions(fault.reason)
 
     async def _doubt_earlier_sessions(self, reason: str) -> None:
@@ -52,9 +54,12 @@ class Doubts:
 
     def choices(self) -> dict[str, str]:
         """Give what a prompt offers an operator who may be about to mend a lamp, unseen by any check."""
-        return _LAMP_WAS_WRONG if self._tuning_id and self._playlist.unchecked else {}
+        if self._tuning_id and self._playlist.unchecked:
+            return _LAMP_WAS_WRONG
+        return {}
 
     async def heed(self, choice: str) -> None:
+        """Act on the answer to a prompt that offered `choices`."""
         if choice:
             await self.add(self._playlist.unchecked, "the operator saw that a lamp was wrong")
 
@@ -64,6 +69,7 @@ class Doubts:
         return [each.trial for each in self._playlist.steps if each.showing == step.showing]
 
     async def add(self, trials: list[int], reason: str) -> None:
+        """Put these trials' ratings in doubt, and return once that is on disk."""
         await self._store(*self._playlist.doubt(trials, reason))
 
     async def add_never_checked(self) -> None:
@@ -75,7 +81,8 @@ class Doubts:
         owed = self._playlist.owed
         if not owed:
             return
-        reason = Counter(self._playlist.doubts[step.trial] for step in owed).most_common(1)[0][0]
+        reasons = Counter(self._playlist.doubts[step.trial] for step in owed)
+        reason, _ = reasons.most_common(1)[0]
         count = "1 rating is" if len(owed) == 1 else f"{len(owed)} ratings are"
         text = (
             f"{count} IN DOUBT, since {reason}. Go on to have that much rated again. "
@@ -91,9 +98,10 @@ class Doubts:
 
     def remark(self) -> str:
         """Say which ratings a session that ends early leaves in doubt. Empty if there is none."""
-        playlist, lines = self._playlist, [*self._remarks]
+        playlist = self._playlist
         doubted = (step for step in playlist.steps if step.trial in playlist.doubts and step.kind != "practice")
         reasons = Counter(playlist.doubts[step.trial] for step in doubted if not playlist.stand_in_for(step))
+        lines = list(self._remarks)
         lines += [f"Ratings in doubt, since {reason}: {count}." for reason, count in reasons.items()]
         if reasons:
             lines.append(
@@ -116,8 +124,7 @@ def doubt_earlier_sessions(study: Path, run_name: str, tuning_id: str, reason: s
     for run in reversed(take_inventory(study).runs):
         if not run.start.observer or run.start.revisions.get("tuning") != tuning_id:
             continue
-        session = run.session()
-        if session and session[1].unchecked and run.is_unfinished and run.name != run_name:
+        if _has_unchecked_ratings(run) and run.is_unfinished and run.name != run_name:
             amend_afterwards(run.folder, partial(_doubt_unchecked, reason=reason))
             export(run.folder)
             doubted.append(run.name)
@@ -125,6 +132,14 @@ def doubt_earlier_sessions(study: Path, run_name: str, tuning_id: str, reason: s
             if journal.count(CheckPassed):
                 break
     return doubted
+
+
+def _has_unchecked_ratings(run: StoredRun) -> bool:
+    session = run.session()
+    if session is None:
+        return False
+    _, playlist = session
+    return bool(playlist.unchecked)
 
 
 def _doubt_unchecked(playlist: Playlist, reason: str) -> list[Event]:

@@ -13,34 +13,40 @@ from labctl.spectrum import Floats
 
 from ..meter import place_meter
 
-_FLAGGED, _MOST_WHEN_COLD = 1, 10
-"""Misses in tolerances."""
+_FLAGGED_BEYOND = 1
+"""In tolerances, as are the next two."""
+_MOST_WHEN_COLD = 10
+_MISS_OF_NO_VALUE = 1e6
 _LIGHTS_A_CABINET = 4
 _LIGHTS_AT_A_BREAK = 2
 _READINGS = 3
 _WHEN = {"before": "Before the session", "break": "At a break", "after": "After the session"}
 
 
-def telling_lights(lights: Sequence[TunedLight]) -> list[TunedLight]:
-    """Each in turn is the light that best shows the channels which those before it hardly use."""
+def _lights_covering_the_channels(lights: Sequence[TunedLight]) -> list[TunedLight]:
+    """Choose a few lights to read. Each in turn best shows the channels which those before it hardly use."""
     drives = np.array([light.drives for light in lights], dtype=float)
-    use, chosen = np.sqrt(drives / np.maximum(drives.max(axis=0), 1)), list[int]()
+    use = np.sqrt(drives / np.maximum(drives.max(axis=0), 1))
+    chosen: list[int] = []
     for _ in range(min(_LIGHTS_A_CABINET, len(lights))):
-        gains = np.maximum(use, use[chosen].max(axis=0, initial=0)).sum(axis=1)
-        gains[chosen] = -1
-        chosen.append(int(gains.argmax()))
+        use_so_far = use[chosen].max(axis=0, initial=0)
+        coverage = np.maximum(use, use_so_far).sum(axis=1)
+        coverage[chosen] = -1
+        chosen.append(int(coverage.argmax()))
     return [lights[index] for index in chosen]
 
 
-def _worst(light: TunedLight, spectrum: Floats, tolerance: Tolerance) -> tuple[str, float, float]:
-    """The quantity that is farthest off, its value, and its miss."""
+def _worst_quantity(light: TunedLight, spectrum: Floats, tolerance: Tolerance) -> tuple[str, float, float]:
+    """Find the quantity that is farthest from its target. Return its name, its value, and its miss in tolerances."""
     goal = light.target.within(tolerance)
     with np.errstate(all="ignore"):
-        misses = np.nan_to_num(np.abs(goal.misses(spectrum[None])[0]), nan=1e6)
-        return goal.names[misses.argmax()], float(goal.values(spectrum[None])[0, misses.argmax()]), float(misses.max())
+        misses = np.nan_to_num(np.abs(goal.misses(spectrum[None])[0]), nan=_MISS_OF_NO_VALUE)
+        values = goal.values(spectrum[None])[0]
+    worst = misses.argmax()
+    return goal.names[worst], float(values[worst]), float(misses[worst])
 
 
-class Check:
+class DriftCheck:
     """Reads a few of these lights in each cabinet. The cabinets must be empty, and the lamps warm."""
 
     def __init__(self, job: Job, lights: Sequence[TunedLight], when: CheckTime) -> None:
@@ -61,9 +67,11 @@ class Check:
 
     @property
     def worst(self) -> str:
+        """A sentence about the light that is farthest off."""
         return _describe(self.results)
 
     async def run(self) -> None:
+        """Have the meter placed in each cabinet in turn, and read its lights."""
         job = self._job
         whites = {each.cabinet: each.drives for each in self._lights if each.name == ADAPTATION_LIGHT}
         for cabinet in job.setup.study.cabinets:
@@ -82,15 +90,18 @@ class Check:
 
     async def _read(self, cabinet: CabinetName) -> float:
         """Read one cabinet's lights, and return the largest miss."""
-        job, misses = self._job, []
+        job = self._job
         by_name = {(light.cabinet, light.name): light for light in self._lights}
-        telling = telling_lights([each for each in self._lights if each.cabinet == cabinet])
-        for light in telling[:_LIGHTS_AT_A_BREAK] if self._when == "break" else telling:
+        chosen = _lights_covering_the_channels([light for light in self._lights if light.cabinet == cabinet])
+        if self._when == "break":
+            chosen = chosen[:_LIGHTS_AT_A_BREAK]
+        misses = []
+        for light in chosen:
             partner = by_name.get((OTHER_CABINET[cabinet], light.partner), light)
             await job.show({cabinet: light.drives, partner.cabinet: partner.drives})
             readings = [await job.measure(cabinet, f"check {self._when}") for _ in range(_READINGS)]
             spectrum = np.median(readings, axis=0)  # so that one stray reading cannot stop a session
-            quantity, value, miss = await job.compute(_worst, light, spectrum, job.setup.study.tolerance)
+            quantity, value, miss = await job.compute(_worst_quantity, light, spectrum, job.setup.study.tolerance)
             self._found[light.measurement_id] = DriftChecked(
                 when=self._when, measurement_id=light.measurement_id, quantity=quantity, value=value, miss=miss
             )
@@ -98,10 +109,14 @@ class Check:
         return max(misses)
 
 
-def flags(checked: Sequence[DriftChecked]) -> list[str]:
+def drift_flags(checked: Sequence[DriftChecked]) -> list[str]:
     """Describe the drift that was over the tolerance, and too small to stop the session."""
-    groups = [[each for each in checked if each.when == when and not each.stopped] for when in _WHEN]
-    return [_describe(group) for group in groups if any(each.miss > _FLAGGED for each in group)]
+    flags = []
+    for when in _WHEN:
+        passed = [each for each in checked if each.when == when and not each.stopped]
+        if any(each.miss > _FLAGGED_BEYOND for each in passed):
+            flags.append(_describe(passed))
+    return flags
 
 
 def _describe(checked: Sequence[DriftChecked]) -> str:

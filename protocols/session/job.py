@@ -29,6 +29,7 @@ from .session import Session
 
 
 def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
+    """Plan a new or resumed session for one observer, or say why there can be none."""
     if not re.fullmatch(r"\w[\w-]{0,39}", request.observer):
         raise InputError(f"Observer ID {request.observer!r} should be up to 40 letters, digits, _ and -, like P01.")
     if not request.simulate and request.speed is None:
@@ -38,6 +39,8 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
 
 
 class _Preparation:
+    """What a session rests on: its stimuli, its lights and the study's earlier runs."""
+
     def __init__(self, setup: Setup, ledger: Ledger, request: Request) -> None:
         self._setup = setup
         self._ledger = ledger
@@ -56,7 +59,9 @@ class _Preparation:
             self._revisions["stimuli"] = self._design.id
 
     def _find_lights(self) -> Design:
-        study, ledger = self._setup.study, self._ledger
+        """Take up the current calibration and tuning, and return their design."""
+        study = self._setup.study
+        ledger = self._ledger
         study.require_lighting()
         if self._setup.rig.silent_lamps and not study.session.measured_check:
             raise InputError(
@@ -70,6 +75,7 @@ class _Preparation:
         return design
 
     def plan(self) -> Plan:
+        """Choose the session to play, and say what the daemon must ready for it."""
         earlier = [run for run in self._inventory.sessions_of(self._request.observer) if is_of(run, self._design)]
         resumes = None
         if self._options.resume:
@@ -88,7 +94,10 @@ class _Preparation:
         )
 
     def _new(self, earlier: list[StoredRun]) -> Session:
-        study, observer, options = self._setup.study, self._request.observer, self._options
+        """Schedule a new session. `earlier` are this observer's with the same stimuli."""
+        study = self._setup.study
+        observer = self._request.observer
+        options = self._options
         check_can_be_pooled(self._setup, self._inventory, self._design)
         visits = [run for run in earlier if run.has_scored_visit()]
         if visits and not (options.new_visit or options.pilot):
@@ -102,7 +111,8 @@ class _Preparation:
             conditions = [light.name for light in self._lighting.lights if light.role == "condition"]
         place = len(self._runs_with_a_place())
         visit = 0 if options.pilot else len(visits) + 1
-        steps = schedule(study, conditions, observer if visit == 1 else f"{observer} {visit}", place)
+        seed_label = observer if visit == 1 else f"{observer} {visit}"
+        steps = schedule(study, conditions, seed_label, place)
         scheduled = Scheduled(place=place, steps=steps, visit=visit, screening=study.screened(options.screening))
         return Session(self._lighting, self._presenter, scheduled, Playlist.of(scheduled))
 
@@ -113,13 +123,16 @@ class _Preparation:
         return numbers | {run.number for run in unknown if is_of(run, self._design) and run.has_scored_visit()}
 
     def _run_to_resume(self, earlier: list[StoredRun]) -> StoredRun:
+        """Find the observer's unfinished session, and refuse it if it could not go on as it began."""
         request = self._request
         run = session_to_resume(earlier)
         if run is None:
             raise InputError(
                 f"Observer {request.observer} has no unfinished session with these stimuli. Start one with `run`."
             )
-        for table, was in changes_since(run.start, self._setup, with_session=True):
+        change = next(changes_since(run.start, self._setup, with_session=True), None)
+        if change:
+            table, was = change
             raise InputError(f"{table} has changed since runs/{run.folder.name} began. To resume it, restore {was}.")
         if request.simulate and not run.start.simulated_observer:
             raise InputError(
@@ -132,13 +145,15 @@ class _Preparation:
         return run
 
     def _resumed(self, run: StoredRun) -> Session:
+        """Rebuild a session from its journal, unless its place in the design has gone to someone else."""
         with read_journal(run.folder) as journal:
             scheduled = journal.all(Scheduled)[0]
             playlist = Playlist.from_journal(scheduled, journal)
             broke_off = BreakOff.of(journal)
         places = self._runs_with_a_place()
         has_place = run.number in places
-        if scheduled.visit and not (has_place or playlist.has_scored_rating) and scheduled.place != len(places):
+        needs_a_place = scheduled.visit > 0 and not (has_place or playlist.has_scored_rating)
+        if needs_a_place and scheduled.place != len(places):
             raise InputError(
                 f"runs/{run.folder.name} has no scored rating, and another observer has taken its place in the "
                 f"design. Start again with `labctl run --observer {self._request.observer}`."
@@ -159,9 +174,12 @@ class _Preparation:
 
 
 def _presenter(setup: Setup, ledger: Ledger) -> Presenter | None:
-    if (settings := setup.study.stimuli) is None:
+    """Make the presenter of a study of samples. A study of lights has none."""
+    settings = setup.study.stimuli
+    if settings is None:
         return None
     stimuli = current_stimuli(setup.study, ledger)
     if settings.shown_as != "photograph":
         return Presenter(stimuli, {})
-    return Presenter(*with_photographs(stimuli, setup.folder / Path(settings.photographs).expanduser()))
+    stimuli, photographs = with_photographs(stimuli, setup.folder / Path(settings.photographs).expanduser())
+    return Presenter(stimuli, photographs)

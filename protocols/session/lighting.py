@@ -8,7 +8,7 @@ from labctl.study.schedule import Step
 
 
 class Lighting:
-    """With no tuning there is no light to set, as on the pad or in a lab's own booth."""
+    """A session's lights. With no tuning there are none to set, as on the pad or in a lab's own booth."""
 
     def __init__(self, tuning: Tuning | None) -> None:
         self.lights = tuning.lights if tuning else []
@@ -16,20 +16,22 @@ class Lighting:
         self._by_name = {(light.cabinet, light.name): light for light in self.lights}
 
     def check(self, job: Job) -> None:
-        """Now, and not an hour into the session."""
+        """Check every light against the ceiling before the observer arrives."""
         for light in self.lights:
             job.lamps.learn(light.cabinet, light.drives, light.values["lux"], light.irradiance)
             if job.setup.study.lights:
                 job.lamps.check(light.cabinet, light.drives, job.lamps.ceiling_lux)
 
     def of(self, step: Step | None) -> list[TunedLight]:
-        """Samples are seen under the adaptation light, which is also that of no step."""
+        """List a step's light in each cabinet. With no step, or for samples, it is the adaptation light."""
         if not self.lights:
             return []
         if step is None or step.showing or not step.condition:
             return [light for light in self.lights if light.name == ADAPTATION_LIGHT]
-        test = self._by_name["reference" if step.swapped else "test", step.condition]
-        return [test, self._by_name[OTHER_CABINET[test.cabinet], test.partner]]
+        cabinet: CabinetName = "reference" if step.swapped else "test"
+        condition = self._by_name[cabinet, step.condition]
+        partner = self._by_name[OTHER_CABINET[cabinet], condition.partner]
+        return [condition, partner]
 
     def drives(self, step: Step | None) -> dict[CabinetName, Drives]:
         return {light.cabinet: light.drives for light in self.of(step)}

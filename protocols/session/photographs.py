@@ -10,10 +10,14 @@ from labctl.settings import label_key
 
 _LONGEST_SIDE_PX = 1600
 _SURROUND = (119, 119, 119)
+_TRIAL_READ_PX = 16
 
 
 def with_photographs(stimuli: StimulusSet, folder: Path) -> tuple[StimulusSet, dict[str, Path]]:
-    """Each sample with its file's digest, and the files by sample. Now, and not an hour into a session."""
+    """Find and check every sample's photograph before the observer arrives.
+
+    Return the stimuli with each file's digest, and the files by sample.
+    """
     from labctl.formats.images import image_files, read_image
 
     found: dict[str, list[Path]] = {}
@@ -24,19 +28,22 @@ def with_photographs(stimuli: StimulusSet, folder: Path) -> tuple[StimulusSet, d
             f"{len(lacking)} of the {len(stimuli.samples)} samples have no photograph in {folder}. "
             f"Add a file for each, named like {lacking[0]}.jpg."
         )
-    samples, files = [], {}
+    samples = []
+    files = {}
     for sample in stimuli.samples:
-        files[sample.name], *others = found[label_key(sample.name)]
+        file, *others = found[label_key(sample.name)]
         if others:
-            raise InputError(f"{files[sample.name]} and {others[0]} are both of {sample.name!r}. Remove one.")
-        digest = _digest(files[sample.name], sample.photograph_sha256)
+            raise InputError(f"{file} and {others[0]} are both of {sample.name!r}. Remove one.")
+        digest = _checked_digest(file, sample.photograph_sha256)
         if not sample.photograph_sha256:
-            read_image(files[sample.name], longest_side=16)
+            read_image(file, longest_side=_TRIAL_READ_PX)  # only to refuse one that cannot be read
+        files[sample.name] = file
         samples.append(sample.model_copy(update={"photograph_sha256": digest}))
     return stimuli.model_copy(update={"samples": samples}), files
 
 
-def _digest(file: Path, expected: str) -> str:
+def _checked_digest(file: Path, expected: str) -> str:
+    """Return the file's SHA-256, and refuse it if another is expected."""
     with file.open("rb") as stream:
         digest = hashlib.file_digest(stream, "sha256").hexdigest()
     if expected not in ("", digest):
@@ -45,15 +52,19 @@ def _digest(file: Path, expected: str) -> str:
 
 
 def for_pad(file: Path, sha256: str) -> bytes:
-    """Upright and in sRGB, so that no browser has a choice to make. A fine JPEG is quicker to send than PNG."""
+    """Encode a photograph upright and in sRGB, so that no browser has a choice to make.
+
+    A fine JPEG is quicker to send than PNG.
+    """
     from PIL import Image
 
     from labctl.formats.images import read_image
 
-    picture, encoded = read_image(file, longest_side=_LONGEST_SIDE_PX), io.BytesIO()
-    _digest(file, sha256)
+    picture = read_image(file, longest_side=_LONGEST_SIDE_PX)
+    _checked_digest(file, sha256)
     image = Image.fromarray(picture.rgb)
     if picture.alpha is not None:
         image = Image.composite(image, Image.new("RGB", image.size, _SURROUND), Image.fromarray(picture.alpha))
+    encoded = io.BytesIO()
     image.save(encoded, "JPEG", quality=98, subsampling=0)
     return encoded.getvalue()

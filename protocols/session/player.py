@@ -1,25 +1,30 @@
 """Plays a session's steps, and carries on after a pause, a fault or a break-off.
 
-Between steps, `_advance` does the first of these that is due:
+Whatever interrupts a session only notes what is now due. Between steps, `_advance` enters the first state in this
+table that is due. When that state ends it starts again from the top, so a step that was cut short is played again.
 
-    pause -> get ready (at the start, and after going dark) -> settle doubts -> check a silent lamp -> change the
-    exhibit -> play the next step
+    State             Is due when                                         Ends when
+    ---------------   -------------------------------------------------   ----------------------------------------
+    paused            a pause is wanted, or the disk or the sound fails   the operator goes on
+    getting ready     the session starts, or the lamps have gone dark     the lamps are warm, the observer is back
+    settling doubts   a rating is in doubt, and has no repeat queued      it is kept, or its repeat is queued
+    dropping          the next step repeats a rating that stands          that is recorded
+    checking          a silent lamp is unchecked at a break or change     the measured check passes
+    changing          the next step's exhibit is not in the cabinets      the operator has put it in
+    playing           nothing else is due                                 the step is over, or is cut short
 
-So whatever interrupts a session only notes what is now due, and the step that it cut short is played again.
+After the last step comes the last check, if one is due. Ratings that it puts in doubt lead back into the table. Any
+check that finds the session's lights wrong ends the session with an error.
 """
 
 import shutil
 from typing import Any
 
-from labctl.errors import LabError
 from labctl.job import Job
 from labctl.job.apparatus import LampFault
-from labctl.job.lamps import RefusedLightError
 from labctl.job.reconnect import warm_up_after_s
 from labctl.job.stalls import Stall
 from labctl.records.events import (
-    CheckPassed,
-    CheckTime,
     Dropped,
     Event,
     Gap,
@@ -27,21 +32,21 @@ from labctl.records.events import (
     Prompt,
     Ready,
     StimuliPinned,
-    TunedLight,
     Unattended,
 )
-from labctl.records.playlist import FOUND_WRONG
 
 from ..meter import room_prompt
 from .break_off import BreakOff
+from .checks import MeasuredChecks
 from .doubts import Doubts
-from .drift_check import Check, flags
+from .drift_check import drift_flags
 from .session import Session
 from .sound_check import check_sound
 from .steps import UNSCHEDULED, StepPlayer
 
 LEAST_FREE_MB = 100
 _CARD = "Take every exhibit out, and put the neutral grey card (L* 50) in both cabinets."
+_AFTER_A_CHECK = "Take the meter away, and put the grey cards back. "
 
 
 async def play(session: Session, job: Job) -> dict[str, Any]:
@@ -49,6 +54,8 @@ async def play(session: Session, job: Job) -> dict[str, Any]:
 
 
 class Player:
+    """One session, from its start or its resumption to its end."""
+
     def __init__(self, session: Session, job: Job) -> None:
         earlier = session.broke_off or BreakOff.never()
         self._session = session
@@ -59,29 +66,33 @@ class Player:
         self._settings = job.setup.study.session
         self._doubts = Doubts(job, session.playlist, session.lighting.ids.get("tuning_id", ""))
         self._steps = StepPlayer(session, job, self._doubts)
-        self._checked = [*earlier.checks]
-        self._check_under_way: Check | None = None
+        self._checks = MeasuredChecks(session, job, self._doubts)
         self._is_ready = False
+        """Whether the lamps are warm, and checked if that was due."""
         self._lit_until_s = earlier.lit_until_s
         """While it is not ready: when the lamps were last warm."""
         self._observed_until_s = earlier.observed_until_s
+        """When the observer last finished a step."""
 
     async def run(self) -> dict[str, Any]:
-        job, playlist = self._job, self._playlist
+        """Play the session to its end, and return the job's result."""
+        job = self._job
         await self._open()
         await self._play_to_the_end()
-        while self._is_last_check_due():
+        while self._checks.is_last_due():
             await self._check_at_the_end()
             await self._play_to_the_end()
-        await job.progress(len(playlist.order), len(playlist.order), "finished")
+        step_count = len(self._playlist.order)
+        await job.progress(step_count, step_count, "finished")
         while job.write_failure:
             await self._pause(job.write_failure)
         about = {"run": job.name, "simulated": job.setup.rig.simulated, "pilot": not self._session.scheduled.visit}
-        return about | playlist.counts() | {"drift": flags(self._checked)}
+        return about | self._playlist.counts() | {"drift": drift_flags(self._checks.results)}
 
     async def _open(self) -> None:
         """Take over the job's reports of trouble, and store what the session shows."""
-        job, earlier = self._job, self._session.broke_off
+        job = self._job
+        earlier = self._session.broke_off
         self._lighting.check(job)
         job.responses.ratings = self._playlist.ratings
         job.operator.open_session(self._playlist)
@@ -91,11 +102,14 @@ class Player:
         job.on_early_end = self._on_early_end
         events: list[Event] = []
         if self._presenter:
-            self._presenter.open(job)
+            self._presenter.set_cues(job)
             events.append(StimuliPinned(**self._presenter.stimuli.model_dump(include={"samples", "conditions"})))
         if self._lighting.lights:
             events.append(LightsPinned(lights=self._lighting.lights))
-        events.append(earlier.gap(job.clock.now_s(), self._next_index()) if earlier else self._session.scheduled)
+        if earlier:
+            events.append(earlier.gap(job.clock.now_s(), self._next_index()))
+        else:
+            events.append(self._session.scheduled)
         await job.emit(*events)
         await job.sync()
         await self._steps.take_place_if_due()
@@ -113,6 +127,7 @@ class Player:
             self._job.responses.say("end")
 
     async def _advance(self) -> None:
+        """Do the first thing that is due, in the order of the module's table."""
         playlist = self._playlist
         if cause := self._reason_to_pause():
             await self._pause(cause)
@@ -124,111 +139,90 @@ class Player:
         elif playlist.is_needless(playlist.step):
             await self._store(Dropped(trial=playlist.step.trial))
             playlist.position += 1
-        elif playlist.step.kind in ("break", "exhibit") and playlist.has_silent_lamp and playlist.unchecked:
+        elif self._is_check_due_at_a_break():
             await self._check_at_a_break()
-        elif playlist.step.kind != "exhibit" and playlist.step.exhibit not in ("", self._job.exhibit):
+        elif self._is_exhibit_missing():
             await self._steps.put_in(playlist.step)
         else:
             await self._steps.play(playlist.index, playlist.step)
             if self._is_ready:
                 self._observed_until_s = self._job.clock.now_s()
 
+    def _is_check_due_at_a_break(self) -> bool:
+        is_break = self._playlist.step.kind in ("break", "exhibit")
+        return is_break and self._playlist.has_silent_lamp and bool(self._playlist.unchecked)
+
+    def _is_exhibit_missing(self) -> bool:
+        """Say whether the next step needs an exhibit that is not in the cabinets, and does not put it in itself."""
+        step = self._playlist.step
+        return step.kind != "exhibit" and step.exhibit not in ("", self._job.exhibit)
+
     # Getting ready.
 
     async def _get_ready(self) -> None:
+        """Check the sound, warm up and check the lamps as far as that is due, and bring the observer."""
         job = self._job
         has_silent_lamp = bool(self._lighting.lights and job.setup.rig.silent_lamps)
         await job.emit(self._steps.progress("getting ready"))
         await check_sound(job)
         await self._ask_for_card(room_prompt(job.setup.rig))
-        first = ""
+        preface = ""
         if self._lighting.lights:
             await self._warm_up()
-            first = "The lamps are warm. "
-            earlier_lights = self._unchecked_earlier_lights()
-            is_due = has_silent_lamp or earlier_lights or self._playlist.owed or self._was_away(self._lit_until_s)
-            if self._settings.measured_check and is_due:
-                if earlier_lights:
-                    await self._check_earlier_tuning(earlier_lights)
-                await self._check("before")
-                first = "Take the meter away, and put the grey cards back. "
+            was_checked = await self._check_before_if_due(has_silent_lamp)
+            preface = _AFTER_A_CHECK if was_checked else "The lamps are warm. "
         await self._store(Ready(has_silent_lamp=has_silent_lamp))
         self._is_ready = True
-        await self._bring_observer(first + self._session.rehearsal_notice)
+        await self._bring_observer(preface + self._session.rehearsal_notice)
 
-    async def _bring_observer(self, first: str) -> None:
+    async def _bring_observer(self, preface: str) -> None:
         """Go on from empty cabinets, unless nothing is left to rate."""
         await self._doubts.settle()
         if self._playlist.is_over:
             return
-        await self._steps.ask(f"{first}Bring the observer to the viewing spot.")
+        await self._steps.ask(f"{preface}Bring the observer to the viewing spot.")
         self._steps.timeline.restart()
-        if self._playlist.position and self._was_away(self._observed_until_s):
+        if self._needs_adapting_again(self._observed_until_s):
             await self._steps.wait_out("adaptation", self._settings.adaptation_s)
 
     def _was_away(self, since_s: float) -> bool:
         return self._job.clock.now_s() - since_s > self._settings.readapt_after_s
 
+    def _needs_adapting_again(self, away_since_s: float) -> bool:
+        """Say whether the observer was away for long, between the schedule's own adaptation and its end."""
+        is_under_way = self._playlist.position > 0 and not self._playlist.is_over
+        return is_under_way and self._was_away(away_since_s)
+
     async def _ask_for_card(self, *more: str) -> None:
-        prompt = Prompt(text=" ".join([self._presenter.card if self._presenter else _CARD, *more]))
+        """Have the operator put in what the observer adapts on. `more` is added to the prompt."""
+        instruction = self._presenter.card if self._presenter else _CARD
+        prompt = Prompt(text=" ".join([instruction, *more]))
         if self._lighting.lights:
             await self._job.fill_cabinets(None, prompt)
         else:
             await self._job.operator.ask(prompt)
 
     async def _warm_up(self) -> None:
-        job = self._job
         await self._steps.switch()
         self._steps.timeline.restart()
-        await self._steps.wait_out(
-            "warm_up", warm_up_after_s(job.clock.now_s() - self._lit_until_s, job.setup.rig.warm_up_s)
-        )
+        dark_s = self._job.clock.now_s() - self._lit_until_s
+        await self._steps.wait_out("warm_up", warm_up_after_s(dark_s, self._job.setup.rig.warm_up_s))
 
     # The measured checks.
 
-    async def _check(self, when: CheckTime) -> None:
-        """Measure the light. If it is wrong, end the session with what was rated since the last check in doubt."""
-        check = await self._measure(self._lighting.lights, when)
-        if check.has_failed:
-            raise LabError(
-                f"{check.worst} Check the lamps, the meter and the room's light. If all is well, run `labctl tune`."
-            )
-        self._doubts.has_passed_a_check = True
-        await self._store(CheckPassed())
-
-    def _unchecked_earlier_lights(self) -> list[TunedLight]:
-        """Give the lights that the unchecked ratings were given under, if they have been tuned anew since."""
-        earlier = self._session.broke_off.lights if self._session.broke_off else []
-        if not (earlier and self._playlist.unchecked) or self._doubts.has_passed_a_check:
-            return []
-        if earlier[0].measurement_id == self._lighting.lights[0].measurement_id:
-            return []
-        return earlier
-
-    async def _check_earlier_tuning(self, earlier: list[TunedLight]) -> None:
-        """Read the lights of an earlier tuning, since a check of the new ones cannot vouch for them."""
-        try:
-            await self._measure(earlier, "before")
-        except RefusedLightError:  # it is another kind of lamp now
-            await self._doubts.add(self._playlist.unchecked, "the lamp was changed before a check")
-
-    async def _measure(self, lights: list[TunedLight], when: CheckTime) -> Check:
-        self._check_under_way = check = Check(self._job, lights, when)
-        await check.run()
-        await self._end_check()
-        return check
-
-    async def _end_check(self) -> None:
-        """Store what the check under way has found, even if the session was stopped in the middle of it."""
-        check, self._check_under_way = self._check_under_way, None
-        if check is None:
-            return
-        if check.has_failed:
-            await self._doubts.on_lamp_fault(LampFault(FOUND_WRONG, is_in_the_light=True))
-        self._checked += check.results
-        await self._store(*check.results)
+    async def _check_before_if_due(self, has_silent_lamp: bool) -> bool:
+        """Check the warm lamps, unless they were known to be right a short while ago. Say whether it did."""
+        earlier_lights = self._checks.unchecked_earlier_lights()
+        is_due = has_silent_lamp or earlier_lights or self._playlist.owed or self._was_away(self._lit_until_s)
+        if not (self._settings.measured_check and is_due):
+            return False
+        if earlier_lights:
+            await self._checks.read_earlier_tuning(earlier_lights)
+        await self._checks.run("before")
+        return True
 
     async def _empty_for_a_check(self, text: str) -> None:
+        """Have the operator empty the cabinets, and warm the lamps up if they are not ready."""
         choice = await self._job.fill_cabinets(None, Prompt(text=text, choices=self._doubts.choices()))
         await self._doubts.heed(choice)
         if not self._is_ready:
@@ -240,27 +234,21 @@ class Player:
         await self._steps.switch()
         job.responses.say("break")
         await self._empty_for_a_check("It is time for a break. Take every exhibit out, to check the light.")
-        await self._check("break")
+        await self._checks.run("break")
         await self._steps.ask("Take the meter away.")
         self._steps.timeline.restart()
-
-    def _is_last_check_due(self) -> bool:
-        if not (self._lighting.lights and self._settings.measured_check):
-            return False
-        has_passed = any(each.when == "after" and not each.stopped for each in self._checked)
-        return bool(self._playlist.unchecked) or not has_passed
 
     async def _check_at_the_end(self) -> None:
         text = "The trials are over. Ask the observer to wait, and take every exhibit out for a last check."
         await self._empty_for_a_check(text)
-        await self._check("after")
+        await self._checks.run("after")
         self._is_ready = True
-        await self._bring_observer("Take the meter away, and put the grey cards back. ")
+        await self._bring_observer(_AFTER_A_CHECK)
 
     # Interruptions.
 
     async def _on_lamp_fault(self, fault: LampFault) -> None:
-        if not (fault.is_in_the_light or self._job.responses.is_closed):
+        if not (fault.is_seen_by_meter or self._job.responses.is_closed):
             self._job.responses.say("pause")
         await self._doubts.on_lamp_fault(fault)
 
@@ -269,6 +257,7 @@ class Player:
             self._steps.on_stall(stall)
 
     async def _on_unattended(self, cause: str) -> None:
+        """Darken the lamps, and leave the session to get ready again when someone comes."""
         job = self._job
         if self._is_ready:
             self._is_ready = False
@@ -283,51 +272,55 @@ class Player:
         await job.keep_dose()
 
     async def _on_early_end(self) -> str:
-        if self._check_under_way and self._check_under_way.has_failed:
-            await self._end_check()
+        """Store the doubts that a stop or a failure leaves, and return what the operator should know of them."""
+        await self._checks.on_early_end()
         await self._doubts.add_never_checked()
         return self._doubts.remark()
 
     def _reason_to_pause(self) -> str:
+        """Say why the session must pause now. Empty if it need not."""
         job = self._job
         job.stalls.look()
-        if (free_mb := shutil.disk_usage(job.folder).free / 1e6) < LEAST_FREE_MB:
+        free_mb = shutil.disk_usage(job.folder).free / 1e6
+        if free_mb < LEAST_FREE_MB:
             return f"The disk has only {free_mb:.0f} MB left. Free some space."
-        if job.responses.voice and job.responses.voice.is_lost:
+        if self._is_sound_lost():
             return "The sound has stopped. Connect the speaker again."
         if job.write_failure:
             return job.write_failure
         return job.operator.pause_cause if job.operator.pause_wanted.is_set() else ""
 
+    def _is_sound_lost(self) -> bool:
+        voice = self._job.responses.voice
+        return voice is not None and voice.is_lost
+
     async def _pause(self, cause: str) -> None:
-        job, operator, playlist = self._job, self._job.operator, self._playlist
+        """Wait under the adaptation light until the operator goes on, and then do what the wait has made due."""
+        job = self._job
         if self._is_ready:
             await self._steps.switch()
-        began_s = operator.pause_since_s if operator.pause_wanted.is_set() else job.clock.now_s()
+        began_s = job.operator.pause_since_s if job.operator.pause_wanted.is_set() else job.clock.now_s()
         job.responses.say("pause")
         await job.keep_dose()
         job.request_export()
-        choices = self._doubts.choices()
-        with playlist.held():
-            choice = await operator.hold(
-                Prompt(text=f"PAUSED. {cause} Get the observer ready to go on.", choices=choices)
-            )
+        prompt = Prompt(text=f"PAUSED. {cause} Get the observer ready to go on.", choices=self._doubts.choices())
+        with self._playlist.held():
+            choice = await job.operator.hold(prompt)
         await job.emit(Gap(cause=cause, duration_s=job.clock.now_s() - began_s, step=self._next_index()))
         await self._doubts.heed(choice)
-        if job.responses.voice and job.responses.voice.is_lost:
+        if self._is_sound_lost():
             await check_sound(job)
         await self._doubts.settle()
-        if self._is_ready and playlist.position and not playlist.is_over and self._was_away(began_s):
+        if self._is_ready and self._needs_adapting_again(began_s):
             await self._ask_for_card()
             self._steps.timeline.restart()
             if self._is_ready:  # the lamps may have gone dark at that prompt
                 await self._steps.wait_out("adaptation", self._settings.adaptation_s)
         self._steps.timeline.restart()
 
-    async def _store(self, *events: Event) -> None:
-        for event in events:
-            self._playlist.take(event)
-        await self._job.emit(*events)
+    async def _store(self, event: Event) -> None:
+        self._playlist.take(event)
+        await self._job.emit(event)
 
     def _next_index(self) -> int:
         return UNSCHEDULED if self._playlist.is_over else self._playlist.index

@@ -1,11 +1,13 @@
-"""Only a person can tell that a sound device which works is also heard."""
+"""The sound check. Only a person can tell that a sound device which works is also heard."""
 
 from labctl.job import Job
 from labctl.records.events import Prompt, SoundChecked
 
 
 async def check_sound(job: Job) -> None:
-    if (voice := job.responses.voice) is None:
+    """Open the sound device, and ask the operator whether they hear it. With no sound, warn them."""
+    voice = job.responses.voice
+    if voice is None:
         return
     problem = await voice.connect()
     await job.emit(SoundChecked(problem=problem))
@@ -16,5 +18,6 @@ async def check_sound(job: Job) -> None:
     await job.operator.ask(
         Prompt(text=f"NO SOUND: {problem}. Connect a speaker, or be ready to speak each cue yourself.")
     )
-    if not await voice.connect():
+    problem = await voice.connect()
+    if not problem:  # they have connected a speaker
         await check_sound(job)

@@ -1,4 +1,13 @@
-"""Plays one step of a session at a time: its light, its phases and its rating window."""
+"""Plays one step of a session at a time: its light, its phases and its rating window.
+
+A trial goes through the study's phases, usually rest, view and rate, and ends in one of these ways:
+
+    answered    Play moves on. If the computer stalled before the answer, the rating is in doubt.
+    missed      Play moves on. Unless it is practice or came again already, it comes after its exhibit's last trial.
+    paused      The same trial is played again from its start.
+    stalled     The trial is closed with no rating, and comes next under a new number.
+    skipped     The operator lacks a sample, so every trial of that showing is closed with no rating.
+"""
 
 from typing import Any
 
@@ -9,6 +18,7 @@ from labctl.job.stalls import STALL_S, Stall
 from labctl.records.events import Event, Missed, Note, Phase, PhaseName, Progress, Prompt, Shown
 from labctl.records.revisions import LedgerEntry, PlaceTaken
 from labctl.study.schedule import Step
+from labctl.study.session_settings import TrialPhase
 
 from .doubts import Doubts
 from .presenter import SkippedError
@@ -16,10 +26,15 @@ from .session import Session
 from .timeline import Timeline
 
 UNSCHEDULED = -1
-_WARNING_S = 10
+"""In place of a step's index, for a light or a phase that is not in the schedule."""
+_FIRST_EXHIBIT_INDEX = 1
+"""The adaptation comes before it."""
+_BREAK_WARNING_S = 10
 
 
 class StepPlayer:
+    """Plays the steps, and the lights, prompts and waits that the session puts between them."""
+
     def __init__(self, session: Session, job: Job, doubts: Doubts) -> None:
         self._session = session
         self._job = job
@@ -33,7 +48,7 @@ class StepPlayer:
         self._open_trial = 0
         self._stall_cause = ""
         """What has spoiled the open trial, if anything has."""
-        self._misses = 0
+        self._misses_in_a_row = 0
 
     def on_stall(self, stall: Stall) -> None:
         """Pause the session, and give up a trial that has no rating yet."""
@@ -47,9 +62,9 @@ class StepPlayer:
         """Play the next step, and move on unless a pause cut it short."""
         try:
             if step.trial:
-                await self._trial(index, step)
+                await self._play_trial(index, step)
             else:
-                await self._hold(index, step)
+                await self._play_unrated(index, step)
             self._playlist.position += 1
             if self._playlist.is_over:  # this shows too whether the lamps lasted through the last trial
                 await self.switch()
@@ -61,6 +76,7 @@ class StepPlayer:
             await self._skip_showing()
 
     async def put_in(self, step: Step) -> None:
+        """Have the operator put a step's exhibit in the cabinets."""
         exhibit = next(each for each in self._job.setup.study.exhibits if each.name == step.exhibit)
         text = f"copy {step.test_copy} in the test cabinet, and copy {step.reference_copy} in the reference cabinet"
         if self._doubts.last_shown:  # the operator must not see a trial's light
@@ -69,93 +85,117 @@ class StepPlayer:
         self.timeline.allow_for_operator()
 
     async def ask(self, text: str) -> None:
+        """Wait for the operator to confirm this, without making the next phase late."""
         await self._job.operator.ask(Prompt(text=text))
         self.timeline.allow_for_operator()
 
     async def wait_out(self, phase: PhaseName, duration_s: float) -> None:
+        """Play a phase that is not in the schedule: a warm-up, or an adaptation that is repeated."""
         onset = await self.timeline.next(phase, duration_s, UNSCHEDULED)
         await self._job.responses.begin(onset, self.progress(phase.replace("_", "-"), duration_s))
         await self.timeline.finish()
 
-    async def _hold(self, index: int, step: Step) -> None:
+    async def _play_unrated(self, index: int, step: Step) -> None:
         """Play a step with the eyes open and one light throughout. A pause waits for its end."""
-        job, timeline = self._job, self.timeline
+        job = self._job
         assert step.kind in ("adaptation", "exhibit", "preview", "break")
-        await job.responses.begin(await timeline.next(step.kind, step.duration_s, index), self.progress())
+        onset = await self.timeline.next(step.kind, step.duration_s, index)
+        await job.responses.begin(onset, self.progress())
         await self.switch(index)
         if step.kind == "exhibit":
             await self.put_in(step)
         if step.kind != "preview":
             await job.keep_dose()
             job.request_export()
-            timeline.allow_for_operator()
-        if step.kind == "break" and step.duration_s > 2 * _WARNING_S:
-            await job.clock.sleep_until(timeline.due_s - _WARNING_S)
+            self.timeline.allow_for_operator()
+        if step.kind == "break" and step.duration_s > 2 * _BREAK_WARNING_S:
+            await job.clock.sleep_until(self.timeline.due_s - _BREAK_WARNING_S)
             job.responses.say("ready")
-        await timeline.finish()
-        if step.kind == "exhibit" and index > 1 and (check := self._settings.recovery_check.strip()):
-            await self.ask(f"Recovery check. {check}")
+        await self.timeline.finish()
+        recovery_check = self._settings.recovery_check.strip()
+        if step.kind == "exhibit" and index > _FIRST_EXHIBIT_INDEX and recovery_check:
+            await self.ask(f"Recovery check. {recovery_check}")
 
-    async def _trial(self, index: int, step: Step) -> None:
+    async def _play_trial(self, index: int, step: Step) -> None:
         """Play a trial. A pause cuts its rest or viewing short, but never a timed rating."""
-        job, timeline, settings, playlist = self._job, self.timeline, self._settings, self._playlist
         self._open_trial = step.trial
         self._stall_cause = ""
-        if not (self._presenter and self._presenter.showing == step.showing):
-            self._clear()
+        is_in_view_already = self._presenter is not None and self._presenter.showing == step.showing
+        if not is_in_view_already:
+            self._clear_samples()
             await self._lead_in(index, step)
-        cue = await timeline.next(
-            "rate", settings.rate_s, index, step.trial, self_paced=settings.self_paced, scale=step.scale
-        )
-        self._check_viewing_time(cue)
-        colours = tuple(each.lab for each in self._presenter.samples_of(step)) if self._presenter else ()
-        scale = job.setup.study.scale_named(step.scale)
-        question = Question(step.exhibit, step.condition, scale, settings.rate_s, colours)
-        try:
-            await job.responses.collect(cue, question, timeline.due_s, job.operator.pause_wanted)
-        finally:
-            await self.take_place_if_due()
-        job.stalls.look()
-        if settings.self_paced:
-            timeline.restart()
-        if step.trial in playlist.ratings:
-            self._misses = 0
+        await self._collect_rating(index, step)
+        if step.trial in self._playlist.ratings:
+            self._misses_in_a_row = 0
             if self._stall_cause:
                 await self._doubts.add([step.trial], "the computer stalled during the trial")
-        elif settings.self_paced or self._stall_cause:
+        elif self._settings.self_paced or self._stall_cause:
             raise PausedError
         else:
             await self._miss(step)
 
-    def _check_viewing_time(self, cue: Phase) -> None:
+    async def _collect_rating(self, index: int, step: Step) -> None:
+        """Open the trial's window when it is due, and return once it has closed."""
+        job = self._job
+        settings = self._settings
+        onset = await self.timeline.next(
+            "rate", settings.rate_s, index, step.trial, self_paced=settings.self_paced, scale=step.scale
+        )
+        self._check_viewing_time(onset)
+        question = self._question(step)
+        try:
+            await job.responses.collect(onset, question, self.timeline.due_s, job.operator.pause_wanted)
+        finally:
+            await self.take_place_if_due()
+        job.stalls.look()
+        if settings.self_paced:
+            self.timeline.restart()
+
+    def _question(self, step: Step) -> Question:
+        samples = self._presenter.samples_of(step) if self._presenter else []
+        colours = tuple(sample.lab for sample in samples)
+        scale = self._job.setup.study.scale_named(step.scale)
+        return Question(step.exhibit, step.condition, scale, self._settings.rate_s, colours)
+
+    def _check_viewing_time(self, rate_onset: Phase) -> None:
         """Give up a trial whose stimulus was in view for much longer than planned, as when the disk hung."""
         self._job.stalls.look()
-        over_s = (cue.actual_s - cue.planned_s) / self._job.clock.speed
-        if over_s > STALL_S and not (self._stall_cause or cue.self_paced):
-            self.on_stall(Stall(f"A viewing lasted {over_s:.0f} s too long.", cue.planned_s))
+        over_s = (rate_onset.actual_s - rate_onset.planned_s) / self._job.clock.speed
+        if over_s > STALL_S and not (self._stall_cause or rate_onset.self_paced):
+            self.on_stall(Stall(f"A viewing lasted {over_s:.0f} s too long.", rate_onset.planned_s))
         if self._stall_cause:
             raise PausedError
 
     async def _lead_in(self, index: int, step: Step) -> None:
         """Play a trial up to its rating. The stimulus changes during the rest, or else before the first phase."""
-        job, timeline, settings = self._job, self.timeline, self._settings
-        if settings.phases[0] != "rest":
-            await self._bring_on(index, step)
-            timeline.allow_for_operator()
-        for position, phase in enumerate(settings.phases[:-1]):
-            onset = await timeline.next(phase, settings.duration_s(phase), index, step.trial)
-            await job.responses.begin(onset, *([] if position else [self.progress()]))
-            if (position, phase) == (0, "rest"):
-                is_on_pad = self._presenter and self._presenter.on_pad  # where the eyes are open, and see it at once
-                await job.operator.unless_paused(
-                    timeline.due_s if is_on_pad else onset.actual_s + settings.switch_after_s
-                )
-                await self._bring_on(index, step)
-            await job.operator.unless_paused(timeline.due_s)
+        job = self._job
+        first, *others = self._settings.phases[:-1]
+        if first != "rest":
+            await self._show_stimulus(index, step)
+            self.timeline.allow_for_operator()
+        onset = await self._next_onset(first, index, step)
+        await job.responses.begin(onset, self.progress())
+        if first == "rest":
+            await job.operator.wait_unless_paused(self._switch_time_s(onset))
+            await self._show_stimulus(index, step)
+        await job.operator.wait_unless_paused(self.timeline.due_s)
+        for phase in others:
+            onset = await self._next_onset(phase, index, step)
+            await job.responses.begin(onset)
+            await job.operator.wait_unless_paused(self.timeline.due_s)
 
-    async def _bring_on(self, index: int, step: Step) -> None:
+    async def _next_onset(self, phase: TrialPhase, index: int, step: Step) -> Phase:
+        return await self.timeline.next(phase, self._settings.duration_s(phase), index, step.trial)
+
+    def _switch_time_s(self, rest: Phase) -> float:
+        """Give the moment in a rest at which the stimulus changes."""
+        if self._presenter and self._presenter.on_pad:  # the eyes are open, and see it at once
+            return self.timeline.due_s
+        return rest.actual_s + self._settings.switch_after_s
+
+    async def _show_stimulus(self, index: int, step: Step) -> None:
         if self._presenter:
-            await self._presenter.present(step)
+            await self._presenter.present(self._job, step)
         await self.switch(index)
         if self._presenter:
             self.timeline.allow_for_operator()
@@ -167,11 +207,12 @@ class StepPlayer:
         await self._job.emit(Missed(trial=step.trial), *again)
 
     async def _miss(self, step: Step) -> None:
-        self._misses += 1
-        if self._misses == self._settings.pause_after_misses:
-            cause = f"{self._misses} trials in a row got no rating. Check the observer, and their pad or keys."
+        """Close a trial that got no rating, and queue it once more. Too many in a row pause the session."""
+        self._misses_in_a_row += 1
+        if self._misses_in_a_row == self._settings.pause_after_misses:
+            cause = f"{self._misses_in_a_row} trials in a row got no rating. Check the observer, and their pad or keys."
             self._job.operator.pause(cause)
-            self._misses = 0
+            self._misses_in_a_row = 0
         events: list[Event] = [Missed(trial=step.trial)]
         if step.kind != "practice" and not step.again_of and not self._playlist.is_requeued(step):
             events.append(self._playlist.postpone(step))
@@ -186,7 +227,8 @@ class StepPlayer:
 
     async def take_place_if_due(self) -> None:
         """Take a place in the design with the first scored rating. A pilot takes none, and so freezes nothing."""
-        job, scheduled = self._job, self._session.scheduled
+        job = self._job
+        scheduled = self._session.scheduled
         if self._has_place or not (scheduled.visit and self._playlist.has_scored_rating):
             return
         self._has_place = True
@@ -198,26 +240,34 @@ class StepPlayer:
                 entries.append(self._presenter.stimuli)
         await job.keep(*entries, PlaceTaken(stamp=job.ledger.stamp, run_number=job.number, **ids))
 
-    def _clear(self) -> None:
+    def _clear_samples(self) -> None:
         if self._presenter:
-            self._presenter.clear()
+            self._presenter.clear(self._job)
 
     async def switch(self, index: int = UNSCHEDULED) -> None:
         """Change to a step's lights, or else to the adaptation light and a blank pad."""
-        job, began_s, lighting = self._job, self._job.clock.now_s(), self._lighting
-        step = self._playlist.steps[index] if index != UNSCHEDULED else None
-        if not (step and step.trial):
-            self._clear()
-        if lighting.lights and not await job.apparatus.show(lighting.drives(step), fallback=lighting.drives(None)):
-            self._clear()
-            if job.operator.attended:
-                job.operator.pause("A lamp was lost, and is back.", since_s=began_s)
-            if step:
-                raise PausedError
-        await job.emit(
-            Shown(step=index, measurements={each.cabinet: each.measurement_id for each in lighting.of(step)})
-        )
-        self._doubts.last_shown = step if step and step.trial else None
+        step = None if index == UNSCHEDULED else self._playlist.steps[index]
+        trial_step = step if step and step.trial else None
+        if trial_step is None:
+            self._clear_samples()
+        if self._lighting.lights:
+            await self._set_lamps(step)
+        measurements = {light.cabinet: light.measurement_id for light in self._lighting.of(step)}
+        await self._job.emit(Shown(step=index, measurements=measurements))
+        self._doubts.last_shown = trial_step
+
+    async def _set_lamps(self, step: Step | None) -> None:
+        """Show a step's lights. A lamp that was lost comes back at the adaptation light, and the step starts again."""
+        job = self._job
+        began_s = job.clock.now_s()
+        was_shown = await job.apparatus.show(self._lighting.drives(step), fallback=self._lighting.drives(None))
+        if was_shown:
+            return
+        self._clear_samples()
+        if job.operator.attended:
+            job.operator.pause("A lamp was lost, and is back.", since_s=began_s)
+        if step:
+            raise PausedError
 
     def progress(self, label: str = "", unscheduled_s: float = 0) -> Progress:
         """Say how far the session is. It never names the condition or a hidden trial, so the operator stays blind."""

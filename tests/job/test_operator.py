@@ -143,10 +143,10 @@ def test_only_a_session_can_be_paused_or_amended():
 def test_a_pause_cuts_a_wait_short_at_once():
     async def scenario(it, operator):
         it.open_session()
-        await operator.unless_paused(10)
+        await operator.wait_unless_paused(10)
         asyncio.get_running_loop().call_later(2, operator.pause)
         with pytest.raises(PausedError):
-            await operator.unless_paused(20)
+            await operator.wait_unless_paused(20)
         assert it.clock.now_s() == operator.pause_since_s == 12
 
     check(scenario)

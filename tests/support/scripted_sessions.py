@@ -243,12 +243,12 @@ class ScriptedSession:
         self.playlist = session.playlist
         self.job = self._job()
         self._has_crashed = False
+        self._tasks = []
         await self.job.emit(self._opening(RunResumed if is_resumed else RunStarted))
         self._playing = asyncio.create_task(asyncio.wait_for(play(session, self.job), _LONGEST_S))
         await asyncio.wait([self._playing])
         self.job.responses.is_closed = True
-        tasks, self._tasks = self._tasks, []
-        for task in tasks:
+        for task in self._tasks:
             if task.done():
                 task.result()
             task.cancel()
