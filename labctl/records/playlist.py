@@ -1,6 +1,9 @@
 """Where a session stands: its steps in the order of play, which comes next, and which ratings count.
 
-It is rebuilt from the journal. A rating *stands* unless the operator has voided it or it is in doubt.
+It is rebuilt from events by `Playlist.take`, for the player, the analysis and the terminal UI alike.
+
+A rating *stands* unless the operator has voided it or it is in doubt. A step has an *index* in `steps`, which never
+changes, and a *position* in the order of play, which moves when a repeat is put in before it.
 """
 
 import itertools
@@ -31,16 +34,22 @@ from .journal import Journal
 
 _FAULTS = (DriftChecked, InstrumentLost)
 """A session follows each of these with its doubts. One that labctl 0.1.0 stored has only the fault."""
+PLAYLIST_EVENTS: tuple[type[Event], ...] = (Requeued, Ready, Answer, CheckPassed, Voided, Unvoided, Dropped, *_FAULTS)
+"""The kinds of event that change a playlist."""
 FOUND_WRONG = "a measured check found the light wrong"
 NEVER_CHECKED = "its lamp gives no reply, and no measured check followed"
 
 
 @dataclass
 class Playlist:
+    """A session's steps and ratings."""
+
     steps: list[Step]
     """The schedule, then the requeued steps. An index into it never changes."""
     order: list[int]
+    """The steps' indexes, in the order of play."""
     position: int = 0
+    """That of the current step."""
     ratings: dict[int, float] = field(default_factory=dict)
     """By trial, whether they stand or not."""
     voided: set[int] = field(default_factory=set)
@@ -55,35 +64,42 @@ class Playlist:
     is_held: bool = False
     """Whether play waits before the step at `position`, which is then still to be shown from its start."""
     _starts_s: list[float] = field(default_factory=list)
+    """A cache of each position's planned start, and then the end."""
 
     @classmethod
     def of(cls, scheduled: Scheduled) -> Self:
-        return cls([*scheduled.steps], [*range(len(scheduled.steps))])
+        """Make the playlist of a session that has not begun."""
+        return cls(steps=list(scheduled.steps), order=list(range(len(scheduled.steps))))
 
     @classmethod
     def from_journal(cls, scheduled: Scheduled, journal: Journal) -> Self:
         """Rebuild it. The last step that began is played again, unless its window was answered or ran out."""
         playlist = cls.of_answers(scheduled, journal)
-        if begun := [phase.step for phase in journal.all(Phase) if phase.step >= 0]:
-            playlist._go_to_first_open(begun, {missed.trial for missed in journal.all(Missed)})
+        begun_indexes = [phase.step for phase in journal.all(Phase) if phase.step >= 0]
+        if begun_indexes:
+            missed_trials = {missed.trial for missed in journal.all(Missed)}
+            playlist._go_to_first_open(begun_indexes, missed_trials)
         return playlist
 
     @classmethod
     def of_answers(cls, scheduled: Scheduled, journal: Journal) -> Self:
         """Rebuild its steps and which ratings count, but not where play is."""
         playlist = cls.of(scheduled)
-        for event in journal.in_order(Requeued, Ready, Answer, CheckPassed, Voided, Unvoided, Dropped, *_FAULTS):
+        for event in journal.in_order(*PLAYLIST_EVENTS):
             playlist.take(event)
         return playlist
 
-    def _go_to_first_open(self, begun: list[int], missed: set[int]) -> None:
-        closed = self.ratings.keys() | missed | self.dropped
-        self.position = self.order.index(begun[-1])
+    def _go_to_first_open(self, begun_indexes: list[int], missed_trials: set[int]) -> None:
+        """Go to the first step that has still to be played."""
+        closed = self.ratings.keys() | missed_trials | self.dropped
+        self.position = self.order.index(begun_indexes[-1])
         while not self.is_over and self.step.trial in closed:  # several, if a showing was skipped
             self.position += 1
-        passed = {index for index in self.order[: self.position] if self.steps[index].trial not in closed}
-        unplayed = passed - set(begun)  # a repeat, put in during a pause
-        self.position = min(map(self.order.index, unplayed), default=self.position)
+        begun = set(begun_indexes)
+        for position, index in enumerate(self.order[: self.position]):
+            if index not in begun and self.steps[index].trial not in closed:  # a repeat, put in during a pause
+                self.position = position
+                break
 
     def take(self, event: Event) -> None:
         """Bring it up to date with one event."""
@@ -125,7 +141,9 @@ class Playlist:
 
     def doubt_unchecked_silent(self) -> list[Voided]:
         """Put in doubt what only a check that never came could have vouched for."""
-        return self.doubt(self.unchecked, NEVER_CHECKED) if self.has_silent_lamp else []
+        if not self.has_silent_lamp:
+            return []
+        return self.doubt(self.unchecked, NEVER_CHECKED)
 
     def doubt(self, trials: list[int], reason: str) -> list[Voided]:
         """Put these trials' ratings in doubt, and return the events to store."""
@@ -139,13 +157,13 @@ class Playlist:
         """List the other trials that ask the same: its original, and every repeat."""
         by_trial = {each.trial: each for each in self.steps if each.trial}
 
-        def first_of(each: Step) -> int:
+        def original_of(each: Step) -> int:
             while each.again_of:
                 each = by_trial[each.again_of]
             return each.trial
 
-        first = first_of(step)
-        return [each for each in by_trial.values() if each.trial != step.trial and first_of(each) == first]
+        original = original_of(step)
+        return [each for each in by_trial.values() if each.trial != step.trial and original_of(each) == original]
 
     def stand_in_for(self, step: Step) -> Step | None:
         """Find another showing of the same trial whose rating stands."""
@@ -153,22 +171,24 @@ class Playlist:
 
     def is_being_repeated(self, step: Step) -> bool:
         """Say whether another showing of the same trial is in view now."""
-        return not (self.is_over or self.is_held) and self.step in self._other_showings(step)
+        if self.is_over or self.is_held:
+            return False
+        return self.step in self._other_showings(step)
 
     def is_needless(self, step: Step) -> bool:
         """Say whether a trial was queued again for a rating that has since been restored."""
-        return bool(step.again_of and step.trial not in self.ratings and self.stand_in_for(step))
+        if not step.again_of or step.trial in self.ratings:
+            return False
+        return self.stand_in_for(step) is not None
 
     @property
     def owed(self) -> list[Step]:
         """The trials in doubt that are still to be queued again, in the order in which they were played."""
         if not self.doubts:
             return []
-        due = (
-            self.doubts.keys() - self.voided - {step.again_of for step in self.steps if step.trial not in self.dropped}
-        )
-        steps = (self.steps[index] for index in self.order)
-        return [step for step in steps if step.trial in due and step.kind != "practice" and not self.stand_in_for(step)]
+        due = self.doubts.keys() - self.voided - self._requeued_trials()
+        steps = [step for step in self._in_order() if step.trial in due and step.kind != "practice"]
+        return [step for step in steps if not self.stand_in_for(step)]
 
     @property
     def has_scored_rating(self) -> bool:
@@ -202,81 +222,116 @@ class Playlist:
 
     @property
     def exhibit_in_view(self) -> str:
+        """The exhibit of the current step or, while play is held, of the one before."""
         if self.is_held:
             return self._at(max(self.position - 1, 0)).exhibit
         return "" if self.is_over else self.step.exhibit
 
     @contextmanager
     def held(self) -> Iterator[None]:
+        """Hold play before the current step, as in a pause."""
         self.is_held = True
         try:
             yield
         finally:
             self.is_held = False
 
-    def _at(self, place: int) -> Step:
-        return self.steps[self.order[place]]
+    def _at(self, position: int) -> Step:
+        return self.steps[self.order[position]]
+
+    def _in_order(self) -> list[Step]:
+        return [self.steps[index] for index in self.order]
 
     def rest_of_showing(self) -> list[Step]:
-        upcoming = (self.steps[index] for index in self.order[self.position :])
-        return [*itertools.takewhile(lambda step: step.showing == self.step.showing, upcoming)]
+        """List the current step, and those after it that rate the same showing of samples."""
+        upcoming = self._in_order()[self.position :]
+        return list(itertools.takewhile(lambda step: step.showing == self.step.showing, upcoming))
 
     def begun(self, trial: int) -> Step | None:
-        steps = (self.steps[index] for index in self.order[: self.position + 1])
-        return next((step for step in steps if trial and step.trial == trial), None)
+        """Find a trial's step, if play has reached it."""
+        if not trial:
+            return None
+        reached = self._in_order()[: self.position + 1]
+        return next((step for step in reached if step.trial == trial), None)
 
     def remaining_s(self) -> float:
-        """From the start of this step, as planned."""
+        """Add up the planned time from the start of the current step to the end."""
         if len(self._starts_s) != len(self.order) + 1:  # the order only ever grows
-            self._starts_s = [0, *itertools.accumulate(self.steps[index].duration_s for index in self.order)]
+            self._starts_s = [0, *itertools.accumulate(step.duration_s for step in self._in_order())]
         return self._starts_s[-1] - self._starts_s[self.position]
 
     # Showing trials again.
 
+    def _requeued_trials(self) -> set[int]:
+        return {step.again_of for step in self.steps if step.trial not in self.dropped}
+
     def is_requeued(self, step: Step) -> bool:
-        return any(each.again_of == step.trial and each.trial not in self.dropped for each in self.steps)
+        """Say whether a trial has a repeat that was not dropped."""
+        return step.trial in self._requeued_trials()
 
     def repeat(self, steps: list[Step]) -> list[Requeued]:
         """Queue these trials of one showing next. Other samples that are in view are seen through first."""
-        after, showing = self.position - self.is_held, steps[0].showing
+        after = self.position - 1 if self.is_held else self.position
+        showing = steps[0].showing
         if showing and (self.is_over or self.step.showing != showing):
             showing = self._new_showing()
-            while 0 <= after < len(self.order) - 1 and self._at(after).showing == self._at(after + 1).showing != 0:
-                after += 1
-        return [self._again(step, place, showing) for place, step in enumerate(steps, after + 1)]
+            after = self._end_of_showing(after)
+        return [self._requeue_trial(step, position, showing) for position, step in enumerate(steps, after + 1)]
+
+    def _end_of_showing(self, position: int) -> int:
+        """Find the last position of the showing of samples that this one is in. With no showing, it is the same."""
+        while 0 <= position < len(self.order) - 1:
+            showing = self._at(position).showing
+            if not showing or self._at(position + 1).showing != showing:
+                break
+            position += 1
+        return position
 
     def repeat_owed(self) -> list[Requeued]:
         """Queue the trials in doubt before the next step, with the breaks and changes of exhibit that lay between."""
         owed = {step.trial for step in self.owed}
-        places = [place for place in range(len(self.order)) if self._at(place).trial in owed]
-        stretch = [self._at(place) for place in range(places[0], places[-1] + 1)]
+        in_order = self._in_order()
+        positions = [position for position, step in enumerate(in_order) if step.trial in owed]
+        # Each showing comes again under a new number, unless it is the one that play is in the middle of.
         unfinished = 0 if self.is_over else self.step.showing
-        showings = {0: 0, unfinished: unfinished}
+        new_showings = {0: 0, unfinished: unfinished}
         events: list[Requeued] = []
-        for step in stretch:
-            place = self.position + len(events)
+        for step in in_order[positions[0] : positions[-1] + 1]:
+            position = self.position + len(events)
             if step.trial in owed:
-                showing = showings.setdefault(step.showing, self._new_showing())
-                events.append(self._again(step, place, showing))
+                if step.showing not in new_showings:
+                    new_showings[step.showing] = self._new_showing()
+                events.append(self._requeue_trial(step, position, new_showings[step.showing]))
             elif step.kind in ("break", "exhibit"):
-                events.append(self._requeue(step, place))
+                events.append(self._requeue(step, position))
         return events
 
     def postpone(self, step: Step) -> Requeued:
         """Queue a trial after the last of its exhibit. Those that were missed in one showing come again in one."""
-        last = max(place for place in range(len(self.order)) if self._at(place).exhibit == step.exhibit)
-        is_alike = self._at(last).again_of and self._at(last).condition == step.condition and last > self.position
-        is_alike = is_alike and (self._at(last).kind, self._at(last).swapped) == (step.kind, step.swapped)
-        return self._again(
-            step, last + 1, step.showing and (self._at(last).showing if is_alike else self._new_showing())
-        )
+        last = max(position for position, each in enumerate(self._in_order()) if each.exhibit == step.exhibit)
+        if not step.showing:
+            showing = 0
+        elif self._is_coming_repeat_like(step, last):
+            showing = self._at(last).showing
+        else:
+            showing = self._new_showing()
+        return self._requeue_trial(step, last + 1, showing)
 
-    def _again(self, step: Step, place: int, showing: int) -> Requeued:
-        anew = {"trial": max(each.trial for each in self.steps) + 1, "again_of": step.trial, "showing": showing}
-        return self._requeue(step.model_copy(update=anew), place)
+    def _is_coming_repeat_like(self, step: Step, position: int) -> bool:
+        """Say whether that position holds a repeat, still to come, of the same stimulus as this step."""
+        other = self._at(position)
+        if position <= self.position or not other.again_of:
+            return False
+        return (other.condition, other.kind, other.swapped) == (step.condition, step.kind, step.swapped)
 
-    def _requeue(self, step: Step, place: int) -> Requeued:
-        requeued = Requeued(step=step, position=place)
+    def _requeue_trial(self, step: Step, position: int, showing: int) -> Requeued:
+        """Queue a copy of a trial under a new number."""
+        trial = max(each.trial for each in self.steps) + 1
+        again = step.model_copy(update={"trial": trial, "again_of": step.trial, "showing": showing})
+        return self._requeue(again, position)
+
+    def _requeue(self, step: Step, position: int) -> Requeued:
+        requeued = Requeued(step=step, position=position)
         self.take(requeued)
         return requeued
 

@@ -1,4 +1,7 @@
-"""What is going on, folded from the daemon's status and the latest run's events."""
+"""What is going on, folded from the daemon's status and the latest run's events.
+
+A session's steps and ratings are kept by a `Playlist`, as they are in the daemon. The rest is only for display.
+"""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -6,86 +9,119 @@ from time import monotonic
 
 from ..messages.replies import Json
 from ..messages.status_text import event_text
+from ..records.events import Scheduled
+from ..records.playlist import PLAYLIST_EVENTS, Playlist
 from .keys import Window
 
 ACTIVE = ("running", "waiting", "paused")
+_PLAYLIST_EVENT_OF_TYPE = {kind.model_fields["type"].default: kind for kind in PLAYLIST_EVENTS}
+_LOG_LINES = 30
+_PHASE_GRACE_S = 1
+"""How long past its end a phase stays on the screen, if no other follows."""
+_WINDOW_GRACE_S = 0.1
+"""How long past its end a window still takes keys. The daemon judges its last moment."""
 
 
 @dataclass
 class LiveRun:
+    """One run, as far as its events have arrived."""
+
     started: Json = field(default_factory=dict)
     latest: dict[str, Json] = field(default_factory=dict)
     """The last event of each type."""
-    steps: list[Json] = field(default_factory=list)
-    order: list[int] = field(default_factory=list)
+    playlist: Playlist = field(default_factory=lambda: Playlist(steps=[], order=[]))
+    """Its `position` is not followed."""
     last_trial: int = 0
     """The latest to be answered or missed."""
-    ratings: dict[int, float] = field(default_factory=dict)
-    voids: set[tuple[int, bool]] = field(default_factory=set)
-    """Each one's trial, and whether it is a doubt of labctl's."""
     missed: int = 0
     late: int = 0
-    log: deque[str] = field(default_factory=lambda: deque(maxlen=30))
+    log: deque[str] = field(default_factory=lambda: deque(maxlen=_LOG_LINES))
+    _steps_as_json: list[Json] = field(default_factory=list)
 
     def take(self, event: Json) -> None:
-        match kind := event["type"]:
+        """Bring it up to date with one event."""
+        kind = event["type"]
+        if kind in _PLAYLIST_EVENT_OF_TYPE:
+            self.playlist.take(_PLAYLIST_EVENT_OF_TYPE[kind].model_validate(event))
+        match kind:
             case "run_started" | "run_resumed":
                 self.started = event
                 self.latest = {name: each for name, each in self.latest.items() if name == "scheduled"}
             case "scheduled":
-                self.steps, self.order = [*event["steps"]], [*range(len(event["steps"]))]
-            case "requeued":
-                self.order.insert(event["position"], len(self.steps))
-                self.steps.append(event["step"])
+                self.playlist = Playlist.of(Scheduled.model_validate(event))
+                self._steps_as_json = []
             case "answer":
-                self.ratings[event["trial"]], self.last_trial = event["rating"], event["trial"]
-            case "voided":
-                self.voids.add((event["trial"], event.get("in_doubt", False)))
-            case "unvoided":
-                self.voids.discard((event["trial"], event["in_doubt"]))
+                self.last_trial = event["trial"]
             case "missed":
-                self.missed, self.last_trial = self.missed + 1, event["trial"]
-            case "phase":
-                self.late += event["late"]
+                self.last_trial = event["trial"]
+                self.missed += 1
+            case "phase" if event["late"]:
+                self.late += 1
         self.latest[kind] = event
         if line := event_text(event):
             self.log.append(line)
 
     @property
+    def steps(self) -> list[Json]:
+        """The playlist's steps, as their events give them."""
+        added = self.playlist.steps[len(self._steps_as_json) :]  # steps are only ever added at the end
+        self._steps_as_json += [vars(step) for step in added]
+        return self._steps_as_json
+
+    @property
+    def order(self) -> list[int]:
+        return self.playlist.order
+
+    @property
+    def ratings(self) -> dict[int, float]:
+        return self.playlist.ratings
+
+    @property
     def voided(self) -> set[int]:
-        return {trial for trial, _ in self.voids}
+        """The trials whose ratings are left out, by the operator or because they are in doubt."""
+        return self.playlist.voided | self.playlist.doubts.keys()
 
     @property
     def is_session(self) -> bool:
         return "scheduled" in self.latest
 
+    def last_number(self, kind: str) -> int:
+        """Give the number of the last event of this type, or 0 if there is none."""
+        return int(self.latest[kind]["number"]) if kind in self.latest else 0
+
 
 @dataclass
 class Live:
+    """The daemon's status, and its latest run."""
+
     status: Json = field(default_factory=lambda: {"state": "unknown"})
     heard_at_s: float = 0
+    """When the status was so, by `monotonic`."""
     run: LiveRun = field(default_factory=LiveRun)
     unblinded: bool = False
 
     def take(self, event: Json) -> None:
+        """Pass an event on to its run. A new run starts blind."""
         if event["type"] == "run_started":
-            self.run, self.unblinded = LiveRun(), False
+            self.run = LiveRun()
+            self.unblinded = False
         self.run.take(event)
 
     @property
     def job(self) -> str:
-        """The one that is running, or nothing."""
+        """The job that is running. Empty if none is."""
         return self.status["job"] if self.status["state"] in ACTIVE else ""
 
     @property
     def is_current(self) -> bool:
         """Whether `run` is the running job's."""
-        return (
-            bool(self.job) and self.run.started.get("run") == self.status["run"] and "run_ended" not in self.run.latest
-        )
+        if not self.job or "run_ended" in self.run.latest:
+            return False
+        return bool(self.run.started.get("run") == self.status["run"])
 
     @property
     def has_observer(self) -> bool:
+        """Whether a session is running that a person answers."""
         return self.job == "run" and self.is_current and not self.run.started["simulated_observer"]
 
     @property
@@ -95,33 +131,42 @@ class Live:
     @property
     def instruction(self) -> str:
         """What the job last said that it waits for, until it has said anything else."""
-        waiting = self.run.latest.get("waiting") if self.is_current else None
-        return waiting["text"] if waiting and waiting["number"] >= self.status["last_event"] else ""
+        waiting = self.run.latest.get("waiting")
+        if waiting and self.is_current and waiting["number"] >= self.status["last_event"]:
+            return str(waiting["text"])
+        return ""
 
     def seconds_until(self, time_s: float) -> float:
-        """By the wall clock, to a time of the job's."""
+        """Work out the real seconds from now to a time on the job's clock."""
         if not self.job:
             return 0
-        return float((time_s - self.status["time_s"]) / self.status["speed"] - (monotonic() - self.heard_at_s))
+        from_status_s = (time_s - self.status["time_s"]) / self.status["speed"]
+        status_age_s = monotonic() - self.heard_at_s
+        return float(from_status_s - status_age_s)
 
     @property
     def phase(self) -> Json | None:
-        """None while the session waits for the operator or checks its light."""
+        """The phase under way. None while the session waits for the operator or checks its light."""
         phase = self.run.latest.get("phase")
         if not (phase and self.is_current) or self.status["state"] != "running":
             return None
-        was_cut_short = self.run.latest.get("gap", {}).get("number", 0) > phase["number"]
-        return None if was_cut_short or (self.phase_left_s(phase) < -1 and not phase["self_paced"]) else phase
+        was_cut_short = self.run.last_number("gap") > phase["number"]
+        has_run_out = not phase["self_paced"] and self.phase_left_s(phase) < -_PHASE_GRACE_S
+        if was_cut_short or has_run_out:
+            return None
+        return phase
 
     def phase_left_s(self, phase: Json) -> float:
         return self.seconds_until(phase["actual_s"] + phase["duration_s"])
 
     @property
     def window(self) -> Window | None:
-        """The daemon judges its last moment."""
+        """The rating window that is open to a person, if one is."""
         phase = self.run.latest.get("phase")
         if not (phase and self.has_observer and phase["phase"] == "rate"):
             return None
-        closers = (self.run.latest.get(kind, {}).get("number", 0) for kind in ("answer", "prompt"))
-        is_open = phase["number"] > max(closers) if phase["self_paced"] else self.phase_left_s(phase) > -0.1
+        if phase["self_paced"]:
+            is_open = phase["number"] > max(self.run.last_number("answer"), self.run.last_number("prompt"))
+        else:
+            is_open = self.phase_left_s(phase) > -_WINDOW_GRACE_S
         return Window(phase["trial"], phase["actual_s"]) if is_open else None
