@@ -7,13 +7,17 @@ from typing import Protocol
 
 
 class Clock(Protocol):
+    """The time of one job."""
+
     jumps: bool
+    """Whether it goes straight to each deadline."""
     speed: float
+    """Its seconds for each real second."""
 
     def now_s(self) -> float: ...
 
     async def sleep_until(self, deadline_s: float, wake: asyncio.Event | None = None) -> None:
-        """Or until `wake` is set."""
+        """Wait until the deadline, or until `wake` is set."""
 
     def skip(self, real_s: float) -> None:
         """Count time that passed while the computer slept."""
@@ -36,18 +40,21 @@ class RunningClock:
         self._origin_s -= real_s
 
     async def sleep_until(self, deadline_s: float, wake: asyncio.Event | None = None) -> None:
-        while (remaining_s := deadline_s - self.now_s()) > 0:  # a timer may fire one tick early
+        """Wait until the deadline, or until `wake` is set."""
+        remaining_s = deadline_s - self.now_s()
+        while remaining_s > 0:  # a timer may fire one tick early
             if wake is None:
                 await asyncio.sleep(remaining_s / self.speed)
-                continue
-            with suppress(TimeoutError):
-                async with asyncio.timeout(remaining_s / self.speed):
-                    await wake.wait()
-                return
+            else:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(remaining_s / self.speed):
+                        await wake.wait()
+                    return
+            remaining_s = deadline_s - self.now_s()
 
 
 class JumpingClock:
-    """Goes straight to each deadline.
+    """A clock that goes straight to each deadline.
 
     A job awaits each instrument call, write and worker result before it sleeps, so nothing is jumped over.
     """

@@ -26,7 +26,8 @@ class DamagedFileError(LabError):
         super().__init__(path, cause)
 
     def __str__(self) -> str:
-        return "{} cannot be read: {}. Check the disk, or restore a backup.".format(*self.args)
+        path, cause = self.args
+        return f"{path} cannot be read: {cause}. Check the disk, or restore a backup."
 
 
 class InstrumentError(LabError):
@@ -34,7 +35,7 @@ class InstrumentError(LabError):
 
 
 class LostInstrumentError(InstrumentError):
-    """Its retries are used up. It may yet come back."""
+    """An instrument's retries are used up. It may yet come back."""
 
 
 class PortTakenError(InstrumentError):

@@ -12,7 +12,9 @@ from typing import BinaryIO
 
 from .errors import InputError, LabError
 
+_BYTES_PER_MB = 1_000_000
 _HELD_FOR_S = (0.02, 0.1, 0.3, 0.6)
+"""The waits between tries to replace a file that another program holds."""
 
 
 @contextmanager
@@ -27,18 +29,20 @@ def reading(path: Path, limit_mb: int) -> Iterator[BinaryIO]:
 
 
 def read_bytes(path: Path, limit_mb: int) -> bytes:
+    """Read the whole of a user's file, unless it is too large."""
     with reading(path, limit_mb) as file:
-        content = file.read(limit_mb * 1_000_000 + 1)
+        content = file.read(limit_mb * _BYTES_PER_MB + 1)
     _check_size(path, len(content), limit_mb)  # a pipe tells no size beforehand
     return content
 
 
 def _check_size(path: Path, size_bytes: int, limit_mb: int) -> None:
-    if size_bytes > limit_mb * 1_000_000:
+    if size_bytes > limit_mb * _BYTES_PER_MB:
         raise InputError(f"{path} is over the limit of {limit_mb} MB. Check that it is the right file.")
 
 
 def check_new(path: Path) -> None:
+    """Refuse a path that exists."""
     if path.exists():
         raise InputError(f"{path} exists, and labctl overwrites nothing. Name a new file.")
 
@@ -46,16 +50,16 @@ def check_new(path: Path) -> None:
 def state_of(*files: Path) -> tuple[object, ...]:
     """Give a key that changes whenever one of these files does, under which what was read from them can be cached."""
     stats = (file.stat() for file in files)
-    return tuple((each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in stats)
+    return tuple((stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats)
 
 
 def is_writable(folder: Path) -> bool:
     """Try to write in a folder, making it if need be. Asking is not enough, as Windows' answer ignores permissions."""
-    trial = folder / f".{secrets.token_hex(8)}.tmp"
+    test_file = folder / f".{secrets.token_hex(8)}.tmp"
     try:
         folder.mkdir(exist_ok=True)
-        trial.touch()
-        trial.unlink()
+        test_file.touch()
+        test_file.unlink()
     except OSError:
         return False
     return True
@@ -86,7 +90,10 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def _replace(draft: Path, path: Path) -> None:
-    """Windows refuses while any program has either file open, as a reader or a virus scanner does for a moment."""
+    """Rename the draft over the file, in several tries.
+
+    Windows refuses while any program has either file open, as a reader or a virus scanner does for a moment.
+    """
     for wait_s in _HELD_FOR_S:
         with suppress(PermissionError):
             draft.replace(path)

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 SIMULATED_PORT = "simulator"
 SIMULATED_ELSEWHERE = "simulator@"
-"""Before the port of an instrument that `labctl simulate` serves."""
+"""The prefix for the port of an instrument that `labctl simulate` serves."""
 SIMULATED_MARK = "labctl-simulated"
-"""In the identity of every simulated instrument that has one."""
+"""A word in the identity of every simulated instrument that has one."""
 
 CabinetName = Literal["test", "reference"]
 CABINETS: tuple[CabinetName, CabinetName] = ("test", "reference")
@@ -26,6 +26,8 @@ Direction = Literal["sent", "received"]
 
 
 class InstrumentSettings(Settings):
+    """An instrument's table in rig.toml. A driver extends it with keys of its own."""
+
     driver: str
     port: str = Field(min_length=1)
     """Where the instrument is, in its driver's terms."""
@@ -38,11 +40,12 @@ class InstrumentSettings(Settings):
 
     @property
     def endpoint(self) -> str:
+        """The port, without the prefix that marks a simulator."""
         return self.port.removeprefix(SIMULATED_ELSEWHERE)
 
     @property
     def place(self) -> str:
-        """The same for all spellings of one port."""
+        """The port, in a form that is the same for all its spellings."""
         return self.endpoint.casefold()
 
     @property
@@ -61,6 +64,7 @@ class InstrumentSettings(Settings):
         return False
 
     def can_share_port(self, other: "InstrumentSettings") -> bool:
+        """Say whether this instrument and another may be on one port."""
         return False
 
 
@@ -83,19 +87,22 @@ class Site:
     """A driver's surroundings."""
 
     folder: Path = Path()
-    """The study's, from which paths in settings start."""
+    """The study's folder, from which paths in settings start."""
     quantity: "Quantity" = "radiance"
     """What [geometry] says that the meter reads."""
     shared: dict[Hashable, Any] = field(default_factory=dict)
-    """The same for all of a rig's drivers, so that several can use one port."""
+    """One dictionary for all of a rig's drivers, so that several can use one port."""
     tap: Callable[[Direction, bytes], None] | None = None
-    """To be told of all bytes, for a transcript."""
+    """A function to call with all bytes that are sent or received, for a transcript."""
     playback: Sequence[tuple[Direction, bytes]] | None = None
-    """A transcript's, in place of the instrument."""
+    """A transcript's bytes, to use in place of the instrument."""
 
 
 class Instrument(Protocol):
-    """Its errors are InstrumentErrors that begin with its name. It outlives any of them, and a cancellation."""
+    """What every driver does.
+
+    Its errors are InstrumentErrors that begin with its name. It outlives any of them, and a cancellation.
+    """
 
     async def connect(self) -> str:
         """Open the link if need be, and return a line that says what is there."""
@@ -107,7 +114,7 @@ class LightSource(Instrument, Protocol):
     settle_s: float
 
     async def apply(self, drives: Sequence[int]) -> bool | None:
-        """Return once the lamp has acknowledged the drives. Its light is steady `settle_s` later.
+        """Set the drives, and return once the lamp has acknowledged them. Its light is steady `settle_s` later.
 
         True says that its link had been broken since the last call, so that it may have been dark meanwhile.
         """
@@ -121,13 +128,15 @@ class Spectroradiometer(Instrument, Protocol):
 class CalibrationState(NamedTuple):
     is_calibrated: bool
     steps: dict[str, str]
-    """In order, each with what the operator must do before it."""
+    """The steps of a calibration, in order, each with what the operator must do before it."""
 
 
 class Spectrophotometer(Instrument, Protocol):
-    async def calibration(self) -> CalibrationState: ...
+    async def calibration(self) -> CalibrationState:
+        """Say whether it is calibrated, and what steps a calibration has."""
 
-    async def calibrate(self, step: str) -> None: ...
+    async def calibrate(self, step: str) -> None:
+        """Carry out one of the steps that `calibration` names."""
 
     async def measure(self) -> "list[Reflectance]":
-        """A fresh reading of the sample at the port, in each mode that the instrument gives."""
+        """Take a fresh reading of the sample at the port, in each mode that the instrument gives."""

@@ -18,11 +18,11 @@ class Plugin:
     """What an entry point names. It is cheap to import; the implementation waits until it is needed."""
 
     implementation: str
-    """As "module:name"."""
+    """Where the implementation is, as "module:name"."""
     settings: type[Settings] | None = None
-    """Validates the plug-in's table in study.toml or rig.toml."""
+    """The model of the plug-in's table in study.toml or rig.toml."""
     options: type[Settings] = Settings
-    """Validates the options with which a protocol's job is started."""
+    """The model of the options with which a protocol's job is started."""
 
     def load(self) -> Any:
         return pkgutil.resolve_name(self.implementation)
@@ -30,11 +30,16 @@ class Plugin:
 
 @cache
 def installed(group: Group) -> dict[str, EntryPoint]:
+    """List a group's entry points by name."""
     return {entry.name: entry for entry in entry_points(group=f"labctl.{group}")}
 
 
 def find(group: Group, name: object) -> Any:
-    """A Plugin or, for the template groups, a folder. Raises ValueError, so that validators can call it."""
+    """Load an entry point: a Plugin or, for the template groups, a folder.
+
+    An unknown name raises ValueError, so that validators can call this.
+    """
     if not isinstance(name, str) or name not in installed(group):
-        raise ValueError(name_unknown(group.removesuffix("s").replace("_", " "), name, installed(group)))
+        kind = group.removesuffix("s").replace("_", " ")
+        raise ValueError(name_unknown(kind, name, installed(group)))
     return installed(group)[name].load()

@@ -9,6 +9,7 @@ from typing import IO, Any
 def spawn_detached(
     arguments: list[str], *, stdin: IO[Any] | int = subprocess.DEVNULL, output: IO[Any] | int = subprocess.DEVNULL
 ) -> "subprocess.Popen[bytes]":
+    """Start this Python with these arguments, out of reach of our terminal and its Ctrl-C."""
     flags = 0
     if sys.platform == "win32":  # a hidden console of its own, which its workers share
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP

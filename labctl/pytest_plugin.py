@@ -11,11 +11,12 @@ if TYPE_CHECKING:
 
 @pytest.fixture
 def labctl_bench(tmp_path_factory: pytest.TempPathFactory) -> Iterator["Client"]:
-    """The client of a new simulated study."""
+    """Give the client of a new simulated study."""
     from .client import connect
     from .study.folder import create
 
-    create(folder := tmp_path_factory.mktemp("labctl-bench"), "fidelity")
+    folder = tmp_path_factory.mktemp("labctl-bench")
+    create(folder, "fidelity")
     with connect(folder) as client:
         yield client
         client.shutdown()

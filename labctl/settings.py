@@ -16,27 +16,33 @@ from .files import read_bytes
 
 LIMIT_MB = 1
 MOST_VALUES = 100_000
-"""In one file. Each wrong one costs a kilobyte or two, before the first is reported."""
+"""The limit for one file. Each wrong one costs a kilobyte or two, before the first is reported."""
 _MOST_UNKNOWN_NAMED = 5
-_CREDENTIAL = re.compile(  # such a key, wherever it stands, with a TOML string of any kind or else the line's rest
+_MOST_MISTAKES_NAMED = 20
+
+# A user name's or a password's key, wherever it stands, with a TOML string of any kind or else the line's rest.
+_CREDENTIAL = re.compile(
     r"""((?:user_?name|password)["']?[ \t]*[=:][ \t]*)"""
     r"""("{3}(?s:\\.|[^\\])*?"{3,5}|'{3}(?s:.)*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|.*)""",
     re.IGNORECASE,
 )
-_DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){100}""")  # tomllib takes its square
+# The user:password@ of a URL.
 _LOGIN = re.compile(r"://[^\s/:@]*:\S{0,1000}@")
+# The [mqtt] table up to the next one, or a commented-out [mqtt] with the comments that follow it.
 _BROKER_TABLE = re.compile(
     r"""(?mi)^[ \t]*\[[ \t"']*mqtt\b.*\n?(^(?![ \t]*\[).*\n?)*|^[ \t#]*\[mqtt\].*\n?(^[ \t]*#.*\n?)*"""
 )
+# A key with 100 dots or more. tomllib's cost grows with the square of their number.
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){100}""")
 
 
-def _printable(name: str) -> str:
+def _check_printable(name: str) -> str:
     if not name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
         raise ValueError("should be one line of text.")
     return name
 
 
-Name = Annotated[str, Field(max_length=100), AfterValidator(_printable)]
+Name = Annotated[str, Field(max_length=100), AfterValidator(_check_printable)]
 
 
 class Stored(BaseModel):
@@ -54,8 +60,11 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
         known = cls.model_fields
-        if isinstance(table, dict) and (unknown := [key for key in table if key not in known]):
+        unknown = [key for key in table if key not in known]
+        if unknown:
             raise ValueError(" ".join(name_unknown("key", key, known) for key in unknown[:_MOST_UNKNOWN_NAMED]))
         return table
 
@@ -64,20 +73,28 @@ SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
 def label_key(label: str) -> str:
-    """Names that differ only in letter case, width or the spaces around them are one name."""
+    """Give the key by which labels are compared. It ignores letter case, width and the spaces around a label."""
     return normalize("NFKC", label).strip().casefold()
 
 
 def name_unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """Word the mistake of an unknown name, with the nearest known one or else all of them."""
     choices = list(known)
-    near = get_close_matches(str(name).casefold(), choices, n=1)
-    advice = f"Did you mean {near[0]!r}?" if near else f"Use one of: {', '.join(choices)}." if choices else "Remove it."
+    nearest = get_close_matches(str(name).casefold(), choices, n=1)
+    if nearest:
+        advice = f"Did you mean {nearest[0]!r}?"
+    elif choices:
+        advice = f"Use one of: {', '.join(choices)}."
+    else:
+        advice = "Remove it."
     return f"unknown {kind} {name!r}. {advice}"
 
 
 def without_credentials(toml: str) -> str:
-    """Those that are commented out go too."""
-    return _BROKER_TABLE.sub("# [mqtt] is withheld.\n", _LOGIN.sub("://", _CREDENTIAL.sub(r'\1"withheld"', toml)))
+    """Take user names, passwords and the [mqtt] table out of a TOML text, even where they are commented out."""
+    toml = _CREDENTIAL.sub(r'\1"withheld"', toml)
+    toml = _LOGIN.sub("://", toml)
+    return _BROKER_TABLE.sub("# [mqtt] is withheld.\n", toml)
 
 
 def read_toml(path: Path, model: type[SettingsT]) -> tuple[SettingsT, str]:
@@ -87,7 +104,7 @@ def read_toml(path: Path, model: type[SettingsT]) -> tuple[SettingsT, str]:
         if _DEEP_KEY.search(text):
             raise RecursionError
         tables = tomllib.loads(text)
-        if _values_in(tables) > MOST_VALUES:
+        if _count_values(tables) > MOST_VALUES:
             raise InputError(f"{path.name} is over the limit of {MOST_VALUES:,} values. Shorten its longest list.")
         return model.model_validate(tables, context=path.parent), text
     except UnicodeDecodeError as error:
@@ -97,35 +114,33 @@ def read_toml(path: Path, model: type[SettingsT]) -> tuple[SettingsT, str]:
     except tomllib.TOMLDecodeError as error:
         raise InputError(_explain_syntax(path.name, text, error)) from error
     except ValidationError as error:
-        raise InputError("\n".join(_explain(path.name, each) for each in error.errors()[:20])) from error
+        raise InputError(_explain_all(path.name, error)) from error
     except ValueError as error:  # Python's own limit on digits, which tomllib lets through
         if "digits" not in str(error):
             raise
         raise InputError(f"{path.name} holds a number with thousands of digits. Correct it.") from error
 
 
-def _values_in(value: Any) -> int:
+def _count_values(value: Any) -> int:
     """Count a value and all that it holds."""
     if isinstance(value, dict):
-        return 1 + sum(map(_values_in, value.values()))
+        return 1 + sum(map(_count_values, value.values()))
     if isinstance(value, list):
-        return 1 + sum(map(_values_in, value))
+        return 1 + sum(map(_count_values, value))
     return 1
 
 
 def validated(model: type[SettingsT], values: Mapping[Any, Any], place: str) -> SettingsT:
-    """From a table's row, a command's options or a Python call, where numbers may be numpy's."""
+    """Validate a table's row, a command's options or a Python call's arguments, where numbers may be numpy's."""
     try:
         return model.model_validate(dict(values), strict=False)
     except ValidationError as error:
-        raise InputError("\n".join(_explain(place, each) for each in error.errors()[:20])) from error
+        raise InputError(_explain_all(place, error)) from error
 
 
 def _explain_syntax(file_name: str, text: str, error: tomllib.TOMLDecodeError) -> str:
-    place = re.search(r"at line (\d+)", str(error))
-    lines = text.split("\n")[: int(place[1])] if place else [""]
-    table = next((each for each in reversed(lines) if each.lstrip().startswith("[")), "")
-    line = "" if re.search("(?i)mqtt|passw", table + lines[-1]) else lines[-1].strip()[:100]
+    """Word a syntax error, and quote its line."""
+    line = _line_to_quote(text, error)
     return (
         f"{file_name} is not valid TOML: {error}\n    {line}\n"
         'Give each key once, numbers with a decimal point and no unit, text in straight "quotes", '
@@ -133,8 +148,32 @@ def _explain_syntax(file_name: str, text: str, error: tomllib.TOMLDecodeError) -
     )
 
 
+def _line_to_quote(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Find the line of a syntax error. It is empty if the error names none, or the line may hold a credential."""
+    place = re.search(r"at line (\d+)", str(error))
+    if not place:
+        return ""
+    lines_so_far = text.split("\n")[: int(place[1])]
+    headings = [line for line in lines_so_far if line.lstrip().startswith("[")]
+    table = headings[-1] if headings else ""
+    line = lines_so_far[-1]
+    if re.search("(?i)mqtt|passw", table + line):
+        return ""
+    return line.strip()[:100]
+
+
+def place_of(error: ErrorDetails) -> str:
+    """Write where a mistake is, with a dot before each key and with items counted from 1: ".exhibits #2.name"."""
+    return "".join(f" #{part + 1}" if isinstance(part, int) else f".{part}" for part in error["loc"])
+
+
+def _explain_all(file_name: str, error: ValidationError) -> str:
+    mistakes = error.errors()[:_MOST_MISTAKES_NAMED]
+    return "\n".join(_explain(file_name, mistake) for mistake in mistakes)
+
+
 def _explain(file_name: str, error: ErrorDetails) -> str:
-    place = "".join(f" #{part + 1}" if isinstance(part, int) else f".{part}" for part in error["loc"])
+    """Word one of pydantic's errors as the file, the place in it, and the problem."""
     match error["type"]:
         case "missing":
             problem = "is missing. Add it."
@@ -148,4 +187,5 @@ def _explain(file_name: str, error: ErrorDetails) -> str:
             problem = f"{error['msg'].replace('Input should', 'should')}."
         case _:
             problem = f"{error['msg'].replace('Input should', 'should')}, not {error['input']!r:.60}."
-    return ": ".join(filter(None, [file_name, place.lstrip("."), problem]))
+    parts = [file_name, place_of(error).lstrip("."), problem]
+    return ": ".join(part for part in parts if part)

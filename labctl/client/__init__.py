@@ -1,4 +1,4 @@
-"""The daemon's client, for scripts, notebooks and labctl's own faces. `aio` has it for asyncio."""
+"""The daemon's client, for scripts, notebooks and labctl's own commands and UI. `aio` has it for asyncio."""
 
 from .blocking import Client, connect
 from .http import DaemonLostError

@@ -12,7 +12,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from ..messages.replies import Json
 from .blocking import Client, connect
-from .hold import AS_CALLED
+from .hold import HOLD_AT_CALL
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -20,13 +20,15 @@ _MOST_CALLS = 64  # at once; the loop's own few threads could all be waiting whe
 
 
 def connect_async(study: str | PathLike[str] = ".") -> "AsyncClient":
-    """As `connect`, with calls to await."""
+    """Make the client of a study, as `connect` does, with calls to await."""
     return AsyncClient(connect(study))
 
 
 def _awaitable(
     method: Callable[Concatenate[Client, P], T],
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    """Turn a method of Client into one of AsyncClient, which runs it in a thread."""
+
     @wraps(method)
     async def call(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self._in_thread(partial(method, self._client, *args, **kwargs))
@@ -35,10 +37,14 @@ def _awaitable(
 
 
 class AsyncClient:
-    """Cancelling a call ends the wait for it. What the daemon has begun goes on, until `stop` or `close`."""
+    """A Client whose calls are awaited.
+
+    Cancelling a call ends the wait for it. What the daemon has begun goes on, until `stop` or `close`.
+    """
 
     def __init__(self, client: Client) -> None:
-        self.study, self._client = client.study, client
+        self.study = client.study
+        self._client = client
         self._threads = ThreadPoolExecutor(_MOST_CALLS, "labctl")
 
     async def __aenter__(self) -> Self:
@@ -48,31 +54,45 @@ class AsyncClient:
         await self.close()
 
     async def _in_thread(self, call: Callable[[], T]) -> T:
-        (context := copy_context()).run(AS_CALLED.set, self._client._hold)
+        context = copy_context()
+        context.run(HOLD_AT_CALL.set, self._client._hold)
         return await asyncio.wrap_future(self._threads.submit(context.run, call))
 
     async def events(self, run: str, after: int | None = None) -> AsyncGenerator[Json, None]:
-        """As `Client.events`. The thread is back at each heartbeat, so that a cancelled loop leaves none behind."""
-        beats = self._client._beats(run, after)
-        thread, ended = ThreadPoolExecutor(1, "labctl-events"), Json()
+        """Yield a run's events, as `Client.events` does.
+
+        The reading thread comes back at each heartbeat, so that a cancelled loop leaves none behind.
+        """
+        stream = self._client._events_and_heartbeats(run, after)
+        thread = ThreadPoolExecutor(1, "labctl-events")
+        end_of_stream: Json = {}
         try:
-            while (event := await asyncio.wrap_future(thread.submit(next, beats, ended))) is not ended:
+            while True:
+                event = await asyncio.wrap_future(thread.submit(next, stream, end_of_stream))
+                if event is end_of_stream:
+                    return
                 if event:
                     yield event
         finally:
-            thread.submit(beats.close)
+            thread.submit(stream.close)
             thread.shutdown(wait=False)
 
     async def wait(self, run: str, on_prompt: Callable[[str], object] | None = None) -> Json:
-        """As `Client.wait`. `on_prompt` may be a coroutine function; any other runs in a thread."""
+        """Wait for a run's result, as `Client.wait` does.
+
+        `on_prompt` may be a coroutine function; any other runs in a thread.
+        """
+        client = self._client
         event: Json = {}
         async with aclosing(self.events(run)) as events:
             async for event in events:
-                if await self._in_thread(partial(self._client._awaits_us, run, event, bool(on_prompt))) and on_prompt:
-                    if inspect.isawaitable(done := await self._in_thread(partial(on_prompt, event["text"]))):
-                        await done
-                    await self._in_thread(partial(self._client._confirm_if_open, run, event))
-        return await self._in_thread(partial(self._client.result_of, event))
+                is_open_prompt = await self._in_thread(partial(client._warn_if_waiting, run, event, bool(on_prompt)))
+                if is_open_prompt and on_prompt:
+                    returned = await self._in_thread(partial(on_prompt, event["text"]))
+                    if inspect.isawaitable(returned):
+                        await returned
+                    await self._in_thread(partial(client._confirm_if_open, run, event))
+        return await self._in_thread(partial(client.result_of, event))
 
     close = _awaitable(Client.close)
     status = _awaitable(Client.status)

@@ -1,4 +1,4 @@
-"""A client's hold on manual control. Once it is let go, no call that was made under it can light a lamp."""
+"""A client's hold on manual control. Once it is released, no call that was made under it can light a lamp."""
 
 import secrets
 import threading
@@ -10,50 +10,57 @@ from ..errors import LabError
 from ..study.daemon_address import hold_file
 from .http import Connection, DaemonLostError
 
-AS_CALLED: ContextVar["Hold"] = ContextVar("hold")
+HOLD_AT_CALL: ContextVar["Hold"] = ContextVar("hold")
 """For a call that runs in a thread, the hold that there was when it was made."""
 
 
 class Hold:
-    def __init__(self, line: Connection) -> None:
-        self._line, self._lock = line, threading.Lock()
-        self._name, self._run = secrets.token_hex(8), ""
-        self._is_used = self._is_over = False
+    """A random name that is sent with each manual command. It is unused, then in use, and at last released."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._name = secrets.token_hex(8)
+        self._run = ""
+        """The run of manual control that it has joined."""
+        self._lock = threading.Lock()
+        self._is_used = False
+        self._is_released = False
         self._exits = ExitStack()
 
     def send(self, command: str, **arguments: Any) -> Any:
-        """A command that begins or joins manual control."""
+        """Send a command that begins or joins manual control."""
         if not self._run:
-            self._line.wake()
+            self._connection.ensure_daemon()
         with self._lock:
-            if self._is_over:
+            if self._is_released:
                 raise LabError("The client was closed or stopped meanwhile. Nothing was done.")
             if not self._is_used:
-                self._show_that_we_live()
+                self._lock_hold_file()
             self._is_used = True
-        reply = self._line.send(
-            command, hold=self._name, **arguments, **{} if command == "start" else {"run": self._run}
-        )
+        if command != "start":
+            arguments["run"] = self._run
+        reply = self._connection.send(command, hold=self._name, **arguments)
         self._run = reply["run"]
         return reply
 
-    def _show_that_we_live(self) -> None:
-        """Lock a file, which the system unlocks however this program ends."""
+    def _lock_hold_file(self) -> None:
+        """Show the daemon that we live, by locking a file. The system unlocks it however this program ends."""
         from filelock import FileLock  # here, so that `labctl status` does not wait for it
 
         file = hold_file(self._name)
         self._exits.callback(file.unlink, missing_ok=True)
         self._exits.enter_context(FileLock(file, thread_local=False))
 
-    def let_go(self) -> None:
+    def release(self) -> None:
         """End the hold. The lamps go dark if manual control began under it, or it called the cabinets empty."""
         with self._lock:
-            was_over, self._is_over = self._is_over, True
+            was_released = self._is_released
+            self._is_released = True
         try:
-            if self._is_used and not was_over:
-                self._line.send("stop", hold=self._name)
+            if self._is_used and not was_released:
+                self._connection.send("stop", hold=self._name)
         except DaemonLostError:
-            self._line.darken_if_left_lit()
+            self._connection.darken_if_left_lit()
         finally:
             with suppress(OSError):
                 self._exits.close()

@@ -21,7 +21,10 @@ from ..version import __version__
 
 _START_WITHIN_S = 60
 _STATUS_WITHIN_S = 20
-_ERRORS = {400: InputError, 413: InputError, 409: BusyError, 500: LabError}
+_CONNECT_WITHIN_S = 5
+_LOOK_FOR_DAEMON_EVERY_S = 0.02
+_KEEP_ALIVE_S = 2  # the daemon waits 5 s
+_ERROR_BY_STATUS = {400: InputError, 413: InputError, 409: BusyError, 500: LabError}
 
 
 class DaemonLostError(LabError):
@@ -29,15 +32,19 @@ class DaemonLostError(LabError):
 
 
 class Connection:
+    """A pool of HTTP connections to whichever daemon serves a study now."""
+
     def __init__(self, study: Path) -> None:
-        self._study, self._log = study, study / PRIVATE_FOLDER / "daemon.log"
+        self._study = study
+        self._log_file = study / PRIVATE_FOLDER / "daemon.log"
         # httpx's engine alone, which starts sooner, and shows the token to no proxy from the environment.
-        self._http = httpcore.ConnectionPool(max_connections=None, keepalive_expiry=2)  # the daemon waits 5 s
+        self._http = httpcore.ConnectionPool(max_connections=None, keepalive_expiry=_KEEP_ALIVE_S)
 
     def close(self) -> None:
         self._http.close()
 
     def status(self) -> Status:
+        """Ask for the daemon's status. If none answers, its state is "stopped"."""
         try:
             with self._exchange("GET", "/status", timeout_s=_STATUS_WITHIN_S) as response:
                 status: Status = json.loads(response.read())
@@ -46,9 +53,10 @@ class Connection:
             return at_rest(lit_mark(self._study).exists())
 
     def send(self, command: str, **arguments: Any) -> Any:
+        """Send a command and return its reply. A refusal is raised as a LabError."""
         try:
             # A shell can pass bytes that are not text.
-            body = json.dumps(arguments, ensure_ascii=False, default=_plain).encode(errors="replace")
+            body = json.dumps(arguments, ensure_ascii=False, default=_as_builtin).encode(errors="replace")
         except TypeError as error:
             raise InputError(
                 f"{error} cannot be sent to the daemon. Give numbers, text, lists and dictionaries."
@@ -57,75 +65,88 @@ class Connection:
             return json.loads(response.read())
 
     def events(self, run: str, after: int) -> Generator[Json | None, None, None]:
-        """None is the daemon's heartbeat."""
-        with self._exchange("GET", f"/events?{urlencode({'run': run, 'after': after})}") as response:
-            rest = bytearray()
+        """Yield a run's events, and None after each chunk that arrives, which may be only a heartbeat."""
+        query = urlencode({"run": run, "after": after})
+        with self._exchange("GET", f"/events?{query}") as response:
+            unfinished = bytearray()
             for chunk in response.iter_stream():
-                rest += chunk
-                *lines, rest = rest.split(b"\n") if b"\n" in chunk else [rest]
-                yield from (json.loads(line[5:]) for line in lines if line.startswith(b"data:"))
+                unfinished += chunk
+                if b"\n" in chunk:  # so that a line of megabytes is not searched again at every chunk
+                    *lines, unfinished = unfinished.split(b"\n")
+                    for line in lines:
+                        if line.startswith(b"data:"):
+                            yield json.loads(line.removeprefix(b"data:"))
                 yield None
 
-    def wake(self) -> Address:
-        """Start the daemon, unless it is running."""
+    def ensure_daemon(self) -> Address:
+        """Start the daemon, unless it is running, and return its address."""
         if self.status()["state"] == "stopped":
-            self._log.parent.mkdir(exist_ok=True)
-            with self._log.open("ab") as output:
-                daemon = spawn_detached(["-m", "labctl.daemon", str(self._study)], output=output)
-            deadline_s = time.monotonic() + _START_WITHIN_S
-            while self.status()["state"] == "stopped":
-                # One that lost the race for the study's lock leaves with 2, and the winner will answer.
-                if daemon.poll() not in (None, 2) or time.monotonic() > deadline_s:
-                    raise LabError(f"The daemon did not start. Its log is {self._log}.")
-                time.sleep(0.02)
-            daemon.returncode = 0  # it is meant to outlive us, so Popen need not warn of that
+            self._start_daemon()
         return self._address()
 
+    def _start_daemon(self) -> None:
+        """Start a daemon, and wait until one answers."""
+        self._log_file.parent.mkdir(exist_ok=True)
+        with self._log_file.open("ab") as output:
+            daemon = spawn_detached(["-m", "labctl.daemon", str(self._study)], output=output)
+        deadline_s = time.monotonic() + _START_WITHIN_S
+        while self.status()["state"] == "stopped":
+            # One that lost the race for the study's lock leaves with an InputError, and the winner will answer.
+            has_failed = daemon.poll() not in (None, InputError.exit_status)
+            if has_failed or time.monotonic() > deadline_s:
+                raise LabError(f"The daemon did not start. Its log is {self._log_file}.")
+            time.sleep(_LOOK_FOR_DAEMON_EVERY_S)
+        daemon.returncode = 0  # it is meant to outlive us, so Popen need not warn of that
+
     def darken_if_left_lit(self) -> bool:
-        """A daemon that died leaves real lamps as they were."""
-        if is_lit := self.status()["left_lit"]:
-            self.wake()
-            self.send("stop")
-        return is_lit
+        """Darken the real lamps that a dead daemon left as they were. Return whether there were any."""
+        if not self.status()["left_lit"]:
+            return False
+        self.ensure_daemon()
+        self.send("stop")
+        return True
 
     def off_without_daemon(self) -> Any:
         """Run `labctl off`, which works in a folder where no daemon could start."""
         command = [sys.executable, "-P", "-X", "utf8", "-m", "labctl", "-C", str(self._study), "off", "--json"]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=False)
         if done.returncode:
-            kind = InputError if done.returncode == InputError.exit_status else LabError
-            raise kind(done.stderr.strip().removeprefix("Error: "))
+            error_type = InputError if done.returncode == InputError.exit_status else LabError
+            raise error_type(done.stderr.strip().removeprefix("Error: "))
         return json.loads(done.stdout)
 
     def _address(self) -> Address:
-        if (address := Address.of(self._study)) is None:
-            raise self._lost()
+        address = Address.of(self._study)
+        if address is None:
+            raise self._lost_error()
         return address
 
     @contextmanager
     def _exchange(
         self, method: str, path: str, body: bytes = b"", timeout_s: float | None = None
     ) -> Iterator[httpcore.Response]:
-        address, limits = self._address(), {"timeout": {"connect": 5, "read": timeout_s}}
+        """Make a request, and yield its response if it succeeds. Raise DaemonLostError if no daemon answers."""
+        address = self._address()
+        limits = {"timeout": {"connect": _CONNECT_WITHIN_S, "read": timeout_s}}
         headers = [("Authorization", f"Bearer {address.token}"), ("Labctl-Version", __version__)]
         try:
             with self._http.stream(
                 method, address.url + path, headers=headers, content=body, extensions=limits
             ) as reply:
-                if reply.status in _ERRORS:
-                    raise _ERRORS[reply.status](json.loads(reply.read())["error"])
+                if error_type := _ERROR_BY_STATUS.get(reply.status):
+                    raise error_type(json.loads(reply.read())["error"])
                 if reply.status != 200:  # another program now has a dead daemon's port
-                    raise self._lost()
+                    raise self._lost_error()
                 yield reply
         except (httpcore.NetworkError, httpcore.TimeoutException, httpcore.ProtocolError) as error:
-            raise self._lost() from error
+            raise self._lost_error() from error
 
-    def _lost(self) -> DaemonLostError:
-        return DaemonLostError(f"The daemon is not running. Its log is {self._log}.")
+    def _lost_error(self) -> DaemonLostError:
+        return DaemonLostError(f"The daemon is not running. Its log is {self._log_file}.")
 
 
-def _plain(value: Any) -> Any:
-    """numpy's and pandas's values."""
+def _as_builtin(value: Any) -> Any:
+    """Convert one of numpy's or pandas's values for JSON."""
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"{value!r:.40}")

@@ -34,20 +34,23 @@ class Wanted(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Light:
+    """What a lamp was set to."""
+
     cabinet: Cabinet
     drives: tuple[int, ...]
     simulated: bool
     run: str
-    """Whose files record it."""
+    """The run whose files record it."""
 
     @classmethod
     def shown(cls, cabinet: Cabinet, reply: Lit, **more: Any) -> Self:
+        """Make one from the daemon's reply. `more` has a subclass's fields."""
         return cls(cabinet, tuple(reply["drives"][cabinet]), reply["simulated"], reply["run"], **more)
 
 
 @dataclass(frozen=True, eq=False)
 class Reading(Light):
-    """A value that this light does not have, such as a red light's CCT, is NaN."""
+    """A light as the meter read it. A value that it does not have, such as a red light's CCT, is NaN."""
 
     lux: float
     cct_k: float
@@ -62,8 +65,12 @@ class Reading(Light):
 
     @classmethod
     def taken(cls, cabinet: Cabinet, reply: Measured) -> Self:
+        """Make one from the daemon's reply."""
         import numpy as np
 
         given: dict[str, Any] = dict(reply)
-        values = {key: np.array(given[key], float) for key in Reading.__annotations__}
-        return cls.shown(cabinet, reply, **{key: each if each.ndim else float(each) for key, each in values.items()})
+        measured: dict[str, Any] = {}
+        for name in Reading.__annotations__:  # its own fields, without Light's
+            value = np.array(given[name], float)  # which turns None into NaN
+            measured[name] = value if value.ndim else float(value)
+        return cls.shown(cabinet, reply, **measured)

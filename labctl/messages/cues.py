@@ -21,7 +21,11 @@ _BY_PHASE = {"rest": "close", "adapt": "surround", "view": "open", "adaptation":
 
 
 def cue_for(phase: str, previous_phase: str) -> str:
-    """Empty where nothing is said."""
-    if phase == "warm_up" or phase == previous_phase == "preview":
+    """Name the cue that opens a phase. It is empty where nothing is said."""
+    if phase == "warm_up":
         return ""
-    return "compare" if phase == "view" and previous_phase != "rest" else _BY_PHASE.get(phase, phase)
+    if phase == "preview" and previous_phase == "preview":
+        return ""
+    if phase == "view" and previous_phase != "rest":  # the eyes are open already
+        return "compare"
+    return _BY_PHASE.get(phase, phase)

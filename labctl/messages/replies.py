@@ -41,7 +41,7 @@ class Status(TypedDict):
 
 
 def at_rest(left_lit: bool) -> Status:
-    """With no daemon. One that runs starts from this."""
+    """Make the status of a study with no daemon. A daemon that runs fills its own in from this."""
     return Status(
         pid=None,
         version="",

@@ -6,111 +6,154 @@ from pathlib import Path
 from .replies import Json
 from .status_text import sample_text
 
-_ERRORS = {
+_ERROR_FORMATS = {
     "spectrum_percent": "{:.1f}% in spectrum",
     "lux_percent": "{:.1f}% in lux",
     "cct_k": "{:.0f} K",
     "rf": "{:.2f} Rf",
 }
 _MOST_LINES = 10
+_WARM_UP_SLACK_S = 240
 
 
 def job_text(job: str, result: Json) -> Iterator[str]:
-    describe = {"calibrate": _calibration, "design": _design, "tune": _tuning, "sweep": _sweep, "run": _session}
-    describe["samples"] = _samples
-    if job in describe:
-        yield from describe[job](result)
+    """Yield the lines that tell of a job's result. A plug-in's job has none."""
+    lines_by_job = {
+        "calibrate": _calibration_lines,
+        "design": _design_lines,
+        "tune": _tuning_lines,
+        "sweep": _sweep_lines,
+        "run": _session_lines,
+        "samples": _samples_lines,
+    }
+    if job in lines_by_job:
+        yield from lines_by_job[job](result)
     elif "idle_min" in result:
         yield f"Manual control ended dark after {result['idle_min']} min with no order."
 
 
 def warnings(result: Json) -> list[str]:
-    """What in a job's result must not be missed."""
-    failures = result.get("failures", [])
-    drift = [f"DRIFT: {each} Run `labctl tune` before the next observer." for each in result.get("drift", [])]
-    return drift + [f"{len(failures)} of the lights FAILED tuning."] * bool(failures)
+    """List what in a job's result must not be missed."""
+    lines = [f"DRIFT: {drift} Run `labctl tune` before the next observer." for drift in result.get("drift", [])]
+    if failures := result.get("failures", []):
+        lines.append(f"{len(failures)} of the lights FAILED tuning.")
+    return lines
 
 
-def _calibration(result: Json) -> Iterator[str]:
+def _calibration_lines(result: Json) -> Iterator[str]:
     yield f"Stored calibration {result['id']}."
     for name, lamp in result["lamps"].items():
         yield f"  {name} lamp: {lamp['full_lux']:.0f} lx at full"
-        yield from (f"    {each}" for each in _lamp(lamp, result))
+        for line in _lamp_lines(lamp, result):
+            yield f"    {line}"
 
 
-def _lamp(lamp: Json, result: Json) -> Iterator[str]:
+def _lamp_lines(lamp: Json, result: Json) -> Iterator[str]:
+    """Tell of one lamp's calibration."""
     if lamp["imported"]:
         yield f"Imported from {lamp['source']}. Tuning will measure the stray light."
     else:
-        leakage = f"leakage {lamp['leakage']:.2%}; " * bool(lamp["leakage"])
+        leakage = f"leakage {lamp['leakage']:.2%}; " if lamp["leakage"] else ""
         yield f"Room light {lamp['room_lux']:.2f} lx; {leakage}{lamp['outliers']} outlying readings replaced."
     if lamp["warm_up_s"]:
-        advice = " Raise warm_up_s in rig.toml to that." * (lamp["warm_up_s"] > result["warm_up_s"] + 240)
-        yield f"Steady after {lamp['warm_up_s'] / 60:.0f} min.{advice}"
-    for check, title in [("additivity", "Additivity error"), ("held_out", "Held-out error")]:
-        if errors := [form.format(lamp[check][key]) for key, form in _ERRORS.items() if key in lamp[check]]:
-            yield f"{title}, at most: {', '.join(errors)}."
-    if lamp["uniformity"]:
-        yield "Uniformity: the least is {least_to_mean:.1%} of the mean lux; u'v' within {largest_uv:.4f}.".format(
-            **lamp["uniformity"]
+        line = f"Steady after {lamp['warm_up_s'] / 60:.0f} min."
+        if lamp["warm_up_s"] > result["warm_up_s"] + _WARM_UP_SLACK_S:
+            line += " Raise warm_up_s in rig.toml to that."
+        yield line
+    yield from _error_lines("Additivity error", lamp["additivity"])
+    yield from _error_lines("Held-out error", lamp["held_out"])
+    if uniformity := lamp["uniformity"]:
+        yield (
+            f"Uniformity: the least is {uniformity['least_to_mean']:.1%} of the mean lux; "
+            f"u'v' within {uniformity['largest_uv']:.4f}."
         )
     if lamp["dead_channels"]:
-        yield f"NO LIGHT from channel {', '.join(map(str, lamp['dead_channels']))}. Designs will do without."
+        channels = ", ".join(str(channel) for channel in lamp["dead_channels"])
+        yield f"NO LIGHT from channel {channels}. Designs will do without."
 
 
-def _design(result: Json) -> Iterator[str]:
-    if not (conditions := [light for light in result["lights"] if light["role"] == "condition"]):
-        yield "Stored design {id}, with D65 at {lights[0][lux]:g} lx.".format(**result)
+def _error_lines(title: str, errors: Json) -> Iterator[str]:
+    texts = [template.format(errors[key]) for key, template in _ERROR_FORMATS.items() if key in errors]
+    if texts:
+        yield f"{title}, at most: {', '.join(texts)}."
+
+
+def _design_lines(result: Json) -> Iterator[str]:
+    """Tell of a design, with the range of Rf and Rg at each CCT."""
+    conditions = [light for light in result["lights"] if light["role"] == "condition"]
+    if not conditions:
+        yield f"Stored design {result['id']}, with D65 at {result['lights'][0]['lux']:g} lx."
         return
     yield f"Stored design {result['id']}, with {len(conditions)} conditions. Spare freedom went to {result['aim']}."
-    for cct_k in dict.fromkeys(light["cct_k"] for light in conditions):
-        rf, rg = ([light[name] for light in conditions if light["cct_k"] == cct_k] for name in ("rf", "rg"))
+    lights_by_cct: dict[float, list[Json]] = {}
+    for light in conditions:
+        lights_by_cct.setdefault(light["cct_k"], []).append(light)
+    for cct_k, lights in lights_by_cct.items():
+        rf = [light["rf"] for light in lights]
+        rg = [light["rg"] for light in lights]
         yield f"  {cct_k:g} K: Rf {min(rf):g}-{max(rf):g}, Rg {min(rg):g}-{max(rg):g}"
 
 
-def _tuning(result: Json) -> Iterator[str]:
-    if not result["conditions"]:
-        yield from result["failures"] or ["The D65 that samples are seen under is within tolerance."]
-        return
-    yield "{passed} of {conditions} conditions passed: {readings} readings, and {confirmations} to confirm.".format(
-        **result
-    )
-    yield "{passed} of {lights} references and other lights passed.".format(**result["supporting"])
+def _tuning_lines(result: Json) -> Iterator[str]:
+    """Tell how many lights passed tuning, and which failed."""
+    if result["conditions"]:
+        supporting = result["supporting"]
+        yield (
+            f"{result['passed']} of {result['conditions']} conditions passed: "
+            f"{result['readings']} readings, and {result['confirmations']} to confirm."
+        )
+        yield f"{supporting['passed']} of {supporting['lights']} references and other lights passed."
+    elif not result["failures"]:
+        yield "The D65 that samples are seen under is within tolerance."
     yield from result["failures"]
 
 
-def _sweep(result: Json) -> Iterator[str]:
-    yield "Stored {readings:,} readings of {points:,} points ({kind}).".format(**result)
-    yield from (f"  {result[file]}" for file in ("hdf5", "table", "plot") if Path(result[file]).exists())
+def _sweep_lines(result: Json) -> Iterator[str]:
+    """Tell of a sweep's files, and of the points that went wrong."""
+    yield f"Stored {result['readings']:,} readings of {result['points']:,} points ({result['kind']})."
+    for key in ("hdf5", "table", "plot"):
+        if Path(result[key]).exists():
+            yield f"  {result[key]}"
     if result["too_dark"]:
         yield f"{result['too_dark']} points were TOO DARK for the meter, and are zeros. The table marks them."
     if result["late"]:
         yield f"The meter was too slow for sweep.time.interval_s: {result['late']} points were LATE. Raise it."
-    for key, title in [
-        ("unreachable", "are UNREACHABLE, and the nearest light was measured, untuned"),
-        ("failures", "FAILED tuning"),
-    ]:
-        if found := result[key]:
-            yield f"{len(found)} of the targets {title}:"
-            yield from (f"  {each}" for each in found[:_MOST_LINES])
-            yield from ["  The table lists the rest."] * (len(found) > _MOST_LINES)
+    yield from _target_lines(result["unreachable"], "are UNREACHABLE, and the nearest light was measured, untuned")
+    yield from _target_lines(result["failures"], "FAILED tuning")
 
 
-def _samples(result: Json) -> Iterator[str]:
-    kept = result["samples"]
-    yield f"Samples stored: {len({each['name'] for each in kept})}. The raw readings are in runs/{result['run']}."
-    shown = kept if len(kept) <= _MOST_LINES else [each for each in kept if each["warning"]]
-    yield from (f"  {sample_text(each)}" for each in shown[:_MOST_LINES])
-    yield from [f"  {len(shown) - _MOST_LINES} more have a warning."] * (len(shown) > _MOST_LINES)
-    if kept:
+def _target_lines(targets: list[str], problem: str) -> Iterator[str]:
+    if not targets:
+        return
+    yield f"{len(targets)} of the targets {problem}:"
+    for target in targets[:_MOST_LINES]:
+        yield f"  {target}"
+    if len(targets) > _MOST_LINES:
+        yield "  The table lists the rest."
+
+
+def _samples_lines(result: Json) -> Iterator[str]:
+    """Tell of the samples that were measured: all of a few, or else those with a warning."""
+    samples = result["samples"]
+    names = {sample["name"] for sample in samples}
+    yield f"Samples stored: {len(names)}. The raw readings are in runs/{result['run']}."
+    shown = samples
+    if len(samples) > _MOST_LINES:
+        shown = [sample for sample in samples if sample["warning"]]
+    for sample in shown[:_MOST_LINES]:
+        yield f"  {sample_text(sample)}"
+    if len(shown) > _MOST_LINES:
+        yield f"  {len(shown) - _MOST_LINES} more have a warning."
+    if samples:
         yield "CIELAB is for D65 and the 10-degree observer, and differences are dE00. `labctl samples list` has all."
     if skipped := result["skipped"]:
         yield f"Skipped: {', '.join(skipped)}."
     yield from result["notes"]
 
 
-def _session(result: Json) -> Iterator[str]:
-    missed = "; {missed} trials have none" * bool(result["missed"])
-    yield ("Stored {trials:,} ratings in runs/{run}" + missed + ".").format(**result)
-    yield from ["It is a pilot, and is left out of the analysis."] * result["pilot"]
+def _session_lines(result: Json) -> Iterator[str]:
+    missed = f"; {result['missed']} trials have none" if result["missed"] else ""
+    yield f"Stored {result['trials']:,} ratings in runs/{result['run']}{missed}."
+    if result["pilot"]:
+        yield "It is a pilot, and is left out of the analysis."
     yield from warnings(result)
