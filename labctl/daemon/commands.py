@@ -17,40 +17,58 @@ from ..light.targets import Target
 from ..messages.replies import Darkened, Done, Json, Lit, Measured, Paired, Restored, Started, Status, Stopped
 from ..records import amendments
 from ..records.events import Unvoided
-from ..settings import name_unknown
+from ..settings import name_unknown, place_of
 from ..study.daemon_address import redeem
 from .lab import Lab
 
 LIMIT_BYTES = 1_000_000
 TOO_LARGE = "The command is over the limit of 1 MB. Put a long list in a file, for `labctl sweep --from FILE`."
+_MOST_MISTAKES_NAMED = 5
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Mapping[str, Any]]])
 
 
 @dataclass(frozen=True)
 class Command:
+    """One command, as `@command` reads it from its function."""
+
     description: str
     arguments: type[BaseModel]
     reply: Any
+    """The type that it returns."""
     _handler: Callable[..., Awaitable[Mapping[str, Any]]]
 
+    @property
+    def takes_arguments(self) -> bool:
+        return bool(self.arguments.model_fields)
+
     async def __call__(self, lab: Lab, given: Json) -> Mapping[str, Any]:
+        return await self.run(lab, self.validate(given))
+
+    def validate(self, given: Json) -> BaseModel:
+        """Check what was sent, and raise InputError with its first few mistakes."""
         try:
-            arguments = self.arguments.model_validate(given)
+            return self.arguments.model_validate(given)
         except ValidationError as error:
-            raise InputError(" ".join(map(self._explain, error.errors()[:5]))) from None
+            mistakes = error.errors()[:_MOST_MISTAKES_NAMED]
+            raise InputError(" ".join(self._explain(mistake) for mistake in mistakes)) from None
+
+    async def run(self, lab: Lab, arguments: BaseModel) -> Mapping[str, Any]:
         return await self._handler(lab, **dict(arguments))
 
-    def _explain(self, error: ErrorDetails) -> str:
-        if error["type"] == "extra_forbidden":
-            return name_unknown("argument", str(error["loc"][0])[:50], self.arguments.model_fields)
-        place = "".join(f" #{part + 1}" if isinstance(part, int) else f".{part}" for part in error["loc"])
-        return f"{place[1:80]}: {error['msg'].removeprefix('Value error, ')}."
+    def _explain(self, mistake: ErrorDetails) -> str:
+        # Names are cut short, since the sender chose them.
+        if mistake["type"] == "extra_forbidden":
+            return name_unknown("argument", str(mistake["loc"][0])[:50], self.arguments.model_fields)
+        place = place_of(mistake)[1:80]
+        problem = mistake["msg"].removeprefix("Value error, ")
+        return f"{place}: {problem}."
 
 
 COMMANDS: dict[str, Command] = {}
 
 
-def parse(body: bytes) -> Json:
+def parse_arguments(body: bytes) -> Json:
+    """Read a request's body or an MQTT payload as one JSON object. An empty one means no arguments."""
     advice = 'Give the arguments as one JSON object, like {"cabinet": "test"}.'
     if len(body) > LIMIT_BYTES:
         raise InputError(TOO_LARGE)
@@ -64,47 +82,51 @@ def parse(body: bytes) -> Json:
 
 
 def command(handler: Handler) -> Handler:
+    """Add a function to COMMANDS. Its parameters after `lab` are the arguments, and users read its docstring."""
     signature = inspect.signature(handler)
-    fields: dict[str, Any] = {
-        name: (each.annotation, ... if each.default is each.empty else each.default)
-        for name, each in [*signature.parameters.items()][1:]
-    }
-    title, config = handler.__name__.title().replace("_", ""), ConfigDict(extra="forbid", allow_inf_nan=False)
+    _lab, *parameters = signature.parameters.values()
+    fields: dict[str, Any] = {}
+    for parameter in parameters:
+        is_required = parameter.default is parameter.empty
+        fields[parameter.name] = (parameter.annotation, ... if is_required else parameter.default)
+    title = handler.__name__.title().replace("_", "")
+    config = ConfigDict(extra="forbid", allow_inf_nan=False)
     arguments = create_model(f"{title}Arguments", __config__=config, **fields)
     name = handler.__name__.replace("_", "-")
     COMMANDS[name] = Command(inspect.getdoc(handler) or "", arguments, signature.return_annotation, handler)
     return handler
 
 
-def _a_number(value: Any) -> Any:
+def _refuse_bool_and_text(value: Any) -> Any:
     if isinstance(value, bool | str):
         raise ValueError("should be a number")
     return value
 
 
-def _no_switch(value: Any) -> Any:
+def _refuse_bool(value: Any) -> Any:
     """Refuse true and false, which Python would take for 1 and 0."""
     if isinstance(value, bool):
         raise ValueError("should be a number")
     return value
 
 
-Count = Annotated[int, BeforeValidator(_no_switch)]
+PromptId = Annotated[int, BeforeValidator(_refuse_bool)]
 Text = Annotated[str, Field(max_length=10_000)]
 Word = Annotated[str, Field(max_length=100)]
-Trial = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_no_switch)]
-Port = Annotated[int, Field(ge=0, le=65535), BeforeValidator(_no_switch)]
-Session = Annotated[Word, Field(description="A finished one's run or observer. Empty for the one that is running.")]
-Drives = Annotated[
-    tuple[Annotated[int, BeforeValidator(_a_number)], ...],
+TrialNumber = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_refuse_bool)]
+Port = Annotated[int, Field(ge=0, le=65535), BeforeValidator(_refuse_bool)]
+SessionName = Annotated[Word, Field(description="A finished one's run or observer. Empty for the one that is running.")]
+DriveList = Annotated[
+    tuple[Annotated[int, BeforeValidator(_refuse_bool_and_text)], ...],
     Field(max_length=512, fail_fast=True, description="Whole counts, one for each channel"),
 ]
-Aimed = SkipValidation[Target]  # the worker checks it, since that can import colour-science and so stall a trial
-Under = Annotated[
+# The worker checks it, since that can import colour-science and so stall a trial.
+UncheckedTarget = SkipValidation[Target]
+ManualRun = Annotated[
     Word, Field(description="An earlier reply's `run`. The command is then refused if someone has ended that run.")
 ]
-Whole = Annotated[bool, Field(description="Every scale that the trial's samples were shown for")]
-Hold = Annotated[
+AllScales = Annotated[bool, Field(description="Every scale that the trial's samples were shown for")]
+HoldName = Annotated[
     Word, Field(description="Any name for the sender. Its `stop` ends only what it began or called empty.")
 ]
 
@@ -127,16 +149,19 @@ async def start(
     job: Annotated[Word, Field(description="calibrate, design, tune, sweep, run, samples, manual, or a plug-in's")],
     observer: Word = "",
     simulate: bool = False,
-    speed: Annotated[float | None, BeforeValidator(_no_switch)] = None,
+    speed: Annotated[float | None, BeforeValidator(_refuse_bool)] = None,
     options: Annotated[Json | None, Field(description="The job's own")] = None,
     ticket: Annotated[Word, Field(description="The Python client's, for a file that it has handed over")] = "",
-    hold: Hold = "",
+    hold: HoldName = "",
 ) -> Started:
     """Start a job, and return at once. Its events begin after number `after`."""
-    if "file" in (options := options or {}):
+    options = options or {}
+    if "file" in options:
         raise InputError("The daemon takes no file paths. Give a sweep its `points`, or use `labctl ... --from FILE`.")
-    options |= {"file": redeem(lab.study, ticket)} if ticket else {}
-    return await lab.start(Request(job=job, observer=observer, simulate=simulate, speed=speed, options=options), hold)
+    if ticket:
+        options["file"] = redeem(lab.study, ticket)
+    request = Request(job=job, observer=observer, simulate=simulate, speed=speed, options=options)
+    return await lab.start(request, hold)
 
 
 @command
@@ -150,7 +175,9 @@ async def sweep(
 
 
 @command
-async def set_drives(lab: Lab, drives: Drives, cabinet: CabinetName = "test", run: Under = "", hold: Hold = "") -> Lit:
+async def set_drives(
+    lab: Lab, drives: DriveList, cabinet: CabinetName = "test", run: ManualRun = "", hold: HoldName = ""
+) -> Lit:
     """Set a lamp, and return once its light has settled.
 
     This and the next four start manual control if no job is running. It lasts until `stop` or `off`.
@@ -159,27 +186,29 @@ async def set_drives(lab: Lab, drives: Drives, cabinet: CabinetName = "test", ru
 
 
 @command
-async def set_light(lab: Lab, target: Aimed, cabinet: CabinetName = "test", run: Under = "", hold: Hold = "") -> Lit:
+async def set_light(
+    lab: Lab, target: UncheckedTarget, cabinet: CabinetName = "test", run: ManualRun = "", hold: HoldName = ""
+) -> Lit:
     """Design a light on the calibration, and show it unmeasured."""
     return cast(Lit, await lab.order(ManualCommand("design", cabinet, target=target), run, hold))
 
 
 @command
 async def tune_light(
-    lab: Lab, target: Aimed, cabinet: CabinetName = "test", run: Under = "", hold: Hold = ""
+    lab: Lab, target: UncheckedTarget, cabinet: CabinetName = "test", run: ManualRun = "", hold: HoldName = ""
 ) -> Measured:
     """Design a light, warm the lamp up, and bring the light within tolerance by measurement."""
     return cast(Measured, await lab.order(ManualCommand("tune", cabinet, target=target), run, hold))
 
 
 @command
-async def measure(lab: Lab, cabinet: CabinetName = "test", run: Under = "", hold: Hold = "") -> Measured:
+async def measure(lab: Lab, cabinet: CabinetName = "test", run: ManualRun = "", hold: HoldName = "") -> Measured:
     """Take a reading in the cabinet that the meter is in. Irradiance is in W/(m2 nm)."""
     return cast(Measured, await lab.order(ManualCommand("measure", cabinet), run, hold))
 
 
 @command
-async def fill(lab: Lab, exhibit: Word | None, run: Under = "", hold: Hold = "") -> Lit:
+async def fill(lab: Lab, exhibit: Word | None, run: ManualRun = "", hold: HoldName = "") -> Lit:
     """Say which exhibit both cabinets hold, which darkens them. With null they are empty.
 
     No ceiling then holds for the lights of this `hold`, until it stops or an hour passes with no command.
@@ -190,7 +219,7 @@ async def fill(lab: Lab, exhibit: Word | None, run: Under = "", hold: Hold = "")
 @command
 async def confirm(
     lab: Lab,
-    prompt: Count,
+    prompt: PromptId,
     run: Annotated[Word, Field(description="Whose prompt it is")] = "",
     choice: Annotated[Text, Field(description="In place of doing it: one of its `choices`, like redo")] = "",
 ) -> Done:
@@ -203,7 +232,10 @@ async def confirm(
 
 @command
 async def answer(
-    lab: Lab, trial: Trial, rating: Annotated[float, BeforeValidator(_a_number)], source: Word = "client"
+    lab: Lab,
+    trial: TrialNumber,
+    rating: Annotated[float, BeforeValidator(_refuse_bool_and_text)],
+    source: Word = "client",
 ) -> Done:
     """Give a trial's rating, and return once it is on disk. It is safe to send again."""
     await lab.answer(trial, rating, source)
@@ -211,7 +243,7 @@ async def answer(
 
 
 @command
-async def reject(lab: Lab, trial: Trial, entry: Word, reason: Word, source: Word = "client") -> Done:
+async def reject(lab: Lab, trial: TrialNumber, entry: Word, reason: Word, source: Word = "client") -> Done:
     """Log input that was not taken for an answer."""
     await lab.job.responses.reject(trial, entry, reason, source)
     return {}
@@ -245,14 +277,16 @@ async def go_on(lab: Lab) -> Done:
 
 
 @command
-async def repeat(lab: Lab, trial: Trial, reason: Text = "", whole: Whole = False) -> Done:
+async def repeat(lab: Lab, trial: TrialNumber, reason: Text = "", whole: AllScales = False) -> Done:
     """Void a trial of the running session, and show it again later."""
     await lab.amend(partial(amendments.amend, trial=trial, reason=reason, repeat=True, whole=whole))
     return {}
 
 
 @command
-async def void(lab: Lab, trial: Trial, reason: Text = "", session: Session = "", whole: Whole = False) -> Done:
+async def void(
+    lab: Lab, trial: TrialNumber, reason: Text = "", session: SessionName = "", whole: AllScales = False
+) -> Done:
     """Leave a trial out of the analysis."""
     await lab.amend(partial(amendments.amend, trial=trial, reason=reason, repeat=False, whole=whole), session)
     return {}
@@ -261,14 +295,15 @@ async def void(lab: Lab, trial: Trial, reason: Text = "", session: Session = "",
 @command
 async def unvoid(
     lab: Lab,
-    trial: Trial | None = None,
+    trial: TrialNumber | None = None,
     reason: Text = "",
-    session: Session = "",
-    whole: Whole = False,
+    session: SessionName = "",
+    whole: AllScales = False,
     doubtful: Annotated[bool, Field(description="In place of one trial: every rating that is in doubt")] = False,
 ) -> Restored:
     """Undo a void, or count a rating that labctl has put in doubt."""
-    if doubtful == (trial is not None):
+    names_a_trial = trial is not None
+    if doubtful == names_a_trial:  # both, or neither
         raise InputError("Name one trial, or ask for all that are doubtful.")
     if trial is None:
         events = await lab.amend(partial(amendments.keep_doubted, reason=reason), session)
@@ -278,7 +313,7 @@ async def unvoid(
 
 
 @command
-async def note(lab: Lab, text: Text, session: Session = "") -> Done:
+async def note(lab: Lab, text: Text, session: SessionName = "") -> Done:
     """Add a note to a run's record."""
     if not text.strip():
         raise InputError("The note is empty. Give its text.")
@@ -287,7 +322,7 @@ async def note(lab: Lab, text: Text, session: Session = "") -> Done:
 
 
 @command
-async def stop(lab: Lab, hold: Hold = "") -> Stopped:
+async def stop(lab: Lab, hold: HoldName = "") -> Stopped:
     """End the job, and return once its lamps are dark."""
     return await lab.stop(hold)
 

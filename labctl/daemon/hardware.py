@@ -15,20 +15,27 @@ from ..study.daemon_address import Address
 from ..study.paths import PRIVATE_FOLDER
 from ..study.rig import NO_LAMPS, Rig
 from .darkening import MAY_BE_ON, LitMark
-from .managed_driver import ManagedDriver, claim
+from .managed_driver import ManagedDriver, claim_port
 
 
 async def start_bench(
     rig: Rig, study: Path, exits: AsyncExitStack, **options: bool
 ) -> tuple[Bench, dict[str, InstrumentSettings]]:
-    """The bench, and the rig's instruments as they are reached on it."""
-    build = plugins.find("simulators", "bench").load
-    bench: Bench = await asyncio.to_thread(lambda: build()(rig, study / PRIVATE_FOLDER))
+    """Start the simulated bench. Return it, and the settings with which each instrument is reached on it."""
+    plugin = plugins.find("simulators", "bench")
+
+    def build() -> Bench:
+        bench_type = plugin.load()
+        return cast(Bench, bench_type(rig, study / PRIVATE_FOLDER))
+
+    bench = await asyncio.to_thread(build)
     exits.push_async_callback(bench.close)
-    return bench, {
-        name: rig.instruments[name].model_copy(update=lead | {"port": SIMULATED_ELSEWHERE + lead["port"]})
-        for name, lead in (await bench.start(**options)).items()
-    }
+    connections = await bench.start(**options)
+    settings = {}
+    for name, connection in connections.items():
+        changes = connection | {"port": SIMULATED_ELSEWHERE + connection["port"]}
+        settings[name] = rig.instruments[name].model_copy(update=changes)
+    return bench, settings
 
 
 def _remove(file: Path) -> None:
@@ -37,33 +44,43 @@ def _remove(file: Path) -> None:
 
 
 class Hardware:
-    """Opened once for a rig, and kept until rig.toml changes. Instruments are connected anew for each job."""
+    """One rig's drivers, which are kept until rig.toml changes. Instruments are connected anew for each job."""
 
-    def __init__(self, rig: Rig, study: Path, address: Address | None) -> None:
-        """`address` is the daemon's own."""
-        self.rig, self._study, self._address = rig, study, address
+    def __init__(self, rig: Rig, study: Path, daemon_address: Address | None) -> None:
+        self.rig = rig
         self.was_reopened = False
         """Whether a lamp's link proved to have been broken, when the lamps were last darkened."""
         self.bench: Bench | None = None
         self.drivers: dict[str, Any] = {}
+        self._study = study
+        self._daemon_address = daemon_address
         self._exits = AsyncExitStack()
 
     async def open(self) -> None:
+        """Start the bench or claim the ports, and build the drivers. If any step fails, all are undone."""
         async with AsyncExitStack() as exits:
-            settings, site = self.rig.instruments, Site(self._study, self.rig.geometry.meter_reads)
+            instruments = self.rig.instruments
+            site = Site(self._study, self.rig.geometry.meter_reads)
             if self.rig.has_bench:
-                self.bench, settings = await start_bench(self.rig, self._study, exits)
+                self.bench, instruments = await start_bench(self.rig, self._study, exits)
             else:
-                for name, each in settings.items():
-                    claim(name, each, exits)
-                    if self._address:
-                        exits.callback(_remove, self._address.publish_for_port(each.place))
-            exits.push_async_callback(lambda: on_each({name: each.close() for name, each in self.drivers.items()}))
-            for name, each in settings.items():
-                self.drivers[name] = await asyncio.to_thread(
-                    ManagedDriver, name, each, site
-                )  # which imports its driver
+                self._claim_ports(exits)
+            exits.push_async_callback(self._close_drivers)
+            for name, settings in instruments.items():
+                # In a thread, since it imports the driver's module.
+                self.drivers[name] = await asyncio.to_thread(ManagedDriver, name, settings, site)
             self._exits = exits.pop_all()
+
+    def _claim_ports(self, exits: AsyncExitStack) -> None:
+        """Lock each port, and publish who holds it, so that another study's `off` can reach this daemon."""
+        for name, settings in self.rig.instruments.items():
+            claim_port(name, settings, exits)
+            if self._daemon_address:
+                address_file = self._daemon_address.publish_for_port(settings.place)
+                exits.callback(_remove, address_file)
+
+    async def _close_drivers(self) -> None:
+        await on_each({name: driver.close() for name, driver in self.drivers.items()})
 
     @property
     def sources(self) -> dict[CabinetName, LightSource]:
@@ -71,27 +88,30 @@ class Hardware:
 
     @property
     def meter(self) -> Spectroradiometer:
-        """On a rig with none, `connect` refuses every job that would use it."""
+        """The meter's driver. On a rig with none, `connect` refuses every job that would use it."""
         return cast(Spectroradiometer, self.drivers.get("meter"))
 
     @property
     def health(self) -> dict[str, dict[str, Any]]:
-        return {name: each.health for name, each in self.drivers.items() if each.health}
+        return {name: driver.health for name, driver in self.drivers.items() if driver.health}
 
     async def connect(self, names: Collection[str]) -> dict[str, str]:
-        """Darken the lamps among these, whatever a crash left on, and say what each driver found."""
+        """Connect these instruments, and say what each driver found. Lamps go dark, whatever a crash left on."""
         if "meter" in names and self.rig.meter is None:
             raise InputError(NO_LAMPS)
-        calls = {
-            name: self._connect_dark(name) if name in self.sources else self.drivers[name].connect() for name in names
-        }
+        calls = {}
+        for name in names:
+            is_lamp = name in self.sources
+            calls[name] = self._connect_dark(name) if is_lamp else self.drivers[name].connect()
         return await on_each(calls)
 
     def mark_lit(self) -> None:
+        """Note on disk that real lamps may be lit, in case the daemon dies."""
         if self.rig.has_real_lamps:
             LitMark(self._study, self.rig).set()
 
     async def darken(self) -> None:
+        """Darken every lamp, and clear the lit mark. Raise InstrumentError if one may still be on."""
         self.was_reopened = False
         try:
             await self.connect(self.rig.cabinets.names)
@@ -101,10 +121,12 @@ class Hardware:
             LitMark(self._study, self.rig).clear()
 
     async def _connect_dark(self, name: str) -> str:
-        found: str = await self.drivers[name].connect()
-        if await self.drivers[name].apply(dark_drives(self.rig)[cast(CabinetName, name)]):
+        lamp = self.drivers[name]
+        identity: str = await lamp.connect()
+        link_was_broken = await lamp.apply(dark_drives(self.rig)[cast(CabinetName, name)])
+        if link_was_broken:
             self.was_reopened = True
-        return found
+        return identity
 
     async def close(self) -> None:
         await self._exits.aclose()

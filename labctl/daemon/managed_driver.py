@@ -19,32 +19,41 @@ from ..study.rig import driver_group, title_of
 
 
 class ManagedDriver:
+    """A stand-in for a driver, which passes every call on and notes how it went."""
+
     def __init__(self, name: str, settings: InstrumentSettings, site: Site, record: Path | None = None) -> None:
-        self._title, self._is_simulated = title_of(name), settings.simulated
-        if record is None and settings.transcript:
-            record = site.folder / settings.transcript / f"{name}-{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}.jsonl"
-        self._transcript = Transcript(record, name, settings, site.quantity) if record else None
-        tap = self._transcript.tap if self._transcript else None
-        self._driver = plugins.find(driver_group(name), settings.driver).load()(
-            self._title, settings, replace(site, tap=tap)
-        )
+        """Build the driver. `record` is a file for its transcript, in place of the folder that the settings name."""
         self.health: dict[str, Any] | None = None
         """`ok` and `text`, as it last answered or failed."""
+        self._title = title_of(name)
+        self._is_simulated = settings.simulated
         self._identity = ""
+        if record is None and settings.transcript:
+            now = datetime.now().astimezone()
+            record = site.folder / settings.transcript / f"{name}-{now:%Y%m%d-%H%M%S-%f}.jsonl"
+        self._transcript = Transcript(record, name, settings, site.quantity) if record else None
+        tap = self._transcript.tap if self._transcript else None
+        driver_type = plugins.find(driver_group(name), settings.driver).load()
+        self._driver = driver_type(self._title, settings, replace(site, tap=tap))
 
     def __getattr__(self, name: str) -> Any:
         member = getattr(self._driver, name)
         if iscoroutinefunction(member):
-            setattr(self, name, member := self._watching(name, member))
+            member = self._with_monitoring(name, member)
+            setattr(self, name, member)  # so that each method is wrapped only once
         return member
 
-    def _watching(self, name: str, method: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+    def _with_monitoring(self, name: str, method: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+        """Wrap one of the driver's methods, so that each call updates the health and goes into the transcript."""
+
         async def call(*arguments: Any) -> Any:
             try:
                 result = await method(*arguments)
                 if name == "connect":
-                    self._identity = self._vetted(result)
+                    self._refuse_unmarked_simulator(result)
+                    self._identity = result
             except BaseException as error:
+                # Not their subclasses: a meter that finds the light too dim, say, is in good health.
                 if type(error) in (InstrumentError, LostInstrumentError):
                     self.health = {"ok": False, "text": str(error)}
                 if self._transcript:
@@ -57,15 +66,15 @@ class ManagedDriver:
 
         return call
 
-    def _vetted(self, identity: str) -> str:
+    def _refuse_unmarked_simulator(self, identity: str) -> None:
         if SIMULATED_MARK in identity and not self._is_simulated:
             raise InstrumentError(
                 f"{self._title}: it is a simulator, and its data must be marked so. "
                 f"In rig.toml, put {SIMULATED_PORT}@ before each port."
             )
-        return identity
 
     async def close(self) -> None:
+        """Close the driver, and its transcript whatever happens."""
         try:
             await self._driver.close()
         finally:
@@ -73,8 +82,8 @@ class ManagedDriver:
                 self._transcript.close()
 
 
-def claim(name: str, settings: InstrumentSettings, exits: AsyncExitStack) -> None:
-    """pyserial's `exclusive` does not cover URLs such as socket://."""
+def claim_port(name: str, settings: InstrumentSettings, exits: AsyncExitStack) -> None:
+    """Lock an instrument's port until `exits` closes. pyserial's `exclusive` does not cover URLs such as socket://."""
     lock = FileLock(user_file("lock", settings.place), is_singleton=True)
     try:
         lock.acquire(timeout=0)

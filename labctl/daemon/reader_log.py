@@ -6,21 +6,23 @@ from contextlib import contextmanager
 
 from ..messages.replies import Remark
 
-_MOST = 100
+_MOST_ENTRIES = 100
 
 
 @contextmanager
-def remarks_on_files() -> Iterator[list[Remark]]:
-    remarks, log = list[Remark](), logging.getLogger("labctl.formats")
+def capture_reader_log() -> Iterator[list[Remark]]:
+    """Yield a list that fills with what the readers of files log meanwhile."""
+    entries: list[Remark] = []
 
-    def take(record: logging.LogRecord) -> bool:
-        if len(remarks) < _MOST:
-            remarks.append(Remark(level=record.levelno, text=record.getMessage()))
-        return True
+    def capture(record: logging.LogRecord) -> bool:
+        if len(entries) < _MOST_ENTRIES:
+            entries.append(Remark(level=record.levelno, text=record.getMessage()))
+        return True  # the daemon's own log gets it too
 
+    log = logging.getLogger("labctl.formats")
     log.setLevel(logging.INFO)
-    log.addFilter(take)
+    log.addFilter(capture)
     try:
-        yield remarks
+        yield entries
     finally:
-        log.removeFilter(take)
+        log.removeFilter(capture)

@@ -27,21 +27,22 @@ _TICK_S = 0.1
 _LOCK_WAIT_S = 5  # for a daemon that is on its way out
 
 
-class _Server(uvicorn.Server):
+class _DaemonServer(uvicorn.Server):
     def __init__(self, lab: Lab, token: str) -> None:
         api = build_api(lab, token)
         super().__init__(uvicorn.Config(api, log_level="warning", lifespan="off", timeout_graceful_shutdown=3))
         self._lab = lab
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """However often a signal comes, the job ends dark before the server does."""
+        """Ask the lab to leave. However often a signal comes, the job ends dark before the server does."""
         self._lab.leaving = True
 
 
 def serve(study: Path, idle_limit_s: float = float("inf"), port: int = 0) -> None:
+    """Be the daemon of a study, until told to leave or idle for `idle_limit_s`."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     try:
-        with _owning(study):
+        with _study_lock(study):
             asyncio.run(_serve(study, idle_limit_s, port))
     except Timeout:
         raise InputError(f"A daemon already serves {study}. `labctl shutdown` ends it.") from None
@@ -52,14 +53,16 @@ def darken_alone(study: Path) -> Darkened:
     return asyncio.run(Lab(study).off())
 
 
-def _owning(study: Path) -> BaseFileLock:
+def _study_lock(study: Path) -> BaseFileLock:
     (study / PRIVATE_FOLDER).mkdir(exist_ok=True)
     return FileLock(study / PRIVATE_FOLDER / "daemon.lock", timeout=_LOCK_WAIT_S)
 
 
 async def _serve(study: Path, idle_limit_s: float, port: int) -> None:
-    lab, token = Lab(study), secrets.token_urlsafe()
-    server = _Server(lab, token)
+    """Serve HTTP and MQTT. At the end, the job stops and its lamps go dark before either does."""
+    lab = Lab(study)
+    token = secrets.token_urlsafe()
+    server = _DaemonServer(lab, token)
     if sys.platform != "win32":
         signal.signal(signal.SIGHUP, server.handle_exit)
     try:
@@ -76,7 +79,7 @@ async def _serve(study: Path, idle_limit_s: float, port: int) -> None:
         bridge = Bridge(lab)
         try:
             await lab.recover()
-            await _until_unwanted(lab, bridge, server, serving, idle_limit_s)
+            await _wait_until_unwanted(lab, bridge, server, serving, idle_limit_s)
         finally:
             await lab.leave()
             await bridge.close()
@@ -88,14 +91,19 @@ async def _serve(study: Path, idle_limit_s: float, port: int) -> None:
             await serving
 
 
-async def _until_unwanted(
-    lab: Lab, bridge: Bridge, server: _Server, serving: asyncio.Task[None], idle_limit_s: float
+async def _wait_until_unwanted(
+    lab: Lab, bridge: Bridge, server: _DaemonServer, serving: asyncio.Task[None], idle_limit_s: float
 ) -> None:
-    requests, wanted_at_s = 0, time.monotonic()
-    while not (lab.leaving or serving.done()) and time.monotonic() - wanted_at_s < idle_limit_s:
+    """Return once the daemon is told to leave, loses its server or its study, or has been idle for too long."""
+    requests_seen = 0
+    last_wanted_s = time.monotonic()
+    while not lab.leaving and not serving.done():
+        if time.monotonic() - last_wanted_s >= idle_limit_s:
+            return
         await asyncio.sleep(_TICK_S)
         if not (lab.study / PRIVATE_FOLDER).exists():  # it was moved or deleted, so no client can reach us
             return
-        is_wanted = lab.busy or bridge.is_sending or server.server_state.tasks
-        if is_wanted or server.server_state.total_requests != requests:
-            requests, wanted_at_s = server.server_state.total_requests, time.monotonic()
+        http = server.server_state
+        if lab.busy or bridge.is_sending or http.tasks or http.total_requests != requests_seen:
+            requests_seen = http.total_requests
+            last_wanted_s = time.monotonic()

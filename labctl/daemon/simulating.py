@@ -15,11 +15,12 @@ from .hardware import start_bench
 
 @asynccontextmanager
 async def simulating(study: Path, on_pty: bool) -> AsyncIterator[tuple[Bench, dict[str, str]]]:
-    """Serve the rig's simulated instruments in real time. Yields the bench, and their ports."""
-    if not (rig := read_rig(study)).has_bench:
+    """Serve the rig's simulated instruments in real time. Yield the bench, and their ports."""
+    rig = read_rig(study)
+    if not rig.has_bench:
         raise InputError(f'rig.toml has no port = "{SIMULATED_PORT}". Use a folder that `labctl init` made.')
     async with AsyncExitStack() as exits:
         scratch = Path(exits.enter_context(tempfile.TemporaryDirectory()))  # so that the study's own bench is untouched
         bench, served = await start_bench(rig, scratch, exits, on_pty=on_pty, takes_time=True)
         bench.begin_job("simulate", RunningClock())
-        yield bench, {name: each.endpoint for name, each in served.items()}
+        yield bench, {name: settings.endpoint for name, settings in served.items()}

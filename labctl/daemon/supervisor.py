@@ -1,4 +1,4 @@
-"""Watches a running job for stalls, and for an exhibit that stays lit while no one attends to it."""
+"""Watching a running job for stalls, and for an exhibit that stays lit while no one attends to it."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,15 +10,21 @@ _LEAST_REAL_WAIT_S = 5  # so that a person can answer a prompt in a rehearsal at
 
 
 async def supervise(job: Job, stop: Callable[[str], None]) -> None:
-    """Run until cancelled. A job that cannot go dark and carry on later is stopped."""
+    """Look for stalls, and darken an exhibit that is lit while the job waits too long. Run until cancelled.
+
+    A job that cannot go dark and carry on later is stopped.
+    """
     if job.clock.jumps:
         return
     limit_s = max(UNATTENDED_LIMIT_S, _LEAST_REAL_WAIT_S * job.clock.speed)
-    awaited, since_s = None, 0.0
+    awaited = None
+    since_s = 0.0
     while True:
         job.stalls.look()
-        if _awaited(job) != awaited:
-            awaited, since_s = _awaited(job), job.clock.now_s()
+        now_awaited = _open_ended_wait(job)
+        if now_awaited != awaited:
+            awaited = now_awaited
+            since_s = job.clock.now_s()
         if awaited and job.lamps.is_exhibit_lit and job.clock.now_s() - since_s > limit_s:
             since_s = job.clock.now_s()
             cause = f"An exhibit was lit for {limit_s / 60:.0f} min while no one attended to it."
@@ -29,7 +35,7 @@ async def supervise(job: Job, stop: Callable[[str], None]) -> None:
         await asyncio.sleep(_LOOK_EVERY_S)
 
 
-def _awaited(job: Job) -> object:
+def _open_ended_wait(job: Job) -> object:
     """Give what the job waits for with no deadline: a lost instrument, a prompt or a self-paced rating. Or None."""
     if job.reconnector.trouble:
         return "an instrument"

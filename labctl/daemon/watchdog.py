@@ -13,9 +13,12 @@ from ..study.paths import lit_mark
 
 GRACE_S = 60
 """A client that follows the job darkens the lamps sooner, and a lamp that stays lit stays warm for a quick resume."""
+_LOOK_EVERY_S = 0.5
 
 
 class Watchdog:
+    """The daemon's handle on its watchdog process."""
+
     def __init__(self, study: Path) -> None:
         self._study = study
         self._launcher: subprocess.Popen[bytes] | None = None
@@ -28,18 +31,20 @@ class Watchdog:
             self._launcher.wait()
 
     def close(self) -> None:
+        """Close the pipe, as the end of the daemon would."""
         if self._launcher and self._launcher.stdin:
             self._launcher.stdin.close()
 
 
 def _watch(study: Path, grace_s: float) -> None:
+    """Wait for the daemon to end. If its lamps stay lit for `grace_s` more, start another to darken them."""
     sys.stdin.buffer.read()
     deadline_s = time.monotonic() + grace_s
     while lit_mark(study).exists():
         if time.monotonic() > deadline_s:
             spawn_detached(["-m", "labctl.daemon", str(study)])  # it darkens them, or gives way to one that runs
             return
-        time.sleep(0.5)
+        time.sleep(_LOOK_EVERY_S)
 
 
 if __name__ == "__main__":

@@ -10,17 +10,20 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from ..errors import BusyError, InputError, LabError
-from .runner import explain
+from .failures import explain
 
 NO_TOKEN = "The token is missing or wrong."
 
 
 def has_token(authorization: str, token: str) -> bool:
+    """Say whether an Authorization header bears the token, in a time that tells nothing about it."""
     scheme, _, given = authorization.partition(" ")
     return scheme.casefold() == "bearer" and secrets.compare_digest(given.encode(), token.encode())
 
 
-def bearer(token: str) -> Callable[..., Awaitable[None]]:
+def token_check(token: str) -> Callable[..., Awaitable[None]]:
+    """Make a FastAPI dependency that refuses a request without this bearer token."""
+
     async def admit(authorization: Annotated[str, Header()] = "") -> None:
         if not has_token(authorization, token):
             raise HTTPException(401, NO_TOKEN)
@@ -29,21 +32,35 @@ def bearer(token: str) -> Callable[..., Awaitable[None]]:
 
 
 def new_api() -> FastAPI:
+    """Make an application with no routes, which answers every refusal and failure with an `error`."""
     api = FastAPI(openapi_url=None)
-
-    @api.exception_handler(Exception)
-    @api.exception_handler(LabError)
-    async def report(_: Request, error: Exception) -> JSONResponse:
-        status = 400 if isinstance(error, InputError) else 409 if isinstance(error, BusyError) else 500
-        return JSONResponse({"error": str(explain(error))}, status)
-
-    @api.exception_handler(HTTPException)
-    async def turn_away(_: Request, error: HTTPException) -> JSONResponse:
-        advice = ". Commands are POST, but for status and events. See /docs." * (error.status_code in (404, 405))
-        return JSONResponse({"error": error.detail + advice}, error.status_code, error.headers)
-
-    @api.exception_handler(RequestValidationError)
-    async def refuse(_: Request, error: RequestValidationError) -> JSONResponse:
-        return JSONResponse({"error": "; ".join(f"{e['loc'][-1]}: {e['msg']}" for e in error.errors())}, 400)
-
+    api.exception_handler(Exception)(_report_error)
+    api.exception_handler(LabError)(_report_error)  # by itself too, or the server would log it as a crash
+    api.exception_handler(HTTPException)(_report_http_error)
+    api.exception_handler(RequestValidationError)(_report_invalid_parameters)
     return api
+
+
+async def _report_error(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, InputError):
+        status = 400
+    elif isinstance(error, BusyError):
+        status = 409
+    else:
+        status = 500
+    return JSONResponse({"error": str(explain(error))}, status)
+
+
+async def _report_http_error(_: Request, error: HTTPException) -> JSONResponse:
+    message = error.detail
+    if error.status_code in (404, 405):
+        message += ". Commands are POST, but for status and events. See /docs."
+    return JSONResponse({"error": message}, error.status_code, error.headers)
+
+
+async def _report_invalid_parameters(_: Request, error: RequestValidationError) -> JSONResponse:
+    problems = []
+    for problem in error.errors():
+        name = str(problem["loc"][-1]).lower()  # a header's name has no case
+        problems.append(f"{name}: {problem['msg']}")
+    return JSONResponse({"error": "; ".join(problems)}, 400)

@@ -28,10 +28,13 @@ def _leave_with_parent() -> None:
 
 
 class Worker:
+    """One process for heavy work, which starts when it is first needed."""
+
     def __init__(self) -> None:
         self._pool: ProcessPoolExecutor | None = None
 
     async def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call a module-level function in the process, and return its result."""
         if self._pool is None:
             # For the child to inherit: on matrices this small, more threads are several times slower.
             os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
@@ -44,13 +47,13 @@ class Worker:
 
 
 def end_workers() -> None:
-    """What they write is replaced in one step, so cutting them short loses nothing."""
+    """End every worker process. What they write is replaced in one step, so cutting them short loses nothing."""
     for process in multiprocessing.active_children():
         process.terminate()
 
 
-class Merged:
-    """Runs `work` once more after any number of requests that came while it was busy."""
+class CoalescedWork:
+    """Background work that runs once more after any number of requests that came while it was busy."""
 
     def __init__(self, work: Callable[[], Awaitable[None]]) -> None:
         self._work = work
@@ -62,16 +65,18 @@ class Merged:
         return self._task is not None and not self._task.done()
 
     def request(self) -> None:
+        """Have the work done, now or as soon as its current round ends."""
         self._wanted = True
         if not self.busy:
-            self._task = asyncio.create_task(self._drain())
+            self._task = asyncio.create_task(self._work_while_wanted())
 
-    async def _drain(self) -> None:
+    async def _work_while_wanted(self) -> None:
         while self._wanted:
             self._wanted = False
             await self._work()
 
     async def finished(self) -> None:
+        """Wait until all that was requested has been done."""
         if self._task:
             await self._task
 

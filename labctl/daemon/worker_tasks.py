@@ -5,6 +5,7 @@ from typing import Any
 
 
 def export_run(run: Path) -> None:
+    """Write a run's HDF5 file from its journal, and a sweep's table and plot too."""
     from ..records.inventory import stored_run
     from ..records.runfolder import BEHIND_MARK
     from ..records.runs import export
@@ -23,25 +24,27 @@ def mend_run(folder: Path) -> list[str]:
     from ..records.fullest import mend_journal
     from ..records.inventory import stored_run
 
-    done = []
+    reports = []
     run = stored_run(folder)
     assert run is not None
     if run.journal_problem:
         mend_journal(folder)
-        done.append(f"The journal of runs/{folder.name} was {run.journal_problem}, and has been restored.")
+        reports.append(f"The journal of runs/{folder.name} was {run.journal_problem}, and has been restored.")
     if run.is_hdf5_damaged:
-        done.append(f"runs/{folder.name}/run.h5 was damaged, and has been written again.")
+        reports.append(f"runs/{folder.name}/run.h5 was damaged, and has been written again.")
     export_run(folder)
-    return done
+    return reports
 
 
 def refit(study: Path) -> dict[str, Any]:
+    """Fit the study's models to its ratings so far, and return their summary."""
     from ..study.folder import read_setup
 
-    if (setup := read_setup(study)).study.stimuli:
-        from ..analysis.semantic import study as of_samples
+    setup = read_setup(study)
+    if setup.study.stimuli:
+        from ..analysis.semantic import study as semantic_analysis
 
-        return of_samples.fit_study(setup).summary()
-    from ..analysis import study as of_lights
+        return semantic_analysis.fit_study(setup).summary()
+    from ..analysis import study as rating_analysis
 
-    return of_lights.fit_study(setup).summary()
+    return rating_analysis.fit_study(setup).summary()

@@ -104,6 +104,10 @@ def test_the_description_is_valid_openapi_and_true_of_the_replies(http):
     assert api["paths"].keys() == {"/events", *(f"/{name}" for name in COMMANDS)}
     assert all(f"{path}</h2>" in page for path in api["paths"])
     assert "curl -H" in page
+    for name, command in COMMANDS.items():
+        (operation,) = api["paths"][f"/{name}"].values()
+        assert list(operation["responses"]) == ["200", "400", "401", "403", "409", "413", "500"]
+        assert ("requestBody" in operation) == command.takes_arguments
 
     target = {"target": {"cct_k": 3000, "lux": 50, "chroma_shifts": {"1": -0.05}}}
     steps = [("fill", {"exhibit": "ink"}), ("set-light", target), ("measure", {}), ("tune-light", target)]

@@ -1,4 +1,4 @@
-"""The MQTT face."""
+"""The daemon's MQTT interface."""
 
 from .bridge import Bridge
 

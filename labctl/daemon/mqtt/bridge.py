@@ -1,6 +1,6 @@
-"""Keeps a link to the broker that rig.toml names, on a thread and loop of its own.
+"""The link to the broker that rig.toml names, kept on a thread and loop of its own.
 
-No broker, name server or certificate can so hold up the daemon's loop. On Windows that loop could not serve
+That way no broker, name server or certificate can hold up the daemon's loop. On Windows that loop could not serve
 aiomqtt anyway, which needs a selector loop.
 """
 
@@ -20,72 +20,92 @@ from .feed import Feed
 
 T = TypeVar("T")
 _LOOK_EVERY_S = 0.25
-_FAREWELL_S = 5
+_CLOSE_WITHIN_S = 5
+_RESTART_AFTER_S = 5
 _log = logging.getLogger(__name__)
 
 
 class Bridge:
+    """A thread that watches rig.toml, and opens, replaces or closes the broker's link as the file changes."""
+
     def __init__(self, lab: Lab) -> None:
-        self._lab, self._labs_loop = lab, asyncio.get_running_loop()
+        self._lab = lab
+        self._lab_loop = asyncio.get_running_loop()
         self._closing = threading.Event()
         self._rig: Rig | None = None
-        self._seen: tuple[int, int] | None = None
+        self._rig_file_state: tuple[int, int] | None = None
         self._is_outdated = False
-        self._name = "labctl" + secrets.token_hex(8)  # 23 letters and digits are all that a broker must take
-        self._feed = Feed(lab, self._on_lab)
+        """Whether rig.toml has changed since `_rig` was read, and cannot be read now."""
+        self._client_id = "labctl" + secrets.token_hex(8)  # 23 letters and digits are all that a broker must take
+        self._feed = Feed(lab, self._on_lab_loop)
         self._thread = threading.Thread(target=self._serve, name="mqtt", daemon=True)
         self._thread.start()
 
     @property
     def is_sending(self) -> bool:
-        return bool((broker := self._lab.broker) and broker["connected"] and self._feed.runs_waiting)
+        """Whether a connected broker has yet to get some run's events."""
+        broker = self._lab.broker  # read once, as the bridge's thread may replace it
+        return broker is not None and broker["connected"] and self._feed.runs_waiting > 0
 
     async def close(self) -> None:
         self._closing.set()
-        await asyncio.to_thread(self._thread.join, _FAREWELL_S)
+        await asyncio.to_thread(self._thread.join, _CLOSE_WITHIN_S)
 
-    async def _on_lab(self, work: Coroutine[Any, Any, T]) -> T:
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._labs_loop))
+    async def _on_lab_loop(self, work: Coroutine[Any, Any, T]) -> T:
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._lab_loop))
 
-    def _look(self) -> None:
-        """While rig.toml is unreadable, as in the midst of an edit, what it last said holds."""
+    def _reread_rig(self) -> None:
+        """Read rig.toml if it has changed. While it is unreadable, as during an edit, what it last said holds."""
+        file = self._lab.study / RIG_FILE
         with suppress(OSError, InputError):
-            stat = (file := self._lab.study / RIG_FILE).stat()
-            if (stat.st_mtime_ns, stat.st_size) != self._seen and (content := file.read_bytes()):
-                self._seen = stat.st_mtime_ns, stat.st_size
-                self._is_outdated = True
-                self._rig = read_rig(self._lab.study) if b"mqtt" in content else None
-                self._is_outdated = False
+            stat = file.stat()
+            file_state = (stat.st_mtime_ns, stat.st_size)
+            if file_state == self._rig_file_state:
+                return
+            content = file.read_bytes()
+            if not content:
+                return
+            self._rig_file_state = file_state
+            self._is_outdated = True  # and so it stays, if the next line raises
+            self._rig = read_rig(self._lab.study) if b"mqtt" in content else None
+            self._is_outdated = False
 
     def _serve(self) -> None:
+        """Keep a link for as long as rig.toml names a broker, until the bridge is closed."""
         with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
             while not self._closing.is_set():
-                waiting = self._feed.runs_waiting  # a run that starts from here on may have seen a newer rig.toml
-                self._look()
-                if (rig := self._rig) and rig.mqtt:
+                runs_waiting = self._feed.runs_waiting  # a run that starts from here on may have seen a newer rig.toml
+                self._reread_rig()
+                if self._rig and self._rig.mqtt:
                     try:
-                        runner.run(self._linked(rig))
+                        runner.run(self._keep_link(self._rig))
                     except Exception:
                         _log.exception("The MQTT link failed, and starts afresh")
-                        self._closing.wait(_FAREWELL_S)
+                        self._closing.wait(_RESTART_AFTER_S)
                 else:
                     self._lab.broker = None
-                    self._feed.drop(waiting - self._lab.busy)  # a broker may yet be named during this run
+                    if self._lab.busy:
+                        runs_waiting -= 1  # keep the latest run, as a broker may yet be named during it
+                    self._feed.drop(runs_waiting)
                     self._closing.wait(_LOOK_EVERY_S)
 
-    async def _linked(self, rig: Rig) -> None:
+    async def _keep_link(self, rig: Rig) -> None:
+        """Keep the link to this rig's broker, until its settings change or the bridge is closed."""
         from .link import BrokerLink  # and with it aiomqtt, which most daemons never need
 
-        link = BrokerLink(rig, self._lab, self._on_lab, self._feed, self._name)
+        link = BrokerLink(rig, self._lab, self._on_lab_loop, self._feed, self._client_id)
         async with asyncio.TaskGroup() as tasks:
-            keeping = tasks.create_task(link.keep())
-            while _part_of(self._rig) == _part_of(rig) and not self._closing.is_set():
+            connection = tasks.create_task(link.stay_connected())
+            while _link_settings(self._rig) == _link_settings(rig) and not self._closing.is_set():
                 await asyncio.sleep(_LOOK_EVERY_S)
-                self._look()
+                self._reread_rig()
                 link.is_outdated = self._is_outdated
-            await link.take_leave()
-            keeping.cancel()
+            await link.sign_off()
+            connection.cancel()
 
 
-def _part_of(rig: Rig | None) -> object:
-    return rig and (rig.mqtt, rig.name, rig.simulated)
+def _link_settings(rig: Rig | None) -> object:
+    """Pick out the settings whose change calls for a new link."""
+    if rig is None:
+        return None
+    return rig.mqtt, rig.name, rig.simulated

@@ -11,53 +11,71 @@ from ...messages.replies import Started
 from ...records.journal import JournalLine
 from ..lab import Lab
 from ..worker import Worker
-from .messages import Context, Message, messages_of
+from .messages import Publication, RunContext, publications_of
 
 T = TypeVar("T")
-_BATCH = 50
+Publish = Callable[[list[Publication]], Awaitable[None]]
+_EVENTS_PER_BATCH = 50
 _LOOK_EVERY_S = 0.05
 
 
-class OnLab(Protocol):
-    """Runs a coroutine on the daemon's loop."""
+class OnLabLoop(Protocol):
+    """A function that runs a coroutine on the daemon's loop."""
 
     def __call__(self, work: Coroutine[Any, Any, T]) -> Coroutine[Any, Any, T]: ...
 
 
 class Feed:
-    def __init__(self, lab: Lab, on_lab: OnLab) -> None:
-        self._lab, self._on_lab, self._worker = lab, on_lab, Worker()
+    """The runs that are still to be published, oldest first. It outlives any one connection."""
+
+    def __init__(self, lab: Lab, on_lab_loop: OnLabLoop) -> None:
+        self._lab = lab
+        self._on_lab_loop = on_lab_loop
+        self._worker = Worker()
         self._runs: deque[Started] = deque()
-        self._sent: dict[str, tuple[int, Context]] = {}
+        self._progress: dict[str, tuple[int, RunContext]] = {}
+        """By run: the number of the last event that was published, and the context after it."""
         lab.on_start = self._runs.append
 
     @property
     def runs_waiting(self) -> int:
         return len(self._runs)
 
-    def drop(self, runs: int) -> None:
-        for _ in range(runs):
-            self._sent.pop(self._runs.popleft()["run"], None)
+    def drop(self, count: int) -> None:
+        """Forget the oldest runs without publishing them."""
+        for _ in range(count):
+            started = self._runs.popleft()
+            self._progress.pop(started["run"], None)
 
-    async def pass_on(self, publish: Callable[[list[Message]], Awaitable[None]]) -> None:
-        """For ever. If that is broken off, the next call repeats at most the batch that was on its way."""
+    async def publish_forever(self, publish: Publish) -> None:
+        """Publish each run's events. If that is broken off, the next call repeats at most the batch on its way."""
         while True:
             while not self._runs:
                 await asyncio.sleep(_LOOK_EVERY_S)
-            run = self._runs[0]["run"]
-            after, context = self._sent.get(run, (self._runs[0]["after"], Context(run)))
+            started = self._runs[0]
             with suppress(LabError):  # the run's folder is gone
-                batches = await self._on_lab(self._lab.events(run, after))
-                while (lines := await self._on_lab(_next(batches))) is not None:
-                    for start in range(0, len(lines), _BATCH):
-                        batch = lines[start : start + _BATCH]
-                        context, messages = await self._worker.run(messages_of, context, batch)
-                        await publish(messages)
-                        self._sent[run] = batch[-1].number, context
+                await self._publish_run(started, publish)
             self._runs.popleft()
-            if all(each["run"] != run for each in self._runs.copy()):  # or it has been resumed already
-                self._sent.pop(run, None)
+            later_runs = self._runs.copy()  # the daemon's thread may add one meanwhile
+            was_resumed = any(later["run"] == started["run"] for later in later_runs)
+            if not was_resumed:
+                self._progress.pop(started["run"], None)
+
+    async def _publish_run(self, started: Started, publish: Publish) -> None:
+        """Publish the rest of one run's events, and return when the run has ended."""
+        run = started["run"]
+        after, context = self._progress.get(run, (started["after"], RunContext(run)))
+        stream = await self._on_lab_loop(self._lab.events(run, after))
+        while True:
+            lines = await self._on_lab_loop(_next_lines(stream))
+            if lines is None:
+                return
+            for start in range(0, len(lines), _EVENTS_PER_BATCH):
+                batch = lines[start : start + _EVENTS_PER_BATCH]
+                context, publications = await self._worker.run(publications_of, context, batch)
+                await publish(publications)
+                self._progress[run] = (batch[-1].number, context)
 
 
-async def _next(batches: AsyncIterator[list[JournalLine]]) -> list[JournalLine] | None:
-    return await anext(batches, None)
+async def _next_lines(stream: AsyncIterator[list[JournalLine]]) -> list[JournalLine] | None:
+    return await anext(stream, None)

@@ -1,205 +1,181 @@
-"""One broker: the status, the feed and the commands, through any number of connections."""
+"""One broker: the status, the feed and the commands, through any number of connections.
+
+A link is in one of these states:
+
+    connecting   It tries the broker, and waits longer after each failure. Events and replies wait their turn.
+    connected    Three tasks publish the status, the feed and the replies. Each command runs in a task of its own.
+    signing off  It takes no more commands, sends what is left, and publishes that the daemon has stopped.
+
+While another daemon uses its prefix, or rig.toml cannot be read, it obeys only the commands that light nothing.
+"""
 
 import asyncio
 import json
 import logging
-import socket
-import ssl
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 from time import monotonic, time
 
 import aiomqtt
 
 from ...errors import BusyError, InputError
-from ...formats.tables import read_text
 from ...messages.replies import Broker, Json
-from ...study.broker import BrokerSettings
 from ...study.rig import Rig
-from ..commands import COMMANDS, parse
+from ..commands import COMMANDS, parse_arguments
+from ..failures import explain
 from ..lab import Lab
-from ..runner import explain
-from .admission import SAFE, admit
-from .feed import Feed, OnLab
-from .messages import Message
+from .admission import SAFE_COMMANDS, admit
+from .connection import KEEPALIVE_S, connected, describe_failure, new_client
+from .feed import Feed, OnLabLoop
+from .messages import Publication
 from .privacy import anonymous
 
-_KEEPALIVE_S = 15
 _STATUS_EVERY_S = 10
+_STATUS_VALID_S = 2.5 * _STATUS_EVERY_S
 _LOOK_EVERY_S = 0.25
+_SHORTEST_RETRY_S = 0.25
 _LONGEST_RETRY_S = 10
-_FLUSH_S = 3
+_FLUSH_WITHIN_S = 3
+_LOOK_AT_FLUSH_EVERY_S = 0.02
+_LAST_STATUS_WITHIN_S = 1
 _MOST_COMMANDS = 100
 _MOST_UNSENT_REPLIES = 1000
-_EVER_CHANGING = ("time_s", "last_event")
+_OBEYED_IN_A_FLOOD = ("pause", "stop", "off")
+_EVER_CHANGING_KEYS = ("time_s", "last_event")
+# These cover a bad host name or file path too.
+_CONNECTION_ERRORS = (aiomqtt.MqttError, OSError, ValueError, RuntimeError, InputError)
 _RIVAL = "Another daemon uses this prefix, so only status, pause, stop and off are obeyed. Give each rig its own."
 _OUTDATED = "rig.toml has a mistake, so only status, pause, stop and off are obeyed. `labctl check` names it."
 _log = logging.getLogger(__name__)
-logging.getLogger("mqtt").setLevel(logging.CRITICAL)  # aiomqtt's, which would repeat ours at every retry
 
 
 class BrokerLink:
-    def __init__(self, rig: Rig, lab: Lab, on_lab: OnLab, feed: Feed, name: str) -> None:
+    """The daemon's presence at one broker, under one prefix."""
+
+    def __init__(self, rig: Rig, lab: Lab, on_lab_loop: OnLabLoop, feed: Feed, client_id: str) -> None:
         assert rig.mqtt is not None
-        self._settings, self._prefix = rig.mqtt, rig.mqtt.prefix_for(rig.name)
-        self._lab, self._on_lab, self._feed = lab, on_lab, feed
-        self._name, self._under_way = name, 0
         self.is_outdated = False
-        """rig.toml has changed, and cannot be read."""
-        self._about = {"rig": rig.name, "simulated": rig.simulated, "daemon": self._name}
+        """Whether rig.toml has changed, and cannot be read."""
+        self._settings = rig.mqtt
+        self._prefix = rig.mqtt.prefix_for(rig.name)
+        self._lab = lab
+        self._on_lab_loop = on_lab_loop
+        self._feed = feed
+        self._client_id = client_id
+        self._identity = {"rig": rig.name, "simulated": rig.simulated, "daemon": client_id}
         self._client: aiomqtt.Client | None = None
-        self._replies: list[Message] = []  # which outlive a connection, as do the commands that owe them
-        self._obeying: set[asyncio.Task[None]] = set()
+        # Commands and their replies outlive a connection.
+        self._command_tasks: set[asyncio.Task[None]] = set()
+        self._commands_under_way = 0
+        self._replies: list[Publication] = []
         self._has_replies = asyncio.Event()
-        self._status_due_s = self._rival_until_s = 0.0
-        self._is_leaving = False
+        self._status_due_s = 0.0
+        self._rival_until_s = 0.0
+        self._is_signing_off = False
         self._report("")
 
     @property
-    def _caveat(self) -> str:
-        return _RIVAL if monotonic() < self._rival_until_s else _OUTDATED * self.is_outdated
+    def _restriction(self) -> str:
+        """Why only the safe commands are obeyed. Empty if all are."""
+        if monotonic() < self._rival_until_s:
+            return _RIVAL
+        if self.is_outdated:
+            return _OUTDATED
+        return ""
 
     def _report(self, problem: str) -> None:
+        """Put the link's state in the lab's status, and log a problem that is new."""
         if problem and self._lab.broker and problem != self._lab.broker["problem"]:
             _log.warning("MQTT: %s", problem)
-        is_connected, commands = self._client is not None, self._settings.commands
-        self._lab.broker = Broker(connected=is_connected, prefix=self._prefix, commands=commands, problem=problem)
+        self._lab.broker = Broker(
+            connected=self._client is not None, prefix=self._prefix, commands=self._settings.commands, problem=problem
+        )
 
-    async def keep(self) -> None:
-        retry_s = 0.25
+    # Connecting, and signing off.
+
+    async def stay_connected(self) -> None:
+        """Connect, and connect again after every failure, until cancelled."""
+        retry_s = _SHORTEST_RETRY_S
         while True:
             began_s = monotonic()
             try:
-                await self._connected()
-            except* (
-                aiomqtt.MqttError,
-                OSError,
-                ValueError,
-                RuntimeError,
-                InputError,
-            ) as errors:  # a bad host or path too
+                await self._serve_one_connection()
+            except* _CONNECTION_ERRORS as errors:
                 self._client = None
-                self._report(_problem(self._settings, errors.exceptions[0]))
-            retry_s = 0.25 if monotonic() - began_s > _KEEPALIVE_S else min(2 * retry_s, _LONGEST_RETRY_S)
+                self._report(describe_failure(self._settings, errors.exceptions[0]))
+            has_lasted = monotonic() - began_s > KEEPALIVE_S
+            retry_s = _SHORTEST_RETRY_S if has_lasted else min(2 * retry_s, _LONGEST_RETRY_S)
             await asyncio.sleep(retry_s)
 
-    async def _connected(self) -> None:
-        hear = self._hear
-
-        class Unqueued(asyncio.Queue[aiomqtt.Message]):
-            """Hands each message on at once. aiomqtt fills its own queue faster than it can be emptied."""
-
-            def put_nowait(self, item: aiomqtt.Message) -> None:
-                hear(item)
-
-        settings, study = self._settings, self._lab.study
-        will = json.dumps(self._about | {"online": False, "state": "lost"})
-        client = aiomqtt.Client(
-            settings.host,
-            settings.used_port,
-            identifier=self._name,
-            username=settings.username,
-            password=_password(settings, study),
-            tls_context=_tls(settings, study) if settings.uses_tls else None,
-            will=aiomqtt.Will(f"{self._prefix}/status", will, qos=1, retain=True),
-            clean_session=True,  # so that no command waits at the broker, to be run when its time is past
-            keepalive=_KEEPALIVE_S,
-            queue_type=Unqueued,
-            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
-        )
-        async with _entered(client), asyncio.TaskGroup() as tasks:
+    async def _serve_one_connection(self) -> None:
+        """Connect, subscribe and publish. It ends only by raising."""
+        lost = json.dumps(self._identity | {"online": False, "state": "lost"})
+        will = aiomqtt.Will(f"{self._prefix}/status", lost, qos=1, retain=True)
+        client = new_client(self._settings, self._lab.study, self._client_id, will, self._receive)
+        async with connected(client), asyncio.TaskGroup() as tasks:
             await client.subscribe(f"{self._prefix}/status")
-            if settings.commands:
+            if self._settings.commands:
                 await client.subscribe(f"{self._prefix}/commands/+", qos=1)
-            self._client, self._status_due_s = client, 0
-            for work in (self._keep_status(), self._feed.pass_on(self._publish), self._send_replies()):
-                tasks.create_task(work)
+            self._client = client
+            self._status_due_s = 0
+            tasks.create_task(self._keep_status_fresh())
+            tasks.create_task(self._feed.publish_forever(self._publish))
+            tasks.create_task(self._send_replies())
             await anext(client.messages)  # none comes, and it raises when the link is lost
 
-    async def _publish(self, messages: list[Message], *, retain: bool = False) -> None:
-        assert self._client is not None
-        if not self._settings.observers:
-            messages = [Message(topic, anonymous(text)) for topic, text in messages]
-        sendings = [self._client.publish(f"{self._prefix}/{topic}", text, 1, retain) for topic, text in messages]
-        for outcome in await asyncio.gather(*sendings, return_exceptions=True):
-            if outcome:
-                raise outcome
-
-    async def _status(self) -> Json:
-        status = await self._on_lab(COMMANDS["status"](self._lab, {}))
-        return {key: value for key, value in status.items() if key != "fit"} | self._about
-
-    async def _publish_status(self, status: Json) -> None:
-        await self._publish([Message("status", json.dumps(status | {"at_unix_s": round(time(), 3)}))], retain=True)
-
-    async def _keep_status(self) -> None:
-        told = None
-        while not self._is_leaving:
-            self._report(self._caveat)
-            status = await self._status() | {"online": True}
-            gist = {key: value for key, value in status.items() if key not in _EVER_CHANGING}
-            if (gist != told or monotonic() > self._status_due_s) and not self._is_leaving:
-                told, self._status_due_s = gist, monotonic() + _STATUS_EVERY_S
-                await self._publish_status(status)
-            await asyncio.sleep(_LOOK_EVERY_S)
-
-    async def take_leave(self) -> None:
-        """A broker drops the will of a client that says goodbye, so we must say that we are gone."""
-        deadline_s, self._is_leaving = monotonic() + _FLUSH_S, True
-        while self._client and monotonic() < deadline_s and (self._obeying or self._replies or self._is_last_behind):
-            await asyncio.sleep(0.02)
+    async def sign_off(self) -> None:
+        """Send what is left, and publish that we are gone. A broker drops the will of a client that says goodbye."""
+        self._is_signing_off = True
+        deadline_s = monotonic() + _FLUSH_WITHIN_S
+        while self._client and monotonic() < deadline_s and self._has_more_to_send:
+            await asyncio.sleep(_LOOK_AT_FLUSH_EVERY_S)
         if self._client:
             with suppress(aiomqtt.MqttError, TimeoutError):
-                async with asyncio.timeout(1):
-                    await self._publish_status(
-                        await self._status() | {"online": False, "state": "stopped", "mqtt": None}
-                    )
+                async with asyncio.timeout(_LAST_STATUS_WITHIN_S):
+                    status = await self._status()
+                    await self._publish_status(status | {"online": False, "state": "stopped", "mqtt": None})
 
     @property
-    def _is_last_behind(self) -> bool:
-        return self._lab.leaving and self._feed.runs_waiting > 0
+    def _has_more_to_send(self) -> bool:
+        if self._command_tasks or self._replies:
+            return True
+        return self._lab.leaving and self._feed.runs_waiting > 0  # if the daemon stays, the next link sends them
 
-    def _hear(self, message: aiomqtt.Message) -> None:
-        topic, payload = message.topic.value.removeprefix(f"{self._prefix}/"), bytes(message.payload or b"")
-        if topic == "status":
-            with suppress(InputError):
-                self._hear_status(parse(payload), message.retain)
-        elif topic.startswith("commands/") and self._settings.commands and not self._is_leaving:
-            is_flooded = len(self._obeying) + len(self._replies) > _MOST_UNSENT_REPLIES
-            if is_flooded and topic[9:] not in ("pause", "stop", "off"):
-                return
-            self._obeying.add(task := asyncio.create_task(self._obey(topic[9:], payload, message.retain)))
-            task.add_done_callback(self._obeying.discard)
+    # Publishing.
 
-    def _hear_status(self, status: Json, is_retained: bool) -> None:
-        at_s, lasts_s = status.get("at_unix_s"), 2.5 * _STATUS_EVERY_S
-        is_recent = not is_retained or (isinstance(at_s, float) and abs(time() - at_s) < lasts_s)
-        if not status.get("online") and not is_retained:  # a rival has left, or a late will has replaced our word
-            self._status_due_s = self._rival_until_s = 0
-        elif status.get("online") and status.get("daemon") != self._name and is_recent:
-            self._rival_until_s = monotonic() + lasts_s
+    async def _publish(self, publications: list[Publication], *, retain: bool = False) -> None:
+        """Publish these together, and return once the broker has them all."""
+        assert self._client is not None
+        if not self._settings.observers:
+            publications = [Publication(topic, anonymous(payload)) for topic, payload in publications]
+        sends = [
+            self._client.publish(f"{self._prefix}/{topic}", payload, qos=1, retain=retain)
+            for topic, payload in publications
+        ]
+        for error in await asyncio.gather(*sends, return_exceptions=True):
+            if error:
+                raise error
 
-    async def _obey(self, name: str, payload: bytes, is_retained: bool) -> None:
-        """Commands begin in the order that they came, and `off` waits for none to end."""
-        reply: Json = {"id": None, "command": name[:100], "simulated": self._about["simulated"]}
-        self._under_way += 1
-        try:
-            arguments = parse(payload)
-            identifier = arguments.pop("id", None)
-            reply["id"] = identifier if isinstance(identifier, str | int) else None
-            if name not in SAFE and self._under_way > _MOST_COMMANDS:
-                raise BusyError(f"Over {_MOST_COMMANDS} commands are under way. Wait for their replies.")
-            admit(self._lab.study, name, identifier, is_retained)
-            if name not in SAFE and self._caveat:
-                raise InputError(self._caveat)
-            result = await (self._status() if name == "status" else self._on_lab(COMMANDS[name](self._lab, arguments)))
-            reply |= {"ok": True, "result": result}
-        except Exception as error:
-            reply |= {"ok": False, "error": str(explain(error))}
-        self._under_way -= 1
-        self._replies.append(Message("replies", json.dumps(reply)))
-        self._has_replies.set()
+    async def _status(self) -> Json:
+        status = await self._on_lab_loop(COMMANDS["status"](self._lab, {}))
+        return {key: value for key, value in status.items() if key != "fit"} | self._identity
+
+    async def _publish_status(self, status: Json) -> None:
+        payload = json.dumps(status | {"at_unix_s": round(time(), 3)})
+        await self._publish([Publication("status", payload)], retain=True)
+
+    async def _keep_status_fresh(self) -> None:
+        """Publish the status whenever it changes, and at intervals in any case."""
+        last_published = None
+        while not self._is_signing_off:
+            self._report(self._restriction)
+            status = await self._status() | {"online": True}
+            steady_part = {key: value for key, value in status.items() if key not in _EVER_CHANGING_KEYS}
+            is_due = steady_part != last_published or monotonic() > self._status_due_s
+            if is_due and not self._is_signing_off:
+                last_published = steady_part
+                self._status_due_s = monotonic() + _STATUS_EVERY_S
+                await self._publish_status(status)
+            await asyncio.sleep(_LOOK_EVERY_S)
 
     async def _send_replies(self) -> None:
         while True:
@@ -209,39 +185,63 @@ class BrokerLink:
             self._has_replies.clear()
             await self._has_replies.wait()
 
+    # Receiving.
 
-@asynccontextmanager
-async def _entered(client: aiomqtt.Client) -> AsyncIterator[None]:
-    """aiomqtt leaves a half-made connection open, and the broker would later publish its will."""
-    try:
-        await client.__aenter__()
-        yield
-    finally:
-        with suppress(aiomqtt.MqttError, TimeoutError):
-            async with asyncio.timeout(0.5):
-                await client.__aexit__(None, None, None)
+    def _receive(self, message: aiomqtt.Message) -> None:
+        topic = message.topic.value.removeprefix(f"{self._prefix}/")
+        payload = bytes(message.payload or b"")
+        if topic == "status":
+            with suppress(InputError):
+                self._receive_status(parse_arguments(payload), message.retain)
+        elif topic.startswith("commands/"):
+            self._receive_command(topic.removeprefix("commands/"), payload, message.retain)
 
+    def _receive_status(self, status: Json, is_retained: bool) -> None:
+        """Note from a status under our prefix whether a rival daemon has come or gone."""
+        if status.get("online"):
+            at_unix_s = status.get("at_unix_s")
+            is_recent = isinstance(at_unix_s, float) and abs(time() - at_unix_s) < _STATUS_VALID_S
+            if status.get("daemon") != self._client_id and (is_recent or not is_retained):
+                self._rival_until_s = monotonic() + _STATUS_VALID_S
+        elif not is_retained:  # a rival has left, or a late will has replaced our status
+            self._status_due_s = 0
+            self._rival_until_s = 0
 
-def _password(settings: BrokerSettings, study: Path) -> str | None:
-    if settings.password_file:
-        return read_text(_file(study, settings.password_file)).strip("\r\n")
-    return settings.password.get_secret_value() if settings.password else None
+    def _receive_command(self, name: str, payload: bytes, is_retained: bool) -> None:
+        """Start a task for the command. Commands so begin in the order that they came, and `off` waits for none."""
+        if not self._settings.commands or self._is_signing_off:
+            return
+        is_flooded = len(self._command_tasks) + len(self._replies) > _MOST_UNSENT_REPLIES
+        if is_flooded and name not in _OBEYED_IN_A_FLOOD:
+            return
+        task = asyncio.create_task(self._obey(name, payload, is_retained))
+        self._command_tasks.add(task)
+        task.add_done_callback(self._command_tasks.discard)
 
+    async def _obey(self, name: str, payload: bytes, is_retained: bool) -> None:
+        """Run a command unless it is refused, and queue its reply."""
+        reply: Json = {"id": None, "command": name[:100], "simulated": self._identity["simulated"]}
+        self._commands_under_way += 1
+        try:
+            arguments = parse_arguments(payload)
+            identifier = arguments.pop("id", None)
+            if isinstance(identifier, str | int):
+                reply["id"] = identifier
+            self._admit(name, identifier, is_retained)
+            if name == "status":
+                reply |= {"ok": True, "result": await self._status()}
+            else:
+                reply |= {"ok": True, "result": await self._on_lab_loop(COMMANDS[name](self._lab, arguments))}
+        except Exception as error:
+            reply |= {"ok": False, "error": str(explain(error))}
+        self._commands_under_way -= 1
+        self._replies.append(Publication("replies", json.dumps(reply)))
+        self._has_replies.set()
 
-def _tls(settings: BrokerSettings, study: Path) -> ssl.SSLContext:
-    context = ssl.create_default_context(cafile=_file(study, settings.ca_file) if settings.ca_file else None)
-    if settings.cert_file:
-        key = _file(study, settings.key_file) if settings.key_file else None
-        context.load_cert_chain(_file(study, settings.cert_file), key, password="")  # or OpenSSL would ask for one
-    return context
-
-
-def _file(study: Path, name: str) -> Path:
-    return (study / Path(name).expanduser()).resolve(strict=True)
-
-
-def _problem(settings: BrokerSettings, error: BaseException) -> str:
-    place = f"{settings.host}:{settings.used_port}, {'with' if settings.uses_tls else 'without'} TLS"
-    return (
-        f"No link to {place}: {str(error).rstrip('.')}. Check the broker, and [mqtt] in rig.toml. labctl keeps trying."
-    )
+    def _admit(self, name: str, identifier: object, is_retained: bool) -> None:
+        is_safe = name in SAFE_COMMANDS
+        if not is_safe and self._commands_under_way > _MOST_COMMANDS:
+            raise BusyError(f"Over {_MOST_COMMANDS} commands are under way. Wait for their replies.")
+        admit(self._lab.study, name, identifier, is_retained)
+        if not is_safe and self._restriction:
+            raise InputError(self._restriction)

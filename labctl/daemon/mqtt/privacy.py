@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-_OF_AN_OBSERVER = ("observer", "rating", "response_s", "entry", "reason")
+_OBSERVER_KEYS = ("observer", "rating", "response_s", "entry", "reason")
 _ID_IN_A_RUNS_NAME = re.compile(r"(\d-(?:simulated-)?session)-\w[\w-]*")
 
 
@@ -15,9 +15,11 @@ def anonymous(payload: str) -> str:
 
 def _without_observers(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_observers(each) for key, each in value.items() if key not in _OF_AN_OBSERVER}
-    if isinstance(value, list) and value and not isinstance(value[0], int | float):
-        return [_without_observers(each) for each in value]
+        return {key: _without_observers(item) for key, item in value.items() if key not in _OBSERVER_KEYS}
+    if isinstance(value, list):
+        if value and isinstance(value[0], int | float):  # a spectrum, say: long, and with nothing to take out
+            return value
+        return [_without_observers(item) for item in value]
     if isinstance(value, str):
         return _ID_IN_A_RUNS_NAME.sub(r"\1", value)
     return value
