@@ -32,24 +32,38 @@ def amend(playlist: Playlist, trial: int, reason: str, *, repeat: bool, whole: b
     With `whole`, it is every answer that stands from that trial's showing of samples.
     """
     step = _step_of(playlist, trial)
-    current = None if playlist.is_over else playlist.step
-    steps = [step]
     if whole and step.showing:
-        if current and current.showing == step.showing and not playlist.is_held:
-            raise InputError("Those samples are still in view. Pause the session, and then try again.")
-        steps = [each for each in playlist.steps if each.showing == step.showing and playlist.stands(each.trial)]
-        if not steps:
-            raise InputError(f"Trial {trial}'s showing has no answer to void.")
-    elif not playlist.begun(trial) or (step is current and trial not in playlist.ratings):
-        raise InputError(f"Trial {trial} is not over yet. Name one that is.")
+        steps = _standing_in_showing(playlist, step)
+    else:
+        _check_is_over(playlist, step)
+        steps = [step]
     if repeat:
         _check_can_come_again(playlist, trial, steps[0])
-    voids = [Voided(trial=each.trial, reason=reason) for each in steps if _can_be_voided(playlist, each)]
-    if not (voids or repeat):
+    events: list[Event] = [Voided(trial=each.trial, reason=reason) for each in steps if _can_be_voided(playlist, each)]
+    if not (events or repeat):
         raise InputError(f"Trial {trial} has no answer to void.")
-    for void in voids:
+    for void in events:
         playlist.take(void)
-    return [*voids, *playlist.repeat(steps)] if repeat else [*voids]
+    if repeat:
+        events += playlist.repeat(steps)
+    return events
+
+
+def _standing_in_showing(playlist: Playlist, step: Step) -> list[Step]:
+    """List the trials of this step's showing whose ratings stand. Refuse if it is in view, or has none."""
+    is_playing = not (playlist.is_over or playlist.is_held)
+    if is_playing and playlist.step.showing == step.showing:
+        raise InputError("Those samples are still in view. Pause the session, and then try again.")
+    steps = [each for each in playlist.steps if each.showing == step.showing and playlist.stands(each.trial)]
+    if not steps:
+        raise InputError(f"Trial {step.trial}'s showing has no answer to void.")
+    return steps
+
+
+def _check_is_over(playlist: Playlist, step: Step) -> None:
+    is_current = not playlist.is_over and step is playlist.step
+    if not playlist.begun(step.trial) or (is_current and step.trial not in playlist.ratings):
+        raise InputError(f"Trial {step.trial} is not over yet. Name one that is.")
 
 
 def _check_can_come_again(playlist: Playlist, trial: int, step: Step) -> None:
@@ -72,17 +86,21 @@ def unvoid(playlist: Playlist, trial: int, reason: str, *, whole: bool = False) 
     if whole and step.showing:
         steps = [each for each in playlist.steps if each.showing == step.showing and each.trial in left_out]
     for each in steps:
-        if playlist.is_being_repeated(each):
-            raise InputError(f"Trial {each.trial} is being shown again. Pause the session, and then try again.")
-        if stand_in := playlist.stand_in_for(each):
-            raise InputError(
-                f"Trial {each.trial} was rated again as trial {stand_in.trial}, and only one of them can count. "
-                f"Void trial {stand_in.trial} first."
-            )
+        _check_can_count(playlist, each)
     events: list[Event] = [Unvoided(trial=each.trial, reason=reason, in_doubt=in_doubt) for each in steps]
     for event in events:
         playlist.take(event)
     return events
+
+
+def _check_can_count(playlist: Playlist, step: Step) -> None:
+    if playlist.is_being_repeated(step):
+        raise InputError(f"Trial {step.trial} is being shown again. Pause the session, and then try again.")
+    if stand_in := playlist.stand_in_for(step):
+        raise InputError(
+            f"Trial {step.trial} was rated again as trial {stand_in.trial}, and only one of them can count. "
+            f"Void trial {stand_in.trial} first."
+        )
 
 
 def keep_doubted(playlist: Playlist, reason: str, among: Sequence[Step] | None = None) -> list[Event]:
@@ -100,6 +118,7 @@ def keep_doubted(playlist: Playlist, reason: str, among: Sequence[Step] | None =
 
 
 def note_afterwards(run: Path, text: str) -> None:
+    """Add the operator's note to a run that is not running."""
     mend_journal(run)
     with Journal(run / JOURNAL_FILE) as journal:
         journal.append(as_rows([(journal.last_time_s(), Note(text=text))]))

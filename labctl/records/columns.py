@@ -10,9 +10,11 @@ SINCE_START = "since the run's start"
 
 
 def column(group: Any, name: str, values: Any, description: str, unit: str = "") -> None:
+    """Add a dataset to a group, with its description and unit."""
     data = np.asarray(values)
-    dataset = group.create_dataset(name, data=data.astype(h5py.string_dtype()) if data.dtype.kind == "U" else data)
-    describe(dataset, description, unit)
+    if data.dtype.kind == "U":
+        data = data.astype(h5py.string_dtype())
+    describe(group.create_dataset(name, data=data), description, unit)
 
 
 def describe(dataset: Any, description: str, unit: str = "") -> None:
@@ -21,7 +23,8 @@ def describe(dataset: Any, description: str, unit: str = "") -> None:
         dataset.attrs["unit"] = unit
 
 
-def fields(group: Any, rows: Sequence[Any], **descriptions: str) -> None:
-    """A column for each named attribute of the rows."""
+def attribute_columns(group: Any, rows: Sequence[Any], **descriptions: str) -> None:
+    """Add a column for each named attribute of the rows. One whose name ends in _s is in seconds."""
     for name, description in descriptions.items():
-        column(group, name, [getattr(row, name) for row in rows], description, "s" if name.endswith("_s") else "")
+        unit = "s" if name.endswith("_s") else ""
+        column(group, name, [getattr(row, name) for row in rows], description, unit)

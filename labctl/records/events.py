@@ -24,6 +24,8 @@ NO_CHANGE_SEEN = "the meter sees no change in its light"
 
 
 class Event(Stored):
+    """One thing that happened in a run. Its `type` names it in the journal."""
+
     type: str
 
 
@@ -41,7 +43,7 @@ class StoredLight(Stored):
 
 
 class TunedLight(StoredLight):
-    """Its irradiance is the mean of the confirmation's readings."""
+    """A light after tuning. Its irradiance is the mean of the confirmation's readings."""
 
     measurement_id: str
     problem: str
@@ -53,6 +55,8 @@ class TunedLight(StoredLight):
 
 
 class ShownSample(Stored):
+    """A sample that observers rate, with its colour."""
+
     name: str
     lab: tuple[float, float, float]
     """The library's, when the stimuli were drawn."""
@@ -64,6 +68,8 @@ class ShownSample(Stored):
 
 
 class RunStarted(Event):
+    """The first event of a run, with the whole setup that it began under."""
+
     type: Literal["run_started"] = "run_started"
     run: str
     job: str
@@ -84,6 +90,8 @@ class RunStarted(Event):
 
 
 class RunResumed(RunStarted):
+    """An unfinished run goes on, under this setup."""
+
     type: Literal["run_resumed"] = "run_resumed"  # type: ignore[assignment]
 
 
@@ -106,6 +114,8 @@ class Progress(Event):
 
 
 class Prompt(Event):
+    """The operator is asked to do something, and to confirm it."""
+
     type: Literal["prompt"] = "prompt"
     id: int = 0
     text: str
@@ -119,6 +129,8 @@ class Prompt(Event):
 
 
 class Confirmed(Event):
+    """The operator has answered a prompt."""
+
     type: Literal["confirmed"] = "confirmed"
     prompt: int
     choice: str = ""
@@ -132,7 +144,7 @@ class Switched(Event):
 
 
 class RawReading(Event):
-    """As the meter gave it."""
+    """A spectrum, as the meter gave it."""
 
     type: Literal["reading"] = "reading"
     cabinet: CabinetName
@@ -146,7 +158,7 @@ class RawReading(Event):
 
 
 class SampleRead(Event):
-    """As the spectrophotometer gave it, in fractions."""
+    """A reflectance as the spectrophotometer gave it, in fractions."""
 
     type: Literal["sample_read"] = "sample_read"
     name: str
@@ -161,7 +173,7 @@ class SampleRead(Event):
 
 
 class Waiting(Event):
-    """For a reading that the operator must take by hand."""
+    """The job waits for a reading that the operator must take by hand."""
 
     type: Literal["waiting"] = "waiting"
     text: str
@@ -180,6 +192,8 @@ class LightsPinned(Event):
 
 
 class StimuliPinned(Event):
+    """The samples that a session shows."""
+
     type: Literal["stimuli"] = "stimuli"
     samples: list[ShownSample]
     conditions: dict[str, tuple[str, ...]]
@@ -198,7 +212,7 @@ class Display(Stored):
 
 
 class DisplaySeen(Display, Event):
-    """The first time in a job that it has drawn a stimulus."""
+    """A pad's screen has drawn a stimulus, for the first time in this job."""
 
     type: Literal["display"] = "display"
 
@@ -226,7 +240,7 @@ class SweepPlanned(Event):
 
 
 class SweepReading(Event):
-    """As the meter gave it, on the grid of the run's other readings."""
+    """A spectrum of a sweep's point as the meter gave it, on the grid of the run's other readings."""
 
     type: Literal["sweep_reading"] = "sweep_reading"
     point: int
@@ -237,6 +251,8 @@ class SweepReading(Event):
 
 
 class Scheduled(Event):
+    """A session's steps as planned, and the observer's place in the Latin square."""
+
     type: Literal["scheduled"] = "scheduled"
     place: int
     steps: tuple[Step, ...]
@@ -246,7 +262,7 @@ class Scheduled(Event):
 
 
 class Requeued(Event):
-    """A trial more. It takes the schedule's next index."""
+    """One more trial is queued. It takes the schedule's next index."""
 
     type: Literal["requeued"] = "requeued"
     step: Step
@@ -311,6 +327,8 @@ class Note(Event):
 
 
 class Phase(Event):
+    """A part of a step has begun, such as a trial's viewing or its rating window."""
+
     type: Literal["phase"] = "phase"
     phase: PhaseName
     step: int
@@ -346,6 +364,8 @@ class Answer(Event):
 
 
 class Missed(Event):
+    """A rating window has closed with no answer."""
+
     type: Literal["missed"] = "missed"
     trial: int
 
@@ -358,6 +378,8 @@ class Dropped(Event):
 
 
 class Voided(Event):
+    """A rating is left out of the analysis. Its answer stays in the journal."""
+
     type: Literal["voided"] = "voided"
     trial: int
     reason: str
@@ -375,6 +397,8 @@ class Unvoided(Event):
 
 
 class AnswerRejected(Event):
+    """An entry was refused, and is no rating."""
+
     type: Literal["answer_rejected"] = "answer_rejected"
     trial: int
     entry: str

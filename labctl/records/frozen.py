@@ -12,9 +12,12 @@ from .revisions import Design, StimulusSet
 
 
 class Change(NamedTuple):
+    """A table of settings that is no longer as a run had it."""
+
     table: str
     """With its file, like "[scale] in study.toml"."""
     was: str
+    """The keys that differ, with their earlier values."""
 
 
 def _tables(study: dict[str, Any], rig: dict[str, Any], *, with_session: bool) -> dict[str, dict[str, Any]]:
@@ -43,6 +46,7 @@ def _as_toml(key: str, value: object) -> str:
 
 
 def is_of(run: StoredRun, design: Design | StimulusSet) -> bool:
+    """Say whether a run showed this design's lights, or this set's stimuli."""
     return design.id in run.start.revisions.values() and run.simulated == design.stamp.simulated
 
 
@@ -64,8 +68,8 @@ def check_can_be_pooled(setup: Setup, inventory: Inventory, design: Design | Sti
             f"The observer of runs/{first.folder.name} saw other lights or samples than the ledger now has, so the "
             "ratings could not be pooled. Restore ledger.sqlite from a backup, or start a new study folder."
         )
-    for table, was in changes_since(first.start, setup):
+    if change := next(changes_since(first.start, setup), None):
         raise InputError(
-            f"{table} has changed since runs/{first.folder.name}, so the ratings could not be pooled. "
-            f"Restore {was}, or start a new study folder."
+            f"{change.table} has changed since runs/{first.folder.name}, so the ratings could not be pooled. "
+            f"Restore {change.was}, or start a new study folder."
         )

@@ -22,6 +22,8 @@ HDF5_ERRORS = (OSError, KeyError, ValueError, RuntimeError, TypeError)
 
 
 class Fullest(NamedTuple):
+    """The record of a run that holds most events."""
+
     journal: Journal
     problem: str
     """Why the journal on disk is not the one used. Empty if it is."""
@@ -36,16 +38,19 @@ def fullest(run: Path) -> Iterator[Fullest]:
     with ExitStack() as exits:
         # The others are read first, so that a running job's journal is never found to be behind them.
         in_hdf5 = last_event_in(run / HDF5_FILE)
-        without_log, in_file = None, 0
+        without_log = None
+        in_main_file = 0
         if path.with_name(f"{path.name}-wal").exists():
             with suppress(DamagedFileError):
                 without_log = exits.enter_context(_opened(path, without_log=True))
-                in_file = without_log.last_number()
-        best, problem = None, "damaged" if path.exists() else "missing"
+                in_main_file = without_log.last_number()
+
+        best = None
+        problem = "damaged" if path.exists() else "missing"  # said only if another record is used
         with suppress(DamagedFileError):
             best = Fullest(exits.enter_context(_opened(path)), "")
             problem = "behind its other files"
-        if without_log and in_file > _events_of(best):
+        if without_log and in_main_file > _events_of(best):
             best = Fullest(without_log, problem)
         if in_hdf5 > _events_of(best):
             with suppress(DamagedFileError):
@@ -68,11 +73,12 @@ def read_journal(run: Path) -> Iterator[Journal]:
 
 @contextmanager
 def _opened(path: Path, *, without_log: bool = False) -> Iterator[Journal]:
+    """Open a journal to read, and raise DamagedFileError now, before a later query would."""
     with Journal.read(path, without_log=without_log) as journal:
         start = journal.first(RunStarted)
         if start and start.observer:  # other runs can be large, and hold no ratings
             journal.check_events()
-        journal.last_number()
+        journal.last_number()  # fails if the file is cut short
         yield journal
 
 

@@ -20,6 +20,8 @@ _RUN_FILES = (JOURNAL_FILE, f"{JOURNAL_FILE}-wal", HDF5_FILE)
 
 @dataclass(frozen=True)
 class StoredRun:
+    """A summary of what one folder under runs/ holds."""
+
     folder: Path
     start: RunStarted
     last_event: int
@@ -67,11 +69,16 @@ class StoredRun:
     def has_scored_visit(self) -> bool:
         """Say whether it takes an observer's ID. A pilot does not, nor a session with no scored rating."""
         session = self.session() if self.answers else None
-        return bool(session and session[0].visit and session[1].has_scored_answer)
+        if session is None:
+            return False
+        scheduled, playlist = session
+        return scheduled.visit != 0 and playlist.has_scored_answer
 
 
 @dataclass
 class Inventory:
+    """A study's runs, and the folders that are not used."""
+
     study: Path
     runs: list[StoredRun] = field(default_factory=list)
     """In order, each from its fullest copy."""
@@ -141,11 +148,13 @@ class Inventory:
             yield note
 
     def unknown_to_ledger(self, simulated: bool) -> list[StoredRun]:
+        """List the runs whose numbers the ledger never gave out, as when it was lost and begun again."""
         numbered = {entry.run_number for entry in LedgerFile(self.study).all(RunNumbered)}
         return [run for run in self.of_kind(simulated) if run.number not in numbered]
 
 
 def first_few(names: list[str]) -> str:
+    """Join the first few names with commas, and count the rest."""
     if len(names) > _MOST_NAMED:
         return f"{', '.join(names[:_MOST_NAMED])} and {len(names) - _MOST_NAMED:,} more"
     return ", ".join(names)
@@ -153,11 +162,21 @@ def first_few(names: list[str]) -> str:
 
 def session_to_resume(sessions: list[StoredRun]) -> StoredRun | None:
     """Choose among one observer's: the latest visit if that is unfinished, or else the latest pilot if that is."""
-    visits, pilots = list[StoredRun](), list[StoredRun]()
+    latest_visit = None
+    latest_pilot = None
     for run in sessions:
-        if session := run.session():
-            (visits if session[0].visit else pilots).append(run)
-    return next((run for run in visits[-1:] + pilots[-1:] if run.is_unfinished), None)
+        session = run.session()
+        if session is None:
+            continue
+        scheduled, _ = session
+        if scheduled.visit:
+            latest_visit = run
+        else:
+            latest_pilot = run
+    for latest in (latest_visit, latest_pilot):
+        if latest and latest.is_unfinished:
+            return latest
+    return None
 
 
 _last_read: dict[Path, tuple[object, StoredRun | None]] = {}
@@ -178,6 +197,7 @@ def stored_run(folder: Path) -> StoredRun | None:
 
 
 def _read_run(folder: Path) -> StoredRun | None:
+    """Summarise a run from its fullest record, without the cache."""
     with fullest(folder) as (journal, problem, in_hdf5):
         start = journal.first(RunStarted)
         if start is None:
@@ -186,7 +206,13 @@ def _read_run(folder: Path) -> StoredRun | None:
         is_done = ended is not None and ended.outcome == "done"
         has_plan = bool(journal.count(Scheduled) or journal.count(SweepPlanned))
         return StoredRun(
-            folder, start, journal.last_number(), journal.count(Answer), has_plan and not is_done, problem, in_hdf5
+            folder=folder,
+            start=start,
+            last_event=journal.last_number(),
+            answers=journal.count(Answer),
+            is_unfinished=has_plan and not is_done,
+            journal_problem=problem,
+            in_hdf5=in_hdf5,
         )
 
 
@@ -207,9 +233,11 @@ def take_inventory(study: Path) -> Inventory:
         except DamagedFileError:
             inventory.unused[folder.name] = DAMAGED
             continue
-        if run and withdrawn & {run.identity, (run.number, "")}:
+        if run is None:
+            continue
+        if run.identity in withdrawn or (run.number, "") in withdrawn:
             inventory.unused[f"a copy of run {run.number:04}"] = "withdrawn. Run `labctl withdraw` again to delete it"
-        elif run:
+        else:
             copies.setdefault((run.name, run.identity), []).append(run)
     for alike in copies.values():
         best = max(alike, key=lambda run: (run.answers, run.last_event, run.folder.name == run.name))
@@ -222,8 +250,10 @@ def take_inventory(study: Path) -> Inventory:
 
 
 def _how_it_differs(copy: StoredRun, best: StoredRun) -> str:
+    """Say why a copy of a run is not used, and whether it holds anything that the best one lacks."""
     with read_journal(copy.folder) as lesser, read_journal(best.folder) as fuller:
-        last_rows = [list(journal.rows(after=copy.last_event - 1, limit=1)) for journal in (lesser, fuller)]
-    if last_rows[0] == last_rows[1]:
+        last_of_copy = list(lesser.rows(after=copy.last_event - 1, limit=1))
+        same_row_of_best = list(fuller.rows(after=copy.last_event - 1, limit=1))
+    if last_of_copy == same_row_of_best:
         return f"a copy of runs/{best.folder.name}, with nothing more"
     return f"a copy of runs/{best.folder.name} with other voids, notes or ratings, which are not used"

@@ -25,21 +25,28 @@ _AFTERWARDS = (Voided, Unvoided, Note)
 
 
 class JournalLine(NamedTuple):
+    """One event, as clients receive it."""
+
     number: int
     json: str
     """The event, with its `number` and `time_s`."""
 
 
 Row = tuple[float, str, str]
+"""An event's time, type and JSON."""
 NumberedRow = tuple[int, float, str, str]
+"""The same, after the event's number."""
 
 
 def as_rows(events: Iterable[tuple[float, Event]]) -> list[Row]:
+    """Turn events and their times into the rows that `Journal.append` takes."""
     return [(time_s, event.type, event.model_dump_json()) for time_s, event in events]
 
 
 def as_line(number: int, row: Row) -> JournalLine:
-    return JournalLine(number, f'{{"number":{number},"time_s":{float(row[0])},{row[2][1:]}')
+    """Put an event's number and time at the front of its JSON, without parsing that."""
+    time_s, _, data = row
+    return JournalLine(number, f'{{"number":{number},"time_s":{float(time_s)},{data[1:]}')
 
 
 def row_of_line(line: str) -> NumberedRow:
@@ -207,7 +214,7 @@ class Journal:
         self._db.close()
 
     def go_live(self) -> None:
-        """From here on a reader cannot delay a write."""
+        """Switch to a write-ahead log, so that a reader cannot delay a write."""
         self._db.execute("PRAGMA journal_mode = WAL")
 
     def seal(self) -> None:
@@ -262,7 +269,7 @@ class Journal:
             raise DamagedFileError(self.path, "some of its events are missing or garbled")
 
     def last_number(self, kind: type[Event] | None = None) -> int:
-        """0 if there is no such event."""
+        """Give the number of the last event, or of the last of one kind. It is 0 if there is no such event."""
         if kind is None:
             return int(self._value("SELECT max(number) FROM events") or 0)
         return int(self._value("SELECT max(number) FROM events WHERE type = ?", _type_of(kind)) or 0)
@@ -274,7 +281,7 @@ class Journal:
         return int(self._value("SELECT count(*) FROM events WHERE type = ?", _type_of(kind)))
 
     def ending(self) -> RunEnded | None:
-        """None while the run goes on, after a crash, and once it is resumed."""
+        """Give the event that ended the run. None while the run goes on, after a crash, and once it is resumed."""
         afterwards = {_type_of(kind) for kind in _AFTERWARDS}
         for kind, data in self._query("SELECT type, data FROM events ORDER BY number DESC"):
             if kind not in afterwards:
@@ -285,11 +292,13 @@ class Journal:
         return self._query("SELECT * FROM events WHERE number > ? ORDER BY number LIMIT ?", after, limit)
 
     def lines(self, after: int = 0, limit: int = -1, without: type[Event] | None = None) -> list[JournalLine]:
+        """List the events after a number as clients receive them, leaving out those of the kind `without`."""
         query = "SELECT * FROM events WHERE number > ? AND type != ? ORDER BY number LIMIT ?"
         rows = self._query(query, after, _type_of(without) if without else "", limit)
         return [as_line(row[0], row[1:]) for row in rows]
 
     def timed(self, kind: type[EventT], *, newest_first: bool = False) -> Iterator[tuple[float, EventT]]:
+        """Yield each event of one kind, with its time in seconds."""
         order = "DESC" if newest_first else "ASC"
         query = f"SELECT time_s, data FROM events WHERE type = ? ORDER BY number {order}"
         for time_s, data in self._query(query, _type_of(kind)):
@@ -312,7 +321,7 @@ class Journal:
         return next((event for _, event in self.timed(kind, newest_first=True)), None)
 
     def hold_still(self) -> None:
-        """Later reads all see the journal as it is now, while the job goes on writing."""
+        """Make later reads all see the journal as it is now, while the job goes on writing."""
         self._db.execute("BEGIN")
 
 

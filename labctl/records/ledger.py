@@ -14,12 +14,14 @@ POOLING_LIMIT = 0.05
 
 
 class Ledger:
-    """A real rig never sees simulated entries, nor a simulated rig real ones."""
+    """The ledger as one rig sees it. A real rig never sees simulated entries, nor a simulated rig real ones."""
 
     def __init__(self, setup: Setup) -> None:
         self.file = LedgerFile(setup.folder)
-        self._study, self._warm_up_s = setup.study, setup.rig.warm_up_s
-        self._cabinets, self.stamp = setup.rig.cabinets, setup.rig.stamp
+        self.stamp = setup.rig.stamp
+        self._study = setup.study
+        self._warm_up_s = setup.rig.warm_up_s
+        self._cabinets = setup.rig.cabinets
 
     def add(self, *entries: LedgerEntry) -> None:
         self.file.add(*entries)
@@ -28,12 +30,14 @@ class Ledger:
         return [entry for entry in self.file.all(kind) if entry.stamp.simulated == self.stamp.simulated]
 
     def latest(self, kind: type[EntryT], where: Callable[[EntryT], bool] = lambda _: True) -> EntryT | None:
+        """Find the newest entry of a kind that meets a condition."""
         for _, entry in self.file.timed(kind, newest_first=True):
             if entry.stamp.simulated == self.stamp.simulated and where(entry):
                 return entry
         return None
 
     def take_run_number(self, at_least: int) -> int:
+        """Reserve the next run's number. Real and simulated runs share one series."""
         last = next((entry.run_number for _, entry in self.file.timed(RunNumbered, newest_first=True)), 0)
         number = max(last + 1, at_least)
         self.add(RunNumbered(stamp=self.stamp, run_number=number))
@@ -44,17 +48,20 @@ class Ledger:
         return filled.exhibit if filled else None
 
     def places(self, design: Design | StimulusSet) -> list[PlaceTaken]:
+        """List the places in the Latin square that observers of this design have taken."""
         return [place for place in self.entries(PlaceTaken) if design.id in (place.design_id, place.stimuli_id)]
 
     def frozen(self, design: Design) -> Tuning | None:
-        """The lights that the design's first observer saw."""
+        """Find the tuned lights that the design's first observer saw. None until someone has rated."""
         places = self.places(design)
-        return self.latest(Tuning, lambda tuning: tuning.id == places[0].tuning_id) if places else None
+        if not places:
+            return None
+        return self.latest(Tuning, lambda tuning: tuning.id == places[0].tuning_id)
 
     def calibration(self, *cabinets: CabinetName) -> Calibration:
-        """It holds these cabinets' lamps or, if none is named, all of the rig's."""
+        """Give the latest calibration, if it is this rig's and has these cabinets' lamps. With none named, it needs all."""
         for name in cabinets or ("test",):
-            _ = self._cabinets[name]  # names a lamp that the rig lacks
+            _ = self._cabinets[name]  # raises an error that names a lamp which the rig lacks
         calibration = self.latest(Calibration)
         if calibration is None:
             rig = "simulated rig" if self.stamp.simulated else "real rig"
@@ -70,7 +77,9 @@ class Ledger:
         return calibration
 
     def design(self) -> Design:
-        lights, design = self._study.require_lighting(), self.latest(Design)
+        """Give the latest design. Refuse one that no longer fits study.toml or the rig."""
+        lights = self._study.require_lighting()
+        design = self.latest(Design)
         if design is None:
             raise InputError("No lights are designed yet. Run `labctl design`.")
         is_frozen = bool(self.places(design))
@@ -80,14 +89,21 @@ class Ledger:
             changed = ", ".join(key for key, value in design.settings if getattr(lights, key) != value)
             table = "[stimuli]" if self._study.stimuli else "[lights]"
             raise InputError(f"{table} in study.toml has changed since design {design.id} ({changed}). {advice}")
-        doubled = {light.name for light in design.lights if light.role in self._study.session.roles_on_both_lamps}
-        if doubled - {light.name for light in design.lights if light.role == "twin"}:
+        if self._lacks_twins(design):
             raise InputError(f"swap_sides or catch_trials needs lights that design {design.id} lacks. {advice}")
         if design.stamp != self.stamp and not is_frozen:
             raise InputError(f"Design {design.id} was made for another rig. Run `labctl design`.")
         return design
 
+    def _lacks_twins(self, design: Design) -> bool:
+        """Say whether a light that the session shows on both lamps was designed for only one."""
+        roles = self._study.session.roles_on_both_lamps
+        needed = {light.name for light in design.lights if light.role in roles}
+        twins = {light.name for light in design.lights if light.role == "twin"}
+        return not needed <= twins
+
     def tuning(self, calibration: Calibration, design: Design) -> Tuning:
+        """Give the latest tuning. Refuse one that is out of date, or in which a light failed."""
         tuning = self.latest(Tuning)
         if tuning is None:
             raise InputError("The lights are not tuned yet. Run `labctl tune`.")
@@ -110,14 +126,16 @@ class Ledger:
 def count_time_left_lit(study: Path, job_began_unix_s: float, dark_unix_s: float) -> None:
     """Add the dose from real lamps that a crash left on. It is an upper bound, as the power may have failed."""
     ledger = LedgerFile(study)
-    real = (each for each in ledger.timed(Dose, newest_first=True) if not each[1].stamp.simulated)
-    since_s, last = next(real, (0, None))
-    real.close()
+    real_doses = ((time_s, dose) for time_s, dose in ledger.timed(Dose, newest_first=True) if not dose.stamp.simulated)
+    since_s, last = next(real_doses, (0, None))
+    real_doses.close()  # and with it the file, which is about to be written
     if last is None or not last.shining or since_s < job_began_unix_s:
         return
     lit_s = max(dark_unix_s - since_s, 0)
-    dose = {
+    estimate = {
         "lux_hours": {name: each.lux * lit_s / 3600 for name, each in last.shining.items()},
         "damage_j_m2": {name: each.damage_w_m2 * lit_s for name, each in last.shining.items()},
+        "shining": {},
+        "is_estimate": True,
     }
-    ledger.add(last.model_copy(update=dose | {"shining": {}, "is_estimate": True}))
+    ledger.add(last.model_copy(update=estimate))

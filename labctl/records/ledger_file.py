@@ -32,18 +32,27 @@ class LedgerFile:
     def __init__(self, study: Path) -> None:
         self._path = study / LEDGER_FILE
         self._copy = study / PRIVATE_FOLDER / _COPY_FILE
+        self._known_state: _State | None = None
 
-    @cached_property
+    @property
     def _state(self) -> _State:
+        if self._known_state is None:
+            self._known_state = self._compare_with_copy()
+        return self._known_state
+
+    def _compare_with_copy(self) -> _State:
+        """Find out whether the ledger is sound, and whether its copy could restore it."""
         in_copy = _entries_in(self._copy)  # first, since it is written last
         in_ledger = _entries_in(self._path)
         if in_ledger is None:
-            return _State("damaged", bool(in_copy))
-        if not in_copy or (in_ledger and _row(self._path, 1) != _row(self._copy, 1)):
-            return _State("", False)
+            return _State("damaged", has_copy=bool(in_copy))
+        if not in_copy:
+            return _State("", has_copy=False)
+        if in_ledger and _row(self._path, 1) != _row(self._copy, 1):  # it is a copy of another ledger
+            return _State("", has_copy=False)
         if _row(self._path, in_copy) == _row(self._copy, in_copy):
-            return _State("", True)
-        return _State("behind its copy" if self._path.exists() else "missing", True)
+            return _State("", has_copy=True)
+        return _State("behind its copy" if self._path.exists() else "missing", has_copy=True)
 
     @property
     def problem(self) -> str:
@@ -62,10 +71,7 @@ class LedgerFile:
             return []
         rows = _rows(self._copy)
         if self._state.fault == "behind its copy":
-            known = {row[2:] for row in rows}
-            own = [row for row in _rows(self._path) if row[2:] not in known]
-            shared = own[0][0] - 1 if own else len(rows)
-            rows[shared:] = sorted(rows[shared:] + own, key=lambda row: row[1])
+            rows = _merged(rows, _rows(self._path))
         return [(number, *row[1:]) for number, row in enumerate(rows, 1)]
 
     def timed(self, kind: type[EntryT], *, newest_first: bool = False) -> Iterator[tuple[float, EntryT]]:
@@ -90,11 +96,12 @@ class LedgerFile:
         if not has_copy:
             raise LabError(self.problem)
         restore(self._path, self._restored_rows, LEDGER_FORMAT)
-        self._state = _State("", False)
+        self._known_state = _State("", has_copy=False)
         self._update_copy()
         return f"{LEDGER_FILE} was {fault}, and has been restored from its copy in {PRIVATE_FOLDER}."
 
     def add(self, *entries: LedgerEntry) -> None:
+        """Store entries in the ledger, restoring it first if need be, and then in its copy."""
         self.mend()
         with _open_to_write(self._path) as journal:
             journal.append(as_rows((time.time(), entry) for entry in entries))
@@ -102,12 +109,25 @@ class LedgerFile:
             self._update_copy()
 
     def _update_copy(self) -> None:
+        """Add to the copy what it lacks. One that is damaged, or of another ledger, is set aside."""
         self._copy.parent.mkdir(exist_ok=True)
         if not self._state.has_copy:
             set_aside(files_of(self._copy))
-            self._state = _State("", True)
+            self._known_state = _State("", has_copy=True)
         with _read(self._path) as journal, _open_to_write(self._copy) as copy:
             copy.insert(journal.rows(after=copy.last_number()))
+
+
+def _merged(in_copy: list[NumberedRow], in_ledger: list[NumberedRow]) -> list[NumberedRow]:
+    """Add the entries that only the ledger has. From where the two files part, entries go in order of time."""
+    known = {(kind, data) for _, _, kind, data in in_copy}
+    only_in_ledger = [row for row in in_ledger if row[2:] not in known]
+    if not only_in_ledger:
+        return in_copy
+    first_number = only_in_ledger[0][0]
+    shared = in_copy[: first_number - 1]
+    later = in_copy[first_number - 1 :] + only_in_ledger
+    return shared + sorted(later, key=lambda row: row[1])
 
 
 def _read(path: Path) -> Journal:

@@ -27,6 +27,7 @@ def files_in(place: Path) -> list[Path]:
 
 
 def _events_in(file: Path, most_events: int | None = None) -> Journal:
+    """Open the events of a journal or an HDF5 file, which is known by its first bytes."""
     with file.open("rb") as stream:
         signature = stream.read(len(MARK))
     if signature.startswith(b"SQLite"):
@@ -50,10 +51,11 @@ def names_a_run(content: bytes, run_names: list[str]) -> bool:
 def files_naming(study: Path, observer: str, run_names: list[str]) -> list[Path]:
     """List the files in a study that name an observer or one of their runs, such as exports and backups."""
     files = (file for file in files_in(study) if file.stat().st_size < _MOST_SEARCHED_BYTES)
-    return [file for file in files if _names(file, observer, run_names)]
+    return [file for file in files if _names_observer(file, observer, run_names)]
 
 
-def _names(file: Path, observer: str, run_names: list[str]) -> bool:
+def _names_observer(file: Path, observer: str, run_names: list[str]) -> bool:
+    """Say whether a file names the observer or one of their runs, in its events or else in its bytes."""
     with suppress(LabError, OSError), _events_in(file) as journal:
         return any(redacted_row(row, observer) is not row for row in journal.rows())
     with suppress(OSError, zipfile.BadZipFile, RuntimeError):  # the last is for a password

@@ -21,7 +21,8 @@ def for_a_person(setup: Setup) -> Setup:
     """Give the setup under which a person's session runs."""
     if _ignores_a_simulated_rig(setup):
         with suppress(InputError):  # there are no samples yet
-            if not current_samples(Ledger(setup))[0].stamp.simulated:
+            samples = current_samples(Ledger(setup))
+            if not samples[0].stamp.simulated:
                 return setup.without_instruments()
     return setup
 
@@ -35,4 +36,6 @@ def for_results(setup: Setup, inventory: Inventory) -> Setup:
 
 def kinds_in_use(setup: Setup) -> tuple[bool, ...]:
     """Give the values of `simulated` that this study's new runs can have."""
-    return (True, False) if _ignores_a_simulated_rig(setup) else (setup.rig.simulated,)
+    if _ignores_a_simulated_rig(setup):
+        return (True, False)
+    return (setup.rig.simulated,)

@@ -1,4 +1,9 @@
-"""A running job's journal: written off the loop, and read back by every listener."""
+"""A running job's journal: written off the loop, and read back by every listener.
+
+An event waits in `_pending` until a sync hands its batch to the journal's thread. There the batch joins `_backlog`, and
+leaves that only once it is on disk. The loop then moves `stored` on and wakes the listeners, so they hear only of what
+would survive a power cut. If a write fails, `failure` says why, and the next write tries the backlog again.
+"""
 
 import asyncio
 from collections import deque
@@ -22,6 +27,8 @@ _KEPT_IN_MEMORY = 50
 
 
 class Recorder:
+    """The writer of one run's journal, and the source of its listeners' events."""
+
     def __init__(self, path: Path, clock: Clock) -> None:
         self.path = path
         self._clock = clock
@@ -35,7 +42,9 @@ class Recorder:
         self._synced_at_s = 0.0
         self._news = asyncio.Event()
         self._closed = False
-        self.stored = self._written = self._journal.last_number()
+        self._written = self._journal.last_number()
+        self.stored = self._written
+        """The number of the last event that is known to be on disk."""
         self.failure = ""
         """Why the latest write is not on disk."""
         self.on_failure: Callable[[str], None] | None = None
@@ -52,23 +61,31 @@ class Recorder:
         if self._clock.jumps:
             await self.emit(event)
         else:
-            self._behind.append(self._write(partial(self._append, as_rows([(self._clock.now_s(), event)]))))
+            rows = as_rows([(self._clock.now_s(), event)])
+            self._behind.append(self._write(partial(self._append, rows)))
             await self._catch_up(_MOST_BEHIND)
 
     async def sync(self, then: Callable[[], None] | None = None) -> None:
-        """`then` is a write elsewhere that must follow the events so far."""
-        batch, self._pending = self._pending, []
-        self._behind.append(written := self._write(partial(self._append, as_rows(batch)), *filter(None, [then])))
+        """Put every event so far on disk. `then` is a write elsewhere that must follow them."""
+        batch = self._pending
+        self._pending = []
+        writes: list[Callable[[], None]] = [partial(self._append, as_rows(batch))]
+        if then:
+            writes.append(then)
+        written = self._write(*writes)
+        self._behind.append(written)
         await self._catch_up(0)
         await asyncio.shield(written)  # another caller may be the one that took it from the queue
 
     def require_stored(self) -> None:
+        """Raise LabError if the latest write is not on disk."""
         if self.failure and self._closed:
             raise LabError(f"That was not stored, and the session has ended. {self.failure}")
         if self.failure:
             raise LabError(f"That is not on disk yet. It is held, and stored when the session goes on. {self.failure}")
 
     async def _catch_up(self, most_behind: int) -> None:
+        """Wait until at most so many writes are outstanding, and raise the failure of any that is over."""
         while len(self._behind) > most_behind or (self._behind and self._behind[0].done()):
             await asyncio.shield(self._behind.popleft())  # stopping the job must not drop a write that is queued
 
@@ -80,31 +97,36 @@ class Recorder:
             self._latest.pop(self._written - _KEPT_IN_MEMORY, None)
 
     def _write(self, *writes: Callable[[], None]) -> asyncio.Future[None]:
-        outcome = (0, "")
+        """Hand writes to the journal's thread. Once it has tried them, update the state and wake the listeners."""
+        last_written = 0
+        failure = ""
 
         def drain() -> None:
-            """A write that fails stays first in line, so nothing is dropped or lands beyond a gap."""
-            nonlocal outcome
+            """Work through the backlog. A failed write stays first, so nothing is dropped or lands beyond a gap."""
+            nonlocal last_written, failure
             self._backlog += writes
             try:
                 while self._backlog:
                     self._backlog[0]()
                     self._backlog.popleft()
-                outcome = self._written, ""
+                last_written = self._written
             except LabError as error:
-                outcome = self._written, str(error)
+                last_written = self._written
+                failure = str(error)
                 if not self.on_failure:
                     raise
 
-        def count(written: asyncio.Future[None]) -> None:
+        def take_outcome(written: asyncio.Future[None]) -> None:
             written.exception()  # after a first failure, no one waits for the rest
-            self._synced_at_s, self.stored, self.failure = perf_counter(), max(outcome[0], self.stored), outcome[1]
+            self._synced_at_s = perf_counter()
+            self.stored = max(last_written, self.stored)
+            self.failure = failure
             if self.failure and self.on_failure:
                 self.on_failure(self.failure)
             self._announce()
 
         written = asyncio.get_running_loop().run_in_executor(self._thread, drain)
-        written.add_done_callback(count)
+        written.add_done_callback(take_outcome)
         return written
 
     def _announce(self) -> None:
@@ -112,6 +134,7 @@ class Recorder:
         self._news = asyncio.Event()
 
     async def close(self) -> None:
+        """Fold the journal into one file, close it, and let the listeners finish."""
         for step in (self._journal.seal, self._journal.close):
             await asyncio.get_running_loop().run_in_executor(self._thread, step)
         self._thread.shutdown()
@@ -119,16 +142,19 @@ class Recorder:
         self._announce()
 
     def _recent(self, after: int) -> list[JournalLine] | None:
+        """List the stored events after a number from memory. None if some are no longer there."""
         try:
             return [as_line(number, self._latest[number]) for number in range(after + 1, self.stored + 1)]
         except KeyError:
             return None
 
     async def follow(self, after: int) -> AsyncIterator[list[JournalLine]]:
-        """Batches of events until the run is closed. No one hears of one before it is on disk."""
+        """Yield batches of events until the run is closed. No one hears of one before it is on disk."""
         while True:
-            news, closed = self._news, self._closed
-            if (recent := self._recent(after)) is None:
+            news = self._news  # both before reading, so that nothing which is stored meanwhile is missed
+            closed = self._closed
+            recent = self._recent(after)
+            if recent is None:
                 async for lines in replay(self.path.parent, after):
                     after = lines[-1].number
                     yield lines
@@ -146,6 +172,8 @@ class Recorder:
 
 
 async def replay(run: Path, after: int) -> AsyncIterator[list[JournalLine]]:
+    """Yield a run's stored events after a number, in batches that are read off the loop."""
+
     def read() -> list[JournalLine]:
         with read_journal(run) as journal:
             return journal.lines(after, _LINES_PER_READ)

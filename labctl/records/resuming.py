@@ -10,7 +10,8 @@ _ROUNDING_S = 2
 
 def seconds_since_last_event(journal: Journal) -> float | None:
     """Measure the break by the wall clock. None if that is now earlier than the run's last event."""
-    began_s, start = next(journal.timed(RunResumed, newest_first=True), None) or next(journal.timed(RunStarted))
+    last_resumed = next(journal.timed(RunResumed, newest_first=True), None)
+    began_s, start = last_resumed or next(journal.timed(RunStarted))
     since_start_s = (datetime.now(UTC) - datetime.fromisoformat(start.started_utc)).total_seconds()
     away_s = began_s + since_start_s - journal.last_time_s()
     if away_s < -_ROUNDING_S and start.clock == "real":  # a rehearsal's own clock may run ahead

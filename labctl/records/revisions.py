@@ -18,15 +18,21 @@ if TYPE_CHECKING:
 
 
 class LedgerEntry(Event):
+    """An event that outlives its run, stamped with the rig that made it."""
+
     stamp: Stamp
 
 
 class Revision(LedgerEntry):
+    """A result that later runs build on. It is never changed; a newer one takes its place."""
+
     id: str
     """The name of the run that made it, whose journal holds the raw readings."""
 
 
 class ChannelRamp(Stored):
+    """One channel's light, measured at a series of drives."""
+
     drives: Array
     """Rising from above 0 to full scale."""
     irradiance: Array
@@ -35,6 +41,8 @@ class ChannelRamp(Stored):
 
 
 class Uniformity(Stored):
+    """How even the light is over the lit area."""
+
     lux: Array
     """Row, from the front, by column, from the left."""
     least_to_mean: float
@@ -62,10 +70,11 @@ class LampCalibration(Stored):
     uniformity: Uniformity | None = None
 
     def lamp(self) -> "Lamp":
-        """In its room, with the other cabinet dark."""
+        """Build the model of this lamp in its room, with the other cabinet dark."""
         from ..light.lamp import Lamp  # it needs SciPy, which a session's daemon can do without
 
-        drives, spectra = [ramp.drives for ramp in self.ramps], [ramp.irradiance for ramp in self.ramps]
+        drives = [ramp.drives for ramp in self.ramps]
+        spectra = [ramp.irradiance for ramp in self.ramps]
         return Lamp.through(drives, spectra).plus(self.room_irradiance)
 
 
@@ -75,6 +84,8 @@ class Calibration(Revision):
 
 
 class Design(Revision):
+    """The lights that a study needs, as the lamps' models predict them."""
+
     type: Literal["design"] = "design"
     calibration_id: str
     settings: Lights
@@ -84,6 +95,8 @@ class Design(Revision):
 
 
 class Tuning(Revision):
+    """A design's lights, adjusted and confirmed by measurement."""
+
     type: Literal["tuning"] = "tuning"
     calibration_id: str
     design_id: str
@@ -93,7 +106,10 @@ class Tuning(Revision):
 
 
 class StimulusSet(Revision):
-    """Its ID is a digest of what is shown and asked. It is kept with its first scored rating."""
+    """The samples or pairs that observers rate, and the scales.
+
+    Its ID is a digest of what is shown and asked. It is kept with its first scored rating.
+    """
 
     type: Literal["stimulus_set"] = "stimulus_set"
     settings: Stimuli
@@ -144,12 +160,16 @@ class Standardised(LedgerEntry):
 
 
 class Exposure(NamedTuple):
+    """The light that falls on an exhibit in one cabinet."""
+
     lux: float
     damage_w_m2: float
     """CIE 157, for paint. It is a lower bound, since the meter sees no ultraviolet."""
 
 
 class Dose(LedgerEntry):
+    """The light that an exhibit has received since the last such entry."""
+
     type: Literal["dose"] = "dose"
     exhibit: str
     lux_hours: dict[CabinetName, float]

@@ -13,12 +13,15 @@ BEHIND_MARK = ".behind"
 """In the folder of a run whose files could not be written from its journal."""
 SWEEP_PLOT_FILE = "sweep.png"
 SWEEP_TABLE_FILE = "sweep.csv"
-FIT_FILE, MODEL_FILE, REPORT_FILE, REPORT_PARTS_FOLDER = "fit.json", "model.json", "report.html", "report-parts"
+FIT_FILE = "fit.json"
+MODEL_FILE = "model.json"
 SEMANTIC_MODEL_FILE = "semantic-model.json"
+REPORT_FILE = "report.html"
+REPORT_PARTS_FOLDER = "report-parts"
 
 
 def output_path(setup: Setup, name: str) -> Path:
-    """A rehearsal's output never takes the place of a real study's."""
+    """Give a file's path under reports/. A rehearsal's output never takes the place of a real study's."""
     return setup.folder / REPORTS_FOLDER / (f"simulated-{name}" if setup.rig.simulated else name)
 
 

@@ -75,8 +75,10 @@ def read_run(path: Path) -> Run:
     """Read a run, given its folder or its HDF5 file."""
     file = path / HDF5_FILE if path.is_dir() else path
     is_run_folder = file.with_name(JOURNAL_FILE).exists() or last_event_in(file)
-    if file.name == HDF5_FILE and is_run_folder and (stored := stored_run(file.parent)):
-        return _read_stored(stored)
+    if file.name == HDF5_FILE and is_run_folder:
+        stored = stored_run(file.parent)
+        if stored:
+            return _read_stored(stored)
     try:
         if is_broken(file):
             raise InputError(f"{file} is damaged, or is not a labctl run. Give a run's HDF5 file or folder.")
@@ -86,6 +88,7 @@ def read_run(path: Path) -> Run:
 
 
 def _read_stored(stored: StoredRun) -> Run:
+    """Read a run's HDF5 file if that is sound and up to date, or else one made from its journal in memory."""
     file = stored.folder / HDF5_FILE
     with suppress(*HDF5_ERRORS):
         if stored.in_hdf5 >= stored.last_event and not is_broken(file):
@@ -99,22 +102,35 @@ def _read_stored(stored: StoredRun) -> Run:
 
 
 def _lacks_its_doubts(run: Run, stored: StoredRun) -> bool:
-    """Say whether a file from before the column `doubt` counts ratings that its own events put in doubt."""
+    """Say whether a file from before the column `doubt` counts ratings that its own events put in doubt.
+
+    Release 0.1.0 wrote such files. They have the same format version as today's, so no upgrade step sees them.
+    """
     if "trials" not in run.tables or "doubt" in run.tables["trials"]:
         return False
     session = stored.session()
-    return bool(session and session[1].doubts)
+    if session is None:
+        return False
+    _, playlist = session
+    return bool(playlist.doubts)
 
 
 def _read(source: Path | IO[bytes]) -> Run:
     with open_hdf5(source) as file:
         attrs = {name: np.asarray(value).item() for name, value in file.attrs.items()}
-        tables = {name: {key: _values(column) for key, column in file[name].items()} for name in GROUPS if name in file}
-        study, rig = (json.loads(file[f"setup/{name}_json"][()]) for name in ("study", "rig"))
+        tables = {name: _table(file[name]) for name in GROUPS if name in file}
+        study = json.loads(file["setup/study_json"][()])
+        rig = json.loads(file["setup/rig_json"][()])
         return Run(attrs, study, rig, tables)
+
+
+def _table(group: Any) -> Table:
+    return {name: _values(column) for name, column in group.items()}
 
 
 def _values(column: Any) -> NDArray[Any]:
     values = np.asarray(column[()])
+    if values.dtype.kind != "O":
+        return values
     # HDF5's strings hold no NUL, and one call decodes them several times faster than asstr does.
-    return np.array(b"\0".join(values.tolist()).decode().split("\0")) if values.dtype.kind == "O" else values
+    return np.array(b"\0".join(values.tolist()).decode().split("\0"))

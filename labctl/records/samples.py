@@ -16,7 +16,10 @@ NO_SAMPLES = "The library has no samples yet. Run `labctl samples measure` or `l
 
 
 class Sample(LedgerEntry):
-    """Its stamp says whether the sample itself is simulated. A condition that is not known is empty."""
+    """One sample's colour, and how it was measured.
+
+    Its stamp says whether the sample itself is simulated. A condition that is not known is empty.
+    """
 
     type: Literal["sample"] = "sample"
     name: str
@@ -41,26 +44,33 @@ class Sample(LedgerEntry):
 
     @property
     def key(self) -> tuple[str, str]:
-        """A later sample with the same one takes its place."""
+        """Its set and name. A later sample with the same key takes its place."""
         return self.set_name, label_key(self.name)
 
     @property
     def set_name(self) -> str:
-        """Like SCI, 45/0 or simulated SCE. A specular mode alone stands for the usual sphere, d/8."""
+        """The name of its set, like SCI, 45/0 or simulated SCE. A specular mode alone stands for the usual sphere, d/8."""
         geometry = "" if self.specular and self.geometry == "d/8" else self.geometry
-        return "simulated " * self.stamp.simulated + (f"{geometry} {self.specular}".strip() or "unmarked")
+        name = f"{geometry} {self.specular}".strip() or "unmarked"
+        return f"simulated {name}" if self.stamp.simulated else name
 
     def warned(self, warning: str) -> Self:
+        """Copy the sample, with one more warning."""
         return self.model_copy(update={"warning": "; ".join(filter(None, [self.warning, warning]))})
 
 
 class SetChosen(LedgerEntry):
+    """The study works with this set from now on."""
+
     type: Literal["set_chosen"] = "set_chosen"
     set_name: str
 
 
 def latest_samples(ledger: Ledger) -> dict[tuple[str, str], Sample]:
-    """By set and name, removed ones too. A rehearsal may use real samples, but a real rig never sees simulated ones."""
+    """Give the latest sample of each set and name, removed ones too.
+
+    A rehearsal may use real samples, but a real rig never sees simulated ones.
+    """
     entries = ledger.entries(Sample)
     if ledger.stamp.simulated:
         real = copy(ledger)
@@ -70,6 +80,7 @@ def latest_samples(ledger: Ledger) -> dict[tuple[str, str], Sample]:
 
 
 def sample_sets(ledger: Ledger) -> dict[str, list[Sample]]:
+    """Group the samples that are not removed by their set's name."""
     sets: dict[str, list[Sample]] = {}
     for (set_name, _), sample in latest_samples(ledger).items():
         if not sample.removed:
@@ -78,11 +89,15 @@ def sample_sets(ledger: Ledger) -> dict[str, list[Sample]]:
 
 
 def current_samples(ledger: Ledger) -> list[Sample]:
-    """The latest of each name, in the order first added, from the only set or the chosen one. Never none."""
+    """List the only set's samples, or the chosen set's: the latest of each name, in the order first added.
+
+    The list is never empty.
+    """
     sets = sample_sets(ledger)
     if not sets:
         raise InputError(NO_SAMPLES)
-    if (name := set_in_use(ledger, sets)) is None:
+    name = set_in_use(ledger, sets)
+    if name is None:
         raise InputError(f'{cannot_mix(sets)} Choose one set, as with `labctl samples use "{next(iter(sets))}"`.')
     return sets[name]
 
@@ -96,14 +111,18 @@ def set_in_use(ledger: Ledger, sets: dict[str, list[Sample]]) -> str | None:
 
 
 def cannot_mix(sets: dict[str, list[Sample]]) -> str:
+    """Say, in a sentence for the user, which sets the library has."""
     held = ", ".join(f"{name} ({len(samples):,})" for name, samples in sets.items())
     return f"The library has sets that are never mixed: {held}."
 
 
 def notes_on_sets(ledger: Ledger, added_to: set[str]) -> list[str]:
-    """What to tell someone whose new samples are not simply the library's."""
+    """Tell someone whose new samples are not simply the library's which set is in use, and how to choose."""
     sets = sample_sets(ledger)
-    if not added_to or {in_use := set_in_use(ledger, sets)} == added_to:
+    if not added_to:
+        return []
+    in_use = set_in_use(ledger, sets)
+    if added_to == {in_use}:
         return []
     state = f"The one in use is {in_use}. To change that" if in_use else "To choose one"
     return [f'{cannot_mix(sets)} {state}: labctl samples use "{min(added_to - {in_use})}"']

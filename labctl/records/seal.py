@@ -18,6 +18,7 @@ def _seal_of(file: BufferedIOBase) -> bytes:
 
 
 def seal(path: Path) -> None:
+    """Write the digest of a finished file into its user block."""
     with path.open("rb+") as file:
         text = _seal_of(file)
         file.seek(0)

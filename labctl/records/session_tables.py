@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..instruments import CABINETS, OTHER_CABINET
-from ..study.schedule import SCORED
+from ..instruments import CABINETS, OTHER_CABINET, CabinetName
+from ..study.schedule import SCORED, Step
 from . import events
-from .columns import SINCE_START, column, fields
+from .columns import SINCE_START, attribute_columns, column
 from .journal import Journal
 from .playlist import Playlist
 
@@ -33,12 +33,50 @@ _OF_SAMPLES = {
 }
 
 
-def _stimuli(file: Any, pinned: events.StimuliPinned) -> None:
-    group, members = file.create_group("stimuli"), pinned.conditions.values()
-    column(group, "condition", [*pinned.conditions], "As in /trials")
+def write_session(file: Any, journal: Journal, scheduled: events.Scheduled, study: dict[str, Any]) -> None:
+    """Write the groups that only a session has. Those that would have no rows are left out."""
+    file.attrs.update(latin_square_place=scheduled.place, visit=scheduled.visit, pilot=not scheduled.visit)
+    if scheduled.screening:
+        _write_screening(file, scheduled.screening)
+    playlist = Playlist.of_answers(scheduled, journal)
+    playlist.doubt_unchecked_silent()
+    stimuli = journal.first(events.StimuliPinned)
+    of_samples = stimuli is not None
+    if stimuli:
+        _write_stimuli(file, stimuli)
+    step_fields = _STEP_FIELDS | (_OF_SAMPLES if of_samples else _OF_LIGHTS)
+    attribute_columns(file.create_group("schedule"), playlist.steps, **step_fields, duration_s="Planned length")
+    phases = journal.all(events.Phase)
+    if phases:
+        _write_phases(file, phases)
+
+    # By step, when its rating window opened. A break-off may cut a window short, and the last one then counts.
+    onsets_s = {phase.step: phase.actual_s for phase in phases if phase.phase == "rate"}
+    if not onsets_s:
+        return
+    trials = file.create_group("trials")
+    steps = [playlist.steps[index] for index in onsets_s]
+    attribute_columns(trials, steps, **step_fields)
+    column(trials, "step", list(onsets_s), "Row of /schedule, from 0")
+    _write_what_counts(trials, steps, playlist)
+    _write_measurement_ids(trials, steps, _lights_shown_at(journal, list(onsets_s.values())), of_samples)
+    _write_answers(trials, steps, journal, study["scale"], of_samples)
+
+
+def _write_screening(file: Any, screening: dict[str, str]) -> None:
+    group = file.create_group("screening")
+    column(group, "field", list(screening), "From [screening] in study.toml")
+    column(group, "answer", list(screening.values()), "As the operator noted it")
+
+
+def _write_stimuli(file: Any, pinned: events.StimuliPinned) -> None:
+    """Write the samples or pairs that are rated, and the colour of each sample in them."""
+    group = file.create_group("stimuli")
+    members = pinned.conditions.values()
+    column(group, "condition", list(pinned.conditions), "As in /trials")
     column(group, "first", [names[0] for names in members], "As in /shown_samples. With roles, the larger part.")
     column(group, "second", ["".join(names[1:]) for names in members], "Likewise; empty for a single sample")
-    fields(
+    attribute_columns(
         file.create_group("shown_samples"),
         pinned.samples,
         name="As in the library",
@@ -50,58 +88,62 @@ def _stimuli(file: Any, pinned: events.StimuliPinned) -> None:
     )
 
 
-def write_session(file: Any, journal: Journal, scheduled: events.Scheduled, study: dict[str, Any]) -> None:
-    file.attrs.update(latin_square_place=scheduled.place, visit=scheduled.visit, pilot=not scheduled.visit)
-    if scheduled.screening:
-        column(file.create_group("screening"), "field", [*scheduled.screening], "From [screening] in study.toml")
-        column(file["screening"], "answer", [*scheduled.screening.values()], "As the operator noted it")
-    playlist = Playlist.of_answers(scheduled, journal)
-    playlist.doubt_unchecked_silent()
-    schedule = playlist.steps
-    if pinned := journal.first(events.StimuliPinned):
-        _stimuli(file, pinned)
-    step_fields, scale = _STEP_FIELDS | (_OF_SAMPLES if pinned else _OF_LIGHTS), study["scale"]
-    fields(file.create_group("schedule"), schedule, **step_fields, duration_s="Planned length")
-    phases = journal.all(events.Phase)
-    if phases:
-        fields(
-            file.create_group("phases"),
-            phases,
-            phase="warm_up, adaptation, exhibit, preview, rest, adapt, view, rate or break",
-            step="Row of /schedule, from 0; -1 for a warm-up or a repeated adaptation",
-            trial="As in /schedule",
-            planned_s=f"Planned onset, {SINCE_START}",
-            actual_s=f"Actual onset, {SINCE_START}",
-            cue="What the observer was told",
-            late="Whether the onset missed its plan by over 50 ms",
-        )
-    # A break-off may cut a window short, and the last one then counts.
-    if not (rated := {phase.step: phase.actual_s for phase in phases if phase.phase == "rate"}):
-        return
-    group, steps = file.create_group("trials"), [schedule[step] for step in rated]
-    times_s, changes = zip(*journal.timed(events.Shown), strict=True)
-    shown = [changes[bisect_right(times_s, onset_s) - 1].measurements for onset_s in rated.values()]
-    answers = {answer.trial: answer for answer in journal.all(events.Answer)}
-    fields(group, steps, **step_fields)
-    column(group, "step", [*rated], "Row of /schedule, from 0")
-    column(group, "scored", [step.kind in SCORED for step in steps], "False for practice and catch trials")
+def _write_phases(file: Any, phases: list[events.Phase]) -> None:
+    attribute_columns(
+        file.create_group("phases"),
+        phases,
+        phase="warm_up, adaptation, exhibit, preview, rest, adapt, view, rate or break",
+        step="Row of /schedule, from 0; -1 for a warm-up or a repeated adaptation",
+        trial="As in /schedule",
+        planned_s=f"Planned onset, {SINCE_START}",
+        actual_s=f"Actual onset, {SINCE_START}",
+        cue="What the observer was told",
+        late="Whether the onset missed its plan by over 50 ms",
+    )
+
+
+def _write_what_counts(trials: Any, steps: list[Step], playlist: Playlist) -> None:
+    column(trials, "scored", [step.kind in SCORED for step in steps], "False for practice and catch trials")
     voided = [step.trial in playlist.voided or step.trial in playlist.doubts for step in steps]
-    column(group, "voided", voided, "Whether the rating is left out: voided by the operator, or in doubt")
-    column(group, "doubt", [playlist.doubts.get(step.trial, "") for step in steps], "Why it is in doubt, if it is")
-    for role in (role for role in CABINETS if role in shown[0]):
-        ids = [
-            lights[OTHER_CABINET[role] if step.swapped and not pinned else role]
-            for step, lights in zip(steps, shown, strict=True)
-        ]
-        description = (
-            f"Finds the {role} light in /lights/{role} or, if lights are swapped, in /lights/{OTHER_CABINET[role]}"
-        )
-        column(group, f"{role}_measurement_id", ids, description)
-    sources = [answers[step.trial].source if step.trial in answers else "" for step in steps]
-    column(group, "source", sources, "keyboard, pad, pad (unconfirmed), client or simulation")
-    question, ends = scale["question"], f"scale {scale['low']:g} to {scale['high']:g}"
-    for name, description, unit in [
-        ("rating", f"{'On the scale of this row.' if pinned else question} NaN if unanswered", ends * (not pinned)),
-        ("response_s", "From the cue to rate", "s"),
-    ]:
-        column(group, name, [getattr(answers.get(step.trial), name, np.nan) for step in steps], description, unit)
+    column(trials, "voided", voided, "Whether the rating is left out: voided by the operator, or in doubt")
+    column(trials, "doubt", [playlist.doubts.get(step.trial, "") for step in steps], "Why it is in doubt, if it is")
+
+
+def _lights_shown_at(journal: Journal, times_s: list[float]) -> list[dict[CabinetName, str]]:
+    """Find the measurement ID of each cabinet's light at each of these times."""
+    change_times_s, changes = zip(*journal.timed(events.Shown), strict=True)
+    return [changes[bisect_right(change_times_s, time_s) - 1].measurements for time_s in times_s]
+
+
+def _write_measurement_ids(
+    trials: Any, steps: list[Step], shown: list[dict[CabinetName, str]], of_samples: bool
+) -> None:
+    """Name each trial's test light and reference light by role, whichever cabinet showed them."""
+    for role in CABINETS:
+        if role not in shown[0]:
+            continue
+        other = OTHER_CABINET[role]
+        ids = []
+        for step, by_cabinet in zip(steps, shown, strict=True):
+            lights_swapped = step.swapped and not of_samples  # swapped samples change sides under one light
+            ids.append(by_cabinet[other if lights_swapped else role])
+        description = f"Finds the {role} light in /lights/{role} or, if lights are swapped, in /lights/{other}"
+        column(trials, f"{role}_measurement_id", ids, description)
+
+
+def _write_answers(trials: Any, steps: list[Step], journal: Journal, scale: dict[str, Any], of_samples: bool) -> None:
+    """Write each trial's rating, with its source and response time."""
+    by_trial = {answer.trial: answer for answer in journal.all(events.Answer)}
+    answers = [by_trial.get(step.trial) for step in steps]
+    sources = [answer.source if answer else "" for answer in answers]
+    column(trials, "source", sources, "keyboard, pad, pad (unconfirmed), client or simulation")
+    if of_samples:
+        question = "On the scale of this row."
+        unit = ""
+    else:
+        question = scale["question"]
+        unit = f"scale {scale['low']:g} to {scale['high']:g}"
+    ratings = [answer.rating if answer else np.nan for answer in answers]
+    column(trials, "rating", ratings, f"{question} NaN if unanswered", unit)
+    responses_s = [answer.response_s if answer else np.nan for answer in answers]
+    column(trials, "response_s", responses_s, "From the cue to rate", "s")

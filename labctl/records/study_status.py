@@ -1,6 +1,7 @@
 """Where a study stands, read from its folder: what is done, what comes next, and who has been."""
 
 import json
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,6 +23,8 @@ from .trays import unfinished_tray
 
 @dataclass(frozen=True)
 class SessionStatus:
+    """How far one session has come."""
+
     run: str
     observer: str
     visit: int
@@ -34,6 +37,8 @@ class SessionStatus:
 
 @dataclass(frozen=True)
 class Stage:
+    """One step of a study's work, such as calibrating, with how it stands."""
+
     name: str
     detail: str
     is_done: bool = False
@@ -44,6 +49,8 @@ class Stage:
 
 @dataclass(frozen=True)
 class StudyStatus:
+    """A study's stages, sessions and results, as its folder has them."""
+
     setup: Setup
     calibration: Calibration | None
     stages: list[Stage]
@@ -56,86 +63,134 @@ class StudyStatus:
 
 
 def read_study_status(study: Path) -> StudyStatus:
-    setup, inventory = read_setup(study), take_inventory(study)
-    ledger, in_earnest, results = Ledger(setup), for_a_person(setup), for_results(setup, inventory)
+    """Read a study's folder, with no daemon, and say how far each stage of the work has come."""
+    setup = read_setup(study)
+    inventory = take_inventory(study)
+    person_setup = for_a_person(setup)
+    results_setup = for_results(setup, inventory)
     runs = [run for run in inventory.runs if run.simulated in kinds_in_use(setup)]
-    sessions = {run.name: session for run in runs if (session := _session(run))}
-    stages = [Stage("check", "the files and the instruments"), *_preparations(in_earnest, Ledger(in_earnest))]
-    is_ready = not any(stage.is_due for stage in stages)
-    for run in reversed(inventory.resumable(*kinds_in_use(setup))):
-        each = sessions.get(run.name)
-        detail = f"{each.observer}, at {each.ratings} of {each.trials} ratings" if each else f"the sweep {run.name}"
-        stages.append(Stage("resume", detail, is_due=run is runs[-1], session=each))
-    if tray := unfinished_tray(inventory, setup.rig.simulated):
-        stages.append(Stage("tray", f"the samples of {tray.name}", is_due=tray is runs[-1]))
+    sessions = _sessions_by_run(runs)
+
+    preparations = _preparations(person_setup, Ledger(person_setup))
+    stages = [Stage("check", "the files and the instruments"), *preparations]
+    stages += _unfinished_stages(setup, inventory, runs, sessions)
     if setup.study.has_observers:
-        counted = [sessions[run.name] for run in inventory.of_kind(results.rig.simulated) if run.name in sessions]
-        done = {each.observer.casefold() for each in counted if each.is_done and each.visit and each.ratings}
-        stages.append(Stage("run", f"{len(done)} done so far", is_due=is_ready))
+        done = _count_observers_done(inventory.of_kind(results_setup.rig.simulated), sessions)
+        is_ready = not any(stage.is_due for stage in preparations)
+        stages.append(Stage("run", f"{done} done so far", is_due=is_ready))
     stages.append(Stage("report", "as a web page"))
     if not setup.study.stimuli:
         sweeps = sum(run.start.job == "sweep" for run in runs)
         stages.append(Stage("sweep", f"{sweeps} so far", is_due=not setup.study.lights))
-    calibration = ledger.calibration() if any(each.name == "calibrate" and each.is_done for each in stages) else None
-    fit = None
-    with suppress(OSError, ValueError):
-        fit = json.loads(output_path(results, FIT_FILE).read_bytes())
-    model = output_path(results, SEMANTIC_MODEL_FILE)
-    found = _forecast(in_earnest, inventory)
-    return StudyStatus(setup, calibration, stages, [*sessions.values()], found, fit, model, in_earnest.rig.simulated)
 
-
-def _session(run: StoredRun) -> SessionStatus | None:
-    if not (run.start.observer and (found := run.session())):
-        return None
-    scheduled, playlist = found
-    counts = playlist.counts()
-    return SessionStatus(
-        run.name,
-        run.start.observer,
-        scheduled.visit,
-        run.start.simulated_observer,
-        datetime.fromisoformat(run.start.started_utc),
-        counts["trials"],
-        counts["trials"] + counts["missed"],
-        not run.is_unfinished,
+    is_calibrated = any(stage.name == "calibrate" and stage.is_done for stage in preparations)
+    return StudyStatus(
+        setup=setup,
+        calibration=Ledger(setup).calibration() if is_calibrated else None,
+        stages=stages,
+        sessions=list(sessions.values()),
+        forecast=_forecast(person_setup, inventory),
+        fit=_saved_fit(results_setup),
+        semantic_model=output_path(results_setup, SEMANTIC_MODEL_FILE),
+        simulated=person_setup.rig.simulated,
     )
 
 
+def _unfinished_stages(
+    setup: Setup, inventory: Inventory, runs: list[StoredRun], sessions: dict[str, SessionStatus]
+) -> list[Stage]:
+    """List what can be resumed, newest first. It is due only if it is the last of `runs`."""
+    stages = []
+    for run in reversed(inventory.resumable(*kinds_in_use(setup))):
+        session = sessions.get(run.name)
+        if session:
+            detail = f"{session.observer}, at {session.ratings} of {session.trials} ratings"
+        else:
+            detail = f"the sweep {run.name}"
+        stages.append(Stage("resume", detail, is_due=run is runs[-1], session=session))
+    if tray := unfinished_tray(inventory, setup.rig.simulated):
+        stages.append(Stage("tray", f"the samples of {tray.name}", is_due=tray is runs[-1]))
+    return stages
+
+
+def _count_observers_done(runs: list[StoredRun], sessions: dict[str, SessionStatus]) -> int:
+    """Count the observers who have finished a visit with ratings, in these runs. Pilots do not count."""
+    counted = [sessions[run.name] for run in runs if run.name in sessions]
+    return len({each.observer.casefold() for each in counted if each.is_done and each.visit and each.ratings})
+
+
+def _saved_fit(setup: Setup) -> Json | None:
+    fit = None
+    with suppress(OSError, ValueError):
+        fit = json.loads(output_path(setup, FIT_FILE).read_bytes())
+    return fit
+
+
+def _sessions_by_run(runs: list[StoredRun]) -> dict[str, SessionStatus]:
+    """Summarise each of these runs that is a session with a schedule."""
+    sessions = {}
+    for run in runs:
+        session = run.session() if run.start.observer else None
+        if session is None:
+            continue
+        scheduled, playlist = session
+        counts = playlist.counts()
+        sessions[run.name] = SessionStatus(
+            run=run.name,
+            observer=run.start.observer,
+            visit=scheduled.visit,
+            simulated_observer=run.start.simulated_observer,
+            started=datetime.fromisoformat(run.start.started_utc),
+            ratings=counts["trials"],
+            trials=counts["trials"] + counts["missed"],
+            is_done=not run.is_unfinished,
+        )
+    return sessions
+
+
 def _preparations(setup: Setup, ledger: Ledger) -> list[Stage]:
+    """List the stages that come before a session. In a study of samples, the first is drawing them."""
     if not setup.study.stimuli:
         return _light_stages(setup, ledger)
     try:
         stimuli = current_stimuli(setup.study, ledger)
-        typical_schedule(setup.study, len(stimuli.conditions))
+        typical_schedule(setup.study, len(stimuli.conditions))  # refuses a [session] that does not fit them
         drawn = f"{len(stimuli.conditions):,} {stimuli.settings.kind} of {len(stimuli.samples):,} samples are drawn"
-        samples = Stage("samples", drawn, is_done=True)
+        stages = [Stage("samples", drawn, is_done=True)]
     except InputError as error:
-        samples = Stage("samples", str(error), is_due=True)
-    return [samples, *(_light_stages(setup, ledger) if setup.study.lighting else [])]
+        stages = [Stage("samples", str(error), is_due=True)]
+    if setup.study.lighting:
+        stages += _light_stages(setup, ledger)
+    return stages
 
 
 def _light_stages(setup: Setup, ledger: Ledger) -> list[Stage]:
-    """The first that is not done says why."""
+    """List the stages that make the lights. The first that is not done is due, and says why."""
     if not setup.rig.cabinets.names and not setup.study.lighting:
         return []
-    names, stages = ["calibrate", *["design", "tune"] * bool(setup.study.lighting)], []
+    names = ["calibrate", "design", "tune"] if setup.study.lighting else ["calibrate"]
+    stages = []
     try:
-        stages.append(Stage("calibrate", (calibration := ledger.calibration()).id, is_done=True))
+        calibration = ledger.calibration()
+        stages.append(Stage("calibrate", calibration.id, is_done=True))
         if setup.study.lighting:
-            stages.append(Stage("design", (design := ledger.design()).id, is_done=True))
-            stages.append(Stage("tune", ledger.tuning(calibration, design).id, is_done=True))
+            design = ledger.design()
+            stages.append(Stage("design", design.id, is_done=True))
+            tuning = ledger.tuning(calibration, design)
+            stages.append(Stage("tune", tuning.id, is_done=True))
     except InputError as error:
         stages.append(Stage(names[len(stages)], str(error), is_due=True))
     return stages + [Stage(name, "") for name in names[len(stages) :]]
 
 
 def forecast(setup: Setup) -> Json:
-    """What `labctl check` says of a study before it runs: its duration, its dose and its next step."""
+    """Give what `labctl check` says of a study before it runs: its duration, its dose and its next step."""
     inventory = take_inventory(setup.folder)
-    found, resumable = _forecast(for_a_person(setup), inventory), inventory.resumable(*kinds_in_use(setup))
+    found = _forecast(for_a_person(setup), inventory)
+    resumable = inventory.resumable(*kinds_in_use(setup))
     if resumable and resumable[-1] is inventory.runs[-1]:
-        start, command = resumable[-1].start, "labctl resume"
+        start = resumable[-1].start
+        command = "labctl resume"
         if len(resumable) > 1 and start.observer:
             command += f" --observer {start.observer}"
         if start.simulated_observer:
@@ -154,6 +209,7 @@ def _forecast(setup: Setup, inventory: Inventory) -> Json:
 
 
 def _why_not_poolable(setup: Setup, inventory: Inventory) -> str:
+    """Say why a new session's ratings could not be pooled with the earlier ones. Empty if they could."""
     ledger = Ledger(setup)
     try:
         design = current_stimuli(setup.study, ledger) if setup.study.stimuli else ledger.design()
@@ -167,58 +223,78 @@ def _why_not_poolable(setup: Setup, inventory: Inventory) -> str:
 
 
 def _plan(setup: Setup) -> Json:
-    study, ledger = setup.study, Ledger(setup)
-    if study.stimuli:
+    """Describe the sessions to come or, for a study with no observers, only the next step."""
+    ledger = Ledger(setup)
+    if setup.study.stimuli:
         return _forecast_of_samples(setup, ledger)
-    if study.lights is None and not setup.rig.cabinets.names:
-        step = "measure" if setup.rig.spectrophotometer else "import"
-        return {"simulated": setup.rig.simulated, "next": f"The rig has no lamps. Run `labctl samples {step}`."}
-    if study.lights is None:
+    if setup.study.lights:
+        return _forecast_of_lights(setup, ledger)
+    if setup.rig.cabinets.names:
         return {"simulated": setup.rig.simulated, "next": "Run `labctl sweep`, or `labctl calibrate` to design lights."}
-    steps = typical_schedule(study)
+    step = "measure" if setup.rig.spectrophotometer else "import"
+    return {"simulated": setup.rig.simulated, "next": f"The rig has no lamps. Run `labctl samples {step}`."}
+
+
+def _first_due(stages: list[Stage], otherwise: str) -> str:
+    return next((stage.detail for stage in stages if stage.is_due), otherwise)
+
+
+def _forecast_of_lights(setup: Setup, ledger: Ledger) -> Json:
+    """Give the size of one session of lights, and each exhibit's dose."""
+    lights = setup.study.require_lights()
+    steps = typical_schedule(setup.study)
+    scored = [step for step in steps if step.kind in SCORED]
+    kinds = Counter(step.kind for step in steps)
     # The last exhibit has a break before it, as all but the first do.
     exposure_s = sum(step.duration_s for step in steps if step.exhibit == steps[-1].exhibit)
-    doses, due = ledger.entries(Dose), [stage.detail for stage in _light_stages(setup, ledger) if stage.is_due]
+    session_lux_hours = lights.lux * exposure_s / 3600
+    doses = ledger.entries(Dose)
+    stages = _light_stages(setup, ledger)
     return {
         "simulated": setup.rig.simulated,
-        "conditions": study.lights.count,
-        "conditions_each": len({step.condition for step in steps if step.kind in SCORED}),
-        "exhibits_each": sum(step.kind == "exhibit" for step in steps),
-        "trials": sum(step.kind in SCORED for step in steps),
-        "catch_trials": sum(step.kind == "catch" for step in steps),
+        "conditions": lights.count,
+        "conditions_each": len({step.condition for step in scored}),
+        "exhibits_each": kinds["exhibit"],
+        "trials": len(scored),
+        "catch_trials": kinds["catch"],
         "session_s": sum(step.duration_s for step in steps),
         "warm_up_s": setup.rig.warm_up_s,
-        "exhibits": [
-            {
-                "name": exhibit.name,
-                "session_lux_hours": study.lights.lux * exposure_s / 3600,
-                "lux_hours_so_far": sum(max(dose.lux_hours.values()) for dose in theirs),
-                "lux_hours_estimated": sum(max(dose.lux_hours.values()) for dose in theirs if dose.is_estimate),
-                "damage_j_m2_so_far": sum(max(dose.damage_j_m2.values()) for dose in theirs),
-            }
-            for exhibit in study.exhibits
-            for theirs in [[dose for dose in doses if dose.exhibit == exhibit.name]]
-        ],
-        "next": due[0] if due else "The lights are ready. Run `labctl run --observer ID`.",
+        "exhibits": [_exhibit_dose(exhibit.name, session_lux_hours, doses) for exhibit in setup.study.exhibits],
+        "next": _first_due(stages, otherwise="The lights are ready. Run `labctl run --observer ID`."),
+    }
+
+
+def _exhibit_dose(name: str, session_lux_hours: float, all_doses: list[Dose]) -> Json:
+    """Add up an exhibit's dose, taking from each entry the cabinet that gave more."""
+    doses = [dose for dose in all_doses if dose.exhibit == name]
+    return {
+        "name": name,
+        "session_lux_hours": session_lux_hours,
+        "lux_hours_so_far": sum(max(dose.lux_hours.values()) for dose in doses),
+        "lux_hours_estimated": sum(max(dose.lux_hours.values()) for dose in doses if dose.is_estimate),
+        "damage_j_m2_so_far": sum(max(dose.damage_j_m2.values()) for dose in doses),
     }
 
 
 def _forecast_of_samples(setup: Setup, ledger: Ledger) -> Json:
-    study, stages = setup.study, _preparations(setup, ledger)
-    due = (stage.detail for stage in stages if stage.is_due)
-    found = {"simulated": setup.rig.simulated, "next": next(due, "All is ready. Run `labctl run --observer ID`.")}
+    """Give the next step and, once the stimuli can be drawn, the size of one session of samples."""
+    study = setup.study
+    stages = _preparations(setup, ledger)
+    next_step = _first_due(stages, otherwise="All is ready. Run `labctl run --observer ID`.")
+    found = {"simulated": setup.rig.simulated, "next": next_step}
     if not stages[0].is_done:
         return found
     stimuli = current_stimuli(study, ledger)
     steps = typical_schedule(study, len(stimuli.conditions))
+    scored = [step for step in steps if step.kind in SCORED]
     return found | {
         "kind": stimuli.settings.kind,
         "shown_as": stimuli.settings.shown_as,
         "samples": len(stimuli.samples),
         "conditions": len(stimuli.conditions),
-        "conditions_each": len({step.condition for step in steps if step.kind in SCORED}),
+        "conditions_each": len({step.condition for step in scored}),
         "scales": [scale.name for scale in study.scales],
-        "trials": sum(step.kind in SCORED for step in steps),
+        "trials": len(scored),
         "self_paced": study.session.self_paced,
         "session_s": sum(step.duration_s for step in steps),
         "warm_up_s": setup.rig.warm_up_s if study.lighting else 0,

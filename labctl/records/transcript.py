@@ -19,32 +19,46 @@ FORMAT = {"format": "labctl-transcript", "format_version": 1}
 
 
 def plain(value: Any) -> Any:
-    """A call's arguments or result, as JSON has them."""
+    """Convert a call's arguments or result to what JSON would hold."""
 
     def convert(each: Any) -> Any:
-        return each.tolist() if isinstance(each, np.ndarray | np.generic) else dataclasses.asdict(each)
+        if isinstance(each, np.ndarray | np.generic):
+            return each.tolist()
+        return dataclasses.asdict(each)
 
     return json.loads(json.dumps(value, default=convert))
 
 
 class Transcript:
+    """The writer of one instrument's transcript, which is always a new file."""
+
     def __init__(self, path: Path, name: str, settings: InstrumentSettings, quantity: Quantity) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._file, self._began_s = path.open("xb", buffering=0), time.perf_counter()
-        about = {"labctl_version": __version__, "started_utc": datetime.now(UTC).isoformat(timespec="seconds")}
-        about |= {"instrument": name, "quantity": quantity}
-        self._write(FORMAT | about | {"simulated": settings.simulated, "settings": settings.model_dump(mode="json")})
+        self._file = path.open("xb", buffering=0)
+        self._began_s = time.perf_counter()
+        header = {
+            **FORMAT,
+            "labctl_version": __version__,
+            "started_utc": datetime.now(UTC).isoformat(timespec="seconds"),
+            "instrument": name,
+            "quantity": quantity,
+            "simulated": settings.simulated,
+            "settings": settings.model_dump(mode="json"),
+        }
+        self._write(header)
 
     def _write(self, entry: dict[str, Any]) -> None:
         with suppress(OSError, ValueError):  # a full disk must not keep a lamp from going dark
             self._file.write(json.dumps(entry).encode() + b"\n")
 
     def tap(self, direction: Direction, data: bytes) -> None:
+        """Record bytes that went to or from the instrument."""
         self._write({"time_s": round(time.perf_counter() - self._began_s, 4), direction: data.hex()})
 
     def called(
         self, method: str, arguments: Sequence[Any], result: Any = None, error: BaseException | None = None
     ) -> None:
+        """Record a call to the driver, with its result or its error."""
         outcome = {"error": type(error).__name__, "message": str(error)} if error else {"result": plain(result)}
         self._write({"call": method, "arguments": plain(arguments), **outcome})
 

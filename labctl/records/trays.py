@@ -9,13 +9,15 @@ from .journal import Journal
 
 
 class TrayPlanned(Event):
+    """The samples that a tray is to measure, and how."""
+
     type: Literal["tray_planned"] = "tray_planned"
     options: dict[str, Any]
     """The job's, with every name spelt out. A resumed tray follows these."""
 
 
 class SampleKept(Event):
-    """It is in the library."""
+    """A sample is now in the library."""
 
     type: Literal["sample_kept"] = "sample_kept"
     name: str
@@ -34,7 +36,7 @@ class SampleKept(Event):
 
 
 class SampleReopened(Event):
-    """The operator wants it measured again. Until it is, the library keeps the earlier reading."""
+    """The operator wants a sample measured again. Until it is, the library keeps the earlier reading."""
 
     type: Literal["sample_reopened"] = "sample_reopened"
     name: str
@@ -53,7 +55,7 @@ def unfinished_tray(inventory: Inventory, simulated: bool) -> StoredRun | None:
 
 
 def settled_names(journal: Journal) -> list[str]:
-    """In the order measured. Those that were reopened, and not measured since, are left out."""
+    """List the tray's samples in the order measured, but for those that were reopened and not measured since."""
     kept = {each.name: time_s for time_s, each in journal.timed(SampleKept)}
     reopened = {each.name: time_s for time_s, each in journal.timed(SampleReopened)}
     return [name for name in sorted(kept, key=kept.__getitem__) if kept[name] > reopened.get(name, -1)]

@@ -37,12 +37,14 @@ from .runfolder import (
 from .runs import write_hdf5
 
 _OUTPUTS = (FIT_FILE, MODEL_FILE, SEMANTIC_MODEL_FILE, REPORT_FILE, REPORT_PARTS_FOLDER)
-_LEAVING, _DRAFT = ".withdrawing-", ".withdrawing-draft-"
+_LEAVING = ".withdrawing-"
+"""Before the name of a file that is deleted once the withdrawal is final."""
+_DRAFT = ".withdrawing-draft-"
 
 
 @dataclass
 class Withdrawal:
-    """What is the observer's. Finding it changes nothing."""
+    """The runs and files of one observer. Finding them changes nothing."""
 
     study: Path
     observer: str
@@ -67,11 +69,28 @@ class Withdrawal:
 def find(study: Path, observer: str) -> Withdrawal:
     """Look through the whole study, by what each file holds. A folder too damaged to read is known by its name."""
     found = Withdrawal(study, observer)
-    starts = {file: start for file in files_in(study) if (start := start_in(file))}
-    theirs = {file: start for file, start in starts.items() if observer and same_observer(start.observer, observer)}
-    others = [file for file in starts if file not in theirs]
+    theirs: dict[Path, RunStarted] = {}
+    others: list[Path] = []
+    for file in files_in(study):
+        start = start_in(file)
+        if start is None:
+            continue
+        if observer and same_observer(start.observer, observer):
+            theirs[file] = start
+        else:
+            others.append(file)
+    _add_readable_runs(found, theirs, others)
+    _add_runs_by_name(found, others)
+    if not found.places:
+        raise InputError(f"This study has no observer {observer!r}. Its sessions are the folders under runs/.")
+    found.places.update(_copies_of_outputs(found))
+    return found
+
+
+def _add_readable_runs(found: Withdrawal, theirs: dict[Path, RunStarted], others: list[Path]) -> None:
+    """Add the observer's sessions and every copy of them. A folder goes whole only if it holds no other run."""
     for file, start in theirs.items():
-        if not _is_in_another_study(file, study):
+        if not _is_in_another_study(file, found.study):
             found.sessions[number_of(start.run), start.started_utc] = start
     for file, start in theirs.items():
         if (number_of(start.run), start.started_utc) not in found.sessions:
@@ -81,15 +100,17 @@ def find(study: Path, observer: str) -> Withdrawal:
             found.places.add(file.parent)
         else:
             found.places.update(files_of(file))
-    for folder in (study / RUNS_FOLDER).glob("*"):
+
+
+def _add_runs_by_name(found: Withdrawal, others: list[Path]) -> None:
+    """Add the folders under runs/ that bear the observer's ID, and in which no run can be read."""
+    for folder in (found.study / RUNS_FOLDER).glob("*"):
         named = re.search(r"-session-(\w[\w-]*)", folder.name)
-        if named and same_observer(named[1], observer) and not (folder in found.places or _holds_any(folder, others)):
+        if not (named and same_observer(named[1], found.observer)):
+            continue
+        if folder not in found.places and not _holds_any(folder, others):
             found.places.add(folder)
             found.unreadable.add(number_of(folder.name))
-    if not found.places:
-        raise InputError(f"This study has no observer {observer!r}. Its sessions are the folders under runs/.")
-    found.places.update(_copies_of_outputs(found))
-    return found
 
 
 def _holds_any(folder: Path, files: list[Path]) -> bool:
@@ -127,17 +148,24 @@ def withdraw(study: Path, observer: str) -> Withdrawal:
             for run in (study / RUNS_FOLDER).glob("*"):
                 if run not in found.places:
                     _redact_run(run, observer, undo)
-            stamp = read_rig(study).stamp
-            runs = [*found.sessions, *((number, "") for number in found.unreadable)]
-            LedgerFile(study).add(*(Withdrawn(stamp=stamp, run_number=n, started_utc=began) for n, began in runs))
+            _enter_in_ledger(found)
             undo.pop_all()
     except OSError as error:
+        culprit = error.filename2 or error.filename or "a file"
         raise LabError(
-            f"Nothing was deleted, since {error.filename2 or error.filename or 'a file'} cannot be changed: "
+            f"Nothing was deleted, since {culprit} cannot be changed: "
             f"{error.strerror}. Close any program that has it open, check its permissions, and withdraw again."
         ) from error
-    _delete([file for file in files_in(study) if file.name.startswith(_LEAVING)] + leaving)
+    renamed = [file for file in files_in(study) if file.name.startswith(_LEAVING)]
+    _delete(renamed + leaving)
     return found
+
+
+def _enter_in_ledger(found: Withdrawal) -> None:
+    stamp = read_rig(found.study).stamp
+    entries = [Withdrawn(stamp=stamp, run_number=number, started_utc=began) for number, began in found.sessions]
+    entries += [Withdrawn(stamp=stamp, run_number=number, started_utc="") for number in found.unreadable]
+    LedgerFile(found.study).add(*entries)
 
 
 def _rename_to_leave(file: Path, undo: ExitStack) -> None:
@@ -172,7 +200,8 @@ def _swap_in(draft: Path, file: Path, undo: ExitStack) -> None:
 def _redact_settings(found: Withdrawal, undo: ExitStack) -> None:
     settings = found.study / STUDY_FILE
     text = settings.read_bytes().decode("utf-8-sig")
-    if (redacted := redacted_study(text, found.observer)) != text:
+    redacted = redacted_study(text, found.observer)
+    if redacted != text:
         draft = _draft_of(settings, undo)
         draft.write_bytes(redacted.encode())
         _swap_in(draft, settings, undo)
@@ -184,7 +213,8 @@ def _redact_run(run: Path, observer: str, undo: ExitStack) -> None:
         with read_journal(run) as journal:
             if not can_be_rewritten(journal) or all(redacted_row(row, observer) is row for row in journal.rows()):
                 return
-            journal_draft, hdf5_draft = _draft_of(run / JOURNAL_FILE, undo), _draft_of(run / HDF5_FILE, undo)
+            journal_draft = _draft_of(run / JOURNAL_FILE, undo)
+            hdf5_draft = _draft_of(run / HDF5_FILE, undo)
             with Journal(journal_draft, create=True) as draft:
                 draft.insert(redacted_row(row, observer) for row in journal.rows())
                 write_hdf5(draft, hdf5_draft)
@@ -198,6 +228,7 @@ def _redact_run(run: Path, observer: str, undo: ExitStack) -> None:
 
 
 def _delete(places: list[Path]) -> None:
+    """Delete files and folders for good. Of a link to a folder, only the link goes."""
     for place in places:
         try:
             if place.is_dir() and not place.is_symlink():
