@@ -59,7 +59,10 @@ class Ledger:
         return self.latest(Tuning, lambda tuning: tuning.id == places[0].tuning_id)
 
     def calibration(self, *cabinets: CabinetName) -> Calibration:
-        """Give the latest calibration, if it is this rig's and has these cabinets' lamps. With none named, it needs all."""
+        """Give the latest calibration, if it is this rig's and holds these cabinets' lamps.
+
+        If no cabinet is named, it must hold all of the rig's.
+        """
         for name in cabinets or ("test",):
             _ = self._cabinets[name]  # raises an error that names a lamp which the rig lacks
         calibration = self.latest(Calibration)

@@ -49,7 +49,7 @@ class Sample(LedgerEntry):
 
     @property
     def set_name(self) -> str:
-        """The name of its set, like SCI, 45/0 or simulated SCE. A specular mode alone stands for the usual sphere, d/8."""
+        """Its set, like SCI, 45/0 or simulated SCE. A specular mode alone stands for the usual sphere, d/8."""
         geometry = "" if self.specular and self.geometry == "d/8" else self.geometry
         name = f"{geometry} {self.specular}".strip() or "unmarked"
         return f"simulated {name}" if self.stamp.simulated else name

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,15 +19,21 @@ _COLUMNS = ("viewing", "srgb", "specular", "geometry", "aperture", "uv", "spots"
 
 
 def write_lab(path: Path, rows: Sequence[Json]) -> Path:
+    """Write the rows of `Library.rows` to a new table."""
     if path.suffix.casefold() not in _TABLES:
         raise InputError(f"CIELAB goes in a table. End the name of {path.name} with .csv or .xlsx.")
     check_new(path)
-    cells = ([row["name"], *(row["lab"] or [None] * 3), *map(row.get, _COLUMNS), row["simulated"]] for row in rows)
-    write_table(path, ["name", "L", "a", "b", *_COLUMNS, "simulated"], cells)
+    write_table(path, ["name", "L", "a", "b", *_COLUMNS, "simulated"], map(_cells_of, rows))
     return path
 
 
+def _cells_of(row: Json) -> list[Any]:
+    lab = row["lab"] or [None, None, None]
+    return [row["name"], *lab, *(row.get(key) for key in _COLUMNS), row["simulated"]]
+
+
 def write_reflectances(path: Path, samples: Sequence[Sample]) -> Path:
+    """Write the samples' reflectances to a new file, in the format that its suffix names."""
     if path.suffix.casefold() not in export.SUFFIXES["reflectances"]:
         raise InputError(f"End the name of {path.name} with .csv, .xlsx, .cxf or .spdx.")
     check_new(path)

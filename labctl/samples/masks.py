@@ -13,6 +13,7 @@ BANDS_NM = GRID_NM[::5]
 _WEAKEST = 0.03
 """Of the white's peak. Below it, light that strays inside a meter from other wavelengths begins to count."""
 _NOISIEST = 0.01
+"""Of a band's own mean."""
 _TRIANGLES = np.maximum(1 - np.abs(GRID_NM[:, None] - BANDS_NM) / 5, 0)
 _INTO_BANDS = _TRIANGLES / _TRIANGLES.sum(axis=0)
 
@@ -27,6 +28,7 @@ class White:
 
     @classmethod
     def of(cls, readings: Floats) -> Self:
+        """Average the readings, and find the bands that are strong and steady. Refuse too few to give a colour."""
         bands = readings @ _INTO_BANDS
         mean = bands.mean(axis=0)
         is_strong = np.zeros(len(mean), bool)
@@ -45,18 +47,23 @@ class White:
         return cls(readings.mean(axis=0), is_strong)
 
     def reflectance(self, reading: Floats, tile_factor: Floats) -> Floats:
-        """In each band, or NaN. `reading` is scaled as the white's are, as if it were off the tile."""
+        """Give a sample's reflectance in each band, or NaN where the light is weak.
+
+        `reading` is scaled as the white's are, as if it were off the tile.
+        """
         light = np.where(self.is_strong, self.irradiance @ _INTO_BANDS, np.nan)
         return np.asarray((tile_factor * reading) @ _INTO_BANDS / light)
 
     def change_to(self, later: "White") -> float:
-        """The largest, as a fraction, in any third of the spectrum."""
-        before, after = ((each.irradiance @ _INTO_BANDS)[self.is_strong] for each in (self, later))
+        """Measure the light's largest change in any third of the spectrum, as a fraction."""
+        before = (self.irradiance @ _INTO_BANDS)[self.is_strong]
+        after = (later.irradiance @ _INTO_BANDS)[self.is_strong]
         thirds = zip(np.array_split(before, 3), np.array_split(after, 3), strict=True)
         return max(abs(float(now.sum() / then.sum()) - 1) for then, now in thirds)
 
 
 def gives_a_colour(wavelength_nm: Floats) -> bool:
+    """Say whether a reflectance at only these wavelengths would be enough to compute a colour."""
     try:
         return wavelength_nm.size > 1 and bool(reflectance_on(GRID_NM, wavelength_nm, wavelength_nm).size)
     except InputError:
@@ -64,7 +71,11 @@ def gives_a_colour(wavelength_nm: Floats) -> bool:
 
 
 def masked_ranges(wavelength_nm: Floats, values: Floats) -> list[list[float]]:
-    return _ranges(wavelength_nm, masked) if (masked := np.isnan(values)).any() else []
+    """List the first and last wavelength of each stretch in which the values are NaN."""
+    is_masked = np.isnan(values)
+    if not is_masked.any():
+        return []
+    return _ranges(wavelength_nm, is_masked)
 
 
 def _ranges(wavelength_nm: Floats, chosen: NDArray[np.bool_]) -> list[list[float]]:
@@ -73,4 +84,6 @@ def _ranges(wavelength_nm: Floats, chosen: NDArray[np.bool_]) -> list[list[float
 
 
 def in_words(ranges: list[list[float]]) -> str:
-    return ", ".join(f"{first:g}" + f"-{last:g}" * (last > first) for first, last in ranges) + " nm"
+    """Write ranges of wavelength like "380-400, 780 nm"."""
+    texts = [f"{first:g}-{last:g}" if last > first else f"{first:g}" for first, last in ranges]
+    return ", ".join(texts) + " nm"

@@ -20,17 +20,20 @@ _DECIMALS = 6
 
 
 class Stray(NamedTuple):
+    """A spot whose colour is far from the others'."""
+
     spot: int
     """From 0."""
     de00: float
 
 
 def stray_spot(labs: Floats) -> Stray | None:
-    """It takes three spots to tell which is the odd one."""
+    """Find the spot that stands apart, if one does. It takes three spots to tell which is the odd one."""
     if len(labs) < 3:
         return None
     others_mean = (labs.sum(axis=0) - labs) / (len(labs) - 1)
-    spot = int((distances := delta_e00(labs, others_mean)).argmax())
+    distances = delta_e00(labs, others_mean)
+    spot = int(distances.argmax())
     if distances[spot] <= _STRAY_DE00:
         return None
     others = np.delete(labs, spot, axis=0)
@@ -39,9 +42,15 @@ def stray_spot(labs: Floats) -> Stray | None:
 
 
 def sample_of(name: str, spots: Sequence[Reflectance], labs: Floats, stamp: Stamp, source: str) -> Sample:
-    """`labs` has each spot's CIELAB. Reflectances are averaged as light mixes, and CIELAB only if there are none."""
-    first, lab, values = spots[0], labs.mean(axis=0), spots[0].values
-    warnings, spread = [each.warning for each in spots], None
+    """Average the spots into one sample. `labs` has each spot's CIELAB.
+
+    Reflectances are averaged as light mixes, and CIELAB only if there are none.
+    """
+    first = spots[0]
+    values = first.values
+    lab = labs.mean(axis=0)
+    spread_de00 = None
+    warnings = [each.warning for each in spots]
     if len(spots) > 1:
         if len({(each.wavelength_nm.tobytes(), each.specular, each.aperture, each.uv) for each in spots}) > 1:
             raise InputError(
@@ -51,13 +60,8 @@ def sample_of(name: str, spots: Sequence[Reflectance], labs: Floats, stamp: Stam
         if values.size:
             values = np.mean([each.values for each in spots], axis=0)
             lab = cielabs([Reflectance(first.wavelength_nm, values)])[0]
-        spread = round(float(delta_e00(labs, lab).mean()), _DECIMALS)
-        if stray := stray_spot(labs):
-            warnings.append(f"spot {stray.spot + 1} is {stray.de00:.1f} dE00 from the others")
-        elif len(spots) == 2 and (apart := float(delta_e00(*labs))) > _STRAY_DE00:
-            warnings.append(f"its two spots are {apart:.1f} dE00 apart")
-        elif spread > _STRAY_DE00:
-            warnings.append("it is too uneven for one colour to describe it")
+        spread_de00 = round(float(delta_e00(labs, lab).mean()), _DECIMALS)
+        warnings.append(_unevenness(labs, spread_de00))
     return Sample.model_validate(
         {
             "stamp": stamp,
@@ -67,18 +71,38 @@ def sample_of(name: str, spots: Sequence[Reflectance], labs: Floats, stamp: Stam
             "values": values.round(_DECIMALS),
             "source": source,
             "spots": len(spots),
-            "spread_de00": spread,
+            "spread_de00": spread_de00,
             "warning": "; ".join(dict.fromkeys(filter(None, warnings))),
         }
         | conditions_of(vars(first))
     )
 
 
+def _unevenness(labs: Floats, spread_de00: float) -> str:
+    """Word a warning about spots that disagree. Empty if they agree."""
+    if stray := stray_spot(labs):
+        return f"spot {stray.spot + 1} is {stray.de00:.1f} dE00 from the others"
+    if len(labs) == 2:
+        apart_de00 = float(delta_e00(labs[0], labs[1]))
+        if apart_de00 > _STRAY_DE00:
+            return f"its two spots are {apart_de00:.1f} dE00 apart"
+    if spread_de00 > _STRAY_DE00:
+        return "it is too uneven for one colour to describe it"
+    return ""
+
+
 def measured_samples(
     name: str, spots: Sequence[Sequence[Reflectance]], stamp: Stamp, source: str
 ) -> tuple[list[Sample], Stray | None]:
-    """Each spot has a reading in each of the instrument's modes, and each mode makes a sample."""
+    """Make a sample for each of the instrument's modes, and find any stray spot in the first mode.
+
+    Each spot has a reading in each mode.
+    """
     if len({len(readings) for readings in spots}) > 1:
         raise InputError(f"The spots of {name!r} came in different modes. Set the instrument to one, and resume.")
-    modes = [(readings, cielabs(readings)) for readings in zip(*spots, strict=True)]
-    return [sample_of(name, readings, labs, stamp, source) for readings, labs in modes], stray_spot(modes[0][1])
+    by_mode = list(zip(*spots, strict=True))
+    labs_by_mode = [cielabs(readings) for readings in by_mode]
+    samples = [
+        sample_of(name, readings, labs, stamp, source) for readings, labs in zip(by_mode, labs_by_mode, strict=True)
+    ]
+    return samples, stray_spot(labs_by_mode[0])

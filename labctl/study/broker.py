@@ -8,10 +8,13 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from ..settings import Settings
 
 _THIS_COMPUTER = ("localhost", "127.0.0.1", "::1")
-_PLAIN_PORT, _TLS_PORT = 1883, 8883
+_PLAIN_PORT = 1883
+_TLS_PORT = 8883
 
 
 class BrokerSettings(Settings):
+    """Where the MQTT broker is, how to log in to it, and what may pass."""
+
     host: str
     port: int | None = Field(None, ge=1, le=65535)
     prefix: str | None = Field(None, description="labctl/ and the rig's name, unless given")
@@ -41,7 +44,7 @@ class BrokerSettings(Settings):
         return prefix.rstrip("/")
 
     @model_validator(mode="after")
-    def _agree(self) -> Self:
+    def _credentials_agree(self) -> Self:
         if self.password and self.password_file:
             raise ValueError("has both a password and a password_file. Keep one.")
         if (self.password or self.password_file) and not self.username:
@@ -54,14 +57,21 @@ class BrokerSettings(Settings):
 
     @property
     def uses_tls(self) -> bool:
-        """A password crosses a network in the clear only if `tls = false` says so."""
+        """Whether to encrypt. A password crosses a network in the clear only if `tls = false` says so."""
+        if self.tls is not None:
+            return self.tls
         sends_password = bool(self.password or self.password_file) and self.host not in _THIS_COMPUTER
-        is_implied = sends_password or bool(self.ca_file or self.cert_file) or self.port == _TLS_PORT
-        return is_implied if self.tls is None else self.tls
+        return sends_password or bool(self.ca_file or self.cert_file) or self.port == _TLS_PORT
 
     @property
     def used_port(self) -> int:
-        return self.port or (_TLS_PORT if self.uses_tls else _PLAIN_PORT)
+        if self.port:
+            return self.port
+        return _TLS_PORT if self.uses_tls else _PLAIN_PORT
 
     def prefix_for(self, rig_name: str) -> str:
-        return self.prefix or "labctl/" + ("-".join(re.findall(r"\w+", rig_name[:100].casefold())) or "rig")
+        """Give the start of every topic: the one that is set, or else one made from the rig's name."""
+        if self.prefix:
+            return self.prefix
+        words = re.findall(r"\w+", rig_name[:100].casefold())
+        return "labctl/" + ("-".join(words) or "rig")

@@ -1,6 +1,7 @@
 """study.toml as a whole, with its lights and exhibits."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 
@@ -18,6 +19,13 @@ from .stimuli import Differential, Stimuli
 
 CEILING_MARGIN = 1.1
 """Leaves room for a light's tolerance, and for its drift after tuning."""
+_RESERVED_NAMES = r"D65|\d+K-(reference|Rf.*)"
+
+
+def _has_repeats(names: Iterable[str]) -> bool:
+    """Say whether two names are the same but for letter case."""
+    folded = [name.casefold() for name in names]
+    return len(set(folded)) < len(folded)
 
 
 def _rising(ends: list[float]) -> list[float]:
@@ -38,6 +46,8 @@ class ListedLight(Settings):
 
 
 class Lights(Settings):
+    """[lights] in study.toml: the test lights that are designed, and any that are listed."""
+
     cct_k: list[Annotated[int, Field(ge=2000, le=10000)]] = Field(max_length=20)
     per_cct: int = Field(ge=0, le=100)
     lux: float = Field(gt=0, le=100_000)
@@ -54,21 +64,28 @@ class Lights(Settings):
         return len(self.cct_k) * self.per_cct + len(self.listed)
 
     @model_validator(mode="after")
-    def _ccts_differ(self) -> Self:
-        if len(set(self.cct_k)) < len(self.cct_k):
+    def _names_and_ccts_agree(self) -> Self:
+        """Refuse a CCT or a name that comes twice, and a listed light or a CCT that lacks the other."""
+        ccts_k = set(self.cct_k)
+        listed_ccts_k = {light.cct_k for light in self.listed}
+        if len(ccts_k) < len(self.cct_k):
             raise ValueError("cct_k lists a value twice. Give each once.")
-        if len({light.name.casefold() for light in self.listed}) < len(self.listed):
+        if _has_repeats(light.name for light in self.listed):
             raise ValueError("two listed lights have one name. Give each its own.")
-        if taken := [light.name for light in self.listed if re.fullmatch(r"D65|\d+K-(reference|Rf.*)", light.name)]:
-            raise ValueError(f"{taken[0]!r} is a name that labctl gives. Choose another for that listed light.")
-        if strays := {light.cct_k for light in self.listed} - {*self.cct_k}:
-            raise ValueError(f"a listed light is at {min(strays)} K, which cct_k lacks. Add it.")
-        if not self.per_cct and (bare := {*self.cct_k} - {light.cct_k for light in self.listed}):
-            raise ValueError(f"per_cct is 0, which leaves no test light at {min(bare)} K. Raise it.")
+        for light in self.listed:
+            if re.fullmatch(_RESERVED_NAMES, light.name):
+                raise ValueError(f"{light.name!r} is a name that labctl gives. Choose another for that listed light.")
+        if unknown_k := listed_ccts_k - ccts_k:
+            raise ValueError(f"a listed light is at {min(unknown_k)} K, which cct_k lacks. Add it.")
+        unlisted_k = ccts_k - listed_ccts_k
+        if unlisted_k and not self.per_cct:
+            raise ValueError(f"per_cct is 0, which leaves no test light at {min(unlisted_k)} K. Raise it.")
         return self
 
 
 class Analysis(Settings):
+    """[analysis] in study.toml."""
+
     exclude: list[str] = Field([], description="Observers whose ratings are kept, and not analysed")
     best: Literal["low", "high"] | None = Field(None, description="The scale's good end; high if absent")
     sided: bool | None = Field(
@@ -78,6 +95,8 @@ class Analysis(Settings):
 
 
 class ExhibitSettings(Settings):
+    """One of [[exhibits]] in study.toml: something to look at, in two copies."""
+
     name: Name
     max_lux: float = Field(gt=0)
     copies: list[Name] = Field(["A", "B"], min_length=2, max_length=2)
@@ -85,6 +104,8 @@ class ExhibitSettings(Settings):
 
 
 class Study(Settings):
+    """The whole of study.toml, but for the protocols' own tables, which `study_model` adds."""
+
     format_version: Literal[1]
     name: Name
     observers: int = Field(34, ge=1, le=10_000, description="As planned. `labctl plan` starts from it.")
@@ -113,8 +134,12 @@ class Study(Settings):
 
     @property
     def cabinets(self) -> tuple[CabinetName, ...]:
-        """Those that observers look into."""
-        return CABINETS if self.lights else ("test",) if self.lighting else ()
+        """The cabinets that observers look into."""
+        if self.lights:
+            return CABINETS
+        if self.lighting:
+            return ("test",)
+        return ()
 
     @property
     def lowest_max_lux(self) -> float:
@@ -125,12 +150,14 @@ class Study(Settings):
         return next((scale for scale in self.scales if scale.name == name), self.scale)
 
     def require_lighting(self) -> Lights:
+        """Give the lights to design and tune. Refuse if the study has none."""
         if self.stimuli and not self.lighting:
             where = "on the pad" if self.stimuli.on_pad else "in your own booth"
             raise InputError(f"This study's stimuli are seen {where}, so it has no light to make. Run `labctl check`.")
         return self.lighting or self.require_lights()
 
     def require_lights(self) -> Lights:
+        """Give [lights]. Refuse if observers do not rate lights in this study."""
         if self.stimuli:
             raise InputError("That is for a study of lights, and this one rates samples. See `labctl semantic --help`.")
         if self.lights is None:
@@ -141,42 +168,51 @@ class Study(Settings):
         return self.lights
 
     def screened(self, answers: dict[str, str]) -> dict[str, str]:
-        """The answers that were given, with fields and choices spelt as the study has them."""
-        fields, screened = {field.casefold(): field for field in self.screening}, {}
-        for name, answer in answers.items():
-            if (field := fields.get(name.strip().casefold())) is None:
+        """Check screening answers, and spell their fields and choices as the study does. Empty ones are dropped."""
+        fields = {field.casefold(): field for field in self.screening}
+        screened = {}
+        for name, typed in answers.items():
+            field = fields.get(name.strip().casefold())
+            if field is None:
                 raise InputError(f"[screening] in study.toml: {name_unknown('field', name, self.screening)}")
-            choices, answer = {choice.casefold(): choice for choice in self.screening[field]}, answer.strip()
+            choices = {choice.casefold(): choice for choice in self.screening[field]}
+            answer = typed.strip()
             if answer and choices and answer.casefold() not in choices:
                 raise InputError(f"{field} is {answer!r}. Use one of: {', '.join(choices.values())}.")
             screened[field] = choices.get(answer.casefold(), answer)
         return {field: answer for field, answer in screened.items() if answer}
 
     def table(self, protocol: str, model: type[SettingsT]) -> SettingsT:
-        """The table of the file that the protocol's own settings model validated."""
+        """Give a protocol's own table of the file, as its settings model validated it."""
         table = getattr(self, protocol)
         assert isinstance(table, model)
         return table
 
     @model_validator(mode="before")
     @classmethod
-    def _by_kind(cls, file: Any) -> Any:
-        if not (isinstance(file, dict) and "stimuli" in file and isinstance(given := file.get("session", {}), dict)):
+    def _adapt_to_samples(cls, file: Any) -> Any:
+        """Refuse the settings of lights in a study of samples, and give its [session] the other defaults."""
+        if not isinstance(file, dict) or "stimuli" not in file:
             return file
-        if strays := [f"[{name}]" for name in ("lights", "scale") if name in file] + [
-            f"session.{key}" for key, unset in NOT_SEMANTIC.items() if given.get(key, unset) != unset
-        ]:
-            raise ValueError(f"{strays[0]} is for a study of lights, and [stimuli] for one of samples. Remove one.")
+        session = file.get("session", {})
+        if not isinstance(session, dict):
+            return file
+        misplaced = [f"[{name}]" for name in ("lights", "scale") if name in file]
+        misplaced += [f"session.{key}" for key, unset in NOT_SEMANTIC.items() if session.get(key, unset) != unset]
+        if misplaced:
+            raise ValueError(f"{misplaced[0]} is for a study of lights, and [stimuli] for one of samples. Remove one.")
         shuts_eyes = isinstance(file["stimuli"], dict) and file["stimuli"].get("shown_as") == "sample"
-        return file | {"session": SEMANTIC_DEFAULTS | NOT_SEMANTIC | {"voice": shuts_eyes} | given}
+        defaults = SEMANTIC_DEFAULTS | NOT_SEMANTIC | {"voice": shuts_eyes}
+        return file | {"session": defaults | session}
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        if len({exhibit.name.casefold() for exhibit in self.exhibits}) < len(self.exhibits):
+        """Check the tables against each other, and the lights against each exhibit's ceiling."""
+        if _has_repeats(exhibit.name for exhibit in self.exhibits):
             raise ValueError("two exhibits have the same name. Give each its own.")
         if bool(self.stimuli) != bool(self.scales):
             raise ValueError("[stimuli] and [[scales]] need each other. Add the one that is missing.")
-        if len({scale.name.casefold() for scale in self.scales}) < len(self.scales):
+        if _has_repeats(scale.name for scale in self.scales):
             raise ValueError("two scales have the same words. Give each its own.")
         if self.lights is None:
             return self
@@ -197,9 +233,9 @@ class Study(Settings):
 
 @cache
 def study_model() -> type[Study]:
-    """Study, with a table for each installed protocol that has settings."""
-    models = {name: plugins.find("protocols", name).settings for name in plugins.installed("protocols")}
-    tables: dict[str, Any] = {
-        name: (model, Field({}, validate_default=True)) for name, model in models.items() if model
-    }
+    """Build the model of study.toml: Study, with a table for each installed protocol that has settings."""
+    tables: dict[str, Any] = {}
+    for name in plugins.installed("protocols"):
+        if model := plugins.find("protocols", name).settings:
+            tables[name] = (model, Field({}, validate_default=True))
     return create_model("Study", __base__=Study, **tables)

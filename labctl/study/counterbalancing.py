@@ -1,4 +1,8 @@
-"""Who rates what: the conditions, exhibits, copies and sides that go with each observer's place."""
+"""Who rates what: the conditions, exhibits, copies and sides that go with each observer's place.
+
+A place is an observer's turn in the order of enrolment, from 0. In a complete design everyone rates every condition on
+every exhibit. In an incomplete block design each place gets some of them, chosen to even out the places before it.
+"""
 
 import itertools
 import math
@@ -9,10 +13,10 @@ import numpy as np
 
 from ..spectrum import Floats, Ints
 
-# Against 1 for each time that a condition has met an exhibit.
-_PER_COPY = 0.3
-_PER_STRAY = 0.15
-_CHANCE = 0.1
+# The costs of giving a condition to an observer, against 1 for each time that it has met one of their exhibits.
+_SAME_COPY_COST = 0.3
+_UNEVEN_SPREAD_COST = 0.15
+_RANDOM_COST = 0.1
 
 
 class Sitting(NamedTuple):
@@ -25,97 +29,168 @@ class Sitting(NamedTuple):
 
 
 class ObserverBlock(NamedTuple):
+    """What one observer rates."""
+
     conditions: Ints
     sittings: list[Sitting]
     """In the Latin square's order."""
 
 
 def latin_row(size: int, place: int) -> list[int]:
-    """Williams' design: over `size` places, or twice that if odd, each item follows each other equally."""
-    row = [(place + ((step + 1) // 2 if step % 2 else -(step // 2))) % size for step in range(size)]
-    return row[::-1] if size % 2 and place // size % 2 else row
+    """Give a place's row of Williams' design.
+
+    Over `size` places, or twice that if `size` is odd, each item follows each other equally often.
+    """
+    offsets = [(step + 1) // 2 if step % 2 else -(step // 2) for step in range(size)]  # 0, 1, -1, 2, -2...
+    row = [(place + offset) % size for offset in offsets]
+    square = place // size
+    if size % 2 and square % 2:
+        row.reverse()
+    return row
 
 
-def whole(conditions: int, exhibits: int, place: int, rng: np.random.Generator) -> ObserverBlock:
-    """Where everyone rates everything. `rng` must be the same for every place, so that they share the sides out."""
+def complete_block(conditions: int, exhibits: int, place: int, rng: np.random.Generator) -> ObserverBlock:
+    """Give a place's block where everyone rates everything.
+
+    `rng` must be the same for every place, so that they share the sides out.
+    """
     ranks = rng.permutation(conditions)
-    copy_turn = place + place // (exhibits * (1 + exhibits % 2))  # or each row of the square would keep its copies
-    sittings = [
-        Sitting(exhibit, bool(copy_turn % 2), np.flatnonzero((ranks + exhibit + place // 2) % 2))
-        for exhibit in latin_row(exhibits, place)
-    ]
+    rows_in_design = 2 * exhibits if exhibits % 2 else exhibits
+    copy_turn = place + place // rows_in_design  # or each row of the square would keep its copies
+    sittings = []
+    for exhibit in latin_row(exhibits, place):
+        swapped = np.flatnonzero((ranks + exhibit + place // 2) % 2)
+        sittings.append(Sitting(exhibit, bool(copy_turn % 2), swapped))
     return ObserverBlock(np.arange(conditions), sittings)
 
 
-def dealt(
+def incomplete_blocks(
     conditions: int, exhibits: int, conditions_each: int, exhibits_each: int, anchors: int, rng: np.random.Generator
 ) -> Iterator[ObserverBlock]:
-    """Each place's part in turn. It makes up for what those before it lack, so a study may stop after any.
+    """Yield each place's block in turn. Each makes up for what those before it lack, so a study may stop after any.
 
-    The conditions are in a design's order, by CCT and then by Rf, so that a part spread along them spans both.
+    The conditions are in a design's order, by CCT and then by Rf, so that a block spread along them spans both.
     """
-    fixed = _anchors(conditions, anchors) if conditions_each < conditions else np.arange(conditions)
-    others, (views, ahead) = np.setdiff1d(np.arange(conditions), fixed), itertools.tee(_views(exhibits, exhibits_each))
-    hands = _hands(len(others), conditions_each - len(fixed), ahead, rng) if len(others) else itertools.repeat(others)
-    side_leads = np.zeros((conditions, exhibits, 2), int)  # by copy
-    for view, hand in zip(views, hands, strict=False):
-        part, sittings = np.union1d(fixed, others[hand]), []
-        for exhibit, copy in view.copies.items():
-            leads = side_leads[part]
-            lead = 2 * leads.sum(axis=(1, 2)) + 2 * leads[:, exhibit].sum(axis=1) + leads[:, exhibit, copy]
-            swapped = part[np.argsort(lead + rng.random(len(part)))[: (len(part) + (leads.sum() < 0)) // 2]]
-            side_leads[part, exhibit, copy] += np.where(np.isin(part, swapped), 1, -1)
+    for_everyone = _anchors(conditions, anchors) if conditions_each < conditions else np.arange(conditions)
+    others = np.setdiff1d(np.arange(conditions), for_everyone)
+    exhibit_orders, orders_ahead = itertools.tee(_exhibit_orders(exhibits, exhibits_each))
+    if len(others):
+        shares = _shares(len(others), conditions_each - len(for_everyone), orders_ahead, rng)
+    else:
+        shares = itertools.repeat(others)
+    # By condition, exhibit and copy: how many more times it has been swapped than not.
+    side_leads = np.zeros((conditions, exhibits, 2), int)
+    for order, share in zip(exhibit_orders, shares, strict=False):
+        rated = np.union1d(for_everyone, others[share])
+        sittings = []
+        for exhibit, copy in order.copies.items():
+            swapped = rated[_least_swapped(side_leads[rated], exhibit, copy, rng)]
+            side_leads[rated, exhibit, copy] += np.where(np.isin(rated, swapped), 1, -1)
             sittings.append(Sitting(exhibit, bool(copy), swapped))
-        yield ObserverBlock(part, sittings)
+        yield ObserverBlock(rated, sittings)
 
 
-class _View(NamedTuple):
+def _least_swapped(side_leads: Ints, exhibit: int, copy: int, rng: np.random.Generator) -> Ints:
+    """Choose the half of these conditions that has been swapped least: in all, on this exhibit, and on this copy."""
+    count = len(side_leads)
+    in_all = side_leads.sum(axis=(1, 2))
+    on_exhibit = side_leads[:, exhibit].sum(axis=1)
+    lead = 2 * in_all + 2 * on_exhibit + side_leads[:, exhibit, copy]
+    # An odd one out goes to the side that has had fewer.
+    half = (count + 1) // 2 if side_leads.sum() < 0 else count // 2
+    return np.argsort(lead + rng.random(count))[:half]
+
+
+class _ExhibitOrder(NamedTuple):
+    """The exhibits that one place sees."""
+
     copies: dict[int, int]
-    """A place's exhibits in order, each with the copy that is in the test cabinet."""
+    """The exhibits in order, each with the copy that is in the test cabinet."""
     marks: Floats
     """The same, as ones in a flattened table of exhibit by copy."""
 
 
-def _views(exhibits: int, each: int) -> Iterator[_View]:
-    """A row of the square begins with a run of neighbours. The rows are so ordered that one run follows on another."""
-    leads = np.zeros((exhibits, each), int)  # of the second copy, by position
+def _exhibit_orders(exhibits: int, exhibits_each: int) -> Iterator[_ExhibitOrder]:
+    """Yield each place's exhibits, which are the start of a row of the Latin square.
+
+    A row begins with a run of neighbours. The rows are taken in such an order that one run follows on another.
+    """
+    # By exhibit and position: how many more times its second copy has been in the test cabinet than its first.
+    copy_leads = np.zeros((exhibits, exhibits_each), int)
     for square in itertools.count():
         for turn in range(exhibits):
-            row = (turn * each + turn * math.gcd(exhibits, each) // exhibits) % exhibits
-            shown = latin_row(exhibits, square * exhibits + row)[:each]
-            copies = [int((leads[exhibit].sum(), leads[exhibit, at]) < (0, 0)) for at, exhibit in enumerate(shown)]
-            leads[shown, range(each)] += 2 * np.array(copies) - 1
+            shift = turn * math.gcd(exhibits, exhibits_each) // exhibits  # or a row would come again before the rest
+            row = (turn * exhibits_each + shift) % exhibits
+            copies = {}
             marks = np.zeros((exhibits, 2))
-            marks[shown, copies] = 1
-            yield _View(dict(zip(shown, copies, strict=True)), marks.ravel())
+            for position, exhibit in enumerate(latin_row(exhibits, square * exhibits + row)[:exhibits_each]):
+                copy = _copy_that_is_behind(copy_leads[exhibit], position)
+                copy_leads[exhibit, position] += 1 if copy else -1
+                copies[exhibit] = copy
+                marks[exhibit, copy] = 1
+            yield _ExhibitOrder(copies, marks.ravel())
+
+
+def _copy_that_is_behind(leads: Ints, position: int) -> int:
+    """Choose the copy, 0 or 1, that has been in the test cabinet less: in all or, if that is even, at this position."""
+    lead = leads.sum()
+    if lead == 0:
+        lead = leads[position]
+    return 1 if lead < 0 else 0
 
 
 def _anchors(conditions: int, count: int) -> Ints:
-    """One in each of equal stretches, and each farther along its own, so that they differ in Rf as well as in CCT."""
+    """Choose the conditions that everyone rates, one in each of equal stretches.
+
+    Each lies farther along its own stretch, so that they differ in Rf as well as in CCT.
+    """
     edges = conditions * np.arange(count + 1) // count
     return np.asarray(edges[:-1] + np.diff(edges) * (np.arange(count) + 0.5) / count, dtype=int)
 
 
-def _hands(cards: int, size: int, views: Iterator[_View], rng: np.random.Generator) -> Iterator[Ints]:
-    """The whole pack is dealt before any card comes again, and a hand that it leaves short is filled from the next.
+def _shares(conditions: int, size: int, orders: Iterator[_ExhibitOrder], rng: np.random.Generator) -> Iterator[Ints]:
+    """Yield `size` of the conditions for each place in turn.
 
-    Each deal is the assignment that best evens out the exhibits and copies that a card has met.
+    They are given out in rounds, so that every condition comes once before any comes again. A share that one round
+    leaves short is filled from the next. Each round is the assignment of conditions to the shares' slots that best
+    evens out the exhibits and copies that a condition has met.
     """
     from scipy.optimize import linear_sum_assignment  # a session of all the conditions does without SciPy
 
-    held, marks = np.zeros(0, int), [next(views).marks]
-    met = np.zeros((cards, len(marks[0])))
-    alike = np.kron(np.eye(len(marks[0]) // 2), [[1 + _PER_COPY, 1], [1, 1 + _PER_COPY]])
+    carried = np.zeros(0, int)  # the share that the last round left short
+    marks = [next(orders).marks]  # of each place in this round
+    met = np.zeros((conditions, len(marks[0])))  # by condition, how often it has met each copy of each exhibit
+    exhibits = len(marks[0]) // 2
+    meeting_costs = np.kron(np.eye(exhibits), [[1 + _SAME_COPY_COST, 1], [1, 1 + _SAME_COPY_COST]])
     while True:
-        hand = (len(held) + np.arange(cards)) // size
-        marks += itertools.islice((view.marks for view in views), (len(held) + cards) // size)
-        counts, theirs = np.bincount(hand), np.array(marks)[hand]
-        homes = np.concatenate([np.arange(count) + 0.5 for count in counts])
-        strays = (np.arange(cards)[:, None] + 0.5) / cards * counts[hand] - homes  # in steps of that hand's spacing
-        costs = met @ alike @ theirs.T + _PER_STRAY * strays**2 + _CHANCE * rng.random((cards, cards))
-        costs[np.ix_(held, hand == 0)] = np.inf
-        slots = linear_sum_assignment(costs)[1]
-        met += theirs[slots]
-        *full, held = (np.append(held[: size * (n == 0)], np.flatnonzero(hand[slots] == n)) for n in range(len(marks)))
+        shares_filled = (len(carried) + conditions) // size
+        marks += [order.marks for order in itertools.islice(orders, shares_filled)]
+        share_of_slot = (len(carried) + np.arange(conditions)) // size
+        marks_of_slot = np.array(marks)[share_of_slot]
+
+        costs = (
+            met @ meeting_costs @ marks_of_slot.T
+            + _UNEVEN_SPREAD_COST * _offsets_from_even_spread(share_of_slot) ** 2
+            + _RANDOM_COST * rng.random((conditions, conditions))
+        )
+        costs[np.ix_(carried, share_of_slot == 0)] = np.inf  # no share has a condition twice
+        _, slot_of_condition = linear_sum_assignment(costs)
+        met += marks_of_slot[slot_of_condition]
+
+        shares = [np.flatnonzero(share_of_slot[slot_of_condition] == share) for share in range(len(marks))]
+        shares[0] = np.append(carried, shares[0])
+        carried = shares.pop()
         marks = marks[-1:]
-        yield from full
+        yield from shares
+
+
+def _offsets_from_even_spread(share_of_slot: Ints) -> Floats:
+    """Measure how far each condition is from each slot, if a share's slots lie evenly along the conditions.
+
+    The result has a row for each condition and a column for each slot, in steps of that share's spacing.
+    """
+    conditions = len(share_of_slot)
+    slots_by_share = np.bincount(share_of_slot)
+    slot_centres = np.concatenate([np.arange(slots) + 0.5 for slots in slots_by_share])
+    fraction_along = (np.arange(conditions)[:, None] + 0.5) / conditions
+    return np.asarray(fraction_along * slots_by_share[share_of_slot] - slot_centres)

@@ -15,35 +15,41 @@ from .paths import PRIVATE_FOLDER
 
 
 def hand_over(study: Path, file: Path) -> str:
-    """A ticket for a job's file. Only who can write to the study's folder can so have the daemon read one."""
+    """Issue a ticket for a job's file.
+
+    Only someone who can write to the study's folder can thus have the daemon read a file.
+    """
     ticket = secrets.token_hex(16)
     (study / PRIVATE_FOLDER / f"{ticket}.ticket").write_bytes(os.fsencode(file.resolve()))
     return ticket
 
 
 def redeem(study: Path, ticket: str) -> str:
-    for slip in (study / PRIVATE_FOLDER).glob("*.ticket"):
-        if slip.stem == ticket:
-            path = os.fsdecode(slip.read_bytes())
-            slip.unlink()
+    """Give the path that a ticket was issued for, and use the ticket up."""
+    for ticket_file in (study / PRIVATE_FOLDER).glob("*.ticket"):
+        if ticket_file.stem == ticket:
+            path = os.fsdecode(ticket_file.read_bytes())
+            ticket_file.unlink()
             return path
     raise InputError("That ticket is unknown, or used up. Start the job again.")
 
 
 def user_file(kind: str, key: str) -> Path:
-    """A path in the user's own state folder, which Windows keeps private by itself."""
+    """Give a path in the user's own state folder, which Windows keeps private by itself."""
     folder = user_state_path("labctl", appauthor=False)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder / f"{hashlib.sha256(os.fsencode(key)).hexdigest()[:24]}.{kind}"
 
 
 def hold_file(hold: str) -> Path:
-    """The file that a client keeps locked while it has a hold on manual control."""
+    """Give the file that a client keeps locked while it has a hold on manual control."""
     return user_file("hold", hold)
 
 
 @dataclass(frozen=True)
 class Address:
+    """A running daemon's port on this computer, and the token that it accepts."""
+
     port: int
     token: str
 
@@ -53,6 +59,7 @@ class Address:
 
     @classmethod
     def of(cls, study: Path) -> Self | None:
+        """Find the daemon of a study's folder. None if none has left its address."""
         try:
             launch = (study / PRIVATE_FOLDER / "launch").read_text(encoding="ascii")
         except (FileNotFoundError, PermissionError):
@@ -72,7 +79,7 @@ class Address:
             return None
 
     def publish(self, study: Path) -> Path:
-        """Return the file, for the daemon to delete when it leaves."""
+        """Let this study's clients find the daemon. Return the file, for the daemon to delete when it leaves."""
         # Path and mark together, so that neither a copy of the folder nor a new one here finds this daemon.
         launch = secrets.token_hex(8)
         file = self._write(f"{study}{launch}")

@@ -36,19 +36,19 @@ class Setup:
 
 
 def read_setup(folder: Path) -> Setup:
-    """Name the mistakes of both files at once."""
+    """Read both TOML files, and name the mistakes of both at once."""
     problems = []
     try:
-        study = read_toml(folder / STUDY_FILE, study_model())
+        study, study_text = read_toml(folder / STUDY_FILE, study_model())
     except InputError as error:
         problems.append(str(error))
     try:
-        rig = read_toml(folder / RIG_FILE, Rig)
+        rig, rig_text = read_toml(folder / RIG_FILE, Rig)
     except InputError as error:
         problems.append(str(error))
     if problems:
         raise InputError("\n".join(dict.fromkeys(problems)))
-    return Setup(folder, *study, *rig)
+    return Setup(folder, study, study_text, rig, rig_text)
 
 
 def read_rig(folder: Path) -> Rig:
@@ -56,20 +56,27 @@ def read_rig(folder: Path) -> Rig:
 
 
 def read_instrument(folder: Path, name: str) -> tuple[InstrumentSettings, Quantity]:
-    """One instrument's table and what the meter reads, whatever state the rest of rig.toml is in."""
-
-    def only(key: str, kind: Any, **more: Any) -> Any:
-        more[key] = kind, ...
-        return create_model("Part", __config__=ConfigDict(strict=True), **more)
-
-    if name not in (names := (*CABINETS, "meter", "spectrophotometer")):
+    """Read one instrument's table and what the meter reads, whatever state the rest of rig.toml is in."""
+    names = (*CABINETS, "meter", "spectrophotometer")
+    if name not in names:
         raise InputError(name_unknown("instrument", name, names))
-    kind = Annotated[Any, by_driver(driver_group(name))]
-    key, kind = ("cabinets", only(name, kind)) if name in CABINETS else (name, kind)
-    geometry = only("meter_reads", Quantity)
-    default = geometry(meter_reads="radiance") if name == "spectrophotometer" else ...
-    part = read_toml(folder / RIG_FILE, only(key, kind, geometry=(geometry, default)))[0]
-    return getattr(part.cabinets if name in CABINETS else part, name), part.geometry.meter_reads
+    geometry = _model_of_keys(meter_reads=(Quantity, ...))
+    keys: dict[str, Any] = {"geometry": (geometry, ...)}
+    if name == "spectrophotometer":  # it needs no [geometry]
+        keys["geometry"] = (geometry, geometry(meter_reads="radiance"))
+    instrument = {name: (Annotated[Any, by_driver(driver_group(name))], ...)}
+    if name in CABINETS:
+        keys["cabinets"] = (_model_of_keys(**instrument), ...)
+    else:
+        keys |= instrument
+    rig, _ = read_toml(folder / RIG_FILE, _model_of_keys(**keys))
+    parent = rig.cabinets if name in CABINETS else rig
+    return getattr(parent, name), rig.geometry.meter_reads
+
+
+def _model_of_keys(**keys: Any) -> Any:
+    """Make a model of a table that ignores every key but these. Each has its type, and its default or `...`."""
+    return create_model("Part", __config__=ConfigDict(strict=True), **keys)
 
 
 def create(folder: Path, template: str, **numbers: float) -> None:

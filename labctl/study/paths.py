@@ -8,6 +8,7 @@ PRIVATE_FOLDER = ".labctl"
 
 
 def study_folder(path: str | Path) -> Path:
+    """Give a folder's full path. Refuse one that holds no study."""
     folder = Path(path).resolve()
     if not any((folder / name).exists() for name in ("study.toml", "rig.toml", PRIVATE_FOLDER)):
         raise InputError(
@@ -18,5 +19,8 @@ def study_folder(path: str | Path) -> Path:
 
 
 def lit_mark(study: Path) -> Path:
-    """Exists from before a real lamp is lit until it has acknowledged going dark, and so outlives a crash."""
+    """Give the file that says that a real lamp may be lit.
+
+    It exists from before a lamp is lit until the lamp has acknowledged going dark, and so outlives a crash.
+    """
     return study / PRIVATE_FOLDER / "lit"

@@ -14,23 +14,29 @@ from .folder import STUDY_FILE, Setup
 
 
 def rewrite(setup: Setup, changes: Mapping[str, Any]) -> None:
-    """`changes` holds top-level keys, and tables of keys. The file stays as it is unless the result is valid."""
-    path, text = setup.folder / STUDY_FILE, setup.study_text.replace("\r\n", "\n")
-    if read_toml(path, study_model())[1] != setup.study_text:
+    """Set top-level keys, and tables of keys, in study.toml. The file stays as it is unless the result is valid."""
+    path = setup.folder / STUDY_FILE
+    _, text_now = read_toml(path, study_model())
+    if text_now != setup.study_text:
         raise InputError(f"{STUDY_FILE} was edited meanwhile, and is left as it is. Run the command again.")
+    text = setup.study_text.replace("\r\n", "\n")
     tables = {name: keys for name, keys in changes.items() if isinstance(keys, Mapping)}
     for name, keys in tables.items():
         for key in keys.keys() - tomlkit.parse(text).get(name, {}).keys():
-            # A line of that table which is commented out comes to life, and so keeps its explanation.
-            text = re.sub(rf"(?m)(^\[{name}\].*\n(?:(?!\s*\[).*\n)*?)# (?={key} = \d+ *(#|$))", r"\1", text, count=1)
+            text = _uncomment(text, name, key)
     document: Any = tomlkit.parse(text)
     for name, value in changes.items():
         if name in tables and name in document:
             document[name].update(value)
         else:
             document[name] = value
+    newline = "\r\n" if "\r\n" in setup.study_text else "\n"
     with replacing(path) as draft:
-        draft.write_text(
-            tomlkit.dumps(document), encoding="utf-8", newline="\r\n" if "\r\n" in setup.study_text else "\n"
-        )
+        draft.write_text(tomlkit.dumps(document), encoding="utf-8", newline=newline)
         read_toml(draft, study_model())
+
+
+def _uncomment(text: str, table: str, key: str) -> str:
+    """Take the # from a table's line like `# key = 4`, if it has one, so that the key keeps its explanation."""
+    table_so_far = rf"^\[{table}\].*\n(?:(?!\s*\[).*\n)*?"
+    return re.sub(rf"(?m)({table_so_far})# (?={key} = \d+ *(#|$))", r"\1", text, count=1)

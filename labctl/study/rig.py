@@ -26,19 +26,25 @@ from .broker import BrokerSettings
 _NOT_IDENTITY = {"name", "source", "errors", "room_lights", "spectrophotometer", "transcript", "link", "visa_library"}
 _NOT_IDENTITY |= {"warm_up_s", "settle_s", "timeout_s", "reply_timeout_s", "character_gap_s", "stable_s", "confirms"}
 _NOT_IDENTITY |= {"exposure_ms", "averages", "faults"}
+_LEAST_TILE_FACTOR = 0.1
+_MOST_TILE_FACTOR = 1.2
 NO_LAMPS = "This needs a lamp and a meter. Add [cabinets.test], [meter] and [geometry] to rig.toml."
 _GROUPS: dict[str, plugins.Group] = {"meter": "meters", "spectrophotometer": "spectrophotometers"}
 
 
 def driver_group(name: str) -> plugins.Group:
+    """Give the group of plug-ins in which an instrument's driver is found."""
     return _GROUPS.get(name, "light_sources")
 
 
 def title_of(name: str) -> str:
+    """Give an instrument's name as messages have it, like "meter" or "test lamp"."""
     return name if name in _GROUPS else f"{name} lamp"
 
 
 def by_driver(group: plugins.Group) -> BeforeValidator:
+    """Make a validator that checks an instrument's table against the settings of the driver that it names."""
+
     def validate(table: Any, info: ValidationInfo) -> Any:
         if not isinstance(table, dict):
             return table
@@ -50,23 +56,39 @@ def by_driver(group: plugins.Group) -> BeforeValidator:
 
 
 class Cabinets(Settings):
+    """[cabinets] in rig.toml: the lamp of each."""
+
     test: Annotated[SerializeAsAny[LightSourceSettings] | None, by_driver("light_sources")] = None
     reference: Annotated[SerializeAsAny[LightSourceSettings] | None, by_driver("light_sources")] = None
     """Only observer studies need it."""
 
     @property
     def names(self) -> tuple[CabinetName, ...]:
-        return CABINETS if self.reference else ("test",) if self.test else ()
+        if self.reference:
+            return CABINETS
+        if self.test:
+            return ("test",)
+        return ()
 
     def __getitem__(self, name: CabinetName) -> LightSourceSettings:
         if self.test is None:
             raise InputError(NO_LAMPS)
-        if (lamp := self.test if name == "test" else self.reference) is None:
+        if name == "test":
+            return self.test
+        if self.reference is None:
             raise InputError("This needs a second lamp. Add [cabinets.reference] to rig.toml.")
-        return lamp
+        return self.reference
+
+
+def _as_pairs(tile_factor: Any) -> Floats:
+    """Give a tile's factor as rows of wavelength and factor. A single number makes one row."""
+    rows = tile_factor if isinstance(tile_factor, list) else [[0, tile_factor]]
+    return np.array(rows, dtype=float)
 
 
 class Geometry(Settings):
+    """[geometry] in rig.toml: whether the meter reads irradiance, or radiance off a white tile."""
+
     meter_reads: Quantity
     tile_radiance_factor: Any = None
     """A number, or [nm, factor] pairs from the tile's certificate."""
@@ -75,8 +97,10 @@ class Geometry(Settings):
     @classmethod
     def _is_a_white(cls, factor: Any) -> Any:
         try:
-            pairs = np.array(factor if isinstance(factor, list) else [[0, factor]], dtype=float)
-            if (np.diff(pairs[:, 0]) > 0).all() and ((pairs[:, 1] >= 0.1) & (pairs[:, 1] <= 1.2)).all():
+            pairs = _as_pairs(factor)
+            is_rising = (np.diff(pairs[:, 0]) > 0).all()
+            is_plausible = ((pairs[:, 1] >= _LEAST_TILE_FACTOR) & (pairs[:, 1] <= _MOST_TILE_FACTOR)).all()
+            if is_rising and is_plausible:
                 return pairs.tolist() if isinstance(factor, list) else float(factor)
         except (ValueError, TypeError, IndexError, OverflowError):
             pass
@@ -91,20 +115,20 @@ class Geometry(Settings):
         return self
 
     def irradiance_per_reading(self) -> Floats:
-        """E = pi L / r off a tile."""
+        """Give the factor from a reading to irradiance, at each wavelength of the grid. Off a tile, E = pi L / r."""
         factor = self.tile_radiance_factor
         if factor is None:
             return np.ones(GRID_NM.size)
-        pairs = np.array(factor if isinstance(factor, list) else [[0, factor]])
+        pairs = _as_pairs(factor)
         return np.asarray(np.pi / np.interp(GRID_NM, pairs[:, 0], pairs[:, 1]))
 
     def irradiance(self, reading: Spectrum) -> Floats:
-        """On the grid. The reading's values may be a batch."""
+        """Turn a reading into irradiance on the grid. The reading's values may be a batch."""
         return on_grid(reading.wavelength_nm, reading.values) * self.irradiance_per_reading()
 
 
 class RoomLight(Settings):
-    """One that labctl does not drive. Its share of the light in each cabinet is measured; this says what it is."""
+    """A light that labctl does not drive. Its share of the light in each cabinet is measured; this says what it is."""
 
     name: Name
     lux: float | None = Field(None, ge=0)
@@ -123,6 +147,8 @@ class Stamp(Settings):
 
 
 class Rig(Settings):
+    """The whole of rig.toml."""
+
     format_version: Literal[1]
     name: str
     warm_up_s: float = Field(1200, ge=0, le=7200)
@@ -141,8 +167,12 @@ class Rig(Settings):
 
     @property
     def instruments(self) -> dict[str, InstrumentSettings]:
-        others = {name: each for name in _GROUPS if (each := getattr(self, name))}
-        return {name: self.cabinets[name] for name in self.cabinets.names} | others
+        instruments: dict[str, InstrumentSettings] = {name: self.cabinets[name] for name in self.cabinets.names}
+        if self.meter:
+            instruments["meter"] = self.meter
+        if self.spectrophotometer:
+            instruments["spectrophotometer"] = self.spectrophotometer
+        return instruments
 
     @property
     def simulated(self) -> bool:
@@ -170,18 +200,22 @@ class Rig(Settings):
     @field_validator("simulator", mode="before")
     @classmethod
     def _by_simulator(cls, table: Any, info: ValidationInfo) -> Any:
+        """Validate [simulator] if the instruments are on the simulated port, or if there are none and it is given."""
         if not _GROUPS.keys() <= info.data.keys():  # one has a mistake
             return None
         first = info.data["meter"] or info.data["spectrophotometer"]
-        if first.port != SIMULATED_PORT if first else table is None:
+        has_bench = first.port == SIMULATED_PORT if first else table is not None
+        if not has_bench:
             return None
         return plugins.find("simulators", "bench").settings.model_validate(table or {}, context=info.context)
 
     @model_validator(mode="after")
     def _light_is_measured(self) -> Self:
+        """Refuse a rig that has only some of a test lamp, a meter and a geometry."""
         parts = {"[cabinets.test]": self.cabinets.test, "[meter]": self.meter}
         parts_lacking = [name for name, part in parts.items() if part is None]
-        parts_lacking += ["[geometry]"] * ("geometry" not in self.model_fields_set)
+        if "geometry" not in self.model_fields_set:
+            parts_lacking.append("[geometry]")
         if parts_lacking and (any(parts.values()) or self.cabinets.reference):
             raise ValueError(
                 f"it lacks {' and '.join(parts_lacking)}. Add that or, for a rig with no lamps, remove every "
@@ -190,28 +224,41 @@ class Rig(Settings):
         return self
 
     @model_validator(mode="after")
-    def _ports_make_one_rig(self) -> Self:
+    def _all_real_or_all_simulated(self) -> Self:
+        """Refuse a mixture of real instruments, simulated ones on a port, and those of the daemon's own bench."""
         kinds = {name: (each.simulated, each.port == SIMULATED_PORT) for name, each in self.instruments.items()}
         if len(set(kinds.values())) > 1:
-            simulated = [name for name, kind in kinds.items() if kind == max(kinds.values())]
+            most_simulated = max(kinds.values())
+            simulated = [name for name, kind in kinds.items() if kind == most_simulated]
             raise ValueError(
                 f'only {" and ".join(simulated)} has port = "{SIMULATED_PORT}". Real and simulated instruments '
                 "cannot see each other's light: give every instrument a real port, or none. "
                 "`labctl probe NAME` tries one instrument alone."
             )
+        return self
+
+    @model_validator(mode="after")
+    def _ports_differ(self) -> Self:
         for (first, one), (second, other) in itertools.combinations(self.instruments.items(), 2):
             if one.place == other.place and not (self.has_bench or one.can_share_port(other)):
                 raise ValueError(
                     f"{first} and {second} have port {one.port!r}. Give each its own or, if they are like lamps "
                     "on one line, addresses that do not overlap."
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _geometry_suits_the_meter(self) -> Self:
         if self.meter and self.meter.quantity not in (None, self.geometry.meter_reads):
             raise ValueError(f"the meter gives {self.meter.quantity}, and [geometry] says otherwise. Correct one.")
         return self
 
 
 def _identity(table: Any) -> Any:
-    """Unset values are dropped too, so that a setting added by a later release does not make a rig another."""
+    """Keep only the settings that decide what a drive gives.
+
+    Unset values are dropped too, so that a setting added by a later release does not make a rig another.
+    """
     if not isinstance(table, dict):
         return table
     return {

@@ -15,25 +15,31 @@ def pair_count(samples: int) -> int:
 
 
 def random_pairs(samples: int, count: int, taken: set[Pair], rng: np.random.Generator) -> list[Pair]:
-    """As the paper drew them. `taken` pairs have their lower row first, and are not drawn."""
+    """Draw pairs uniformly, as the paper did. `taken` pairs have their lower row first, and are not drawn."""
     pairs = []
     for rank in rng.choice(pair_count(samples), count + len(taken), replace=False).tolist():
+        # Pairs are ranked (0, 1), (0, 2), (1, 2), (0, 3) and so on.
         second = (1 + math.isqrt(1 + 8 * rank)) // 2
         pairs.append((rank - pair_count(second), second))
     return [pair for pair in pairs if pair not in taken][:count]
 
 
 def balanced_pairs(samples: int, count: int, taken: set[Pair], rng: np.random.Generator) -> list[Pair]:
-    """Each joins a sample that is in the fewest so far to another such, so that all are rated about equally often."""
-    partners: list[set[int]] = [{sample} for sample in range(samples)]
+    """Draw pairs so that all samples are rated about equally often.
+
+    Each pair joins a sample that is in the fewest so far to another such.
+    """
+    partners: list[set[int]] = [{sample} for sample in range(samples)]  # so that none is paired with itself
     for first, second in taken:
         partners[first].add(second)
         partners[second].add(first)
-    uses, pairs = np.array([*map(len, partners)]), []
+    uses = np.array([len(each) for each in partners])
+    pairs = []
     for _ in range(count):
-        first = int((turns := uses + rng.random(samples)).argmin())
-        turns[[*partners[first]]] = np.inf
-        second = int(turns.argmin())
+        priority = uses + rng.random(samples)  # lowest first, with ties broken at random
+        first = int(priority.argmin())
+        priority[list(partners[first])] = np.inf
+        second = int(priority.argmin())
         partners[first].add(second)
         partners[second].add(first)
         uses[[first, second]] += 1
@@ -42,10 +48,11 @@ def balanced_pairs(samples: int, count: int, taken: set[Pair], rng: np.random.Ge
 
 
 def spread_singles(lab: Floats, count: int, rng: np.random.Generator) -> list[int]:
-    """Each is the colour that is farthest from those before it."""
-    chosen, room = [int(rng.integers(len(lab)))], np.full(len(lab), np.inf)
+    """Choose a sample at random, and then each time the colour that is farthest from those before it."""
+    chosen = [int(rng.integers(len(lab)))]
+    to_nearest_chosen = np.full(len(lab), np.inf)
     while len(chosen) < count:
-        room = np.minimum(room, delta_e76(lab, lab[chosen[-1]]))
-        room[chosen[-1]] = -1
-        chosen.append(int(room.argmax()))
+        to_nearest_chosen = np.minimum(to_nearest_chosen, delta_e76(lab, lab[chosen[-1]]))
+        to_nearest_chosen[chosen[-1]] = -1  # below 0, so that another sample of the same colour comes first
+        chosen.append(int(to_nearest_chosen.argmax()))
     return chosen

@@ -9,16 +9,34 @@ from ..settings import Settings
 Seconds = Annotated[float, Field(ge=0, le=7200)]
 PositiveSeconds = Annotated[float, Field(gt=0, le=600)]
 TrialPhase = Literal["rest", "adapt", "view", "rate"]
-SEMANTIC_DEFAULTS: dict[str, Any]
-SEMANTIC_DEFAULTS = {"adaptation_s": 60, "repeats": 10, "block_size": 50, "block_break_s": 60, "self_paced": True}
-SEMANTIC_DEFAULTS |= {"rest_s": 0.5, "view_s": 1, "rate_s": 3}
-NOT_SEMANTIC: dict[str, Any]
-NOT_SEMANTIC = {"exhibits_each": None, "preview_s": 0, "catch_trials": 0, "switch_after_s": 0, "exhibit_break_s": 0}
-NOT_SEMANTIC |= {"recovery_check": "", "exhibit_order": "listed", "swap_copies": False, "swap_sides": False}
+SEMANTIC_DEFAULTS: dict[str, Any] = {
+    "adaptation_s": 60,
+    "repeats": 10,
+    "block_size": 50,
+    "block_break_s": 60,
+    "self_paced": True,
+    "rest_s": 0.5,
+    "view_s": 1,
+    "rate_s": 3,
+}
+"""The defaults that differ in a study of samples."""
+NOT_SEMANTIC: dict[str, Any] = {
+    "exhibits_each": None,
+    "preview_s": 0,
+    "catch_trials": 0,
+    "switch_after_s": 0,
+    "exhibit_break_s": 0,
+    "recovery_check": "",
+    "exhibit_order": "listed",
+    "swap_copies": False,
+    "swap_sides": False,
+}
 """The keys that only a study of lights has, as they are without one."""
 
 
 class SessionSettings(Settings):
+    """The design and the timing of one observer's session."""
+
     conditions_each: int | None = Field(None, ge=2, description="That an observer rates, anchors included; or all")
     anchors: int = Field(4, ge=1, description="Conditions in every observer's part, which tie the parts together")
     exhibits_each: int | None = Field(None, ge=1, description="That an observer sees; or all")
@@ -52,12 +70,18 @@ class SessionSettings(Settings):
 
     @property
     def roles_on_both_lamps(self) -> list[str]:
-        return ["reference"] * bool(self.swap_sides or self.catch_trials) + ["condition"] * self.swap_sides
+        """The roles of the lights that each of the two lamps must be able to show."""
+        if self.swap_sides:
+            return ["reference", "condition"]
+        if self.catch_trials:
+            return ["reference"]
+        return []
 
     def duration_s(self, phase: TrialPhase) -> float:
         return float(getattr(self, f"{phase}_s"))
 
     def check_fits(self, conditions: int, exhibits: int) -> None:
+        """Raise ValueError if these settings cannot be met with so many conditions and exhibits."""
         each = self.conditions_each or conditions
         if each > conditions:
             raise ValueError(f"session.conditions_each is more than the {conditions} conditions. Lower it.")
@@ -65,7 +89,7 @@ class SessionSettings(Settings):
             raise ValueError(f"session.exhibits_each is more than the {exhibits} exhibits. Lower it.")
         if self.repeats > each:
             raise ValueError(f"session.repeats is more than the {each} conditions that an observer rates. Lower it.")
-        if self.anchors >= each < conditions:
+        if each < conditions and self.anchors >= each:
             raise ValueError(
                 f"session.anchors = {self.anchors} fills each observer's {each} conditions, so the rest would never "
                 "be rated. Lower anchors, or raise conditions_each."

@@ -14,7 +14,7 @@ Two = Annotated[list[Name], Field(min_length=2, max_length=2)]
 
 
 class Differential(Scale):
-    """From one word to its opposite."""
+    """A semantic differential: a scale from one word to its opposite."""
 
     question: str = Field("", max_length=100)
     low: float = 1
@@ -29,6 +29,8 @@ class Differential(Scale):
 
 
 class Stimuli(Settings):
+    """[stimuli] in study.toml: which samples or pairs are rated, and how they are shown."""
+
     kind: Literal["singles", "pairs"] = "pairs"
     count: int | None = Field(None, ge=0, le=MOST_STIMULI, description="That are drawn; all if absent")
     draw: Literal["balanced", "random"] = "balanced"
@@ -48,14 +50,16 @@ class Stimuli(Settings):
 
     @property
     def is_lit(self) -> bool:
-        """By one of the rig's lamps."""
+        """Whether the samples are seen under one of the rig's lamps."""
         return not (self.on_pad or self.booth)
 
     @property
     def frozen(self) -> dict[str, object]:
         """What cannot change once observers have rated."""
-        unused = {"lux"} if not self.is_lit else set()
-        return self.model_dump(exclude={"display", "photographs", *unused})
+        free = {"display", "photographs"}
+        if not self.is_lit:
+            free.add("lux")
+        return self.model_dump(exclude=free)
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

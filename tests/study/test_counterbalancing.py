@@ -13,7 +13,7 @@ import labctl
 from labctl.errors import InputError
 from labctl.records.study_status import forecast, read_study_status
 from labctl.records.withdrawal import withdraw
-from labctl.study.counterbalancing import dealt
+from labctl.study.counterbalancing import incomplete_blocks
 from labctl.study.folder import read_setup
 from tests.support.lab import do_jobs, play
 from tests.support.schedules import schedules, study_of
@@ -31,7 +31,7 @@ def test_the_design_is_balanced_after_every_observer(per_cct, exhibits, data):
     count = 4 * per_cct
     each, shown = data.draw(st.integers(2, count)), data.draw(st.integers(1, exhibits))
     anchors, rng = data.draw(st.integers(1, min(each - 1, 8))), np.random.default_rng(data.draw(st.integers(0, 99)))
-    parts = [*itertools.islice(dealt(count, exhibits, each, shown, anchors, rng), 3 * exhibits + 12)]
+    parts = [*itertools.islice(incomplete_blocks(count, exhibits, each, shown, anchors, rng), 3 * exhibits + 12)]
     met, copies = np.zeros((count, exhibits), int), np.zeros((exhibits, 2), int)
     positions = np.zeros((exhibits, shown), int)
     for observers, part in enumerate(parts, 1):
