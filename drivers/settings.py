@@ -19,7 +19,7 @@ SettleSeconds = Annotated[float, Field(ge=0, le=60)]
 Specular = Literal["SCI", "SCE"]
 
 
-def _known_unit(unit: str) -> str:
+def _check_unit(unit: str) -> str:
     try:
         parse_unit(unit)
     except InputError as error:
@@ -28,33 +28,43 @@ def _known_unit(unit: str) -> str:
 
 
 class _WithUnit(InstrumentSettings):
-    unit: Annotated[str, AfterValidator(_known_unit)]
+    """A meter whose readings come in a unit that rig.toml names."""
+
+    unit: Annotated[str, AfterValidator(_check_unit)]
 
     @property
     def quantity(self) -> Quantity:
-        return parse_unit(self.unit)[0]
+        quantity, _ = parse_unit(self.unit)
+        return quantity
 
 
 class _Linked(InstrumentSettings):
+    """An instrument whose driver uses a Link, and so can play back a transcript."""
+
     @property
     def plays_back(self) -> bool:
         return True
 
 
 class SerialSettings(_Linked):
+    """An instrument on a serial port, reached through pyserial or VISA."""
+
     link: Literal["serial", "visa"] = "serial"
     visa_library: str = ""
 
     @model_validator(mode="after")
-    def _is_a_port(self) -> Self:
-        if self.endpoint.lower().startswith("usb:") and not USB.fullmatch(self.endpoint) and "::" not in self.endpoint:
+    def _check_port(self) -> Self:
+        is_usb_identity = self.endpoint.lower().startswith("usb:") and "::" not in self.endpoint
+        if is_usb_identity and not USB.fullmatch(self.endpoint):
             raise ValueError('a USB identity is written like "usb:0403:6001:A10K3C". `labctl ports` lists them.')
-        if "::" in self.endpoint and "://" not in self.endpoint and self.link != "visa":
+        is_visa_resource = "::" in self.endpoint and "://" not in self.endpoint
+        if is_visa_resource and self.link != "visa":
             raise ValueError(f'{self.endpoint} is a VISA resource. Add link = "visa".')
         return self
 
 
 def _check_profile(instrument: InstrumentSettings, profile: Profile) -> None:
+    """Keep the simulator's profile from real instruments and the reverse, and require a [serial] table."""
     if profile.simulated and not instrument.simulated:
         raise ValueError(
             f"its profile is the simulator's own invention, and must not be sent to {instrument.port}. "
@@ -75,13 +85,16 @@ class LedCubeSettings(LightSourceSettings, SerialSettings):
         return bool(self.profile.reply)
 
     def can_share_port(self, other: InstrumentSettings) -> bool:
+        """Allow another cube with the same serial settings, if each has an address of its own."""
         if not isinstance(other, LedCubeSettings) or other.profile.serial != self.profile.serial:
             return False
         return None not in (self.address, other.address) and self.address != other.address
 
     @model_validator(mode="after")
-    def _suits_the_profile(self) -> Self:
-        _check_profile(self, profile := self.profile)
+    def _check_against_profile(self) -> Self:
+        """Check that the profile has a reply, and that its frame fits this cube's drives, channels and address."""
+        profile = self.profile
+        _check_profile(self, profile)
         if profile.reply is None:
             raise ValueError('its profile has no reply. Add the bytes that acknowledge a frame, or "" if none do.')
         if self.max_drive >= 256**profile.level_bytes:
@@ -101,7 +114,7 @@ class Src200sSettings(SerialSettings):
     profile: Annotated[MeterProfile, from_file(MeterProfile)]
 
     @model_validator(mode="after")
-    def _suits_the_profile(self) -> Self:
+    def _check_against_profile(self) -> Self:
         _check_profile(self, self.profile)
         if self.serial_number and (not self.profile.identify or self.profile.values != "text"):
             raise ValueError("serial_number can be checked only where the profile's identify gives text. Remove it.")
@@ -137,7 +150,7 @@ class ColorI5Settings(SpectrophotometerSettings, SerialSettings):
 
 
 class DmxSettings(LightSourceSettings):
-    """A fixture's channels lie in order from its address, each in one slot or two."""
+    """A DMX fixture, whose channels lie in order from its address, each in one slot or two."""
 
     address: int = Field(ge=1, le=SLOTS)
     bits: Literal[8, 16]
@@ -152,21 +165,31 @@ class DmxSettings(LightSourceSettings):
         return False
 
     def slots(self, drives: list[int]) -> dict[int, int]:
-        order: Literal["little", "big"] = "little" if self.fine_first else "big"
-        levels = b"".join(drive.to_bytes(self.bits // 8, order) for drive in drives)
-        return {pair[0]: pair[1] for pair in self.constants} | dict(enumerate(levels, start=self.address))
+        """Map each slot that the fixture uses, counted from 1, to its value for these drives."""
+        byte_order: Literal["little", "big"] = "little" if self.fine_first else "big"
+        levels = b"".join(drive.to_bytes(self.bits // 8, byte_order) for drive in drives)
+        values = {}
+        for slot, value in self.constants:
+            values[slot] = value
+        values.update(enumerate(levels, start=self.address))
+        return values
+
+    def _slots_when_dark(self) -> dict[int, int]:
+        return self.slots([0] * self.channels)
 
     def can_share_port(self, other: InstrumentSettings) -> bool:
+        """Allow another fixture behind the same kind of gateway, in another universe or in other slots."""
         if not isinstance(other, type(self)):
             return False
-        mine, theirs = (each.slots([0] * each.channels).keys() for each in (self, other))
-        return self.universe != other.universe or mine.isdisjoint(theirs)
+        if self.universe != other.universe:
+            return True
+        return self._slots_when_dark().keys().isdisjoint(other._slots_when_dark())
 
     @model_validator(mode="after")
-    def _fits_a_universe(self) -> Self:
+    def _check_slots(self) -> Self:
         if self.max_drive >= 2**self.bits:
             raise ValueError(f"max_drive = {self.max_drive} does not fit in {self.bits} bits. Correct one.")
-        slots = self.slots([0] * self.channels)
+        slots = self._slots_when_dark()
         if not all(1 <= slot <= SLOTS and 0 <= value <= 255 for slot, value in slots.items()):
             raise ValueError(f"DMX has slots 1-{SLOTS}, with values of 0-255. Correct address or constants.")
         if len(slots) < len(self.constants) + self.channels * self.bits // 8:
@@ -187,18 +210,27 @@ class ArtNetSettings(DmxSettings):
 
     @property
     def place(self) -> str:
-        return self.port if self.port == SIMULATED_PORT else "{}:{}".format(*self.node)
+        if self.port == SIMULATED_PORT:
+            return self.port
+        host, port = self.node
+        return f"{host}:{port}"
 
     @model_validator(mode="after")
-    def _is_one_node(self) -> Self:
-        try:
-            if self.port != SIMULATED_PORT:
-                host = ipaddress.IPv4Address(self.node[0])
-                if host.is_multicast or host.is_unspecified or host.packed[-1] == 255 or not 0 < self.node[1] < 65536:
-                    raise ValueError
-        except ValueError:
-            raise ValueError('port should be one node\'s own address, like "2.0.0.10", and no broadcast.') from None
+    def _check_node(self) -> Self:
+        if self.port != SIMULATED_PORT and not self._names_one_node():
+            raise ValueError('port should be one node\'s own address, like "2.0.0.10", and no broadcast.')
         return self
+
+    def _names_one_node(self) -> bool:
+        try:
+            host, port = self.node
+            address = ipaddress.IPv4Address(host)
+        except ValueError:
+            return False
+        is_broadcast = address.packed[-1] == 255
+        if address.is_multicast or address.is_unspecified or is_broadcast:
+            return False
+        return 0 < port < 65536
 
 
 class BridgeSettings(_Linked):
@@ -218,7 +250,7 @@ class BridgeLampSettings(LightSourceSettings, BridgeSettings):
         return self.confirms
 
     def can_share_port(self, other: InstrumentSettings) -> bool:
-        """One process then serves both, and tells them apart by their options."""
+        """Allow another lamp with the same command. One process serves both, and tells them apart by their options."""
         return isinstance(other, BridgeLampSettings) and other.command == self.command and other.options != self.options
 
 
@@ -226,17 +258,17 @@ class BridgeMeterSettings(BridgeSettings, _WithUnit):
     pass
 
 
-class _Scaled(SpectrophotometerSettings):
+class _WithFullScale(SpectrophotometerSettings):
     full_scale: Literal[1, 100]
     """What a perfect white reads."""
 
 
-class BridgeSpectrophotometerSettings(_Scaled, BridgeSettings):
+class BridgeSpectrophotometerSettings(_WithFullScale, BridgeSettings):
     pass
 
 
-class XriteSettings(_Scaled, _Linked):
-    """Its port is the DLL's path."""
+class XriteSettings(_WithFullScale, _Linked):
+    """An instrument behind X-Rite's DLL. Its port is the DLL's path."""
 
     python: str = "python"
     options: dict[str, str] = Field({})
@@ -244,7 +276,7 @@ class XriteSettings(_Scaled, _Linked):
 
 
 class FolderSettings(InstrumentSettings):
-    """Its port is the folder."""
+    """An instrument whose program exports its readings. Its port is the folder."""
 
     pattern: str = Field(min_length=1)
     exports: Literal["operator", "continuous", "macro"]
@@ -253,7 +285,9 @@ class FolderSettings(InstrumentSettings):
 
     @property
     def instruction(self) -> str:
-        return "Take one reading in the instrument's program now, and export it." * (self.exports == "operator")
+        if self.exports == "operator":
+            return "Take one reading in the instrument's program now, and export it."
+        return ""
 
 
 class FolderMeterSettings(FolderSettings, _WithUnit):
@@ -262,7 +296,7 @@ class FolderMeterSettings(FolderSettings, _WithUnit):
 
 
 class FolderSpectrophotometerSettings(SpectrophotometerSettings, FolderSettings):
-    """The conditions stand in for those that a file leaves out."""
+    """A spectrophotometer's folder. The conditions stand in for those that a file leaves out."""
 
     specular: Specular | Literal[""] = ""
     aperture: str = ""

@@ -11,20 +11,30 @@ import struct
 import sys
 from typing import Any
 
+ACK = b"\x06"
+METER_ERRORS = {"2": "too_dark", "3": "overload"}
+
 
 def carry_out(request: dict[str, Any]) -> dict[str, Any]:
+    """Do what one request asks, and return the fields of its reply."""
     if request["op"] == "connect":
         return {"identity": "the example bridge, to a labctl-simulated instrument"}
+
     host, port = request["port"].replace("socket://", "").split(":")
     with socket.create_connection((host, int(port))) as link, link.makefile("rb") as replies:
         if request["op"] == "set":
             levels = struct.pack(f">{len(request['levels'])}H", *request["levels"])
-            link.sendall(b"SIM" + levels + bytes([sum(levels) % 256]))
-            return {} if replies.read(1) == b"\x06" else {"error": "the cube did not take its levels"}
+            checksum = bytes([sum(levels) % 256])
+            link.sendall(b"SIM" + levels + checksum)
+            if replies.read(1) != ACK:
+                return {"error": "the cube did not take its levels"}
+            return {}
+
         link.sendall(b"MEASURE\r\n")
-        kind, _, cells = replies.readline().decode().strip().partition(" ")
+        line = replies.readline().decode().strip()
+        kind, _, cells = line.partition(" ")
         if kind != "SPD":
-            return {"error": {"2": "too_dark", "3": "overload"}.get(cells, "the meter gave no spectrum")}
+            return {"error": METER_ERRORS.get(cells, "the meter gave no spectrum")}
         return {"wavelength_nm": list(range(380, 781)), "values": [float(cell) for cell in cells.split(",")]}
 
 

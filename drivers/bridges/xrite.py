@@ -34,18 +34,22 @@ EXPORTS: dict[str, list[Any]] = {  # each one's result, and then its arguments
 }
 
 
-def text(raw: bytes | None) -> str:
+def decode(raw: bytes | None) -> str:
     return (raw or b"").decode("latin-1").strip()
 
 
-def listed(raw: bytes | None) -> list[str]:
-    return [each.strip() for each in re.split("[;,]", text(raw)) if each.strip()]
+def split_list(raw: bytes | None, separators: str) -> list[str]:
+    items = [item.strip() for item in re.split(f"[{separators}]", decode(raw))]
+    return [item for item in items if item]
 
 
 class XriteInstrument:
+    """The loaded DLL. Each of a bridge's operations is the method of that name."""
+
     def __init__(self, path: str) -> None:
+        load_library = getattr(ctypes, "WinDLL", ctypes.CDLL)  # __stdcall on Windows
         try:
-            self.dll = getattr(ctypes, "WinDLL", ctypes.CDLL)(str(Path(path).resolve()))  # __stdcall on Windows
+            self.dll = load_library(str(Path(path).resolve()))
         except OSError as error:
             bits = 8 * ctypes.sizeof(ctypes.c_void_p)
             raise RuntimeError(f"{error}. This Python has {bits} bits; `python` in rig.toml can name another") from None
@@ -53,70 +57,91 @@ class XriteInstrument:
         if missing:
             raise RuntimeError(f"{path} lacks {', '.join(missing)}")
         for name, (result, *arguments) in EXPORTS.items():
-            getattr(self.dll, name).restype, getattr(self.dll, name).argtypes = result, arguments
+            function = getattr(self.dll, name)
+            function.restype = result
+            function.argtypes = arguments
 
-    def must(self, name: str, *arguments: str) -> None:
-        if not getattr(self.dll, name)(*(each.encode("latin-1") for each in arguments)):
-            raise RuntimeError(f"{name}({', '.join(arguments)}) failed: {text(self.dll.GetLastErrorString())}")
+    def call_checked(self, name: str, *arguments: str) -> None:
+        """Call one of the DLL's functions, and raise the DLL's last error if it returns false."""
+        encoded = [argument.encode("latin-1") for argument in arguments]
+        if not getattr(self.dll, name)(*encoded):
+            raise RuntimeError(f"{name}({', '.join(arguments)}) failed: {decode(self.dll.GetLastErrorString())}")
+
+    def get_option(self, name: str) -> str:
+        return decode(self.dll.GetOption(name.encode("latin-1")))
+
+    def read_settings(self) -> dict[str, str]:
+        names = split_list(self.dll.GetAvailableSettings(), ";,")
+        return {name: self.get_option(name) for name in names}
 
     def connect(self, request: dict[str, Any]) -> dict[str, Any]:
+        """Connect if need be, set the options that differ, and report the serial number and settings."""
         if not self.dll.IsConnected():
-            self.must("Connect")
+            self.call_checked("Connect")
         for name, value in request["options"].items():
-            if text(self.dll.GetOption(name.encode("latin-1"))) != value:  # a change may void the calibration
-                self.must("SetOption", name, value)
-        return {"identity": f"serial number {text(self.dll.GetSerialNum())}; settings {json.dumps(self.settings())}"}
-
-    def settings(self) -> dict[str, str]:
-        return {
-            name: text(self.dll.GetOption(name.encode("latin-1"))) for name in listed(self.dll.GetAvailableSettings())
-        }
+            if self.get_option(name) != value:  # a change may void the calibration
+                self.call_checked("SetOption", name, value)
+        serial_number = decode(self.dll.GetSerialNum())
+        return {"identity": f"serial number {serial_number}; settings {json.dumps(self.read_settings())}"}
 
     def calibration(self, request: dict[str, Any]) -> dict[str, Any]:
-        self.must("IsConnected")
-        steps = [step.strip() for step in text(self.dll.GetCalSteps()).split(";") if step.strip()]
+        self.call_checked("IsConnected")
+        steps = split_list(self.dll.GetCalSteps(), ";")
         return {"calibrated": self.dll.GetCalStatus() == 0, "steps": steps}
 
     def calibrate(self, request: dict[str, Any]) -> dict[str, Any]:
-        self.must("CalibrateStep", request["step"])
+        self.call_checked("CalibrateStep", request["step"])
         return {}
 
     def measure(self, request: dict[str, Any]) -> dict[str, Any]:
-        dll, settings = self.dll, self.settings()
-        dll.GetSpectralData(0, 0)  # clears the flag that the instrument's own button may have set
-        self.must("Measure")
-        while not dll.IsDataReady():  # labctl ends a bridge that takes too long
-            self.must("IsConnected")
+        """Measure, wait for the data, and return a reading for each of the DLL's spectral sets."""
+        settings = self.read_settings()
+        self.dll.GetSpectralData(0, 0)  # clears the flag that the instrument's own button may have set
+        self.call_checked("Measure")
+        while not self.dll.IsDataReady():  # labctl ends a bridge that takes too long
+            self.call_checked("IsConnected")
             time.sleep(POLL_S)
-        bands, readings = range(dll.GetWavelengthCount()), []
-        for index in range(dll.GetSpectralSetCount()):
-            mode = text(dll.GetSpectralSetName(index))
+
+        bands = range(self.dll.GetWavelengthCount())
+        readings = []
+        for index in range(self.dll.GetSpectralSetCount()):
+            mode = decode(self.dll.GetSpectralSetName(index))
             reading = {
-                "wavelength_nm": [dll.GetWavelengthValue(band) for band in bands],
-                "values": [dll.GetSpectralData(index, band) for band in bands],
+                "wavelength_nm": [self.dll.GetWavelengthValue(band) for band in bands],
+                "values": [self.dll.GetSpectralData(index, band) for band in bands],
                 "mode": mode,
-                "specular": specular(mode) or specular(setting(settings, "specular")),
+                "specular": specular_mode(mode) or specular_mode(find_setting(settings, "specular")),
+                "aperture": find_setting(settings, "aperture"),
+                "uv": find_setting(settings, "uv"),
             }
-            readings.append({**reading, "aperture": setting(settings, "aperture"), "uv": setting(settings, "uv")})
+            readings.append(reading)
         return {"readings": readings}
 
 
-def setting(settings: dict[str, str], word: str) -> str:
-    """The names of the settings are not documented."""
+def find_setting(settings: dict[str, str], word: str) -> str:
+    """Join the values of the settings that have `word` in their name, since the names are not documented."""
     return "; ".join(value for name, value in settings.items() if word in name.lower())
 
 
-def specular(words: str) -> str:
-    included, excluded = (re.search(each, words.lower()) for each in (r"sci|spin|\bincl", r"sce|spex|\bexcl"))
-    return "" if bool(included) == bool(excluded) else "SCI" if included else "SCE"
+def specular_mode(words: str) -> str:
+    """Return "SCI" or "SCE" if the words name just one of them, or else ""."""
+    included = re.search(r"sci|spin|\bincl", words.lower())
+    excluded = re.search(r"sce|spex|\bexcl", words.lower())
+    if included and not excluded:
+        return "SCI"
+    if excluded and not included:
+        return "SCE"
+    return ""
 
 
 def main() -> None:
+    """Answer each request on standard input, loading the DLL at the first."""
     instrument = None
     for line in sys.stdin:
         request = json.loads(line)
         try:
-            instrument = instrument or XriteInstrument(request["port"])
+            if instrument is None:
+                instrument = XriteInstrument(request["port"])
             reply = getattr(instrument, request["op"])(request)
         except RuntimeError as error:
             reply = {"error": str(error)}

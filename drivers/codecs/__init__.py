@@ -7,42 +7,46 @@ import numpy as np
 
 from labctl.spectrum import Floats, are_readings
 
+_WAVELENGTH_TOLERANCE_NM = 0.01
+
 
 class BadReplyError(Exception):
-    """The line's fault, the instrument's or a profile's, and worth another try."""
+    """A fault of the line, the instrument or a profile, which is worth another try."""
 
 
 class RefusedError(Exception):
-    """Another try would not help."""
+    """A fault that another try would not mend."""
 
 
 class TooDark(Exception):
-    """The meter's own verdict."""
+    """The meter's own report that the light is below its range."""
 
 
 class Overload(Exception):
-    """The meter's own verdict."""
+    """The meter's own report that the light is above its range."""
 
 
-def numbers(cells: list[bytes], count: int) -> Floats:
+def parse_numbers(cells: list[bytes], count: int) -> Floats:
+    """Parse exactly `count` finite numbers, one from each cell."""
     try:
-        values = np.array([float(cell) for cell in cells if b"_" not in cell])
+        values = np.array([float(cell) for cell in cells if b"_" not in cell])  # float() would read 1_0 as 10
     except ValueError:
         raise BadReplyError("the spectrum holds something other than numbers") from None
-    if len(cells) != count or np.isfinite(values).sum() != count:
-        raise BadReplyError(f"the spectrum has {np.isfinite(values).sum()} numbers in place of {count}")
-    return readings(values)
-
-
-def readings(values: Floats) -> Floats:
-    if not are_readings(values):
-        raise BadReplyError("the spectrum holds something other than readings")
+    finite_count = np.isfinite(values).sum()
+    if len(cells) != count or finite_count != count:
+        raise BadReplyError(f"the spectrum has {finite_count} numbers in place of {count}")
+    check_readings(values)
     return values
 
 
-def on_wavelengths(cells: list[bytes], wavelength_nm: Floats) -> Floats:
-    """From cells that are a wavelength and its value by turns."""
-    pairs = numbers(cells, 2 * len(wavelength_nm)).reshape(-1, 2)
-    if np.abs(pairs[:, 0] - wavelength_nm).max() > 0.01:
+def check_readings(values: Floats) -> None:
+    if not are_readings(values):
+        raise BadReplyError("the spectrum holds something other than readings")
+
+
+def parse_pairs(cells: list[bytes], wavelength_nm: Floats) -> Floats:
+    """Parse cells that are a wavelength and its value by turns, check the wavelengths, and return the values."""
+    pairs = parse_numbers(cells, 2 * len(wavelength_nm)).reshape(-1, 2)
+    if np.abs(pairs[:, 0] - wavelength_nm).max() > _WAVELENGTH_TOLERANCE_NM:
         raise BadReplyError("the spectrum's wavelengths are not the expected ones")
     return pairs[:, 1]

@@ -5,30 +5,47 @@ import struct
 from . import BadReplyError
 
 SLOTS = 512
-READ_SETTINGS, OUTPUT, SERIAL_NUMBER = 3, 6, 10
-_START, _END = 0x7E, 0xE7
+
+# The labels of the USB Pro's messages.
+READ_SETTINGS = 3
+OUTPUT = 6
+SERIAL_NUMBER = 10
+
+_START = 0x7E
+_END = b"\xe7"
+_HEADER = struct.Struct("<BBH")  # the start byte, the label, and the size of the data
+_MAX_DATA_BYTES = 600
+_DMX_START_CODE = b"\0"
+
+_ART_DMX_OPCODE = 0x5000
+_ART_NET_VERSION = 14
 
 
 def enttec_message(label: int, data: bytes = b"") -> bytes:
-    return struct.pack("<BBH", _START, label, len(data)) + data + bytes([_END])
+    return _HEADER.pack(_START, label, len(data)) + data + _END
 
 
 def enttec_output(slots: bytes) -> bytes:
-    """All 512 after the start code, since some units ignore a shorter frame."""
-    return enttec_message(OUTPUT, b"\0" + slots.ljust(SLOTS, b"\0"))
+    """Encode a frame with all 512 slots after the start code, since some units ignore a shorter one."""
+    return enttec_message(OUTPUT, _DMX_START_CODE + slots.ljust(SLOTS, b"\0"))
 
 
 def enttec_reply(label: int, data: bytes) -> bytes | None:
-    """By its length, since nothing is escaped. Messages that the widget sends unasked are passed over."""
-    while len(data) >= 4:
-        start, found, size = struct.unpack_from("<BBH", data)
-        if start != _START or size > 600 or data[4 + size : 5 + size] not in (b"", bytes([_END])):
+    """Return the data of the first message with this label, passing over those that the widget sends unasked.
+
+    A message's end is found by its length, since nothing is escaped.
+    """
+    while len(data) >= _HEADER.size:
+        start, found_label, size = _HEADER.unpack_from(data)
+        end = _HEADER.size + size
+        end_byte = data[end : end + 1]
+        if start != _START or size > _MAX_DATA_BYTES or end_byte not in (b"", _END):
             raise BadReplyError(f"{data[:12].hex(' ')} is not a USB Pro's message")
-        if len(data) <= 4 + size:
+        if not end_byte:
             return None
-        if found == label:
-            return data[4 : 4 + size]
-        data = data[5 + size :]
+        if found_label == label:
+            return data[_HEADER.size : end]
+        data = data[end + 1 :]
     return None
 
 
@@ -37,10 +54,8 @@ def enttec_serial_number(bcd: bytes) -> str:
 
 
 def art_dmx(universe: int, sequence: int, slots: bytes) -> bytes:
-    data = slots + b"\0" * (len(slots) % 2)
-    return (
-        b"Art-Net\0"
-        + struct.pack("<HBBBBH", 0x5000, 0, 14, sequence, 0, universe)
-        + struct.pack(">H", len(data))
-        + data
-    )
+    """Encode an ArtDmx packet, whose count of slots must be even."""
+    if len(slots) % 2:
+        slots += b"\0"
+    header = struct.pack("<HBBBBH", _ART_DMX_OPCODE, 0, _ART_NET_VERSION, sequence, 0, universe)
+    return b"Art-Net\0" + header + struct.pack(">H", len(slots)) + slots

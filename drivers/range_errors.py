@@ -1,4 +1,4 @@
-"""A meter's word that it cannot read the light, as the errors that jobs know."""
+"""A meter's report that the light is out of its range, as the errors that jobs know."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,11 +9,12 @@ from .codecs import Overload, TooDark
 
 
 @contextmanager
-def verdicts(where: str, wavelength_nm: Iterable[float]) -> Iterator[None]:
+def translate_range_errors(where: str, wavelength_nm: Iterable[float]) -> Iterator[None]:
+    """Raise a codec's TooDark as TooDarkError, and its Overload as OverloadError."""
     try:
         yield
     except TooDark:
-        raise TooDarkError(f"{where}: the light is too dim for it.", [*map(float, wavelength_nm)]) from None
+        raise TooDarkError(f"{where}: the light is too dim for it.", [float(nm) for nm in wavelength_nm]) from None
     except Overload:
         raise OverloadError(
             f"{where}: the light is too bright for it. Shorten its exposure or dim the lamp with a filter, "
