@@ -2,6 +2,7 @@
 
 import struct
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -39,16 +40,39 @@ def test_a_reply_is_read_whole_or_byte_by_byte_and_no_part_of_it_passes(name):
     assert is_right(decode(wire))
 
 
+def decode_or_none(decode, data):
+    """Take the errors that drivers handle as no reply. Any other error fails the test."""
+    try:
+        return decode(data)
+    except (BadReplyError, RefusedError, TooDark, Overload):
+        return None
+
+
+@pytest.mark.parametrize("name", REPLIES)
+@given(garbage=st.binary(min_size=3))
+def test_garbage_is_never_a_reply(name, garbage):
+    decode, wire, _ = REPLIES[name]
+    assert decode_or_none(decode, b"\xfe" + garbage + wire[-2:]) is None
+
+
 @pytest.mark.parametrize("name", REPLIES)
 @given(garbage=st.binary(min_size=3), data=st.data())
-def test_garbage_is_never_a_reply_and_breaks_no_decoder(name, garbage, data):
+def test_a_damaged_reply_breaks_no_decoder_and_never_passes_as_part_of_a_spectrum(name, garbage, data):
+    """Most dialects have no checksum, so some damage must pass. What does is still a whole reply of the right kind."""
     decode, wire, _ = REPLIES[name]
     start, end = sorted(data.draw(st.integers(0, len(wire))) for _ in range(2))
-    for mangled in (b"\xfe" + garbage + wire[-2:], wire[:start] + garbage + wire[end:]):
-        try:
-            assert decode(mangled) is None or mangled.startswith(wire[:start] + garbage)
-        except (BadReplyError, RefusedError, TooDark, Overload):
-            continue
+    damaged = decode_or_none(decode, wire[:start] + garbage + wire[end:])
+    if damaged is None:
+        return
+    assert name != "cube", "its whole reply is one byte, so no damage can pass"
+    intact = decode(wire)
+    assert type(damaged) is type(intact)
+    if name == "i5 block":
+        damaged, intact = damaged.values, intact.values
+        assert damaged.sum() == pytest.approx(intact.sum(), abs=1e-3)  # by its datasum
+    if isinstance(intact, np.ndarray):
+        assert damaged.shape == intact.shape
+        assert np.isfinite(damaged).all()
 
 
 @pytest.mark.parametrize(
