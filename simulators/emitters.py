@@ -12,11 +12,15 @@ from labctl.spectrum import GRID_NM, Floats
 
 
 class Emitter(Protocol):
+    """One channel of a lamp."""
+
     def at(self, level: float) -> Floats:
-        """`level` is the share of full drive."""
+        """Compute the spectrum at `level`, which is the share of full drive."""
 
 
 class EmissionBand(NamedTuple):
+    """One peak of an LED's spectrum, from its die or its phosphor."""
+
     peak_nm: float
     width_nm: float
     height: float
@@ -28,10 +32,13 @@ class EmissionBand(NamedTuple):
 
 @dataclass(frozen=True)
 class Led:
+    """An emitter whose efficiency droops, and whose peaks shift, as its drive rises."""
+
     output_at_half_drive: float
     bands: tuple[EmissionBand, ...]
 
     def at(self, level: float) -> Floats:
+        """Compute the spectrum at `level`, which is the share of full drive."""
         droop = 2 * (2 * self.output_at_half_drive - 1) / (2 - 2 * self.output_at_half_drive)
         light = np.zeros(GRID_NM.size)
         for band in self.bands:
@@ -61,22 +68,23 @@ CUBE: tuple[Emitter, ...] = (
     Led(0.51, (EmissionBand(671, 19, 0.0133, 2, 0.7),)),
     Led(0.51, (EmissionBand(705, 19, 0.0158, 3.5, 0.7),)),
 )
+_WARM_WHITE = CUBE[2]
 
 
 def luminaire(channels: int) -> tuple[Emitter, ...]:
-    """The cube or, with another count, an invented lamp: the cube's warm white, and narrow bands at even steps."""
+    """Return the cube's channels or, for another count, an invented lamp's: warm white, and evenly spaced bands."""
     if channels == len(CUBE):
         return CUBE
-    peaks_nm = np.linspace(450, 630, channels - 1) if channels < 8 else np.linspace(420, 680, channels - 1)
-    curvatures = 0.52 + 0.04 * (np.arange(channels - 1) % 4)
-    return CUBE[2], *(
-        Led(half, (EmissionBand(nm, 26, 0.008, (nm - 560) / 20),))
-        for nm, half in zip(peaks_nm, curvatures, strict=True)
-    )
+    first_nm, last_nm = (450, 630) if channels < 8 else (420, 680)
+    emitters = [_WARM_WHITE]
+    for index, peak_nm in enumerate(np.linspace(first_nm, last_nm, channels - 1)):
+        band = EmissionBand(peak_nm, width_nm=26, height=0.008, shift_nm=(peak_nm - 560) / 20)
+        emitters.append(Led(output_at_half_drive=0.52 + 0.04 * (index % 4), bands=(band,)))
+    return tuple(emitters)
 
 
-class Tabulated:
-    """The twin of a measured channel: straight lines between its readings."""
+class TabulatedEmitter:
+    """A measured channel: straight lines between its readings, and from darkness to the first."""
 
     def __init__(self, drives: Floats, spectra: Floats) -> None:
         self._levels = np.append(0, drives / drives[-1])
@@ -84,5 +92,6 @@ class Tabulated:
 
     def at(self, level: float) -> Floats:
         above = max(int(np.searchsorted(self._levels, level)), 1)
-        share = (level - self._levels[above - 1]) / (self._levels[above] - self._levels[above - 1])
-        return np.asarray((1 - share) * self._spectra[above - 1] + share * self._spectra[above])
+        below = above - 1
+        share = (level - self._levels[below]) / (self._levels[above] - self._levels[below])
+        return np.asarray((1 - share) * self._spectra[below] + share * self._spectra[above])

@@ -1,6 +1,7 @@
 """What simulated raters feel about a colour or a pair of colours. The formulas are invented, and fitted to no one."""
 
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,18 +10,28 @@ from scipy.special import expit
 from labctl.spectrum import Floats
 from labctl.study.schedule import seeded
 
-# Standard deviations, as shares of the scale.
-_OFFSET, _TASTE, _TRIAL = 0.07, 0.05, 0.13
-_GAIN = 0.2
-_WAVES = 12
+# As shares of the scale.
+_OFFSET_SD = 0.07
+_TASTE_SD = 0.05
+_TRIAL_SD = 0.13
+_GAIN_SD = 0.2
+
+_WAVE_COUNT = 12
+_TYPICAL_LAB = (55, 5, 10)
 
 
 def true_scores(scale_name: str, labs: ArrayLike) -> Floats:
-    """From 0 at the scale's first word to 1 at its second, for CIELAB of shape (..., 1 or 2, 3), in either order."""
+    """Score stimuli from 0 at the scale's first word to 1 at its second.
+
+    `labs` is CIELAB of shape (..., 1 or 2, 3). The order of a pair makes no difference.
+    """
+    scale_name = scale_name.casefold()
     labs = np.asarray(labs, dtype=float)
     lightness, a, b = np.moveaxis(labs, -1, 0)
-    chroma, hue = np.hypot(a, b), np.arctan2(b, a)
+    chroma = np.hypot(a, b)
+    hue = np.arctan2(b, a)
     vivid = chroma / (chroma + 22)
+    light = (lightness - 55) / 25
 
     def towards(hue_deg: float) -> Floats:
         return np.asarray(vivid * np.cos(hue - np.radians(hue_deg)))
@@ -29,60 +40,84 @@ def true_scores(scale_name: str, labs: ArrayLike) -> Floats:
     step = np.tanh(np.abs(lightness[..., 0] - lightness[..., -1]) / 35)
     clash = np.sqrt(vivid[..., 0] * vivid[..., -1]) * (1 - np.cos(hue[..., 0] - hue[..., -1]))
     attention = (0.3 + vivid) / (0.3 + vivid).sum(axis=-1, keepdims=True)
-    light = (lightness - 55) / 25
-    match scale_name.casefold():
+
+    # In logits: what each colour gives alone, and what a pair adds together.
+    match scale_name:
         case "cold-warm":
-            alone, together = 3.6 * towards(50) - 0.15 * light - 0.55, -0.3 * step
+            alone = 3.6 * towards(50) - 0.15 * light - 0.55
+            together = -0.3 * step
         case "hard-soft":
-            alone, together = 1.3 * np.tanh(light) - 2 * vivid**2 + 0.6 * towards(20) + 0.8, -1.1 * step - 0.5 * clash
+            alone = 1.3 * np.tanh(light) - 2 * vivid**2 + 0.6 * towards(20) + 0.8
+            together = -1.1 * step - 0.5 * clash
         case "dark-light":
-            alone, together = 1.5 * light + 0.9 * vivid - 0.25, -0.35 * step
+            alone = 1.5 * light + 0.9 * vivid - 0.25
+            together = -0.35 * step
         case "artificial-natural":
-            earthy = 1.9 * towards(115) - 4.2 * vivid**3 - 0.35 * light**2
-            alone, together = earthy + 1.1, -1.5 * clash - 0.5 * step**2
+            alone = 1.9 * towards(115) - 4.2 * vivid**3 - 0.35 * light**2 + 1.1
+            together = -1.5 * clash - 0.5 * step**2
         case "quiet-lively":
-            alone, together = 4.6 * vivid**1.5 + 0.45 * light + 0.5 * towards(30) - 2, 1.2 * clash + 0.7 * step
-        case other:
-            contrast = _waves(other, "pair", 40)[2]
-            alone, together = 1.2 * _smooth(other, "colour", 40, labs), 2 * (contrast[0] * step + contrast[1] * clash)
-    quirks = 0.12 * _smooth(scale_name.casefold(), "quirks", 12, labs)
-    return np.asarray(expit((attention * (alone + quirks)).sum(axis=-1) + together))
+            alone = 4.6 * vivid**1.5 + 0.45 * light + 0.5 * towards(30) - 2
+            together = 1.2 * clash + 0.7 * step
+        case _:
+            alone = 1.2 * _random_function(scale_name, "colour", 40, labs)
+            weights = _random_waves(scale_name, "pair", 40).heights
+            together = 2 * (weights[0] * step + weights[1] * clash)
+    fine_structure = 0.12 * _random_function(scale_name, "quirks", 12, labs)
+    return np.asarray(expit((attention * (alone + fine_structure)).sum(axis=-1) + together))
+
+
+class _Waves(NamedTuple):
+    """Plane waves in CIELAB."""
+
+    frequencies: Floats
+    phases: Floats
+    heights: Floats
 
 
 @cache
-def _waves(scale_name: str, label: str, reach: float) -> tuple[Floats, Floats, Floats]:
+def _random_waves(scale_name: str, label: str, length_scale: float) -> _Waves:
     rng = seeded(0, "impressions", scale_name, label)
-    heights = rng.normal(0, np.sqrt(2 / _WAVES), _WAVES)
-    return rng.normal(0, 1 / reach, (3, _WAVES)), rng.uniform(0, 2 * np.pi, _WAVES), heights
+    heights = rng.normal(0, np.sqrt(2 / _WAVE_COUNT), _WAVE_COUNT)
+    frequencies = rng.normal(0, 1 / length_scale, (3, _WAVE_COUNT))
+    phases = rng.uniform(0, 2 * np.pi, _WAVE_COUNT)
+    return _Waves(frequencies, phases, heights)
 
 
-def _smooth(scale_name: str, label: str, reach: float, labs: Floats) -> Floats:
-    """A random function of colour, of variance near 1, that changes over about `reach` CIELAB units."""
-    frequencies, phases, heights = _waves(scale_name, label, reach)
-    return np.asarray(np.cos(labs @ frequencies + phases) @ heights)
+def _random_function(scale_name: str, label: str, length_scale: float, labs: Floats) -> Floats:
+    """Evaluate a random function of colour, of variance near 1, that changes over about `length_scale` CIELAB units."""
+    waves = _random_waves(scale_name, label, length_scale)
+    return np.asarray(np.cos(labs @ waves.frequencies + waves.phases) @ waves.heights)
 
 
 @lru_cache(maxsize=2**16)
-def _seen(scale_name: str, labs: bytes) -> tuple[float, Floats]:
-    """The true score and the mean colour, which every rater of a stimulus shares."""
+def _score_and_colour(scale_name: str, labs: bytes) -> tuple[float, Floats]:
+    """Compute the true score and the standardised mean colour, which every rater of a stimulus shares."""
     colours = np.frombuffer(labs).reshape(-1, 3)
-    return float(true_scores(scale_name, colours)), (colours.mean(axis=0) - (55, 5, 10)) / 25
+    mean_colour = (colours.mean(axis=0) - _TYPICAL_LAB) / 25
+    return float(true_scores(scale_name, colours)), mean_colour
 
 
 class Rater:
     """One observer, with an offset, a gain and a taste in colours of their own on each scale."""
 
     def __init__(self, seed: int, observer_id: str) -> None:
-        self._seed, self._observer_id = seed, observer_id
+        self._seed = seed
+        self._observer_id = observer_id
         self._rng = seeded(seed, "rater", observer_id)
         self._habits: dict[str, tuple[float, float, Floats]] = {}
 
     def rate(self, scale_name: str, labs: ArrayLike) -> float:
-        """From 0 to 1 along the scale, for the CIELAB of one colour or of two."""
+        """Rate the CIELAB of one colour or of two, from 0 to 1 along the scale."""
         if scale_name not in self._habits:
-            own = seeded(self._seed, "habits", self._observer_id, scale_name)
-            self._habits[scale_name] = own.normal(0, _OFFSET), own.normal(1, _GAIN), own.normal(0, _TASTE, 3)
+            self._habits[scale_name] = self._draw_habits(scale_name)
         offset, gain, taste = self._habits[scale_name]
-        score, colour = _seen(scale_name, np.asarray(labs, dtype=float).tobytes())
-        felt = 0.5 + gain * (score - 0.5) + offset + float(taste @ colour) + self._rng.normal(0, _TRIAL)
-        return min(max(felt, 0.0), 1.0)
+        score, colour = _score_and_colour(scale_name, np.asarray(labs, dtype=float).tobytes())
+        rating = 0.5 + gain * (score - 0.5) + offset + float(taste @ colour) + self._rng.normal(0, _TRIAL_SD)
+        return min(max(rating, 0.0), 1.0)
+
+    def _draw_habits(self, scale_name: str) -> tuple[float, float, Floats]:
+        rng = seeded(self._seed, "habits", self._observer_id, scale_name)
+        offset = rng.normal(0, _OFFSET_SD)
+        gain = rng.normal(1, _GAIN_SD)
+        taste = rng.normal(0, _TASTE_SD, 3)
+        return offset, gain, taste

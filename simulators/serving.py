@@ -1,4 +1,4 @@
-"""Puts a simulated device where a driver can reach it: on loopback, on a pty, or behind a folder."""
+"""Where a driver can reach a simulated device: on loopback, on a pty, or behind a folder."""
 
 import asyncio
 import os
@@ -14,83 +14,95 @@ from .devices.exporter import export_on_request
 from .faults import Faults
 
 _HOST = "127.0.0.1"
+_TERMIOS_OUTPUT_SPEED = 5
 
 
 class Servers:
-    """Each call serves `faults.device`, and returns its port."""
+    """All that serves a bench's devices. Each way of serving takes a device's `faults`, and returns its port."""
 
     def __init__(self) -> None:
-        self._exits, self._tasks = AsyncExitStack(), set[asyncio.Task[None]]()
+        self._exits = AsyncExitStack()
+        self._tasks: set[asyncio.Task[None]] = set()
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
-        self._tasks.add(task := asyncio.create_task(work))
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
     async def on_socket(self, faults: Faults) -> str:
-        """Unplugging drops the connection, as a USB port vanishes."""
+        """Serve on a TCP port. Unplugging drops the connection, as a USB port vanishes."""
 
-        async def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             with closing(writer), suppress(asyncio.IncompleteReadError, asyncio.LimitOverrunError, ConnectionError):
                 faults.device.opened()
                 while not faults.is_unplugged:
-                    await _answer(faults, await faults.device.request(reader), writer.write)
+                    request = await faults.device.request(reader)
+                    await _answer(faults, request, writer.write)
 
-        server = await asyncio.start_server(lambda *ends: self._start(attend(*ends)), _HOST, 0)
+        server = await asyncio.start_server(lambda reader, writer: self._start(serve(reader, writer)), _HOST, 0)
         self._exits.callback(server.close)
-        return f"socket://{_HOST}:{server.sockets[0].getsockname()[1]}"
+        _, port = server.sockets[0].getsockname()
+        return f"socket://{_HOST}:{port}"
 
     async def on_pty(self, faults: Faults) -> str:
-        """Unplugging leaves it silent, as an RS-232 port is."""
+        """Serve on a pseudo-terminal. Unplugging leaves it silent, as an RS-232 port is."""
         if sys.platform == "win32":
             raise InputError("Windows has no ptys. Leave out --pty, and use the socket:// ports.")
         import termios
         import tty
 
-        ours, theirs = os.openpty()
-        tty.setraw(theirs)
-        os.set_blocking(ours, False)
-        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
-        speed = getattr(termios, f"B{faults.device.baud}", None)
+        device_end, driver_end = os.openpty()
+        tty.setraw(driver_end)
+        os.set_blocking(device_end, False)
+        loop = asyncio.get_running_loop()
+        reader = asyncio.StreamReader()
+        required_speed = getattr(termios, f"B{faults.device.baud}", None)
 
-        def hear() -> None:
+        def on_readable() -> None:
             with suppress(BlockingIOError):
-                data = os.read(ours, 65536)
-                if speed in (None, termios.tcgetattr(theirs)[5]):
+                data = os.read(device_end, 65536)
+                speed = termios.tcgetattr(driver_end)[_TERMIOS_OUTPUT_SPEED]
+                if required_speed is None or speed == required_speed:
                     reader.feed_data(data)
 
-        async def attend() -> None:
-            pipe, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(os.dup(ours), "wb", 0))
+        async def serve() -> None:
+            pipe, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(os.dup(device_end), "wb", 0))
             self._exits.callback(pipe.abort)
             while True:
                 try:
-                    await _answer(faults, await faults.device.request(reader), pipe.write)
+                    request = await faults.device.request(reader)
+                    await _answer(faults, request, pipe.write)
                 except asyncio.LimitOverrunError as overrun:
                     await reader.read(overrun.consumed)
 
-        loop.add_reader(ours, hear)
-        for end in (ours, theirs):
+        loop.add_reader(device_end, on_readable)
+        for end in (device_end, driver_end):
             self._exits.callback(os.close, end)
-        self._exits.callback(loop.remove_reader, ours)
-        self._start(attend())
-        return os.ttyname(theirs)
+        self._exits.callback(loop.remove_reader, device_end)
+        self._start(serve())
+        return os.ttyname(driver_end)
 
     async def on_datagrams(self, faults: Faults) -> str:
+        """Serve on a UDP port, which sends no replies."""
         arrived = asyncio.Queue[bytes]()
 
         class Receiver(asyncio.DatagramProtocol):
             def datagram_received(self, data: bytes, addr: object) -> None:
                 arrived.put_nowait(data)
 
-        async def attend() -> None:
+        async def serve() -> None:
             while True:
-                await _answer(faults, await arrived.get(), len)
+                request = await arrived.get()
+                await _answer(faults, request, write=lambda _: None)
 
         transport, _ = await asyncio.get_running_loop().create_datagram_endpoint(Receiver, local_addr=(_HOST, 0))
         self._exits.callback(transport.close)
-        self._start(attend())
-        return f"{_HOST}:{transport.get_extra_info('sockname')[1]}"
+        self._start(serve())
+        _, port = transport.get_extra_info("sockname")
+        return f"{_HOST}:{port}"
 
     def in_folder(self, faults: Faults, folder: Path, suffix: str, again_after_s: float) -> str:
+        """Serve as a program that exports into this folder, which is emptied first."""
         folder.mkdir(parents=True, exist_ok=True)
         for old in folder.iterdir():
             old.unlink()

@@ -17,7 +17,7 @@ FaultKind = Literal["silence", "late", "torn", "corrupt", "noise", "saturation",
 
 
 class RaterSettings(Settings):
-    """On a scale of 0-10, whatever the study's."""
+    """How simulated observers differ and scatter, on a scale of 0-10 whatever the study's."""
 
     offset: Spread = 0.7
     gain: Spread = 0.2
@@ -28,13 +28,15 @@ class RaterSettings(Settings):
 
 
 class LampTableSettings(Settings):
-    """Known by its content, so that the rig is the same one after the study folder moves."""
+    """A lamp table, known by its content, so that the rig is the same one after the study folder moves."""
 
     path: Path = Field(exclude=True)
     sha256: str
 
 
 class Fault(Settings):
+    """A fault that befalls one numbered request, or a share of all."""
+
     instrument: str
     kind: FaultKind
     at: int = Field(0, ge=0, description="The request, from 1, that it befalls")
@@ -42,7 +44,7 @@ class Fault(Settings):
     duration_s: float = Field(3, gt=0, le=86400, description="Of a late reply, or of being unplugged")
 
     @model_validator(mode="after")
-    def _has_a_time(self) -> Self:
+    def _check_timing(self) -> Self:
         if not (self.at or self.share):
             raise ValueError("a fault needs `at` or `share`, to say when it happens. Add one.")
         return self
@@ -74,4 +76,5 @@ class BenchSettings(Settings):
         if not isinstance(name, str) or info.context is None:
             raise ValueError("should be the path of a calibration table, in quotes.")
         path = info.context / name
-        return LampTableSettings(path=path, sha256=hashlib.sha256(read_bytes(path, LIMIT_MB)).hexdigest())
+        content = read_bytes(path, LIMIT_MB)
+        return LampTableSettings(path=path, sha256=hashlib.sha256(content).hexdigest())

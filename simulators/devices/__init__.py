@@ -8,33 +8,39 @@ from typing import Literal
 from labctl.instruments import Drives
 from labctl.spectrum import Floats
 
-Verdict = Literal["saturation", "too_dark"]
-Expose = Callable[[], Awaitable[Floats | Verdict]]
-"""A reading on the 1 nm grid."""
+OutOfRange = Literal["saturation", "too_dark"]
+Expose = Callable[[], Awaitable[Floats | OutOfRange]]
+"""Takes a reading, on the 1 nm grid."""
 
 
 @dataclass(frozen=True)
 class Fixture:
+    """A lamp of the scene, as the device that drives it sees it."""
+
     channels: int
     max_drive: int
-    light: Callable[[Drives], None]
+    set_drives: Callable[[Drives], None]
 
     def darken(self) -> None:
-        self.light((0,) * self.channels)
+        self.set_drives((0,) * self.channels)
 
 
 class Device:
+    """What is at the far end of one port."""
+
     baud: int | None = None
     """At any other, it understands nothing."""
 
     async def request(self, reader: StreamReader) -> bytes:
+        """Read the next whole request."""
         raise NotImplementedError
 
     def respond(self, request: bytes) -> AsyncIterator[bytes]:
+        """Carry out a request, and yield the pieces of its reply."""
         raise NotImplementedError
 
     def opened(self) -> None:
-        """A program has just opened its port."""
+        """Note that a program has just opened its port."""
 
     def power_cycle(self) -> None:
-        """It forgets all that it was told."""
+        """Forget all that it was told."""

@@ -6,9 +6,24 @@ from dataclasses import dataclass
 
 from . import Device, Fixture
 
+_SLOTS = 512
+
+# The USB Pro's messages.
+_START = b"\x7e"
+_END = 0xE7
+_MAX_DATA_BYTES = 600
+_READ_SETTINGS = 3
+_OUTPUT = 6
+_SERIAL_NUMBER = 10
+
+_ART_DMX_PREFIX = b"Art-Net\0\x00\x50\x00\x0e"
+_ART_DMX_HEADER_BYTES = 18
+
 
 @dataclass(frozen=True)
-class Patch:
+class DmxPatch:
+    """Where a fixture's channels lie in a universe."""
+
     fixture: Fixture
     universe: int
     address: int
@@ -17,56 +32,96 @@ class Patch:
     constants: Sequence[Sequence[int]]
     """The fixture stays dark unless each of these slots has its value, as with a shutter."""
 
-    def take(self, slots: bytes) -> None:
-        width, slots = self.bits // 8, b"\0" + slots.ljust(512, b"\0")
-        cells = [slots[self.address + width * n :][:width] for n in range(self.fixture.channels)]
-        drives = [cell[0] if width == 1 else 256 * cell[self.fine_first] + cell[not self.fine_first] for cell in cells]
-        is_open = all(slots[slot] == value for slot, value in self.constants)
-        self.fixture.light(tuple(min(drive, self.fixture.max_drive) * is_open for drive in drives))
+    def apply(self, frame: bytes) -> None:
+        """Set the fixture from a frame, whose missing slots count as zero."""
+        slots = b"\0" + frame.ljust(_SLOTS, b"\0")  # so that they count from 1
+        if any(slots[slot] != value for slot, value in self.constants):
+            self.fixture.darken()
+            return
+        levels = [self._level(slots, channel) for channel in range(self.fixture.channels)]
+        self.fixture.set_drives(tuple(min(level, self.fixture.max_drive) for level in levels))
+
+    def _level(self, slots: bytes, channel: int) -> int:
+        if self.bits == 8:
+            return slots[self.address + channel]
+        first = self.address + 2 * channel
+        if self.fine_first:
+            return slots[first] + 256 * slots[first + 1]
+        return 256 * slots[first] + slots[first + 1]
 
 
 class _Gateway(Device):
-    def __init__(self, patches: list[Patch]) -> None:
-        self._patches, self._sequences = patches, dict[int, int]()
+    """What passes DMX frames on to the fixtures behind it."""
 
-    def _output(self, universe: int, slots: bytes) -> None:
+    def __init__(self, patches: list[DmxPatch]) -> None:
+        self._patches = patches
+
+    def _output(self, universe: int, frame: bytes) -> None:
         for patch in self._patches:
             if patch.universe == universe:
-                patch.take(slots)
+                patch.apply(frame)
 
     def power_cycle(self) -> None:
-        self._sequences.clear()
         for patch in self._patches:
             patch.fixture.darken()
 
 
 class SimulatedEnttec(_Gateway):
+    """An Enttec DMX USB Pro. A request is a message's label, data and end byte."""
+
     async def request(self, reader: StreamReader) -> bytes:
-        await reader.readuntil(b"\x7e")
-        label, low, high = await reader.readexactly(3)
-        return bytes([label]) + await reader.readexactly(min(low + 256 * high, 600) + 1)
+        await reader.readuntil(_START)
+        label, size_low, size_high = await reader.readexactly(3)
+        size = min(size_low + 256 * size_high, _MAX_DATA_BYTES)
+        return bytes([label]) + await reader.readexactly(size + 1)
 
     async def respond(self, request: bytes) -> AsyncIterator[bytes]:
-        label, data = request[0] if request[-1] == 0xE7 else None, request[1:-1]
-        if label == 6 and len(data) == 513 and data[0] == 0:  # as the units that ignore a short frame
+        """Output a frame or answer a query. Ignore a message that does not end as it should."""
+        if request[-1] != _END:
+            return
+        label = request[0]
+        data = request[1:-1]
+        if label == _OUTPUT and len(data) == 1 + _SLOTS and data[0] == 0:  # as the units that ignore a short frame
             self._output(0, data[1:])
-        elif label == 3:
+        elif label == _READ_SETTINGS:
             yield bytes.fromhex("7E 03 05 00 2C 01 09 01 28 E7")
-        elif label == 10:
+        elif label == _SERIAL_NUMBER:
             self._output(0, b"")  # this request stops the output
             yield bytes.fromhex("7E 0A 04 00 78 56 34 12 E7")
 
 
 class SimulatedArtNetNode(_Gateway):
-    """Each request is one datagram."""
+    """An Art-Net node. Each request is one datagram."""
+
+    def __init__(self, patches: list[DmxPatch]) -> None:
+        super().__init__(patches)
+        self._last_sequences: dict[int, int] = {}
+
+    def power_cycle(self) -> None:
+        self._last_sequences.clear()
+        super().power_cycle()
 
     async def respond(self, request: bytes) -> AsyncIterator[bytes]:
-        head, slots = request[:18], request[18:]
-        if head[:12] == b"Art-Net\0\x00\x50\x00\x0e" and slots and 256 * head[16] + head[17] == len(slots):
-            sequence, universe = head[12], head[14] + 256 * head[15]
-            is_old = sequence and (self._sequences.get(universe, sequence - 2) - sequence) % 255 < 2
-            if not is_old and len(slots) % 2 == 0:
-                self._sequences[universe] = sequence
-                self._output(universe, slots)
-        for reply in list[bytes]():  # it gives none
-            yield reply
+        self._receive(request)
+        return
+        yield  # a node gives no reply, and yet this must be a generator
+
+    def _receive(self, packet: bytes) -> None:
+        """Output a packet's frame, unless the packet is malformed or out of order."""
+        header = packet[:_ART_DMX_HEADER_BYTES]
+        frame = packet[_ART_DMX_HEADER_BYTES:]
+        if not header.startswith(_ART_DMX_PREFIX) or not frame:
+            return
+        sequence = header[12]
+        universe = header[14] + 256 * header[15]
+        length = 256 * header[16] + header[17]
+        if length != len(frame) or length % 2 or self._is_stale(universe, sequence):
+            return
+        self._last_sequences[universe] = sequence
+        self._output(universe, frame)
+
+    def _is_stale(self, universe: int, sequence: int) -> bool:
+        """Tell whether a packet repeats the last one or the one before. Sequence 0 turns this check off."""
+        if sequence == 0 or universe not in self._last_sequences:
+            return False
+        return (self._last_sequences[universe] - sequence) % 255 < 2

@@ -18,47 +18,66 @@ _FILES_KEPT = 5
 
 
 class SpectrumExporter(Device):
-    def __init__(self, expose: Expose, per_si: float) -> None:
-        self._expose, self._per_si = expose, per_si
+    """A meter's program, which exports CSV with Chinese headings, and nothing if the light is out of range."""
+
+    def __init__(self, expose: Expose, units_per_si: float) -> None:
+        self._expose = expose
+        self._units_per_si = units_per_si
 
     async def respond(self, request: bytes) -> AsyncIterator[bytes]:
-        if not isinstance(reading := await self._expose(), str):
-            rows = "".join(f"{380 + at},{value:.5e}\r\n" for at, value in enumerate(reading * self._per_si))
-            yield f"SIMULATED by labctl\r\n波长,光谱\r\n{rows}".encode("gb18030")
+        reading = await self._expose()
+        if isinstance(reading, str):
+            return
+        rows = "".join(f"{nm},{value:.5e}\r\n" for nm, value in enumerate(reading * self._units_per_si, start=380))
+        yield f"SIMULATED by labctl\r\n波长,光谱\r\n{rows}".encode("gb18030")
 
 
 class QtxExporter(Device):
+    """A spectrophotometer's program, which exports QTX in both specular modes."""
+
     def __init__(self, reflect: Callable[[str], Floats]) -> None:
         self._reflect = reflect
 
     async def respond(self, request: bytes) -> AsyncIterator[bytes]:
-        sections = (
+        yield (self._section(0, "SCI") + self._section(1, "SCE")).encode()
+
+    def _section(self, number: int, mode: str) -> str:
+        percent = ",".join(f"{100 * value:.3f}" for value in self._reflect(mode))
+        return (
             f"[STANDARD_DATA {number}]\nSTD_NAME=SIMULATED\n"
             "STD_REFLPOINTS=40,\nSTD_REFLINTERVAL=10,\nSTD_REFLLOW=360,\n"
-            f"STD_VIEWING=%R LAV {mode} d/8 UV Inc\nSTD_R={','.join(f'{100 * v:.3f}' for v in self._reflect(mode))},\n"
-            for number, mode in enumerate(["SCI", "SCE"])
+            f"STD_VIEWING=%R LAV {mode} d/8 UV Inc\nSTD_R={percent},\n"
         )
-        yield "".join(sections).encode()
 
 
 async def export_on_request(device: Device, faults: Faults, folder: Path, suffix: str, again_after_s: float) -> None:
-    """With `again_after_s`, as a program that runs on: its first export is the last one's, from before the request."""
-    asked, names, kept, last = b"", itertools.count(), deque[Path](), b"380,0\r\n"
+    """Write an export whenever the request file changes, and delete all but the latest few.
+
+    With `again_after_s`, act as a program that runs on: its first export is the last one's, from before the request.
+    """
+    file_numbers = itertools.count()
+    kept_files: deque[Path] = deque()
 
     def write(content: bytes) -> None:
-        kept.append(file := folder / f"simulated-{next(names)}{suffix}")
+        file = folder / f"simulated-{next(file_numbers)}{suffix}"
+        kept_files.append(file)
         file.write_bytes(content)
-        if len(kept) > _FILES_KEPT:
+        if len(kept_files) > _FILES_KEPT:
             with suppress(OSError):
-                kept.popleft().unlink()
+                kept_files.popleft().unlink()
 
+    last_request = b""
+    last_export = b"380,0\r\n"
     while True:
         await asyncio.sleep(_POLL_S)
         with suppress(OSError):
-            if (request := (folder / _REQUEST_FILE).read_bytes()) not in (asked, b""):
-                asked = request
-                if again_after_s:
-                    write(last)
-                    await asyncio.sleep(again_after_s)
-                async for last in faults.answer(device, request):
-                    write(last)
+            request = (folder / _REQUEST_FILE).read_bytes()
+            if not request or request == last_request:
+                continue
+            last_request = request
+            if again_after_s:
+                write(last_export)
+                await asyncio.sleep(again_after_s)
+            async for export in faults.answer(device, request):
+                last_export = export
+                write(export)
