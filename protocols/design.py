@@ -26,16 +26,22 @@ from labctl.study.session_settings import SessionSettings
 
 _FINE_DRIVE = 400  # a white with a drive above it has steps to spare
 
+Outline = list[tuple[float, float]]
+"""The Rf and Rg of points around the region that the test lamp can reach."""
+
 
 def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
+    """Plan a design, unless real observers have rated the study's lights."""
     settings = setup.study.require_lighting()
-    calibration, previous = ledger.calibration(*setup.study.cabinets), ledger.latest(Design)
+    calibration = ledger.calibration(*setup.study.cabinets)
+    previous = ledger.latest(Design)
     if not setup.rig.simulated:
         _check_unrated(setup, ledger, previous)
     return Plan(partial(_design, settings, calibration), calibration, {"calibration": calibration.id}, instruments=())
 
 
 def _check_unrated(setup: Setup, ledger: Ledger, previous: Design | None) -> None:
+    """Refuse to replace lights that have ratings, whether the ledger or only a run knows of those."""
     if previous and ledger.places(previous):
         raise InputError(
             f"Observers have rated the lights of design {previous.id}, so their spectra are frozen. "
@@ -49,16 +55,18 @@ def _check_unrated(setup: Setup, ledger: Ledger, previous: Design | None) -> Non
 
 
 async def _design(settings: Lights, calibration: Calibration, job: Job) -> dict[str, Any]:
-    tolerance = job.setup.study.tolerance
+    """Design every light in the worker, and add the design to the ledger."""
+    study = job.setup.study
     lights: list[StoredLight] = []
     regions = {}
     for cct_k in settings.cct_k:
         earlier = [light.target for light in lights if light.role == "condition"]
         await job.progress(len(earlier), settings.count, f"{cct_k} K")
-        found, regions[cct_k] = await job.compute(_lights_at, cct_k, calibration, settings, tolerance, earlier)
-        lights += found
-    lights += await job.compute(_adaptation_lights, calibration, settings, tolerance, job.setup.study.cabinets)
-    lights += await job.compute(_twins, lights, calibration, job.setup.study.session, tolerance)
+        new_lights, outline = await job.compute(_lights_at, cct_k, calibration, settings, study.tolerance, earlier)
+        lights += new_lights
+        regions[cct_k] = outline
+    lights += await job.compute(_adaptation_lights, calibration, settings, study.tolerance, study.cabinets)
+    lights += await job.compute(_twins, lights, calibration, study.session, study.tolerance)
     await job.progress(settings.count, settings.count, "designed")
     await job.keep(
         Design(
@@ -75,33 +83,60 @@ async def _design(settings: Lights, calibration: Calibration, job: Job) -> dict[
         "simulated": job.setup.rig.simulated,
         "conditions": settings.count,
         "aim": settings.aim,
-        "lights": [
-            light.model_dump(include={"name", "cabinet", "role", "drives"})
-            | light.target.model_dump(include={*HEADLINE})
-            for light in lights
-        ],
+        "lights": [_summarise(light) for light in lights],
     }
 
 
+def _summarise(light: StoredLight) -> dict[str, Any]:
+    summary = light.model_dump(include={"name", "cabinet", "role", "drives"})
+    return summary | light.target.model_dump(include=set(HEADLINE))
+
+
 def _lamp_beside(calibration: LampCalibration, partner: Floats) -> Lamp:
+    """Model a lamp with what leaks in while the other cabinet shows `partner`."""
     return calibration.lamp().plus(calibration.leakage * partner)
 
 
 def _lights_at(
     cct_k: int, calibration: Calibration, settings: Lights, tolerance: Tolerance, earlier: list[Target]
-) -> tuple[list[StoredLight], list[tuple[float, float]]]:
-    """The conditions and their reference, and the edge of the region."""
+) -> tuple[list[StoredLight], Outline]:
+    """Design one CCT's conditions and their reference, and outline the region that the conditions lie in."""
     target = Target(
         cct_k=cct_k, duv=settings.duv, lux=settings.lux, observer_deg=settings.observer_deg, aim=settings.aim
     )
-    name = reference_name(cct_k)
-    reference = _faithful(name, "reference", "reference", target, calibration, tolerance)
-    _faithful(f"{cct_k} K", "test", "condition", target, calibration, tolerance)  # names an unreachable white
+    reference = _highest_fidelity(reference_name(cct_k), "reference", "reference", target, calibration, tolerance)
+    _highest_fidelity(f"{cct_k} K", "test", "condition", target, calibration, tolerance)  # names an unreachable white
     lamp = _lamp_beside(calibration.lamps["test"], reference.irradiance)
 
-    def spread(lamp: Lamp) -> list[tuple[Target, Ints]]:
+    lights = _spread_conditions(cct_k, lamp, target, reference, settings, tolerance, earlier)
+    for listed in settings.listed:
+        if listed.cct_k == cct_k:
+            lights.append(_listed_condition(listed, lamp, target, tolerance))
+    last_condition = lights[-1]
+    lights.append(reference.model_copy(update={"partner": last_condition.name}))
+
+    lowest_rf = max(settings.rf[0], 1)
+    edge_drives = region.outline(lamp, target, tolerance, lowest_rf, design.HEADROOM)
+    if not edge_drives:
+        edge_drives = [np.array(last_condition.drives)]
+    edge_values = target.within(tolerance).values(lamp.spectrum(edge_drives), ["rf", "rg"])
+    return lights, [(rf, rg) for rf, rg in edge_values.tolist()]
+
+
+def _spread_conditions(
+    cct_k: int,
+    lamp: Lamp,
+    target: Target,
+    reference: StoredLight,
+    settings: Lights,
+    tolerance: Tolerance,
+    earlier: list[Target],
+) -> list[StoredLight]:
+    """Spread one CCT's conditions over Rf and Rg. If too few fit, say whether a filter on the lamp would help."""
+
+    def spread_on(candidate: Lamp) -> list[tuple[Target, Ints]]:
         return conditions.spread(
-            lamp,
+            candidate,
             target,
             tolerance,
             reference.irradiance,
@@ -112,51 +147,55 @@ def _lights_at(
             rng=seeded(settings.seed, "design", str(cct_k)),
         )
 
-    if len(found := spread(lamp)) < settings.per_cct:
-        is_coarse = max(reference.drives) < _FINE_DRIVE
-        cures = (
-            d for d in reach.FILTER_DENSITIES[1:6] if is_coarse and len(spread(lamp.times(10**-d))) == settings.per_cct
-        )
+    def advice() -> str:
+        if max(reference.drives) < _FINE_DRIVE:
+            for density in reach.FILTER_DENSITIES[1:6]:
+                if len(spread_on(lamp.times(10**-density))) == settings.per_cct:
+                    return reach.filter_advice(density)
+        return "Widen those ranges or lower lights.per_cct in study.toml."
+
+    found = spread_on(lamp)
+    if len(found) < settings.per_cct:
         raise InputError(
             f"At {cct_k} K the test lamp reaches only {len(found)} of the {settings.per_cct} lights within "
-            "lights.rf and lights.rg. "
-            + next(map(reach.filter_advice, cures), "Widen those ranges or lower lights.per_cct in study.toml.")
+            f"lights.rf and lights.rg. {advice()}"
         )
-    lights = [
+    return [
         StoredLight(
-            name=f"{cct_k}K-Rf{aim.rf:g}-Rg{aim.rg:g}",
+            name=f"{cct_k}K-Rf{own_target.rf:g}-Rg{own_target.rg:g}",
             cabinet="test",
             role="condition",
-            partner=name,
-            target=aim,
+            partner=reference.name,
+            target=own_target,
             drives=tuple(drives.tolist()),
             irradiance=lamp.spectrum(drives),
         )
-        for aim, drives in found
+        for own_target, drives in found
     ]
-    lights += [_listed(each, lamp, target, tolerance) for each in settings.listed if each.cct_k == cct_k]
-    edge = region.outline(lamp, target, tolerance, max(settings.rf[0], 1), design.HEADROOM) or [
-        np.array(lights[-1].drives)
-    ]
-    places = target.within(tolerance).values(lamp.spectrum(edge), ["rf", "rg"]).tolist()
-    return [*lights, reference.model_copy(update={"partner": lights[-1].name})], [(rf, rg) for rf, rg in places]
 
 
-def _listed(listed: ListedLight, lamp: Lamp, white_target: Target, tolerance: Tolerance) -> StoredLight:
+def _listed_condition(listed: ListedLight, lamp: Lamp, white_target: Target, tolerance: Tolerance) -> StoredLight:
     """Design a light at its spectrum's own white, Rf and Rg, so that tuning keeps what it was chosen for."""
     wanted = np.array(listed.spectrum)
     if np.isnan(metrics(GRID_NM, wanted, None).rg):
         raise InputError(f"study.toml: the spectrum of {listed.name!r} is not a white light. Correct it.")
     wanted *= white_target.lux / white.lux(wanted)
     own_white = _own_white(listed.name, wanted, white_target, tolerance)
-    rf, rg = own_white.within(tolerance).values(wanted[None], ["rf", "rg"])[0].round(1).tolist()
+    rendering = own_white.within(tolerance).values(wanted[None], ["rf", "rg"])[0]
+    rf, rg = rendering.round(1).tolist()
     goal = own_white.model_copy(update={"rf": rf, "rg": rg}).within(tolerance)
-    drives, problem = _like(lamp, goal, wanted)
+    drives, problem = _match_spectrum(lamp, goal, wanted)
     if problem:
         raise InputError(f"The test lamp cannot make {listed.name!r}: {problem} Design it on this lamp's calibration.")
-    partner, spectrum = reference_name(listed.cct_k), lamp.spectrum(drives)
-    about: dict[str, Any] = {"cabinet": "test", "role": "condition", "partner": partner, "target": goal.target}
-    return StoredLight(name=listed.name, **about, drives=drives, irradiance=spectrum)
+    return StoredLight(
+        name=listed.name,
+        cabinet="test",
+        role="condition",
+        partner=reference_name(listed.cct_k),
+        target=goal.target,
+        drives=drives,
+        irradiance=lamp.spectrum(drives),
+    )
 
 
 def _own_white(name: str, spectrum: Floats, nominal: Target, tolerance: Tolerance) -> Target:
@@ -169,47 +208,63 @@ def _own_white(name: str, spectrum: Floats, nominal: Target, tolerance: Toleranc
     return validated(Target, own, f"study.toml: the spectrum of {name!r}")
 
 
-def _like(lamp: Lamp, goal: Goal, wanted: Floats) -> tuple[Drives, str]:
-    """The drives for another lamp's spectrum, and how far off they are if that is too far."""
+def _match_spectrum(lamp: Lamp, goal: Goal, wanted: Floats) -> tuple[Drives, str]:
+    """Find the drives for another lamp's spectrum. Return them, and how far off they are if that is too far."""
     upper = lamp.limits((1 + design.HEADROOM) / 2)  # this unit may be the weaker
-    found = design.finish(lamp, goal, starts.likest(lamp, goal, wanted, upper), upper, wanted)
-    apart = np.linalg.norm(departures(lamp.spectrum(found.drives), wanted))
-    problem = f"its nearest spectrum is {apart:.1%} off, and {found.miss:.1f} tolerances from the target."
-    return tuple(found.drives.tolist()), problem if apart > POOLING_LIMIT or found.miss > 1 else ""
+    start = starts.likest(lamp, goal, wanted, upper)
+    found = design.finish(lamp, goal, start, upper, wanted)
+    distance = np.linalg.norm(departures(lamp.spectrum(found.drives), wanted))
+    problem = ""
+    if distance > POOLING_LIMIT or found.miss > 1:
+        problem = f"its nearest spectrum is {distance:.1%} off, and {found.miss:.1f} tolerances from the target."
+    return tuple(found.drives.tolist()), problem
 
 
 def _adaptation_lights(
     calibration: Calibration, settings: Lights, tolerance: Tolerance, cabinets: tuple[CabinetName, ...]
 ) -> list[StoredLight]:
+    """Design D65's white for each cabinet."""
     (cct_k,), (duv,) = white.cct_duv(tables.illuminant("D65")[None], settings.observer_deg)
     target = Target(cct_k=round(cct_k), duv=round(duv, 5), lux=settings.lux, observer_deg=settings.observer_deg)
-    return [_faithful(ADAPTATION_LIGHT, cabinet, "adaptation", target, calibration, tolerance) for cabinet in cabinets]
+    return [
+        _highest_fidelity(ADAPTATION_LIGHT, cabinet, "adaptation", target, calibration, tolerance)
+        for cabinet in cabinets
+    ]
 
 
 def _twins(
-    lights: list[StoredLight], calibration: Calibration, plan: SessionSettings, tolerance: Tolerance
+    lights: list[StoredLight], calibration: Calibration, session: SessionSettings, tolerance: Tolerance
 ) -> list[StoredLight]:
-    """The references on the test lamp and, for swapped sides, the conditions on the reference lamp."""
+    """Design the references on the test lamp and, for swapped sides, the conditions on the reference lamp."""
     references = {light.name: light for light in lights if light.role == "reference"}
     twins = []
-    for light in (each for each in lights if each.role in plan.roles_on_both_lamps):
-        cabinet, partner = OTHER_CABINET[light.cabinet], references.get(light.name) or references[light.partner]
-        lamp, goal = _lamp_beside(calibration.lamps[cabinet], partner.irradiance), light.target.within(tolerance)
-        drives, problem = _like(lamp, goal, light.irradiance)
+    for light in lights:
+        if light.role not in session.roles_on_both_lamps:
+            continue
+        cabinet = OTHER_CABINET[light.cabinet]
+        partner = references.get(light.name) or references[light.partner]  # a reference's twin is shown beside it
+        lamp = _lamp_beside(calibration.lamps[cabinet], partner.irradiance)
+        drives, problem = _match_spectrum(lamp, light.target.within(tolerance), light.irradiance)
         if problem:
             raise InputError(
                 f"The {cabinet} lamp cannot make the other's {light.name}: {problem} "
                 "swap_sides and catch_trials need two like lamps. Turn them off in study.toml."
             )
-        twin = {"cabinet": cabinet, "role": "twin", "partner": partner.name, "irradiance": lamp.spectrum(drives)}
-        twins.append(light.model_copy(update=twin | {"drives": drives}))
+        changes = {
+            "cabinet": cabinet,
+            "role": "twin",
+            "partner": partner.name,
+            "irradiance": lamp.spectrum(drives),
+            "drives": drives,
+        }
+        twins.append(light.model_copy(update=changes))
     return twins
 
 
-def _faithful(
+def _highest_fidelity(
     name: str, cabinet: CabinetName, role: Role, target: Target, calibration: Calibration, tolerance: Tolerance
 ) -> StoredLight:
-    """The white at the highest Rf, as its own partner. Rf's ideal stands in for the other cabinet's light."""
+    """Design the white at the highest Rf, as its own partner. Rf's ideal stands in for the other cabinet's light."""
     target = target.model_copy(update={"aim": "fidelity"})
     lamp = _lamp_beside(calibration.lamps[cabinet], aims.ideal(target))
     solution = reach.solve(lamp, target.within(tolerance), design.HEADROOM, design.MARGIN)

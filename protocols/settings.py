@@ -14,6 +14,8 @@ GridSide = Annotated[int, Field(ge=1, le=15)]
 
 
 class CalibrateSettings(Settings):
+    """The [calibrate] table."""
+
     levels: int = Field(10, ge=5, le=30, description="Drives measured for each channel")
 
 
@@ -25,33 +27,41 @@ class CalibrateOptions(Settings):
 
 
 class TuneSettings(Settings):
+    """The [tune] table."""
+
     attempts: int = Field(8, ge=1, le=50, description="Sets of drives tried before a light fails")
     most_confirmations: int = Field(50, ge=3, le=200, description="Readings averaged for one confirmation")
 
 
 class Ramps(Settings):
+    """The [sweep.ramps] table: each channel alone, in even steps."""
+
     channels: list[Annotated[int, Field(ge=1)]] = Field([], description="Empty for all")
     levels: int = Field(8, ge=1, le=65535)
 
 
 class Axis(Settings):
+    """The drives that one channel takes in a grid."""
+
     channel: int = Field(ge=1)
     drives: list[Drive] = Field(min_length=1)
 
 
 class DriveGrid(Settings):
+    """The [sweep.drives] table: every combination of the axes' drives."""
+
     axes: list[Axis] = Field([], max_length=64)
     others: Drive = 0
 
     @model_validator(mode="after")
-    def _channels_differ(self) -> Self:
+    def _check_channels_differ(self) -> Self:
         if len({axis.channel for axis in self.axes}) < len(self.axes):
             raise ValueError("axes lists a channel twice. Give each once.")
         return self
 
 
 class TargetGrid(Settings):
-    """An empty list leaves its quantity free."""
+    """The [sweep.targets] table: every combination of these values. An empty list leaves its quantity free."""
 
     cct_k: list[Cct] = Field([2700, 4000, 6500], min_length=1)
     duv: list[Duv] = Field([0], min_length=1)
@@ -61,22 +71,30 @@ class TargetGrid(Settings):
 
 
 class Listed(Settings):
+    """The [sweep.list] table: points from a file."""
+
     file: str = ""
 
 
 class Random(Settings):
+    """The [sweep.random] table: mixtures of uniformly drawn drives."""
+
     count: int = Field(100, ge=1)
     highest_percent: float = Field(50, gt=0, le=100, description="Of full drive")
     seed: int = Field(1, ge=0)
 
 
 class OverTime(Settings):
+    """The [sweep.time] table: one light, read at intervals."""
+
     drives: list[Drive] = Field([], description="Empty for a quarter of full drive on every channel")
     duration_s: float = Field(3600, ge=0, le=1e8)
     interval_s: float = Field(30, ge=0.001)
 
 
 class SweepSettings(Settings):
+    """The [sweep] table."""
+
     kind: SweepKind = "ramps"
     cabinet: CabinetName = "test"
     settle_s: float = Field(0, ge=0, le=3600, description="Beyond the lamp's own")

@@ -15,29 +15,34 @@ from labctl.records.ledger import Ledger
 from labctl.records.revisions import Calibration, LampCalibration, Uniformity
 from labctl.study.folder import Setup
 
-from ..meter import meter_prompt, place_meter, plain_probe, wait_until_steady
+from ..meter import meter_prompt, place_meter, uncalibrated_probe, wait_until_steady
+from ..progress import estimate_remaining_s
 from ..settings import CalibrateOptions, CalibrateSettings
 from . import maths
-from .channels import Measurer
+from .channels import LampMeasurer
 
 Lamps = dict[CabinetName, LampCalibration]
 
 
 def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
+    """Plan to measure the lamps or, given a file, to import their table."""
     options = CalibrateOptions(**request.options)
-    names = (options.cabinet,) if options.cabinet else setup.rig.cabinets.names or ("test",)
-    lamps = [setup.rig.cabinets[name] for name in names]
+    names = setup.rig.cabinets.names or ("test",)
+    if options.cabinet:
+        names = (options.cabinet,)
+    lamps = {name: setup.rig.cabinets[name] for name in names}  # names a lamp that the rig lacks
     if options.file is None:
         if options.unit:
             raise InputError("A unit is for an imported table. Give --from FILE too, or leave it out.")
         return Plan(partial(_measure, names, options.grid))
+
     if options.grid:
         raise InputError("Uniformity has to be measured, so it cannot go with an imported table. Leave one out.")
     path = setup.folder / options.file
     table = read_lamp_table(path, options.unit)
     if table.simulated and not setup.rig.simulated:
         raise InputError(f"{path.name} is simulated, and this rig is real. Run `labctl calibrate` to measure it.")
-    for name, lamp in zip(names, lamps, strict=True):
+    for name, lamp in lamps.items():
         if (lamp.channels, lamp.max_drive) != (len(table.drives), table.max_drive):
             raise InputError(
                 f"{path.name} has {len(table.drives)} channels with drives up to {table.max_drive}, and rig.toml gives "
@@ -47,64 +52,107 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
 
 
 async def _import(names: tuple[CabinetName, ...], source: str, table: LampTable, job: Job) -> dict[str, Any]:
-    return await _keep(job, dict.fromkeys(names, await job.compute(maths.imported, source, table)))
+    lamp = await job.compute(maths.calibration_from_table, source, table)
+    return await _save(job, dict.fromkeys(names, lamp))
 
 
-async def _keep(job: Job, lamps: Lamps) -> dict[str, Any]:
-    """A lamp that was left out keeps its calibration, unless the rig has changed."""
-    simulated = job.setup.rig.simulated
+async def _save(job: Job, lamps: Lamps) -> dict[str, Any]:
+    """Add the calibration to the ledger, write each lamp's table, and return the job's result.
+
+    A lamp that was left out keeps its calibration, unless the rig has changed.
+    """
+    rig = job.setup.rig
     earlier = await asyncio.to_thread(job.ledger.latest, Calibration)
-    kept = earlier.lamps if earlier and earlier.stamp == job.ledger.stamp else {}
-    await job.keep(Calibration(id=job.name, stamp=job.ledger.stamp, lamps=kept | lamps))
-    summaries = {
-        name: await job.compute(maths.keep_table, lamp, job.folder / f"{name}-lamp.csv", simulated)
-        for name, lamp in lamps.items()
+    still_valid = earlier.lamps if earlier and earlier.stamp == job.ledger.stamp else {}
+    await job.keep(Calibration(id=job.name, stamp=job.ledger.stamp, lamps=still_valid | lamps))
+    summaries = {}
+    for name, lamp in lamps.items():
+        summaries[name] = await job.compute(maths.save_table, lamp, job.folder / f"{name}-lamp.csv", rig.simulated)
+    return {
+        "id": job.name,
+        "simulated": rig.simulated,
+        "lamps": summaries,
+        "warm_up_s": rig.warm_up_s,
+        "has_study": job.setup.study.lighting is not None,
     }
-    about = {"warm_up_s": job.setup.rig.warm_up_s, "has_study": job.setup.study.lighting is not None}
-    return {"id": job.name, "simulated": simulated, "lamps": summaries, **about}
 
 
 async def _measure(names: tuple[CabinetName, ...], grid: tuple[int, int] | None, job: Job) -> dict[str, Any]:
-    rig, probe = job.setup.rig, plain_probe(job.setup.rig)
-    count = job.setup.study.table("calibrate", CalibrateSettings).levels
-    done, total = 0, sum(rig.cabinets[name].channels for name in names)
+    """Measure each lamp in turn, and then work out the leakage between their cabinets."""
+    rig = job.setup.rig
+    probe = uncalibrated_probe(rig)
+    level_count = job.setup.study.table("calibrate", CalibrateSettings).levels
+    total = sum(rig.cabinets[name].channels for name in names)
     await job.fill_cabinets(None, Prompt(text="Take out every exhibit: calibration drives each channel to full."))
+
     lamps: Lamps = {}
-    sightings = {}
+    baselines = {}
+    done = 0
     for name in names:
-        sightings[name], measurer = await place_meter(job, name, probe), Measurer(job, name)
+        baselines[name] = await place_meter(job, name, probe)
         warm_up_s = await wait_until_steady(job, name, probe[name], done, total)
-        await measurer.learn_scatter(probe[name])
-        ramps, began_s = [], job.clock.now_s()
-        for channel in range(rig.cabinets[name].channels):
-            remaining_s = (job.clock.now_s() - began_s) / channel * (total - done) if channel else None
-            await job.progress(done, total, f"{name} lamp: channel {channel + 1}", remaining_s)
-            ramps.append(await measurer.ramp(channel, count))
-            done += 1
-        drives, spectra = [np.array([*ramp], float) for ramp in ramps], [np.array([*ramp.values()]) for ramp in ramps]
-        lamp = await job.compute(maths.unchecked, job.name, drives, spectra, np.mean(measurer.rooms, axis=0))
+        measurer = LampMeasurer(job, name)
+        await measurer.measure_repeatability(probe[name])
+        lamp = await _measure_channels(measurer, level_count, done, total)
+        done += rig.cabinets[name].channels
+
         await job.progress(done, total, f"{name} lamp: mixtures")
-        found: dict[str, Any] = {}
-        for check, mixtures in (await job.compute(maths.trial_mixtures, lamp)).items():
-            measured = np.array([await measurer.confirmed(mixture, check) for mixture in mixtures])
-            found[check] = await job.compute(maths.errors, lamp, mixtures, measured)
-        found |= {"warm_up_s": warm_up_s, "remeasured": measurer.remeasured, "outliers": measurer.outliers}
-        found["uniformity"] = await _uniformity(measurer, probe[name], *grid) if grid else None
-        lamps[name] = lamp.model_copy(update=found)
-    for name, here in sightings.items():
+        findings: dict[str, Any] = await _check_mixtures(measurer, lamp)
+        findings |= {"warm_up_s": warm_up_s, "remeasured": measurer.remeasured, "outliers": measurer.outliers}
+        findings["uniformity"] = await _measure_uniformity(measurer, probe[name], *grid) if grid else None
+        lamps[name] = lamp.model_copy(update=findings)
+
+    for name, here in baselines.items():
         # Where the other lamp was not measured, this one stands in for it: both showed the same drives.
-        there = sightings.get(OTHER_CABINET[name], here)
+        there = baselines.get(OTHER_CABINET[name], here)
         leakage = await job.compute(here.leakage_of, there.own - there.room)
         lamps[name] = lamps[name].model_copy(update={"leakage": leakage})
-    return await _keep(job, lamps)
+    return await _save(job, lamps)
 
 
-async def _uniformity(measurer: Measurer, drives: Drives, columns: int, rows: int) -> Uniformity:
-    job, spectra = measurer.job, []
+async def _measure_channels(measurer: LampMeasurer, level_count: int, done_before: int, total: int) -> LampCalibration:
+    """Measure the ramp of each of one lamp's channels. `done_before` and `total` count the whole job's channels."""
+    job = measurer.job
+    began_s = job.clock.now_s()
+    drives = []
+    spectra = []
+    for channel in range(job.setup.rig.cabinets[measurer.cabinet].channels):
+        done = done_before + channel
+        remaining_s = estimate_remaining_s(job.clock.now_s() - began_s, channel, total - done)
+        await job.progress(done, total, f"{measurer.cabinet} lamp: channel {channel + 1}", remaining_s)
+        ramp = await measurer.measure_ramp(channel, level_count)
+        drives.append(np.array(list(ramp), float))
+        spectra.append(np.array(list(ramp.values())))
+    room = np.mean(measurer.room_readings, axis=0)
+    return await job.compute(maths.calibration_from_ramps, job.name, drives, spectra, room)
+
+
+async def _check_mixtures(measurer: LampMeasurer, lamp: LampCalibration) -> dict[str, dict[str, float]]:
+    """Measure mixtures of channels, and return the model's largest errors for each kind of check."""
+    job = measurer.job
+    mixtures_by_check = await job.compute(maths.trial_mixtures, lamp)
+    errors = {}
+    for check, mixtures in mixtures_by_check.items():
+        measured = np.array([await measurer.read_confirmed(mixture, check) for mixture in mixtures])
+        errors[check] = await job.compute(maths.prediction_errors, lamp, mixtures, measured)
+    return errors
+
+
+async def _measure_uniformity(measurer: LampMeasurer, drives: Drives, columns: int, rows: int) -> Uniformity:
+    """Have the operator move the meter over a grid, and read one light at each place."""
+    job = measurer.job
+    spectra = []
     for row, column in np.ndindex(rows, columns):
         place = f"at column {column + 1} of {columns} from the left, row {row + 1} of {rows} from the front"
-        across, along = (2 * at / (count - 1) - 1 if count > 1 else 0 for at, count in ((column, columns), (row, rows)))
         text = meter_prompt(job.setup.rig, f"in the {measurer.cabinet} cabinet, {place}")
-        await job.operator.ask(Prompt(text=text, meter_in=measurer.cabinet, meter_at=(across, along)))
-        spectra.append(await measurer.confirmed(drives, "uniformity"))
+        position = (_grid_coordinate(column, columns), _grid_coordinate(row, rows))
+        await job.operator.ask(Prompt(text=text, meter_in=measurer.cabinet, meter_at=position))
+        spectra.append(await measurer.read_confirmed(drives, "uniformity"))
     return await job.compute(maths.uniformity, np.reshape(spectra, (rows, columns, -1)))
+
+
+def _grid_coordinate(index: int, count: int) -> float:
+    """Place a row or column between -1 and 1. A lone one is in the middle."""
+    if count == 1:
+        return 0
+    return 2 * index / (count - 1) - 1

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from labctl.job import Job
 from labctl.job.lamps import RefusedLightError, dark_drives
 from labctl.light import white
 from labctl.records.events import Note, Prompt
-from labctl.records.revisions import Calibration, LampCalibration
+from labctl.records.revisions import Calibration, ChannelRamp, LampCalibration
 from labctl.records.samples import latest_samples
 from labctl.records.trays import SampleReopened
 from labctl.samples.masks import BANDS_NM, White, in_words, masked_ranges
@@ -21,140 +23,198 @@ from labctl.study.config import CEILING_MARGIN, ExhibitSettings
 from labctl.study.folder import Setup
 
 from ..manual import IDLE_LIMIT_MIN
-from ..meter import meter_prompt, place_meter, plain_probe, wait_until_steady
+from ..meter import meter_prompt, place_meter, uncalibrated_probe, wait_until_steady
 from ..settings import SamplesOptions
-from .tray import Ask, record
+from .station import Ask, OpenStation, Station, record_readings
 
-_FLAT_NM = (GRID_NM >= 400) & (GRID_NM <= 730)
+_IS_IN_FLAT_RANGE = (GRID_NM >= 400) & (GRID_NM <= 730)
 _HIGHEST_SHARE = 0.8
 """Of any channel's full light."""
 _WHITE_READINGS = 4
-_WHITE_HOLDS_S = 600
-_MOST_DRIFT = 0.01
-_OTHER_LIGHT = 0.1
-_GLARE = 1.2
+_WHITE_VALID_S = 600
+_GLARE_REFLECTANCE = 1.2
+
+# Changes of the white tile's reading from one check to the next.
+_CHANGE_THAT_VOIDS_SAMPLES = 0.01
+_CHANGE_THAT_ENDS_THE_JOB = 0.1
 
 
 def flattest_drives(lamp: LampCalibration, lux: float) -> Drives:
-    """The nearest to equal energy, at no more than this illuminance of its own."""
+    """Find the drives whose light is nearest to equal energy, at no more than this illuminance of its own."""
     from scipy.optimize import nnls
 
-    full = np.array([ramp.irradiance[-1] * (n not in lamp.dead_channels) for n, ramp in enumerate(lamp.ramps, 1)])
-    shares = nnls(full.T[_FLAT_NM] / full.max(), np.ones(_FLAT_NM.sum()))[0]
-    shares *= min(lux / float(white.lux(shares @ full)), _HIGHEST_SHARE / shares.max())
-    outputs = [np.r_[0, np.maximum.accumulate(ramp.irradiance.sum(axis=1))] for ramp in lamp.ramps]
-    return tuple(
-        int(np.interp(share * output[-1], output, np.r_[0, ramp.drives])) if share else 0
-        for share, output, ramp in zip(shares, outputs, lamp.ramps, strict=True)
-    )
+    full_spectra = np.array([ramp.irradiance[-1] for ramp in lamp.ramps])
+    for channel in lamp.dead_channels:
+        full_spectra[channel - 1] = 0
+    flat = np.ones(_IS_IN_FLAT_RANGE.sum())
+    shares, _ = nnls(full_spectra.T[_IS_IN_FLAT_RANGE] / full_spectra.max(), flat)
+    shares *= min(lux / _lux(shares @ full_spectra), _HIGHEST_SHARE / shares.max())
+    return tuple(_drive_for_share(ramp, share) for ramp, share in zip(lamp.ramps, shares, strict=True))
 
 
-class InCabinet:
-    def __init__(self, setup: Setup, calibration: Calibration, cabinet: CabinetName, options: SamplesOptions) -> None:
-        _ = setup.rig.cabinets[cabinet]  # names a lamp that the rig lacks
-        if setup.rig.geometry.meter_reads != "radiance":
-            raise InputError(
-                "A meter that reads irradiance cannot see a sample. Set it up for radiance, in [geometry]."
-            )
-        if options.calibrate:
-            raise InputError("--calibrate is the spectrophotometer's. In a cabinet the white tile is always read.")
-        self._exhibit, self._max_lux = options.exhibit, _ceiling_lux(setup, options)
-        self._cabinet, self._lamp, self._in_light = cabinet, calibration.lamps[cabinet], ""
-        self._tile_factor = np.pi / setup.rig.geometry.irradiance_per_reading()
-        self.place, self.notes = f"in the tile's place in the {cabinet} cabinet", list[str]()
-        self._since_white: dict[str, None] = {}
-        if self._lamp.room_lux >= self._max_lux / CEILING_MARGIN:
-            raise InputError(
-                f"The room alone gives {self._lamp.room_lux:.1f} lx, and the ceiling is {self._max_lux:g}."
-            )
-
-    async def begin(self, job: Job) -> None:
-        """The lamp warms up, and its light is measured, before anything that it could harm goes in."""
-        self._job, cabinet = job, self._cabinet
-        await job.fill_cabinets(None, Prompt(text="Take every exhibit and sample out of the cabinets."))
-        sighting = await place_meter(job, cabinet, plain_probe(job.setup.rig))
-        await job.show(dark_drives(job.setup.rig))
-        room_lux = await job.compute(_lux, sighting.room)
-        drives = await job.compute(flattest_drives, self._lamp, max(self._max_lux / CEILING_MARGIN - room_lux, 0))
-        await wait_until_steady(job, cabinet, drives, 0, 1)
-        await self._read_white()
-        lux = await job.compute(_lux, self._white.irradiance)
-        job.lamps.learn(cabinet, drives, lux, self._white.irradiance)
-        try:
-            job.lamps.check(cabinet, drives, self._max_lux)
-        except RefusedLightError as error:
-            raise LabError(f"{error.fact} Dim the room, or run `labctl calibrate`.") from error
-        masked = masked_ranges(BANDS_NM, np.where(self._white.is_strong, 0, np.nan))
-        self.notes.append(
-            f"The light was {lux:.0f} lx." + f" Too weak, and so masked: {in_words(masked)}." * bool(masked)
-        )
-
-    async def _read_white(self) -> None:
-        readings = [await self._job.measure(self._cabinet, "white tile") for _ in range(_WHITE_READINGS)]
-        self._white, self._white_at_s = await self._job.compute(White.of, np.array(readings)), self._job.clock.now_s()
-
-    async def _check_white(self) -> None:
-        job, before, names = self._job, self._white, [*self._since_white]
-        text = meter_prompt(job.setup.rig, f"back in the {self._cabinet} cabinet")
-        await self.idly(job.operator.ask(Prompt(text=text, meter_in=self._cabinet)))
-        await self._read_white()
-        if (change := before.change_to(self._white)) > _MOST_DRIFT and names:
-            await self._doubt(names, f"the white tile's readings before and after differ by {change:.1%}")
-        if change > _OTHER_LIGHT:
-            raise LabError(f"The white tile's reading has changed by {change:.0%}. Check its place, and the lights.")
-        self._since_white.clear()
-
-    async def _doubt(self, names: list[str], warning: str) -> None:
-        """Take samples whose light was in doubt out of the library. `samples restore` brings them back, marked."""
-        job = self._job
-        latest = (await asyncio.to_thread(latest_samples, job.ledger)).values()
-        doubted = (each.warned(warning) for each in latest if each.source == job.name and each.name in names)
-        await job.keep(*(each.model_copy(update={"removed": True}) for each in doubted))
-        self.notes.append(text := f"MEASURE AGAIN {', '.join(names)}: {warning}. They are out of the library.")
-        await job.emit(Note(text=text), *(SampleReopened(name=name) for name in names))
-
-    async def read(self, name: str, text: str, ask: Ask) -> list[Reflectance]:
-        job, owner = self._job, self._exhibit or name
-        if job.clock.now_s() - self._white_at_s > _WHITE_HOLDS_S:
-            await self._check_white()
-            text = f"Put {name!r} {self.place}."
-        if owner != self._in_light:  # it is in the light before anyone confirms that
-            await job.fill_cabinets(ExhibitSettings(name=owner, max_lux=self._max_lux), None)
-            self._in_light = owner
-        await ask(Prompt(text=text, meter_in=self._cabinet, on_port=name))
-        if not (reading := await job.measure(self._cabinet, "sample")).any():
-            raise LabError(f"{name!r} is too dark for the meter. Lengthen its exposure, or resume and skip that one.")
-        values = self._white.reflectance(reading, self._tile_factor)
-        warning = "it outshines the white tile, as glare does" * bool(np.nanmax(values) > _GLARE)
-        found = [Reflectance(BANDS_NM, values, mode=f"{self._cabinet} cabinet", warning=warning, geometry="cabinet")]
-        await record(job, name, found)
-        self._since_white[name] = None
-        return found
-
-    async def idly(self, waiting: Awaitable[str]) -> str:
-        try:
-            async with asyncio.timeout(60 * IDLE_LIMIT_MIN):
-                return await waiting
-        except TimeoutError:
-            raise LabError(f"No one answered for {IDLE_LIMIT_MIN} min, so the lamp is dark.") from None
-
-    async def end(self) -> None:
-        if self._since_white:
-            await self._check_white()
-        await self._job.show(dark_drives(self._job.setup.rig))
-        await self._job.fill_cabinets(None, Prompt(text="The lamp is dark. Take everything out of the cabinet."))
+def _drive_for_share(ramp: ChannelRamp, share: float) -> int:
+    """Interpolate the drive at which a channel gives this share of its full light."""
+    if not share:
+        return 0
+    outputs = np.r_[0, np.maximum.accumulate(ramp.irradiance.sum(axis=1))]
+    drives = np.r_[0, ramp.drives]
+    return int(np.interp(share * outputs[-1], outputs, drives))
 
 
 def _lux(irradiance: Floats) -> float:
     return float(white.lux(irradiance))
 
 
+def prepare_cabinet_station(
+    setup: Setup, calibration: Calibration, cabinet: CabinetName, options: SamplesOptions
+) -> OpenStation:
+    """Check that the rig and the options allow samples to be measured in this cabinet."""
+    _ = setup.rig.cabinets[cabinet]  # names a lamp that the rig lacks
+    if setup.rig.geometry.meter_reads != "radiance":
+        raise InputError("A meter that reads irradiance cannot see a sample. Set it up for radiance, in [geometry].")
+    if options.calibrate:
+        raise InputError("--calibrate is the spectrophotometer's. In a cabinet the white tile is always read.")
+    max_lux = _ceiling_lux(setup, options)
+    lamp = calibration.lamps[cabinet]
+    if lamp.room_lux >= max_lux / CEILING_MARGIN:
+        raise InputError(f"The room alone gives {lamp.room_lux:.1f} lx, and the ceiling is {max_lux:g}.")
+    return partial(_open_station, cabinet, lamp, options.exhibit, max_lux)
+
+
 def _ceiling_lux(setup: Setup, options: SamplesOptions) -> float:
+    """Find the lowest ceiling that applies: --max-lux, and that of the exhibit or of any sample that is one."""
     ceilings = {exhibit.name: exhibit.max_lux for exhibit in setup.study.exhibits}
     if options.exhibit is None:
         if options.max_lux is None:
             raise InputError("Say how much light the samples may take: --max-lux 200, or --exhibit NAME for its own.")
-        return min([options.max_lux, *(ceilings[name] for name in options.names if name in ceilings)])
+        samples_ceilings = [ceilings[name] for name in options.names if name in ceilings]
+        return min([options.max_lux, *samples_ceilings])
     if options.exhibit not in ceilings:
         raise InputError(f"study.toml: {name_unknown('exhibit', options.exhibit, ceilings)}")
     return min(ceilings[options.exhibit], options.max_lux or np.inf)
+
+
+class _TileReading(NamedTuple):
+    white: White
+    at_s: float
+
+
+async def _read_tile(job: Job, cabinet: CabinetName) -> _TileReading:
+    readings = [await job.measure(cabinet, "white tile") for _ in range(_WHITE_READINGS)]
+    averaged = await job.compute(White.of, np.array(readings))
+    return _TileReading(averaged, job.clock.now_s())
+
+
+async def _open_station(
+    cabinet: CabinetName, lamp: LampCalibration, exhibit: str | None, max_lux: float, job: Job
+) -> Station:
+    """Warm the lamp up and measure its light, before anything that it could harm goes in."""
+    await job.fill_cabinets(None, Prompt(text="Take every exhibit and sample out of the cabinets."))
+    baseline = await place_meter(job, cabinet, uncalibrated_probe(job.setup.rig))
+    await job.show(dark_drives(job.setup.rig))
+    room_lux = await job.compute(_lux, baseline.room)
+    lamp_lux = max(max_lux / CEILING_MARGIN - room_lux, 0)
+    drives = await job.compute(flattest_drives, lamp, lamp_lux)
+    await wait_until_steady(job, cabinet, drives, done=0, total=1)
+
+    tile = await _read_tile(job, cabinet)
+    lux = await job.compute(_lux, tile.white.irradiance)
+    job.lamps.learn(cabinet, drives, lux, tile.white.irradiance)
+    try:
+        job.lamps.check(cabinet, drives, max_lux)
+    except RefusedLightError as error:
+        raise LabError(f"{error.fact} Dim the room, or run `labctl calibrate`.") from error
+
+    note = f"The light was {lux:.0f} lx."
+    masked = masked_ranges(BANDS_NM, np.where(tile.white.is_strong, 0, np.nan))
+    if masked:
+        note += f" Too weak, and so masked: {in_words(masked)}."
+    return _CabinetStation(job, cabinet, exhibit, max_lux, tile, note)
+
+
+class _CabinetStation:
+    """A lit cabinet as a station. Its white tile is read again every so often, and at the end."""
+
+    def __init__(
+        self, job: Job, cabinet: CabinetName, exhibit: str | None, max_lux: float, tile: _TileReading, note: str
+    ) -> None:
+        self.place = f"in the tile's place in the {cabinet} cabinet"
+        self.notes = [note]
+        self._job = job
+        self._cabinet = cabinet
+        self._exhibit = exhibit
+        self._max_lux = max_lux
+        self._tile = tile
+        self._tile_factor = np.pi / job.setup.rig.geometry.irradiance_per_reading()
+        self._in_light = ""
+        self._names_since_tile: list[str] = []
+
+    async def read(self, name: str, text: str, ask: Ask) -> list[Reflectance]:
+        """Read a sample against the white tile, and count its dose as its exhibit's or its own."""
+        job = self._job
+        if job.clock.now_s() - self._tile.at_s > _WHITE_VALID_S:
+            await self._check_tile()
+            text = f"Put {name!r} {self.place}."
+        exposed = self._exhibit or name
+        if exposed != self._in_light:  # it is in the light before anyone confirms that
+            await job.fill_cabinets(ExhibitSettings(name=exposed, max_lux=self._max_lux), None)
+            self._in_light = exposed
+        await ask(Prompt(text=text, meter_in=self._cabinet, on_port=name))
+
+        reading = await job.measure(self._cabinet, "sample")
+        if not reading.any():
+            raise LabError(f"{name!r} is too dark for the meter. Lengthen its exposure, or resume and skip that one.")
+        values = self._tile.white.reflectance(reading, self._tile_factor)
+        warning = ""
+        if np.nanmax(values) > _GLARE_REFLECTANCE:
+            warning = "it outshines the white tile, as glare does"
+        found = [Reflectance(BANDS_NM, values, mode=f"{self._cabinet} cabinet", warning=warning, geometry="cabinet")]
+        await record_readings(job, name, found)
+        if name not in self._names_since_tile:
+            self._names_since_tile.append(name)
+        return found
+
+    async def _check_tile(self) -> None:
+        """Read the white tile again. If the light has changed, void the samples since its last reading."""
+        job = self._job
+        text = meter_prompt(job.setup.rig, f"back in the {self._cabinet} cabinet")
+        await self.wait_for_operator(job.operator.ask(Prompt(text=text, meter_in=self._cabinet)))
+        earlier = self._tile
+        self._tile = await _read_tile(job, self._cabinet)
+        change = earlier.white.change_to(self._tile.white)
+        if change > _CHANGE_THAT_VOIDS_SAMPLES and self._names_since_tile:
+            warning = f"the white tile's readings before and after differ by {change:.1%}"
+            await self._void_samples(self._names_since_tile, warning)
+        if change > _CHANGE_THAT_ENDS_THE_JOB:
+            raise LabError(f"The white tile's reading has changed by {change:.0%}. Check its place, and the lights.")
+        self._names_since_tile = []
+
+    async def _void_samples(self, names: list[str], warning: str) -> None:
+        """Take samples whose light was in doubt out of the library. `samples restore` brings them back, marked."""
+        job = self._job
+        latest = await asyncio.to_thread(latest_samples, job.ledger)
+        removed = [
+            sample.warned(warning).model_copy(update={"removed": True})
+            for sample in latest.values()
+            if sample.source == job.name and sample.name in names
+        ]
+        await job.keep(*removed)
+        note = f"MEASURE AGAIN {', '.join(names)}: {warning}. They are out of the library."
+        self.notes.append(note)
+        reopenings = [SampleReopened(name=name) for name in names]
+        await job.emit(Note(text=note), *reopenings)
+
+    async def wait_for_operator(self, answer: Awaitable[str]) -> str:
+        """Wait for the operator, and end the job if none comes, since the lamp is on."""
+        try:
+            async with asyncio.timeout(60 * IDLE_LIMIT_MIN):
+                return await answer
+        except TimeoutError:
+            raise LabError(f"No one answered for {IDLE_LIMIT_MIN} min, so the lamp is dark.") from None
+
+    async def end(self) -> None:
+        """Check the white tile once more, darken the lamp, and have the cabinet emptied."""
+        if self._names_since_tile:
+            await self._check_tile()
+        await self._job.show(dark_drives(self._job.setup.rig))
+        await self._job.fill_cabinets(None, Prompt(text="The lamp is dark. Take everything out of the cabinet."))

@@ -14,18 +14,22 @@ from labctl.records.events import SweepPlanned
 from labctl.records.revisions import LampCalibration
 from labctl.spectrum import Floats
 
-from ..tuning.loop import Loop
+from ..tuning.loop import TuningLoop
 
-_BATCH = 10
+_TARGETS_PER_BATCH = 10
 
 
-async def designed(job: Job, planned: SweepPlanned, calibration: LampCalibration) -> SweepPlanned:
-    lamp, solutions = await job.compute(calibration.lamp), list[reach.Solution]()
-    for start in range(0, len(planned.targets), _BATCH):
+async def design_targets(job: Job, planned: SweepPlanned, calibration: LampCalibration) -> SweepPlanned:
+    """Return the plan with drives for each target, and the reason for each that is out of reach."""
+    lamp = await job.compute(calibration.lamp)
+    solutions: list[reach.Solution] = []
+    for start in range(0, len(planned.targets), _TARGETS_PER_BATCH):
         await job.progress(start, len(planned.targets), "designing")
-        solutions += await job.compute(_solve, lamp, planned.targets[start : start + _BATCH], planned.tolerance)
+        batch = planned.targets[start : start + _TARGETS_PER_BATCH]
+        solutions += await job.compute(_solve, lamp, batch, planned.tolerance)
     drives = [tuple(solution.drives.tolist()) for solution in solutions]
-    return planned.model_copy(update={"drives": drives, "unreachable": [each.problem for each in solutions]})
+    problems = [solution.problem for solution in solutions]
+    return planned.model_copy(update={"drives": drives, "unreachable": problems})
 
 
 def _solve(lamp: Lamp, targets: list[Target], tolerance: Tolerance) -> list[reach.Solution]:
@@ -34,22 +38,25 @@ def _solve(lamp: Lamp, targets: list[Target], tolerance: Tolerance) -> list[reac
 
 @dataclass(frozen=True)
 class TargetTuner:
+    """The tuning of a sweep's targets, each towards the spectrum that was designed for it."""
+
     job: Job
     planned: SweepPlanned
-    as_designed: Lamp
-    loop: Loop
+    calibrated_lamp: Lamp
+    loop: TuningLoop
 
     @classmethod
     async def begin(cls, job: Job, planned: SweepPlanned, calibration: LampCalibration, room: Floats) -> Self:
+        """Make one for today's room light, and learn the meter's scatter from the light that is on."""
         lamp = await job.compute(calibration.lamp)
-        loop = Loop(job, planned.cabinet, replace(lamp, stray=room), planned.settle_s)
+        loop = TuningLoop(job, planned.cabinet, replace(lamp, stray=room), planned.settle_s)
         await loop.measure_repeatability()
         return cls(job, planned, lamp, loop)
 
     async def tune(self, point: int) -> tuple[Drives, str]:
-        """The drives, and why they miss the target if they do."""
-        job, planned = self.job, self.planned
-        goal = await job.compute(planned.targets[point].within, planned.tolerance)
-        anchor = self.as_designed.spectrum(planned.drives[point])
-        reached = await self.loop.reach(planned.names[point], goal, anchor, dark_drives(job.setup.rig))
-        return reached.drives, reached.problem
+        """Tune one point. Return its drives, and why they miss the target if they do."""
+        planned = self.planned
+        goal = await self.job.compute(planned.targets[point].within, planned.tolerance)
+        anchor = self.calibrated_lamp.spectrum(planned.drives[point])
+        result = await self.loop.tune(planned.names[point], goal, anchor, dark_drives(self.job.setup.rig))
+        return result.drives, result.problem

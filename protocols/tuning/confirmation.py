@@ -1,4 +1,7 @@
-"""Whether averaged readings show a light to be in tolerance, allowing for the meter's noise."""
+"""Whether averaged readings show a light to be in tolerance, allowing for the meter's noise.
+
+Misses and uncertainties are in tolerances: a miss of 1 is at the edge of what the goal allows.
+"""
 
 from dataclasses import dataclass
 
@@ -10,76 +13,96 @@ from labctl.spectrum import GRID_NM, Floats
 
 _GUARD_BAND = 3  # standard errors that must fit between the measured value and the tolerance
 NEAR = 0.7  # tolerances; beyond it, new drives are a better use of the meter than more averaging
-_STRAY = 8  # median steps between the repeats
-_LEAST_STRAY = 0.02
+_OUTLIER_STEPS = 8  # median steps between the repeats
+_OUTLIER_FLOOR = 0.02  # a share of the total power, added to those
+_MOST_OUTLIERS = 0.34  # a share of the readings
 _STEADY = 0.5  # tolerances
 
 
 @dataclass(frozen=True)
-class Verdict:
+class LightEstimate:
+    """The mean of a light's readings, with its miss and standard error in each of the goal's quantities."""
+
     spectrum: Floats
     readings: int
     misses: Floats
-    """By the goal's quantities, in tolerances."""
     uncertainties: Floats
 
     @property
-    def precise(self) -> bool:
-        return bool(self.uncertainties.max() < 1 / 3)
+    def is_precise(self) -> bool:
+        """Whether the guard band fits within a tolerance, so that a light could pass at all."""
+        return bool(self.uncertainties.max() < 1 / _GUARD_BAND)
 
     @property
-    def reach(self) -> Floats:
+    def miss_bounds(self) -> Floats:
         """How far off the light may really be."""
         return np.asarray(np.abs(self.misses) + _GUARD_BAND * self.uncertainties)
 
     @property
     def passed(self) -> bool:
-        return self.precise and bool(self.reach.max() <= 1)
+        return self.is_precise and bool(self.miss_bounds.max() <= 1)
 
     def is_within(self, near: float) -> bool:
-        """Or so near that new drives would only chase the noise."""
-        return bool((np.abs(self.misses) <= np.maximum(near, _GUARD_BAND * self.uncertainties)).all())
+        """Tell whether each miss is within `near` tolerances, or so small that new drives would only chase noise."""
+        allowed = np.maximum(near, _GUARD_BAND * self.uncertainties)
+        return bool((np.abs(self.misses) <= allowed).all())
 
     @property
-    def decided(self) -> bool:
-        return self.passed or (self.precise and not self.is_within(NEAR))
+    def is_decided(self) -> bool:
+        """Whether more readings are pointless: the light has passed, or clearly needs new drives."""
+        return self.passed or (self.is_precise and not self.is_within(NEAR))
 
 
-def without_strays(readings: Floats, repeats: Floats) -> Floats:
+def without_outliers(readings: Floats, repeats: Floats) -> Floats:
     """Leave out the odd reading that is far beyond the meter's scatter. Many such are no accident, and stay."""
-    totals, usual = readings.sum(axis=1), repeats.sum(axis=1)
-    slack = _STRAY * np.median(np.abs(np.diff(usual))) / np.median(usual) + _LEAST_STRAY
-    is_stray = np.abs(totals / np.median(totals) - 1) > slack
-    return readings if is_stray.mean() > 0.34 else readings[~is_stray]
+    totals = readings.sum(axis=1)
+    repeat_totals = repeats.sum(axis=1)
+    median_step = np.median(np.abs(np.diff(repeat_totals)))
+    limit = _OUTLIER_STEPS * median_step / np.median(repeat_totals) + _OUTLIER_FLOOR
+    is_outlier = np.abs(totals / np.median(totals) - 1) > limit
+    if is_outlier.mean() > _MOST_OUTLIERS:
+        return readings
+    return np.asarray(readings[~is_outlier])
 
 
-def judge(readings: Floats, repeats: Floats, goal: Goal) -> Verdict:
-    """`repeats` are many readings of one steady light. A few readings alone can agree by luck."""
-    mean, steady = readings.mean(axis=0), repeats.mean(axis=0)
+def estimate_light(readings: Floats, repeats: Floats, goal: Goal) -> LightEstimate:
+    """Average a light's readings, and estimate how uncertain that leaves its misses.
+
+    A few readings alone can agree by luck, so the scatter is at least that of `repeats`: many readings of one
+    steady light.
+    """
+    mean = readings.mean(axis=0)
+    steady = repeats.mean(axis=0)
     # Carry the meter's scatter over to this light: its gain noise by shape, and the rest by peak.
     gains = (repeats @ steady / (steady @ steady))[:, None]
     carried = gains * mean + (repeats - gains * steady) * mean.max() / steady.max()
     scatters = [goal.misses(batch).std(axis=0, ddof=1) for batch in (readings, carried) if len(batch) > 1]
-    scatter = np.max(scatters, axis=0)
-    return Verdict(mean, len(readings), goal.misses(mean[None])[0], scatter / len(readings) ** 0.5)
+    standard_errors = np.max(scatters, axis=0) / len(readings) ** 0.5
+    return LightEstimate(mean, len(readings), goal.misses(mean[None])[0], standard_errors)
 
 
-def unsteady(before: Floats, after: Floats, goal: Goal) -> str:
-    """What changed between two sets of readings of one light, beyond their noise. Empty if nothing did."""
-    first, last = (goal.misses(readings) for readings in (before, after))
-    change = last.mean(axis=0) - first.mean(axis=0)
+def describe_drift(before: Floats, after: Floats, goal: Goal) -> str:
+    """Say what changed between two sets of readings of one light, beyond their noise. Return "" if nothing did."""
+    misses_before = goal.misses(before)
+    misses_after = goal.misses(after)
+    change = misses_after.mean(axis=0) - misses_before.mean(axis=0)
     # From neighbouring readings, so that the drift itself does not count as noise.
-    noise = np.sqrt(np.mean(np.vstack([np.diff(first, axis=0), np.diff(last, axis=0)]) ** 2, axis=0) / len(first))
+    steps = np.vstack([np.diff(misses_before, axis=0), np.diff(misses_after, axis=0)])
+    noise = np.sqrt(np.mean(steps**2, axis=0) / len(misses_before))
     excess = np.abs(change) - np.maximum(_STEADY, 2 * _GUARD_BAND * noise)
     worst = excess.argmax()
-    return f"{goal.names[worst]} moved by {change[worst] * goal.widths[worst]:+.2g}" if excess[worst] > 0 else ""
+    if excess[worst] > 0:
+        return f"{goal.names[worst]} moved by {change[worst] * goal.widths[worst]:+.2g}"
+    return ""
 
 
-def describe(verdict: Verdict, goal: Goal, partner: Floats) -> tuple[dict[str, float], dict[str, float]]:
-    """The measured values and their uncertainties, in their own units. What is not held has none."""
-    standard = metrics(GRID_NM, verdict.spectrum)
-    values = dict(zip(HEADLINE, goal.values(verdict.spectrum[None], HEADLINE)[0].tolist(), strict=True))
-    values |= {"standard_rg": float(standard.rg), "red_shift": float(standard.chroma_shift[0])}
-    values["tint_uv"] = float(np.linalg.norm(goal.target.tints(verdict.spectrum, partner)))
-    uncertainties = dict(zip(goal.names, (verdict.uncertainties * goal.widths).tolist(), strict=True))
-    return values, uncertainties
+def measured_values(estimate: LightEstimate, goal: Goal, partner: Floats) -> tuple[dict[str, float], dict[str, float]]:
+    """Return the measured values and their uncertainties, in their own units. What is not held has none."""
+    standard = metrics(GRID_NM, estimate.spectrum)
+    headline = goal.values(estimate.spectrum[None], HEADLINE)[0]
+    values = dict(zip(HEADLINE, headline.tolist(), strict=True))
+    values["standard_rg"] = float(standard.rg)
+    values["red_shift"] = float(standard.chroma_shift[0])
+    values["tint_uv"] = float(np.linalg.norm(goal.target.tints(estimate.spectrum, partner)))
+    uncertainties = estimate.uncertainties * goal.widths
+    return values, dict(zip(goal.names, uncertainties.tolist(), strict=True))

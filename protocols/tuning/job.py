@@ -16,27 +16,32 @@ from labctl.spectrum import Floats
 from labctl.study.folder import Setup
 
 from ..meter import place_meter
-from .confirmation import NEAR, describe
-from .loop import Loop
+from ..progress import estimate_remaining_s
+from .confirmation import NEAR, measured_values
+from .loop import TuningLoop
 
 _REFERENCE_NEAR = 0.25  # tolerances; what a reference misses by is taken from its conditions' room
 
 
 def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
+    """Plan to tune the latest design's lights."""
     setup.study.require_lighting()
-    calibration, design = ledger.calibration(*setup.study.cabinets), ledger.design()
+    calibration = ledger.calibration(*setup.study.cabinets)
+    design = ledger.design()
     run = partial(_tune, calibration, design, ledger.frozen(design))
     return Plan(run, calibration, {"calibration": calibration.id, "design": design.id})
 
 
 async def _tune(calibration: Calibration, design: Design, frozen: Tuning | None, job: Job) -> dict[str, Any]:
+    """Tune every light, and add the tuning to the ledger."""
     # Many spectra meet one target, so once observers have seen a light, tuning aims at that very spectrum.
-    aims: list[StoredLight] = [*(frozen or design).lights]
+    aims: list[StoredLight] = list(frozen.lights if frozen else design.lights)
     await job.fill_cabinets(None, Prompt(text="Take every exhibit out of the cabinets, to make room for the meter."))
-    loops = {
-        name: Loop(job, name, await job.compute(calibration.lamps[name].lamp)) for name in job.setup.study.cabinets
-    }
-    lights = await _Tuner(job, loops, aims, is_frozen=frozen is not None).tune_all()
+    loops = {}
+    for cabinet in job.setup.study.cabinets:
+        lamp = await job.compute(calibration.lamps[cabinet].lamp)
+        loops[cabinet] = TuningLoop(job, cabinet, lamp)
+    lights = await _StudyTuner(job, loops, aims, is_frozen=frozen is not None).tune_all()
     await job.emit(LightsPinned(lights=lights))
     await job.keep(
         Tuning(
@@ -49,11 +54,13 @@ async def _tune(calibration: Calibration, design: Design, frozen: Tuning | None,
             lights=lights,
         )
     )
+    conditions = [light for light in lights if light.role == "condition"]
+    supporting = [light for light in lights if light.role != "condition"]
     return {
         "id": job.name,
         "simulated": job.setup.rig.simulated,
-        **_count([light for light in lights if light.role == "condition"], "conditions"),
-        "supporting": _count([light for light in lights if light.role != "condition"], "lights"),
+        **_count(conditions, "conditions"),
+        "supporting": _count(supporting, "lights"),
         "failures": [f"{light.name} ({light.cabinet} lamp): {light.problem}" for light in lights if light.problem],
     }
 
@@ -68,7 +75,10 @@ def _count(lights: list[TunedLight], noun: str) -> dict[str, int]:
 
 
 def _goal(light: StoredLight, tolerance: Tolerance, partner: StoredLight | None = None) -> Goal:
-    """Two whites that each meet the target could differ by twice the tolerance, so the second must match the first."""
+    """Make a light's goal, matched to its partner's white if that is tuned already.
+
+    Two whites that each meet the target could differ by twice the tolerance, so the second must match the first.
+    """
     goal = light.target.within(tolerance)
     if not isinstance(partner, TunedLight) or partner.problem:
         return goal
@@ -77,82 +87,137 @@ def _goal(light: StoredLight, tolerance: Tolerance, partner: StoredLight | None 
     return goal.matched_to(partner.irradiance)
 
 
-class _Tuner:
-    def __init__(self, job: Job, loops: dict[CabinetName, Loop], aims: list[StoredLight], is_frozen: bool) -> None:
-        self._job, self._loops, self._is_frozen = job, loops, is_frozen
+def _describe_departure(spectrum: Floats, model: StoredLight, which: str) -> str:
+    """Say how far a spectrum is from the one that it should repeat, if that is too far to pool their ratings."""
+    distance = np.linalg.norm(departures(spectrum, model.irradiance))
+    if distance > POOLING_LIMIT:
+        return (
+            f"its spectrum is {distance:.1%} from the one {which}, over the limit of "
+            f"{POOLING_LIMIT:.0%}. Check for a failed channel, and calibrate again."
+        )
+    return ""
+
+
+class _StudyTuner:
+    """The tuning of all of a study's lights, in batches between which the meter moves.
+
+    An aim is a light as it was designed or, once it is frozen, as observers saw it.
+    """
+
+    def __init__(
+        self, job: Job, loops: dict[CabinetName, TuningLoop], aims: list[StoredLight], is_frozen: bool
+    ) -> None:
+        self._job = job
+        self._loops = loops
+        self._is_frozen = is_frozen
         self._tolerance = job.setup.study.tolerance
         self._aims = {(light.cabinet, light.name): light for light in aims}
+        self._adaptation_lights = {cabinet: self._aims[cabinet, ADAPTATION_LIGHT] for cabinet in loops}
         self._tuned: dict[tuple[CabinetName, str], TunedLight] = {}
 
     async def tune_all(self) -> list[TunedLight]:
-        """References come first, so that each condition is verified beside its final one."""
-        job, total = self._job, len(self._aims)
-        whites = {name: self._aims[name, ADAPTATION_LIGHT] for name in self._loops}
-        probe = {name: await self._best_drives(light) for name, light in whites.items()}
-        warm_up_s = job.setup.rig.warm_up_s
-        swapped = [key for key, light in self._aims.items() if (light.cabinet, light.role) == ("reference", "twin")]
-        turns = [[key for key in self._aims if key[0] == name and key not in swapped] for name in reversed(whites)]
-        for keys in filter(None, [*turns, swapped]):
-            cabinet = keys[0][0]
-            # Stray light is taken as it is today, not as it was at calibration.
-            loop, seen = self._loops[cabinet], await place_meter(job, cabinet, probe)
-            loop.lamp = replace(loop.lamp, stray=seen.room)
-            other = whites.get(OTHER_CABINET[cabinet])
-            leakage = await job.compute(seen.leakage_of, other.irradiance) if other else 0
-            await job.progress(len(self._tuned), total, f"warming up for {warm_up_s / 60:g} min")
-            await job.show(probe)
-            await job.wait(warm_up_s)
+        """Tune every light, and return them in the order of their aims."""
+        probe = {cabinet: await self._best_drives(light) for cabinet, light in self._adaptation_lights.items()}
+        warm_up_s = self._job.setup.rig.warm_up_s
+        for batch in self._batches():
+            await self._tune_batch(batch, probe, warm_up_s)
             warm_up_s /= 4  # from here on, the lamps are dark only while the meter is being found
-            await loop.measure_repeatability()
-            began_s = job.clock.now_s()
-            for done, key in enumerate(keys):
-                remaining_s = (job.clock.now_s() - began_s) / done * (total - len(self._tuned)) if done else None
-                await job.progress(len(self._tuned), total, f"{cabinet} lamp: {key[1]}", remaining_s)
-                self._tuned[key] = await self._tune(self._aims[key], leakage)
-            await job.show(probe)
-            await loop.check_steady(await job.compute(_goal, whites[cabinet], self._tolerance))
-        await job.progress(total, total, "tuned")
+        await self._job.progress(len(self._aims), len(self._aims), "tuned")
         return [self._tuned[key] for key in self._aims]
 
+    def _batches(self) -> list[list[StoredLight]]:
+        """Group the lights by cabinet, in the order in which to tune them.
+
+        References come first, so that each condition is verified beside its final one. Twins on the reference lamp
+        come last, since they repeat the tuned conditions.
+        """
+        by_cabinet: dict[CabinetName, list[StoredLight]] = {cabinet: [] for cabinet in reversed(self._loops)}
+        swapped = []
+        for light in self._aims.values():
+            if light.cabinet == "reference" and light.role == "twin":
+                swapped.append(light)
+            elif light.cabinet in by_cabinet:
+                by_cabinet[light.cabinet].append(light)
+        return [batch for batch in (*by_cabinet.values(), swapped) if batch]
+
+    async def _tune_batch(self, batch: list[StoredLight], probe: dict[CabinetName, Drives], warm_up_s: float) -> None:
+        """Place the meter, warm the lamps, tune these lights of one cabinet, and check that its lamp held still."""
+        job = self._job
+        total = len(self._aims)
+        cabinet = batch[0].cabinet
+        loop = self._loops[cabinet]
+
+        # Stray light is taken as it is today, not as it was at calibration.
+        baseline = await place_meter(job, cabinet, probe)
+        loop.lamp = replace(loop.lamp, stray=baseline.room)
+        other_light = self._adaptation_lights.get(OTHER_CABINET[cabinet])
+        leakage = await job.compute(baseline.leakage_of, other_light.irradiance) if other_light else 0
+
+        await job.progress(len(self._tuned), total, f"warming up for {warm_up_s / 60:g} min")
+        await job.show(probe)
+        await job.wait(warm_up_s)
+        await loop.measure_repeatability()
+
+        began_s = job.clock.now_s()
+        for done, aim in enumerate(batch):
+            remaining_s = estimate_remaining_s(job.clock.now_s() - began_s, done, total - len(self._tuned))
+            await job.progress(len(self._tuned), total, f"{cabinet} lamp: {aim.name}", remaining_s)
+            self._tuned[cabinet, aim.name] = await self._tune_light(aim, leakage)
+
+        await job.show(probe)
+        probe_goal = await job.compute(_goal, self._adaptation_lights[cabinet], self._tolerance)
+        await loop.check_steady(probe_goal)
+
     async def _best_drives(self, light: StoredLight) -> Drives:
+        """Return a light's tuned drives or, before it is tuned, its loop's guess."""
         if tuned := self._tuned.get((light.cabinet, light.name)):
             return tuned.drives
         goal = await self._job.compute(_goal, light, self._tolerance)
         return await self._loops[light.cabinet].guess(goal, light.irradiance)
 
-    async def _tune(self, aim: StoredLight, leakage: float) -> TunedLight:
-        job, key = self._job, (OTHER_CABINET[aim.cabinet], aim.partner)
-        partner = self._tuned.get(key) or self._aims.get(key, aim)  # a lone lamp's light is its own partner
-        goal = await job.compute(_goal, aim, self._tolerance, None if partner is aim else partner)
-        original = self._tuned[key[0], aim.name] if aim.role == "twin" else None
-        is_matched_by_others = aim.partner == aim.name if original else aim.cabinet == "reference"
-        reached = await self._loops[aim.cabinet].reach(
-            aim.name,
-            goal,
-            (aim if self._is_frozen or not original else original).irradiance,
-            beside={} if partner is aim else {partner.cabinet: await self._best_drives(partner)},
-            leaked=leakage * partner.irradiance,
-            near=_REFERENCE_NEAR if is_matched_by_others else NEAR,
-        )
-        values, uncertainties = await job.compute(describe, reached.verdict, goal, partner.irradiance)
+    async def _tune_light(self, aim: StoredLight, leakage: float) -> TunedLight:
+        """Tune one light while the other cabinet shows its partner."""
+        job = self._job
+        other_cabinet = OTHER_CABINET[aim.cabinet]
+        partner_key = (other_cabinet, aim.partner)
+        partner = self._tuned.get(partner_key) or self._aims.get(partner_key)
+        goal = await job.compute(_goal, aim, self._tolerance, partner)
+        beside = {}
+        if partner is None:  # a lone lamp's light is its own partner
+            partner = aim
+        else:
+            beside[partner.cabinet] = await self._best_drives(partner)
+
+        anchor = aim.irradiance
+        original = None
+        is_reference = aim.cabinet == "reference"
+        if aim.role == "twin":
+            original = self._tuned[other_cabinet, aim.name]
+            is_reference = aim.partner == aim.name
+            if not self._is_frozen:
+                anchor = original.irradiance
+
+        near = _REFERENCE_NEAR if is_reference else NEAR  # since other lights are matched to it
+        leaked = leakage * partner.irradiance
+        result = await self._loops[aim.cabinet].tune(aim.name, goal, anchor, beside, leaked, near)
+        values, uncertainties = await job.compute(measured_values, result.estimate, goal, partner.irradiance)
         return TunedLight(
             **aim.model_dump(include={"name", "cabinet", "role", "partner", "target"}),
-            drives=reached.drives,
-            irradiance=reached.verdict.spectrum,
+            drives=result.drives,
+            irradiance=result.estimate.spectrum,
             measurement_id=f"{job.name}/{aim.cabinet}/{aim.name}",
-            problem=reached.problem or self._change_from(aim, original, reached.verdict.spectrum),
-            readings=reached.readings,
-            confirmations=reached.confirmations,
+            problem=result.problem or self._pooling_problem(result.estimate.spectrum, aim, original),
+            readings=result.search_readings,
+            confirmations=result.confirmations,
             values=values,
             uncertainties=uncertainties,
         )
 
-    def _change_from(self, aim: StoredLight, original: StoredLight | None, spectrum: Floats) -> str:
-        likes = {"that earlier observers saw": aim if self._is_frozen else None, "in the other cabinet": original}
-        for which, like in likes.items():
-            if like and (change := np.linalg.norm(departures(spectrum, like.irradiance))) > POOLING_LIMIT:
-                return (
-                    f"its spectrum is {change:.1%} from the one {which}, over the limit of "
-                    f"{POOLING_LIMIT:.0%}. Check for a failed channel, and calibrate again."
-                )
-        return ""
+    def _pooling_problem(self, spectrum: Floats, aim: StoredLight, original: StoredLight | None) -> str:
+        """Say if a tuned spectrum is too far from its frozen one or, for a twin, from its original."""
+        problem = ""
+        if self._is_frozen:
+            problem = _describe_departure(spectrum, aim, "that earlier observers saw")
+        if original and not problem:
+            problem = _describe_departure(spectrum, original, "in the other cabinet")
+        return problem
