@@ -2,10 +2,10 @@
 
 A name is either waiting or settled, and the first that waits is the one being measured:
 
-    measured  It is settled, and its sample goes into the library.
-    skip      It is settled, with no sample.
-    redo      At its first spot, the last settled name waits again, first in line. After that, its own spots start over.
-    redo NAME That settled name waits again, first in line.
+    measured   It is settled, and its sample goes into the library.
+    skip       It is settled, with no sample.
+    redo       Before its first spot, the last settled name waits again, first in line. Later, its own spots start over.
+    redo NAME  That settled name waits again, first in line.
 """
 
 import asyncio

@@ -160,7 +160,7 @@ def test_another_unit_than_the_rigs_is_refused(tmp_path, kind):
 
 
 def test_a_late_identity_cannot_let_a_late_spectrum_pass(tmp_path):
-    """The first hail is answered only after the second was sent, whose own reply then comes later still."""
+    """The first handshake is answered only after the second was sent, whose own reply then comes later still."""
 
     async def steps(driver, settings, bench):
         await driver.connect()
