@@ -1,1 +1,1 @@
-"""Other people's files."""
+"""Reading and writing the files that users bring and take away: tables, exchange formats and images."""

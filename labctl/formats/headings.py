@@ -43,19 +43,23 @@ _WAVELENGTH_TITLE = re.compile(
 
 @lru_cache(100_000)
 def heading(title: str) -> str:
-    """ "CCT (K)" and "色温(K)" are cct_k."""
-    return "_".join(_ENGLISH.get(word, word) for word in re.findall(r"[^\W_]+", normalize("NFKC", title).casefold()))
+    """Put a title in its standard spelling: "CCT (K)" and "色温(K)" both become cct_k."""
+    words = re.findall(r"[^\W_]+", normalize("NFKC", title).casefold())
+    return "_".join(_ENGLISH.get(word, word) for word in words)
 
 
 def first_of(names: Iterable[str], header: Sequence[str]) -> str:
-    """The first of the names that a header has, or an empty one."""
+    """Return the first of the names that a header has, or an empty text."""
     return next((name for name in names if name in header), "")
 
 
 def wavelength_in(cell: str) -> float | None:
-    """As in 380, 380nm, R's X380 and SPECTRAL_NM_380."""
+    """Read the wavelength in a cell like 380, 380nm, R's X380 or SPECTRAL_NM_380."""
     match = _WAVELENGTH.fullmatch(cell)
-    return nm if match and (nm := float(match[1].replace(",", "."))) < LARGEST_NUMBER else None
+    if not match:
+        return None
+    nm = float(match[1].replace(",", "."))
+    return nm if nm < LARGEST_NUMBER else None
 
 
 def is_wavelength_title(cell: str) -> bool:

@@ -21,7 +21,7 @@ MAX_MEGAPIXELS = 175
 """Above the largest camera backs, and below the size at which Pillow itself refuses."""
 _LONGEST_SIDE = 1_000_000  # as in libpng; each row costs memory, however short it is
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif", ".jp2"}
-_UNREAD = {".heic", ".heif", ".psd", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".iiq"}
+_UNREAD_SUFFIXES = {".heic", ".heif", ".psd", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".iiq"}
 _FORMATS = ["JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "JPEG2000"]
 _PILLOW_ERRORS = (
     OSError,
@@ -38,11 +38,20 @@ _PILLOW_ERRORS = (
 _STRIP_PIXELS = 1 << 20
 _SRGB = ImageCms.createProfile("sRGB")
 _ADOBE_TO_SRGB = np.array([[1.39836, -0.39836, 0], [0, 1, 0], [0, -0.04293, 1.04293]], np.float32)
+_ADOBE_GAMMA = 563 / 256
+_EXIF_UNCALIBRATED = 0xFFFF
+_EXIF_ADOBE_RGB = "R03"
+_TIFF_SEPARATE_PLANES = 2
+_TIFF_WHITE_IS_ZERO = 0
+_ICC_SIGNATURE = slice(36, 40)
+_ICC_COLOUR_SPACE = slice(16, 20)
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Picture:
+    """An image's pixels, upright and with 8 bits."""
+
     rgb: Bytes
     """Height x width x 3, in sRGB."""
     alpha: Bytes | None
@@ -50,32 +59,45 @@ class Picture:
 
 
 def image_files(folder: Path) -> list[Path]:
-    """Those in the folder and the folders below it, by name. Hidden files and folders are left out."""
-    shown = (path for path in folder.rglob("*") if not any(p.startswith(".") for p in path.relative_to(folder).parts))
-    files = sorted((path for path in shown if path.is_file()), key=lambda path: path.parts)
+    """List the images in a folder and the folders below it, by name. Hidden files and folders are left out."""
+    files = [path for path in folder.rglob("*") if not _is_hidden(path.relative_to(folder)) and path.is_file()]
+    files.sort(key=lambda path: path.parts)
     images = [path for path in files if path.suffix.lower() in SUFFIXES]
-    stems = {path.with_suffix("") for path in images}
-    if lost := [path.name for path in files if path.suffix.lower() in _UNREAD and path.with_suffix("") not in stems]:
-        words = "%s: raw, HEIC and Photoshop files are left out: %d in all, such as %s. Save them as JPEG or TIFF."
-        _log.warning(words, folder, len(lost), lost[0])
+    _warn_of_unread_files(folder, files, images)
     return images
 
 
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") for part in path.parts)
+
+
+def _warn_of_unread_files(folder: Path, files: list[Path], images: list[Path]) -> None:
+    """Warn of photographs in formats that cannot be read, unless a copy in another format lies beside each."""
+    stems = {path.with_suffix("") for path in images}
+    unread = [path for path in files if path.suffix.lower() in _UNREAD_SUFFIXES and path.with_suffix("") not in stems]
+    if unread:
+        words = "%s: raw, HEIC and Photoshop files are left out: %d in all, such as %s. Save them as JPEG or TIFF."
+        _log.warning(words, folder, len(unread), unread[0].name)
+
+
 def read_image(path: Path | str, *, longest_side: int | None = None) -> Picture:
-    """A file with no colour profile is taken as sRGB. `longest_side` shrinks a larger image, and enlarges none."""
+    """Read an image as sRGB, which a file with no colour profile is taken to be.
+
+    `longest_side` shrinks a larger image, and enlarges none.
+    """
     too_large = f"{path} is over the limit of {MAX_MEGAPIXELS} megapixels. Save a smaller copy."
     try:
         with warnings.catch_warnings(), Path(path).open("rb") as file:
             warnings.filterwarnings("ignore", module=r"PIL\.")  # of sizes within our limit, and of odd metadata
-            image = _opened(file)
+            image = _open(file)
             if image.width * image.height > MAX_MEGAPIXELS * 1e6:
                 raise InputError(too_large)
             if max(image.size) > _LONGEST_SIDE:
                 raise InputError(f"{path} has a side of over {_LONGEST_SIDE:,} pixels. Save a smaller copy.")
             if longest_side:
-                image.draft(None, _within(image.size, 2 * longest_side))
+                image.draft(None, _size_within(image.size, 2 * longest_side))
             ImageOps.exif_transpose(image, in_place=True)
-            picture = _picture(image, path)
+            picture = _to_picture(image, path)
     except Image.DecompressionBombError as error:
         raise InputError(too_large) from error
     except UnidentifiedImageError as error:
@@ -87,38 +109,41 @@ def read_image(path: Path | str, *, longest_side: int | None = None) -> Picture:
     except _PILLOW_ERRORS as error:
         cause = getattr(error, "strerror", None) or str(error) or "it needs more memory than there is"
         raise InputError(f"{path} cannot be read: {cause}. Check the path, and that the file is whole.") from error
-    return _shrunk(picture, longest_side) if longest_side else picture
+    return _shrink(picture, longest_side) if longest_side else picture
 
 
-def _opened(file: IO[bytes]) -> Image.Image:
+def _open(file: IO[bytes]) -> Image.Image:
+    """Open an image with a decoder that reads it rightly."""
     image = Image.open(file, formats=_FORMATS)
-    if getattr(image, "tag_v2", {}).get(ExifTags.Base.PlanarConfiguration) != 2:
+    if getattr(image, "tag_v2", {}).get(ExifTags.Base.PlanarConfiguration) != _TIFF_SEPARATE_PLANES:
         return image
     # Pillow's own decoder takes a TIFF's separate planes of 16 bits for 8, and says nothing.
-    before, TiffImagePlugin.READ_LIBTIFF = TiffImagePlugin.READ_LIBTIFF, True
+    before = TiffImagePlugin.READ_LIBTIFF
+    TiffImagePlugin.READ_LIBTIFF = True
     try:
         return Image.open(file, formats=_FORMATS)
     finally:
         TiffImagePlugin.READ_LIBTIFF = before
 
 
-def _within(size: tuple[int, int], longest_side: int) -> tuple[int, int]:
+def _size_within(size: tuple[int, int], longest_side: int) -> tuple[int, int]:
     scale = min(1, longest_side / max(size))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def _shrunk(picture: Picture, longest_side: int) -> Picture:
+def _shrink(picture: Picture, longest_side: int) -> Picture:
     pixels = picture.rgb if picture.alpha is None else np.dstack([picture.rgb, picture.alpha])
     image = Image.fromarray(pixels)
-    small = np.array(image.resize(_within(image.size, longest_side), Image.Resampling.BICUBIC, reducing_gap=3))
-    return Picture(np.ascontiguousarray(small[..., :3]), None if picture.alpha is None else small[..., 3].copy())
+    small = np.array(image.resize(_size_within(image.size, longest_side), Image.Resampling.BICUBIC, reducing_gap=3))
+    alpha = None if picture.alpha is None else small[..., 3].copy()
+    return Picture(np.ascontiguousarray(small[..., :3]), alpha)
 
 
-def _picture(image: Image.Image, path: Path | str) -> Picture:
-    """A strip at a time, so that a large scan is held twice at most."""
+def _to_picture(image: Image.Image, path: Path | str) -> Picture:
+    """Convert an image a strip at a time, so that a large scan is held twice at most."""
     if image.mode in ("I", "F"):
         raise InputError(f"{path} has signed or 32-bit values, with no fixed white. Save it with 8 or 16 bits.")
-    to_srgb = _converter(image, path)
+    to_srgb = _srgb_converter(image, path)
     rgb = np.empty((image.height, image.width, 3), np.uint8)
     alpha = np.empty(rgb.shape[:2], np.uint8) if image.has_transparency_data else None
     rows = max(1, _STRIP_PIXELS // image.width)
@@ -134,56 +159,70 @@ def _picture(image: Image.Image, path: Path | str) -> Picture:
 
 
 def _eight_bit_grey(strip: Image.Image, image: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips at 255."""
-    tags, deep = getattr(image, "tag_v2", {}), np.asarray(strip)
-    grey = np.rint(deep * (255 / (2 ** tags.get(ExifTags.Base.BitsPerSample, (16,))[0] - 1)))
-    if tags.get(ExifTags.Base.PhotometricInterpretation) == 0:  # white is zero
+    """Scale a strip of deep grey to 8 bits, with alpha. Pillow's own conversion clips at 255."""
+    tags = getattr(image, "tag_v2", {})
+    bits = tags.get(ExifTags.Base.BitsPerSample, (16,))[0]
+    deep = np.asarray(strip)
+    grey = np.rint(deep * (255 / (2**bits - 1)))
+    if tags.get(ExifTags.Base.PhotometricInterpretation) == _TIFF_WHITE_IS_ZERO:
         grey = 255 - grey
-    opaque = deep != image.info.get("transparency", -1)
-    return Image.fromarray(np.dstack([grey, 255 * opaque]).astype(np.uint8))
+    alpha = np.where(deep == image.info.get("transparency", -1), 0, 255)
+    return Image.fromarray(np.dstack([grey, alpha]).astype(np.uint8))
 
 
-def _converter(image: Image.Image, path: Path | str) -> Callable[[Image.Image], Image.Image]:
-    """Relative colorimetric with black-point compensation, as image editors convert."""
+def _srgb_converter(image: Image.Image, path: Path | str) -> Callable[[Image.Image], Image.Image]:
+    """Make the conversion to sRGB: relative colorimetric with black-point compensation, as image editors have it."""
     mode = _profile_mode(image)
     if mode is None:
         if image.mode == "CMYK":
             _log.warning("%s is CMYK with no colour profile, so its colours are approximate. Embed one.", path)
-        return _from_adobe_rgb if _is_cameras_adobe_rgb(image) else lambda strip: strip.convert("RGB")
+        if _is_cameras_adobe_rgb(image):
+            return _from_adobe_rgb
+        return lambda strip: strip.convert("RGB")
+    flags = ImageCms.Flags.BLACKPOINTCOMPENSATION
+    if mode == "L":
+        flags |= ImageCms.Flags.NOOPTIMIZE
     transform = ImageCms.buildTransform(
         io.BytesIO(image.info["icc_profile"]),
         _SRGB,
         mode,
         "RGB",
         ImageCms.Intent.RELATIVE_COLORIMETRIC,
-        ImageCms.Flags.BLACKPOINTCOMPENSATION | (ImageCms.Flags.NOOPTIMIZE if mode == "L" else ImageCms.Flags.NONE),
+        flags,
     )
     return lambda strip: transform.apply(strip.convert(mode))
 
 
 def _is_cameras_adobe_rgb(image: Image.Image) -> bool:
-    """A camera that is set to Adobe RGB embeds no profile, and says so in EXIF."""
+    """Recognise a photograph from a camera that is set to Adobe RGB. It embeds no profile, and says so in EXIF."""
     exif = image.getexif()
     photo = exif.get_ifd(ExifTags.IFD.Exif)
-    is_other = image.mode == "RGB" and photo.get(ExifTags.Base.ColorSpace) == 0xFFFF and ExifTags.IFD.Interop in photo
-    return is_other and exif.get_ifd(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex) == "R03"
+    if image.mode != "RGB" or photo.get(ExifTags.Base.ColorSpace) != _EXIF_UNCALIBRATED:
+        return False
+    if ExifTags.IFD.Interop not in photo:
+        return False
+    return exif.get_ifd(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex) == _EXIF_ADOBE_RGB
 
 
 def _from_adobe_rgb(strip: Image.Image) -> Image.Image:
-    linear = (np.linspace(0, 1, 256, dtype=np.float32) ** (563 / 256)).take(np.asarray(strip)) @ _ADOBE_TO_SRGB.T
-    linear = linear.clip(0, 1)
+    linear_by_code = np.linspace(0, 1, 256, dtype=np.float32) ** _ADOBE_GAMMA
+    linear = (linear_by_code.take(np.asarray(strip)) @ _ADOBE_TO_SRGB.T).clip(0, 1)
     encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
     return Image.fromarray(np.rint(255 * encoded).astype(np.uint8))
 
 
 def _profile_mode(image: Image.Image) -> str | None:
-    """The mode that the embedded profile describes. One left over from another colour model describes none."""
+    """Find the mode that the embedded profile describes. One left over from another colour model describes none."""
     profile = image.info.get("icc_profile")
     if not profile or image.mode == "LAB":
         return None
-    if profile[36:40] != b"acsp":
+    if profile[_ICC_SIGNATURE] != b"acsp":
         raise ImageCms.PyCMSError
+    colour_space = profile[_ICC_COLOUR_SPACE]
     if image.mode == "CMYK":
-        return "CMYK" if profile[16:20] == b"CMYK" else None
-    grey = Image.getmodebase(image.mode) == "L"
-    return {b"RGB ": "RGB", b"GRAY": "L" if grey else None}.get(profile[16:20])
+        return "CMYK" if colour_space == b"CMYK" else None
+    if colour_space == b"RGB ":
+        return "RGB"
+    if colour_space == b"GRAY" and Image.getmodebase(image.mode) == "L":
+        return "L"
+    return None

@@ -9,10 +9,11 @@ import numpy as np
 
 from ..errors import InputError
 from ..spectrum import GRID_NM, UNITS, Floats, is_noise, on_grid
+from .headings import heading
 from .reader import in_si
-from .spectra import Found
+from .spectra import RawSpectra
 from .spectra_rows import spectra_in_rows
-from .tables import heading, log, naming, read_table, write_table
+from .tables import Table, log, naming, read_table, write_table
 from .units import Unit, agreed, given_unit
 
 MOST_CHANNELS = 64
@@ -22,6 +23,8 @@ LARGEST_DRIVE = 65535
 
 @dataclass(frozen=True)
 class LampTable:
+    """A lamp's calibration: each channel's spectral irradiance at some drives."""
+
     drives: list[Floats]
     """Each channel's, rising from above 0 to full scale."""
     spectra: list[Floats]
@@ -36,21 +39,43 @@ class LampTable:
 
 
 def read_lamp_table(path: Path, unit: str | None = None) -> LampTable:
-    """The table's largest drive is full scale, and each channel must reach it."""
-    table = read_table(
-        path,
-        lambda cells: {"channel", "drive"} <= set(map(heading, cells)),
-        "the columns channel and drive",
-        most_rows=MOST_CHANNELS * MOST_LEVELS,
-    )
+    """Read a calibration. The table's largest drive is full scale, and each channel must reach it."""
+    table = read_table(path, _is_header, "the columns channel and drive", most_rows=MOST_CHANNELS * MOST_LEVELS)
     table.check_unique(["channel", "drive"])
-    numbers, found = (
-        table.numbers([table.header.index("channel"), table.header.index("drive")]),
-        spectra_in_rows(table).found(),
-    )
+    channels, drives = table.numbers([table.header.index("channel"), table.header.index("drive")]).T
+    batches = spectra_in_rows(table).batches()
+    _check_rows(table, channels.tolist(), drives.tolist())
+    with naming(path):
+        readings = np.concatenate([_irradiance(batch, given_unit(unit)) for batch in batches])
+
+    room = readings[drives == 0].mean(axis=0) if 0 in drives else np.zeros(GRID_NM.size)
+    full_scale = drives.max()
+    drives_by_channel = []
+    spectra_by_channel = []
+    for channel in range(1, int(channels.max()) + 1):
+        rows = np.flatnonzero(channels == channel)
+        if full_scale not in drives[rows]:
+            raise InputError(f"{path.name} has no row for channel {channel} at full scale, {full_scale:g}. Add it.")
+        rows = rows[np.argsort(drives[rows])]
+        lit_rows = rows[drives[rows] > 0]
+        unlit = readings[rows[0]] if drives[rows[0]] == 0 else room
+        drives_by_channel.append(drives[lit_rows])
+        spectra_by_channel.append(readings[lit_rows] - unlit)
+    if full_scale < 1 or all(is_noise(spectra).all() for spectra in spectra_by_channel):
+        raise InputError(f"{path.name} holds no light. Check that it is the right file.")
+    return LampTable(drives_by_channel, spectra_by_channel, room, batches[0].spectra.simulated)
+
+
+def _is_header(cells: list[str]) -> bool:
+    return {"channel", "drive"} <= set(map(heading, cells))
+
+
+def _check_rows(table: Table, channels: list[float], drives: list[float]) -> None:
+    """Refuse a channel or a drive out of range, a row given twice, or too many rows for one channel."""
     seen = set()
-    for (line, _), (channel, drive) in zip(table.records, numbers.tolist(), strict=True):
-        if channel % 1 or drive % 1 or not (1 <= channel <= MOST_CHANNELS and 0 <= drive <= LARGEST_DRIVE):
+    for (line, _), channel, drive in zip(table.records, channels, drives, strict=True):
+        are_whole = channel.is_integer() and drive.is_integer()
+        if not (are_whole and 1 <= channel <= MOST_CHANNELS and 0 <= drive <= LARGEST_DRIVE):
             raise InputError(
                 f"{table.place(line)}: give the channel from 1 to {MOST_CHANNELS}, "
                 f"and the drive in whole counts up to {LARGEST_DRIVE}."
@@ -58,30 +83,14 @@ def read_lamp_table(path: Path, unit: str | None = None) -> LampTable:
         if (channel, drive) in seen:
             raise InputError(f"{table.place(line)} repeats channel {channel:g} at {drive:g}. Keep one row.")
         seen.add((channel, drive))
-    ((fullest, count),) = Counter(numbers[:, 0].tolist()).most_common(1)
+    fullest, count = Counter(channels).most_common(1)[0]
     if count > MOST_LEVELS:
-        raise InputError(f"{path.name} has over {MOST_LEVELS} rows for channel {fullest:g}. Twenty are plenty.")
-    with naming(path):
-        readings = np.concatenate([_irradiance(each, given_unit(unit)) for each in found])
-
-    channels, levels = numbers[:, 0], numbers[:, 1]
-    room = readings[levels == 0].mean(axis=0) if 0 in levels else np.zeros(GRID_NM.size)
-    drives, spectra = [], []
-    for channel in range(1, int(channels.max()) + 1):
-        if (channel, levels.max()) not in seen:
-            raise InputError(f"{path.name} has no row for channel {channel} at full scale, {levels.max():g}. Add it.")
-        rows = np.flatnonzero(channels == channel)
-        rows = rows[np.argsort(levels[rows])]
-        lit = rows[levels[rows] > 0]
-        drives.append(levels[lit])
-        spectra.append(readings[lit] - (room if len(lit) == len(rows) else readings[rows[0]]))
-    if levels.max() < 1 or all(is_noise(each).all() for each in spectra):
-        raise InputError(f"{path.name} holds no light. Check that it is the right file.")
-    return LampTable(drives, spectra, room, found[0].spectra.simulated)
+        raise InputError(f"{table.path.name} has over {MOST_LEVELS} rows for channel {fullest:g}. Twenty are plenty.")
 
 
-def _irradiance(found: Found, given: Unit) -> Floats:
-    unit = agreed(found.unit, given)
+def _irradiance(batch: RawSpectra, given: Unit) -> Floats:
+    """Convert readings to W/(m2 nm) on the standard grid, and refuse any that are no irradiance."""
+    unit = agreed(batch.unit, given)
     if unit.words in ("", "irradiance"):
         log.warning(
             "The calibration names no unit, and is taken as irradiance in W/(m2 nm). The exhibits' ceiling rests on "
@@ -93,13 +102,15 @@ def _irradiance(found: Found, given: Unit) -> Floats:
             f"its unit is {unit.words}, and a calibration is the spectral irradiance on the exhibit. Give it in a unit "
             "such as W/m2/nm or mW/m2/nm. A radiance L off a white tile of radiance factor r is pi L / r."
         )
-    spectra = in_si(found.spectra, unit)
+    spectra = in_si(batch.spectra, unit)
     return on_grid(spectra.wavelength_nm, spectra.values)
 
 
 def write_lamp_table(path: Path, table: LampTable) -> None:
-    about = [table.simulated, UNITS["irradiance"]]
-    rows: list[Sequence[object]] = [[1, 0, *about, *table.room.tolist()]]
-    for channel, ramp in enumerate(zip(table.drives, table.spectra, strict=True), 1):
-        rows += [[channel, int(at), *about, *(own + table.room).tolist()] for at, own in zip(*ramp, strict=True)]
+    """Write a calibration as a meter would see it: a first row of the room's light, which every other row includes."""
+    unit = UNITS["irradiance"]
+    rows: list[Sequence[object]] = [[1, 0, table.simulated, unit, *table.room.tolist()]]
+    for channel, (drives, spectra) in enumerate(zip(table.drives, table.spectra, strict=True), 1):
+        for drive, spectrum in zip(drives, spectra, strict=True):
+            rows.append([channel, int(drive), table.simulated, unit, *(spectrum + table.room).tolist()])
     write_table(path, ["channel", "drive", "simulated", "unit", *(f"{nm:g}" for nm in GRID_NM)], rows)

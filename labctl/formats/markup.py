@@ -14,6 +14,7 @@ from .sheets import Sheet
 LIMIT_MB = 50
 MOST_TAGS = 3_000_000
 LINE = "labctl:line"
+"""The attribute in which each parsed element has its line's number."""
 SIMULATED = "SIMULATED by labctl"
 """In the comment of a file that we write."""
 _NOT_IN_XML = re.compile("[\0-\b\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -24,15 +25,20 @@ def is_xml(sheet: Sheet) -> bool:
 
 
 def parse(sheet: Sheet) -> Element:
-    def element(tag: str, attributes: dict[str, str]) -> Element:
-        return Element(tag.rpartition("}")[2], attributes | {LINE: str(parser.parser.CurrentLineNumber + blank_lines)})
-
+    """Parse a sheet as XML within the limits, and return its root."""
     if len(sheet.text) > LIMIT_MB * 1_000_000:
         raise InputError(f"{sheet.name} is over the limit of {LIMIT_MB} MB for XML. Split it.")
     if sheet.text.count("<") > MOST_TAGS:
         raise InputError(f"{sheet.name} is over the limit of {MOST_TAGS:,} tags for XML. Split it.")
-    parser, text = XMLParser(target=TreeBuilder(element_factory=element)), sheet.text.lstrip()
-    blank_lines = sheet.text.count("\n", 0, len(sheet.text) - len(text))
+    text = sheet.text.lstrip()
+    leading_blank_lines = sheet.text.count("\n", 0, len(sheet.text) - len(text))
+
+    def make_element(tag: str, attributes: dict[str, str]) -> Element:
+        without_namespace = tag.rpartition("}")[2]
+        line = parser.parser.CurrentLineNumber + leading_blank_lines
+        return Element(without_namespace, attributes | {LINE: str(line)})
+
+    parser = XMLParser(target=TreeBuilder(element_factory=make_element))
     try:
         parser.feed(text)
         root: Element = parser.close()
@@ -43,13 +49,14 @@ def parse(sheet: Sheet) -> Element:
     return root
 
 
-def child(parent: Element, tag: str, text: str = "", **attributes: str) -> Element:
-    made = SubElement(parent, tag, attributes)
-    made.text = text
-    return made
+def add_child(parent: Element, tag: str, text: str = "", **attributes: str) -> Element:
+    child = SubElement(parent, tag, attributes)
+    child.text = text
+    return child
 
 
 def write(path: Path, root: Element) -> None:
+    """Write indented UTF-8, with a space for each character that XML cannot hold."""
     indent(root)
     text = _NOT_IN_XML.sub(" ", tostring(root, encoding="unicode"))
     with replacing(path) as draft:

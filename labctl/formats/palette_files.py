@@ -13,27 +13,34 @@ _TITLES = {"rgb": ("red", "green", "blue"), "hsv": ("hue_deg", "saturation", "va
 
 
 def check_name(path: Path) -> None:
+    """Refuse a file that exists, or whose extension is no palette format's."""
     if path.suffix.casefold() not in (".csv", ".xlsx", ".json", ".gpl"):
         raise InputError(f"{path.name}: end the name with .csv, .xlsx, .json or, for GIMP, .gpl.")
     check_new(path)
 
 
 def as_row(colour: Row) -> dict[str, Any]:
-    """With a column for each coordinate, so that the table also reads as samples."""
+    """Give each of a colour's coordinates a column, so that the table also reads as samples."""
     row: dict[str, Any] = {}
     for key, value in colour.items():
-        row |= zip(_TITLES[key], value, strict=True) if key in _TITLES else {key: value}
+        if key in _TITLES:
+            row.update(zip(_TITLES[key], value, strict=True))
+        else:
+            row[key] = value
     return row
 
 
 def write_rows(path: Path, rows: Sequence[Row]) -> None:
     from .tables import write_table
 
-    write_table(path, [*rows[0]], ([*row.values()] for row in rows))
+    write_table(path, list(rows[0]), (list(row.values()) for row in rows))
 
 
 def write_gimp(path: Path, colours: Sequence[Row]) -> None:
+    """Write a .gpl file, with each colour's share in its name."""
     lines = ["GIMP Palette", f"Name: {printable(path.stem)}", f"Columns: {min(len(colours), 10)}", "#"]
-    lines += ["{:3} {:3} {:3}\t{} ({:.1%})".format(*each["rgb"], each["name"], each["ratio"]) for each in colours]
+    for colour in colours:
+        red, green, blue = colour["rgb"]
+        lines.append(f"{red:3} {green:3} {blue:3}\t{colour['name']} ({colour['ratio']:.1%})")
     with replacing(path) as draft:
         draft.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")

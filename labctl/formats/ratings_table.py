@@ -2,47 +2,45 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
 from ..errors import InputError
 from ..spectrum import Floats, Ints
-from .headings import first_of, heading
+from .headings import heading
+from .number_cells import UNANSWERED
+from .ratings_grid import check_column_ranges, grid_cells, is_grid_header
+from .ratings_headings import AVERAGES, RatingCell, RoleKeys, role_keys
 from .sheets import Dialect
-from .spectra_table import is_grid, likely_nm
 from .stray_ratings import stray_value
-from .tables import NoTableError, Table, is_true, log, read_table
+from .tables import NoTableError, Table, log, read_table
 
-_words = str.split
-KEYS = {
-    "observer": _words("observer observer_id participant participant_id subject subject_id rater judge"),
-    "condition": _words("condition condition_id light lamp illuminant light_source stimulus sample target"),
-    "rating": _words("rating score"),
-    "exhibit": _words("exhibit painting artwork object scene"),
-    "scale": _words("scale question attribute"),
-}
-_OCCASIONS = _words("repeat rep repetition replicate presentation session visit day run block round trial date time")
-_NOT_RATINGS = ["", *_words("age sex gender group date time session visit trial id index no number note duration")]
-_NOT_RATINGS += _words("timestamp simulated cct duv rf rg ra cri lux")
-_AVERAGES = _words("mean average avg median 平均 平均值")
-SUMMARIES = _AVERAGES + _words("sd std stdev total sum 合计 标准差")
-_MOST_LEVELS = 50
-_UNANSWERED = ("", "NA")
-"""The second is R's."""
+_OCCASIONS = (
+    "repeat", "rep", "repetition", "replicate", "presentation", "session", "visit", "day", "run", "block", "round",
+    "trial", "date", "time", "kind", "showing", "swapped",
+)  # fmt: skip
+"""The first words of the headings under which true repeats may differ."""
 _RANGE = re.compile(r"[(\[]\s*(-?\d+)\s*(?:-|to|\.\.)\s*\+?(\d+)\s*[)\]]")
+
+# A column is taken for a hidden factor if many rows share their labels, and its few levels about double their variety.
+_MOST_DISTINCT_SHARE = 0.75
+_MOST_LEVELS = 50
+_FEWEST_ROWS_PER_LEVEL = 4
+_NEARLY_DOUBLE = 1.9
+
 Ends = tuple[float, float]
-Cells = Iterator[tuple[int, int, dict[str, str]]]
-"""Each rating's row and column, and the labels that the column's title gives."""
+Labels = dict[str, list[str]]
+"""By role, such as observer, a text for each row or for each rating."""
 
 
 @dataclass(frozen=True)
 class RatingTable:
-    """Each list has an entry for every rating. An exhibit or a scale that the table does not give is empty."""
+    """A table's ratings. Each list has an entry for every one, which is empty for an exhibit or a scale not given."""
 
     observer: list[str]
     condition: list[str]
@@ -62,27 +60,52 @@ class RatingTable:
 
     def check_on_scale(self, rows: Ints, ends: Ends | None) -> None:
         """Refuse a value among one scale's ratings that is off that scale, or seems to be no rating."""
-        ratings, ends = self.rating[rows], ends or self.ends
+        ends = ends or self.ends
         if ends:
-            for row in rows[(ratings < ends[0]) | (ratings > ends[1])]:
-                raise InputError(
-                    f"{self.cell_of(row)}: {self.rating[row]:g} is beyond the scale's ends, {ends[0]:g} and "
-                    f"{ends[1]:g}. If it stands for a missing answer, empty the cell. If not, correct it or the ends."
-                )
-        elif (stray := stray_value(ratings)) is not None:
-            strays, others = rows[ratings == stray], ratings[ratings != stray]
-            more = f", like {len(strays) - 1} more," if len(strays) > 1 else ""
+            self._check_within(rows, *ends)
+        else:
+            self._check_for_strays(rows)
+
+    def _check_within(self, rows: Ints, low: float, high: float) -> None:
+        ratings = self.rating[rows]
+        beyond = rows[(ratings < low) | (ratings > high)]
+        if beyond.size:
+            row = beyond[0]
             raise InputError(
-                f"{self.cell_of(strays[0])}: {stray:g}{more} is far from the other ratings, which run from "
-                f"{others.min():g} to {others.max():g}. If it stands for a missing answer, empty the cell. "
-                "If it is a rating, give the scale's ends with --ends."
+                f"{self.cell_of(row)}: {self.rating[row]:g} is beyond the scale's ends, {low:g} and "
+                f"{high:g}. If it stands for a missing answer, empty the cell. If not, correct it or the ends."
             )
+
+    def _check_for_strays(self, rows: Ints) -> None:
+        """Refuse a value far from the others, such as 99 for a missing answer."""
+        ratings = self.rating[rows]
+        stray = stray_value(ratings)
+        if stray is None:
+            return
+        stray_rows = rows[ratings == stray]
+        others = ratings[ratings != stray]
+        more = f", like {len(stray_rows) - 1} more," if len(stray_rows) > 1 else ""
+        raise InputError(
+            f"{self.cell_of(stray_rows[0])}: {stray:g}{more} is far from the other ratings, which run from "
+            f"{others.min():g} to {others.max():g}. If it stands for a missing answer, empty the cell. "
+            "If it is a rating, give the scale's ends with --ends."
+        )
 
     def notes(self) -> list[str]:
         """Say what the table has that is not analysed."""
         if not self.skipped_lines:
             return []
         return [f"Cells with no rating, or marked as left out: {len(self.skipped_lines):,}."]
+
+
+class _Answers(NamedTuple):
+    """The ratings that a table's cells hold, with the row, the column and the labels of each."""
+
+    ratings: list[float]
+    rows: list[int]
+    columns: list[int]
+    labels: Labels
+    skipped_lines: list[int]
 
 
 def read_ratings(
@@ -105,167 +128,154 @@ def read_unchecked_ratings(file: Path, dialect: Dialect) -> RatingTable:
     """Read a table of ratings, for a caller that checks them against their scales."""
     wanted = "the columns observer, condition and rating"
     try:
-        table = read_table(file, lambda cells: all([*_keys([*map(heading, cells)]).values()][:3]), wanted, dialect)
+        table = read_table(file, _is_long_header, wanted, dialect)
     except NoTableError:
-        table = read_table(file, _heads_a_grid, wanted, dialect, either_way=False)
-    keys = _keys(table.header)
-    texts = {role: table.texts(key) for role, key in keys.items() if role != "rating"}
-    found = ratings_in(table, keys, texts, _rating_cells(table, keys))
-    if not keys["rating"]:
-        _check_ranges(table, found.condition if keys["observer"] else found.observer, found.rating)
-    return found
+        table = read_table(file, is_grid_header, wanted, dialect, either_way=False)
+    keys = role_keys(table.header)
+    row_labels = {role: table.texts(key) for role, key in keys.items() if role != "rating"}
+    if keys["rating"]:
+        column = table.header.index(keys["rating"])
+        return ratings_in(table, keys, row_labels, (RatingCell(row, column, {}) for row in range(len(table.records))))
+    ratings = ratings_in(table, keys, row_labels, grid_cells(table, keys))
+    check_column_ranges(table, ratings.condition if keys["observer"] else ratings.observer, ratings.rating)
+    return ratings
 
 
-def ratings_in(table: Table, keys: dict[str, str], texts: dict[str, list[str]], places: Cells) -> RatingTable:
-    """`keys` are the headings that play each part, and `texts` each row's labels. Means have no observer's."""
+def _is_long_header(cells: list[str]) -> bool:
+    """Recognise the header of a table with a row for each rating."""
+    keys = role_keys([heading(cell) for cell in cells])
+    return all(keys[role] for role in ("observer", "condition", "rating"))
+
+
+def ratings_in(table: Table, keys: RoleKeys, row_labels: Labels, cells: Iterable[RatingCell]) -> RatingTable:
+    """Read the ratings in some of a table's cells, each with its row's labels. A table of means has no observers."""
     table.check_unique(keys.values())
-    if len({is_true(mark) for mark in table.texts("simulated")}) > 1:
+    if table.mixes_simulated_and_real:
         raise InputError(f"{table.sheet.name} mixes simulated and real ratings. Give each kind its own file.")
-    needed = ("observer", "condition") if keys["observer"] else ("condition",)
-    labels: dict[str, list[str]] = {role: [] for role in texts}
-    ratings, rows, columns, skipped, left_out = [], [], [], [], table.texts("left_out")
-    for row, column, titled in places:
-        line, cells = table.rows[row]
-        if left_out[row] or cells[column] in _UNANSWERED:
-            skipped.append(line)
-            continue
-        ratings.append(table.number(line, column, cells[column]))
-        rows.append(row)
-        columns.append(column)
-        for role, found in labels.items():
-            found.append(titled.get(role, texts[role][row]))
-            if not found[-1] and role in needed:
-                raise InputError(f"{table.place(line)} has a rating and no {role}. Fill in every row.")
+    needed_roles = ("observer", "condition") if keys["observer"] else ("condition",)
+    ratings, rows, columns, labels, skipped = _read_answers(table, row_labels, cells, needed_roles)
     if not ratings:
         raise InputError(f"{table.sheet.name} holds no ratings to analyse. Check that it is the right file.")
     if skipped:
-        name, first = table.path.name, table.where(skipped[0])
-        log.warning("%s: %d are unrated or marked as left out, from %s on.", name, len(skipped), first)
-    labels = {role: _as_first_spelt(table, found) for role, found in labels.items()}
+        first = table.where(skipped[0])
+        log.warning("%s: %d are unrated or marked as left out, from %s on.", table.path.name, len(skipped), first)
+    labels = {role: _as_first_spelt(table, texts) for role, texts in labels.items()}
     if keys["rating"]:
-        _check_long(table, keys, labels, rows)
-    kinds = table.texts("kind")
+        _log_roles(table, keys)
+        _refuse_averages(table, labels)
+        _refuse_hidden_factor(table, keys, labels, rows)
+
+    def cell_of(rating: int) -> str:
+        line, _ = table.records[rows[rating]]
+        return table.cell(line, columns[rating])
+
     return RatingTable(
         **labels,
         rating=np.array(ratings),
         simulated=table.is_simulated,
         skipped_lines=skipped,
         read_as=table.read_as,
-        is_repeat=[kinds[row] == "repeat" for row in rows]
-        if {kinds[row] for row in rows} in ({"trial"}, {"trial", "repeat"})
-        else None,
+        is_repeat=_repeat_marks(table, rows),
         ends=_stated_ends(table, keys),
-        cell_of=lambda rating: table.cell(table.rows[rows[rating]][0], columns[rating]),
+        cell_of=cell_of,
     )
 
 
-def _stated_ends(table: Table, keys: dict[str, str]) -> Ends | None:
+def _read_answers(
+    table: Table, row_labels: Labels, cells: Iterable[RatingCell], needed_roles: tuple[str, ...]
+) -> _Answers:
+    """Convert each cell that is answered and not left out, and refuse one that lacks a needed label."""
+    answers = _Answers(ratings=[], rows=[], columns=[], labels={role: [] for role in row_labels}, skipped_lines=[])
+    left_out = table.texts("left_out")
+    for row, column, titled in cells:
+        line, texts = table.rows[row]
+        if left_out[row] or texts[column] in UNANSWERED:
+            answers.skipped_lines.append(line)
+            continue
+        answers.ratings.append(table.number(line, column, texts[column]))
+        answers.rows.append(row)
+        answers.columns.append(column)
+        for role, labels in answers.labels.items():
+            label = titled.get(role, row_labels[role][row])
+            if not label and role in needed_roles:
+                raise InputError(f"{table.place(line)} has a rating and no {role}. Fill in every row.")
+            labels.append(label)
+    return answers
+
+
+def _repeat_marks(table: Table, rows: list[int]) -> list[bool] | None:
+    """Say which ratings are hidden repeats, if a `kind` column is like that of labctl's own exports."""
+    all_kinds = table.texts("kind")
+    kinds = [all_kinds[row] for row in rows]
+    if set(kinds) not in ({"trial"}, {"trial", "repeat"}):
+        return None
+    return [kind == "repeat" for kind in kinds]
+
+
+def _stated_ends(table: Table, keys: RoleKeys) -> Ends | None:
     """Find the scale's ends in a heading like "Rating (1-7)", or in the columns of labctl's own export."""
-    if keys["rating"] in table.header and (stated := _RANGE.search(table.titles[table.header.index(keys["rating"])])):
-        low, high = sorted(map(float, stated.groups()))
-        return low, high
-    if {"scale_low", "scale_high"} <= {*table.header}:
-        with suppress(InputError):
-            lows, highs = table.numbers([table.header.index("scale_low"), table.header.index("scale_high")]).T
-            return float(lows.min()), float(highs.max())
-    return None
+    if keys["rating"] in table.header:
+        title = table.titles[table.header.index(keys["rating"])]
+        if stated := _RANGE.search(title):
+            low, high = sorted(float(end) for end in stated.groups())
+            return low, high
+    if "scale_low" not in table.header or "scale_high" not in table.header:
+        return None
+    try:
+        lows, highs = table.numbers([table.header.index("scale_low"), table.header.index("scale_high")]).T
+    except InputError:
+        return None
+    return float(lows.min()), float(highs.max())
 
 
-def _check_long(table: Table, keys: dict[str, str], labels: dict[str, list[str]], rows: list[int]) -> None:
-    """Rows that look like repeats may differ in a factor whose heading is not known."""
+def _log_roles(table: Table, keys: RoleKeys) -> None:
     if renamed := [f"{key} is the {role}" for role, key in keys.items() if key not in ("", role)]:
         log.info("%s: %s.", table.sheet.name, ", ".join(renamed))
-    if summaries := {
-        label for role in ("observer", "condition") for label in {*labels[role]} if heading(label) in _AVERAGES
-    }:
-        raise InputError(f"{table.sheet.name} has rows for {min(summaries)!r} among its ratings. Remove them.")
-    cells = [*zip(*labels.values(), strict=True)]
-    if (count := len(set(cells))) > 0.75 * len(cells) or (keys["exhibit"] and "kind" in table.header):
+
+
+def _refuse_averages(table: Table, labels: Labels) -> None:
+    names = {*labels["observer"], *labels["condition"]}
+    if averages := [name for name in names if heading(name) in AVERAGES]:
+        raise InputError(f"{table.sheet.name} has rows for {min(averages)!r} among its ratings. Remove them.")
+
+
+def _refuse_hidden_factor(table: Table, keys: RoleKeys, labels: Labels, rows: list[int]) -> None:
+    """Refuse rows that look like repeats, but differ in a factor whose heading is not known."""
+    combinations = list(zip(*labels.values(), strict=True))
+    distinct = len(set(combinations))
+    is_own_export = keys["exhibit"] and "kind" in table.header
+    if distinct > _MOST_DISTINCT_SHARE * len(rows) or is_own_export:
         return
-    for column, key in enumerate(table.header):
-        if (
-            key
-            and key not in keys.values()
-            and key.partition("_")[0] not in (*_OCCASIONS, "kind", "showing", "swapped")
-        ):
-            texts = table.column(column)
-            levels = [texts[row] for row in rows]
-            if (
-                len({*levels}) <= min(_MOST_LEVELS, len(cells) / 4)
-                and len({*zip(cells, levels, strict=True)}) > 1.9 * count
-            ):
-                raise InputError(
-                    f"{table.sheet.name}: many rows differ only in {table.titles[column]!r}. "
-                    "Head that column exhibit, scale, condition or repeat, whichever it is."
-                )
+    most_levels = min(_MOST_LEVELS, len(rows) / _FEWEST_ROWS_PER_LEVEL)
+    for column in _unknown_columns(table, keys):
+        texts = table.column(column)
+        levels = [texts[row] for row in rows]
+        if len(set(levels)) > most_levels:
+            continue
+        distinct_with_levels = len(set(zip(combinations, levels, strict=True)))
+        if distinct_with_levels > _NEARLY_DOUBLE * distinct:
+            raise InputError(
+                f"{table.sheet.name}: many rows differ only in {table.titles[column]!r}. "
+                "Head that column exhibit, scale, condition or repeat, whichever it is."
+            )
 
 
-def _check_ranges(table: Table, columns: list[str], ratings: Floats) -> None:
-    """A grid's column may hold an age or a CCT under any heading."""
-    values, is_in = np.abs(ratings), np.array(columns) == (title := columns[np.abs(ratings).argmax()])
-    if not is_in.all() and np.median(values[is_in]) > max(1.5 * values[~is_in].max(), 12):
-        raise InputError(
-            f"{table.sheet.name}: column {title!r} is far beyond the others, and so seems to hold no ratings. "
-            "Remove it or, if it does, give each rating a row of its own."
-        )
+def _unknown_columns(table: Table, keys: RoleKeys) -> list[int]:
+    """List the titled columns that neither play a role nor say when a rating was given."""
+    return [
+        column
+        for column, key in enumerate(table.header)
+        if key and key not in keys.values() and key.partition("_")[0] not in _OCCASIONS
+    ]
 
 
 def _as_first_spelt(table: Table, labels: list[str]) -> list[str]:
-    """P01 and p01 are one observer, as they are in a study."""
-    firsts: dict[str, str] = {}
-    spelt = {
-        label: firsts.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)
-        for label in dict.fromkeys(labels)
-    }
-    for label, first in spelt.items():
-        if label != first:
-            log.warning("%s: %r is taken to be %r.", table.sheet.name, label, first)
-    return [spelt[label] for label in labels]
-
-
-def _keys(header: list[str]) -> dict[str, str]:
-    """The heading that plays each part, or an empty one. A rating's may give its range, as in "Rating (0-10)"."""
-    ranged = [key for key in header if key.rstrip("_0123456789") in KEYS["rating"]]
-    keys = {role: first_of(names, header) for role, names in KEYS.items()}
-    return keys | {"rating": keys["rating"] or (ranged[0] if len(ranged) == 1 else "")}
-
-
-def _heads_a_grid(cells: list[str]) -> bool:
-    keys = _keys(header := [*map(heading, cells)])
-    is_first = next(filter(None, header), None) in (keys["observer"], keys["condition"])
-    if is_grid([nm for cell in cells if (nm := likely_nm(cell))]):  # spectra, given by mistake
-        return False
-    return len(cells) > 2 and is_first and not keys["rating"] and bool(keys["observer"]) != bool(keys["condition"])
-
-
-def _rating_cells(table: Table, keys: dict[str, str]) -> Cells:
-    if keys["rating"]:
-        yield from ((row, table.header.index(keys["rating"]), {}) for row in range(len(table.rows)))
-        return
-    seen: dict[tuple[str, ...], int] = {}
-    for (line, _), *labels in zip(table.rows, *map(table.texts, keys.values()), strict=True):
-        if seen.setdefault(tuple(labels), line) != line:  # so it is a long table, whose headings are not known
-            raise InputError(
-                f"{table.place(line)} repeats {table.where(seen[tuple(labels)])}, so this is no grid of observers by "
-                "conditions. Head its columns observer, condition and rating."
-            )
-    role = "condition" if keys["observer"] else "observer"
-    others = [c for c, key in enumerate(table.header) if key not in keys.values() or not key]
-    columns = [c for c in others if not _is_among(table.header[c], _NOT_RATINGS + SUMMARIES)]
-    if passed_over := [
-        table.titles[c] for c in others if c not in columns and table.header[c] not in ("", "simulated")
-    ]:
-        log.warning("%s: these are not taken for ratings: %s.", table.sheet.name, ", ".join(passed_over))
-    if len({table.titles[column] for column in columns}) < len(columns):
-        raise InputError(f"{table.sheet.name} has two columns for one {role}. Give each rating a row of its own.")
-    log.info("%s: each of %d columns is taken as one %s.", table.sheet.name, len(columns), role)
-    for row, label in enumerate(table.texts(keys["observer"] or keys["condition"])):
-        if _is_among(heading(label), SUMMARIES):
-            log.warning("%s: row %r is not taken for ratings.", table.sheet.name, label)
-        else:
-            yield from ((row, column, {role: table.unguarded(table.titles[column])}) for column in columns)
-
-
-def _is_among(key: str, words: list[str]) -> bool:
-    """By its first word. With a number, as in "Group 1" or "Rf 90", it is a name."""
-    return key.partition("_")[0] in words and not any(map(str.isdigit, key))
+    """Spell each label as it first appears. P01 and p01 are one observer, as they are in a study."""
+    first_spellings: dict[str, str] = {}
+    respelt = {}
+    for label in dict.fromkeys(labels):
+        key = normalize("NFKC", label).casefold().rstrip(".")
+        respelt[label] = first_spellings.setdefault(key, label)
+        if respelt[label] != label:
+            log.warning("%s: %r is taken to be %r.", table.sheet.name, label, respelt[label])
+    return [respelt[label] for label in labels]

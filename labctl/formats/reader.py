@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..spectrum import GRID_NM, Floats, Reflectance, on_grid, reflectance_on
+from ..spectrum import GRID_NM, Reflectance, on_grid, reflectance_on
 from . import cgats, cxf, markup, meters, ocean, qtx, tm27
 from .sheets import ANY_DIALECT, MOST_LINES, Dialect, Sheet, read_sheets
-from .spectra import Found, Spectra
+from .spectra import RawSpectra, Spectra
 from .spectra_layout import find_spectra
 from .spectra_table import weights_of
 from .tables import NoTableError, log, naming
@@ -25,10 +25,12 @@ _TEXT_FORMATS = [
     (ocean.is_ocean, ocean.read_ocean),
 ]
 _SURELY_A_FRACTION = 1.2
-_SHARPEST = 0.3
-_LOOKED_OVER = 1000
-_BRIGHTEST = 3
+"""Reflectances that go no higher are not percentages."""
+_HIGHEST_REFLECTANCE = 3
 """Of a fluorescent surface, as a fraction."""
+_SHARPEST_PEAK = 0.3
+"""How far a surface's reflectance may stand above its value 20 nm to either side, as a share of the highest."""
+_SPECTRA_CHECKED_FOR_PEAKS = 1000
 
 
 def read_spectra(
@@ -39,138 +41,175 @@ def read_spectra(
     decimal_mark: str | None = None,
     sheet: str | None = None,
 ) -> Spectra:
-    """Every spectrum in a file. `unit` is like "mW/m2/nm", "percent" or "fraction", for a file that names none."""
+    """Read every spectrum in a file. `unit` is like "mW/m2/nm", "percent" or "fraction", for a file that names none."""
     file = Path(path).expanduser()
     batches = read_batches(file, unit, Dialect(separator, decimal_mark, sheet))
     with naming(file):
-        return joined(batches)
+        return join_batches(batches)
 
 
 def read_batches(
     path: Path, unit: str | None = None, dialect: Dialect = ANY_DIALECT, *, reflectances: bool = False
 ) -> list[Spectra]:
-    """In the file's order, split where the wavelengths, the unit or the conditions change."""
+    """Read a file's spectra in its order, split where the wavelengths, the unit or the conditions change."""
     given = given_unit(unit)
-    found = find_all(path, dialect, MOST_SAMPLES if reflectances else MOST_LINES)
+    batches = find_all(path, dialect, MOST_SAMPLES if reflectances else MOST_LINES)
     with naming(path):
-        units = [agreed(each, given) for each in _stated_units(found, given)]
+        units = [agreed(stated, given) for stated in _trusted_units(batches, given)]
         if reflectances:
-            if lights := [each for each in units if each.kind not in (None, "reflectance")]:
-                raise InputError(f"it says {lights[0].words}, and so holds lights. Give reflectances.")
-            for each in (each for each, stated in zip(found, units, strict=True) if not stated.kind):
-                _refuse_lights(each.spectra)
-            units = [each if each.kind else REFLECTANCE for each in units]
-        if unscaled := [each.spectra for each, unit in zip(found, units, strict=True) if unit == REFLECTANCE]:
-            scale = _scale_of(max(each.values.max() for each in unscaled))
-            units = [scale if each == REFLECTANCE else each for each in units]
-        return [in_si(each.spectra, unit) for each, unit in zip(found, units, strict=True)]
+            units = _as_reflectance_units(batches, units)
+        units = _with_reflectance_scale(batches, units)
+        return [in_si(batch.spectra, unit) for batch, unit in zip(batches, units, strict=True)]
 
 
-def _refuse_lights(spectra: Spectra) -> None:
-    """A file that names no unit may hold lamps, which only their narrow peaks give away."""
-    order, at_nm = spectra.wavelength_nm.argsort(), np.arange(380, 781, 5)
-    values = np.array(
-        [np.interp(at_nm, spectra.wavelength_nm[order], row[order]) for row in spectra.values[:_LOOKED_OVER]]
-    )
-    above_20_nm_either_side = (values[:, 4:-4] - np.maximum(values[:, :-8], values[:, 8:])).max(axis=1)
-    if above_20_nm_either_side.max() > _SHARPEST * abs(values.max()):
-        raise InputError(
-            f"{spectra.names[above_20_nm_either_side.argmax()]!r} has a narrow peak, as a lamp has and few surfaces "
-            "do. If these are reflectances, give their unit, as fraction or percent."
+def read_reflectances(path: Path, unit: str | None = None, dialect: Dialect = ANY_DIALECT) -> list[Reflectance]:
+    batches = read_batches(path, unit, dialect, reflectances=True)
+    return [reflectance for batch in batches for reflectance in batch.reflectances()]
+
+
+def find_all(path: Path, dialect: Dialect = ANY_DIALECT, most_rows: int = MOST_LINES) -> list[RawSpectra]:
+    """Read the spectra on all of a file's sheets, and leave their values as the file has them."""
+    batches = []
+    for sheet in read_sheets(path, dialect, most_rows=most_rows):
+        batches += _read_sheet(sheet)
+    if not batches:
+        raise NoTableError(
+            f"{path.name} holds no spectrum, and has no header with wavelengths in nm, along a row or down a column. "
+            "Export the spectral data too, as a table, TM-27, CGATS, CxF3 or QTX."
         )
+    return batches
 
 
-def _stated_units(found: list[Found], given: Unit) -> list[Unit]:
-    """Under a heading of percent, Excel shows 50% and stores 0.5."""
-    in_percent = [each.spectra for each in found if each.unit == PERCENT and each.spectra.read_as.startswith("a table")]
-    if not in_percent or max(each.values.max() for each in in_percent) > _SURELY_A_FRACTION:
-        return [each.unit for each in found]
+def _read_sheet(sheet: Sheet) -> list[RawSpectra]:
+    """Recognise a sheet's format, and read it."""
+    if markup.is_xml(sheet):
+        root = markup.parse(sheet)
+        return cxf.read_cxf(sheet, root) if root.tag == "CxF" else tm27.read_tm27(sheet, root)
+    for is_of_format, read in _TEXT_FORMATS:
+        if is_of_format(sheet):
+            return read(sheet)
+    table = find_spectra(sheet)
+    if table is None:
+        return []
+    return meters.read_uprtek(table) if meters.is_uprtek(table) else table.batches()
+
+
+def _trusted_units(batches: list[RawSpectra], given: Unit) -> list[Unit]:
+    """List the units that the file states, but doubt percent over small values: Excel shows 50% and stores 0.5."""
+    stated = [batch.unit for batch in batches]
+    in_percent = [spectra for spectra, unit in batches if unit == PERCENT and spectra.read_as.startswith("a table")]
+    if not in_percent or _highest_value(in_percent) > _SURELY_A_FRACTION:
+        return stated
     if given not in (PERCENT, FRACTION):
         raise InputError(
             "it says percent, and no value is over 1.2, as when Excel formats fractions as percentages. "
             "Give the unit as fraction or, for blacks, as percent."
         )
-    return [REFLECTANCE if each.unit == PERCENT else each.unit for each in found]
+    return [REFLECTANCE if unit == PERCENT else unit for unit in stated]
 
 
-def read_reflectances(path: Path, unit: str | None = None, dialect: Dialect = ANY_DIALECT) -> list[Reflectance]:
-    return [each for batch in read_batches(path, unit, dialect, reflectances=True) for each in batch.reflectances()]
+def _highest_value(batches: list[Spectra]) -> float:
+    return float(max(batch.values.max() for batch in batches))
 
 
-def find_all(path: Path, dialect: Dialect = ANY_DIALECT, most_rows: int = MOST_LINES) -> list[Found]:
-    found = [each for sheet in read_sheets(path, dialect, most_rows=most_rows) for each in _found_in(sheet)]
-    if not found:
-        raise NoTableError(
-            f"{path.name} holds no spectrum, and has no header with wavelengths in nm, along a row or down a column. "
-            "Export the spectral data too, as a table, TM-27, CGATS, CxF3 or QTX."
+def _as_reflectance_units(batches: list[RawSpectra], units: list[Unit]) -> list[Unit]:
+    """Take spectra of no stated kind for reflectances, and refuse lights."""
+    for unit in units:
+        if unit.kind not in (None, "reflectance"):
+            raise InputError(f"it says {unit.words}, and so holds lights. Give reflectances.")
+    for batch, unit in zip(batches, units, strict=True):
+        if not unit.kind:
+            _refuse_narrow_peaks(batch.spectra)
+    return [unit if unit.kind else REFLECTANCE for unit in units]
+
+
+def _refuse_narrow_peaks(spectra: Spectra) -> None:
+    """Refuse what seem to be lamps. In a file that names no unit, only their narrow peaks give them away."""
+    order = spectra.wavelength_nm.argsort()
+    every_5_nm = np.arange(380, 781, 5)
+    checked = spectra.values[:_SPECTRA_CHECKED_FOR_PEAKS]
+    values = np.array([np.interp(every_5_nm, spectra.wavelength_nm[order], row[order]) for row in checked])
+    higher_side_20_nm_away = np.maximum(values[:, :-8], values[:, 8:])
+    peak_heights = (values[:, 4:-4] - higher_side_20_nm_away).max(axis=1)
+    if peak_heights.max() > _SHARPEST_PEAK * abs(values.max()):
+        raise InputError(
+            f"{spectra.names[peak_heights.argmax()]!r} has a narrow peak, as a lamp has and few surfaces "
+            "do. If these are reflectances, give their unit, as fraction or percent."
         )
-    return found
 
 
-def _found_in(sheet: Sheet) -> list[Found]:
-    if markup.is_xml(sheet):
-        root = markup.parse(sheet)
-        return (cxf.read_cxf if root.tag == "CxF" else tm27.read_tm27)(sheet, root)
-    for is_of_format, read in _TEXT_FORMATS:
-        if is_of_format(sheet):
-            return read(sheet)
-    if not (table := find_spectra(sheet)):
-        return []
-    return meters.read_uprtek(table) if meters.is_uprtek(table) else table.found()
-
-
-def _scale_of(highest: float) -> Unit:
-    """For reflectances that give none. A reflectance is a fraction, unless it is too large to be one."""
-    if _SURELY_A_FRACTION < highest <= _BRIGHTEST:
+def _with_reflectance_scale(batches: list[RawSpectra], units: list[Unit]) -> list[Unit]:
+    """Take reflectances that state no scale for fractions, or for percentages if they are too large to be that."""
+    unscaled = [batch.spectra for batch, unit in zip(batches, units, strict=True) if unit == REFLECTANCE]
+    if not unscaled:
+        return units
+    highest = _highest_value(unscaled)
+    if _SURELY_A_FRACTION < highest <= _HIGHEST_REFLECTANCE:
         raise InputError(
             f"its reflectances reach {highest:g}, as a fluorescent white's fractions or a black's percentages may. "
             "Give the unit as percent or fraction."
         )
-    return FRACTION if highest <= _SURELY_A_FRACTION else PERCENT
+    scale = FRACTION if highest <= _SURELY_A_FRACTION else PERCENT
+    return [scale if unit == REFLECTANCE else unit for unit in units]
 
 
 def in_si(spectra: Spectra, unit: Unit) -> Spectra:
-    """With rising wavelengths."""
-    at_nm, values = spectra.wavelength_nm, spectra.values
-    if (np.diff(at_nm) <= 0).any():
-        at_nm, values = np.sort(at_nm), values[:, np.argsort(at_nm)]
-        if not (steps_nm := np.diff(at_nm)).all():
-            raise InputError(f"{at_nm[steps_nm.argmin()]:g} nm appears twice in {spectra.names[0]!r}. Export it again.")
+    """Convert spectra from `unit` to SI, or to fractions, and put their wavelengths in rising order."""
+    spectra = _with_rising_wavelengths(spectra)
     if not (unit.kind and unit.factor):
-        return replace(spectra, wavelength_nm=at_nm, values=values, read_as=f"{spectra.read_as}, with no unit")
-    values = values if unit.factor == 1 else values * unit.factor
-    if unit.kind == "reflectance" and values.max() > _BRIGHTEST:
+        return replace(spectra, read_as=f"{spectra.read_as}, with no unit")
+    values = spectra.values if unit.factor == 1 else spectra.values * unit.factor
+    if unit.kind == "reflectance" and values.max() > _HIGHEST_REFLECTANCE:
         raise InputError(f"as {unit.words}, its reflectances reach {values.max():.0%}. Correct the unit.")
-    read_as = f"{spectra.read_as}, in {unit.words}"
-    return replace(spectra, wavelength_nm=at_nm, values=values, read_as=read_as, kind=unit.kind)
+    return replace(spectra, values=values, read_as=f"{spectra.read_as}, in {unit.words}", kind=unit.kind)
+
+
+def _with_rising_wavelengths(spectra: Spectra) -> Spectra:
+    if not (np.diff(spectra.wavelength_nm) <= 0).any():
+        return spectra
+    order = np.argsort(spectra.wavelength_nm)
+    rising_nm = spectra.wavelength_nm[order]
+    steps_nm = np.diff(rising_nm)
+    if not steps_nm.all():
+        raise InputError(f"{rising_nm[steps_nm.argmin()]:g} nm appears twice in {spectra.names[0]!r}. Export it again.")
+    return replace(spectra, wavelength_nm=rising_nm, values=spectra.values[:, order])
 
 
 def on_one_grid(batches: Sequence[Spectra]) -> list[Spectra]:
-    """As they are, if they share their wavelengths, or else on 380-780 nm at 1 nm."""
-    if all(np.array_equal(each.wavelength_nm, batches[0].wavelength_nm) for each in batches):
-        return [*batches]
-
+    """Resample the batches to 380-780 nm at 1 nm, unless they already share their wavelengths."""
+    if all(np.array_equal(batch.wavelength_nm, batches[0].wavelength_nm) for batch in batches):
+        return list(batches)
     log.warning("The spectra have different wavelengths, so all are resampled to 380-780 nm at 1 nm.")
-
-    def resampled(each: Spectra) -> Floats:
-        if each.kind == "reflectance":
-            return reflectance_on(GRID_NM, each.wavelength_nm, each.values)
-        return on_grid(each.wavelength_nm, each.values)
-
-    return [replace(each, wavelength_nm=GRID_NM, values=resampled(each)) for each in batches]
+    return [_resample(batch) for batch in batches]
 
 
-def joined(batches: Sequence[Spectra]) -> Spectra:
-    if len(kinds := {each.kind for each in batches}) > 1:
+def _resample(batch: Spectra) -> Spectra:
+    if batch.kind == "reflectance":
+        values = reflectance_on(GRID_NM, batch.wavelength_nm, batch.values)
+    else:
+        values = on_grid(batch.wavelength_nm, batch.values)
+    return replace(batch, wavelength_nm=GRID_NM, values=values)
+
+
+def join_batches(batches: Sequence[Spectra]) -> Spectra:
+    """Join batches of one kind on one grid, with the conditions that they all share."""
+    kinds = {batch.kind for batch in batches}
+    if len(kinds) > 1:
         raise InputError(f"it mixes {' and '.join(sorted(kinds))} spectra. Give each kind its own file.")
-    first, *others = batches = on_one_grid(batches)
+    batches = on_one_grid(batches)
+    first, *others = batches
     if not others:
         return first
+    shared_conditions = {
+        key: value
+        for key, value in first.conditions.items()
+        if all(batch.conditions.get(key) == value for batch in others)
+    }
     return replace(
         first,
-        names=[name for each in batches for name in each.names],
-        values=np.concatenate([each.values for each in batches]),
-        simulated=any(each.simulated for each in batches),
+        names=[name for batch in batches for name in batch.names],
+        values=np.concatenate([batch.values for batch in batches]),
+        simulated=any(batch.simulated for batch in batches),
         weights=weights_of(batches),
-        conditions={k: v for k, v in first.conditions.items() if all(each.conditions.get(k) == v for each in others)},
+        conditions=shared_conditions,
     )

@@ -14,19 +14,22 @@ from ..spectrum import Floats, Reflectance
 from .headings import first_of, heading
 from .reader import MOST_SAMPLES, read_batches
 from .sheets import Dialect
+from .spectra import CONDITION_KEYS
 from .spectra_table import NAME_KEYS
-from .tables import NoTableError, naming, read_table
+from .tables import NoTableError, Table, naming, read_table
 
 _LAB = ["l", "a", "b"]
 _VIEWING_KEYS = ("viewing", "illuminant", "observer_deg", "observer_angle")
 _TITLED_ILLUMINANT = re.compile(r"(?i)[#\s]*illuminant[\s:=]+([\w/-]+)")
-_LIGHTEST = 150
+_HIGHEST_L = 150
 """A fluorescent white can pass 100."""
-_MOST_VIVID = 250
+_LARGEST_A_OR_B = 250
 
 
 @dataclass(frozen=True)
 class Samples:
+    """A file's samples, in its order."""
+
     names: list[str]
     lab: Floats
     """A row of L*, a* and b* for each. From reflectances, under D65 for the 10-degree observer."""
@@ -46,19 +49,21 @@ def read_samples(
     decimal_mark: str | None = None,
     sheet: str | None = None,
 ) -> Samples:
-    """`unit` is "percent" or "fraction". A file with both reflectances and CIELAB is read by its reflectances."""
-    file, dialect = Path(path).expanduser(), Dialect(separator, decimal_mark, sheet)
+    """Read samples as reflectances or, if the file has none, as CIELAB. `unit` is "percent" or "fraction"."""
+    file = Path(path).expanduser()
+    dialect = Dialect(separator, decimal_mark, sheet)
     try:
         batches = read_batches(file, unit, dialect, reflectances=True)
     except NoTableError:
         return _read_lab(file, dialect)
     _check_count(file, sum(len(batch.names) for batch in batches))
-    reflectances = [each for batch in batches for each in batch.reflectances()]
+    reflectances = [reflectance for batch in batches for reflectance in batch.reflectances()]
     with naming(file):
         lab = cielabs(reflectances)
     simulated = any(batch.simulated for batch in batches)
     conditions = [batch.conditions for batch in batches for _ in batch.names]
-    return Samples([each.name for each in reflectances], lab, reflectances, simulated, batches[0].read_as, conditions)
+    names = [reflectance.name for reflectance in reflectances]
+    return Samples(names, lab, reflectances, simulated, batches[0].read_as, conditions)
 
 
 def check_viewing(viewing: str) -> None:
@@ -76,37 +81,49 @@ def _check_count(path: Path, count: int) -> None:
 
 
 def _keys(cells: list[str]) -> list[str]:
-    """ "CIE L*", "LAB_L", "L*(D65)" and "Lstar" are l."""
+    """Put titles in their standard spelling, in which "CIE L*", "LAB_L", "L*(D65)" and "Lstar" are l."""
     return [re.sub(r"^(?:cie_?)?(?:lab_)?([lab])(?:_?star)?(?:_d65)?$", r"\1", heading(cell)) for cell in cells]
 
 
+def _is_lab_header(cells: list[str]) -> bool:
+    return set(_LAB) <= set(_keys(cells))
+
+
 def _read_lab(path: Path, dialect: Dialect) -> Samples:
-    table = read_table(
-        path,
-        lambda cells: {*_LAB} <= {*_keys(cells)},
-        "wavelengths, or the columns L, a and b",
-        dialect,
-        most_rows=MOST_SAMPLES,
-    )
+    """Read a table of CIELAB. Without a column headed as names, the first holds them."""
+    table = read_table(path, _is_lab_header, "wavelengths, or the columns L, a and b", dialect, most_rows=MOST_SAMPLES)
     _check_count(path, len(table.records))
     keys = _keys(table.titles)
     if not table.records or any(keys.count(key) > 1 for key in _LAB):
         raise InputError(f"{table.sheet.name} should have L, a and b once each, and a row for each sample.")
     lab = table.numbers([keys.index(key) for key in _LAB])
-    for row in np.flatnonzero((lab[:, 0] < 0) | (lab[:, 0] > _LIGHTEST)):
-        raise InputError(
-            f"{table.place(table.records[row][0])}: L is {lab[row, 0]:g}. Give CIELAB, with L from 0 to 100."
-        )
-    for row in np.flatnonzero(np.abs(lab[:, 1:]).max(axis=1) > _MOST_VIVID):
-        raise InputError(f"{table.place(table.records[row][0])}: no surface has such an a or b. Correct it.")
-    named = first_of(NAME_KEYS, keys)
-    names = table.texts(named) if named or keys[0] in _LAB else table.column(0)
+    _check_lab(table, lab)
+    name_key = first_of(NAME_KEYS, keys)
+    names = table.texts(name_key) if name_key or keys[0] in _LAB else table.column(0)
     names = [name or table.where(line) for name, (line, _) in zip(names, table.records, strict=True)]
-    stated = {key: table.texts(key) for key in ("specular", "geometry", "aperture", "uv")}
-    titled = [found[1] for _, remark in table.remarks if (found := _TITLED_ILLUMINANT.match(remark))]
-    by_row = zip(*map(table.texts, _VIEWING_KEYS), strict=True)
-    stated["viewing"] = [" ".join([*titled, *cells]).strip() for cells in by_row]
-    conditions: list[Mapping[str, str]] = [
-        {key: cells[row] for key, cells in stated.items() if cells[row]} for row in range(len(names))
-    ]
-    return Samples(names, lab, [], table.is_simulated, table.read_as, conditions)
+    return Samples(names, lab, [], table.is_simulated, table.read_as, _conditions(table))
+
+
+def _check_lab(table: Table, lab: Floats) -> None:
+    """Refuse CIELAB that no surface has."""
+    lines = [line for line, _ in table.records]
+    has_wrong_l = (lab[:, 0] < 0) | (lab[:, 0] > _HIGHEST_L)
+    if has_wrong_l.any():
+        row = has_wrong_l.argmax()
+        raise InputError(f"{table.place(lines[row])}: L is {lab[row, 0]:g}. Give CIELAB, with L from 0 to 100.")
+    is_too_vivid = np.abs(lab[:, 1:]).max(axis=1) > _LARGEST_A_OR_B
+    if is_too_vivid.any():
+        row = is_too_vivid.argmax()
+        raise InputError(f"{table.place(lines[row])}: no surface has such an a or b. Correct it.")
+
+
+def _conditions(table: Table) -> list[Mapping[str, str]]:
+    """Collect what the table states of how each row was measured, and of its illuminant and observer."""
+    illuminants = []
+    for _, remark in table.remarks:
+        if titled := _TITLED_ILLUMINANT.match(remark):
+            illuminants.append(titled[1])
+    stated = {key: table.texts(key) for key in CONDITION_KEYS}
+    viewing_by_row = zip(*(table.texts(key) for key in _VIEWING_KEYS), strict=True)
+    stated["viewing"] = [" ".join([*illuminants, *cells]).strip() for cells in viewing_by_row]
+    return [{key: cells[row] for key, cells in stated.items() if cells[row]} for row in range(len(table.records))]

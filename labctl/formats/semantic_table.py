@@ -3,48 +3,44 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-
-import numpy as np
 
 from ..errors import InputError
 from ..spectrum import Floats
 from .headings import first_of, heading, wavelength_in
-from .ratings_table import KEYS, SUMMARIES, Cells, RatingTable, ratings_in, read_unchecked_ratings
+from .number_cells import is_numeric_column
+from .ratings_headings import EXHIBIT_KEYS, OBSERVER_KEYS, RATING_KEYS, SCALE_KEYS, SUMMARIES, RatingCell, RoleKeys
+from .ratings_table import Labels, RatingTable, ratings_in, read_unchecked_ratings
+from .semantic_stimuli import ROLES, NameColumns, find_lab_columns, find_name_keys, first_column_has_names, read_colours
 from .sheets import Dialect
 from .spectra_table import is_grid
-from .tables import NUMBER, Table, log, read_table
+from .tables import Table, log, read_table
 
 TWO_COLUMNS = "\t"
 """Joins a pair's names where each has a column. No name can hold it, as one can hold a plus."""
-_THINGS = ("sample", "glaze", "colour", "color", "釉色", "颜色")
-_NAMES = ["condition", "stimulus", "pair", "name", *(t + end for t in _THINGS for end in ("_name", "name", ""))]
-_NAMES += ["label", "combination", *(f"{each}_id" for each in ("condition", "stimulus", *_THINGS))]
-_SIDES = [("1", "2"), ("a", "b"), ("first", "second"), ("left", "right")]
-_ROLES = [("body", "trim"), ("background", "foreground"), ("main", "accent")]
-_PAIRS = [
-    (form.format(thing, first), form.format(thing, second))
-    for thing in ("name", "stimulus", *_THINGS)
-    for first, second in _SIDES
-    for form in ("{0}_{1}", "{0}{1}", "{1}_{0}")
-] + _SIDES[2:]
-_RATINGS = [*KEYS["rating"], "mean_rating", "mean_score", "mean", "average", "value", "response"]
+_VALUE_KEYS = [*RATING_KEYS, "mean_rating", "mean_score", "mean", "average", "value", "response"]
 _NO_SCALE = re.compile(
     r"(.*_)?(sd|std|stdev|se|sem|ci|var|id|index|no|number|count|hex|time|rt|ms)(_.*)?|.*(number|index)|"
     r"(cie_?|s?rgb_|lch_)?([xyzuvrgbch]|chroma|hue|hab)(_?(ab|star|deg|angle))?_?\d?|(d|delta_?|δ)[elabch](_?(ab|\d+))?|"
     r"|n|raters|observers|total|sum|mean|average|median|age|sex|gender|group|date|timestamp|duration(_s)?|session|visit|"
     r"trial|block|order|run|repeat|kind|notes?|simulated|left_out"
 )
-_LAB = re.compile(r"(?:colou?r|glaze|sample)?_?([12]?)_?(?:cie_?)?(?:lab_)?([lab])(?:_?star)?_?([12]?)(?:_d65)?")
-_VISIBLE_NM = (340, 830)
-_AN_ID = re.compile(r"(.*_)?(id|no)|.*(index|number)")
+_SHORTEST_VISIBLE_NM = 340
+_LONGEST_VISIBLE_NM = 830
+_LONGEST_LABEL = 200  # characters
+_MOST_TITLES_LOGGED = 12
 _AN_OBSERVER = re.compile(r"(p|s|o|r|obs|observer|rater|subject|participant|judge)?_?\d+")
 _WITH_ENDS = re.compile(r"(.*?)\s*[(\[]\s*([-+−]?\d+(?:\.\d+)?)\s*(?:-|–|\.\.+|~|to)\s*([-+−]?\d+(?:\.\d+)?)\s*[)\]]")  # noqa: RUF001
+
+_RatingColumns = dict[int, dict[str, str]]
+"""For each column of ratings, the label that its title gives, by role."""
 
 
 @dataclass(frozen=True)
 class SemanticTable:
+    """A table's ratings, with what it says of the colours that were rated."""
+
     ratings: RatingTable
     """Means have empty observers. A scale's label may give its ends: see `name_and_ends`."""
     colours: dict[str, Floats] = field(default_factory=dict)
@@ -58,8 +54,8 @@ class SemanticTable:
 
 
 def name_and_ends(label: str) -> tuple[str, tuple[float, float] | None]:
-    """As in "cold-warm (1-5)"."""
-    if match := _WITH_ENDS.fullmatch(label[:200]):
+    """Split a label like "cold-warm (1-5)" into the scale's name and its ends, if it gives them."""
+    if match := _WITH_ENDS.fullmatch(label[:_LONGEST_LABEL]):
         low, high = (float(end.replace("\N{MINUS SIGN}", "-")) for end in match.group(2, 3))
         if low < high:
             return match[1] or "rating", (low, high)
@@ -75,118 +71,180 @@ def read_semantic_table(
     decimal_mark: str | None = None,
     sheet: str | None = None,
 ) -> SemanticTable:
-    """`scales` name the columns to take, where each scale has one. `roles` may head the two columns of names."""
-    file, with_roles = Path(path).expanduser(), [(heading(roles[0]), heading(roles[1]))] if roles else _ROLES
+    """Read ratings of colours or of pairs, and the colours too if the table has them.
 
-    def name_keys(header: list[str]) -> list[str]:
-        pair = next((each for each in [*with_roles, *_ROLES, *_PAIRS] if each[0] in header and each[1] in header), None)
-        return [*pair] if pair else [key] if (key := first_of(_NAMES, header)) else []
-
-    def is_header(cells: list[str]) -> bool:
-        header = [*map(heading, cells)]
-        has_labels = name_keys(header) or _lab_columns(cells) or first_of(KEYS["observer"], header)
-        return sum(map(bool, header)) > 1 and bool(has_labels)
-
+    `scales` name the columns to take, where each scale has one. `roles` may head the two columns of names.
+    """
+    file = Path(path).expanduser()
+    dialect = Dialect(separator, decimal_mark, sheet)
     wanted = "a column of conditions, two of names such as first and second, or L, a and b"
-    table = read_table(file, is_header, wanted, Dialect(separator, decimal_mark, sheet))
-    names, labs = name_keys(table.header), _lab_columns(table.titles)
-    if not names and not labs:  # an observer a row, and a condition a column
-        return SemanticTable(read_unchecked_ratings(file, Dialect(separator, decimal_mark, sheet)))
-    keys = {role: first_of(KEYS[role], table.header) for role in ("observer", "exhibit", "scale")}
-    texts = {role: table.texts(key) for role, key in keys.items()}
-    if {"scale_low", "scale_high"} <= {*table.header}:  # as `labctl export` writes them, like the roles below
-        ranges = table.numbers([table.header.index(key) for key in ("scale_low", "scale_high")]).tolist()
-        texts["scale"] = [
-            f"{name} ({low:g} to {high:g})" for name, (low, high) in zip(texts["scale"], ranges, strict=True)
+    table = read_table(file, lambda cells: _is_header(cells, roles), wanted, dialect)
+    name_keys = find_name_keys(table.header, roles)
+    lab_columns = find_lab_columns(table.titles)
+    if not name_keys and not lab_columns:  # an observer a row, and a condition a column
+        return SemanticTable(read_unchecked_ratings(file, dialect))
+    return _read_rows(table, name_keys, lab_columns, scales)
+
+
+def _is_header(cells: list[str], roles: tuple[str, str] | None) -> bool:
+    header = [heading(cell) for cell in cells]
+    has_labels = find_name_keys(header, roles) or find_lab_columns(cells) or first_of(OBSERVER_KEYS, header)
+    titled = [key for key in header if key]
+    return len(titled) > 1 and bool(has_labels)
+
+
+def _read_rows(
+    table: Table, name_keys: list[str], lab_columns: list[list[int]], scales: Sequence[str]
+) -> SemanticTable:
+    """Read a table in which each row is about one colour or one pair."""
+    keys = _role_keys(table.header, name_keys)
+    row_labels = _row_labels(table, keys)
+    taken = {column for column, key in enumerate(table.header) if key and key in keys.values()}
+    taken.update(*lab_columns)
+
+    names = _given_names(table, name_keys, lab_columns, taken)
+    is_named = names is not None
+    if is_named and not name_keys:
+        taken.add(0)
+    rows = _rows_without_summaries(table)
+    names, colours = read_colours(table, lab_columns, rows, names)
+    row_labels["condition"] = _conditions(names)
+
+    rating_columns, keys["rating"] = _find_rating_columns(table, keys, taken, scales)
+    cells = (RatingCell(row, column, titled) for row in rows for column, titled in rating_columns.items())
+    ratings = ratings_in(table, keys, row_labels, cells)
+    ends = None
+    if keys["rating"]:
+        _, ends = name_and_ends(table.titles[min(rating_columns)])
+    return SemanticTable(ratings, colours, is_named, _stated_roles(table, name_keys), ends)
+
+
+def _role_keys(header: list[str], name_keys: list[str]) -> RoleKeys:
+    """Find the heading for each role but the rating's."""
+    keys = {
+        "observer": first_of(OBSERVER_KEYS, header),
+        "exhibit": first_of(EXHIBIT_KEYS, header),
+        "scale": first_of(SCALE_KEYS, header),
+    }
+    if len(name_keys) == 2:
+        keys["first"], keys["second"] = name_keys
+    elif name_keys:
+        keys["condition"] = name_keys[0]
+    return keys
+
+
+def _row_labels(table: Table, keys: RoleKeys) -> Labels:
+    """Read each row's observer, exhibit and scale. The ends that `labctl export` writes go into the scale's label."""
+    labels = {role: table.texts(keys[role]) for role in ("observer", "exhibit", "scale")}
+    if "scale_low" in table.header and "scale_high" in table.header:
+        ends = table.numbers([table.header.index("scale_low"), table.header.index("scale_high")]).tolist()
+        labels["scale"] = [
+            f"{name} ({low:g} to {high:g})" for name, (low, high) in zip(labels["scale"], ends, strict=True)
         ]
-    keys |= dict(zip(("first", "second") if names[1:] else ("condition",), names, strict=False))
-    taken = {*(c for c, key in enumerate(table.header) if key and key in keys.values()), *np.ravel(labs).tolist()}
-    if is_named := bool(names) and len(names) >= len(labs):
-        columns = [*map(table.texts, names)]
-    elif is_named := len(labs) == 1 and 0 not in taken and _has_names(table):
-        columns, taken = [table.column(0)], taken | {0}
+    return labels
+
+
+def _given_names(
+    table: Table, name_keys: list[str], lab_columns: list[list[int]], taken: set[int]
+) -> NameColumns | None:
+    """Read the names under their headings, or else from the first column. Return None unless each colour has one."""
+    if name_keys and len(name_keys) >= len(lab_columns):
+        return [table.texts(key) for key in name_keys]
+    if len(lab_columns) == 1 and 0 not in taken and first_column_has_names(table):
+        return [table.column(0)]
+    return None
+
+
+def _rows_without_summaries(table: Table) -> list[int]:
     rows = [row for row, label in enumerate(table.column(0)) if heading(label) not in SUMMARIES]
     if len(rows) < len(table.records):
-        log.warning("%s: %d rows of means or totals are left out.", file.name, len(table.records) - len(rows))
-    colours: dict[str, Floats] = {}
-    if labs:
-        columns, colours = _colours(table, labs, rows, columns if is_named else None)
-    texts["condition"] = [each[0] and TWO_COLUMNS.join(each).rstrip() for each in zip(*columns, strict=True)]
-    by_column, rating = _rating_columns(table, keys, taken, scales)
-    cells: Cells = ((row, column, labels) for row in rows for column, labels in by_column.items())
-    found = ratings_in(table, keys | {"rating": rating}, texts, cells)
-    headed = names if len(names) == 2 and (names[0], names[1]) in _ROLES else table.texts("roles")[0].split(" + ")
-    ends = name_and_ends(table.titles[min(by_column)])[1] if rating else None
-    return SemanticTable(found, colours, is_named, (headed[0], headed[1]) if len(headed) == 2 else None, ends)
+        log.warning("%s: %d rows of means or totals are left out.", table.path.name, len(table.records) - len(rows))
+    return rows
 
 
-def _lab_columns(titles: list[str]) -> list[list[int]]:
-    """Those of L, a and b, for one colour or for two: as L1, "L* 2" or "colour 1 L"."""
-    found = [_LAB.fullmatch(heading(title)) for title in titles]
-    keys = [each[2] + each[1] + each[3] if each else "" for each in found]
-    for suffixes in (["1", "2"], [""]):
-        if all(axis + suffix in keys for suffix in suffixes for axis in "lab"):
-            if twice := [key for suffix in suffixes for axis in "lab" if keys.count(key := axis + suffix) > 1]:
-                raise InputError(f"Two columns are headed {twice[0]}. Head a pair's L1, a1, b1, L2, a2 and b2.")
-            return [[keys.index(axis + suffix) for axis in "lab"] for suffix in suffixes]
-    return []
+def _conditions(names: NameColumns) -> list[str]:
+    """Join each row's names into one label, which is empty if the first name is."""
+    return [TWO_COLUMNS.join(row).rstrip() if row[0] else "" for row in zip(*names, strict=True)]
 
 
-def _colours(
-    table: Table, labs: list[list[int]], rows: list[int], names: list[list[str]] | None
-) -> tuple[list[list[str]], dict[str, Floats]]:
-    """Each side's names, and what each name is. Without names, equal numbers are one sample."""
-    some, numbers, colours = (
-        replace(table, records=[table.records[row] for row in rows]),
-        dict[bytes, int](),
-        dict[str, Floats](),
-    )
-    columns = names or [[""] * len(table.records) for _ in labs]
-    for row, (line, _), *sides in zip(rows, some.records, *map(some.numbers, labs), strict=True):
-        for column, lab in zip(columns, sides, strict=False):
-            if not names:
-                column[row] = f"colour-{numbers.setdefault((lab + 0.0).tobytes(), len(numbers) + 1)}"
-            if column[row] and not np.array_equal(colours.setdefault(column[row], lab), lab):
-                raise InputError(f"{table.place(line)} gives {column[row]!r} a second colour. Give each name one.")
-    return columns, colours
+def _stated_roles(table: Table, name_keys: list[str]) -> tuple[str, str] | None:
+    """Find the roles in the headings of the names, or in the column that `labctl export` writes."""
+    roles = name_keys if tuple(name_keys) in ROLES else table.texts("roles")[0].split(" + ")
+    return (roles[0], roles[1]) if len(roles) == 2 else None
 
 
-def _has_names(table: Table) -> bool:
-    """In its first column."""
-    cells = table.column(0)
-    return not _is_numeric(cells) or (bool(_AN_ID.fullmatch(table.header[0])) and len({*cells}) == len(cells))
+def _find_rating_columns(
+    table: Table, keys: RoleKeys, taken: set[int], wanted_scales: Sequence[str]
+) -> tuple[_RatingColumns, str]:
+    """Find the ratings: in a column for each observer, in one column, or in a column for each scale.
+
+    With them comes the heading of the one column, or else an empty text.
+    """
+    titles = _free_titles(table, taken)
+    bare_keys = {column: _heading_without_ends(title) for column, title in titles.items()}
+    numeric = [column for column in titles if is_numeric_column(table.column(column))]
+
+    observers = [column for column in numeric if _AN_OBSERVER.fullmatch(bare_keys[column])]
+    if len(observers) > 1 and not keys["observer"]:
+        log.info("%s: each of %d columns is taken as one observer.", table.sheet.name, len(observers))
+        return {column: {"observer": titles[column]} for column in observers}, ""
+
+    scales = [column for column in numeric if _may_be_a_scale(bare_keys[column], wanted_scales)]
+    column = _find_only_rating_column(bare_keys, keys, scales)
+    if column is not None:
+        titled = {} if keys["scale"] else {"scale": titles[column]}
+        return {column: titled}, table.header[column]
+
+    _check_scale_columns(table, keys, scales, bare_keys)
+    return {column: {"scale": titles[column]} for column in scales}, ""
 
 
-def _is_numeric(cells: list[str]) -> bool:
-    """By most of them, so that a slip in one cell is refused and does not hide its column."""
-    given = [cell for cell in cells[:1000] if cell not in ("", "NA")]
-    return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in given) > len(given)
+def _free_titles(table: Table, taken: set[int]) -> dict[int, str]:
+    """Return the title of each column that is neither taken nor part of a reflectance."""
+    titles = {column: table.unguarded(title) for column, title in enumerate(table.titles) if column not in taken}
+    visible_nm = {}
+    for column, title in titles.items():
+        nm = wavelength_in(title)
+        if nm and _SHORTEST_VISIBLE_NM <= nm <= _LONGEST_VISIBLE_NM:
+            visible_nm[column] = nm
+    if is_grid(list(visible_nm.values())):
+        return {column: title for column, title in titles.items() if column not in visible_nm}
+    return titles
 
 
-def _rating_columns(
-    table: Table, keys: dict[str, str], taken: set[int], wanted: Sequence[str]
-) -> tuple[dict[int, dict[str, str]], str]:
-    """The labels that each one's title gives and, in a table with a row for each rating, that column's heading."""
-    titles = {c: table.unguarded(title) for c, title in enumerate(table.titles) if c not in taken}
-    bare = {c: heading(name_and_ends(title)[0]) if title else "" for c, title in titles.items()}
-    at_nm = {c: nm for c in titles if _VISIBLE_NM[0] <= (nm := wavelength_in(titles[c]) or 0) <= _VISIBLE_NM[1]}
-    reflectances = at_nm if is_grid([*at_nm.values()]) else {}
-    numeric = [c for c in titles if c not in reflectances and _is_numeric(table.column(c))]
-    if not keys["observer"] and len(found := [c for c in numeric if _AN_OBSERVER.fullmatch(bare[c])]) > 1:
-        log.info("%s: each of %d columns is taken as one observer.", table.sheet.name, len(found))
-        return {c: {"observer": titles[c]} for c in found}, ""
-    columns = [c for c in numeric if bare[c] in map(heading, wanted) or not _NO_SCALE.fullmatch(bare[c])]
-    rating = next((c for key in _RATINGS for c in titles if bare[c] == key), None)
-    if rating is not None and (keys["scale"] or bare[rating] in KEYS["rating"] or not columns):
-        return {rating: {} if keys["scale"] else {"scale": titles[rating]}}, table.header[rating]
-    if keys["scale"] or not columns:
+def _heading_without_ends(title: str) -> str:
+    """Reduce a title like "cold-warm (1-5)" to cold_warm."""
+    if not title:
+        return ""
+    name, _ = name_and_ends(title)
+    return heading(name)
+
+
+def _may_be_a_scale(key: str, wanted_scales: Sequence[str]) -> bool:
+    return key in map(heading, wanted_scales) or not _NO_SCALE.fullmatch(key)
+
+
+def _find_only_rating_column(bare_keys: dict[int, str], keys: RoleKeys, scales: list[int]) -> int | None:
+    """Find the column that holds every rating. One headed like "mean" may instead sum up the columns of scales."""
+    key = first_of(_VALUE_KEYS, list(bare_keys.values()))
+    if key and (key in RATING_KEYS or keys["scale"] or not scales):
+        return next(column for column, bare_key in bare_keys.items() if bare_key == key)
+    return None
+
+
+def _check_scale_columns(table: Table, keys: RoleKeys, scales: list[int], bare_keys: dict[int, str]) -> None:
+    """Check that each scale has one column, and name the columns that are passed over."""
+    if keys["scale"] or not scales:
         raise InputError(
             f"{table.sheet.name} has no column of ratings. Head one rating, or give each scale a column of numbers."
         )
-    if len({bare[c] for c in columns}) < len(columns):
+    if len({bare_keys[column] for column in scales}) < len(scales):
         raise InputError(f"{table.sheet.name} has two columns for one scale. Keep one.")
-    if passed_over := [
-        titles[c] for c in titles if c not in [*columns, *reflectances] and bare[c] not in ("", "simulated")
-    ]:
-        log.info("%s: these are not taken for scales: %s.", table.sheet.name, ", ".join(passed_over[:12]))
-    return {c: {"scale": titles[c]} for c in columns}, ""
+    passed_over = [
+        table.unguarded(table.titles[column])
+        for column, key in bare_keys.items()
+        if column not in scales and key not in ("", "simulated")
+    ]
+    if passed_over:
+        named = ", ".join(passed_over[:_MOST_TITLES_LOGGED])
+        log.info("%s: these are not taken for scales: %s.", table.sheet.name, named)

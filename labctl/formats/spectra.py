@@ -7,6 +7,9 @@ from typing import NamedTuple
 from ..spectrum import UNITS, Floats, Reflectance
 from .units import Kind, Unit
 
+CONDITION_KEYS = ("specular", "geometry", "aperture", "uv")
+"""The conditions under which a reflectance is measured."""
+
 
 @dataclass(frozen=True)
 class Spectra:
@@ -29,17 +32,18 @@ class Spectra:
 
     @property
     def unit(self) -> str | None:
-        """As `labctl.metrics` takes it. None unless they are lights of a known scale."""
+        """The unit as `labctl.metrics` takes it. None unless they are lights of a known scale."""
         return UNITS[self.kind] if self.kind in ("irradiance", "radiance") else None
 
     def reflectances(self) -> list[Reflectance]:
+        """Split the spectra into reflectances, each with its name and conditions."""
         return [
             Reflectance(self.wavelength_nm, row, **self.conditions, name=name)
             for name, row in zip(self.names, self.values, strict=True)
         ]
 
 
-class Found(NamedTuple):
+class RawSpectra(NamedTuple):
     """Spectra as the file has them, and what it says of their unit."""
 
     spectra: Spectra

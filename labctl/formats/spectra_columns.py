@@ -8,156 +8,235 @@ import numpy as np
 
 from ..errors import InputError
 from .headings import first_of, heading, is_wavelength_title, wavelength_in
-from .sheets import Record, Sheet, cells_of
+from .number_cells import NUMBER
+from .sheets import Record, Sheet, all_cells_of, cell_at, cells_of
 from .spectra_table import (
     FEWEST_WAVELENGTHS,
-    LIKELY_NM,
+    SHORTEST_LIKELY_NM,
     UNIT_KEYS,
-    Facts,
+    Metadata,
     SpectraTable,
     check_distinct,
-    facts_in,
     is_grid,
     likely_nm,
+    metadata_in,
     values_in,
+    wavelengths_among,
 )
-from .tables import NUMBER, Table, log, table_of
+from .tables import Table, log, table_of
 
-_NOT_SPECTRA = (
-    "index",
-    "id",
-    "no",
-    "pixel",
-    "pixels",
-    "row",
-    "note",
-    "notes",
-    "remark",
-    "remarks",
-    "comment",
-    "comments",
-)
+_NUMBERING_KEYS = ("index", "id", "no", "pixel", "pixels", "row")
+_REMARK_KEYS = ("note", "notes", "remark", "remarks", "comment", "comments")
 _LEADING_COLUMNS = 4
 """The wavelengths are among them, unless they are titled within the first lines."""
 _TITLE_WITHIN_LINES = 5
-_WAVELENGTH = re.compile("[Ww]avelength|WAVELENGTH|波长")
+_WAVELENGTH_WORD = re.compile("[Ww]avelength|WAVELENGTH|波长")
+_STARTS_LIKE_A_NUMBER = re.compile(r"\W?\d|nan$", re.IGNORECASE)
 
 
 class WavelengthColumn(NamedTuple):
-    column: int
-    start: int
-    """The index of its first record."""
+    """Where a sheet's wavelengths run down."""
+
+    number: int
+    """From 0."""
+    first_record: int
     is_titled: bool
 
 
-def wavelength_column(head: list[Record]) -> WavelengthColumn | None:
-    named = [
-        text.count("\t", 0, m.start()) for _, text in head[:_TITLE_WITHIN_LINES] if (m := _WAVELENGTH.search(text))
-    ]
+class _SortedRemarks(NamedTuple):
+    """The lines around a table, by what they say."""
+
+    unit_rows: list[list[str]]
+    """The cells of each row that gives each spectrum its own unit, which is then not the others'."""
+    others: list[Record]
+    metadata: Metadata
+    """From those of the others that are as wide as the table, and so say something of each spectrum."""
+
+
+def find_wavelength_column(head: list[Record]) -> WavelengthColumn | None:
+    """Find the first column of wavelengths, and prefer one that is titled as such."""
+    columns = set(range(_LEADING_COLUMNS))
+    for _, record in head[:_TITLE_WITHIN_LINES]:
+        if word := _WAVELENGTH_WORD.search(record):
+            columns.add(record.count("\t", 0, word.start()))
     candidates = []
-    for column in sorted({*range(_LEADING_COLUMNS), *named}):
-        cells = [_cell(record, column) for _, record in head]
-        at_nm = {row: nm for row, cell in enumerate(cells) if (nm := likely_nm(cell))}
-        start = next((row for row in at_nm if "\t" in head[row][1].strip()), None)
-        if start is not None and is_grid([*at_nm.values()]):
-            is_titled = any(map(is_wavelength_title, cells[:start]))
-            if is_titled or sum(map(str.isdecimal, cells[:start])) < FEWEST_WAVELENGTHS:  # or it numbers the rows
-                candidates.append(WavelengthColumn(column, start, is_titled))
-    return max(candidates, key=lambda each: each.is_titled, default=None)
+    for column in sorted(columns):
+        if candidate := _as_wavelength_column(head, column):
+            candidates.append(candidate)
+    return max(candidates, key=lambda candidate: candidate.is_titled, default=None)
 
 
-def _cell(record: str, column: int) -> str:
-    return "".join(record.split("\t", column + 1)[column : column + 1]).strip()
+def _as_wavelength_column(head: list[Record], column: int) -> WavelengthColumn | None:
+    """Describe a column if it holds wavelengths with something beside them."""
+    cells = [cell_at(record, column) for _, record in head]
+    nm_by_row = wavelengths_among(cells)
+    first_record = next((row for row in nm_by_row if "\t" in head[row][1].strip()), None)
+    if first_record is None or not is_grid(list(nm_by_row.values())):
+        return None
+    above = cells[:first_record]
+    is_titled = any(is_wavelength_title(cell) for cell in above)
+    numbers_the_rows = sum(cell.isdecimal() for cell in above) >= FEWEST_WAVELENGTHS
+    if numbers_the_rows and not is_titled:
+        return None
+    return WavelengthColumn(column, first_record, is_titled)
 
 
-def spectra_in_columns(sheet: Sheet, separator: str, at: int, start: int) -> SpectraTable:
-    table = _table(sheet, separator, at, start)
-    at_nm = [_wavelength(table, line, at, _cell(record, at)) for line, record in table.records]
-    check_distinct(sheet, at_nm, lambda index: f"line {table.records[index][0]}")
-    columns = _columns_of_spectra(table, at)
-    values, mark = values_in(table, columns)
-    # A row as wide as the table says something of each spectrum, and its unit is not the others'.
-    facts, labels, remarks = Facts(), [[table.titles[column], mark] for column in columns], []
-    for line, record in table.remarks:
-        cells = [cell.strip() for cell in record.split("\t")]
-        key = heading(cells[at]) if len(cells) > max(at, columns[-1]) else None
-        is_under_titles = table.header_line and table.header_line < line < table.records[0][0]
-        is_of_each = sum(map(bool, cells)) > min(len(columns), 2)  # a workbook pads "Unit, W/m2/nm" to its width
-        if (key in UNIT_KEYS and is_of_each) or (key is not None and is_under_titles and _starts_units(key)):
-            for label, column in zip(labels, columns, strict=True):
-                label.append(cells[column])
-            continue
-        remarks.append((line, record))
-        if key:
-            facts[key] = [cells[column] for column in columns]
-    if not all(names := [*facts.get(first_of(["name", "sample_name"], [*facts]), [""])]):
+def spectra_in_columns(sheet: Sheet, separator: str, wavelengths: WavelengthColumn) -> SpectraTable:
+    """Read a spectrum from each column of numbers beside the wavelengths."""
+    nm_column = wavelengths.number
+    table = _read_table(sheet, separator, nm_column, wavelengths.first_record)
+    wavelength_nm = [_wavelength_nm(table, line, nm_column, record) for line, record in table.records]
+    check_distinct(sheet, wavelength_nm, lambda index: f"line {table.records[index][0]}")
+    columns = _columns_of_spectra(table, nm_column)
+    values, percent_sign = values_in(table, columns)
+
+    remarks = _sort_remarks(table, nm_column, columns)
+    labels = []
+    for column in columns:
+        units = [cells[column] for cells in remarks.unit_rows]
+        labels.append(" ; ".join([table.titles[column], percent_sign, *units]))
+    name_key = first_of(["name", "sample_name"], list(remarks.metadata))
+    names = list(remarks.metadata.get(name_key, []))
+    if not names or not all(names):
         names = [table.titles[column] for column in columns]
-    facts = facts_in(remarks, len(names)) | facts
-    table = replace(table, remarks=remarks)
     return SpectraTable(
-        table, np.array(at_nm), values.T, [*map(table.unguarded, names)], [*map(" ; ".join, labels)], facts
+        table=replace(table, remarks=remarks.others),
+        wavelength_nm=np.array(wavelength_nm),
+        values=values.T,
+        names=[table.unguarded(name) for name in names],
+        labels=labels,
+        metadata=metadata_in(remarks.others, len(names)) | remarks.metadata,
     )
 
 
-def _starts_units(key: str) -> bool:
-    return not key or is_wavelength_title(key)
+def _sort_remarks(table: Table, nm_column: int, columns: list[int]) -> _SortedRemarks:
+    """Sort the lines around a table. One that is as wide as the table has its heading over the wavelengths."""
+    remarks = _SortedRemarks(unit_rows=[], others=[], metadata={})
+    for line, record in table.remarks:
+        cells = all_cells_of(record)
+        if len(cells) <= max(nm_column, columns[-1]):
+            remarks.others.append((line, record))
+            continue
+        key = heading(cells[nm_column])
+        if _is_unit_row(table, line, key, cells, len(columns)):
+            remarks.unit_rows.append(cells)
+            continue
+        remarks.others.append((line, record))
+        if key:
+            remarks.metadata[key] = [cells[column] for column in columns]
+    return remarks
 
 
-def _table(sheet: Sheet, separator: str, at: int, start: int) -> Table:
-    def is_data(record: Record) -> bool:
-        """A row whose wavelength is mistyped is one too, and so is named and not passed over."""
-        cell, beside = _cell(record[1], at), _cell(record[1], at + 1) or _cell(record[1], 0) * (at > 0)
-        return bool(likely_nm(cell) or (re.match(r"\W?\d|nan$", cell, re.IGNORECASE) and NUMBER.fullmatch(beside)))
+def _is_unit_row(table: Table, line: int, key: str, cells: list[str], spectrum_count: int) -> bool:
+    """Recognise a row of units by its heading, or by its place between the titles and the values."""
+    if key in UNIT_KEYS:
+        filled = [cell for cell in cells if cell]
+        return len(filled) > min(spectrum_count, 2)  # a workbook pads "Unit, W/m2/nm" to its width
+    is_under_titles = 0 < table.header_line < line < table.records[0][0]
+    return is_under_titles and (not key or is_wavelength_title(key))
 
-    records = [*sheet.records(separator)]
-    while start and is_data(records[start - 1]) and "\t" in records[start - 1][1].rstrip():
-        start -= 1
-    end = next(index for index in range(len(records), 0, -1) if is_data(records[index - 1]))
+
+def _read_table(sheet: Sheet, separator: str, nm_column: int, first_record: int) -> Table:
+    """Read the rows of values as a table, and all else but its titles as remarks."""
+    records = list(sheet.records(separator))
+    start, end = _span_of_values(records, nm_column, first_record)
     width = len(cells_of(records[start][1]))
-    above = [cells_of(record if at else re.sub(r"^#\s?", "", record)) for _, record in records[:start]]
-    title_row = _title_row(above, at, width, separator)
-    titles = [""] * width if title_row is None else above[title_row]
-    if separator != ",":  # where a decimal comma cannot be the cause
-        titles = titles + [""] * (width - len(titles))
-    elif title_row is None and "." not in sheet.text and re.search(r",0\d", sheet.text):
-        raise InputError(f"{sheet.name} seems to have decimal commas. If so, separate the columns with semicolons.")
-    remarks = [record for index, record in enumerate(records) if index != title_row and not start <= index < end]
+    above = [record for _, record in records[:start]]
+    if nm_column == 0:  # numpy writes its header as a comment
+        above = [re.sub(r"^#\s?", "", record) for record in above]
+    title_row = _find_title_row([cells_of(record) for record in above], nm_column, width, separator)
+
+    if title_row is None:
+        if separator == "," and "." not in sheet.text and re.search(r",0\d", sheet.text):
+            raise InputError(f"{sheet.name} seems to have decimal commas. If so, separate the columns with semicolons.")
+        titles = [""] * width
+        header_line = 0
+    else:
+        titles = cells_of(above[title_row])
+        header_line = records[title_row][0]
+        if separator != ",":  # where decimal commas cannot be why the rows are wider
+            titles += [""] * (width - len(titles))
+    remarks = [record for record in records[:start] if record[0] != header_line] + records[end:]
     table = table_of(sheet, separator, titles, records[start:end], remarks)
-    return replace(table, header_line=0 if title_row is None else records[title_row][0])
+    return replace(table, header_line=header_line)
 
 
-def _title_row(above: list[list[str]], at: int, width: int, separator: str) -> int | None:
-    """The one that names the wavelengths, or else the last, if it fits and is not the last of some named numbers."""
-    fitting = [i for i, row in enumerate(above) if len(row) > max(at, 1) and (separator != " " or len(row) == width)]
-    if titled := [index for index in fitting if is_wavelength_title(above[index][at])]:
+def _span_of_values(records: list[Record], nm_column: int, first_record: int) -> tuple[int, int]:
+    """Find the index of the first row of values, and the index after the last."""
+    start = first_record
+    while start > 0:
+        _, before = records[start - 1]
+        if not _is_row_of_values(before, nm_column) or "\t" not in before.rstrip():
+            break
+        start -= 1
+    end = len(records)
+    while not _is_row_of_values(records[end - 1][1], nm_column):
+        end -= 1
+    return start, end
+
+
+def _is_row_of_values(record: str, nm_column: int) -> bool:
+    """Recognise a row of values even if its wavelength is mistyped, so that it is named and not passed over."""
+    cell = cell_at(record, nm_column)
+    if likely_nm(cell):
+        return True
+    beside = cell_at(record, nm_column + 1)
+    if not beside and nm_column > 0:
+        beside = cell_at(record, 0)
+    return bool(_STARTS_LIKE_A_NUMBER.match(cell) and NUMBER.fullmatch(beside))
+
+
+def _find_title_row(above: list[list[str]], nm_column: int, width: int, separator: str) -> int | None:
+    """Find the row that names the wavelengths, or else the last above the values, if it can be their titles."""
+    fitting = [index for index, cells in enumerate(above) if _could_be_titles(cells, nm_column, width, separator)]
+    titled = [index for index in fitting if is_wavelength_title(above[index][nm_column])]
+    if titled:
         return titled[-2] if titled[-1] - 1 in titled else titled[-1]  # "nm" may start a row of units
-    if not fitting or fitting[-1] < len(above) - 1 or len(above[-1]) < width:
+    last = len(above) - 1
+    if last not in fitting or len(above[last]) < width:
         return None
-    is_one_of_many = width == at + 2 or len(above) - 2 in fitting
-    return None if above[-1][at] and is_one_of_many and NUMBER.fullmatch(above[-1][-1]) else fitting[-1]
+    # A line like "Integration time, 100" is the last of some settings.
+    is_named_number = above[last][nm_column] and NUMBER.fullmatch(above[last][-1])
+    if is_named_number and (width == nm_column + 2 or last - 1 in fitting):
+        return None
+    return last
 
 
-def _wavelength(table: Table, line: int, column: int, cell: str) -> float:
-    if (nm := wavelength_in(cell) or table.number(line, column, cell)) < LIKELY_NM[0]:
+def _could_be_titles(cells: list[str], nm_column: int, width: int, separator: str) -> bool:
+    """Say whether a row reaches the wavelengths. Between spaces any sentence would, so there it must fit exactly."""
+    return len(cells) > max(nm_column, 1) and (separator != " " or len(cells) == width)
+
+
+def _wavelength_nm(table: Table, line: int, nm_column: int, record: str) -> float:
+    cell = cell_at(record, nm_column)
+    nm = wavelength_in(cell) or table.number(line, nm_column, cell)
+    if nm < SHORTEST_LIKELY_NM:
         raise InputError(f"{table.place(line)}: {cell!r} is not a wavelength in nm. Correct or remove the row.")
     return nm
 
 
-def _columns_of_spectra(table: Table, at: int) -> list[int]:
-    """A column with no number at all holds remarks, and an untitled one before the wavelengths numbers the rows."""
-    columns, first = [], table.records[0][1].split("\t")
-    for column, (title, key) in enumerate(zip(table.titles, table.header, strict=True)):
-        if column == at or key in _NOT_SPECTRA or (column < at and key in ("", "unnamed_0")):
+def _columns_of_spectra(table: Table, nm_column: int) -> list[int]:
+    """List the columns that hold spectra. One with no number at all holds remarks."""
+    columns = []
+    first_row = all_cells_of(table.records[0][1])
+    for column, title in enumerate(table.titles):
+        if _is_never_a_spectrum(table.header[column], column, nm_column):
             continue
         if is_wavelength_title(title):
-            if table.column(column) != table.column(at):
+            if table.column(column) != table.column(nm_column):
                 raise InputError(
                     f"{table.sheet.name} has two different columns of wavelengths. Give each its own file."
                 )
-        elif NUMBER.fullmatch(first[column].strip()) or any(map(NUMBER.fullmatch, table.column(column))):
+        elif NUMBER.fullmatch(first_row[column]) or any(map(NUMBER.fullmatch, table.column(column))):
             columns.append(column)
         elif title:
             log.info("%s: column %r has no number, and is left out.", table.sheet.name, title)
     if not columns:
         raise InputError(f"{table.sheet.name} has wavelengths, and no column of numbers beside them. Add the values.")
     return columns
+
+
+def _is_never_a_spectrum(key: str, column: int, nm_column: int) -> bool:
+    if column == nm_column or key in _NUMBERING_KEYS or key in _REMARK_KEYS:
+        return True
+    return column < nm_column and key in ("", "unnamed_0")  # as R and pandas number the rows

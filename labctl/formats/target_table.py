@@ -14,11 +14,14 @@ from ..light.targets import SHIFT, Aim, AimedColours, Target
 from ..settings import name_unknown, validated
 from ..spectrum import Floats, is_noise, on_grid
 from .exhibit_table import exhibit_of
+from .headings import heading
 from .reader import read_batches, read_spectra
-from .tables import Table, heading, log, naming, read_table
+from .tables import Table, log, naming, read_table
 
 MOST_TARGETS = 20_000
 NamedTarget = tuple[str, Target]
+_Given = dict[str, Any]
+"""A target's settings on their way from the user's keys to `Target`'s."""
 
 _SHIFTS = {f"{SHIFT}{hue}": hue for hue in range(1, tm30.HUE_BINS + 1)}
 _NUMBERS = ("cct_k", "duv", "lux", "rf", "rg", "x", "y", "u_prime", "v_prime", *_SHIFTS)
@@ -46,71 +49,137 @@ def read_targets(path: Path, aim: str | None = None, exhibit: Exhibit | None = N
 
 
 def targets_in(table: Table, aim: str | None, exhibit: Exhibit | None = None) -> list[NamedTarget]:
-    """An empty cell leaves its quantity free. A misspelt column is an error, since ignoring it gives a wrong light."""
-    path, keys = table.path, [_SYNONYMS.get(key, key) for key in table.header]
+    """Make a target of each row. An empty cell leaves its quantity free.
+
+    A misspelt column is an error, since ignoring it gives a wrong light.
+    """
+    path = table.path
+    keys = [_SYNONYMS.get(key, key) for key in table.header]
     if not 0 < len(table.records) <= MOST_TARGETS:
         raise InputError(f"{path.name} has {len(table.records)} targets. Give from 1 to {MOST_TARGETS}, one a row.")
     if twice := [key for key in keys if key and keys.count(key) > 1]:
         raise InputError(f"{path.name} has two columns for {twice[0]}. Keep one.")
     if "exhibit" in keys:
         raise InputError(f"{path.name} has a column for exhibit. Remove it, and give `labctl design` --exhibit.")
-    targets = []
-    for line, cells in table.rows:
-        row: dict[str, Any] = {"name": table.where(line)}
-        for column, (key, cell) in enumerate(zip(keys, cells, strict=True)):
-            if key in _SHIFTS and cell:
-                is_percent = "%" in cell + table.titles[column] + table.units[column]
-                row[key] = table.number(line, column, cell.removesuffix("%")) / (100 if is_percent else 1)
-            elif cell and (key or column):  # an untitled first column numbers the rows
-                row[key] = table.number(line, column, cell) if key in _NUMBERS else table.unguarded(cell)
-        targets.append(named_target(row, table.place(line), path.parent, aim, exhibit))
-    return targets
+    return [
+        named_target(_read_row(table, keys, line, cells), table.place(line), path.parent, aim, exhibit)
+        for line, cells in table.rows
+    ]
+
+
+def _read_row(table: Table, keys: list[str], line: int, cells: list[str]) -> dict[str, Any]:
+    """Convert a row's cells that are not empty. A row with no name is named by its line."""
+    row: dict[str, Any] = {"name": table.where(line)}
+    for column, (key, cell) in enumerate(zip(keys, cells, strict=True)):
+        numbers_the_rows = column == 0 and not key
+        if not cell or numbers_the_rows:
+            continue
+        if key in _SHIFTS:
+            shift = table.number(line, column, cell.removesuffix("%"))
+            is_percent = "%" in cell + table.titles[column] + table.units[column]
+            row[key] = shift / 100 if is_percent else shift
+        elif key in _NUMBERS:
+            row[key] = table.number(line, column, cell)
+        else:
+            row[key] = table.unguarded(cell)
+    return row
 
 
 def named_target(
     row: Mapping[str, Any], place: str, folder: Path = Path(), aim: str | None = None, exhibit: Exhibit | None = None
 ) -> NamedTarget:
-    """`match` is an illuminant's name, a file's path from the folder, or a pair of wavelengths and values.
+    """Check what the user gives for a target, and return its name and the target. `place` names it in a refusal.
 
-    An exhibit's fidelity is the aim of a target that has no other. One in the row itself must be the aim.
+    `match` is an illuminant's name, a file's path from the folder, or a pair of wavelengths and values.
+    An exhibit's fidelity is the aim of a target that has no other. An exhibit in the row itself must be the aim.
     """
     if not isinstance(row, Mapping):
         raise InputError(f"{place} should be a dictionary, like {{'cct_k': 3000, 'lux': 50}}.")
-    given: dict[str, Any] = {key: value for key, value in [("aim", aim), *row.items()] if value is not None}
-    if texts := [key for key in _NUMBERS if not isinstance(given.get(key, 0), Real)]:
-        raise InputError(f"{place}: {texts[0]} should be a number, not {given[texts[0]]!r:.40}.")
+    given: _Given = {key: value for key, value in [("aim", aim), *row.items()] if value is not None}
+    _check_keys(given, place)
+    name = given.pop("name", None)
+    match = given.pop("match", None)
+    given.pop("note", None)
+    _gather_chroma_shifts(given, place)
+    _check_aim(given, place)
+    if match is None:
+        _aim_at_exhibit(given, place, exhibit)
+    else:
+        _drop_exhibit_aim(given, place)
+    _convert_uv_to_xy(given, place)
+    if match is not None:
+        _add_match(given, _spectrum_of(match, place, folder))
+    return str(name or place), validated(Target, given, place)
+
+
+def _check_keys(given: _Given, place: str) -> None:
+    """Refuse a text where a number belongs, and a key that is not known."""
+    for key in _NUMBERS:
+        if key in given and not isinstance(given[key], Real):
+            raise InputError(f"{place}: {key} should be a number, not {given[key]!r:.40}.")
     if any(str(key).startswith(SHIFT) and key not in _SHIFTS for key in given):
         raise InputError(f"{place}: the hue bins of chroma shifts run from 1 to {tm30.HUE_BINS}.")
-    if unknown := [key for key in given if key not in (*_NUMBERS, *_TEXTS, "observer_deg", "exhibit")]:
-        raise InputError(f"{place}: {name_unknown('column', unknown[0], (*_TEXTS, *_NUMBERS))}")
-    name, match, _ = (given.pop(key, None) for key in ("name", "match", "note"))
-    given["chroma_shifts"] = {hue: given.pop(key) for key, hue in _SHIFTS.items() if key in given}
-    if any(abs(shift) >= 1 for shift in given["chroma_shifts"].values()):
+    for key in given:
+        if key not in (*_NUMBERS, *_TEXTS, "observer_deg", "exhibit"):
+            raise InputError(f"{place}: {name_unknown('column', key, (*_TEXTS, *_NUMBERS))}")
+
+
+def _gather_chroma_shifts(given: _Given, place: str) -> None:
+    shifts = {hue: given.pop(key) for key, hue in _SHIFTS.items() if key in given}
+    if any(abs(shift) >= 1 for shift in shifts.values()):
         raise InputError(f"{place}: a chroma shift is a fraction. Write -0.05 or, in a table, -5%.")
-    if "aim" in given:
-        given["aim"] = str(given["aim"]).casefold()
-        if given["aim"] not in _AIMS:
-            raise InputError(f"{place}: {name_unknown('aim', given['aim'], _AIMS)}")
-    is_for_exhibit = match is None and given.get("aim", "exhibit") == "exhibit"
-    if "exhibit" in given and not is_for_exhibit:
-        raise InputError(f"{place}: an exhibit takes the place of the aim, or of a match. Leave one out.")
-    if (colours := given.get("exhibit", exhibit)) is not None and is_for_exhibit:
-        given |= {"aim": "fidelity", "exhibit": _aimed_colours(colours, place)}
-    elif given.get("aim") == "exhibit":
-        if match is None:
-            raise InputError(f"{place}: that aim needs an exhibit's reflectances. Give `labctl design` --exhibit.")
+    given["chroma_shifts"] = shifts
+
+
+def _check_aim(given: _Given, place: str) -> None:
+    """Put the aim in lower case, and refuse one that is not known."""
+    if "aim" not in given:
+        return
+    given["aim"] = str(given["aim"]).casefold()
+    if given["aim"] not in _AIMS:
+        raise InputError(f"{place}: {name_unknown('aim', given['aim'], _AIMS)}")
+
+
+def _aim_at_exhibit(given: _Given, place: str, default_exhibit: Exhibit | None) -> None:
+    """Aim at the fidelity of an exhibit's colours, if there is one and the target has no other aim."""
+    if given.get("aim", "exhibit") != "exhibit":
+        _refuse_own_exhibit(given, place)
+        return
+    exhibit = given.get("exhibit", default_exhibit)
+    if exhibit is not None:
+        given["aim"] = "fidelity"
+        given["exhibit"] = _aimed_colours(exhibit, place)
+    elif "aim" in given:
+        raise InputError(f"{place}: that aim needs an exhibit's reflectances. Give `labctl design` --exhibit.")
+
+
+def _drop_exhibit_aim(given: _Given, place: str) -> None:
+    """Let a match take the place of an exhibit that is the aim of all the targets."""
+    _refuse_own_exhibit(given, place)
+    if given.get("aim") == "exhibit":
         del given["aim"]
-    if {"u_prime", "v_prime"} & given.keys():
-        if not {"u_prime", "v_prime"} <= given.keys() or {"x", "y"} & given.keys():
-            raise InputError(f"{place}: give u_prime and v_prime together, and then neither x nor y.")
-        u, v = given.pop("u_prime"), given.pop("v_prime")
-        given["x"], given["y"] = np.array([9 * u, 4 * v]) / max(6 * u - 16 * v + 12, 1e-9)
-    if match is not None:
-        spectrum = _spectrum_of(match, place, folder)
-        given["spectrum"] = tuple((spectrum / spectrum.max()).tolist())
-        if not {"cct_k", "x"} & given.keys():
-            given["x"], given["y"] = white.xy(spectrum)
-    return str(name or place), validated(Target, given, place)
+
+
+def _refuse_own_exhibit(given: _Given, place: str) -> None:
+    if "exhibit" in given:
+        raise InputError(f"{place}: an exhibit takes the place of the aim, or of a match. Leave one out.")
+
+
+def _convert_uv_to_xy(given: _Given, place: str) -> None:
+    if "u_prime" not in given and "v_prime" not in given:
+        return
+    if "u_prime" not in given or "v_prime" not in given or "x" in given or "y" in given:
+        raise InputError(f"{place}: give u_prime and v_prime together, and then neither x nor y.")
+    u = given.pop("u_prime")
+    v = given.pop("v_prime")
+    given["x"], given["y"] = np.array([9 * u, 4 * v]) / max(6 * u - 16 * v + 12, 1e-9)
+
+
+def _add_match(given: _Given, spectrum: Floats) -> None:
+    """Add the spectrum to match, and its chromaticity unless the target has its own."""
+    given["spectrum"] = tuple((spectrum / spectrum.max()).tolist())
+    if "cct_k" not in given and "x" not in given:
+        given["x"], given["y"] = white.xy(spectrum)
 
 
 def _aimed_colours(exhibit: Any, place: str) -> AimedColours:
@@ -122,20 +191,15 @@ def _aimed_colours(exhibit: Any, place: str) -> AimedColours:
 
 
 def _spectrum_of(match: Any, place: str, folder: Path) -> Floats:
+    """Find the one spectrum that `match` stands for, on the standard grid."""
     if not isinstance(match, str | Path):
         if not isinstance(match, Sized) or len(match) != 2:
             raise InputError(f"{place}: match should be a name, a file, or a pair of wavelengths and values.")
         spectrum = on_grid(*cast(Any, match))
     elif name := tables.illuminant_named(str(match)):
         spectrum = tables.illuminant(name)
-    elif (path := folder / match).is_file():
-        spectra = read_spectra(path)
-        log.info("%s: read as %s.", path.name, spectra.read_as)
-        with naming(path):
-            if len(spectra.names) > 1 or spectra.kind == "reflectance":
-                held = "reflectances" if spectra.kind == "reflectance" else f"{len(spectra.names)} spectra"
-                raise InputError(f"it holds {held}. Save the light to match in a file of its own.")
-            spectrum = on_grid(spectra.wavelength_nm, spectra.values[0])
+    elif (folder / match).is_file():
+        spectrum = _read_one_light(folder / match)
     else:
         raise InputError(
             f"{place}: match {str(match)!r} is neither a file nor a CIE illuminant, "
@@ -144,3 +208,13 @@ def _spectrum_of(match: Any, place: str, folder: Path) -> Floats:
     if spectrum.ndim > 1 or is_noise(spectrum) or white.lux(spectrum) <= 0:
         raise InputError(f"{place}: match should be one spectrum, and not a dark one.")
     return spectrum
+
+
+def _read_one_light(path: Path) -> Floats:
+    spectra = read_spectra(path)
+    log.info("%s: read as %s.", path.name, spectra.read_as)
+    with naming(path):
+        if len(spectra.names) > 1 or spectra.kind == "reflectance":
+            held = "reflectances" if spectra.kind == "reflectance" else f"{len(spectra.names)} spectra"
+            raise InputError(f"it holds {held}. Save the light to match in a file of its own.")
+        return on_grid(spectra.wavelength_nm, spectra.values[0])

@@ -2,7 +2,6 @@
 
 import math
 import re
-from contextlib import suppress
 from itertools import islice
 from typing import Literal, NamedTuple
 from unicodedata import normalize
@@ -14,7 +13,7 @@ Kind = Literal["irradiance", "radiance", "reflectance", "relative"]
 
 
 class Unit(NamedTuple):
-    """Either part may be unknown."""
+    """What a spectrum's values are, and their scale. Either may be unknown."""
 
     kind: Kind | None = None
     factor: float | None = None
@@ -23,9 +22,12 @@ class Unit(NamedTuple):
 
 
 UNSTATED = Unit()
-PERCENT, FRACTION = Unit("reflectance", 0.01, "percent"), Unit("reflectance", 1.0, "fraction")
-REFLECTANCE, RELATIVE = Unit("reflectance", None, "reflectance"), Unit("relative", None, "relative")
-SOME_PERCENT = Unit(None, 0.01, "percent")
+PERCENT = Unit("reflectance", 0.01, "percent")
+FRACTION = Unit("reflectance", 1.0, "fraction")
+REFLECTANCE = Unit("reflectance", None, "reflectance")
+RELATIVE = Unit("relative", None, "relative")
+BARE_PERCENT = Unit(None, 0.01, "percent")
+"""A % that does not say of what."""
 _OPTIONS = {"percent": PERCENT, "%": PERCENT, "fraction": FRACTION, "relative": RELATIVE}
 
 _MOST_NAMED = 1000  # units in one text; the words beside each are searched
@@ -39,17 +41,17 @@ _ALTERS_BEFORE = re.compile(r"([?\ufffd$;毫微]|(?<![^\W_])([mμun]|milli|micro
 _ALTERS_AFTER = re.compile(r"[)\]]*\s*(/|per\b|[x×*] ?\d)", re.IGNORECASE)  # noqa: RUF001
 _RESCALED = re.compile(r"\blog\d*\b|normali[sz]ed|归一|(?<![^\W_])[x×*] ?10|\b1e[+-]?\d|\b10\^", re.IGNORECASE)  # noqa: RUF001
 _MULTIPLIER = re.compile(r"(multiplier|scal(e|ing) factor|倍率)\W+(?!1([.,]0*)?\s*$)\d", re.IGNORECASE | re.MULTILINE)
-_OF_ONE_VALUE = re.compile(r"^.*(\bpeak\b|\bmax(imum)?\b|峰值).*$", re.IGNORECASE | re.MULTILINE)
-_BARE = re.compile(r"(?<![A-Za-z])[mμu]W(?![A-Za-z])")
+_LINE_ABOUT_A_PEAK = re.compile(r"^.*(\bpeak\b|\bmax(imum)?\b|峰值).*$", re.IGNORECASE | re.MULTILINE)
+_BARE_WATTS = re.compile(r"(?<![A-Za-z])[mμu]W(?![A-Za-z])")
 _PHOTONS = re.compile(r"(mol(?![a-z])|photons?|quanta)[^\t\n]{0,20}nm", re.IGNORECASE)
-_NEITHER = re.compile(r"transmittance|absorbance|absorptance|%T\b|透射率|透过率|吸光度", re.IGNORECASE)
-_NEITHER_AS_TITLE = re.compile(r"\s*(transmission|abs\.?|K/S|T(?=\s*[(\[]?%))[\s(\[%)\];]*", re.IGNORECASE)
+_OTHER_QUANTITY = re.compile(r"transmittance|absorbance|absorptance|%T\b|透射率|透过率|吸光度", re.IGNORECASE)
+_OTHER_QUANTITY_AS_TITLE = re.compile(r"\s*(transmission|abs\.?|K/S|T(?=\s*[(\[]?%))[\s(\[%)\];]*", re.IGNORECASE)
 _KINDS: dict[Kind, re.Pattern[str]] = {
     "irradiance": re.compile(r"irradiance|辐照度|辐射照度", re.IGNORECASE),
     "radiance": re.compile(r"radiance|辐亮度|辐射亮度", re.IGNORECASE),
     "reflectance": re.compile(r"r[eé]flectance|reflexionsgrad|反射率|反射比|%R\b|\bR ?[(\[]?%", re.IGNORECASE),
 }
-_OF_THE_TILE = re.compile(r"reflectance(?=[\s:=]*(tile|standard|plaque|0[.,]9|9\d))|白板反射率", re.IGNORECASE)
+_TILE_REFLECTANCE = re.compile(r"reflectance(?=[\s:=]*(tile|standard|plaque|0[.,]9|9\d))|白板反射率", re.IGNORECASE)
 """A light's file may describe the white that it was measured off."""
 _IN_PERCENT = re.compile(r"(?<!\d)(?<!\d )%|percent|百分", re.IGNORECASE)
 _AS_FRACTION = re.compile(r"fraction|\b0-1\b", re.IGNORECASE)
@@ -58,82 +60,127 @@ _IS_RELATIVE = re.compile(r"relative|normali[sz]ed|counts|\ba\. ?u\b|arb\.|arbit
 
 
 def given_unit(words: str | None) -> Unit:
+    """Parse the unit that the user gives, if any."""
     if words is None:
         return UNSTATED
+    if option := _OPTIONS.get(words.strip().casefold()):
+        return option
     try:
-        return _OPTIONS.get(words.strip().casefold()) or Unit(*parse_unit(words), words)
+        kind, factor = parse_unit(words)
     except InputError as error:
         raise InputError(f"{error} For reflectances, write percent or fraction.") from None
+    return Unit(kind, factor, words)
 
 
 def stated_unit(label: str, remarks: str = "") -> Unit:
-    """By a spectrum's own label, or else by the remarks around its table, where % or "relative" may be of anything."""
-    label, remarks = normalize("NFKC", label), _OF_THE_TILE.sub("", normalize("NFKC", remarks))
-    if found := _PHOTONS.search(label) or _PHOTONS.search(remarks):
-        raise InputError(f"it counts photons ({found[0]}). Export it in units of energy, such as W/m2/nm.")
-    if found := _NEITHER_AS_TITLE.fullmatch(label):
-        raise InputError(f"it holds {found[1]}, and labctl reads lights and reflectances. Give one of those.")
+    """Find a spectrum's unit in its own label, or else in the remarks around its table.
+
+    In the remarks, % or "relative" may be of anything, so there they do not count alone.
+    """
+    label = normalize("NFKC", label)
+    remarks = _TILE_REFLECTANCE.sub("", normalize("NFKC", remarks))
+    if photons := _PHOTONS.search(label) or _PHOTONS.search(remarks):
+        raise InputError(f"it counts photons ({photons[0]}). Export it in units of energy, such as W/m2/nm.")
+    if quantity := _OTHER_QUANTITY_AS_TITLE.fullmatch(label):
+        raise _other_quantity_error(quantity[1])
     if multiplier := _MULTIPLIER.search(remarks):
         return Unit(words=multiplier[1])
-    if (unit := _power_in(label)).words:
+    unit = _power_unit_in(label)
+    if unit.words:
         return unit
-    kind, about_reflectance = _kind_in(label), _lines_with(_KINDS["reflectance"], remarks)
-    if _IS_RELATIVE.search(label) and kind != "reflectance" and not about_reflectance:
-        return RELATIVE
-    if (
-        kind != "reflectance"
-        and (unit := _power_in(_OF_ONE_VALUE.sub("", remarks))).words
-        and kind in (None, unit.kind)
-    ):
-        return unit
-    kind = kind or _kind_in(remarks)
-    if found := _NEITHER.search(label) or (None if kind else _NEITHER.search(remarks)):
-        raise InputError(f"it holds {found[0]}, and labctl reads lights and reflectances. Give one of those.")
+    kind = _kind_in(label)
+    if kind != "reflectance":
+        if _IS_RELATIVE.search(label) and not _lines_about_reflectance(remarks):
+            return RELATIVE
+        unit = _power_unit_in(_LINE_ABOUT_A_PEAK.sub("", remarks))
+        if unit.words and kind in (None, unit.kind):
+            return unit
+    return _unit_without_watts(kind or _kind_in(remarks), label, remarks)
+
+
+def _unit_without_watts(kind: Kind | None, label: str, remarks: str) -> Unit:
+    """Work out what values are when no unit of power goes with them."""
+    quantity = _OTHER_QUANTITY.search(label)
+    if not quantity and not kind:
+        quantity = _OTHER_QUANTITY.search(remarks)
+    if quantity:
+        raise _other_quantity_error(quantity[0])
     if kind == "reflectance":
-        words = f"{label} {about_reflectance}"
-        return PERCENT if _IN_PERCENT.search(words) else FRACTION if _AS_FRACTION.search(words) else REFLECTANCE
+        return _reflectance_unit_in(f"{label} {_lines_about_reflectance(remarks)}")
     if _IN_PERCENT.search(label):
-        return RELATIVE if kind or _OF_LIGHT.search(f"{label} {remarks}") else SOME_PERCENT
+        is_of_light = kind or _OF_LIGHT.search(f"{label} {remarks}")
+        return RELATIVE if is_of_light else BARE_PERCENT
     return Unit(kind, None, kind or "")
 
 
-def _lines_with(pattern: re.Pattern[str], text: str) -> str:
-    return " ".join(filter(pattern.search, text.splitlines()))
+def _other_quantity_error(quantity: str) -> InputError:
+    return InputError(f"it holds {quantity}, and labctl reads lights and reflectances. Give one of those.")
+
+
+def _reflectance_unit_in(text: str) -> Unit:
+    if _IN_PERCENT.search(text):
+        return PERCENT
+    return FRACTION if _AS_FRACTION.search(text) else REFLECTANCE
+
+
+def _lines_about_reflectance(text: str) -> str:
+    return " ".join(line for line in text.splitlines() if _KINDS["reflectance"].search(line))
 
 
 def _kind_in(text: str) -> Kind | None:
     return next((kind for kind, pattern in _KINDS.items() if pattern.search(text)), None)
 
 
-def _power_in(text: str) -> Unit:
-    """One that is not whole, or that the words beside it alter or contradict, gives no scale."""
-    whole, partial = dict[tuple[Kind, float], str](), Unit(words=bare[0]) if (bare := _BARE.search(text)) else UNSTATED
-    if len(named := [*islice(_POWER.finditer(text), _MOST_NAMED + 1)]) > _MOST_NAMED:
-        return Unit(words=named[0][0])
-    for found in named:
-        words = found["unit"] + ")" * (found["unit"].count("(") - found["unit"].count(")"))
+def _power_unit_in(text: str) -> Unit:
+    """Find a unit like mW/m2/nm. One that is not whole, or that the words beside it alter, has words and no scale."""
+    mentions = list(islice(_POWER.finditer(text), _MOST_NAMED + 1))
+    if len(mentions) > _MOST_NAMED:
+        return Unit(words=mentions[0][0])
+    bare_watts = _BARE_WATTS.search(text)
+    partial = Unit(words=bare_watts[0]) if bare_watts else UNSTATED
+    whole: dict[tuple[Kind | None, float | None], Unit] = {}
+    for mention in mentions:
+        unclosed_brackets = mention["unit"].count("(") - mention["unit"].count(")")
+        words = mention["unit"] + ")" * unclosed_brackets
         if not words.isalpha():  # or it is someone's initials
-            partial = Unit(words=found[0])
-        before, after = text[: found.start("unit")].rpartition("\n")[2], text[found.end() :].partition("\n")[0]
-        is_altered: object = (
-            _ALTERS_BEFORE.search(before) or _ALTERS_AFTER.match(after) or _RESCALED.search(before + after)
-        )
-        is_altered = is_altered or words.casefold().endswith("per")
-        with suppress(InputError):
-            unit = parse_unit(words)
-            if not (found["multiple"] or is_altered) and _kind_in(before.rpartition("\t")[2]) in (None, unit[0]):
-                whole[unit] = words
+            partial = Unit(words=mention[0])
+        if unit := _whole_unit(text, mention, words):
+            whole[unit.kind, unit.factor] = unit
     if len(whole) > 1:
-        raise InputError(f"it says both {' and '.join(whole.values())}. Put each unit in its own column's title.")
-    return next((Unit(*unit, words) for unit, words in whole.items()), partial)
+        both = " and ".join(unit.words for unit in whole.values())
+        raise InputError(f"it says both {both}. Put each unit in its own column's title.")
+    return next(iter(whole.values()), partial)
+
+
+def _whole_unit(text: str, mention: re.Match[str], words: str) -> Unit | None:
+    """Parse a mention of a unit, unless it is not whole, or the rest of its line alters or contradicts it."""
+    before = text[: mention.start("unit")].rpartition("\n")[2]
+    after = text[mention.end() :].partition("\n")[0]
+    if mention["multiple"] or words.casefold().endswith("per"):
+        return None
+    if _ALTERS_BEFORE.search(before) or _ALTERS_AFTER.match(after) or _RESCALED.search(before + after):
+        return None
+    try:
+        kind, factor = parse_unit(words)
+    except InputError:
+        return None
+    before_in_its_cell = before.rpartition("\t")[2]
+    if _kind_in(before_in_its_cell) not in (None, kind):
+        return None
+    return Unit(kind, factor, words)
 
 
 def agreed(stated: Unit, given: Unit) -> Unit:
-    """The user may fill in what the file leaves out, or ask for relative values, and may not contradict it."""
+    """Reconcile the file's unit with the user's.
+
+    The user may fill in what the file leaves out, or ask for relative values, and may not contradict the file.
+    """
     if given == UNSTATED:
         return stated
     if given == RELATIVE and stated.kind != "reflectance":
         return given
-    if stated.kind not in (None, given.kind) or (stated.factor and not math.isclose(stated.factor, given.factor or 0)):
+    kinds_differ = stated.kind not in (None, given.kind)
+    scales_differ = stated.factor and not math.isclose(stated.factor, given.factor or 0)
+    if kinds_differ or scales_differ:
         raise InputError(f"it says {stated.words}, and the unit given is {given.words}. Correct one of the two.")
     return given

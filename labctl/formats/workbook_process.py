@@ -18,7 +18,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from ..errors import InputError
 from .workbooks import MOST_CELLS, OUT_OF_MEMORY
 
-_LOOK_EVERY_S = 0.005
+_MEMORY_CHECK_INTERVAL_S = 0.005
 
 
 def main(file_name: str, wanted_sheet: str, memory_mb: int) -> None:
@@ -37,7 +37,7 @@ def _exit_above(memory_mb: int) -> None:
     """End the process once it holds more memory. Only Linux could enforce that for us."""
     process = psutil.Process()
     while process.memory_info().rss < memory_mb * 1_000_000:
-        time.sleep(_LOOK_EVERY_S)
+        time.sleep(_MEMORY_CHECK_INTERVAL_S)
     os._exit(OUT_OF_MEMORY)
 
 
@@ -51,6 +51,7 @@ def _sheet_names(book: CalamineWorkbook, file_name: str, wanted_sheet: str) -> l
 
 
 def _texts(book: CalamineWorkbook, file_name: str, wanted_sheet: str) -> dict[str, str]:
+    """Turn each wanted sheet into text, within the limit on the cells of them all."""
     texts = {}
     cells = 0
     for name in _sheet_names(book, file_name, wanted_sheet):
@@ -79,7 +80,8 @@ def _line(row: list[Any]) -> str:
 def _cell(value: Any) -> str:
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
-    return " ".join(str(getattr(value, "value", value)).replace("\t", " ").splitlines())  # an error has a value
+    text = str(getattr(value, "value", value))  # an error, like #DIV/0!, has its text as its value
+    return " ".join(text.replace("\t", " ").splitlines())
 
 
 if __name__ == "__main__":

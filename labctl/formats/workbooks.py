@@ -43,13 +43,14 @@ def _unzipped_bytes(path: Path, content: bytes) -> int:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             return sum(member.file_size for member in archive.infolist())
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-        raise _unreadable(path, str(error)) from None
+        raise _unreadable_error(path, str(error)) from None
 
 
 def _read_in_process(path: Path, content: bytes, sheet: str, memory_mb: int) -> dict[str, str]:
-    line = [sys.executable, "-P", "-m", "labctl.formats.workbook_process", path.name, sheet, str(memory_mb)]
+    """Turn the workbook into text in another process, whose time and memory can be bounded."""
+    command = [sys.executable, "-P", "-m", "labctl.formats.workbook_process", path.name, sheet, str(memory_mb)]
     try:
-        process = subprocess.run(line, input=content, capture_output=True, timeout=LONGEST_READ_S, check=False)
+        process = subprocess.run(command, input=content, capture_output=True, timeout=LONGEST_READ_S, check=False)
     except subprocess.TimeoutExpired:
         raise InputError(f"{path.name} takes over {LONGEST_READ_S} s to read. Save it as CSV.") from None
     if process.returncode == OUT_OF_MEMORY:
@@ -60,25 +61,29 @@ def _read_in_process(path: Path, content: bytes, sheet: str, memory_mb: int) -> 
         )
     if process.returncode:
         last_line = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise _unreadable(path, last_line.split(": ", 1)[-1])  # without the exception's name
+        raise _unreadable_error(path, last_line.split(": ", 1)[-1])  # without the exception's name
     reply = json.loads(process.stdout)
     if "refusal" in reply:
         raise InputError(reply["refusal"])
     return dict(reply["texts"])
 
 
-def _unreadable(path: Path, reason: str) -> InputError:
+def _unreadable_error(path: Path, reason: str) -> InputError:
     return InputError(
         f"{path.name} cannot be read as a workbook ({reason}). Save it again, with no password, or as CSV."
     )
 
 
 def write(path: Path, titles: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Text is stored as text, so nothing becomes a formula, a date or a number. None and NaN are left empty."""
+    """Write one sheet. Text is stored as text, so nothing becomes a formula, a date or a number.
+
+    None and NaN are left empty.
+    """
     from xlsxwriter import Workbook
 
     with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
-        sheet, as_text = book.add_worksheet(), book.add_format({"num_format": "@"})  # even once it is edited
+        sheet = book.add_worksheet()
+        as_text = book.add_format({"num_format": "@"})  # even once it is edited
         sheet.freeze_panes(1, 0)
         for column, title in enumerate(titles):
             sheet.write_string(0, column, title, as_text)
@@ -89,5 +94,5 @@ def write(path: Path, titles: Sequence[str], rows: Iterable[Sequence[Any]]) -> N
                 if isinstance(value, str):
                     if value:
                         sheet.write_string(number, column, value, as_text)
-                elif value is not None and value == value:
+                elif value is not None and value == value:  # NaN, of any type, differs from itself
                     sheet.write(number, column, value)

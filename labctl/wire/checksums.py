@@ -11,11 +11,13 @@ ByteOrder = Literal["big", "little"]
 
 
 class Checksum(NamedTuple):
+    """A checksum's size in bytes, and how it is computed before it is cut to that size."""
+
     size: int
-    of: Callable[[bytes], int]
+    compute: Callable[[bytes], int]
 
     def to_bytes(self, covered: bytes, byte_order: ByteOrder) -> bytes:
-        return int(self.of(covered) % 256**self.size).to_bytes(self.size, byte_order)
+        return int(self.compute(covered) % 256**self.size).to_bytes(self.size, byte_order)
 
 
 CHECKSUMS = {

@@ -1,148 +1,224 @@
-"""Work a cube's frame out from captures, or say which captures would settle it. docs/learning.md is the guide."""
+"""Work a cube's frame out from captures, or say which captures would settle it. docs/learning.md is the guide.
+
+Every interpretation that fits the captures is tried on probes: levels that were not captured. If all give the same
+frames, the simplest is learnt. If not, the user is asked to capture the probes that tell them apart.
+Messages call an interpretation a reading.
+"""
 
 import random
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..errors import InputError
-from .learn_faults import named, uneven, unexplained
-from .learn_readings import Capture, Interpretation, by_channel, highest_level, packings, readings
+from .learn_faults import explain_no_fit, explain_uneven_frames, name_numbers
+from .learn_readings import Capture, Interpretation, by_channel, highest_level, interpretations, packings
 
-_MOST_READINGS = 24
+_MOST_RIVALS = 24
 """Of each packing. Past it the captures are plainly too few, and the next round sorts out the rest."""
 _TEN_BITS = 1023
+_VARIED_PROBES = 8
+_PROBES_AT_KNOWN_ADDRESSES = 6
+_MOST_CHECKSUMS_NAMED = 3
+
+Rivals = dict[tuple[bytes | None, ...], Interpretation]
+"""Interpretations that disagree, by the frames that each gives for the probes."""
 
 
 class Probe(NamedTuple):
+    """Levels and an address that the user could capture next."""
+
     levels: tuple[int, ...]
     address: int | None
 
+    def __str__(self) -> str:
+        levels = " ".join(map(str, self.levels))
+        return levels if self.address is None else f"{levels}  (address {self.address})"
+
 
 class Unsettled(InputError):
-    """The captures leave more than one reading open."""
+    """The captures leave more than one interpretation open."""
 
     def __init__(self, reasons: Sequence[str], probes: Sequence[Probe], advice: str) -> None:
-        self.reasons, self.probes, self.advice = reasons, probes, advice
-        rows = [" ".join(map(str, p.levels)) + f"  (address {p.address})" * (p.address is not None) for p in probes]
-        lines = [*(f"- {reason}" for reason in reasons), advice, *(f"  {row}" for row in rows)]
-        super().__init__("\n".join(["The captures leave more than one reading open, so nothing is saved.", *lines]))
+        self.reasons = reasons
+        self.probes = probes
+        self.advice = advice
+        lines = ["The captures leave more than one reading open, so nothing is saved."]
+        lines += [f"- {reason}" for reason in reasons]
+        lines.append(advice)
+        lines += [f"  {probe}" for probe in probes]
+        super().__init__("\n".join(lines))
 
 
 def learn(captures: Sequence[Capture], max_level: int | None = None) -> Interpretation:
-    """The simplest reading, if all of them give the same frames. `max_level` is the highest that the cube takes."""
+    """Return the simplest interpretation, if all give the same frames. `max_level` is the highest the cube takes."""
     highest = highest_level(captures)
     if max_level is not None and highest > max_level:
         raise InputError(f"The captures have a level of {highest}, over --max-level {max_level}. Correct one of them.")
-    if fault := uneven(captures):
+    if fault := explain_uneven_frames(captures):
         raise InputError(f"Nothing was learnt: {fault}")
-    # Readings that differ only above the highest level seen still differ, unless the cube stops there.
-    tops = [max_level] if max_level else [highest, *[_TEN_BITS, 255] * (highest < 256), 65535]
-    probes = [probe for top in dict.fromkeys(tops) for probe in _probes(captures, top)]
-    rivals = _rivals(captures, max_level, probes)
+    probes = [probe for top in _possible_top_levels(max_level, highest) for probe in _probes(captures, top)]
+    rivals = _find_rivals(captures, max_level, probes)
     if len(rivals) > 1:
-        raise _unsettled(captures, max_level, probes, rivals)
-    reading = next(iter(rivals.values()), None)
-    if not reading or not {f"{{{n + 1}}}" for n in range(len(captures[0].levels))} <= {p.token for p in reading.parts}:
-        raise InputError(f"Nothing was learnt: {unexplained(captures, max_level)}")
-    if reading.may_be_chance(captures):
-        reason = f"{_checksum(reading)} fits, but in so few frames that may be chance."
-        raise Unsettled([reason], probes[:1], _request(max_level, highest))
-    return reading
+        raise _unsettled_error(captures, max_level, probes, rivals)
+    learnt = next(iter(rivals.values()), None)
+    if learnt is None or not learnt.has_every_channel(len(captures[0].levels)):
+        raise InputError(f"Nothing was learnt: {explain_no_fit(captures, max_level)}")
+    if learnt.may_be_chance(captures):
+        reason = f"{_describe_checksum(learnt)} fits, but in so few frames that may be chance."
+        raise Unsettled([reason], probes[:1], _request_for_captures(max_level, highest))
+    return learnt
+
+
+def _possible_top_levels(max_level: int | None, highest: int) -> list[int]:
+    """List the levels at which the cube may stop. Interpretations that differ only above those seen still differ."""
+    if max_level:
+        return [max_level]
+    tops = [highest, _TEN_BITS, 255, 65535] if highest < 256 else [highest, 65535]
+    return list(dict.fromkeys(tops))
 
 
 def _probes(captures: Sequence[Capture], top: int) -> Iterator[Probe]:
-    """Levels up to `top` on which different readings give different frames, the most telling first."""
-    rng, first = random.Random(f"{len(captures)} {top}"), captures[0].levels
-    seen = sorted({capture.address for capture in captures if capture.address is not None})
-    usual: Sequence[int | None] = seen or (None,)
-    other = next(address for address in range(1, 256) if address not in seen) if seen else None
+    """Yield levels up to `top` on which different interpretations give different frames, the most telling first."""
+    rng = random.Random(f"{len(captures)} {top}")
+    channel_count = len(captures[0].levels)
+    addresses = sorted({capture.address for capture in captures if capture.address is not None})
+    usual_addresses: Sequence[int | None] = addresses or [None]
+    new_address = min(set(range(1, 256)) - set(addresses)) if addresses else None
 
-    def varied() -> tuple[int, ...]:
-        levels = rng.sample(range(max(top + 1, len(first))), len(first))  # all different, if there is room
-        return tuple(level % (top + 1) for level in levels)
+    varied = _varied_levels(rng, captures[0].levels, top)
+    for levels in varied[:_PROBES_AT_KNOWN_ADDRESSES]:
+        yield Probe(levels, rng.choice(usual_addresses))
+    for levels in varied[_PROBES_AT_KNOWN_ADDRESSES:]:
+        yield Probe(levels, new_address)
 
-    # A level that repeats the first capture's would leave a channel that never changes as it was.
-    rows = sorted((varied() for _ in range(8)), key=lambda row: sum(a == b for a, b in zip(row, first, strict=True)))
-    yield from (Probe(row, rng.choice(usual)) for row in rows[:6])
-    yield from (Probe(row, other) for row in rows[6:])
-    # The upper byte of a 16-bit sum may move only at the extremes. 767 has a greater sum of bytes than 1000.
-    for lowest, highest in [(usual[0], usual[-1]), *[(0, 255)] * bool(seen)]:
-        yield Probe((0,) * len(first), lowest)
-        yield from (Probe((level,) * len(first), highest) for level in (top, max(top // 256 * 256 - 1, 0)))
+    yield from _extreme_probes(channel_count, top, usual_addresses[0], usual_addresses[-1])
+    if addresses:
+        yield from _extreme_probes(channel_count, top, 0, 255)
 
 
-def _rivals(
-    captures: Sequence[Capture], max_level: int | None, probes: Sequence[Probe]
-) -> dict[tuple[bytes | None, ...], Interpretation]:
-    """The simplest of each set of readings that agree, by the frames that they give for the probes."""
+def _varied_levels(rng: random.Random, first_levels: tuple[int, ...], top: int) -> list[tuple[int, ...]]:
+    """Draw rows of levels, with those first that least repeat the first capture's.
 
-    def complexity(reading: Interpretation) -> tuple[int, int]:
-        return (reading.span.size, reading.span.at - reading.span.end) if reading.span else (0, 0)
+    A level that repeats it would leave a channel that never changes as it was.
+    """
+    count = len(first_levels)
+    rows = []
+    for _ in range(_VARIED_PROBES):
+        levels = rng.sample(range(max(top + 1, count)), count)  # all different, if there is room
+        rows.append(tuple(level % (top + 1) for level in levels))
 
-    rivals: dict[tuple[bytes | None, ...], Interpretation] = {}
+    def repeats(row: tuple[int, ...]) -> int:
+        return sum(level == first for level, first in zip(row, first_levels, strict=True))
+
+    return sorted(rows, key=repeats)
+
+
+def _extreme_probes(channel_count: int, top: int, low_address: int | None, high_address: int | None) -> list[Probe]:
+    """Make the probes with the least and the greatest sum of bytes. Only they may move a 16-bit sum's upper byte."""
+    last_ending_in_ff = max(top // 256 * 256 - 1, 0)  # 767 has a greater sum of bytes than 1000
+    return [
+        Probe((0,) * channel_count, low_address),
+        Probe((top,) * channel_count, high_address),
+        Probe((last_ending_in_ff,) * channel_count, high_address),
+    ]
+
+
+def _find_rivals(captures: Sequence[Capture], max_level: int | None, probes: Sequence[Probe]) -> Rivals:
+    """Group the interpretations by the frames that they give for the probes, and keep the simplest of each group."""
+    rivals: Rivals = {}
     for packing in packings(captures, max_level):
-        most = len(rivals) + _MOST_READINGS
-        for reading in readings(captures, packing):
-            frames = tuple(reading.frame_for(*probe) for probe in probes)
-            rivals[frames] = min(rivals.get(frames, reading), reading, key=complexity)
+        most = len(rivals) + _MOST_RIVALS
+        for candidate in interpretations(captures, packing):
+            frames = tuple(candidate.frame_for(*probe) for probe in probes)
+            if frames not in rivals or _complexity(candidate) < _complexity(rivals[frames]):
+                rivals[frames] = candidate
             if len(rivals) == most:
                 break
     return rivals
 
 
-def _unsettled(
-    captures: Sequence[Capture],
-    max_level: int | None,
-    probes: Sequence[Probe],
-    rivals: dict[tuple[bytes | None, ...], Interpretation],
+def _complexity(interpretation: Interpretation) -> tuple[int, int]:
+    """Rank by the checksum's size, and then by how far it lies from the bytes that it covers."""
+    span = interpretation.span
+    return (span.size, span.at - span.end) if span else (0, 0)
+
+
+def _unsettled_error(
+    captures: Sequence[Capture], max_level: int | None, probes: Sequence[Probe], rivals: Rivals
 ) -> Unsettled:
+    """Say why the rivals cannot be told apart, and what would settle it."""
     highest = highest_level(captures)
-    is_width_open = len({reading.packing.level_bytes for reading in rivals.values()}) > 1
+    is_width_open = len({rival.packing.level_bytes for rival in rivals.values()}) > 1
     top = max_level or (_TEN_BITS if is_width_open else highest)
-    typable = [index for index, probe in enumerate(probes) if max(probe.levels) <= top]
-
-    def told_apart(indices: Sequence[int]) -> int:
-        return len({tuple(frames[index] for index in indices) for frames in rivals})
-
-    chosen: list[int] = []
-    while told_apart(chosen) < told_apart(typable):
-        chosen.append(max(typable, key=lambda index: told_apart([*chosen, index])))
+    chosen = _telling_probes(probes, rivals, top)
     if not chosen:
         advice = f"They agree up to {highest}, the highest level seen. Give the cube's highest as --max-level."
     elif is_width_open:
         advice = f"If the cube's levels stop at 255, give --max-level 255. If not, capture these (up to {top}):"
     else:
-        advice = _request(max_level, highest)
-    reasons = [*_reasons(captures, list(rivals.values()))] or ["The fields fit the frames in more than one way."]
-    return Unsettled(reasons, [probes[index] for index in chosen], advice)
+        advice = _request_for_captures(max_level, highest)
+    reasons = [*_reasons_in_levels(captures), *_reasons_in_rivals(captures, list(rivals.values()))]
+    return Unsettled(reasons or ["The fields fit the frames in more than one way."], chosen, advice)
 
 
-def _request(max_level: int | None, highest: int) -> str:
+def _telling_probes(probes: Sequence[Probe], rivals: Rivals, top: int) -> list[Probe]:
+    """Choose, greedily, a few of the probes up to `top` that tell as many rivals apart as all of those do."""
+    usable = [index for index, probe in enumerate(probes) if max(probe.levels) <= top]
+
+    def told_apart(indices: Sequence[int]) -> int:
+        return len({tuple(frames[index] for index in indices) for frames in rivals})
+
+    chosen: list[int] = []
+    while told_apart(chosen) < told_apart(usable):
+        chosen.append(max(usable, key=lambda index: told_apart([*chosen, index])))
+    return [probes[index] for index in chosen]
+
+
+def _request_for_captures(max_level: int | None, highest: int) -> str:
     limit = f"{max_level}" if max_level else f"{highest}, the highest seen"
     return f"Capture these levels (up to {limit}), add them to the table and run this again:"
 
 
-def _reasons(captures: Sequence[Capture], rivals: Sequence[Interpretation]) -> Iterator[str]:
-    alike: dict[tuple[int, ...], list[int]] = {}
-    for number, levels in enumerate(by_channel(captures), start=1):
-        alike.setdefault(levels, []).append(number)
-    if still := [number for levels, numbers in alike.items() if len(set(levels)) == 1 for number in numbers]:
-        yield f"The level never changes in {named('channel', still)}."
-    equal = [numbers for levels, numbers in alike.items() if len(set(levels)) > 1 and numbers[1:]]
-    yield from (f"The levels are always equal in {named('channel', numbers)}." for numbers in equal)
-    if len({reading.packing.level_bytes for reading in rivals}) > 1:
+def _reasons_in_levels(captures: Sequence[Capture]) -> Iterator[str]:
+    """Name the channels that never change, and those that always change together."""
+    channels_by_levels: dict[tuple[int, ...], list[int]] = {}
+    for channel, levels in enumerate(by_channel(captures), start=1):
+        channels_by_levels.setdefault(levels, []).append(channel)
+    constant = []
+    always_equal = []
+    for levels, channels in channels_by_levels.items():
+        if len(set(levels)) == 1:
+            constant += channels
+        elif len(channels) > 1:
+            always_equal.append(channels)
+    if constant:
+        yield f"The level never changes in {name_numbers('channel', constant)}."
+    for channels in always_equal:
+        yield f"The levels are always equal in {name_numbers('channel', channels)}."
+
+
+def _reasons_in_rivals(captures: Sequence[Capture], rivals: Sequence[Interpretation]) -> Iterator[str]:
+    """Name what the rivals may disagree about: a level's width, its byte order, the address and the checksum."""
+    if len({rival.packing.level_bytes for rival in rivals}) > 1:
         yield "No level is over 255, so a 00 beside each may be a constant or its upper byte."
-    if len({reading.packing.byte_order for reading in rivals if reading.packing.level_bytes == 2}) > 1:
+    if len({rival.packing.byte_order for rival in rivals if rival.packing.level_bytes == 2}) > 1:
         yield "Both byte orders fit."
     addresses = {capture.address for capture in captures}
-    if len(addresses) == 1 and any(byte in addresses for byte in captures[0].frame):
+    if len(addresses) == 1 and not addresses.isdisjoint(captures[0].frame):
         yield "The address never changes. If you have only this cube, remove the address column."
-    if len(checksums := dict.fromkeys(map(_checksum, rivals))) > 1:
-        yield f"The checksum is open: {'; '.join(list(checksums)[:3])}{'; and more' * (len(checksums) > 3)}."
+    checksums = list(dict.fromkeys(map(_describe_checksum, rivals)))
+    if len(checksums) > 1:
+        named = "; ".join(checksums[:_MOST_CHECKSUMS_NAMED])
+        if len(checksums) > _MOST_CHECKSUMS_NAMED:
+            named += "; and more"
+        yield f"The checksum is open: {named}."
 
 
-def _checksum(reading: Interpretation) -> str:
-    if not (span := reading.span):
+def _describe_checksum(interpretation: Interpretation) -> str:
+    span = interpretation.span
+    if span is None:
         return "none"
-    covered, place = named("byte", range(span.start + 1, span.end + 1)), range(span.at + 1, span.at + span.size + 1)
-    return f"{span.name} of {covered} in {named('byte', place)}" + f", {span.byte_order}-endian" * (span.size > 1)
+    covered = name_numbers("byte", range(span.start + 1, span.end + 1))
+    place = name_numbers("byte", range(span.at + 1, span.at + span.size + 1))
+    words = f"{span.name} of {covered} in {place}"
+    return f"{words}, {span.byte_order}-endian" if span.size > 1 else words

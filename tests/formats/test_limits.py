@@ -119,3 +119,16 @@ def test_memory_does_not_grow_as_the_remarks_times_the_spectra(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 20e6  # a list for each remark would take 80 MB
     finally:
         tracemalloc.stop()
+
+
+def test_no_value_is_held_as_a_text_of_its_own(tmp_path):
+    """Not even among many other columns, or beside a name with a % in it."""
+    header = "name" + "".join(f",note {number}" for number in range(60)) + "," + ",".join(map(str, range(380, 781)))
+    (file := tmp_path / "a.csv").write_text(header + ("\nLED at 50%" + "," * 60 + ",0.125" * 401) * 2000)
+    (sheet,) = read_sheets(file)
+    tracemalloc.start()
+    try:
+        assert find_spectra(sheet).values.shape == (2000, 401)
+        assert tracemalloc.get_traced_memory()[1] < 30e6  # such texts would take 50 MB
+    finally:
+        tracemalloc.stop()

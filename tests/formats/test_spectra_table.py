@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import labctl
 from labctl.errors import InputError
-from labctl.formats import large_tables
+from labctl.formats import tables
 from labctl.formats.reader import read_batches
 from tests.support.commands import json_of
 from tests.support.commands import labctl as run_labctl
@@ -79,11 +79,11 @@ def assert_lamps(spectra):
     ending=st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
     title=st.sampled_from(["", "Lamps, measured in May 2026", "# 光谱", '2" tile;Humidity (%);45']),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
-    is_large=st.booleans(),
+    block_cells=st.sampled_from([1, 200, 500_000]),
 )
-def test_a_table_as_people_save_it_gives_the_same_spectra(saved, layout, dialect, ending, title, encoding, is_large):
+def test_a_table_as_people_save_it_gives_the_same_spectra(saved, layout, dialect, ending, title, encoding, block_cells):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(large_tables, "LARGE", 0 if is_large else 1e9)
+        patch.setattr(tables, "_BLOCK_CELLS", block_cells)
         spectra = labctl.read_spectra(saved(title + ending + as_text(LAYOUTS[layout], *dialect, ending), encoding))
     assert_lamps(spectra)
     assert (spectra.kind, spectra.unit) == ("relative", None)
@@ -113,10 +113,22 @@ def test_a_name_comes_out_right_on_any_system(saved, name, encoding):
     assert labctl.read_spectra(saved(flat(name), encoding)).names == [name]
 
 
-def test_a_regular_table_takes_the_short_cut(saved, monkeypatch):
-    monkeypatch.setattr(large_tables, "LARGE", 0)
-    monkeypatch.delattr("labctl.formats.spectra_rows.table_under")
-    assert_lamps(labctl.read_spectra(saved("Lamps\r\n" + as_text(LAYOUTS["metadata"], ";", ",", "\r\n"))))
+def test_only_the_block_with_a_fault_is_read_cell_by_cell(saved, monkeypatch):
+    lines_read = set()
+    number = tables.Table.number
+
+    def spy(table, line, column, cell):
+        lines_read.add(line)
+        return number(table, line, column, cell)
+
+    monkeypatch.setattr(tables, "_BLOCK_CELLS", len(AT_NM))
+    monkeypatch.setattr(tables.Table, "number", spy)
+    text = "Lamps\r\n" + as_text(LAYOUTS["metadata"], ";", ",", "\r\n")
+    assert_lamps(labctl.read_spectra(saved(text)))
+    assert not lines_read
+    with pytest.raises(InputError, match="line 5, column '530'"):
+        labctl.read_spectra(saved(text.replace("250,50", "x")))
+    assert lines_read == {5}
 
 
 def test_spectra_named_by_their_peaks_are_not_taken_for_wavelengths(saved):
@@ -125,7 +137,7 @@ def test_spectra_named_by_their_peaks_are_not_taken_for_wavelengths(saved):
     assert (spectra.names, spectra.values[1, 0], len(spectra.wavelength_nm)) == (peaks, 425, len(AT_NM))
 
 
-@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("block_cells", [1, 200, 500_000])
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -152,8 +164,8 @@ def test_spectra_named_by_their_peaks_are_not_taken_for_wavelengths(saved):
     ],
     ids=range(20),
 )
-def test_a_bad_table_is_named_with_its_line(saved, monkeypatch, text, cause, is_large):
-    monkeypatch.setattr(large_tables, "LARGE", 0 if is_large else 1e9)
+def test_a_bad_table_is_named_with_its_line(saved, monkeypatch, text, cause, block_cells):
+    monkeypatch.setattr(tables, "_BLOCK_CELLS", block_cells)
     with pytest.raises(InputError, match=cause):
         labctl.read_spectra(saved(text))
 
