@@ -109,12 +109,13 @@ def write_cxf(path: Path, batches: Sequence[Spectra]) -> None:
     ids: dict[_ColorSpecification, str] = {}
     for batch in batches:
         grid_nm = _allowed_grid_nm(batch.wavelength_nm)
+        resampled = reflectance_on(grid_nm, batch.wavelength_nm, batch.values)  # refuses too short a range
         conditions = {key: batch.conditions.get(key, "") for key in CONDITION_KEYS}
         specification = _ColorSpecification(f"{grid_nm[0]:.0f}", f"{grid_nm[1] - grid_nm[0]:.0f}", **conditions)
         if specification not in ids:
             ids[specification] = f"spec{len(ids) + 1}"
             _add_specification(specifications, ids[specification], specification)
-        for name, values in zip(batch.names, reflectance_on(grid_nm, batch.wavelength_nm, batch.values), strict=True):
+        for name, values in zip(batch.names, resampled, strict=True):
             _add_sample(objects, name, values, now, specification.first_nm, ids[specification])
     markup.write(path, root)
 

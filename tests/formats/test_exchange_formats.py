@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import labctl
 from labctl.errors import InputError
+from labctl.formats.cxf import write_cxf
 from labctl.formats.reader import read_batches, read_reflectances
 from tests.support.commands import json_of
 from tests.support.sample_files import ARGYLL, AT_NM, CGATS, CXF, FLAT_LUX, OCEAN, QTX, SEKONIC, TM27, UPRTEK
@@ -194,3 +195,9 @@ def test_real_tm27_and_ocean_files(real):
         201.5,
         pytest.approx(1.3742),
     )
+
+
+def test_reflectances_wholly_below_the_range_of_cxf_are_refused(saved, tmp_path):
+    batches = read_batches(saved(CXF.replace('StartWL="400"', 'StartWL="40"')))
+    with pytest.raises(InputError, match="The wavelengths run from 40 to 340"):
+        write_cxf(tmp_path / "a.cxf", batches)
