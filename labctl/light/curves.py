@@ -10,6 +10,9 @@ from scipy.interpolate import PchipInterpolator
 from ..spectrum import Floats
 
 _POWERS = np.arange(3, -1, -1)
+# Places among the powers.
+_SLOPE = 2
+_CONSTANT = 3
 
 
 @dataclass(frozen=True)
@@ -23,15 +26,19 @@ class Curves:
 
     @classmethod
     def through(cls, places: Sequence[Floats], spectra: Sequence[Floats], firsts: Sequence[int]) -> Self:
-        """Places rise from above 0, where a channel is dark. Straight lines lead up to its point number `first`."""
+        """Fit each channel's curve through its spectra. Places rise from above 0, where a channel is dark.
+
+        Straight lines lead up to a channel's point number `first`, and the cubic goes on from there.
+        """
         starts = np.full((len(places), max(map(len, places))), np.inf)
         cubics = np.zeros((*starts.shape, len(_POWERS), spectra[0].shape[1]))
         for channel, (x, y, first) in enumerate(zip(places, spectra, firsts, strict=True)):
             starts[channel, : len(x)] = 0, *x[:-1]
             # Dark is no point of the cubic: a channel can jump on, or start late, and that must not bend the rest.
-            lines = cubics[channel, : first + 1]
-            lines[:, 2] = np.diff(y[: first + 1], axis=0, prepend=0) / np.diff(x[: first + 1], prepend=0)[:, None]
-            lines[1:, 3] = y[:first]
+            rises = np.diff(y[: first + 1], axis=0, prepend=0)
+            widths = np.diff(x[: first + 1], prepend=0)
+            cubics[channel, : first + 1, _SLOPE] = rises / widths[:, None]
+            cubics[channel, 1 : first + 1, _CONSTANT] = y[:first]
             if len(x) > first + 1:
                 with np.errstate(over="ignore"):  # slopes too slight to invert rightly give a flat curve
                     curve = PchipInterpolator(x[first:], y[first:])
@@ -39,7 +46,9 @@ class Curves:
         return cls(starts, cubics)
 
     def at(self, places: Floats) -> Floats:
-        """From places as (..., channel) to spectra as (..., channel, wavelength)."""
-        where = np.arange(len(self.starts)), (places[..., None] > self.starts[:, 1:]).sum(axis=-1)
-        powers = (places - self.starts[where])[..., None, None] ** _POWERS
-        return np.asarray((powers @ self.cubics[where])[..., 0, :])
+        """Evaluate places as (..., channel), to give spectra as (..., channel, wavelength)."""
+        channels = np.arange(len(self.starts))
+        intervals = (places[..., None] > self.starts[:, 1:]).sum(axis=-1)
+        offsets = places - self.starts[channels, intervals]
+        powers = offsets[..., None, None] ** _POWERS
+        return np.asarray((powers @ self.cubics[channels, intervals])[..., 0, :])

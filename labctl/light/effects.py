@@ -24,12 +24,14 @@ MATERIALS = {"paint": 0.0115, "textile": 0.0100, "rag-paper": 0.0125, "low-grade
 @cache
 @disk_cached
 def melanopic_sensitivity() -> Floats:
+    """Interpolate the melanopic action spectrum onto the grid, in its logarithms."""
     from scipy.interpolate import PchipInterpolator
 
     logarithms = np.log(np.array(_MELANOPIC.split(), dtype=float))
-    return np.asarray(np.exp(PchipInterpolator([*range(380, 701, 5), 780], logarithms)(GRID_NM)))
+    curve = PchipInterpolator([*range(380, 701, 5), 780], logarithms)
+    return np.asarray(np.exp(curve(GRID_NM)))
 
 
 def damage_sensitivity(wavelength_nm: Floats = GRID_NM, material: str = "paint") -> Floats:
-    """CIE 157's relative spectral responsivity, which is 1 at 300 nm."""
+    """Give CIE 157's relative spectral responsivity, which is 1 at 300 nm."""
     return np.exp(-MATERIALS[material] * (wavelength_nm - 300))

@@ -1,5 +1,6 @@
 """An exhibit's own reflectances, and TM-30's fidelity index with them in place of its 99 samples."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,6 +22,8 @@ FIDELITY_KEYS = ("rf_exhibit", "worst_colour", "rf_worst_colour")
 
 @dataclass(frozen=True, eq=False)
 class Exhibit:
+    """The named, weighted reflectances of an exhibit's colours."""
+
     names: list[str] = field(repr=False)
     wavelength_nm: Floats = field(repr=False)
     reflectances: Floats = field(repr=False)
@@ -43,7 +46,7 @@ class Exhibit:
 
 @dataclass(frozen=True)
 class ExhibitFidelity:
-    """One row for each light. NaN, and an empty name, where the light has no Rf."""
+    """An exhibit's fidelity, a row for each light. It is NaN, with an empty name, where the light has no Rf."""
 
     rf_exhibit: Floats
     rf_colour: Floats = field(repr=False)
@@ -54,21 +57,24 @@ class ExhibitFidelity:
     """Whether the exhibit is."""
 
     def __getitem__(self, row: int) -> "ExhibitFidelity":
-        """Of one light in a batch."""
+        """Pick one light of a batch."""
         return replace(self, **{key: getattr(self, key)[row] for key in (*FIDELITY_KEYS, "rf_colour")})
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        """As JSON has them."""
-        for row in zip(*(np.atleast_1d(getattr(self, key)).tolist() for key in FIDELITY_KEYS), strict=True):
-            yield dict(zip(FIDELITY_KEYS, row, strict=True)) if row[0] == row[0] else dict.fromkeys(FIDELITY_KEYS)
+        """Yield each light's values as JSON has them, with None for all where the light has no Rf."""
+        columns = [np.atleast_1d(getattr(self, key)).tolist() for key in FIDELITY_KEYS]
+        for values in zip(*columns, strict=True):
+            row = dict(zip(FIDELITY_KEYS, values, strict=True))
+            yield dict.fromkeys(FIDELITY_KEYS) if math.isnan(row["rf_exhibit"]) else row
 
 
 def colour_shifts(spectra: Floats, cct_k: Floats, cone_weights: Floats) -> Floats:
-    """From each light's reference illuminant to the light, as spectrum by (J', a', b') by surface."""
+    """Give the shifts from each light's reference illuminant to the light, as spectrum by (J', a', b') by surface."""
     return tm30.appearance(spectra, cone_weights) - tm30.appearance(tm30.reference_illuminant(cct_k), cone_weights)
 
 
 def fidelity_on(exhibit: Exhibit, wavelengths_nm: ArrayLike, spectra: ArrayLike) -> ExhibitFidelity:
+    """Compute the exhibit's fidelity under one spectrum, or under each of a batch."""
     source_nm, values = as_arrays(wavelengths_nm, spectra)
     cct_k = np.atleast_1d(metrics(source_nm, values, None).cct_k)
     if len(cct_k) * len(exhibit.names) > _MOST_PAIRS:
@@ -76,15 +82,28 @@ def fidelity_on(exhibit: Exhibit, wavelengths_nm: ArrayLike, spectra: ArrayLike)
             f"{len(cct_k):,} lights on {len(exhibit.names):,} colours are over the limit of {_MOST_PAIRS:,} pairs. "
             "Give the typical colours, which `labctl colours --save` writes."
         )
-    lights, whites = on_grid(source_nm, np.atleast_2d(values)), np.flatnonzero(np.isfinite(cct_k))
-    differences = np.full((len(lights), len(exhibit.names)), np.nan)
-    for first in range(0, len(exhibit.names), _SURFACES_AT_ONCE):
-        columns = slice(first, first + _SURFACES_AT_ONCE)
-        cone_weights = tm30.cone_weights(exhibit.on_grid[columns])
-        for start in range(0, len(whites), _LIGHTS_AT_ONCE):
-            rows = whites[start : start + _LIGHTS_AT_ONCE]
-            differences[rows, columns] = np.linalg.norm(colour_shifts(lights[rows], cct_k[rows], cone_weights), axis=1)
-    worst = np.where(np.isfinite(cct_k), np.array(exhibit.names, dtype=object)[differences.argmax(axis=1)], "")
-    index, rf_colour = tm30.fidelity(differences @ exhibit.shares), tm30.fidelity(differences)
-    found = ExhibitFidelity(index, rf_colour, worst, rf_colour.min(axis=1), exhibit.simulated)
+    differences = _colour_differences(exhibit, on_grid(source_nm, np.atleast_2d(values)), cct_k)
+    most_shifted = np.array(exhibit.names, dtype=object)[differences.argmax(axis=1)]
+    rf_colour = tm30.fidelity(differences)
+    found = ExhibitFidelity(
+        rf_exhibit=tm30.fidelity(differences @ exhibit.shares),
+        rf_colour=rf_colour,
+        worst_colour=np.where(np.isfinite(cct_k), most_shifted, ""),
+        rf_worst_colour=rf_colour.min(axis=1),
+        simulated=exhibit.simulated,
+    )
     return found if values.ndim > 1 else found[0]
+
+
+def _colour_differences(exhibit: Exhibit, lights: Floats, cct_k: Floats) -> Floats:
+    """Give the length of each shift, as light by colour. A light with no CCT has a row of NaN."""
+    whites = np.flatnonzero(np.isfinite(cct_k))
+    differences = np.full((len(lights), len(exhibit.names)), np.nan)
+    for first_colour in range(0, len(exhibit.names), _SURFACES_AT_ONCE):
+        columns = slice(first_colour, first_colour + _SURFACES_AT_ONCE)
+        cone_weights = tm30.cone_weights(exhibit.on_grid[columns])
+        for first_light in range(0, len(whites), _LIGHTS_AT_ONCE):
+            rows = whites[first_light : first_light + _LIGHTS_AT_ONCE]
+            shifts = colour_shifts(lights[rows], cct_k[rows], cone_weights)
+            differences[rows, columns] = np.linalg.norm(shifts, axis=1)
+    return differences

@@ -23,7 +23,10 @@ _LEAST_GAIN = 0.02
 
 
 def _features(drives: Floats, max_drive: int) -> Floats:
-    """Channel by what may change its output: time, the load on the supply, and the curve's error near this drive."""
+    """Describe what may change each channel's output, a row for each channel.
+
+    The columns are time, the load on the supply, and the curve's error near each of `_PLACES`.
+    """
     levels = drives / max_drive
     local = np.exp(-np.square((np.sqrt(levels)[:, None] - _PLACES) / _PLACES[1]))
     load = (levels.sum() - levels) / (1 + levels.sum())
@@ -39,30 +42,39 @@ class Drift:
 
     @classmethod
     def unknown(cls, channels: int) -> Self:
+        """Give the prior, before any reading."""
         shared = np.tile(np.eye(len(_PLACES) + 2)[0], channels) * _LAMP_SD / _CHANNEL_SD
         # The inverse of the identity plus the change that all channels share.
-        return cls(np.eye(len(shared)) - np.outer(shared, shared) / (1 + shared @ shared), np.zeros(len(shared)))
+        precision = np.eye(len(shared)) - np.outer(shared, shared) / (1 + shared @ shared)
+        return cls(precision, np.zeros(len(shared)))
 
     def after(self, lamp: Lamp, drives: Ints, measured: Floats) -> Self:
-        error = _MODEL_ERROR_OF_PEAK * max(lamp.spectrum(drives).max(), measured.max()) + 1e-300
-        channels, surprise = lamp.channel_spectra(drives) / error, (measured - lamp.spectrum(drives)) / error
+        """Add one reading: the spectrum that these drives gave."""
+        predicted = lamp.spectrum(drives)
+        error_sd = _MODEL_ERROR_OF_PEAK * max(predicted.max(), measured.max()) + 1e-300
+        channels = lamp.channel_spectra(drives) / error_sd
+        residual = (measured - predicted) / error_sd
         features = _features(drives.astype(float), lamp.max_drive)
-        overlap = np.einsum("cd,ci,dj->cidj", channels @ channels.T, features, features).reshape(self.precision.shape)
-        return type(self)(self.precision + overlap, self.evidence + (features.T * (channels @ surprise)).T.ravel())
+        precision = np.einsum("cd,ci,dj->cidj", channels @ channels.T, features, features).reshape(self.precision.shape)
+        evidence = (features.T * (channels @ residual)).T.ravel()
+        return type(self)(self.precision + precision, self.evidence + evidence)
 
     def applied_to(self, lamp: Lamp, near_drives: Floats) -> Lamp:
+        """Scale each of the lamp's channels by its estimated change near these drives."""
         weights = solve(self.precision, self.evidence, assume_a="pos").reshape(lamp.channels, -1)
-        return lamp.times(np.maximum(1 + (weights * _features(near_drives, lamp.max_drive)).sum(axis=1), _LEAST_GAIN))
+        changes = (weights * _features(near_drives, lamp.max_drive)).sum(axis=1)
+        return lamp.times(np.maximum(1 + changes, _LEAST_GAIN))
 
 
 def propose(calibrated: Lamp, drift: Drift, goal: Goal, anchor: Floats, last: tuple[Ints, Floats] | None) -> Ints:
-    """The next drives to try. `last` is this light's previous drives and the spectrum that they gave."""
+    """Choose the next drives to try. `last` is this light's previous drives and the spectrum that they gave."""
     if last is not None:
         drives, measured = last
         lamp = drift.applied_to(calibrated, drives.astype(float))
         # What drift does not explain stays the same over a small step, so keep the step small.
         return design.nudge(lamp.plus(measured - lamp.spectrum(drives)), goal, drives)
-    shares, upper = starts.likest(calibrated, goal, anchor, calibrated.limits()), calibrated.limits()
+    upper = calibrated.limits()
+    shares = starts.likest(calibrated, goal, anchor, upper)
     for _ in range(2):
         lamp = drift.applied_to(calibrated, calibrated.drives_for(shares))
         shares = descend(lamp, lambda spectra: 100 * departures(spectra, anchor), shares, upper)

@@ -11,8 +11,9 @@ _SHOWN = ("lux", "cct_k", "duv", "x", "y", "rf", "rg")
 
 
 def summarise_readings(irradiances: Floats) -> list[dict[str, Any]]:
-    """For each row: its headline values, and then the spectrum."""
-    rows, wavelength_nm = metrics(GRID_NM, irradiances).rows(), GRID_NM.tolist()
+    """Give each row's headline values, and then its spectrum."""
+    rows = metrics(GRID_NM, irradiances).rows()
+    wavelength_nm = GRID_NM.tolist()
     return [
         {key: row[key] for key in _SHOWN} | {"wavelength_nm": wavelength_nm, "irradiance": irradiance}
         for row, irradiance in zip(rows, irradiances.tolist(), strict=True)

@@ -1,6 +1,7 @@
 """The part of the Rf-Rg plane that a lamp reaches at one white and illuminance."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,41 +13,72 @@ from .targets import Goal, Target, Tolerance
 
 _RF_STEP = 5
 _BEYOND_RG = 20
+_RG_PER_RF_MISSED = 3
+"""A point that is 1 off in Rf must lie this much farther out in Rg to be preferred."""
+
+
+@dataclass(frozen=True)
+class _EdgePoint:
+    """Where a search for the edge ended."""
+
+    rf: float
+    rg: float
+    goal: Goal
+    """It holds the white, and this Rf and Rg."""
+    shares: Floats
 
 
 def outline(lamp: Lamp, white_target: Target, tolerance: Tolerance, lowest_rf: float, headroom: float) -> list[Ints]:
-    """Drives on the region's edge: from the lowest Rg up to the highest Rf, and back down to the highest Rg.
+    """Trace the region's edge: from the lowest Rg up to the highest Rf, and back down to the highest Rg.
 
-    Each gives the white within tolerance, so the list is empty if the lamp cannot.
+    Each of the drives gives the white within tolerance, so the list is empty if the lamp cannot.
     """
-    goal, upper = white_target.model_copy(update={"aim": "fidelity"}).within(tolerance), lamp.limits(headroom)
+    goal = white_target.model_copy(update={"aim": "fidelity"}).within(tolerance)
     peak = design.attempt(lamp, goal, headroom)
     if peak.miss > 1:
         return []
     goal = replace(goal, target=white_target.model_copy(update={"aim": "smoothness"}))
-    shares, spectra = starts.metamers(lamp, goal, upper, np.random.default_rng(0))
-    reached = goal.values(spectra, ["rf", "rg"])
+    upper = lamp.limits(headroom)
+    metamers, spectra = starts.metamers(lamp, goal, upper, np.random.default_rng(0))
+    metamers_rf, metamers_rg = goal.values(spectra, ["rf", "rg"]).T
     highest_rf = goal.values(lamp.spectrum(peak.drives)[None], ["rf"]).item()
-    sides: dict[int, list[Ints]] = {-1: [], 1: []}
-    for side, edge in sides.items():
-        last = lamp.shares_at(peak.drives)
-        for rf in np.arange((highest_rf - 1) // _RF_STEP * _RF_STEP, lowest_rf - 0.01, -_RF_STEP):
-            farthest = shares[np.nanargmax(side * reached[:, 1] - 3 * np.abs(reached[:, 0] - rf))]
-            found = [_farthest_rg(lamp, goal, rf, side, start, upper) for start in (last, farthest)]
-            at_edge, last = max(found, key=lambda each: side * each[0].centres[-1] - 3 * abs(each[0].centres[-2] - rf))
-            drives = design.finish(lamp, at_edge, last, upper).drives
-            if goal.worst_miss(lamp.spectrum(drives)) <= 1 and abs(at_edge.centres[-2] - rf) < _RF_STEP / 2:
+    first_rf = (highest_rf - 1) // _RF_STEP * _RF_STEP
+
+    def trace(side: int) -> list[Ints]:
+        """Walk down from the peak, along the low side of Rg for -1 and the high side for 1."""
+        edge = []
+        shares = lamp.shares_at(peak.drives)
+        for rf in np.arange(first_rf, lowest_rf - 0.01, -_RF_STEP):
+            outermost = metamers[np.nanargmax(_outwardness(metamers_rf - rf, metamers_rg, side))]
+            found = [_farthest_rg(lamp, goal, rf, side, start, upper) for start in (shares, outermost)]
+            best = max(found, key=lambda point: float(_outwardness(point.rf - rf, point.rg, side)))
+            shares = best.shares
+            drives = design.finish(lamp, best.goal, shares, upper).drives
+            if goal.worst_miss(lamp.spectrum(drives)) <= 1 and abs(best.rf - rf) < _RF_STEP / 2:
                 edge.append(drives)
-    return [*reversed(sides[-1]), peak.drives, *sides[1]]
+        return edge
+
+    return [*reversed(trace(-1)), peak.drives, *trace(1)]
 
 
-def _farthest_rg(lamp: Lamp, goal: Goal, rf: float, side: int, shares: Floats, upper: Floats) -> tuple[Goal, Floats]:
-    """Pull Rg outward ever more gently while Rf and the white hold. The goal returned is where that ends."""
-    names = (*goal.names, "rf", "rg")
+def _outwardness(rf_miss: Floats | float, rg: Floats | float, side: int) -> Floats:
+    return np.asarray(side * rg - _RG_PER_RF_MISSED * np.abs(rf_miss))
+
+
+def _farthest_rg(lamp: Lamp, goal: Goal, rf: float, side: int, shares: Floats, upper: Floats) -> _EdgePoint:
+    """Pull Rg outward ever more gently while Rf and the white hold."""
+
+    def with_rendition(centres: Sequence[float], widths: Sequence[float]) -> Goal:
+        return replace(
+            goal,
+            names=(*goal.names, "rf", "rg"),
+            centres=np.append(goal.centres, centres),
+            widths=np.append(goal.widths, widths),
+        )
+
     for rg_width in (3, 10):
         rg = goal.values(lamp.mixture(shares)[None], ["rg"]).item() + side * _BEYOND_RG
-        pulled = replace(goal, names=names, centres=np.append(goal.centres, [rf, rg]))
-        pulled = replace(pulled, widths=np.append(goal.widths, [0.3, rg_width]))
+        pulled = with_rendition([rf, rg], [0.3, rg_width])
         shares = descend(lamp, pulled.misses, shares, upper)
-    centres = np.append(goal.centres, pulled.values(lamp.mixture(shares)[None])[0, -2:])
-    return replace(pulled, centres=centres, widths=np.append(goal.widths, [0.5, 0.5])), shares
+    rf_reached, rg_reached = goal.values(lamp.mixture(shares)[None], ["rf", "rg"])[0]
+    return _EdgePoint(rf_reached, rg_reached, with_rendition([rf_reached, rg_reached], [0.5, 0.5]), shares)

@@ -17,27 +17,28 @@ _DIMMED = 0.7
 
 
 def swatches(spectrum: ArrayLike) -> list[str]:
-    """A few surfaces in sRGB, for an eye that is adapted to the light."""
+    """Render a few surfaces in sRGB, for an eye that is adapted to the light."""
     return srgb(_DIMMED * tables.evaluation_samples()[_SAMPLES], np.asarray(spectrum, dtype=float))
 
 
 def srgb(reflectances: Floats, light: Floats) -> list[str]:
-    """As #rrggbb, clipped to the gamut."""
-    weights, screen = weights_under(light, 2), weights_under(tables.illuminant("D65"), 2)
+    """Render surfaces under a light as #rrggbb, adapted to the screen's white and clipped to its gamut."""
+    weights = weights_under(light, 2)
+    screen = weights_under(tables.illuminant("D65"), 2)
     return lab_to_hex(_adapted_lab(reflectances @ weights, weights, screen))
 
 
 def tristimulus(
     wavelength_nm: Floats, reflectances: Floats, illuminant: str = "D65", observer_deg: tables.ObserverDeg = 10
 ) -> tuple[Floats, Floats]:
-    """XYZ, with 100 for the Y of a perfect white, and CIELAB."""
+    """Compute XYZ, with 100 for the Y of a perfect white, and CIELAB."""
     weights = weights_under(tables.illuminant(illuminant), observer_deg)
     xyz = reflectance_on(GRID_NM, wavelength_nm, reflectances) @ weights
     return 100 * xyz, _lab(xyz, weights)
 
 
 def weights_under(light: Floats, observer_deg: tables.ObserverDeg) -> Floats:
-    """Wavelength by X, Y and Z, which give a perfect white a Y of 1."""
+    """Give the weights, wavelength by X, Y and Z, under which a perfect white has a Y of 1."""
     weights = light[:, None] * tables.matching_functions(observer_deg)
     return np.asarray(weights / weights[:, 1].sum())
 
@@ -46,10 +47,12 @@ def _lab(xyz: Floats, weights: Floats) -> Floats:
     return xyz_to_lab(xyz / weights.sum(axis=0))
 
 
-def _adapted_lab(xyz: Floats, weights: Floats, others: Floats) -> Floats:
-    cones = tables.cone_matrices()[0]
-    gains = (cones @ others.sum(axis=0)) / (cones @ weights.sum(axis=0))
-    return _lab((gains * (xyz @ cones.T)) @ np.linalg.inv(cones).T, others)
+def _adapted_lab(xyz: Floats, weights: Floats, other_weights: Floats) -> Floats:
+    """Give the CIELAB of the colours that, by CAT02, look the same under the other light."""
+    to_cones = tables.cone_matrices()[0]
+    gains = (to_cones @ other_weights.sum(axis=0)) / (to_cones @ weights.sum(axis=0))
+    adapted_xyz = (gains * (xyz @ to_cones.T)) @ np.linalg.inv(to_cones).T
+    return _lab(adapted_xyz, other_weights)
 
 
 class ReflectanceCurve(Protocol):
@@ -62,24 +65,31 @@ class ReflectanceCurve(Protocol):
     def values(self) -> Floats: ...
 
 
+def _rows_measured_alike(curves: Sequence[ReflectanceCurve]) -> list[list[int]]:
+    """Group the rows that share their wavelengths and mask. Curves with no values are left out."""
+    groups = defaultdict(list)
+    for row, curve in enumerate(curves):
+        if curve.values.size:
+            key = (curve.wavelength_nm.tobytes(), np.isnan(curve.values).tobytes())
+            groups[key].append(row)
+    return list(groups.values())
+
+
 class Surfaces:
     """Reflectances on the grid. Those that share their wavelengths and mask are resampled together."""
 
     def __init__(self, curves: Sequence[ReflectanceCurve]) -> None:
         self.on_grid = np.full((len(curves), GRID_NM.size), np.nan)
         self._filled = np.zeros(self.on_grid.shape, bool)
-        alike = defaultdict(list)
-        for row, curve in enumerate(curves):
-            if curve.values.size:
-                alike[curve.wavelength_nm.tobytes(), np.isnan(curve.values).tobytes()].append(row)
-        for rows in alike.values():
-            at_nm, values = curves[rows[0]].wavelength_nm, np.array([curves[row].values for row in rows])
+        for rows in _rows_measured_alike(curves):
+            at_nm = curves[rows[0]].wavelength_nm
+            values = np.array([curves[row].values for row in rows])
             known = ~np.isnan(values[0])
             self.on_grid[rows] = reflectance_on(GRID_NM, at_nm[known], values[:, known])
             self._filled[rows] = np.interp(GRID_NM, at_nm, known, left=0, right=0) < 0.5
 
     def lab(self, light: Floats, observer_deg: tables.ObserverDeg, adapted_to: Floats | None = None) -> Floats:
-        """Against the light's own white or, by CAT02, as the colours that look the same under another light."""
+        """Compute CIELAB against the light's own white or, by CAT02, as what looks the same under another light."""
         weights = weights_under(light, observer_deg)
         xyz = self.on_grid @ weights
         if adapted_to is None:
@@ -87,11 +97,11 @@ class Surfaces:
         return _adapted_lab(xyz, weights, weights_under(adapted_to, observer_deg))
 
     def unmeasured_share(self, light: Floats, observer_deg: tables.ObserverDeg) -> Floats:
-        """Of the light's X + Y + Z, at wavelengths where a sample's values were filled in from their neighbours."""
+        """Give the share of the light's X + Y + Z at wavelengths where a sample was filled in from its neighbours."""
         weights = weights_under(light, observer_deg).sum(axis=1)
         return np.asarray(self._filled @ weights / weights.sum())
 
 
 def cielabs(reflectances: Sequence[ReflectanceCurve]) -> Floats:
-    """Under D65, for the 10-degree observer."""
+    """Compute CIELAB under D65, for the 10-degree observer."""
     return Surfaces(reflectances).lab(tables.illuminant("D65"), 10)

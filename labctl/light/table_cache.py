@@ -23,16 +23,21 @@ Array = TypeVar("Array", bound=NDArray[Any])
 
 @cache
 def _origin(source: str) -> tuple[str, str, bytes]:
+    """Give all that a table made by this source file depends on, besides its arguments."""
     return __version__, version("colour-science"), Path(source).read_bytes()
 
 
 def disk_cached(make: Callable[P, Array]) -> Callable[P, Array]:
-    """The file has a checksum. One that is missing or damaged is made anew, and a cache may be read-only."""
+    """Keep the tables that a function makes in the user's cache.
+
+    Each file has a checksum. One that is missing or damaged is made anew, and a cache may be read-only.
+    """
 
     @wraps(make)
     def table(*args: P.args, **kwargs: P.kwargs) -> Array:
         recipe = [_origin(make.__code__.co_filename), kwargs]
-        digest = hashlib.sha256(repr(recipe).encode() + b"".join(np.asarray(each).tobytes() for each in args))
+        arguments = b"".join(np.asarray(argument).tobytes() for argument in args)
+        digest = hashlib.sha256(repr(recipe).encode() + arguments)
         file = user_cache_path("labctl", appauthor=False) / f"{make.__name__}-{digest.hexdigest()[:16]}.npz"
         with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), file.open("rb") as stream:
             return cast(Array, np.load(stream)["table"])

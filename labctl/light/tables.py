@@ -18,7 +18,7 @@ _OBSERVERS = {2: "CIE 1931 2 Degree Standard Observer", 10: "CIE 1964 10 Degree 
 @cache
 @disk_cached
 def matching_functions(observer_deg: ObserverDeg) -> Floats:
-    """Wavelength by X, Y, Z."""
+    """Load a standard observer's colour matching functions, as wavelength by X, Y, Z."""
     import colour
 
     return np.array(colour.MSDS_CMFS[_OBSERVERS[observer_deg]][GRID_NM])
@@ -26,6 +26,7 @@ def matching_functions(observer_deg: ObserverDeg) -> Floats:
 
 @disk_cached
 def planckian_uv(cct_k: Floats, observer_deg: ObserverDeg) -> Floats:
+    """Compute the CIE 1960 uv of a black body at each temperature."""
     import colour
 
     functions = colour.MSDS_CMFS[_OBSERVERS[observer_deg]].copy().trim(colour.SPECTRAL_SHAPE_DEFAULT)
@@ -35,7 +36,7 @@ def planckian_uv(cct_k: Floats, observer_deg: ObserverDeg) -> Floats:
 @cache
 @disk_cached
 def evaluation_samples() -> Floats:
-    """TM-30's 99 reflectances, one a row."""
+    """Load TM-30's 99 reflectances, one a row."""
     import colour
 
     return np.array(colour.quality.cfi2017.load_TCS_CIE2017(colour.SpectralShape(380, 780, 1)).values.T)
@@ -44,7 +45,7 @@ def evaluation_samples() -> Floats:
 @cache
 @disk_cached
 def daylight_components() -> Floats:
-    """S0, S1 and S2 of the CIE daylight series."""
+    """Load S0, S1 and S2 of the CIE daylight series."""
     import colour
 
     components = colour.colorimetry.SDS_BASIS_FUNCTIONS_CIE_ILLUMINANT_D_SERIES
@@ -55,7 +56,7 @@ def daylight_components() -> Floats:
 @cache
 @disk_cached
 def cri_samples() -> Floats:
-    """The first nine reflectances of CIE 13.3, one a row."""
+    """Load the first nine reflectances of CIE 13.3, one a row."""
     import colour
 
     samples = colour.quality.SDS_TCS["CIE 1995"]
@@ -64,7 +65,7 @@ def cri_samples() -> Floats:
 
 
 def illuminant_named(words: str) -> str | None:
-    """As colour-science spells it: f2 is FL2."""
+    """Spell an illuminant's name as colour-science does, so that f2 is FL2. Gives None for an unknown one."""
     names: dict[str, str] = {name.casefold(): name for name in _illuminant_names().tolist()}
     return names.get(re.sub(r"^f(?=\d)", "fl", words.casefold()))
 
@@ -80,7 +81,7 @@ def _illuminant_names() -> NDArray[np.str_]:
 @cache
 @disk_cached
 def illuminant(name: str) -> Floats:
-    """One of the CIE's, in relative units."""
+    """Load one of the CIE's illuminants, in relative units."""
     import colour
 
     return on_grid(colour.SDS_ILLUMINANTS[name].wavelengths, colour.SDS_ILLUMINANTS[name].values)
@@ -89,7 +90,7 @@ def illuminant(name: str) -> Floats:
 @cache
 @disk_cached
 def cone_matrices() -> Floats:
-    """CIECAM02's XYZ to sharpened cones, and sharpened to Hunt-Pointer-Estevez cones."""
+    """Load CIECAM02's two matrices: from XYZ to sharpened cones, and from those to Hunt-Pointer-Estevez cones."""
     import colour
 
     sharpen = np.array(colour.adaptation.CAT_CAT02)

@@ -1,5 +1,6 @@
 """What a light should be, and how far from that a spectrum is."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
@@ -14,6 +15,8 @@ from .tables import ObserverDeg
 
 HEADLINE = ("cct_k", "duv", "lux", "rf", "rg")
 CHROMATICITY = ("cct_k", "duv", "u_prime", "v_prime")
+COLOUR_AND_LUX = 3
+"""A goal's first three quantities are its colour and illuminance. Any others are its rendition."""
 SHIFT = "rcs_h"
 """With a hue bin's number, TM-30's name for its chroma shift."""
 
@@ -77,11 +80,18 @@ class Target(Settings):
 
     @model_validator(mode="after")
     def _is_one_colour(self) -> Self:
-        if (self.cct_k is None, self.y is None) != (self.x is not None, self.x is None) or (self.x and self.duv):
+        is_by_cct = self.cct_k is not None and self.x is None and self.y is None
+        is_by_xy = self.cct_k is None and self.x is not None and self.y is not None and not self.duv
+        if not (is_by_cct or is_by_xy):
             raise ValueError("give the colour in one way: cct_k (with duv), x and y, or match.")
         if self.x and self.y and self.x + self.y > 1.0001:
             raise ValueError("x and y add up to over 1, which no light has. Correct them.")
-        if (self.rf or self.rg or self.chroma_shifts or self.aim == "fidelity") and self.nominal_k is None:
+        return self
+
+    @model_validator(mode="after")
+    def _has_a_possible_rendition(self) -> Self:
+        asks_for_tm30 = self.rf or self.rg or self.chroma_shifts or self.aim == "fidelity"
+        if asks_for_tm30 and self.nominal_k is None:
             raise ValueError("this colour is not a white, so it has no TM-30 values. Leave them out.")
         if self.exhibit and (self.aim != "fidelity" or self.spectrum):
             raise ValueError("an exhibit goes with the aim of fidelity, and no match. Leave one out.")
@@ -89,6 +99,7 @@ class Target(Settings):
 
     @property
     def uv(self) -> Floats:
+        """The colour in CIE 1960 uv."""
         if self.cct_k is not None:
             return white.uv_of_white(self.cct_k, self.duv, self.observer_deg)
         assert self.x is not None
@@ -97,26 +108,31 @@ class Target(Settings):
 
     @property
     def nominal_k(self) -> float | None:
-        """None for coloured light."""
+        """The CCT, or None for coloured light."""
         if self.cct_k is not None:
             return self.cct_k
         cct_k, duv = white.nearest_planckian(self.uv[None])
         return float(cct_k[0]) if white.is_white(cct_k, duv)[0] else None
 
     def within(self, tolerance: Tolerance) -> "Goal":
+        """Make the goal: a centre and a tolerance for each quantity that this target holds."""
         if self.cct_k is not None:
             held = {"cct_k": (self.cct_k, tolerance.cct_k), "duv": (self.duv, tolerance.duv)}
         else:
             u, v = self.uv * white.UV_TO_PRIME
             held = {"u_prime": (u, tolerance.uv), "v_prime": (v, tolerance.uv)}
         held["lux"] = self.lux, self.lux * tolerance.lux_percent / 100
-        held |= {name: (aim, getattr(tolerance, name)) for name in ("rf", "rg") if (aim := getattr(self, name))}
-        held |= {f"{SHIFT}{hue}": (shift, tolerance.chroma_shift) for hue, shift in self.chroma_shifts.items()}
+        if self.rf:
+            held["rf"] = self.rf, tolerance.rf
+        if self.rg:
+            held["rg"] = self.rg, tolerance.rg
+        for hue_bin, shift in self.chroma_shifts.items():
+            held[f"{SHIFT}{hue_bin}"] = shift, tolerance.chroma_shift
         centres, widths = np.array(list(held.values())).T
         return Goal(self, tuple(held), centres, widths, self.nominal_k)
 
     def tints(self, spectra: Floats, partner: Floats) -> Floats:
-        """The u'v' step from the partner's white, for the standard observer that is not held."""
+        """Give the u'v' step from the partner's white, for the standard observer that is not held."""
         other_deg: ObserverDeg = 10 if self.observer_deg == 2 else 2
         return white.uv_prime(spectra, other_deg) - white.uv_prime(partner, other_deg)
 
@@ -134,42 +150,58 @@ class Goal:
 
     @property
     def holds_rendition(self) -> bool:
-        """The first three quantities are the colour and the illuminance."""
-        return len(self.names) > 3
+        """Whether it holds more than the colour and the illuminance."""
+        return len(self.names) > COLOUR_AND_LUX
 
     def values(self, spectra: Floats, names: Sequence[str] | None = None) -> Floats:
-        """Spectrum by quantity."""
-        names, observer_deg = names or self.names, self.target.observer_deg
-        uv = white.uv(spectra)
-        found = {"lux": white.lux(spectra), "u_prime": uv[:, 0], "v_prime": uv[:, 1] * white.UV_TO_PRIME[1]}
-        if not found.keys() >= set(names):
-            standard = white.nearest_planckian(uv)
-            found["cct_k"], found["duv"] = standard if observer_deg == 2 else white.cct_duv(spectra, observer_deg)
-            if not found.keys() >= set(names):
-                rendition = tm30.rendition(spectra, standard[0], self.bins_at_k)
-                found |= {"rf": rendition.rf, "rg": rendition.rg}
-                found |= {n: rendition.chroma_shift[:, int(n[len(SHIFT) :]) - 1] for n in names if n not in found}
+        """Measure the goal's quantities, or else those that are named, as spectrum by quantity."""
+        names = names or self.names
+        found = self._measure(spectra, set(names))
         return np.array([found[name] for name in names]).T
 
+    def _measure(self, spectra: Floats, wanted: set[str]) -> dict[str, Floats]:
+        """Compute quantities from the cheapest to the dearest, and stop once all that are wanted are there."""
+        uv = white.uv(spectra)
+        found = {"lux": white.lux(spectra), "u_prime": uv[:, 0], "v_prime": uv[:, 1] * white.UV_TO_PRIME[1]}
+        if wanted <= found.keys():
+            return found
+
+        cct_k, duv = white.nearest_planckian(uv)
+        if self.target.observer_deg == 2:
+            found.update(cct_k=cct_k, duv=duv)
+        else:
+            found["cct_k"], found["duv"] = white.cct_duv(spectra, self.target.observer_deg)
+        if wanted <= found.keys():
+            return found
+
+        rendition = tm30.rendition(spectra, cct_k, self.bins_at_k)  # TM-30's CCT is always the 2-degree observer's
+        found.update(rf=rendition.rf, rg=rendition.rg)
+        for name in wanted - found.keys():
+            hue_bin = int(name.removeprefix(SHIFT))
+            found[name] = rendition.chroma_shift[:, hue_bin - 1]
+        return found
+
     def misses(self, spectra: Floats) -> Floats:
-        """Spectrum by quantity: signed errors, in tolerances."""
+        """Give the signed errors in tolerances, as spectrum by quantity."""
         return (self.values(spectra) - self.centres) / self.widths
 
     def worst_miss(self, spectrum: Floats) -> float:
+        """Give one spectrum's largest error in tolerances, which is infinite if a quantity is undefined."""
         with np.errstate(all="ignore"):
             worst = float(np.abs(self.misses(spectrum[None])).max())
-        return worst if worst == worst else np.inf
+        return np.inf if math.isnan(worst) else worst
 
     def holds(self, *names: str) -> Floats:
-        """1 for each quantity that is among these, and 0 for the rest."""
+        """Mark with 1 each quantity that is among these, and the rest with 0."""
         return np.array([name in names for name in self.names], dtype=float)
 
     def matched_to(self, partner: Floats) -> Self:
-        """Narrowed, so that the white is within tolerance of the partner's as well as of the target."""
-        apart = self.holds(*CHROMATICITY, "lux") * np.clip(self.misses(partner[None])[0], -1, 1) * self.widths
+        """Narrow the goal, so that the white is within tolerance of the partner's as well as of the target."""
+        partner_misses = np.clip(self.misses(partner[None])[0], -1, 1)
+        apart = self.holds(*CHROMATICITY, "lux") * partner_misses * self.widths
         return replace(self, centres=self.centres + apart / 2, widths=self.widths - np.abs(apart) / 2)
 
 
 def departures(spectra: Floats, anchor: Floats) -> Floats:
-    """Differences from the anchor, scaled so that their norm is the relative RMS difference."""
+    """Give the differences from the anchor, scaled so that their norm is the relative RMS difference."""
     return np.asarray((spectra - anchor) / np.linalg.norm(anchor))

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +31,7 @@ _OPPONENTS = np.array([[2, 1, 0.05], [1, -12 / 11, 1 / 11], [1 / 9, 1 / 9, -2 / 
 
 @dataclass(frozen=True)
 class Rendition:
-    """One row for each spectrum. Shifts are fractions of the reference's chroma."""
+    """TM-30's values, a row for each spectrum. Shifts are fractions of the reference's chroma."""
 
     rf: Floats
     rg: Floats
@@ -41,14 +42,14 @@ class Rendition:
 
 
 def cone_weights(reflectances: Floats) -> Floats:
-    """Wavelength by (cone, surface), with a perfect white as the last surface."""
+    """Build the matrix of wavelength by (cone, surface), with a perfect white as the last surface."""
     surfaces = np.vstack([reflectances, np.ones(GRID_NM.size)])
     cones = tables.matching_functions(10) @ tables.cone_matrices()[0].T
     return np.asarray(cones[:, :, None] * surfaces.T[:, None, :]).reshape(GRID_NM.size, -1)
 
 
 def appearance(spectra: Floats, weights: Floats) -> Floats:
-    """CAM02-UCS of the surfaces of `cone_weights`, as spectrum by (J', a', b') by surface."""
+    """Compute the CAM02-UCS of the surfaces of `cone_weights`, as spectrum by (J', a', b') by surface."""
     cones = (spectra @ weights).reshape(len(spectra), 3, -1)
     adapted = tables.cone_matrices()[1] @ (cones / cones[:, :, -1:])
     power = (_F_L * np.abs(adapted)) ** 0.42
@@ -63,10 +64,12 @@ def appearance(spectra: Floats, weights: Floats) -> Floats:
 
 
 def planckian(cct_k: Floats) -> Floats:
+    """Give a black body's spectrum at each temperature, in relative units."""
     return np.asarray(_PER_NM5 / np.expm1(_RADIATION_K / cct_k[:, None]))
 
 
 def daylight(cct_k: Floats) -> Floats:
+    """Give CIE daylight at each CCT, in relative units. Below 4000 K, where it is undefined, it is that of 4000 K."""
     t = 1000 / np.maximum(cct_k, 4000)
     x = np.where(
         cct_k <= 7000,
@@ -83,11 +86,12 @@ def daylight(cct_k: Floats) -> Floats:
 
 
 def reference_illuminant(cct_k: Floats) -> Floats:
-    """Planckian up to 4000 K, daylight from 5000 K, and between them a blend at equal luminance."""
+    """Give TM-30's reference: Planckian up to 4000 K, daylight from 5000 K, and between, a blend at equal luminance."""
     luminous = tables.matching_functions(2)[:, 1:2]
-    warm, cool = planckian(cct_k), daylight(cct_k)
-    share = np.clip(cct_k / 1000 - 4, 0, 1)[:, None]
-    return np.asarray(warm * ((1 - share) / (warm @ luminous)) + cool * (share / (cool @ luminous)))
+    warm = planckian(cct_k)
+    cool = daylight(cct_k)
+    cool_share = np.clip(cct_k / 1000 - 4, 0, 1)[:, None]
+    return np.asarray(warm * ((1 - cool_share) / (warm @ luminous)) + cool * (cool_share / (cool @ luminous)))
 
 
 @cache
@@ -96,12 +100,13 @@ def _sample_weights() -> Floats:
 
 
 def sample_appearance(spectra: Floats) -> Floats:
+    """Compute the `appearance` of TM-30's 99 samples."""
     return appearance(spectra, _sample_weights())
 
 
 @cache
 def _reference_table() -> tuple[Floats, Floats]:
-    """The samples under the reference at each whole mired from 1, and the step to the next.
+    """Tabulate the samples under the reference at each whole mired from 1, and the step to the next.
 
     Interpolating it halves the work, and is right to 0.001 in J'a'b'. The blend's ends fall on its rows.
     """
@@ -110,7 +115,7 @@ def _reference_table() -> tuple[Floats, Floats]:
 
 
 def sample_pairs(spectra: Floats, cct_k: Floats) -> tuple[Floats, Floats]:
-    """The 99 samples' appearance under each light, and under its reference illuminant."""
+    """Give the 99 samples' appearance under each light, and under its reference illuminant."""
     table, steps = _reference_table()
     place = np.fmin(np.fmax(1e6 / cct_k - 1, 0), len(steps) - 1)
     row = place.astype(int)
@@ -128,11 +133,12 @@ def _bins_at(cct_k: float) -> Ints:
 
 
 def fidelity(difference: Floats) -> Floats:
+    """Turn a colour difference in CAM02-UCS into an index of 0 to 100."""
     return 10 * np.log1p(np.exp(10 - 0.673 * difference))
 
 
 def rendition(spectra: Floats, cct_k: Floats, bins_at_k: float | None = None) -> Rendition:
-    """TM-30 of each spectrum. `bins_at_k` fixes the hue bins, since Rg jumps when a sample changes bin."""
+    """Compute TM-30 for each spectrum. `bins_at_k` fixes the hue bins, since Rg jumps when a sample changes bin."""
     test, reference = sample_pairs(spectra, cct_k)
     difference = np.sqrt(np.square(test - reference).sum(axis=1))
     bins = _hue_bins(reference) if bins_at_k is None else _bins_at(bins_at_k)
@@ -144,12 +150,13 @@ def rendition(spectra: Floats, cct_k: Floats, bins_at_k: float | None = None) ->
 
     with np.errstate(invalid="ignore"):  # under a very warm reference a bin is empty, and Rg is undefined
         counts = bin_sums(np.ones_like(difference))
-        seen, ideal = ((bin_sums(jab[:, 1]) + 1j * bin_sums(jab[:, 2])) / counts for jab in (test, reference))
-        seen_area, ideal_area = ((z.conj() * z[:, _NEXT_BIN]).imag.sum(axis=1) for z in (seen, ideal))
-        shift = (seen - ideal) / _BIN_CENTRES / np.abs(ideal)
+        # Each bin's mean colour, as a' + ib'.
+        test_means = (bin_sums(test[:, 1]) + 1j * bin_sums(test[:, 2])) / counts
+        reference_means = (bin_sums(reference[:, 1]) + 1j * bin_sums(reference[:, 2])) / counts
+        shift = (test_means - reference_means) / _BIN_CENTRES / np.abs(reference_means)
         return Rendition(
             rf=fidelity(difference.mean(axis=1)),
-            rg=100 * seen_area / ideal_area,
+            rg=100 * _twice_the_area(test_means) / _twice_the_area(reference_means),
             rf_sample=fidelity(difference),
             rf_hue=fidelity(bin_sums(difference) / counts),
             chroma_shift=shift.real,
@@ -157,13 +164,21 @@ def rendition(spectra: Floats, cct_k: Floats, bins_at_k: float | None = None) ->
         )
 
 
+def _twice_the_area(corners: NDArray[Any]) -> Floats:
+    """Apply the shoelace formula to each row's polygon, whose corners are complex numbers."""
+    return np.asarray((corners.conj() * corners[:, _NEXT_BIN]).imag.sum(axis=1))
+
+
 def colour_vectors(spectra: Floats, cct_k: Floats) -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
-    """The colour vector graphic: each hue bin's point on the reference's unit circle, and under the light."""
+    """Compute the colour vector graphic: each hue bin's point on the reference's unit circle, and under the light."""
     test, reference = sample_pairs(spectra, cct_k)
-    members = _hue_bins(reference)[:, :, None] == np.arange(HUE_BINS)
-    seen, ideal = (jab[:, 1] + 1j * jab[:, 2] for jab in (test, reference))
-    shift, centre, hue = (
-        np.einsum("ns,nsb->nb", each, members) / members.sum(axis=1)
-        for each in (seen - ideal, ideal, np.angle(ideal) % (2 * np.pi))
-    )
-    return np.exp(1j * hue), np.exp(1j * hue) + shift / np.abs(centre)
+    is_in_bin = _hue_bins(reference)[:, :, None] == np.arange(HUE_BINS)
+
+    def bin_means(values: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(np.einsum("ns,nsb->nb", values, is_in_bin) / is_in_bin.sum(axis=1))
+
+    test_ab = test[:, 1] + 1j * test[:, 2]
+    reference_ab = reference[:, 1] + 1j * reference[:, 2]
+    on_circle = np.exp(1j * bin_means(np.angle(reference_ab) % (2 * np.pi)))
+    shift = bin_means(test_ab - reference_ab) / np.abs(bin_means(reference_ab))
+    return on_circle, on_circle + shift

@@ -11,40 +11,49 @@ from ..spectrum import Floats, Ints
 from . import tables, tm30
 from .targets import MOST_AIMED_COLOURS
 
+_SURFACES_AT_ONCE = 500
 _MOST_STARTS = 10
 _POINTS_OVER_ALL_STARTS = 10_000
 
 
 def coordinates(reflectances: Floats) -> Floats:
-    """A row of J', a' and b' for each: CAM02-UCS under D65, in TM-30's viewing conditions."""
-    daylight, parts = tables.illuminant("D65")[None], np.array_split(reflectances, len(reflectances) // 500 + 1)
+    """Compute a row of J', a' and b' for each: CAM02-UCS under D65, in TM-30's viewing conditions."""
+    daylight = tables.illuminant("D65")[None]
+    parts = np.array_split(reflectances, len(reflectances) // _SURFACES_AT_ONCE + 1)
     return np.concatenate([tm30.appearance(daylight, tm30.cone_weights(part))[0].T for part in parts])
 
 
 def nearest(points: Floats, among: Floats) -> tuple[Floats, Ints]:
-    """Each point's distance from the nearest of the others, and that one's row."""
+    """Find each point's distance from the nearest of the others, and that one's row."""
     distances, rows = KDTree(among).query(points)
     return distances, rows
 
 
 def share_within(distances: Floats, weights: Floats, within: float) -> float:
+    """Give the share of the weight whose distance is at most `within`."""
     return float(weights[distances <= within].sum() / weights.sum())
 
 
 def at_most(count: int, points: Floats, weights: Floats, seed: int) -> Ints:
-    """The rows of the typical points: that many, unless fewer differ."""
+    """Choose the rows of the typical points: that many, unless fewer differ."""
     return _Distinct(points, weights).typical(count, seed)
 
 
 def fewest(points: Floats, weights: Floats, within: float, share: float, seed: int) -> Ints:
-    """The rows of typical points that leave `share` of the weight `within` of one, or else as many as are allowed."""
+    """Choose the fewest typical points that leave `share` of the weight `within` of one, or else the most allowed."""
     distinct = _Distinct(points, weights)
-    most, typical = min(len(distinct.rows), MOST_AIMED_COLOURS), cache(distinct.typical)
+    most = min(len(distinct.rows), MOST_AIMED_COLOURS)
+
+    @cache
+    def typical_rows(count: int) -> Ints:
+        return distinct.typical(count, seed)
 
     def suffices(count: int) -> bool:
-        return share_within(nearest(points, points[typical(count, seed)])[0], weights, within) >= share
+        distances, _ = nearest(points, points[typical_rows(count)])
+        return share_within(distances, weights, within) >= share
 
-    return typical(bisect_left(range(most), True, lo=1, key=suffices), seed)
+    least_sufficient = bisect_left(range(most), True, lo=1, key=suffices)
+    return typical_rows(least_sufficient)
 
 
 class _Distinct:
@@ -55,7 +64,7 @@ class _Distinct:
         self.weights = np.bincount(places.ravel(), weights / weights.mean())
 
     def typical(self, count: int, seed: int) -> Ints:
-        """Of each cluster, the member nearest its centre, since no paint has the average of several reflectances."""
+        """Choose the member nearest each cluster's centre, since no paint has the average of several reflectances."""
         if count >= len(self.rows):
             return self.rows
         from sklearn.cluster import KMeans
@@ -63,8 +72,8 @@ class _Distinct:
         starts = min(max(_POINTS_OVER_ALL_STARTS // len(self.rows), 1), _MOST_STARTS)
         with threadpool_limits(1):  # with more, the order of sums varies, and with it the result
             found = KMeans(count, n_init=starts, random_state=seed).fit(self.points, sample_weight=self.weights)
+        from_centre = np.linalg.norm(self.points - found.cluster_centers_[found.labels_], axis=1)
         # Two members of equal weight are equally central. Rounding keeps that tie from turning on the last bit.
-        order = np.argsort(
-            np.linalg.norm(self.points - found.cluster_centers_[found.labels_], axis=1).round(7), stable=True
-        )
-        return np.asarray(self.rows[order[np.unique(found.labels_[order], return_index=True)[1]]])
+        central_first = np.argsort(from_centre.round(7), stable=True)
+        _, first_of_cluster = np.unique(found.labels_[central_first], return_index=True)
+        return np.asarray(self.rows[central_first[first_of_cluster]])

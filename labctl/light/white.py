@@ -23,11 +23,12 @@ def lux(spectra: Floats) -> Floats:
 
 @cache
 def uv_terms(observer_deg: ObserverDeg) -> Floats:
-    """Wavelength by the numerators of CIE 1960 u and v, and their denominator."""
+    """Build the matrix of wavelength by the numerators of CIE 1960 u and v, and their denominator."""
     return tables.matching_functions(observer_deg) @ _XYZ_TO_UV_TERMS
 
 
 def uv(spectra: Floats, observer_deg: ObserverDeg = 2) -> Floats:
+    """Compute CIE 1960 u and v."""
     terms = spectra @ uv_terms(observer_deg)
     return terms[..., :2] / terms[..., 2:]
 
@@ -48,15 +49,20 @@ def uv_of_xy(x: float, y: float) -> Floats:
 
 @cache
 def _locus(observer_deg: ObserverDeg) -> tuple[Floats, Floats, Floats]:
-    """Points of the Planckian locus, its unit tangents towards red, and each point's place along its own."""
-    points, before, after = (tables.planckian_uv(1e6 / (_MIREDS + by), observer_deg) for by in (0, -0.01, 0.01))
+    """Tabulate the Planckian locus: its points, its unit tangents towards red, and each point's place along its own."""
+    points = tables.planckian_uv(1e6 / _MIREDS, observer_deg)
+    before = tables.planckian_uv(1e6 / (_MIREDS - 0.01), observer_deg)
+    after = tables.planckian_uv(1e6 / (_MIREDS + 0.01), observer_deg)
     tangents = (after - before) / np.linalg.norm(after - before, axis=1, keepdims=True)
     return points, tangents, (points * tangents).sum(axis=1)
 
 
 def uv_of_white(cct_k: float, duv: float, observer_deg: ObserverDeg) -> Floats:
+    """Find the CIE 1960 uv that has this CCT and Duv."""
     points, tangents, _ = _locus(observer_deg)
-    u, v, along_u, along_v = (np.interp(1e6 / cct_k, _MIREDS, column) for column in (*points.T, *tangents.T))
+    mireds = 1e6 / cct_k
+    u, v = (np.interp(mireds, _MIREDS, column) for column in points.T)
+    along_u, along_v = (np.interp(mireds, _MIREDS, column) for column in tangents.T)
     return np.array([u - duv * along_v, v + duv * along_u])
 
 
@@ -65,18 +71,19 @@ def cct_duv(spectra: Floats, observer_deg: ObserverDeg = 2) -> tuple[Floats, Flo
 
 
 def nearest_planckian(chromaticity: Floats, observer_deg: ObserverDeg = 2) -> tuple[Floats, Floats]:
-    """CCT and Duv of each uv: the nearest point of the locus, between isotherms 2 mired apart."""
+    """Find the CCT and Duv of each uv: the nearest point of the locus, between isotherms 2 mired apart."""
     points, tangents, offsets = _locus(observer_deg)
-    beyond = chromaticity @ tangents.T - offsets
-    before = (beyond[:, 1:-1] > 0).sum(axis=1)
+    past_isotherm = chromaticity @ tangents.T - offsets
+    before = (past_isotherm[:, 1:-1] > 0).sum(axis=1)  # the last isotherm that each colour lies past
     rows = np.arange(len(before))
-    behind = beyond[rows, before]
-    share = np.minimum(np.maximum(behind / (behind - beyond[rows, before + 1]), 0), 1)
+    past_before = past_isotherm[rows, before]
+    past_next = past_isotherm[rows, before + 1]
+    share = np.minimum(np.maximum(past_before / (past_before - past_next), 0), 1)
     away = chromaticity - points[before] - share[:, None] * (points[before + 1] - points[before])
     mireds = _MIREDS[before] + share * (_MIREDS[1] - _MIREDS[0])
     return 1e6 / mireds, np.copysign(np.hypot(*away.T), away[:, 1])
 
 
 def is_white(cct_k: Floats, duv: Floats) -> NDArray[np.bool_]:
-    """Where the CIE defines a CCT."""
+    """Tell which lights lie where the CIE defines a CCT."""
     return (np.abs(duv) <= LARGEST_DUV) & (cct_k >= CCT_RANGE_K[0]) & (cct_k <= CCT_RANGE_K[1])
