@@ -18,10 +18,13 @@ from ..imaging.palettes.settings import PaletteSettings
 
 if TYPE_CHECKING:
     from ..imaging.palettes.panel import Panel
+    from ..imaging.regions import Regions
 
 File = str | os.PathLike[str]
 _FEW_IMAGES = 12
-_LARGE_PREVIEW, _SMALL_PREVIEW = 480, 200
+_LARGE_PREVIEW_PX = 480
+_SMALL_PREVIEW_PX = 200
+_MOST_NAMES_LISTED = 3
 _threads = cache(ThreadpoolController)
 
 
@@ -45,37 +48,34 @@ def palette(
     jobs: int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Palette:
-    """Of a file, a folder or an array of RGB or RGBA bytes, or of several. The options are `labctl palette`'s."""
+    """Find the palette of a file, a folder or an array of RGB or RGBA bytes, or of several.
+
+    The options are `labctl palette`'s.
+    """
     settings = PaletteSettings(
         colours, each, within, elbow_to, background, network, hue_gap_deg, tuple(families_deg), resamples, seed
     )
-    if not (jobs is None or jobs >= 1):
+    if jobs is not None and not jobs >= 1:
         raise InputError("--jobs is a number of processes. Give 1 or more, or leave it out to use every core.")
-    sources = batch.sources_of(images, _path(mask) if mask else None)
-    if regions:  # which may lie among the images
-        sources = [each for each in sources if Path(each.name).resolve() != _path(regions).resolve()] or sources
+    sources = _sources(images, mask, regions)
     if len(sources) == 1 and colours and (each or within):
         raise InputError("--colours, --each and --within all say how many colours one image has. Give one.")
+
     # Whatever may be refused comes before the long work.
     reviewed = expert_panel(panel) if isinstance(panel, str | os.PathLike) else panel
-    if regions:
-        from ..imaging.regions import read_regions
-
-        design = read_regions(_path(regions))
+    design = _read_design(regions) if regions else None
+    preview_side = None
     if report:
         from ..report import document, palette_page
 
         document.parts_beside(_path(report))
-    preview_side = (_LARGE_PREVIEW if len(sources) <= _FEW_IMAGES else _SMALL_PREVIEW) if report else None
+        preview_side = _LARGE_PREVIEW_PX if len(sources) <= _FEW_IMAGES else _SMALL_PREVIEW_PX
+
     with _threads().limit(limits=1):  # the products are too small to share, and sums keep their order
-        found = replace(_gather(sources, settings, preview_side, jobs, progress), panel=reviewed)
-    if regions:
-        found = replace(found, redesign=found.paint(design))
-        if len(design) < len(found.families):
-            found.notes.append(
-                f"The design has fewer regions than the palette's {len(found.families)} hue families, "
-                "so the smallest families are left out."
-            )
+        found = _analyse(sources, settings, preview_side, jobs, progress)
+    found = replace(found, panel=reviewed)
+    if design is not None:
+        found = _with_redesign(found, design)
     if report:
         palette_page.write(found, _path(report))
     return found
@@ -88,32 +88,66 @@ def expert_panel(
     decimal_mark: str | None = None,
     sheet: str | None = None,
 ) -> "Panel":
-    """From a table, or from each criterion's grades, of 5 down to 1, with the experts in one order."""
+    """Evaluate a panel's ratings: a table, or each criterion's grades of 5 down to 1, with the experts in one order."""
     from ..formats.panel_table import PanelRatings, read_panel
     from ..formats.sheets import Dialect
     from ..imaging.palettes.panel import review
 
     if isinstance(ratings, str | os.PathLike):
         return review(read_panel(_path(ratings), Dialect(separator, decimal_mark, sheet)))
-    grades = {str(criterion): [*each] for criterion, each in ratings.items()}
-    counts = {len(each) for each in grades.values()}
-    if len(counts) != 1 or min(counts) < 2 or not all(g in (1, 2, 3, 4, 5) for each in grades.values() for g in each):
+    by_criterion = {str(criterion): list(grades) for criterion, grades in ratings.items()}
+    _check_grades(list(by_criterion.values()))
+    scores = np.array(list(by_criterion.values()), float).T
+    return review(PanelRatings(list(by_criterion), scores))
+
+
+def _check_grades(rows: list[list[int]]) -> None:
+    counts = {len(row) for row in rows}
+    is_full_table = len(counts) == 1 and min(counts) >= 2
+    if not is_full_table or not all(grade in (1, 2, 3, 4, 5) for row in rows for grade in row):
         raise InputError("Give each criterion a whole grade of 1 to 5 from each expert, and two experts or more.")
-    return review(PanelRatings([*grades], np.array([*grades.values()], float).T))
 
 
 def _path(file: File) -> Path:
     return Path(file).expanduser()
 
 
-def _gather(
+def _sources(images: Any, mask: File | None, regions: File | None) -> list[ImageSource]:
+    """List the images. The design's file may lie among them, and is left out unless it is the only one."""
+    sources = batch.sources_of(images, _path(mask) if mask else None)
+    if not regions:
+        return sources
+    design_file = _path(regions).resolve()
+    others = [source for source in sources if Path(source.name).resolve() != design_file]
+    return others or sources
+
+
+def _read_design(file: File) -> "Regions":
+    from ..imaging.regions import read_regions
+
+    return read_regions(_path(file))
+
+
+def _with_redesign(found: Palette, design: "Regions") -> Palette:
+    found = replace(found, redesign=found.paint(design))
+    if len(design) < len(found.families):
+        found.notes.append(
+            f"The design has fewer regions than the palette's {len(found.families)} hue families, "
+            "so the smallest families are left out."
+        )
+    return found
+
+
+def _analyse(
     sources: list[ImageSource],
     settings: PaletteSettings,
     preview_side: int | None,
     jobs: int | None,
     progress: Callable[[int, int], None] | None,
 ) -> Palette:
-    images, unreadable = list[ImagePalette](), dict[str, str]()
+    """Find each image's palette, combine them into the collection's, and test its stability."""
+    images: list[ImagePalette] = []
+    unreadable: dict[str, str] = {}
     for source, outcome in zip(sources, batch.analyse_all(sources, settings, preview_side, jobs), strict=True):
         if isinstance(outcome, InputError):
             unreadable[source.name] = str(outcome)
@@ -122,8 +156,10 @@ def _gather(
         if progress:
             progress(len(images) + len(unreadable), len(sources))
     if not images:
-        lead = f"None of the {len(sources)} images can be used. " * (len(sources) > 1)
-        raise InputError(lead + unreadable[sources[0].name])
+        problem = unreadable[sources[0].name]
+        if len(sources) > 1:
+            problem = f"None of the {len(sources)} images can be used. {problem}"
+        raise InputError(problem)
     whole, joined = collection.combine(images, settings.colours, settings.seed)
     stability = None
     if len(images) > 2 and settings.resamples:
@@ -135,14 +171,22 @@ def _gather(
 
 
 def _notes(sources: list[ImageSource], images: list[ImagePalette], settings: PaletteSettings, count: int) -> list[str]:
-    def listed(names: list[str]) -> str:
-        return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
-
+    """Say where the palette falls short of what was asked for."""
     notes = []
     if settings.colours and count < settings.colours:
         notes.append(f"Only {count} of the {settings.colours} colours asked for can be told apart.")
-    if (bare := [source.name for source in sources if not source.mask]) and len(bare) < len(sources):
-        notes.append(f"There is no mask for {listed(bare)}.")
-    if settings.within and (far := [image.name for image in images if image.quality.error_de00 > settings.within]):
-        notes.append(f"{MOST_WITHIN} colours are the most for --within, and too few for {listed(far)}. Raise it.")
+    unmasked = [source.name for source in sources if not source.mask]
+    if 0 < len(unmasked) < len(sources):
+        notes.append(f"There is no mask for {_listed(unmasked)}.")
+    if settings.within:
+        far = [image.name for image in images if image.quality.error_de00 > settings.within]
+        if far:
+            notes.append(f"{MOST_WITHIN} colours are the most for --within, and too few for {_listed(far)}. Raise it.")
     return notes
+
+
+def _listed(names: list[str]) -> str:
+    text = ", ".join(names[:_MOST_NAMES_LISTED])
+    if len(names) > _MOST_NAMES_LISTED:
+        text += f" and {len(names) - _MOST_NAMES_LISTED} more"
+    return text

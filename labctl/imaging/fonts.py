@@ -15,7 +15,7 @@ _FIRST_EAST_ASIAN = "\u2e80"
 
 
 def east_asian_families() -> list[str]:
-    """Those that are installed, since matplotlib complains of each absent one for each label."""
+    """List those that are installed, since matplotlib complains of each absent one for each label."""
     from matplotlib.font_manager import fontManager
 
     installed = set(fontManager.get_font_names())
@@ -23,7 +23,10 @@ def east_asian_families() -> list[str]:
 
 
 def runs_of(text: str, size: int) -> list[tuple[str, Font]]:
-    """Pillow draws in one font at a time, and some East Asian fonts have no Latin letters."""
+    """Split a text into runs that are East Asian or not, each with its font.
+
+    Pillow draws in one font at a time, and some East Asian fonts have no Latin letters.
+    """
     runs = ("".join(run) for _, run in groupby(text, lambda letter: letter >= _FIRST_EAST_ASIAN))
     return [(run, _font_for(run, size)) for run in runs]
 

@@ -27,6 +27,8 @@ _FLAT_RMS = 8
 
 @dataclass(frozen=True)
 class ImageSource:
+    """An image to analyse, and its mask."""
+
     name: str
     image: Path | Picture
     mask: Path | None = None
@@ -34,7 +36,7 @@ class ImageSource:
 
 @dataclass(frozen=True)
 class Preview:
-    """Compressed, since a report may hold thousands."""
+    """A small picture of an image and of its colours' places. It is compressed, since a report may hold thousands."""
 
     photograph_jpeg: bytes
     labels_png: bytes
@@ -43,6 +45,8 @@ class Preview:
 
 @dataclass(frozen=True, eq=False)
 class ImagePalette(Swatches):
+    """The colours of one image, and how they were found."""
+
     name: str
     size: tuple[int, int]
     background: str
@@ -57,7 +61,10 @@ class ImagePalette(Swatches):
 
 
 def analyse(source: ImageSource, settings: PaletteSettings, preview_side: int | None = None) -> ImagePalette:
-    pixels = Pixels.of(read_image(source.image) if isinstance(source.image, Path) else source.image, settings.seed)
+    """Find one image's palette. With `preview_side`, also make what a report shows of it."""
+    picture = read_image(source.image) if isinstance(source.image, Path) else source.image
+    pixels = Pixels.of(picture, settings.seed)
+    del picture  # a large scan takes far more memory than its sample
     began_s = time.perf_counter()
     kept, background = _foreground(pixels, source, settings)
     numbers = bin_numbers(pixels.rgb)
@@ -67,9 +74,11 @@ def analyse(source: ImageSource, settings: PaletteSettings, preview_side: int | 
     if not len(cloud):
         raise InputError(f"{source.name} is wholly transparent. Check how it was exported.")
 
-    count, chosen_by, errors = _count(cloud, settings)
+    count, chosen_by, errors = _choose_count(cloud, settings)
     rgb, labels = cluster(cloud, count, settings.seed, BIN_VARIANCE)
     seconds = time.perf_counter() - began_s
+    if preview_side and errors is None:
+        errors = squared_errors(cloud, settings.elbow_to, settings.seed)
 
     label_of_bin = np.full(BINS + 1, len(rgb), np.uint8)
     label_of_bin[occupied] = labels
@@ -84,42 +93,50 @@ def analyse(source: ImageSource, settings: PaletteSettings, preview_side: int | 
         background=background,
         background_share=1 - float(cloud.weights.sum()) / numbers.size,
         chosen_by=chosen_by,
-        squared_errors=squared_errors(cloud, settings.elbow_to, settings.seed)
-        if preview_side and errors is None
-        else errors,
+        squared_errors=errors,
         tone=tone_of(cloud),
         preview=_preview(pixels.rgb, pixel_labels, preview_side) if preview_side else None,
     )
 
 
 def _foreground(pixels: Pixels, source: ImageSource, settings: PaletteSettings) -> tuple[Mask | None, str]:
+    """Mark the exhibit's pixels, or give None for all of them, and say where the background came from."""
     if source.mask:
         kept = pixels.read_mask(source.mask)
-        return kept if pixels.opaque is None else kept & pixels.opaque, "mask"
+        if pixels.opaque is not None:
+            kept = kept & pixels.opaque
+        return kept, "mask"
     if pixels.opaque is not None:
         return pixels.opaque, "alpha"
     if settings.background == "keep":
         return None, "kept"
     background = find_background(pixels.rgb, settings.seed, only_plain=settings.background == "auto")
-    return (None, "none") if background is None else (~background, "border")
+    if background is None:
+        return None, "none"
+    return ~background, "border"
 
 
-def _count(cloud: Cloud, settings: PaletteSettings) -> tuple[int, str, Floats | None]:
-    """How many colours, by which rule, and the elbow's curve if that is the rule."""
+def _choose_count(cloud: Cloud, settings: PaletteSettings) -> tuple[int, str, Floats | None]:
+    """Choose how many colours an image has. Give the count, the rule, and the elbow's curve if that is the rule."""
     if settings.colours_each:
         return settings.colours_each, "fixed", None
     if settings.within:
         for count in range(1, min(MOST_WITHIN, len(cloud)) + 1):
-            if error_de00(cloud, *cluster(cloud, count, settings.seed, BIN_VARIANCE)) <= settings.within:
+            rgb, labels = cluster(cloud, count, settings.seed, BIN_VARIANCE)
+            if error_de00(cloud, rgb, labels) <= settings.within:
                 break
         return count, "within", None
     errors = squared_errors(cloud, settings.elbow_to, settings.seed)
-    return (1, "flat", errors) if errors[0] < _FLAT_RMS**2 else (elbow(errors), "elbow", errors)
+    if errors[0] < _FLAT_RMS**2:
+        return 1, "flat", errors
+    return elbow(errors), "elbow", errors
 
 
 def _preview(rgb: Bytes, labels: Bytes, side: int) -> Preview:
-    photograph, jpeg, png = Image.fromarray(rgb), io.BytesIO(), io.BytesIO()
+    photograph = Image.fromarray(rgb)
     photograph.thumbnail((side, side))
+    jpeg = io.BytesIO()
     photograph.save(jpeg, "JPEG", quality=85)
+    png = io.BytesIO()
     Image.fromarray(labels).resize(photograph.size, Image.Resampling.NEAREST).save(png, "PNG")
     return Preview(jpeg.getvalue(), png.getvalue())

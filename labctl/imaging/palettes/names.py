@@ -18,15 +18,16 @@ _LEFT_OUT = set(f"{_RUDE} {_OPINIONS} {_BRANDS} {_SLANG} {_MISSPELT}".split())
 
 @cache
 def named_colours() -> tuple[list[str], Floats]:
-    """The names that can stand in a catalogue, and their CIELAB."""
+    """List the names that can stand in a catalogue, and their CIELAB."""
     from matplotlib.colors import XKCD_COLORS
 
     codes = {name.removeprefix("xkcd:"): str(code) for name, code in XKCD_COLORS.items()}
     names = [name for name in codes if "/" not in name and _LEFT_OUT.isdisjoint(name.split())]
-    return names, cielab([[*bytes.fromhex(codes[name][1:])] for name in names])
+    rgb = [list(bytes.fromhex(codes[name].removeprefix("#"))) for name in names]
+    return names, cielab(rgb)
 
 
 def names_of(lab: Floats) -> list[str]:
-    """The nearest, by CIEDE2000."""
+    """Give each colour the name of the nearest named one, by CIEDE2000."""
     names, named_lab = named_colours()
     return [names[row] for row in np.argmin(delta_e00(lab[:, None], named_lab[None]), axis=1)]

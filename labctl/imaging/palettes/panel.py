@@ -1,6 +1,7 @@
 """An expert panel's verdict, by entropy weights and fuzzy comprehensive evaluation."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from ...spectrum import Floats
 
 @dataclass(frozen=True)
 class PanelEvaluation:
+    """The outcome by one fuzzy operator."""
+
     memberships: list[float]
     """Of each grade, from the best. They sum to 1."""
     verdict: str
@@ -19,6 +22,8 @@ class PanelEvaluation:
 
 @dataclass(frozen=True, eq=False)
 class Panel:
+    """A panel's ratings, weighted and evaluated."""
+
     experts: int
     criteria: list[str]
     entropies: Floats
@@ -31,6 +36,7 @@ class Panel:
     simulated: bool
 
     def summary(self) -> dict[str, Any]:
+        """Give it all as JSON has it."""
         columns = zip(self.criteria, self.entropies.tolist(), self.weights.tolist(), self.shares.tolist(), strict=True)
         return {
             "experts": self.experts,
@@ -43,13 +49,17 @@ class Panel:
 
 
 def review(ratings: PanelRatings) -> Panel:
-    scores, entropies = ratings.scores, entropies_of(ratings.scores)
-    weights = (1 - entropies) / (1 - entropies).sum() if (entropies < 1).any() else entropies / len(entropies)
+    """Weight the criteria by entropy, and evaluate the ratings by both operators."""
+    scores = ratings.scores
+    entropies = entropies_of(scores)
+    equal_weights = np.full(len(entropies), 1 / len(entropies))
+    weights = (1 - entropies) / (1 - entropies).sum() if (entropies < 1).any() else equal_weights
     shares = (scores[..., None] == np.arange(len(GRADES), 0, -1)).mean(axis=0)
     max_min, weighted_sum = evaluate(weights, shares)
     if not weights.all():
-        equally = evaluate(np.full(len(weights), 1 / len(weights)), shares)[1]
-        max_min, weighted_sum = (_unless_contradicted(each, equally) for each in (max_min, weighted_sum))
+        _, equally = evaluate(equal_weights, shares)
+        max_min = _unless_contradicted(max_min, equally)
+        weighted_sum = _unless_contradicted(weighted_sum, equally)
     return Panel(len(scores), ratings.criteria, entropies, weights, shares, max_min, weighted_sum, ratings.simulated)
 
 
@@ -62,7 +72,7 @@ def _unless_contradicted(found: PanelEvaluation, equally: PanelEvaluation) -> Pa
 
 
 def entropies_of(scores: Floats) -> Floats:
-    """Of each criterion, given expert by criterion. One on which all agree has 1."""
+    """Compute each criterion's entropy, from scores as expert by criterion. One on which all agree has 1."""
     above_least = scores - scores.min(axis=0)
     varies = above_least.any(axis=0)
     parts = above_least[:, varies] / above_least[:, varies].sum(axis=0)
@@ -72,10 +82,12 @@ def entropies_of(scores: Floats) -> Floats:
 
 
 def evaluate(weights: Floats, shares: Floats) -> tuple[PanelEvaluation, PanelEvaluation]:
-    """By the max-min operator, which fits the paper's figures, and by the weighted sum."""
+    """Evaluate by the max-min operator, which fits the paper's figures, and by the weighted sum."""
+    max_min = np.minimum(weights[:, None], shares).max(axis=0)
+    return _normalised(max_min), _normalised(weights @ shares)
 
-    def normalised(found: Floats) -> PanelEvaluation:
-        largest = [grade for grade, is_top in zip(GRADES, np.isclose(found, found.max()), strict=True) if is_top]
-        return PanelEvaluation((found / found.sum()).tolist(), " or ".join(largest))
 
-    return normalised(np.minimum(weights[:, None], shares).max(axis=0)), normalised(weights @ shares)
+def _normalised(memberships: Floats) -> PanelEvaluation:
+    is_largest = np.isclose(memberships, memberships.max())
+    verdict = " or ".join(compress(GRADES, is_largest))
+    return PanelEvaluation((memberships / memberships.sum()).tolist(), verdict)

@@ -12,6 +12,7 @@ from ...formats.images import Bytes, Picture, read_image
 from ...spectrum import Floats, Ints
 
 MOST_PIXELS = 1_100_000
+_OPAQUE_FROM = 128
 
 Mask = NDArray[np.bool_]
 
@@ -30,22 +31,30 @@ class Pixels:
 
     @classmethod
     def of(cls, picture: Picture, seed: int) -> "Pixels":
+        """Take all of a picture's pixels, or sample about MOST_PIXELS of them."""
         height, width = picture.rgb.shape[:2]
-        rng, share = np.random.default_rng(seed), math.sqrt(MOST_PIXELS / (height * width))
+        rng = np.random.default_rng(seed)
+        share = math.sqrt(MOST_PIXELS / (height * width))
         rows = _lines(height, share, rng)
         columns = _lines(width, MOST_PIXELS / len(rows) / width, rng)
 
         def taken(plane: Bytes) -> Bytes:
             return plane if share >= 1 else plane.take(rows, axis=0).take(columns, axis=1)
 
-        opaque = None if picture.alpha is None else taken(picture.alpha) >= 128
-        return cls(
-            taken(picture.rgb), None if opaque is None or opaque.all() else opaque, rows, columns, (width, height)
-        )
+        opaque = None
+        if picture.alpha is not None:
+            is_opaque = taken(picture.alpha) >= _OPAQUE_FROM
+            if not is_opaque.all():
+                opaque = is_opaque
+        return cls(taken(picture.rgb), opaque, rows, columns, (width, height))
 
     def read_mask(self, path: Path) -> Mask:
-        """The exhibit is what is opaque in it or, with no transparency, what is light. It may be at another scale."""
-        mask, (width, height) = read_image(path), self.size
+        """Mark the exhibit's pixels, from a mask that may be at another scale.
+
+        The exhibit is what is opaque in the mask or, with no transparency, what is light.
+        """
+        mask = read_image(path)
+        width, height = self.size
         mask_height, mask_width = mask.rgb.shape[:2]
         if abs(mask_width * height - mask_height * width) > max(width, height, mask_width, mask_height):
             raise InputError(
@@ -60,17 +69,19 @@ class Pixels:
         return kept
 
     def adjacent(self, labels: Bytes, count: int) -> Floats:
-        """How many pairs of 4-neighbours have each two labels, in either order. The label `count` is background."""
-        below, beside = np.diff(self.rows) == 1, np.diff(self.columns) == 1
+        """Count the pairs of 4-neighbours with each two labels, in either order. The label `count` is background."""
+        # A pair's code is its place in a table of first label by second. Sampled lines are not all neighbours.
         firsts = labels.astype(np.uint16) * np.uint16(count + 1)
-        codes = ((firsts[:-1] + labels[1:]).compress(below, 0), (firsts[:, :-1] + labels[:, 1:]).compress(beside, 1))
-        counts = np.sum([np.bincount(each.ravel(), minlength=(count + 1) ** 2) for each in codes], axis=0)
+        downward = (firsts[:-1] + labels[1:]).compress(np.diff(self.rows) == 1, axis=0)
+        rightward = (firsts[:, :-1] + labels[:, 1:]).compress(np.diff(self.columns) == 1, axis=1)
+        cells = (count + 1) ** 2
+        counts = np.bincount(downward.ravel(), minlength=cells) + np.bincount(rightward.ravel(), minlength=cells)
         ordered = counts.reshape(count + 1, -1)[:count, :count].astype(float)
         return np.asarray(ordered + ordered.T - np.diag(ordered.diagonal()))
 
 
 def _lines(length: int, share: float, rng: np.random.Generator) -> Ints:
-    """A pair of neighbours from each stretch, placed by chance so that no weave beats against them."""
+    """Sample rows or columns: an adjacent pair from each stretch, at random so that no weave beats against them."""
     if share >= 1 or length < 4:
         return np.arange(length)
     edges = np.linspace(0, length, max(2, int(share * length / 2)) + 1).astype(int)

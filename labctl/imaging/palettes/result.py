@@ -33,6 +33,8 @@ JOINED_OVER = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Palette(Swatches):
+    """The colours of an image or a collection, as `labctl.palette` gives them."""
+
     images: list[ImagePalette] = field(repr=False)
     joined: Sequence[Ints] = field(repr=False)
     """For each image's colours, the rows of the palette's colours that they joined."""
@@ -46,11 +48,12 @@ class Palette(Swatches):
 
     @property
     def distances(self) -> dict[str, Floats]:
+        """Colour by colour, in RGB and in CIEDE2000."""
         return {"rgb": spaces.distances(self.rgb, self.rgb), "de00": spaces.differences(self.rgb, self.rgb)}
 
     @cached_property
     def ratios_by_image(self) -> Floats:
-        """Image by colour."""
+        """Each colour's share of each image, as image by colour."""
         parts = zip(self.joined, self.images, strict=True)
         return np.array([np.bincount(rows, image.ratios, len(self.rgb)) for rows, image in parts])
 
@@ -66,12 +69,13 @@ class Palette(Swatches):
 
     @property
     def edges(self) -> list[tuple[int, int]]:
-        """The network's, as pairs of rows."""
+        """The network's edges, as pairs of rows."""
         together = self.cooccurrence[self.settings.network]
         return [pair for pair in combinations(range(len(together)), 2) if together[pair] > JOINED_OVER]
 
     @property
     def families(self) -> list[list[int]]:
+        """The rows of each hue family."""
         return hue_families(self.hsv, self.ratios, self.settings.hue_gap_deg, self.settings.families_deg)
 
     @property
@@ -81,7 +85,7 @@ class Palette(Swatches):
         return {kind: [self.images[row] for row in rows] for kind, rows in groups.items()}
 
     def paint(self, design: "str | os.PathLike[str] | Regions") -> Redesign:
-        """The redesign rule, on a mask in which each flat colour is a region."""
+        """Apply the redesign rule to a mask in which each flat colour is a region."""
         from ..regions import Regions, paint, read_regions
 
         regions = design if isinstance(design, Regions) else read_regions(Path(design).expanduser())
@@ -89,38 +93,40 @@ class Palette(Swatches):
         return Redesign(regions, rows, paint(regions, self.rgb[rows]))
 
     def summary(self) -> dict[str, Any]:
-        """As `labctl palette --json` prints it. It gives colours by their numbers, from 1."""
-        together, apart = self.cooccurrence[self.settings.network], self.distances
+        """Give all that `labctl palette --json` prints. It names colours by their numbers, from 1."""
         return {
             "format_version": FORMAT_VERSION,
             "colours": [vars(colour) for colour in self.colours],
-            "distances": {name: values.round(3).tolist() for name, values in apart.items()},
+            "distances": {name: values.round(3).tolist() for name, values in self.distances.items()},
             "cooccurrence": {name: values.tolist() for name, values in self.cooccurrence.items()},
-            "network": [
-                {"colours": [i + 1, j + 1], "cooccurrence": together.item(i, j), "distance": apart["rgb"].item(i, j)}
-                for i, j in self.edges
-            ],
+            "network": self._network_summary(),
             "families": [
                 {"colours": [row + 1 for row in rows], "ratio": float(self.ratios[rows].sum())}
                 for rows in self.families
             ],
             "quality": vars(self.quality),
-            "stability": self.stability and vars(self.stability),
-            "tones": {
-                kind: {"typical": images[0].name if images else None, "files": [image.name for image in images]}
-                for kind, images in self.tones.items()
-            },
-            "redesign": self.redesign and _of_redesign(self.redesign),
-            "panel": self.panel and self.panel.summary(),
-            "images": [*map(_of_image, self.images, self.joined)],
+            "stability": vars(self.stability) if self.stability else None,
+            "tones": {kind: _tone_summary(images) for kind, images in self.tones.items()},
+            "redesign": _redesign_summary(self.redesign) if self.redesign else None,
+            "panel": self.panel.summary() if self.panel else None,
+            "images": list(map(_image_summary, self.images, self.joined)),
             "unreadable": [{"file": file, "problem": problem} for file, problem in self.unreadable.items()],
             "notes": self.notes,
             "settings": asdict(self.settings),
         }
 
+    def _network_summary(self) -> list[dict[str, Any]]:
+        together = self.cooccurrence[self.settings.network]
+        apart = self.distances["rgb"]
+        return [
+            {"colours": [i + 1, j + 1], "cooccurrence": together.item(i, j), "distance": apart.item(i, j)}
+            for i, j in self.edges
+        ]
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        """By its ending: a table of the colours (.csv, .xlsx), the whole summary (.json) or a GIMP palette (.gpl)."""
-        palette_files.check_name(file := Path(path).expanduser())
+        """Write a table of the colours (.csv, .xlsx), the whole summary (.json) or a GIMP palette (.gpl)."""
+        file = Path(path).expanduser()
+        palette_files.check_name(file)
         colours = [vars(colour) for colour in self.colours]
         match file.suffix.casefold():
             case ".json":
@@ -129,10 +135,16 @@ class Palette(Swatches):
             case ".gpl":
                 palette_files.write_gimp(file, colours)
             case _:
-                palette_files.write_rows(file, [*map(palette_files.as_row, colours)])
+                palette_files.write_rows(file, [palette_files.as_row(colour) for colour in colours])
 
 
-def _of_image(image: ImagePalette, joined: Ints) -> dict[str, Any]:
+def _tone_summary(images: list[ImagePalette]) -> dict[str, Any]:
+    names = [image.name for image in images]
+    return {"typical": names[0] if names else None, "files": names}
+
+
+def _image_summary(image: ImagePalette, joined: Ints) -> dict[str, Any]:
+    """Give one image's palette as JSON has it, with the number of the collection's colour that each joined."""
     return {
         "file": image.name,
         "size": [*image.size],
@@ -146,6 +158,6 @@ def _of_image(image: ImagePalette, joined: Ints) -> dict[str, Any]:
     }
 
 
-def _of_redesign(redesign: Redesign) -> list[dict[str, Any]]:
+def _redesign_summary(redesign: Redesign) -> list[dict[str, Any]]:
     regions = zip(redesign.regions.mask_rgb, redesign.regions.shares.tolist(), redesign.rows, strict=True)
     return [{"mask": spaces.hex_code(rgb), "share": share, "colour": row + 1} for rgb, share, row in regions]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
+from typing import Any
 
 from ...errors import InputError
 
@@ -14,6 +15,8 @@ NETWORKS = ("relative", "images")
 
 @dataclass(frozen=True)
 class PaletteSettings:
+    """The options of `labctl palette`, checked."""
+
     colours: int | None = None
     """Of the palette, and of each image unless `each` or `within` is given."""
     each: int | str | None = None
@@ -30,36 +33,43 @@ class PaletteSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for option, value, least, most in (
-            ("--colours", self.colours, 1, MOST_COLOURS),
-            ("--each", None if self.each == "elbow" else self.each, 1, MOST_COLOURS),
-            ("--elbow-to", self.elbow_to, 3, MOST_COLOURS),
-            ("--resamples", self.resamples, 0, MOST_RESAMPLES),
-            ("--seed", self.seed, 0, 2**32 - 1),
-        ):
-            if not (value is None or (isinstance(value, Integral) and least <= value <= most)):
-                also = ", or elbow" * (option == "--each")
-                raise InputError(f"{option} cannot be {value!r}. Give a whole number from {least} to {most}{also}.")
-        for option, word, words in (
-            ("--background", self.background, BACKGROUNDS),
-            ("--network", self.network, NETWORKS),
-        ):
-            if word not in words:
-                raise InputError(f"{option} cannot be {word!r}. Give one of: {', '.join(words)}.")
-        if not (self.within is None or 0 < self.within <= 100):
+        _check_whole("--colours", self.colours, 1, MOST_COLOURS)
+        if self.each != "elbow":
+            _check_whole("--each", self.each, 1, MOST_COLOURS, also=", or elbow")
+        _check_whole("--elbow-to", self.elbow_to, 3, MOST_COLOURS)
+        _check_whole("--resamples", self.resamples, 0, MOST_RESAMPLES)
+        _check_whole("--seed", self.seed, 0, 2**32 - 1)
+        _check_word("--background", self.background, BACKGROUNDS)
+        _check_word("--network", self.network, NETWORKS)
+        if self.within is not None and not 0 < self.within <= 100:
             raise InputError("--within is a colour difference. Give one above 0, and up to 100.")
         if self.within and self.each:
             raise InputError("--each and --within both say how many colours an image has. Give one.")
         if not 0 < self.hue_gap_deg <= 360:
             raise InputError("--hue-gap is an angle. Give one above 0, and up to 360.")
-        if self.families_deg and not (
-            len(self.families_deg) > 1 and all(0 <= low < high <= 360 for low, high in pairwise(self.families_deg))
-        ):
+        if self.families_deg and not _are_rising_hues(self.families_deg):
             raise InputError("--families takes two or more rising hues of 0 to 360, like 20,70,180,330.")
 
     @property
     def colours_each(self) -> int | None:
-        """Where it is fixed."""
+        """The number of colours of each image, where that is fixed."""
         if self.within or isinstance(self.each, str):
             return None
         return self.each or self.colours
+
+
+def _check_whole(option: str, value: Any, least: int, most: int, also: str = "") -> None:
+    if value is None:
+        return
+    is_whole = isinstance(value, Integral)
+    if not (is_whole and least <= value <= most):
+        raise InputError(f"{option} cannot be {value!r}. Give a whole number from {least} to {most}{also}.")
+
+
+def _check_word(option: str, word: str, words: tuple[str, ...]) -> None:
+    if word not in words:
+        raise InputError(f"{option} cannot be {word!r}. Give one of: {', '.join(words)}.")
+
+
+def _are_rising_hues(hues_deg: tuple[float, ...]) -> bool:
+    return len(hues_deg) > 1 and all(0 <= low < high <= 360 for low, high in pairwise(hues_deg))

@@ -16,6 +16,8 @@ from .quality import Quality
 
 @dataclass(frozen=True)
 class PaletteColour:
+    """One colour, as tables and JSON show it."""
+
     number: int
     """From 1, by falling ratio."""
     name: str
@@ -28,6 +30,8 @@ class PaletteColour:
 
 @dataclass(frozen=True, eq=False)
 class Swatches:
+    """Colours, their ratios, and how often they lie side by side."""
+
     rgb: Floats
     """A row for each colour, by falling ratio, in whole levels of 0 to 255."""
     ratios: Floats
@@ -53,22 +57,26 @@ class Swatches:
 
 
 def _rounded(values: Floats) -> list[float]:
-    return [round(value, 3) + 0.0 for value in values.tolist()]
+    return [round(value, 3) + 0.0 for value in values.tolist()]  # adding 0 turns -0.0 into 0.0
 
 
 def cluster(cloud: Cloud, count: int, seed: int, point_variance: float, starts: int = 4) -> tuple[Floats, Ints]:
-    """A mixture's means, heaviest first, and each point's own among them."""
+    """Fit a Gaussian mixture from k-means. Give its means, heaviest first, and each point's own among them."""
     start = partition(cloud, count, seed, starts)
     means, labels = mixture(cloud, start, point_variance)
     if not np.bincount(labels, minlength=len(means)).all():  # a colour that no point has would be one too few
-        means, labels = cloud.means_by(start), start
+        means = cloud.means_by(start)
+        labels = start
     order = np.argsort(-np.bincount(labels, cloud.weights), kind="stable")
-    return np.rint(means[order]).clip(0, 255) + 0.0, np.argsort(order)[labels]
+    rgb = np.rint(means[order]).clip(0, 255) + 0.0  # adding 0 turns -0.0 into 0.0
+    return rgb, np.argsort(order)[labels]
 
 
 def ratios_of(cloud: Cloud, labels: Ints) -> Floats:
+    """Give each label's share of the weight."""
     return np.asarray(np.bincount(labels, cloud.weights) / cloud.weights.sum())
 
 
 def shares_of_pairs(pairs: Floats) -> Floats:
+    """Scale a symmetric table of counts so that its upper triangle sums to 1, unless it is empty."""
     return np.asarray(pairs / (np.triu(pairs).sum() or 1))
