@@ -15,6 +15,7 @@ from ..imaging.attribution.extractors import (
     Filters,
     Pooling,
     Recipe,
+    Weights,
     require_vision,
 )
 from ..imaging.attribution.model import AttributionModel, Source, silent
@@ -23,7 +24,8 @@ from ..imaging.attribution.results import Prediction
 from ..imaging.attribution.spaces import SPACES
 
 EPOCHS = 30
-_MOST_REPEATS, _MOST_EPOCHS = 100, 10_000
+_MOST_REPEATS = 100
+_MOST_EPOCHS = 10_000
 
 
 def train_attribution(
@@ -43,7 +45,10 @@ def train_attribution(
     seed: int = 0,
     progress: Progress = silent,
 ) -> AttributionModel:
-    """The model has `evaluation`, `predict` and `save`. `weights` is a file, its folder, or "random"."""
+    """Train a model on a folder that holds a folder of images for each painter.
+
+    The model has `evaluation`, `predict` and `save`. `weights` is a file, its folder, or "random".
+    """
     backbone = backbone.casefold().removeprefix("timm/").removesuffix(".tv_in1k")
     recipe = _recipe(backbone, pooling, finetune)
     wanted = _spaces(spaces)
@@ -51,69 +56,114 @@ def train_attribution(
     _check_range("--epochs", epochs, 1, _MOST_EPOCHS)
     _check_range("--repeats", repeats, 1, _MOST_REPEATS)
     _check_range("--seed", seed, 0, 2**32 - 1)
-    if backbone == FILTERS and (finetune or weights or pooling or device):
+    if backbone == FILTERS and any((finetune, weights, pooling, device)):
         raise InputError("The filters are no network. Leave out --finetune, --weights, --pooling and --device.")
-    if not finetune and (epochs or backward):
-        raise InputError("--epochs and --backward are for training the branches. Give --finetune, or leave them out.")
-    if finetune and repeats:
-        raise InputError("--finetune is tested on one split. Leave out --repeats, and vary --seed instead.")
-    if backward and recipe.pooling == "standard":
-        raise InputError("--backward is the weighted pooling's. Leave it out, or --pooling standard.")
+    _check_training_options(recipe, epochs, backward, repeats)
     if backbone != FILTERS:
         require_vision()
     from ..imaging.attribution import training
 
-    store = caching.Cache(None if cache is False else caching.usual_folder() if cache is True else _path(cache))
+    store = _cache(cache)
     collection = read_collection(_path(folder), store, keep_duplicates, progress)
-    extractor: Extractor = Filters()
-    if backbone != FILTERS:
-        from ..imaging.attribution import network
-
-        network.device_named(device)
-        progress("weights", 0, 1)
-        start = network.starting_weights(backbone, weights, seed)
-        extractor = extractor if finetune else network.Frozen(recipe, start, device)
     if finetune:
         from ..imaging.attribution.finetune import Tuner
 
+        start = _starting_weights(backbone, weights, device, seed, progress)
         tuner = Tuner(recipe, start, backward or "proportional", epochs or EPOCHS, seed, device)
-        trained = training.finetuned(tuner, collection, wanted, progress)
+        trained = training.train_finetuned(tuner, collection, wanted, progress)
     else:
+        extractor = _frozen_extractor(recipe, weights, device, seed, progress)
         features = training.features_of(collection, extractor, wanted, store, progress)
-        trained = training.frozen(extractor, features, collection.truth, repeats, seed, progress)
-    warnings = ["The network began with random weights, which know nothing of images."] * (weights == RANDOM)
+        trained = training.train_frozen(extractor, features, collection.truth, repeats, seed, progress)
+
+    warnings = []
+    if weights == RANDOM:
+        warnings.append("The network began with random weights, which know nothing of images.")
     if keep_duplicates and collection.duplicates:
         warnings.append("Near-duplicates were kept as distinct works. If they are not, the figures are too high.")
-    source = _path(weights).name if weights else None if backbone == FILTERS else f"timm/{backbone}.tv_in1k"
-    return training.model_of(trained, collection, warnings, device, weights=source, seed=seed)
+    return training.model_of(trained, collection, warnings, device, _name_of_weights(backbone, weights), seed)
 
 
 def read_attribution(path: Source, *, device: str | None = None) -> AttributionModel:
+    """Read a model that `save` wrote."""
     return AttributionModel.read(_path(path), device)
 
 
 def attribute(model: AttributionModel | Source, images: Source | Iterable[Source]) -> list[Prediction]:
-    """Ranks the model's painters for each file, and for each image in a folder."""
-    return (model if isinstance(model, AttributionModel) else read_attribution(model)).predict(images)
+    """Rank the model's painters for each file, and for each image in a folder."""
+    if not isinstance(model, AttributionModel):
+        model = read_attribution(model)
+    return model.predict(images)
 
 
 def _path(source: Source) -> Path:
     return Path(source).expanduser()
 
 
+def _cache(cache: Source | bool) -> caching.Cache:
+    if cache is False:
+        return caching.Cache(None)
+    if cache is True:
+        return caching.Cache(caching.usual_folder())
+    return caching.Cache(_path(cache))
+
+
+def _frozen_extractor(
+    recipe: Recipe, weights: Source | None, device: str | None, seed: int, progress: Progress
+) -> Extractor:
+    if recipe.backbone == FILTERS:
+        return Filters()
+    from ..imaging.attribution import network
+
+    start = _starting_weights(recipe.backbone, weights, device, seed, progress)
+    return network.Frozen(recipe, start, device)
+
+
+def _starting_weights(
+    backbone: str, weights: Source | None, device: str | None, seed: int, progress: Progress
+) -> Weights:
+    """Load the network's weights. A bad device is refused first, since they may have to be downloaded."""
+    from ..imaging.attribution import network
+
+    network.device_named(device)
+    progress("weights", 0, 1)
+    return network.starting_weights(backbone, weights, seed)
+
+
+def _name_of_weights(backbone: str, weights: Source | None) -> str | None:
+    if weights:
+        return _path(weights).name
+    if backbone == FILTERS:
+        return None
+    return f"timm/{backbone}.tv_in1k"
+
+
 def _recipe(backbone: str, pooling: Pooling | None, finetune: bool) -> Recipe:
-    """Frozen weights keep the pooling that they were trained with."""
+    """Check the backbone and the pooling. By default, frozen weights keep the pooling that they were trained with."""
     _check_choice("--backbone", backbone, (*DENSENETS, FILTERS))
     _check_choice("--pooling", pooling, get_args(Pooling))
-    return Recipe(backbone=backbone, pooling=pooling or ("weighted" if finetune else "standard"), finetuned=finetune)
+    if pooling is None:
+        pooling = "weighted" if finetune else "standard"
+    return Recipe(backbone=backbone, pooling=pooling, finetuned=finetune)
 
 
 def _spaces(spaces: str | Sequence[str]) -> tuple[str, ...]:
+    """Parse the colour spaces, however they are separated, and put them in the usual order."""
     words = spaces if isinstance(spaces, str) else " ".join(spaces)
     names = words.casefold().replace("cielab", "lab").replace(",", " ").replace("+", " ").split()
     for name in names or [""]:
         _check_choice("--spaces", name, SPACES)
     return tuple(space for space in SPACES if space in names)
+
+
+def _check_training_options(recipe: Recipe, epochs: int | None, backward: Backward | None, repeats: int | None) -> None:
+    """Refuse an option that this way of training would ignore."""
+    if not recipe.finetuned and (epochs or backward):
+        raise InputError("--epochs and --backward are for training the branches. Give --finetune, or leave them out.")
+    if recipe.finetuned and repeats:
+        raise InputError("--finetune is tested on one split. Leave out --repeats, and vary --seed instead.")
+    if backward and recipe.pooling == "standard":
+        raise InputError("--backward is the weighted pooling's. Leave it out, or --pooling standard.")
 
 
 def _check_choice(option: str, value: str | None, choices: Sequence[str]) -> None:

@@ -24,6 +24,7 @@ def usual_folder() -> Path:
 
 
 def digest_of(file: Path) -> str:
+    """Hash a file's content."""
     try:
         with file.open("rb") as content:
             return hashlib.file_digest(content, "sha256").hexdigest()
@@ -32,13 +33,17 @@ def digest_of(file: Path) -> str:
 
 
 class Cache:
+    """A folder with a file for each array. With no folder, nothing is kept."""
+
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
 
     def get(self, digest: str, what: str, compute: Callable[[], Array]) -> Array:
+        """Read an image's array, or else compute and store it. A folder that cannot be written is given up."""
         if self.folder is None:
             return compute()
-        path = self.folder / f"{hashlib.sha256(f'{FORMAT_VERSION} {digest} {what}'.encode()).hexdigest()[:32]}.h5"
+        key = hashlib.sha256(f"{FORMAT_VERSION} {digest} {what}".encode()).hexdigest()
+        path = self.folder / f"{key[:32]}.h5"
         with suppress(OSError, KeyError, RuntimeError), h5py.File(path, locking=False) as file:  # missing or damaged
             return np.asarray(file["values"])
         values = compute()

@@ -18,6 +18,8 @@ _FLOOR = 0.1
 
 @dataclass(frozen=True)
 class Setting:
+    """What is chosen for a classifier: its colour spaces, its RBF kernel's gamma, and its C."""
+
     spaces: tuple[str, ...]
     gamma: float = 0.25
     c: float = 10
@@ -29,32 +31,36 @@ class Setting:
 
 @dataclass(frozen=True)
 class Scaling:
-    """Standardises features, so that each group has the same say and the rows have a mean squared length of 1."""
+    """A standardisation that gives each group of features the same say, and the rows a mean squared length of 1."""
 
     centre: Array
     spread: Array
 
     @classmethod
     def of(cls, rows: Array, parts: tuple[int, ...]) -> Self:
+        """Fit the scaling to rows whose groups of features have the lengths `parts`."""
         spreads = []
         for sds in np.split(rows.std(axis=0, dtype=float), np.cumsum(parts)[:-1]):
-            spread = sds + _FLOOR * sds.mean()
-            varies = sds.max() > 1e-6  # the hue of ink paintings does not
-            spreads.append(spread * np.linalg.norm(sds / spread) if varies else np.full_like(sds, np.inf))
-        return cls(rows.mean(axis=0), (np.concatenate(spreads) * len(parts) ** 0.5).astype(np.float32))
+            if sds.max() > 1e-6:
+                floored = sds + _FLOOR * sds.mean()
+                spreads.append(floored * np.linalg.norm(sds / floored))
+            else:  # a group that does not vary, as the hue of ink paintings does not, gets no say
+                spreads.append(np.full_like(sds, np.inf))
+        spread = np.concatenate(spreads) * len(parts) ** 0.5
+        return cls(rows.mean(axis=0), spread.astype(np.float32))
 
     def __call__(self, rows: Array) -> Array:
         return np.asarray((rows - self.centre) / self.spread)
 
 
-def joined(distances: Features, spaces: tuple[str, ...]) -> Array:
-    """The squared distances of the joined features, on the scale of one space's."""
+def joined_distances(distances: Features, spaces: tuple[str, ...]) -> Array:
+    """Give the squared distances of the joined features, on the scale of one space's."""
     return np.asarray(sum(distances[space] for space in spaces) / len(spaces))
 
 
 @dataclass(frozen=True)
 class Machines:
-    """One for each painter, against the rest."""
+    """A support vector machine for each painter, against the rest."""
 
     coefficients: Array
     intercepts: Array
@@ -65,6 +71,8 @@ class Machines:
 
 @dataclass(frozen=True)
 class Classifier:
+    """All that is needed to turn an image's features into each painter's probability."""
+
     setting: Setting
     scalings: Mapping[str, Scaling]
     examples: Features
@@ -76,11 +84,12 @@ class Classifier:
     """How far, squared, nearly every training work lies from the nearest other."""
 
     def distances(self, features: Features) -> Array:
+        """Give each image's squared distance from each training image."""
         apart = {
             space: squared_distances(self.scalings[space](features[space]), self.examples[space])
             for space in self.setting.spaces
         }
-        return joined(apart, self.setting.spaces)
+        return joined_distances(apart, self.setting.spaces)
 
     def decisions(self, distances: Array) -> Array:
         return self.machines.decisions(np.exp(-self.setting.gamma * distances))

@@ -16,22 +16,24 @@ from ...errors import InputError
 from ...formats.images import image_files
 from . import duplicates
 from .cache import Cache, digest_of
-from .spaces import Array, coarsened, detail_of, opened, side_of
+from .spaces import Array, detail_of, limit_detail, open_painting, side_of
 
 Progress = Callable[[str, int, int], object]
-"""Is told the step, how much of it is done, and of how much."""
+"""A function that is told the step, how much of it is done, and of how much."""
 LEAST_WORKS = 3
 """One to learn from, one to choose on and one to test."""
 MOST_IMAGES = 10_000
+_MOST_LEFT_OUT_LISTED = 10
 _Item = TypeVar("_Item")
 
 
 def as_text(words: object) -> str:
-    """An archive from another system can leave file names that are not Unicode."""
+    """Escape what is not Unicode, which an archive from another system can leave in file names."""
     return str(words).encode(errors="backslashreplace").decode()
 
 
-def tracked(items: Sequence[_Item], step: str, progress: Progress) -> Iterator[_Item]:
+def with_progress(items: Sequence[_Item], step: str, progress: Progress) -> Iterator[_Item]:
+    """Yield the items, and report the progress before each."""
     for done, item in enumerate(items):
         progress(step, done, len(items))
         yield item
@@ -39,12 +41,15 @@ def tracked(items: Sequence[_Item], step: str, progress: Progress) -> Iterator[_
 
 @dataclass(frozen=True)
 class Painting:
+    """One image file of a collection."""
+
     file: Path
     name: str
     """Its path within the collection."""
     digest: str
     thumbnail: Array
     side: float
+    """Of a square with as many pixels."""
 
     @property
     def painter(self) -> str:
@@ -65,7 +70,7 @@ class Truth:
 
     @property
     def shares(self) -> Array:
-        """Each work counts once, however many images it has."""
+        """Each image's weight, such that a work counts once, however many images it has."""
         return np.asarray(1 / np.bincount(self.works)[self.works])
 
     def __getitem__(self, rows: Array) -> "Truth":
@@ -74,6 +79,8 @@ class Truth:
 
 @dataclass(frozen=True)
 class Collection:
+    """The paintings that can be learnt from, and what became of the rest."""
+
     paintings: list[Painting]
     painters: list[str]
     truth: Truth
@@ -83,7 +90,7 @@ class Collection:
 
     @functools.cached_property
     def details(self) -> dict[str, int]:
-        """Of each painter's usual image. All images are brought down to the least."""
+        """The detail of each painter's usual image."""
         sides = np.array([each.side for each in self.paintings])
         return {
             name: detail_of(np.median(sides[self.truth.labels == label])) for label, name in enumerate(self.painters)
@@ -91,90 +98,145 @@ class Collection:
 
     @property
     def detail(self) -> int:
+        """The least of the painters' details, to which all images are brought down."""
         return min(self.details.values())
 
     def image(self, painting: Painting) -> Image.Image:
-        return coarsened(opened(painting.file), self.detail)
+        return limit_detail(open_painting(painting.file), self.detail)
 
 
 def read_collection(folder: Path, cache: Cache, keep_duplicates: bool, progress: Progress) -> Collection:
+    """Read each painter's folder, leave out what is unreadable or a duplicate, and check that enough remains."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Name one that holds a folder of images for each painter.")
-    if len(files := image_files(folder)) > MOST_IMAGES:
+    files = image_files(folder)
+    if len(files) > MOST_IMAGES:
         raise InputError(f"{folder} has {len(files):,} images, over the limit of {MOST_IMAGES:,}. Train on a part.")
-    paintings, left_out = [], {}
-    for file in tracked(files, "reading", progress):
+    paintings, left_out = _read_paintings(folder, files, cache, progress)
+    painters = _painters(folder, files)
+
+    copies = _pairs_of_copies(paintings, progress)
+    groups = _groups(copies, paintings)
+    same_work = _pairs_with_same_key([painting.work for painting in paintings])
+    if not keep_duplicates:
+        same_work = copies + same_work
+        for group in groups:
+            left_out |= _surplus(group)
+    works = _components(same_work, len(paintings))
+
+    kept = [row for row, painting in enumerate(paintings) if painting.name not in left_out]
+    kept_paintings = [paintings[row] for row in kept]
+    truth = _truth(kept_paintings, works[kept], painters)
+    _check_enough(painters, truth, left_out, dropped_copies=bool(groups) and not keep_duplicates)
+    return Collection(kept_paintings, painters, truth, left_out, [_names(group) for group in groups])
+
+
+def _read_paintings(
+    folder: Path, files: list[Path], cache: Cache, progress: Progress
+) -> tuple[list[Painting], dict[str, str]]:
+    """Read the files. Give the paintings, and by name the reason for each file that is left out."""
+    paintings = []
+    left_out = {}
+    for file in with_progress(files, "reading", progress):
         name = as_text(file.relative_to(folder).as_posix())
+        if file.parent == folder:
+            left_out[name] = "It is in no painter's folder."
+            continue
         try:
-            if file.parent == folder:
-                raise InputError("It is in no painter's folder.")
             paintings.append(_painting(file, name, cache))
         except InputError as error:
             left_out[name] = as_text(error)
+    return paintings, left_out
+
+
+def _painting(file: Path, name: str, cache: Cache) -> Painting:
+    digest = digest_of(file)
+    image = functools.cache(lambda: open_painting(file))  # opened once, and only if the cache lacks something
+    thumbnail = cache.get(digest, "thumbnail", lambda: duplicates.thumbnail(image()))
+    [side] = cache.get(digest, "side", lambda: np.array([side_of(image())]))
+    return Painting(file, name, digest, thumbnail, side)
+
+
+def _painters(folder: Path, files: list[Path]) -> list[str]:
     painters = sorted({as_text(file.relative_to(folder).parts[0]) for file in files if file.parent != folder})
     if len(painters) < 2:
         raise InputError(
             f"{folder} needs a folder of images for each of two painters or more, and has {len(painters)}."
         )
-    pairs = _copies(paintings, progress)
-    groups = _groups(pairs, len(paintings))
-    if not keep_duplicates:
-        for group in groups:
-            left_out |= _surplus([paintings[row] for row in group])
-    works = _linked(pairs * (not keep_duplicates) + _alike([each.work for each in paintings]), len(paintings))
-    kept = [row for row, each in enumerate(paintings) if each.name not in left_out]
-    labels = np.array([painters.index(paintings[row].painter) for row in kept], int)
-    # A misfiled copy may link two painters' folders, and a work has one painter.
-    truth = Truth(labels, np.unique(works[kept] * len(painters) + labels, return_inverse=True)[1])
-    _check_enough(painters, truth, left_out, bool(groups) and not keep_duplicates)
-    named = [[paintings[row].name for row in group] for group in groups]
-    return Collection([paintings[row] for row in kept], painters, truth, left_out, named)
+    return painters
 
 
-def _painting(file: Path, name: str, cache: Cache) -> Painting:
-    digest, image = digest_of(file), functools.cache(lambda: opened(file))
-    thumbnail = cache.get(digest, "thumbnail", lambda: duplicates.thumbnail(image()))
-    return Painting(file, name, digest, thumbnail, cache.get(digest, "side", lambda: np.array([side_of(image())]))[0])
+def _names(paintings: list[Painting]) -> list[str]:
+    return [painting.name for painting in paintings]
 
 
-def _copies(paintings: list[Painting], progress: Progress) -> list[tuple[int, int]]:
-    pairs, thumbnails = _alike([each.digest for each in paintings]), np.array([each.thumbnail for each in paintings])
-    for pair in duplicates.copies(thumbnails, thumbnails) if paintings else ():
-        progress("duplicates", pair[0], len(paintings))
-        pairs.append(pair)
+def _pairs_of_copies(paintings: list[Painting], progress: Progress) -> list[tuple[int, int]]:
+    """Pair the rows whose files are the same, or show the same picture."""
+    if not paintings:
+        return []
+    pairs = _pairs_with_same_key([painting.digest for painting in paintings])
+    thumbnails = np.array([painting.thumbnail for painting in paintings])
+    for row, other in duplicates.copies(thumbnails, thumbnails):
+        progress("duplicates", row, len(paintings))
+        pairs.append((row, other))
     return pairs
 
 
-def _alike(keys: list[str]) -> list[tuple[int, int]]:
+def _pairs_with_same_key(keys: list[str]) -> list[tuple[int, int]]:
+    """Pair each row with the first that has its key."""
     firsts: dict[str, int] = {}
-    return [(row, firsts.setdefault(key, row)) for row, key in enumerate(keys)]
+    pairs = []
+    for row, key in enumerate(keys):
+        first = firsts.setdefault(key, row)
+        pairs.append((row, first))
+    return pairs
 
 
-def _linked(pairs: list[tuple[int, int]], count: int) -> Array:
-    """A number for each row, which linked rows share."""
+def _components(pairs: list[tuple[int, int]], count: int) -> Array:
+    """Give each row a number, which it shares with all rows that the pairs link it to."""
     links = coo_array((np.ones(len(pairs)), np.array(pairs, int).reshape(-1, 2).T), (count, count))
-    return np.asarray(connected_components(links, directed=False)[1], int)
+    _, numbers = connected_components(links, directed=False)
+    return np.asarray(numbers, int)
 
 
-def _groups(pairs: list[tuple[int, int]], count: int) -> list[Array]:
-    numbers = _linked(pairs, count)
-    return [np.flatnonzero(numbers == each) for each in np.flatnonzero(np.bincount(numbers) > 1)]
+def _groups(pairs: list[tuple[int, int]], paintings: list[Painting]) -> list[list[Painting]]:
+    """List the groups of two paintings or more that the pairs link."""
+    numbers = _components(pairs, len(paintings))
+    groups = []
+    for number in np.flatnonzero(np.bincount(numbers) > 1):
+        groups.append([paintings[row] for row in np.flatnonzero(numbers == number)])
+    return groups
 
 
 def _surplus(copies: list[Painting]) -> dict[str, str]:
-    if len(painters := sorted({each.painter for each in copies})) > 1:
-        return {each.name: f"The same picture is filed under {' and '.join(painters)}." for each in copies}
-    best = max(copies, key=lambda each: each.file.stat().st_size)
-    return {each.name: f"It is a near-duplicate of {best.name}." for each in copies if each is not best}
+    """Say which copies to leave out, and why: all but the largest file or, if their painters differ, all."""
+    painters = sorted({copy.painter for copy in copies})
+    if len(painters) > 1:
+        return {copy.name: f"The same picture is filed under {' and '.join(painters)}." for copy in copies}
+    best = max(copies, key=lambda copy: copy.file.stat().st_size)
+    return {copy.name: f"It is a near-duplicate of {best.name}." for copy in copies if copy is not best}
 
 
-def _check_enough(painters: list[str], truth: Truth, left_out: dict[str, str], has_copies: bool) -> None:
-    counts = Counter(truth.labels[np.unique(truth.works, return_index=True)[1]].tolist())
-    if few := {painter: counts[label] for label, painter in enumerate(painters) if counts[label] < LEAST_WORKS}:
-        lost = [f"\n  Left out {name}. {why}" for name, why in left_out.items() if name.split("/")[0] in few]
-        raise InputError(
-            f"Each painter needs {LEAST_WORKS} works, and {', '.join(f'{name} has {n}' for name, n in few.items())}. "
-            "A folder within a painter's counts as one work. Add works, or move that painter's folder away."
-            + " If near-duplicates are distinct works, give --keep-duplicates." * has_copies
-            + "".join(lost[:10])
-        )
+def _truth(paintings: list[Painting], works: Array, painters: list[str]) -> Truth:
+    labels = np.array([painters.index(painting.painter) for painting in paintings], int)
+    # A misfiled copy may link two painters' folders, and a work has one painter.
+    _, works_of_one_painter = np.unique(works * len(painters) + labels, return_inverse=True)
+    return Truth(labels, works_of_one_painter)
+
+
+def _check_enough(painters: list[str], truth: Truth, left_out: dict[str, str], dropped_copies: bool) -> None:
+    """Refuse a collection in which a painter has too few works, and say which of their files were left out."""
+    _, first_images = np.unique(truth.works, return_index=True)
+    works_by_label = Counter(truth.labels[first_images].tolist())
+    few = {name: works_by_label[label] for label, name in enumerate(painters) if works_by_label[label] < LEAST_WORKS}
+    if not few:
+        return
+    counts = ", ".join(f"{name} has {count}" for name, count in few.items())
+    message = (
+        f"Each painter needs {LEAST_WORKS} works, and {counts}. "
+        "A folder within a painter's counts as one work. Add works, or move that painter's folder away."
+    )
+    if dropped_copies:
+        message += " If near-duplicates are distinct works, give --keep-duplicates."
+    lost = [f"\n  Left out {name}. {why}" for name, why in left_out.items() if name.split("/")[0] in few]
+    raise InputError(message + "".join(lost[:_MOST_LEFT_OUT_LISTED]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from importlib import import_module
+from itertools import repeat
 from typing import Literal, Protocol
 
 import numpy as np
@@ -9,8 +10,8 @@ from PIL import Image
 from pydantic import BaseModel
 
 from ...errors import InputError, LabError
-from .pooling import pooled
-from .spaces import SIDE, Array, converted, sized
+from .pooling import weighted_pool
+from .spaces import SIDE, Array, converted, resize_to_area
 
 FILTERS = "filters"
 DENSENETS = ("densenet121", "densenet169")
@@ -26,6 +27,8 @@ class Recipe(BaseModel, frozen=True):
 
 
 class Extractor(Protocol):
+    """What turns a picture into one row of features for each colour space."""
+
     recipe: Recipe
     identity: str
     """Differs wherever the features would."""
@@ -35,24 +38,27 @@ class Extractor(Protocol):
     def features(self, image: Image.Image, space: str) -> Array: ...
 
     def weights(self, spaces: tuple[str, ...]) -> Weights:
-        """What `rebuilt` needs, to serve these spaces."""
+        """Give the weights that a saved model needs to rebuild this extractor for these spaces."""
 
 
 class Filters:
     """Histograms, and edge and spot filters under weighted pooling. It needs no network, and is not MCCFNet."""
 
-    _BINS, _SCALES = 16, 4
+    _BINS = 16
+    _SCALES = 4
+    _PER_SCALE = 3 * 6 * 2  # channels, filters, and the mean and SD of each
     recipe = Recipe(backbone=FILTERS, pooling="weighted", finetuned=False)
     identity = FILTERS
-    parts: tuple[int, ...] = (3 * _BINS, *[3 * 6 * 2] * _SCALES)
+    parts: tuple[int, ...] = (3 * _BINS, *repeat(_PER_SCALE, _SCALES))
 
     def features(self, image: Image.Image, space: str) -> Array:
-        channels = np.moveaxis(converted(sized(image, SIDE), space), -1, 0)
-        groups = [np.histogram(each, self._BINS, (0, 1))[0] / each.size for each in channels.clip(0, 1)]
+        """Describe each channel's histogram, and the filters' responses at ever coarser scales."""
+        channels = np.moveaxis(converted(resize_to_area(image, SIDE), space), -1, 0)
+        groups = [np.histogram(channel, self._BINS, (0, 1))[0] / channel.size for channel in channels.clip(0, 1)]
         for _ in range(self._SCALES):
-            responses = pooled(_responses(channels))
+            responses = weighted_pool(_responses(channels))
             groups += [responses.mean(axis=(1, 2)), responses.std(axis=(1, 2))]
-            channels = pooled(channels)[:, 1:-1, 1:-1]  # the border's windows reach outside the picture
+            channels = weighted_pool(channels)[:, 1:-1, 1:-1]  # the border's windows reach outside the picture
         return np.asarray(np.sqrt(np.concatenate(groups)), np.float32)
 
     def weights(self, spaces: tuple[str, ...]) -> Weights:
@@ -60,15 +66,23 @@ class Filters:
 
 
 def _responses(channels: Array) -> Array:
-    """To edges in four directions, and to light and dark spots."""
-    above, row, below = channels[:, :-2], channels[:, 1:-1], channels[:, 2:]
-    pairs = [(each[..., :-2], other[..., 2:]) for each, other in ((row, row), (above, below), (below, above))]
-    pairs.append((above[..., 1:-1], below[..., 1:-1]))
-    spots = row[..., 1:-1] - sum(one + other for one, other in pairs) / 8
-    return np.concatenate([*(np.abs(one - other) for one, other in pairs), spots, -spots])
+    """Filter each channel for edges in four directions, and for light and dark spots."""
+    above = channels[:, :-2]
+    level = channels[:, 1:-1]
+    below = channels[:, 2:]
+    opposite_neighbours = [
+        (level[..., :-2], level[..., 2:]),
+        (above[..., :-2], below[..., 2:]),
+        (below[..., :-2], above[..., 2:]),
+        (above[..., 1:-1], below[..., 1:-1]),
+    ]
+    edges = [np.abs(one - other) for one, other in opposite_neighbours]
+    spots = level[..., 1:-1] - sum(one + other for one, other in opposite_neighbours) / 8
+    return np.concatenate([*edges, spots, -spots])
 
 
 def require_vision() -> None:
+    """Check that torch and timm load, or else say how to install them."""
     try:
         import_module("timm")
     except ModuleNotFoundError as error:
@@ -81,14 +95,3 @@ def require_vision() -> None:
             f"torch and timm are installed, but do not load: {error}. Reinstall torch and torchvision together, so "
             "that their builds match."
         ) from error
-
-
-def rebuilt(recipe: Recipe, weights: Weights, device: str | None) -> Extractor:
-    if recipe.backbone == FILTERS:
-        return Filters()
-    require_vision()
-    from . import finetune, network
-
-    if recipe.finetuned:
-        return finetune.Branches.rebuilt(recipe, weights, device)
-    return network.Frozen(recipe, weights, device)

@@ -16,7 +16,7 @@ from torch.nn.functional import avg_pool2d
 from ...errors import InputError, LabError
 from .extractors import RANDOM, Recipe, Weights
 from .pooling import TINY, Backward
-from .spaces import SIDE, Array, converted, sized
+from .spaces import SIDE, Array, converted, resize_to_area
 
 Tensor = Any
 Network = Any
@@ -26,7 +26,7 @@ _DEPTHS = ("transition1.norm", "transition2.norm", "transition3.norm", "norm5")
 
 
 class WeightedPooling(torch.nn.Module):  # type: ignore[misc]
-    """pooling.py's, for autograd."""
+    """The weighted pooling of pooling.py, as a layer that autograd can differentiate."""
 
     def __init__(self, rule: Backward) -> None:
         super().__init__()
@@ -43,7 +43,7 @@ def _sums(values: Tensor) -> Tensor:
 
 
 def device_named(name: str | None) -> Any:
-    """A GPU where there is one."""
+    """Give the named device or, with no name, a GPU where there is one. Check that it works."""
     try:
         device = torch.device(name or torch.accelerator.current_accelerator(check_available=True) or "cpu")
         torch.zeros(1, device=device).item()
@@ -56,7 +56,7 @@ def device_named(name: str | None) -> Any:
 
 
 def densenet(recipe: Recipe, weights: Weights, device: Any, rule: Backward = "proportional") -> Network:
-    """All but the head."""
+    """Build the recipe's DenseNet, all but its head, with these weights."""
     network = timm.create_model(recipe.backbone, device="meta").features
     try:
         network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()}, assign=True)
@@ -70,24 +70,25 @@ def densenet(recipe: Recipe, weights: Weights, device: Any, rule: Backward = "pr
 
 
 def arrays_of(network: Network) -> dict[str, Array]:
-    """Without batch norm's counters, which nothing reads."""
+    """Copy the network's weights, without batch norm's counters, which nothing reads."""
     return {name: values.cpu().numpy().copy() for name, values in network.state_dict().items() if values.ndim}
 
 
 def starting_weights(backbone: str, source: str | PathLike[str] | None, seed: int) -> Weights:
-    """From the hub, from a file or its folder, or random."""
+    """Get weights from the hub, from a file or its folder, or at random."""
     if source == RANDOM:
         with torch.random.fork_rng([]):
             torch.manual_seed(seed)
             return arrays_of(timm.create_model(backbone).features)
-    path = Path(source).expanduser() if source else _downloaded(backbone)
-    if not (path := path / _FILE if path.is_dir() else path).is_file():
+    path = Path(source).expanduser() if source else _download(backbone)
+    if path.is_dir():
+        path = path / _FILE
+    if not path.is_file():
         raise InputError(f"{path} does not exist. Give --weights a file of {backbone}'s weights, or its folder.")
     try:
         stored = timm.models.load_state_dict(str(path), weights_only=True)
         return {
-            # torchvision's own files write norm1 as norm.1
-            re.sub(r"\.(norm|conv)\.(\d)\.", r".\1\2.", name.removeprefix("features.")): values.float().numpy()
+            _layer_name(name): values.float().numpy()
             for name, values in stored.items()
             if name.startswith("features.") and values.ndim
         }
@@ -95,7 +96,13 @@ def starting_weights(backbone: str, source: str | PathLike[str] | None, seed: in
         raise InputError(f"{path} is not a file of weights. Give a .safetensors or .pth file that is whole.") from error
 
 
-def _downloaded(backbone: str) -> Path:
+def _layer_name(stored_name: str) -> str:
+    """Name a stored layer as timm's features do. torchvision's own files write norm1 as norm.1."""
+    return re.sub(r"\.(norm|conv)\.(\d)\.", r".\1\2.", stored_name.removeprefix("features."))
+
+
+def _download(backbone: str) -> Path:
+    """Give the file of the pretrained weights, and go online only if the hub's cache lacks it."""
     repository = f"timm/{backbone}.tv_in1k"
     try:
         return Path(
@@ -110,26 +117,32 @@ def _downloaded(backbone: str) -> Path:
 
 
 def batch_of(pictures: Array, mean: Array, sd: Array, device: Any) -> Tensor:
-    return torch.from_numpy(((pictures - mean) / sd).astype(np.float32)).to(device).permute(0, 3, 1, 2)
+    """Scale pictures of height x width x 3, and put them on the device with their channels first."""
+    scaled = ((pictures - mean) / sd).astype(np.float32)
+    return torch.from_numpy(scaled).to(device).permute(0, 3, 1, 2)
 
 
-def checked(features: Tensor) -> Array:
+def finite_array(features: Tensor) -> Array:
+    """Copy features to an array, and refuse any that are not finite."""
     if not features.isfinite().all():
         raise LabError("The network gave values that are not numbers. Check its weights.")
     return np.asarray(features.cpu().numpy())
 
 
 class Frozen:
-    """The mean and SD of every channel at four depths, over two views of the work.
+    """The extractor with fixed weights: the mean and SD of every channel at four depths, over two views of a work.
 
     The last layer alone says what is shown, and the earlier ones say how it is painted. The input's scaling is
     ImageNet's in every space, so an image's features do not depend on the collection, and can be cached.
     """
 
-    _MEAN, _SD = np.array(timm.data.IMAGENET_DEFAULT_MEAN), np.array(timm.data.IMAGENET_DEFAULT_STD)
+    _MEAN = np.array(timm.data.IMAGENET_DEFAULT_MEAN)
+    _SD = np.array(timm.data.IMAGENET_DEFAULT_STD)
 
     def __init__(self, recipe: Recipe, weights: Weights, device: str | None) -> None:
-        self.recipe, self._weights, self._device = recipe, weights, device_named(device)
+        self.recipe = recipe
+        self._weights = weights
+        self._device = device_named(device)
         self._network = densenet(recipe, weights, self._device)
         self._moments: list[Tensor] = []
         depths = [self._network.get_submodule(name) for name in _DEPTHS]
@@ -144,15 +157,18 @@ class Frozen:
     def _take_moments(self, _layer: Network, _input: Tensor, output: Tensor) -> None:
         values = output[0].flatten(1)
         mean = values.mean(dim=1)
-        self._moments += [mean, (values - mean[:, None]).square_().mean(dim=1).sqrt()]
+        sd = (values - mean[:, None]).square_().mean(dim=1).sqrt()
+        self._moments += [mean, sd]
 
     def features(self, image: Image.Image, space: str) -> Array:
-        views = sized(image, SIDE), ImageOps.mirror(sized(image, 2 * SIDE))
+        """Run the network on both views. Its hooks collect the moments, which are then averaged over the views."""
+        views = [resize_to_area(image, SIDE), ImageOps.mirror(resize_to_area(image, 2 * SIDE))]
         self._moments.clear()
         with torch.inference_mode():
             for view in views:
                 self._network(batch_of(converted(view, space)[None], self._MEAN, self._SD, self._device))
-            return checked(torch.cat(self._moments).reshape(len(views), -1).mean(dim=0).sqrt())  # the root tames peaks
+            by_view = torch.cat(self._moments).reshape(len(views), -1)
+            return finite_array(by_view.mean(dim=0).sqrt())  # the root tames peaks
 
     def weights(self, spaces: tuple[str, ...]) -> Weights:
         return self._weights

@@ -6,6 +6,8 @@ from .extractors import Recipe
 
 
 class Scores(BaseModel, frozen=True):
+    """How often held-out works were placed rightly, with 95% intervals."""
+
     accuracy: float
     interval: tuple[float, float]
     balanced_accuracy: float
@@ -22,6 +24,8 @@ class ProbabilityBand(BaseModel, frozen=True):
 
 
 class Epoch(BaseModel, frozen=True):
+    """One pass of fine-tuning over the training works."""
+
     loss: float
     accuracy: float
     validation_loss: float
@@ -29,13 +33,15 @@ class Epoch(BaseModel, frozen=True):
 
 
 class Mistake(BaseModel, frozen=True):
+    """A held-out image that was given to the wrong painter."""
+
     file: str
     taken_for: str
     probability: float
 
 
 class Evaluation(Scores, Recipe, frozen=True):
-    """The scores are of the whole procedure, its choices included, on works that it had not seen."""
+    """What training reports. The scores are of the whole procedure, its choices included, on unseen works."""
 
     weights: str | None
     seed: int
@@ -69,7 +75,7 @@ class Candidate(BaseModel, frozen=True):
 
 
 class Prediction(BaseModel, frozen=True):
-    """A file that cannot be read has only its `problem`."""
+    """The painters, ranked for one image. A file that cannot be read has only its `problem`."""
 
     file: str
     artist: str | None = None

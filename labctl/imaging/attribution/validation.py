@@ -1,6 +1,6 @@
 """Tests on works that no fit and no choice has seen, and the figures that come of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.metrics import balanced_accuracy_score, confusion_matrix, roc_auc_s
 
 from .choosing import Split, Training, folds
 from .classifier import Classifier, Features
-from .collection import Progress, Truth, tracked
+from .collection import Progress, Truth, with_progress
 from .results import ProbabilityBand, Scores
 from .spaces import Array
 
@@ -19,7 +19,9 @@ _BANDS = np.linspace(0, 1, 6)
 
 
 @dataclass(frozen=True)
-class Test:
+class SplitResult:
+    """The answers for the held-out rows of one split."""
+
     rows: Array
     decisions: dict[str, Array]
     """Of each combination of spaces, and of the default, which chose among them."""
@@ -27,37 +29,49 @@ class Test:
     classifier_name: str
 
 
-def tested(
+def evaluate_split(
     features: Features, parts: tuple[int, ...], truth: Truth, split: Split, inner: Sequence[Split]
-) -> tuple[Test, Classifier]:
-    """`inner` splits the training rows, by their places among themselves."""
-    seen, new = ({space: each[rows] for space, each in features.items()} for rows in split)
-    training = Training(seen, parts, truth[split[0]])
-    chosen = training.best(inner)
-    rivals = ((setting.name, training.fitted(setting)) for setting in training.plain_settings)
-    decisions = {name: each.decisions(each.distances(new)) for name, each in [(DEFAULT, chosen), *rivals]}
-    return Test(split[1], decisions, chosen.probabilities(decisions[DEFAULT]), chosen.setting.name), chosen
+) -> tuple[SplitResult, Classifier]:
+    """Choose and fit a classifier on the split's training rows, and test it and its rivals on the rest.
+
+    `inner` splits the training rows, by their places among themselves.
+    """
+    seen_rows, held_out_rows = split
+    seen = {space: values[seen_rows] for space, values in features.items()}
+    held_out = {space: values[held_out_rows] for space, values in features.items()}
+    training = Training(seen, parts, truth[seen_rows])
+    chosen = training.fit_best(inner)
+    decisions = {DEFAULT: chosen.decisions(chosen.distances(held_out))}
+    for setting in training.plain_settings:
+        rival = training.fit(setting)
+        decisions[setting.name] = rival.decisions(rival.distances(held_out))
+    probabilities = chosen.probabilities(decisions[DEFAULT])
+    return SplitResult(held_out_rows, decisions, probabilities, chosen.setting.name), chosen
 
 
 def outer_folds(truth: Truth, repeats: int, seed: int) -> list[Split]:
+    """List the splits of every repeat of the cross-validation."""
     generator = np.random.default_rng(seed)
     return [split for _ in range(repeats) for split in folds(truth, generator)]
 
 
-def cross_validated(
+def cross_validate(
     features: Features, parts: tuple[int, ...], truth: Truth, repeats: int, seed: int, progress: Progress
-) -> list[Test]:
+) -> list[SplitResult]:
+    """Run nested cross-validation: each outer split makes its choices on folds of its own training rows."""
     generator = np.random.default_rng([seed, 1])
-    return [
-        tested(features, parts, truth, split, folds(truth[split[0]], generator))[0]
-        for split in tracked(outer_folds(truth, repeats, seed), "validating", progress)
-    ]
+    results = []
+    for split in with_progress(outer_folds(truth, repeats, seed), "validating", progress):
+        seen_rows, _ = split
+        result, _ = evaluate_split(features, parts, truth, split, inner=folds(truth[seen_rows], generator))
+        results.append(result)
+    return results
 
 
 class Answers:
     """All the tests' answers. Each work weighs 1 over its images and repeats, so repeats narrow no interval."""
 
-    def __init__(self, tests: Sequence[Test], truth: Truth) -> None:
+    def __init__(self, tests: Sequence[SplitResult], truth: Truth) -> None:
         self._tests = tests
         self.rows = np.concatenate([test.rows for test in tests])
         self.truth = truth[self.rows]
@@ -71,38 +85,54 @@ class Answers:
         return scores(self.decisions(name), self.truth)
 
     def confusion(self) -> Array:
-        """In works. Rows are the true painters."""
+        """Count the confusion matrix, in works. Rows are the true painters."""
         guesses = self.decisions(DEFAULT).argmax(axis=1)
         return np.asarray(confusion_matrix(self.truth.labels, guesses, sample_weight=self.truth.shares))
 
     def within_top(self, count: int) -> float:
-        ranked = np.argsort(-self.probabilities, axis=1)[:, :count]
-        return float(np.average((ranked == self.truth.labels[:, None]).any(axis=1), weights=self.truth.shares))
+        """Give the share of works whose painter is among the `count` likeliest."""
+        likeliest = np.argsort(-self.probabilities, axis=1)[:, :count]
+        is_among = (likeliest == self.truth.labels[:, None]).any(axis=1)
+        return float(np.average(is_among, weights=self.truth.shares))
 
-    def bands(self) -> Iterable[ProbabilityBand]:
-        top, shares = self.probabilities.max(axis=1), self.truth.shares
-        is_right, band_of = self.probabilities.argmax(axis=1) == self.truth.labels, np.digitize(top, _BANDS[1:-1])
-        for rows in (band_of == band for band in np.unique(band_of)):
+    def bands(self) -> list[ProbabilityBand]:
+        """Compare the stated probability with the accuracy, in each band of probability that has answers."""
+        top = self.probabilities.max(axis=1)
+        is_right = self.probabilities.argmax(axis=1) == self.truth.labels
+        shares = self.truth.shares
+        band_of = np.digitize(top, _BANDS[1:-1])
+        bands = []
+        for band in np.unique(band_of):
+            rows = band_of == band
             probability, accuracy = np.average([top[rows], is_right[rows]], axis=1, weights=shares[rows])
-            yield ProbabilityBand(share=shares[rows].sum() / shares.sum(), probability=probability, accuracy=accuracy)
+            share = shares[rows].sum() / shares.sum()
+            bands.append(ProbabilityBand(share=share, probability=probability, accuracy=accuracy))
+        return bands
 
 
 def scores(decisions: Array, truth: Truth) -> Scores:
-    guesses, shares = decisions.argmax(axis=1), truth.shares
+    """Score decisions, given as image by painter, with each work counting once."""
+    guesses = decisions.argmax(axis=1)
+    shares = truth.shares
     accuracy = float(np.average(guesses == truth.labels, weights=shares))
     balanced = balanced_accuracy_score(truth.labels, guesses, sample_weight=shares)
     works = np.bincount(truth.labels, shares)
-    aucs = [roc_auc_score(truth.labels == label, each, sample_weight=shares) for label, each in enumerate(decisions.T)]
+    effective_works = len(works) ** 2 / (1 / works).sum()  # Kish's
+    aucs = [
+        roc_auc_score(truth.labels == label, column, sample_weight=shares) for label, column in enumerate(decisions.T)
+    ]
     return Scores(
         accuracy=accuracy,
         interval=wilson(accuracy, works.sum()),
         balanced_accuracy=balanced,
-        balanced_interval=wilson(balanced, len(works) ** 2 / (1 / works).sum()),  # Kish's effective number of works
+        balanced_interval=wilson(balanced, effective_works),
         auc=float(np.mean(aucs)),
     )
 
 
 def wilson(share: float, count: float) -> tuple[float, float]:
-    """The 95% interval."""
-    centre, half = count * share + _Z**2 / 2, _Z * (count * share * (1 - share) + _Z**2 / 4) ** 0.5
-    return max(0, (centre - half) / (count + _Z**2)), min(1, (centre + half) / (count + _Z**2))
+    """Give Wilson's 95% interval for a share of `count` cases."""
+    centre = count * share + _Z**2 / 2
+    half_width = _Z * (count * share * (1 - share) + _Z**2 / 4) ** 0.5
+    total = count + _Z**2
+    return max(0, (centre - half_width) / total), min(1, (centre + half_width) / total)

@@ -2,6 +2,7 @@
 
 import colorsys
 
+import colour
 import numpy as np
 import pytest
 from hypothesis import given
@@ -17,7 +18,8 @@ from labctl.imaging.attribution import augmentation, choosing, spaces, training,
 from labctl.imaging.attribution.classifier import Scaling, Setting
 from labctl.imaging.attribution.collection import Truth
 from labctl.imaging.attribution.model import silent
-from labctl.imaging.attribution.pooling import passed_back, pooled
+from labctl.imaging.attribution.pooling import weighted_pool
+from tests.support.pooling import passed_back
 
 WINDOW = np.pad(np.arange(1.0, 10).reshape(3, 3), ((1, 0), (1, 0)))
 """Placed so that the second window in each direction is 1..9."""
@@ -26,7 +28,7 @@ maps = arrays(float, array_shapes(min_dims=2, max_dims=3, max_side=7), elements=
 
 
 def test_the_window_one_to_nine():
-    assert pooled(WINDOW)[1, 1] == pytest.approx(285 / 45)
+    assert weighted_pool(WINDOW)[1, 1] == pytest.approx(285 / 45)
     proportional, gradient = (
         passed_back(WINDOW, ONLY_THAT_WINDOW, rule)[1:, 1:].ravel() for rule in ("proportional", "gradient")
     )
@@ -39,14 +41,14 @@ def test_the_window_one_to_nine():
 def test_pooling_lies_between_the_mean_and_the_maximum(values):
     padded = np.pad(values.clip(0), [(0, 0)] * (values.ndim - 2) + [(1, 1)] * 2)
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(-2, -1))[..., ::2, ::2, :, :]
-    assert (pooled(values) >= windows.mean(axis=(-2, -1)) - 1e-9).all()
-    assert (pooled(values) <= windows.max(axis=(-2, -1)) + 1e-9).all()
+    assert (weighted_pool(values) >= windows.mean(axis=(-2, -1)) - 1e-9).all()
+    assert (weighted_pool(values) <= windows.max(axis=(-2, -1)) + 1e-9).all()
 
 
 @pytest.mark.parametrize("rule", ["proportional", "gradient"])
 def test_a_window_with_nothing_positive_gives_and_takes_nothing(rule):
     values = np.array([[0, -1.0], [-2, 0]])
-    assert not pooled(values).any()
+    assert not weighted_pool(values).any()
     assert not passed_back(values, np.ones((1, 1)), rule).any()
 
 
@@ -54,7 +56,9 @@ def test_only_the_true_gradient_matches_finite_differences_where_windows_overlap
     generator = np.random.default_rng(0)
     values, arriving = generator.normal(1, 1, (5, 6)), generator.normal(size=(3, 3))
     steps = 1e-6 * np.eye(30).reshape(30, 5, 6)
-    slopes = ((pooled(values + steps) - pooled(values - steps)) * arriving).sum(axis=(1, 2)).reshape(5, 6) / 2e-6
+    slopes = ((weighted_pool(values + steps) - weighted_pool(values - steps)) * arriving).sum(axis=(1, 2)).reshape(
+        5, 6
+    ) / 2e-6
     assert passed_back(values, arriving, "gradient") == pytest.approx(slopes, abs=1e-6)
     assert np.abs(passed_back(values, arriving, "proportional") - slopes).max() > 0.05
     assert passed_back(values, arriving, "proportional").sum() == pytest.approx(arriving.sum())
@@ -72,15 +76,23 @@ def test_cielab_of_srgb_red():
     assert lab == pytest.approx([53.24, 80.09, 67.20], abs=0.05)
 
 
+def test_the_spaces_are_colour_sciences_on_which_saved_models_were_trained():
+    rgb = np.random.default_rng(0).integers(256, size=(200, 256, 3), dtype=np.uint8)
+    rgb[0] = np.arange(256)[:, None]
+    lab = (colour.XYZ_to_Lab(colour.sRGB_to_XYZ(rgb / 255)) + np.array([0, 128, 128])) / [100, 255, 255]
+    for space, expected in (("hsv", colour.RGB_to_HSV(rgb / 255)), ("lab", lab)):
+        assert np.abs(spaces.converted(Image.fromarray(rgb), space) - expected).max() < 1e-7
+
+
 def test_a_scroll_keeps_its_shape_up_to_nine_to_one():
-    sizes = [spaces.sized(Image.new("RGB", size), 224).size for size in ((100, 400), (2000, 20))]
+    sizes = [spaces.resize_to_area(Image.new("RGB", size), 224).size for size in ((100, 400), (2000, 20))]
     assert sizes == [(112, 448), (672, 75)]
 
 
 def test_augmentation_varies_the_view_and_fills_in_nothing():
     ramp = Image.fromarray(np.tile(np.linspace(100, 250, 256, dtype=np.uint8), (256, 1))).convert("RGB")
     generator = np.random.default_rng(0)
-    views = np.array([augmentation.augmented(ramp, generator).getchannel(0) for _ in range(40)], float)
+    views = np.array([augmentation.augment(ramp, generator).getchannel(0) for _ in range(40)], float)
     assert views.shape == (40, 224, 224)
     assert views.min() >= 99
     across, down = views[:, 112, -1] - views[:, 112, 0], views[:, -1, 112] - views[:, 0, 112]
@@ -102,7 +114,7 @@ def clusters(works=20, painters=3, apart=(1, 0, 0), seed=0):
 @pytest.mark.parametrize("painters", [2, 4])
 def test_the_stored_machines_are_scikit_learns_rbf_on_the_joined_features(painters):
     (features, truth), (new, _) = (clusters(painters=painters, apart=(2, 1, 1), seed=seed) for seed in (0, 1))
-    ours = choosing.Training(features, (4, 8), truth).fitted(Setting(("rgb", "lab"), gamma=1, c=3))
+    ours = choosing.Training(features, (4, 8), truth).fit(Setting(("rgb", "lab"), gamma=1, c=3))
     seen, unseen = (np.hstack([ours.scalings[s](each[s]) for s in ("rgb", "lab")]) / 2**0.5 for each in (features, new))
     theirs = OneVsRestClassifier(SVC(gamma=1, C=3)).fit(seen, truth.labels).decision_function(unseen)
     theirs = np.column_stack([-theirs, theirs]) if painters == 2 else theirs
@@ -142,7 +154,7 @@ def test_the_papers_split():
 )
 def test_the_spaces_that_tell_the_painters_apart_are_chosen(apart, chosen):
     features, truth = clusters(works=30, apart=apart)
-    best = choosing.Training(features, (12,), truth).best(choosing.folds(truth, np.random.default_rng(0)))
+    best = choosing.Training(features, (12,), truth).fit_best(choosing.folds(truth, np.random.default_rng(0)))
     assert chosen <= set(best.setting.spaces)
 
 
@@ -156,18 +168,18 @@ def test_the_held_out_works_reach_no_fit_and_no_choice():
     features, truth = clusters(works=8, apart=(2, 2))
     split = seen, new = validation.outer_folds(truth, 1, 0)[0]
     inner = choosing.folds(truth[seen], np.random.default_rng(0))
-    before, _ = validation.tested(features, (12,), truth, split, inner)
+    before, _ = validation.evaluate_split(features, (12,), truth, split, inner)
     truth.labels[new] = 0
     for rows in features.values():
         rows[new[1:]] *= 100
-    after, _ = validation.tested(features, (12,), truth, split, inner)
+    after, _ = validation.evaluate_split(features, (12,), truth, split, inner)
     assert after.probabilities[0] == pytest.approx(before.probabilities[0], abs=1e-12)
 
 
 def test_views_of_one_work_do_not_make_noise_look_like_skill():
     features, truth = clusters(works=15, apart=(0,))
     thrice = np.repeat(np.arange(45), 3)
-    tests = validation.cross_validated({"rgb": features["rgb"][thrice]}, (12,), truth[thrice], 1, 0, silent)
+    tests = validation.cross_validate({"rgb": features["rgb"][thrice]}, (12,), truth[thrice], 1, 0, silent)
     answers = validation.Answers(tests, truth[thrice])
     assert answers.scores("default").interval[0] < 1 / 3
     assert answers.confusion().sum(axis=1) == pytest.approx([15] * 3)

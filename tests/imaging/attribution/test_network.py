@@ -14,6 +14,7 @@ from labctl.imaging.attribution import pooling
 from labctl.imaging.attribution.extractors import Recipe
 from tests.support.commands import json_of
 from tests.support.paintings import PALETTES, paint, painting
+from tests.support.pooling import passed_back
 
 pytestmark = pytest.mark.vision
 
@@ -60,8 +61,8 @@ def test_autograd_agrees_with_the_written_out_rules(torch, network, rule):
     values[0, 0] = 0
     result = network.WeightedPooling(rule)(tensor := torch.tensor(values, requires_grad=True))
     result.backward(torch.tensor(arriving))
-    assert result.detach().numpy() == pytest.approx(pooling.pooled(values))
-    assert tensor.grad.numpy() == pytest.approx(pooling.passed_back(values, arriving, rule))
+    assert result.detach().numpy() == pytest.approx(pooling.weighted_pool(values))
+    assert tensor.grad.numpy() == pytest.approx(passed_back(values, arriving, rule))
 
 
 def test_the_papers_backbone_has_its_size_and_four_weighted_pools(torch, network):
