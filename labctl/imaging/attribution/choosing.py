@@ -10,8 +10,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.svm import SVC
 
-from ...light.distances import squared_distances
-from .classifier import Classifier, Features, Machines, Scaling, Setting, joined_distances
+from .classifier import Classifier, Features, Machines, Scaling, Setting, feature_distances, joined_distances
 from .collection import Truth
 from .spaces import Array, combinations_of
 
@@ -44,7 +43,7 @@ class Training:
         self._truth = truth
         self._scalings = {space: Scaling.of(rows, parts) for space, rows in features.items()}
         self._examples = {space: self._scalings[space](rows) for space, rows in features.items()}
-        self._distances = {space: squared_distances(rows, rows) for space, rows in self._examples.items()}
+        self._distances = {space: feature_distances(rows, rows) for space, rows in self._examples.items()}
         self.plain_settings = [Setting(spaces) for spaces in combinations_of(tuple(features))]
 
     def fit_best(self, splits: Sequence[Split]) -> Classifier:

@@ -53,6 +53,11 @@ class Scaling:
         return np.asarray((rows - self.centre) / self.spread)
 
 
+def feature_distances(rows: Array, others: Array) -> Array:
+    """Give the squared distance of each row from each of the others, never below 0."""
+    return np.asarray(np.maximum(squared_distances(rows, others), 0))
+
+
 def joined_distances(distances: Features, spaces: tuple[str, ...]) -> Array:
     """Give the squared distances of the joined features, on the scale of one space's."""
     return np.asarray(sum(distances[space] for space in spaces) / len(spaces))
@@ -86,7 +91,7 @@ class Classifier:
     def distances(self, features: Features) -> Array:
         """Give each image's squared distance from each training image."""
         apart = {
-            space: squared_distances(self.scalings[space](features[space]), self.examples[space])
+            space: feature_distances(self.scalings[space](features[space]), self.examples[space])
             for space in self.setting.spaces
         }
         return joined_distances(apart, self.setting.spaces)

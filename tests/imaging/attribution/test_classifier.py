@@ -121,6 +121,11 @@ def test_the_stored_machines_are_scikit_learns_rbf_on_the_joined_features(painte
     assert ours.decisions(ours.distances(new)) == pytest.approx(theirs, abs=5e-3)
 
 
+def test_rounding_puts_no_training_image_at_a_negative_distance_from_itself():
+    features, truth = clusters()
+    assert choosing.Training(features, (12,), truth).fit(Setting(("rgb",))).distances(features).min() == 0
+
+
 def test_each_group_of_features_has_the_same_say_and_a_constant_one_has_none():
     rows = np.hstack([np.random.default_rng(0).normal(size=(50, 22)) * ([1e3] * 2 + [1] * 20), np.ones((50, 3))])
     scaling = Scaling.of(rows, (2, 20, 3))
