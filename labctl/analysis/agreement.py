@@ -7,76 +7,108 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ..spectrum import Floats
-from .effects import additive
+from .effects import additive_effects
 from .ratings import means
 
-_TINY = 1e-18
+NO_VARIATION = 1e-18
+"""A variance or a sum of squares this small is only rounding."""
+_ROUNDING_SHARE = 1e-12  # of the ratings' own sum of squares
 
 
 class Agreement(NamedTuple):
-    """The variances are estimates, which chance can make negative."""
+    """How well raters agree. The variances are estimates, which chance can make negative."""
 
     alpha: float | None
     icc2_1: float | None
     icc2_k: float | None
     raters: float
-    """The k of those: the harmonic mean of the raters a case."""
+    """The k of those: the harmonic mean of the number of raters of each case."""
     case_variance: float
     rater_variance: float
     residual_variance: float
 
 
-def separate_groups(table: Floats) -> int:
-    """Of raters who share no case with the rest."""
-    (case, rater), size = np.nonzero(np.isfinite(table)), sum(table.shape)
-    links = sparse.coo_array((np.ones(len(case)), (case, len(table) + rater)), shape=(size, size))
-    return int(connected_components(links, directed=False)[0])
+def count_separate_groups(table: Floats) -> int:
+    """Count the groups of raters who share no case with the rest, in a table of cases by raters."""
+    case, rater = np.nonzero(np.isfinite(table))
+    nodes = sum(table.shape)
+    links = sparse.coo_array((np.ones(len(case)), (case, len(table) + rater)), shape=(nodes, nodes))
+    count, _ = connected_components(links, directed=False)
+    return int(count)
 
 
 def agreement(table: Floats) -> Agreement | None:
-    """Of cases (rows) by raters (columns), with NaN for gaps. None if there is too little to say.
+    """Measure agreement in a table of cases (rows) by raters (columns), with NaN for gaps.
 
-    The variances are by Henderson's third method, which is the two-way ANOVA when there is no gap.
+    Return None if there is too little to say. The variances of cases (c), raters (r) and the residual (e) are by
+    Henderson's third method, which is the two-way ANOVA when there is no gap. With k raters to a case:
+
+        alpha    = c / (c + e / k)
+        ICC(2,1) = c / (c + r + e)
+        ICC(2,k) = c / (c + (r + e) / k)
     """
     is_rated = np.isfinite(table)
     table = table[is_rated.any(axis=1)][:, is_rated.any(axis=0)]
-    (case, rater), (cases, raters) = np.nonzero(np.isfinite(table)), table.shape
+    cases, raters = table.shape
     if min(cases, raters) < 2:
         return None
+    case, rater = np.nonzero(np.isfinite(table))
     values = table[case, rater]
-    groups = separate_groups(table)
-    if (freedom := len(values) - cases - raters + groups) < 1:
+    groups = count_separate_groups(table)
+    residual_freedom = len(values) - cases - raters + groups
+    if residual_freedom < 1:
         return None
-    by_case, by_rater = additive(values, case, rater)
-    left = np.square(values - by_case[case] - by_rater[rater]).sum()
-    within_raters, within_cases = (
-        np.square(values - means(index, values, count)[index]).sum()
-        for index, count in [(rater, raters), (case, cases)]
+
+    case_effects, rater_effects = additive_effects(values, case, rater)
+    residual_squares = np.square(values - case_effects[case] - rater_effects[rater]).sum()
+    # Each factor's sum of squares is what it explains beyond the other factor.
+    case_squares = np.square(values - means(rater, values, raters)[rater]).sum() - residual_squares
+    rater_squares = np.square(values - means(case, values, cases)[case]).sum() - residual_squares
+    if case_squares <= _ROUNDING_SHARE * (values @ values):
+        return None
+
+    residual_variance = residual_squares / residual_freedom
+    case_variance = (case_squares - (cases - groups) * residual_variance) / (len(values) - raters)
+    rater_variance = (rater_squares - (raters - groups) * residual_variance) / (len(values) - cases)
+    k = 1 / np.mean(1 / np.bincount(case))
+    return Agreement(
+        alpha=_signal_share(case_variance, residual_variance / k),
+        icc2_1=_signal_share(case_variance, rater_variance + residual_variance),
+        icc2_k=_signal_share(case_variance, (rater_variance + residual_variance) / k),
+        raters=float(k),
+        case_variance=float(case_variance),
+        rater_variance=float(rater_variance),
+        residual_variance=float(residual_variance),
     )
-    if within_raters - left <= 1e-12 * (values @ values):
-        return None
-    residual, k = left / freedom, 1 / np.mean(1 / np.bincount(case))
-    of_cases = (within_raters - left - (cases - groups) * residual) / (len(values) - raters)
-    of_raters = (within_cases - left - (raters - groups) * residual) / (len(values) - cases)
-    totals = of_cases + np.array([residual / k, of_raters + residual, (of_raters + residual) / k])
+
+
+def _signal_share(signal_variance: float, noise_variance: float) -> float | None:
+    total = signal_variance + noise_variance
     # Over a total below 0, pure noise would come out as better than perfect agreement.
-    alpha, icc2_1, icc2_k = (float(of_cases / total) if total > 0 else None for total in totals)
-    return Agreement(alpha, icc2_1, icc2_k, *map(float, (k, of_cases, of_raters, residual)))
+    return float(signal_variance / total) if total > 0 else None
 
 
 def correlation(first: Floats, second: Floats) -> float | None:
-    """Pearson's, over the places where both have a value."""
+    """Compute Pearson's r over the places where both have a value. Return None if they are too few or constant."""
     both = np.isfinite(first) & np.isfinite(second)
     if both.sum() < 3:
         return None
-    a, b = (each[both] - each[both].mean() for each in (first, second))
-    return float(np.clip(a @ b / np.sqrt((a @ a) * (b @ b)), -1, 1)) if min(a @ a, b @ b) > _TINY else None
+    a = first[both] - first[both].mean()
+    b = second[both] - second[both].mean()
+    if min(a @ a, b @ b) > NO_VARIATION:
+        return float(np.clip(a @ b / np.sqrt((a @ a) * (b @ b)), -1, 1))
+    return None
 
 
 def stress(first: Floats, second: Floats) -> float | None:
-    """100 sqrt(sum (a - F b)^2 / sum (F b)^2) with F = sum a^2 / sum a b, which comes to this."""
+    """Compute the standardised residual sum of squares (STRESS) between two sets of ratings, a and b.
+
+    It is 100 sqrt(sum (a - F b)^2 / sum (F b)^2) with F = sum a^2 / sum a b,
+    which comes to 100 sqrt(1 - (sum a b)^2 / (sum a^2 sum b^2)).
+    """
     both = np.isfinite(first) & np.isfinite(second)
-    a, b = first[both], second[both]
-    if len(a) < 2 or min(a @ a, b @ b) < _TINY:
+    a = first[both]
+    b = second[both]
+    if len(a) < 2 or min(a @ a, b @ b) < NO_VARIATION:
         return None
     return float(100 * np.sqrt(np.maximum(1 - (a @ b) ** 2 / (a @ a) / (b @ b), 0)))

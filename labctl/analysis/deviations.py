@@ -8,19 +8,34 @@ from .pool import answered, catch_rating, sided_scales, worst_drift
 
 
 def deviations(sessions: Sequence[Run]) -> Iterator[str]:
+    """Describe each session's own deviations, and then those of the sessions together."""
     for run in sessions:
-        if run.attrs["outcome"] != "done":
-            yield f"Run {run.attrs['run']} is incomplete ({run.attrs['outcome']})."
-        scale = Scale(**run.study["scale"])
-        catch = catch_rating(run)
-        if catch < (scale.low + scale.high) / 2 and not sided_scales(run):
-            yield f"Run {run.attrs['run']} rated its catch trials, where the lights are alike, only {catch:.3g}."
+        yield from _of_one_session(run)
     if any(sided_scales(run) and run.tables["trials"]["swapped"].any() for run in sessions):
         yield "The scale's ends stand for sides, so swapped trials' ratings are turned round (`sided` in [analysis])."
-    if drifted := [run.attrs["run"] for run in sessions if worst_drift(run) > 1]:
-        more = f", and of {len(drifted) - 1} more" * (len(drifted) > 1)
-        yield f"A light measured out of tolerance in the check of {drifted[0]}{more}."
-    if count := sum((run.tables["trials"]["source"][answered(run)] == "pad (unconfirmed)").sum() for run in sessions):
-        yield f"{count} of the ratings were set on the pad, and not confirmed before their window closed."
+    yield from _of_drift(sessions)
+    if unconfirmed := sum(map(_count_unconfirmed, sessions)):
+        yield f"{unconfirmed} of the ratings were set on the pad, and not confirmed before their window closed."
     if any(run.study["session"] != sessions[0].study["session"] for run in sessions):
         yield "[session] in study.toml changed between these runs. Each run's file has its own."
+
+
+def _of_one_session(run: Run) -> Iterator[str]:
+    if run.attrs["outcome"] != "done":
+        yield f"Run {run.attrs['run']} is incomplete ({run.attrs['outcome']})."
+    scale = Scale(**run.study["scale"])
+    catch = catch_rating(run)
+    if catch < (scale.low + scale.high) / 2 and not sided_scales(run):
+        yield f"Run {run.attrs['run']} rated its catch trials, where the lights are alike, only {catch:.3g}."
+
+
+def _of_drift(sessions: Sequence[Run]) -> Iterator[str]:
+    drifted = [run.attrs["run"] for run in sessions if worst_drift(run) > 1]
+    if drifted:
+        more = f", and of {len(drifted) - 1} more" if len(drifted) > 1 else ""
+        yield f"A light measured out of tolerance in the check of {drifted[0]}{more}."
+
+
+def _count_unconfirmed(run: Run) -> int:
+    sources = run.tables["trials"]["source"][answered(run)]
+    return int((sources == "pad (unconfirmed)").sum())

@@ -11,37 +11,55 @@ from .ratings import Ratings, means
 
 
 class Effects(NamedTuple):
+    """The terms of: rating = score[condition] + offset[observer] + offset[exhibit] + residual."""
+
     scores: Floats
     observer_offsets: Floats
     exhibit_offsets: Floats
 
 
-def additive(values: Floats, case: Ints, *factors: Ints) -> list[Floats]:
-    """Least-squares effects of the cases, and then of each factor. Every index from 0 on must occur.
+def additive_effects(values: Floats, case: Ints, *factors: Ints) -> list[Floats]:
+    """Fit value = effect[case] + an offset for each factor, by least squares. Every index from 0 on must occur.
 
-    Of the solutions, this has the smallest offsets, which so average zero in each group that shares no case.
+    Return the cases' effects, and then each factor's offsets. The offsets are solved first, with each case's mean
+    taken out of both sides. Of the solutions, this has the smallest offsets, which so average zero in each group
+    that shares no case.
     """
-    cases, rows = int(case.max()) + 1, np.arange(len(values))
-    design = sparse.hstack([sparse.csr_array((np.ones(len(rows)), (rows, each))) for each in factors], format="csr")
-    in_case = sparse.csr_array((np.ones(len(rows)), (rows, case)))
-    by_case = sparse.diags_array(1 / np.bincount(case)) @ in_case.T
+    design = sparse.hstack([_indicators(factor) for factor in factors], format="csr")
+    in_case = _indicators(case)
+    case_averager = sparse.diags_array(1 / np.bincount(case)) @ in_case.T
 
-    def centred(each: Floats) -> Floats:
-        return np.asarray(each - in_case @ (by_case @ each))
+    def centre_in_cases(column: Floats) -> Floats:
+        return np.asarray(column - in_case @ (case_averager @ column))
 
-    within = sparse.linalg.LinearOperator(design.shape, lambda x: centred(design @ x), lambda y: design.T @ centred(y))
-    offsets = lsmr(within, centred(values), atol=1e-12, btol=1e-12, maxiter=10 * design.shape[1] + 100)[0]
-    edges = np.cumsum([each.max() + 1 for each in factors])[:-1]
-    return [means(case, values - design @ offsets, cases), *np.split(offsets, edges)]
+    centred_design = sparse.linalg.LinearOperator(
+        design.shape,
+        matvec=lambda x: centre_in_cases(design @ x),
+        rmatvec=lambda y: design.T @ centre_in_cases(y),
+    )
+    most_iterations = 10 * design.shape[1] + 100
+    offsets = lsmr(centred_design, centre_in_cases(values), atol=1e-12, btol=1e-12, maxiter=most_iterations)[0]
+    case_effects = means(case, values - design @ offsets, int(case.max()) + 1)
+    factor_ends = np.cumsum([factor.max() + 1 for factor in factors])
+    return [case_effects, *np.split(offsets, factor_ends[:-1])]
+
+
+def _indicators(level: Ints) -> sparse.csr_array:
+    """Make a matrix with a row for each value, and a 1 in the column of its level."""
+    return sparse.csr_array((np.ones(len(level)), (np.arange(len(level)), level)))
 
 
 def effects(cells: Ratings) -> Effects:
-    """With complete data a score is the plain mean. With gaps, a harsh observer cannot pull down just what they saw."""
-    return Effects(*additive(cells.rating, cells.condition, cells.observer, cells.exhibit))
+    """Estimate each condition's score, and the offsets of observers and of exhibits.
+
+    With complete data a score is the plain mean. With gaps, a harsh observer cannot pull down just what they saw.
+    """
+    return Effects(*additive_effects(cells.rating, cells.condition, cells.observer, cells.exhibit))
 
 
-def by_observer(cells: Ratings, found: Effects) -> Floats:
-    """Condition by observer, averaged over exhibits less their offsets. NaN where there is no rating."""
+def by_observer(cells: Ratings, fitted: Effects) -> Floats:
+    """Tabulate ratings as condition by observer, averaged over exhibits less their offsets. A gap is NaN."""
     shape = len(cells.conditions), len(cells.observers)
     places = np.ravel_multi_index((cells.condition, cells.observer), shape)
-    return means(places, cells.rating - found.exhibit_offsets[cells.exhibit], shape[0] * shape[1]).reshape(shape)
+    adjusted = cells.rating - fitted.exhibit_offsets[cells.exhibit]
+    return means(places, adjusted, shape[0] * shape[1]).reshape(shape)

@@ -1,4 +1,7 @@
-"""Every model from a spectrum to its score, as a scikit-learn estimator. A row of X is a spectrum on the grid."""
+"""Every model from a spectrum to its score, as a scikit-learn estimator. A row of X is a spectrum on the grid.
+
+As scikit-learn requires, an attribute whose name ends in an underscore is created by `fit`.
+"""
 
 from typing import Any, Self
 
@@ -16,10 +19,11 @@ from .features import Components, at_5_nm, colorimetry
 from .model import Model
 from .network import Network, train
 
-_WATCHED_SHARE = 9 / 51  # the paper trains on 42 spectra and stops on 9
+_VALIDATION_SHARE = 9 / 51  # the paper trains on 42 spectra and stops on 9
+_MOST_OVERSHOOT = 0.2  # of the scale; estimates from incomplete ratings may pass its ends a little
 
 
-def _checked(x: Any) -> Floats:
+def _as_spectra(x: Any) -> Floats:
     spectra = np.asarray(x, dtype=float)
     if spectra.ndim != 2 or spectra.shape[1] != GRID_NM.size:
         raise InputError(f"X has shape {spectra.shape}. Give a spectrum a row, on 380-780 nm at 1 nm.")
@@ -27,27 +31,33 @@ def _checked(x: Any) -> Floats:
 
 
 class PrincipalScores(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """A transformer from spectra to the scores of their five principal components."""
+
     def fit(self, x: Any, y: Any = None) -> Self:
-        self.components_ = Components.of(_checked(x))
+        self.components_ = Components.of(_as_spectra(x))
         return self
 
     def transform(self, x: Any) -> Floats:
-        return self.components_.scores(_checked(x))
+        return self.components_.scores(_as_spectra(x))
 
 
 class Networks(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """One tanh network or, since one alone is a lottery, the median of several with their own starts and splits."""
+    """One tanh network or, since one alone depends much on chance, the median of several."""
 
     def __init__(self, width: int = 10, count: int = 1, random_state: int = 0) -> None:
-        self.width, self.count, self.random_state = width, count, random_state
+        self.width = width
+        self.count = count
+        self.random_state = random_state
 
     def fit(self, x: Floats, y: Floats) -> Self:
+        """Train each network from its own start, and on its own split into training and validation points."""
         rng = np.random.default_rng(self.random_state)
+        validation_count = max(round(_VALIDATION_SHARE * len(y)), 1)
         self.networks_ = []
         for _ in range(self.count):
-            watched, taught = np.split(rng.permutation(len(y)), [max(round(_WATCHED_SHARE * len(y)), 1)])
+            validation, training = np.split(rng.permutation(len(y)), [validation_count])
             start = Network.nguyen_widrow(x.shape[1], self.width, rng)
-            self.networks_.append(train(start, x[taught], y[taught], x[watched], y[watched]))
+            self.networks_.append(train(start, x[training], y[training], x[validation], y[validation]))
         return self
 
     def predict(self, x: Floats) -> Floats:
@@ -58,9 +68,12 @@ class PaperRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """PCA of the standardised spectra, scores and target scaled to 0..1, then a 5-`width`-1 network."""
 
     def __init__(self, width: int = 10, count: int = 1, random_state: int = 0) -> None:
-        self.width, self.count, self.random_state = width, count, random_state
+        self.width = width
+        self.count = count
+        self.random_state = random_state
 
     def fit(self, x: Any, y: Any) -> Self:
+        """Fit the PCA, both scalings and the networks to these spectra alone."""
         networks = TransformedTargetRegressor(
             Networks(**self.get_params()), transformer=MinMaxScaler(), check_inverse=False
         )
@@ -82,31 +95,31 @@ class DefaultRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.uses_lux = uses_lux
 
     def fit(self, x: Any, y: Any, sample_weight: Any = None) -> Self:
-        scores, weights = (
-            np.asarray(y, dtype=float),
-            None if sample_weight is None else np.asarray(sample_weight, float),
-        )
+        """Check the scores and their weights, and fit `model_` to them."""
+        scores = np.asarray(y, dtype=float)
+        weights = None if sample_weight is None else np.asarray(sample_weight, float)
         if weights is not None and not (weights > 0).all():
             raise InputError("Each sample_weight should be above 0. Leave out the spectra that have none.")
-        slack = 0.2 * (self.scale[1] - self.scale[0])  # estimates from incomplete ratings may overshoot a little
+        slack = _MOST_OVERSHOOT * (self.scale[1] - self.scale[0])
         if scores.min() < self.scale[0] - slack or scores.max() > self.scale[1] + slack:
             raise InputError(f"The scores run from {scores.min():g} to {scores.max():g}. Give scale=(low, high).")
-        self.model_ = Model.fitted(_checked(x), scores, self.scale, weights, uses_lux=self.uses_lux)
+        self.model_ = Model.fitted(_as_spectra(x), scores, self.scale, weights, uses_lux=self.uses_lux)
         return self
 
     def predict(self, x: Any) -> Floats:
-        return self.model_.estimate(_checked(x)).score
+        return self.model_.estimate(_as_spectra(x)).score
 
 
 def _rf(x: Any) -> Floats:
-    return colorimetry(_checked(x))["rf"]
+    return colorimetry(_as_spectra(x))["rf"]
 
 
 def _sampled(x: Any) -> Floats:
-    return at_5_nm(_checked(x))
+    return at_5_nm(_as_spectra(x))
 
 
 def models(scale: tuple[float, float] = (0, 10), *, uses_lux: bool = False) -> dict[str, Any]:
+    """Make a new estimator of each model that `labctl fit` compares, by its name."""
     return {
         "default": DefaultRegressor(scale, uses_lux),
         "paper": PaperRegressor(),

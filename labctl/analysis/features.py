@@ -14,7 +14,7 @@ _NOISE_OF_PEAK = 0.005
 
 
 def at_5_nm(spectra: Floats) -> Floats:
-    """With a peak of 1."""
+    """Sample spectra every 5 nm, and scale each to a peak of 1."""
     sampled = spectra[:, ::5]
     return np.asarray(sampled / sampled.max(axis=1, keepdims=True))
 
@@ -31,32 +31,42 @@ class Components(Stored):
 
     @classmethod
     def of(cls, spectra: Floats, least_sd: float = _NOISE_OF_PEAK) -> Self:
-        """Without `least_sd`, a wavelength where no lamp shines would count its noise as much as any other."""
+        """Find the components of some spectra, by singular value decomposition.
+
+        Without `least_sd`, a wavelength where no lamp shines would count its noise as much as any other.
+        """
         sampled = at_5_nm(spectra)
-        mean, sd = sampled.mean(axis=0), np.maximum(sampled.std(axis=0), least_sd)
-        _, singular, axes = np.linalg.svd((sampled - mean) / sd, full_matrices=False)
+        mean = sampled.mean(axis=0)
+        sd = np.maximum(sampled.std(axis=0), least_sd)
+        _, singular_values, axes = np.linalg.svd((sampled - mean) / sd, full_matrices=False)
         axes = axes[:COMPONENTS]
         signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
-        return cls(mean=mean, sd=sd, loadings=axes * signs[:, None], eigenvalues=singular**2 / len(spectra))
+        return cls(mean=mean, sd=sd, loadings=axes * signs[:, None], eigenvalues=singular_values**2 / len(spectra))
 
     def scores(self, spectra: Floats) -> Floats:
+        """Project spectra on to the components."""
         return np.asarray((at_5_nm(spectra) - self.mean) / self.sd @ self.loadings.T)
 
-    def misfit(self, spectra: Floats) -> Floats:
-        """The relative RMS error of each spectrum when it is rebuilt from its scores."""
-        sampled, rebuilt = at_5_nm(spectra), self.scores(spectra) @ self.loadings * self.sd + self.mean
+    def residual(self, spectra: Floats) -> Floats:
+        """Compute the PCA residual: the relative RMS error of each spectrum when it is rebuilt from its scores."""
+        sampled = at_5_nm(spectra)
+        rebuilt = self.scores(spectra) @ self.loadings * self.sd + self.mean
         return np.asarray(np.linalg.norm(rebuilt - sampled, axis=1) / np.linalg.norm(sampled, axis=1))
 
 
 def colorimetry(spectra: Floats, bins_at_k: float | None = None) -> dict[str, Floats]:
-    """By name, spectrum by feature. `differences` are TM-30's 99 samples' from their look under the reference."""
+    """Compute groups of colorimetric features, each as spectrum by feature.
+
+    `differences` are the colour differences of TM-30's 99 samples from their look under the reference.
+    """
     cct_k, duv = white.cct_duv(spectra)
     rendition = tm30.rendition(spectra, cct_k, bins_at_k)
+    sample_shifts = np.subtract(*tm30.sample_pairs(spectra, cct_k))
     return {
         "rf": rendition.rf[:, None],
         "rg": rendition.rg[:, None],
         "mired": 1e6 / cct_k[:, None],
         "duv": duv[:, None],
         "chroma_shifts": rendition.chroma_shift,
-        "differences": np.linalg.norm(np.subtract(*tm30.sample_pairs(spectra, cct_k)), axis=1),
+        "differences": np.linalg.norm(sample_shifts, axis=1),
     }

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from ..errors import LabError
 from ..files import replacing
@@ -14,24 +14,43 @@ from ..records.provenance import for_results
 from ..records.runfolder import FIT_FILE, output_path
 from ..study.folder import Setup
 from .saving import Saved
-from .selection import grounds_of
+from .selection import Selection, grounds_of
 
 SavedT = TypeVar("SavedT", bound=Saved)
 _log = logging.getLogger("labctl.analysis")
 
 
-def keep(setup: Setup, fit_json: str, model: Saved | None, model_file: str) -> list[str]:
-    """Save a fit and its model. In a folder that cannot be written, return a note in place of failing."""
+class StudyFit(Protocol[SavedT]):
+    """What a fit of lights and a fit of samples have in common."""
+
+    notes: list[str]
+    left_out: dict[str, str]
+    grounds: str
+    model: SavedT | None
+
+
+def keep_fit(
+    setup: Setup, selection: Selection, fit: StudyFit[SavedT], model_file: str, to_json: Callable[[], str]
+) -> None:
+    """Record in a fit which of the study's sessions it rests on, and save it with its model.
+
+    `to_json` writes the fit, once that is done. In a folder that cannot be written, add a note in place of failing.
+    """
+    fit.notes[:0] = selection.notes
+    fit.left_out = selection.left_out
+    fit.grounds = selection.grounds
+    if fit.model:
+        fit.model = fit.model.model_copy(update={"grounds": selection.grounds})
+    fit_json = to_json()
     try:
-        if model:
-            model.save(output_path(setup, model_file))
+        if fit.model:
+            fit.model.save(output_path(setup, model_file))
         else:
             output_path(setup, model_file).unlink(missing_ok=True)
         with replacing(output_path(setup, FIT_FILE)) as draft:
             draft.write_text(fit_json, encoding="utf-8")
     except (OSError, LabError) as error:
-        return [f"This fit is not saved in the study's folder: {getattr(error, 'strerror', error)}."]
-    return []
+        fit.notes.insert(0, f"This fit is not saved in the study's folder: {getattr(error, 'strerror', error)}.")
 
 
 def current_model(
@@ -40,13 +59,13 @@ def current_model(
     """Give the model of a study's records as they are now, kept or fitted afresh, and log its fit's notes."""
     inventory = take_inventory(setup.folder)
     setup = for_results(setup, inventory)
-    found = None
+    kept = None
     with suppress(LabError, OSError, ValueError, LookupError):  # nothing is kept, or it cannot be read
         fit = json.loads(output_path(setup, FIT_FILE).read_bytes())
         model = read(output_path(setup, model_file))
         if fit["grounds"] == model.grounds == grounds_of(setup, inventory):
-            found = model, fit["notes"]
-    model, notes = found or refit()
+            kept = model, fit["notes"]
+    model, notes = kept or refit()
     for note in notes:
         _log.warning("%s", note)
     return model

@@ -1,5 +1,6 @@
 """The default model, with every constant that it needs: it scores spectra, and is saved as JSON."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -24,7 +25,7 @@ _OVERHANG = 0.03  # of the scale, at each end, so that a score at an end has a l
 ONE_ILLUMINANCE = 1.25
 """Lights count as being of one illuminance while the brightest is within this factor of the dimmest."""
 _GROUPS = ("rf", "rg", "mired", "duv", "chroma_shifts", "components", "log_lux", "differences")
-"""The last counts only linearly, as in any index of fidelity."""
+"""The groups of features. The last counts only linearly, as in any index of fidelity."""
 # A feature that a study held still varies by its noise alone, and must not be stretched to count like the others.
 _LEAST_SDS = {
     "rf": 2,
@@ -38,19 +39,33 @@ _LEAST_SDS = {
 }
 _LEAST_SD_OF_PEAK = 0.05
 MARGINS = {"cct_k": 100, "duv": 0.003, "rf": 2, "rg": 2, "tint_uv": 0.002, "misfit": 0.05}
-"""How far beyond its lights a model is taken to reach."""
+"""How far beyond its lights' traits a model is taken to reach."""
+_NEVER_TOO_LOW = ("tint_uv", "misfit")
+_BEYOND = {
+    "cct_k": "its CCT is {:.0f} K, against {:.0f}-{:.0f}",
+    "duv": "its Duv is {:z.4f}, against {:z.4f} to {:z.4f}",
+    "rf": "its Rf is {:.0f}, against {:.0f}-{:.0f}",
+    "rg": "its Rg is {:.0f}, against {:.0f}-{:.0f}",
+    "tint_uv": "its tint in a large field is {0:.4f}, against at most {2:.4f}",
+    "misfit": "its spectrum is of another kind ({0:.0%} is left by the components, against at most {2:.0%})",
+}
+"""How each trait is said to be out of range, from its value and the rated lights' lowest and highest."""
 
 
 class Estimate(NamedTuple):
+    """What a model predicts for each of some spectra."""
+
     score: Floats
     low: Floats
     high: Floats
     """With `low`, the 95% interval for the mean rating that the study's own panel would give."""
-    doubt: Floats
-    """The process's own SD, on its standardised scale."""
+    predictive_sd: Floats
+    """The process's own, on its standardised scale."""
 
 
 class Model(Saved):
+    """A Gaussian process from a spectrum's standardised features to the standardised logit of its score."""
+
     format: Literal["labctl-model"] = "labctl-model"
     format_version: Literal[1, 2] = 2
     labctl_version: str = __version__
@@ -74,8 +89,9 @@ class Model(Saved):
     logit_mean: float
     logit_sd: float
     usual_slope: float
+    """The median slope of the logistic at its lights' scores."""
     most_doubt: float
-    """The most that it would have of any of its own lights, had it not seen that one."""
+    """The largest predictive SD that it would have at any of its own lights, had it not seen that one."""
     process: GaussianProcess
 
     @classmethod
@@ -88,20 +104,29 @@ class Model(Saved):
         *,
         uses_lux: bool = False,
     ) -> Self:
-        """Fit one. `weights` are in proportion to the ratings behind each score."""
-        lux = white.lux(spectra)
+        """Fit a model. `weights` are in proportion to the ratings behind each score.
+
+        A score is taken as a share p of the scale, and the process learns log(p / (1 - p)). An error in p is an error
+        in that logit divided by the logistic's slope, p (1 - p), so scores near an end count as noisier.
+        """
         components = Components.of(spectra, _LEAST_SD_OF_PEAK)
-        groups = _groups(spectra, components, uses_lux)
+        groups = _feature_groups(spectra, components, uses_lux)
         means = [group.mean(axis=0) for group in groups.values()]
         sds = [np.maximum(group.std(axis=0), _LEAST_SDS[name]) for name, group in groups.items()]
         sds[-1] = np.full_like(sds[-1], np.sqrt(np.mean(sds[-1] ** 2)))  # differences share a unit
+        standardised = [(group - mean) / sd for group, mean, sd in zip(groups.values(), means, sds, strict=True)]
+
         shares = (np.clip((scores - scale[0]) / (scale[1] - scale[0]), 0, 1) + _OVERHANG) / (1 + 2 * _OVERHANG)
-        logits, slopes = np.log(shares / (1 - shares)), shares * (1 - shares)
-        # Half of a usual score's error is taken to be the observers', which more ratings shrink.
-        noises = (np.median(slopes) / slopes) ** 2 * (1 if weights is None else (1 + np.median(weights) / weights) / 2)
-        standard = [(group - mean) / sd for group, mean, sd in zip(groups.values(), means, sds, strict=True)]
+        logits = np.log(shares / (1 - shares))
         logit_sd = max(float(logits.std()), 1e-6)
-        process = GaussianProcess.fitted(standard, len(groups) - 1, (logits - logits.mean()) / logit_sd, noises)
+        slopes = shares * (1 - shares)
+        noises = (np.median(slopes) / slopes) ** 2
+        if weights is not None:
+            # Half of a usual score's error is taken to be the observers', which more ratings shrink.
+            noises = noises * ((1 + np.median(weights) / weights) / 2)
+
+        process = GaussianProcess.fitted(standardised, len(groups) - 1, (logits - logits.mean()) / logit_sd, noises)
+        lux = white.lux(spectra)
         return cls(
             scale=scale,
             level_edges=thirds(scale),
@@ -118,107 +143,127 @@ class Model(Saved):
         )
 
     def estimate(self, spectra: Floats, bins_at_k: float | None = None) -> Estimate:
-        """Of white lights on the grid, one a row."""
-        features = np.hstack([*_groups(spectra, self.components, bool(self.lux_range), bins_at_k).values()])
+        """Score white lights on the grid, one a row.
+
+        Each side of an interval adds, in quadrature, the process's own uncertainty and the noise of a usual score.
+        """
+        groups = _feature_groups(spectra, self.components, bool(self.lux_range), bins_at_k)
+        features = np.hstack(list(groups.values()))
         mean, variance = self.process.predict((features - self.feature_means) / self.feature_sds)
-        score, lowest, highest = (
-            self._on_scale(mean + side * self.interval_sds * variance**0.5) for side in (0, -1, 1)
-        )
+        sd = variance**0.5
+        score = self._to_scale(mean)
+        below = score - self._to_scale(mean - self.interval_sds * sd)
+        above = self._to_scale(mean + self.interval_sds * sd) - score
         span = (self.scale[1] - self.scale[0]) * (1 + 2 * _OVERHANG)
         noise = self.interval_sds * self.process.noise**0.5 * self.logit_sd * self.usual_slope * span
-        low, high = score - np.hypot(score - lowest, noise), score + np.hypot(highest - score, noise)
+        low = score - np.hypot(below, noise)
+        high = score + np.hypot(above, noise)
         score, low, high = np.clip([score, low, high], *self.scale)
-        return Estimate(score, low, high, variance**0.5)
+        return Estimate(score, low, high, sd)
 
-    def _on_scale(self, standard: Floats) -> Floats:
-        shares = (1 + np.tanh((standard * self.logit_sd + self.logit_mean) / 2)) / 2
+    def _to_scale(self, standardised_logits: Floats) -> Floats:
+        """Turn the process's output into scores. The logistic is written with tanh, which cannot overflow."""
+        shares = (1 + np.tanh((standardised_logits * self.logit_sd + self.logit_mean) / 2)) / 2
         return np.asarray(self.scale[0] + (shares * (1 + 2 * _OVERHANG) - _OVERHANG) * (self.scale[1] - self.scale[0]))
 
     def check_knows(self, lux: float) -> None:
-        """Refuse to work at an illuminance that it has not seen."""
-        if not (seen := self.lux_range or (self.lux and (self.lux, self.lux))):
+        """Refuse to work at an illuminance more than 10% beyond those that it has seen."""
+        if self.lux_range:
+            lowest, highest = self.lux_range
+            known = f"{lowest:.4g}-{highest:.4g}"
+        elif self.lux:
+            lowest = highest = self.lux
+            known = f"{self.lux:g}"
+        else:
             return
-        if not 0.9 * seen[0] <= lux <= 1.1 * seen[1]:
-            known = "{:.4g}-{:.4g}".format(*seen) if self.lux_range else f"{self.lux:g}"
+        if not 0.9 * lowest <= lux <= 1.1 * highest:
             raise InputError(f"The model knows only {known} lx. Leave out --lux, or rate lights at {lux:g} lx.")
 
     def merit(self, scores: Floats) -> Floats:
-        """From 0 at the scale's worse end to 1 at its better."""
+        """Rescale scores to run from 0 at the scale's worse end to 1 at its better."""
         shares = (scores - self.scale[0]) / (self.scale[1] - self.scale[0])
         return shares if self.best == "high" else 1 - shares
 
     def levels(self, scores: Floats) -> list[str]:
+        """Class each score as low, medium or high."""
         return [LEVELS[level] for level in np.digitize(scores, self.level_edges)]
 
     def outside(self, spectra: Floats) -> list[list[str]]:
-        """For each spectrum, how it lies beyond the lights that were rated."""
+        """List, for each spectrum, the ways in which it lies beyond the lights that were rated."""
         reasons: list[list[str]] = [[] for _ in spectra]
         for name, values in traits(spectra, self.components).items():
-            (low, high), margin = self.ranges[name], MARGINS[name]
-            is_below = (values < low - margin) & (name not in ("tint_uv", "misfit"))
-            for row in np.flatnonzero(is_below | (values > high + margin)):
+            low, high = self.ranges[name]
+            is_beyond = values > high + MARGINS[name]
+            if name not in _NEVER_TOO_LOW:
+                is_beyond |= values < low - MARGINS[name]
+            for row in np.flatnonzero(is_beyond):
                 reasons[row].append(_BEYOND[name].format(values[row], low, high))
         if self.lux_range:
-            lux, (low, high) = white.lux(spectra), self.lux_range
+            low, high = self.lux_range
+            lux = white.lux(spectra)
             for row in np.flatnonzero((lux < low / ONE_ILLUMINANCE) | (lux > high * ONE_ILLUMINANCE)):
                 reasons[row].append(f"its illuminance is {lux[row]:.4g} lx, against {low:.4g}-{high:.4g}")
-        for row in np.flatnonzero(self.estimate(spectra).doubt > self.most_doubt):
-            reasons[row] = reasons[row] or ["its spectrum and colour shifts are unlike any of theirs"]
+        for row in np.flatnonzero(self.estimate(spectra).predictive_sd > self.most_doubt):
+            if not reasons[row]:
+                reasons[row].append("its spectrum and colour shifts are unlike any of theirs")
         return reasons
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            model, probe = cls._parsed(path, LIMIT_MB), tm30.planckian(np.array([3000.0]))
-            sizes = {len(each) for each in (model.feature_means, model.feature_sds, model.process.x.T)}
-            is_sound = len(sizes) == 1 and len(model.process.x) <= MOST_SPECTRA and model.scale[0] < model.scale[1]
+        """Read a saved model. Refuse one that is damaged, or that fails to judge a trial spectrum."""
+        with suppress(ValidationError, ValueError, TypeError, LookupError, ArithmeticError):
+            model = cls._parse(path, LIMIT_MB)
+            trial_spectrum = tm30.planckian(np.array([3000.0]))
             with np.errstate(all="raise", under="ignore"):
-                if is_sound and _has_usable_numbers(model) and model.outside(probe):
+                if model._is_consistent() and _has_usable_numbers(model):
+                    model.outside(trial_spectrum)
                     return model
-        except (ValidationError, ValueError, TypeError, LookupError, ArithmeticError):
-            pass
         raise InputError(f"{path.name} is not a whole labctl model. Save one with `labctl fit --save MODEL.json`.")
 
-
-_BEYOND = {
-    "cct_k": "its CCT is {:.0f} K, against {:.0f}-{:.0f}",
-    "duv": "its Duv is {:z.4f}, against {:z.4f} to {:z.4f}",
-    "rf": "its Rf is {:.0f}, against {:.0f}-{:.0f}",
-    "rg": "its Rg is {:.0f}, against {:.0f}-{:.0f}",
-    "tint_uv": "its tint in a large field is {0:.4f}, against at most {2:.4f}",
-    "misfit": "its spectrum is of another kind ({0:.0%} is left by the components, against at most {2:.0%})",
-}
+    def _is_consistent(self) -> bool:
+        sizes_agree = len(self.feature_means) == len(self.feature_sds) == len(self.process.x.T)
+        return sizes_agree and len(self.process.x) <= MOST_SPECTRA and self.scale[0] < self.scale[1]
 
 
 def _has_usable_numbers(value: object) -> bool:
     if isinstance(value, Stored | dict):
         return all(map(_has_usable_numbers, dict(value).values()))
-    return not isinstance(value, float | tuple | np.ndarray) or are_readings(np.asarray(value))
+    if isinstance(value, float | tuple | np.ndarray):
+        return are_readings(np.asarray(value))
+    return True
 
 
 def thirds(scale: tuple[float, float]) -> tuple[float, float]:
+    """Return the two edges that cut a scale into equal thirds."""
     return (2 * scale[0] + scale[1]) / 3, (scale[0] + 2 * scale[1]) / 3
 
 
-def _groups(
+def _feature_groups(
     spectra: Floats, components: Components, uses_lux: bool, bins_at_k: float | None = None
 ) -> dict[str, Floats]:
-    found = colorimetry(spectra, bins_at_k) | {"components": components.scores(spectra)}
+    groups = colorimetry(spectra, bins_at_k)
+    groups["components"] = components.scores(spectra)
     if uses_lux:
-        found["log_lux"] = np.log10(white.lux(spectra))[:, None]
-    return {name: found[name] for name in _GROUPS if name in found}
+        groups["log_lux"] = np.log10(white.lux(spectra))[:, None]
+    return {name: groups[name] for name in _GROUPS if name in groups}
 
 
 def traits(spectra: Floats, components: Components, bins_at_k: float | None = None) -> dict[str, Floats]:
-    """What says whether a light is like those that a model saw."""
+    """Compute the quantities that say whether a light is like those that a model saw.
+
+    `tint_uv` is how far its u'v' step from the reference moves between the 2 and 10 degree observers.
+    `misfit` is its PCA residual.
+    """
     cct_k, duv = white.cct_duv(spectra)
-    rendition, ideal = tm30.rendition(spectra, cct_k, bins_at_k), tm30.reference_illuminant(cct_k)
-    tints = [white.uv_prime(spectra, deg) - white.uv_prime(ideal, deg) for deg in (2, 10)]
+    rendition = tm30.rendition(spectra, cct_k, bins_at_k)
+    reference = tm30.reference_illuminant(cct_k)
+    step_2_deg = white.uv_prime(spectra, 2) - white.uv_prime(reference, 2)
+    step_10_deg = white.uv_prime(spectra, 10) - white.uv_prime(reference, 10)
     return {
         "cct_k": cct_k,
         "duv": duv,
         "rf": rendition.rf,
         "rg": rendition.rg,
-        "tint_uv": np.linalg.norm(tints[1] - tints[0], axis=1),
-        "misfit": components.misfit(spectra),
+        "tint_uv": np.linalg.norm(step_10_deg - step_2_deg, axis=1),
+        "misfit": components.residual(spectra),
     }

@@ -20,6 +20,8 @@ from .ratings import Ratings
 
 
 class Pooled(NamedTuple):
+    """The sessions of a study of lights, taken together."""
+
     ratings: Ratings
     """Of each answered, scored trial."""
     spectra: Floats
@@ -27,6 +29,7 @@ class Pooled(NamedTuple):
 
 
 def answered(run: Run) -> NDArray[np.bool_]:
+    """Mark the trials whose ratings count: those that are scored, rated and not void."""
     trials = run.tables["trials"]
     return np.asarray(trials["scored"] & ~trials["voided"] & np.isfinite(trials["rating"]))
 
@@ -37,11 +40,24 @@ def doubts_of(run: Run) -> NDArray[np.str_]:
     return trials.get("doubt", np.full(len(trials["trial"]), ""))
 
 
+def is_of_samples(run: Run) -> bool:
+    """Tell whether a session rated samples, and not lights."""
+    return "stimuli" in run.tables
+
+
+def scales_of(run: Run) -> dict[str, Differential]:
+    """Give the semantic scales that a session was run with, by name."""
+    scales = [Differential(**each) for each in run.study["scales"]]
+    return {scale.name: scale for scale in scales}
+
+
 def sided_scales(run: Run) -> dict[str, Scale]:
-    """Give the scales whose ends stand for the two sides, by name."""
+    """Give the scales whose ends stand for the two sides, by name. Their labels decide, unless the study says."""
     scales: Mapping[str, Scale] = scales_of(run) if is_of_samples(run) else {"": Scale(**run.study["scale"])}
-    said = run.study["analysis"].get("sided")
-    return {name: scale for name, scale in scales.items() if (scale.names_sides if said is None else said)}
+    are_sided = run.study["analysis"].get("sided")
+    if are_sided is None:
+        return {name: scale for name, scale in scales.items() if scale.names_sides}
+    return dict(scales) if are_sided else {}
 
 
 def unswapped_ratings(run: Run) -> Floats:
@@ -55,20 +71,18 @@ def unswapped_ratings(run: Run) -> Floats:
 
 
 def catch_rating(run: Run) -> float:
-    """The mean with one light in both cabinets. NaN if there was no such trial."""
+    """Average the ratings given with one light in both cabinets. Return NaN if there was no such trial."""
     trials = run.tables["trials"]
     ratings = trials["rating"][(trials["kind"] == "catch") & ~trials["voided"] & np.isfinite(trials["rating"])]
     return float(ratings.mean()) if ratings.size else np.nan
 
 
 def worst_drift(run: Run) -> float:
-    """In tolerances, over the measured checks under whose light trials were shown. NaN if there was none."""
+    """Find the largest miss, in tolerances, of the checks under whose light trials were shown. NaN if none was."""
     checks = run.tables.get("checks")
-    return max(checks["miss"][~checks["stopped"]], default=np.nan) if checks else np.nan
-
-
-def is_of_samples(run: Run) -> bool:
-    return "stimuli" in run.tables
+    if not checks:
+        return np.nan
+    return float(max(checks["miss"][~checks["stopped"]], default=np.nan))
 
 
 def _stimuli_id(run: Run) -> str:
@@ -78,32 +92,37 @@ def _stimuli_id(run: Run) -> str:
 def choose_sessions(
     runs: Sequence[Run], simulated: bool, exclude: Collection[str] = ()
 ) -> tuple[list[Run], dict[str, str]]:
-    """The sessions to analyse, and why each other one that has ratings is left out."""
+    """Choose the sessions to analyse, and say why each other one that has ratings is left out."""
     rated = [run for run in runs if "trials" in run.tables and answered(run).any()]
-    alike = [run for run in rated if run.attrs["simulated"] == simulated and not run.attrs["pilot"]]
-    chosen = [run for run in alike if _stimuli_id(run) == _stimuli_id(alike[-1])]
+    eligible = [run for run in rated if run.attrs["simulated"] == simulated and not run.attrs["pilot"]]
+    latest_stimuli_id = _stimuli_id(eligible[-1]) if eligible else ""
     left_out = {}
     for run in rated:
-        if run.attrs["simulated"] != simulated:
-            left_out[run.attrs["run"]] = "real, and the rig is now simulated" if simulated else "simulated"
-        elif run.attrs["pilot"]:
-            left_out[run.attrs["run"]] = "a pilot"
-        elif _stimuli_id(run) != _stimuli_id(chosen[0]):
-            left_out[run.attrs["run"]] = (
-                "shows other stimuli" if is_of_samples(run) else "shows the lights of an earlier design"
-            )
-        elif any(same_observer(run.attrs["observer"], each) for each in exclude):
-            left_out[run.attrs["run"]] = "excluded in study.toml"
-    return [run for run in chosen if run.attrs["run"] not in left_out], left_out
+        if reason := _why_left_out(run, simulated, latest_stimuli_id, exclude):
+            left_out[run.attrs["run"]] = reason
+    return [run for run in eligible if run.attrs["run"] not in left_out], left_out
+
+
+def _why_left_out(run: Run, simulated: bool, stimuli_id: str, exclude: Collection[str]) -> str:
+    if run.attrs["simulated"] != simulated:
+        return "real, and the rig is now simulated" if simulated else "simulated"
+    if run.attrs["pilot"]:
+        return "a pilot"
+    if _stimuli_id(run) != stimuli_id:
+        return "shows other stimuli" if is_of_samples(run) else "shows the lights of an earlier design"
+    if any(same_observer(run.attrs["observer"], each) for each in exclude):
+        return "excluded in study.toml"
+    return ""
 
 
 def first_spellings(sessions: Sequence[Run]) -> list[str]:
-    """Each session's observer. An observer's visits are one observer, as the first of them was spelt."""
+    """Name each session's observer. An observer's visits are one observer, as the first of them was spelt."""
     spellings = [run.attrs["observer"] for run in sessions]
     return [next(first for first in spellings if same_observer(first, each)) for each in spellings]
 
 
 def check_poolable(sessions: Sequence[Run]) -> None:
+    """Refuse sessions whose scales or lights differ, or two that have one name."""
     for run in sessions:
         _check_same_study(sessions[0], run)
     names = [run.attrs["run"] for run in sessions]
@@ -113,68 +132,83 @@ def check_poolable(sessions: Sequence[Run]) -> None:
         )
 
 
+def _check_same_study(first: Run, run: Run) -> None:
+    """Refuse a run whose scale or lights are not those of the first run."""
+    refusal = f"Runs {first.attrs['run']} and {run.attrs['run']} cannot be pooled"
+    advice = "Move the runs that do not belong out of runs/."
+    if run.study["scale"] != first.study["scale"]:
+        raise InputError(f"{refusal}: their rating scales differ. {advice}")
+    for cabinet in CABINETS:
+        table = f"lights/{cabinet}"
+        if table not in first.tables:
+            continue
+        earliest: dict[str, Floats] = {}
+        for name, spectrum in zip(first.tables[table]["name"], first.tables[table]["irradiance"], strict=True):
+            earliest.setdefault(name, spectrum)
+        for name, spectrum in zip(run.tables[table]["name"], run.tables[table]["irradiance"], strict=True):
+            change = np.linalg.norm(departures(spectrum, earliest[name]))
+            if change > POOLING_LIMIT:
+                raise InputError(
+                    f"{refusal}: the spectra of {name} differ by {change:.1%}, over {POOLING_LIMIT:.0%}. {advice}"
+                )
+
+
 def _column(sessions: Sequence[Run], name: str) -> NDArray[np.generic]:
     return np.concatenate([run.tables["trials"][name][answered(run)] for run in sessions])
 
 
-def _ratings(sessions: Sequence[Run]) -> Floats:
+def _rating_column(sessions: Sequence[Run]) -> Floats:
     return np.concatenate([unswapped_ratings(run)[answered(run)] for run in sessions])
 
 
+def _observer_column(sessions: Sequence[Run]) -> NDArray[np.str_]:
+    return np.repeat(first_spellings(sessions), [answered(run).sum() for run in sessions])
+
+
 def ratings_by_scale(sessions: Sequence[Run]) -> dict[str, Ratings]:
-    """Those that have any, in the study's order. The one scale of a study of lights has no name."""
+    """Pool the ratings of each scale that has any, in the study's order. A study of lights has one, with no name."""
     check_poolable(sessions)
-    ids = np.repeat(first_spellings(sessions), [answered(run).sum() for run in sessions])
-    exhibit, condition, rating = _column(sessions, "exhibit"), _column(sessions, "condition"), _ratings(sessions)
-    simulated, is_repeat = sessions[0].attrs["simulated"], _column(sessions, "kind") == "repeat"
-    rows = {"": np.ones(len(ids), bool)}
+    observer = _observer_column(sessions)
+    exhibit = _column(sessions, "exhibit")
+    condition = _column(sessions, "condition")
+    rating = _rating_column(sessions)
+    is_repeat = _column(sessions, "kind") == "repeat"
+    simulated = sessions[0].attrs["simulated"]
     if is_of_samples(sessions[0]):
         scale = _column(sessions, "scale")
-        rows = {name: scale == name for name in scales_of(sessions[0])}
+        rows_by_scale = {name: scale == name for name in scales_of(sessions[0])}
+    else:
+        rows_by_scale = {"": np.ones(len(observer), bool)}
     return {
-        name: Ratings.of(ids[its], exhibit[its], condition[its], rating[its], simulated, is_repeat[its])
-        for name, its in rows.items()
-        if its.any()
+        name: Ratings.of(observer[rows], exhibit[rows], condition[rows], rating[rows], simulated, is_repeat[rows])
+        for name, rows in rows_by_scale.items()
+        if rows.any()
     }
 
 
 def all_ratings(sessions: Sequence[Run]) -> Ratings:
-    """Of samples, in the order given, with each scale as an exhibit and its stimuli as conditions of their own."""
-    ids = np.repeat(first_spellings(sessions), [answered(run).sum() for run in sessions])
-    scale, condition = (np.unique(_column(sessions, name), return_inverse=True)[1] for name in ("scale", "condition"))
-    cells, simulated = scale * (condition.max() + 1) + condition, sessions[0].attrs["simulated"]
-    return Ratings.of(ids, scale, cells, _ratings(sessions), simulated)
-
-
-def scales_of(run: Run) -> dict[str, Differential]:
-    return {scale.name: scale for scale in (Differential(**each) for each in run.study["scales"])}
+    """Pool all ratings of samples in the order given. Each scale is an exhibit, with conditions of its own."""
+    _, scale = np.unique(_column(sessions, "scale"), return_inverse=True)
+    _, stimulus = np.unique(_column(sessions, "condition"), return_inverse=True)
+    condition = scale * (stimulus.max() + 1) + stimulus
+    simulated = sessions[0].attrs["simulated"]
+    return Ratings.of(_observer_column(sessions), scale, condition, _rating_column(sessions), simulated)
 
 
 def pool(sessions: Sequence[Run]) -> Pooled:
+    """Pool the ratings of a study of lights, and average each condition's measured spectra."""
     if is_of_samples(sessions[0]):
         raise InputError(
             "That is for a study of lights, and these sessions rate samples. See `labctl semantic --help`."
         )
     ratings = ratings_by_scale(sessions)[""]
-    lights = [run.tables[f"lights/{cabinet}"] for run in sessions for cabinet in CABINETS]
-    measured = {
-        key: row for each in lights for key, row in zip(each["measurement_id"], each["irradiance"], strict=True)
-    }
-    keys, shown = np.unique(_column(sessions, "test_measurement_id"), return_inverse=True)
-    counts = sparse.csr_array((np.ones(len(shown)), (ratings.condition, shown)))
-    return Pooled(ratings, counts @ np.array([measured[key] for key in keys]) / counts.sum(axis=1)[:, None])
-
-
-def _check_same_study(first: Run, run: Run) -> None:
-    refusal = f"Runs {first.attrs['run']} and {run.attrs['run']} cannot be pooled"
-    advice = "Move the runs that do not belong out of runs/."
-    if run.study["scale"] != first.study["scale"]:
-        raise InputError(f"{refusal}: their rating scales differ. {advice}")
-    for cabinet in (name for name in CABINETS if f"lights/{name}" in first.tables):
-        then, now = (each.tables[f"lights/{cabinet}"] for each in (first, run))
-        frozen = dict(zip(then["name"][::-1], then["irradiance"][::-1], strict=True))
-        for name, seen in zip(now["name"], now["irradiance"], strict=True):
-            if (change := np.linalg.norm(departures(seen, frozen[name]))) > POOLING_LIMIT:
-                raise InputError(
-                    f"{refusal}: the spectra of {name} differ by {change:.1%}, over {POOLING_LIMIT:.0%}. {advice}"
-                )
+    spectra_by_id: dict[object, Floats] = {}
+    for run in sessions:
+        for cabinet in CABINETS:
+            lights = run.tables[f"lights/{cabinet}"]
+            spectra_by_id.update(zip(lights["measurement_id"], lights["irradiance"], strict=True))
+    ids, measurement = np.unique(_column(sessions, "test_measurement_id"), return_inverse=True)
+    spectra = np.array([spectra_by_id[each] for each in ids])
+    # Condition by measurement: how many trials showed the one, as the other measured it.
+    trials = sparse.csr_array((np.ones(len(measurement)), (ratings.condition, measurement)))
+    return Pooled(ratings, trials @ spectra / trials.sum(axis=1)[:, None])

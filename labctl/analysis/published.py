@@ -28,22 +28,31 @@ _UNITS = np.array(
         [0.536, -1.383, -1.119, -0.721, -1.077, 2.087, 0.372],
     ]
 )
+_HIDDEN_WEIGHTS = _UNITS[:, :COMPONENTS]
+_HIDDEN_BIASES = _UNITS[:, -2]
+_OUTPUT_WEIGHTS = _UNITS[:, -1]
 _OUTPUT_BIAS = 0.174
 Five = Annotated[list[float], Field(min_length=COMPONENTS, max_length=COMPONENTS)]
 ByWavelength = Annotated[list[float], Field(min_length=SAMPLED_NM.size, max_length=SAMPLED_NM.size)]
 
 
 def output(scores: Any, bias: Bias = "subtract", inputs: Inputs = "0..1") -> Floats:
-    """From five scores scaled to 0..1, or rows of them, to the rating on 0..1. The defaults are as printed."""
+    """Compute the rating on 0..1, v . tanh(W x - b) - c, from five scores scaled to 0..1, or from rows of them.
+
+    The defaults are as printed.
+    """
     x = np.asarray(scores, dtype=float)
     if x.shape[-1:] != (COMPONENTS,) or not np.isfinite(x).all():
         raise InputError(f"The published network takes {COMPONENTS} scores, each scaled to 0..1.")
     if bias not in ("subtract", "add") or inputs not in ("0..1", "-1..1"):
         raise InputError('The bias is "subtract" or "add", and the inputs are "0..1" or "-1..1".')
-    sign, is_wide = -1 if bias == "subtract" else 1, inputs == "-1..1"
-    hidden = np.tanh((2 * x - 1 if is_wide else x) @ _UNITS[:, :COMPONENTS].T + sign * _UNITS[:, -2])
-    y = hidden @ _UNITS[:, -1] + sign * _OUTPUT_BIAS
-    return np.asarray((y + 1) / 2 if is_wide else y)
+    sign = -1 if bias == "subtract" else 1
+    if inputs == "-1..1":
+        x = 2 * x - 1
+    y = np.tanh(x @ _HIDDEN_WEIGHTS.T + sign * _HIDDEN_BIASES) @ _OUTPUT_WEIGHTS + sign * _OUTPUT_BIAS
+    if inputs == "-1..1":
+        y = (y + 1) / 2
+    return np.asarray(y)
 
 
 class Constants(Settings):
@@ -60,20 +69,25 @@ class Constants(Settings):
     """With `mean`, if the wavelengths were standardised. Eq. 1 has neither."""
 
     @model_validator(mode="after")
-    def _have_ranges(self) -> "Constants":
+    def _check_ranges(self) -> "Constants":
         if min(np.subtract([*self.score_max, self.rating_max], [*self.score_min, self.rating_min])) <= 0:
             raise ValueError("each maximum should be above its minimum.")
         if (self.mean is None) != (self.sd is None):
             raise ValueError("give mean and sd together, or neither.")
-        if min(self.sd or [1]) <= 0:
+        if self.sd and min(self.sd) <= 0:
             raise ValueError("each sd should be above 0.")
         return self
 
     def scores(self, spectra: Floats) -> Floats:
+        """Turn spectra on the grid into the network's five inputs, scaled to 0..1."""
         sampled = spectra[:, ::5]
-        sampled = sampled / (sampled.max(axis=1) if self.normalise == "peak" else white.lux(spectra) / 50)[:, None]
-        raw = (sampled - (self.mean or 0)) / (self.sd or 1) @ np.array(self.loadings)
+        levels = sampled.max(axis=1) if self.normalise == "peak" else white.lux(spectra) / 50
+        sampled = sampled / levels[:, None]
+        if self.mean and self.sd:
+            sampled = (sampled - self.mean) / self.sd
+        raw = sampled @ np.array(self.loadings)
         return np.asarray((raw - self.score_min) / np.subtract(self.score_max, self.score_min))
 
     def rating(self, outputs: Floats) -> Floats:
+        """Turn the network's outputs into ratings on the paper's scale."""
         return self.rating_min + outputs * (self.rating_max - self.rating_min)

@@ -1,5 +1,6 @@
 """Scoring lamps with a model, and ranking those of like CCT."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -11,41 +12,74 @@ from ..spectrum import FINE_STEP_NM, Floats
 from .model import Model
 
 # ANSI C78.377's nominal CCTs, as lamps are sold, each with the centre of its bin.
-_CENTRES_K = {2200: 2238, 2500: 2460, 2700: 2725, 3000: 3045, 3500: 3465, 4000: 3985, 4500: 4503, 5000: 5029}
-_CENTRES_K |= {5700: 5667, 6500: 6532}
+_CENTRES_K = {
+    2200: 2238,
+    2500: 2460,
+    2700: 2725,
+    3000: 3045,
+    3500: 3465,
+    4000: 3985,
+    4500: 4503,
+    5000: 5029,
+    5700: 5667,
+    6500: 6532,
+}
 _BIN_MIREDS = 25
-_CHUNK = 1000
-_SHOWN = ("cct_k", "duv", "rf", "rg", "damage_mw_lm")
+_LIGHTS_AT_ONCE = 1000
+_SCORE_KEYS = ("score", "low", "high", "level", "group_k", "rank", "lux")
+_METRIC_KEYS = ("cct_k", "duv", "rf", "rg", "damage_mw_lm")
 
 
-def scored(model: Model, batch: Spectra, spectra: Floats, lux: float | None) -> list[Any]:
+def scored(model: Model, batch: Spectra, spectra: Floats, lux: float | None) -> list[dict[str, Any]]:
     """Score a batch, whose values on the grid are `spectra`. A light that is not white has no score."""
-    rows: list[dict[str, Any]] = []
-    step_nm = np.median(np.diff(batch.wavelength_nm))
-    for start in range(0, len(spectra), _CHUNK):
-        part = slice(start, start + _CHUNK)
+    rows = []
+    for start in range(0, len(spectra), _LIGHTS_AT_ONCE):
+        part = slice(start, start + _LIGHTS_AT_ONCE)
         lights = metrics(batch.wavelength_nm, batch.values[part], None)  # its own wavelengths may hold ultraviolet
-        chunk = [
-            {"name": name, **dict.fromkeys(["score", "low", "high", "level", "group_k", "rank", "lux"])}
-            | {key: light[key] for key in _SHOWN}
-            | {"outside": f"No score: {light['undefined']}."}
-            for name, light in zip(batch.names[part], lights.rows(), strict=True)
-        ]
-        if (whites := np.flatnonzero(np.isfinite(lights.rg))).size:
-            lit, at_lux = _as_lit(model, spectra[part][whites], batch.kind == "irradiance", lux)
-            found = model.estimate(lit)
-            columns = np.transpose(found[:3]).tolist(), model.levels(found.score), model.outside(lit), at_lux
-            for row, (score, low, high), level, reasons, its_lux in zip(whites, *columns, strict=True):
-                if step_nm > FINE_STEP_NM:
-                    reasons.append(f"its steps are {step_nm:g} nm, on which narrow peaks go wrong")
-                outside = f"Outside the lights that were rated: {'; '.join(reasons)}." if reasons else ""
-                chunk[row] |= {"score": score, "low": low, "high": high, "level": level, "outside": outside}
-                chunk[row] |= {"group_k": group_k(lights.cct_k[row]), "lux": its_lux}
+        chunk = [_unscored_row(name, light) for name, light in zip(batch.names[part], lights.rows(), strict=True)]
+        whites = np.flatnonzero(np.isfinite(lights.rg))
+        if whites.size:
+            for index, score in zip(whites, _score_whites(model, batch, spectra[part][whites], lux), strict=True):
+                chunk[index].update(score, group_k=group_k(lights.cct_k[index]))
         rows += chunk
     return rows
 
 
-def _as_lit(model: Model, spectra: Floats, are_irradiances: bool, lux: float | None) -> tuple[Floats, list[Any]]:
+def _unscored_row(name: str, light: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "name": name,
+        **dict.fromkeys(_SCORE_KEYS),
+        **{key: light[key] for key in _METRIC_KEYS},
+        "outside": f"No score: {light['undefined']}.",
+    }
+
+
+def _score_whites(model: Model, batch: Spectra, spectra: Floats, lux: float | None) -> list[dict[str, Any]]:
+    """Score some white lights of a batch, and say of each why its score may be wrong."""
+    step_nm = np.median(np.diff(batch.wavelength_nm))
+    spectra, illuminances = _at_scored_illuminance(model, spectra, batch.kind == "irradiance", lux)
+    estimate = model.estimate(spectra)
+    levels = model.levels(estimate.score)
+    scores = []
+    for index, reasons in enumerate(model.outside(spectra)):
+        if step_nm > FINE_STEP_NM:
+            reasons.append(f"its steps are {step_nm:g} nm, on which narrow peaks go wrong")
+        scores.append(
+            {
+                "score": float(estimate.score[index]),
+                "low": float(estimate.low[index]),
+                "high": float(estimate.high[index]),
+                "level": levels[index],
+                "lux": illuminances[index],
+                "outside": f"Outside the lights that were rated: {'; '.join(reasons)}." if reasons else "",
+            }
+        )
+    return scores
+
+
+def _at_scored_illuminance(
+    model: Model, spectra: Floats, are_irradiances: bool, lux: float | None
+) -> tuple[Floats, list[float | None]]:
     """Bring spectra to the illuminance that they are scored at, and give that for each, where it is known."""
     if not model.lux_range:
         return spectra, [model.lux] * len(spectra)
@@ -57,14 +91,23 @@ def _as_lit(model: Model, spectra: Floats, are_irradiances: bool, lux: float | N
 
 
 def group_k(cct_k: float) -> int:
-    apart, nominal_k = min((abs(1e6 / cct_k - 1e6 / centre_k), each) for each, centre_k in _CENTRES_K.items())
-    return nominal_k if apart <= _BIN_MIREDS else int(round(1e6 / (_BIN_MIREDS * round(1e6 / cct_k / _BIN_MIREDS)), -2))
+    """Find the nominal CCT that a lamp is ranked under. Far from every one, round its own CCT in mireds."""
+    mired = 1e6 / cct_k
+    mireds_apart, nominal_k = min((abs(mired - 1e6 / centre_k), each) for each, centre_k in _CENTRES_K.items())
+    if mireds_apart <= _BIN_MIREDS:
+        return nominal_k
+    rounded_mired = _BIN_MIREDS * round(mired / _BIN_MIREDS)
+    return int(round(1e6 / rounded_mired, -2))
 
 
 def rank(model: Model, rows: list[dict[str, Any]]) -> None:
-    """Each score is against a reference of the lamp's own CCT, so lamps of other whites cannot be compared."""
-    counts: dict[int, int] = {}
-    for row in sorted(
-        (row for row in rows if row["score"] is not None), key=lambda row: -float(model.merit(row["score"]))
-    ):
-        row["rank"] = counts[row["group_k"]] = counts.get(row["group_k"], 0) + 1
+    """Set each scored row's rank within its group of CCT.
+
+    Each score is against a reference of the lamp's own CCT, so lamps of other whites cannot be compared.
+    """
+    best_first = [row for row in rows if row["score"] is not None]
+    best_first.sort(key=lambda row: -float(model.merit(row["score"])))
+    counts: Counter[int] = Counter()
+    for row in best_first:
+        counts[row["group_k"]] += 1
+        row["rank"] = counts[row["group_k"]]

@@ -23,6 +23,8 @@ from .pool import choose_sessions, doubts_of
 
 @dataclass(frozen=True)
 class Selection:
+    """A study's runs, sorted into those that count and those that do not."""
+
     simulated: bool
     runs: list[Run]
     """All that are simulated, or all that are real."""
@@ -36,6 +38,7 @@ class Selection:
     """For a study: a digest of all that its fit rests on."""
 
     def require_sessions(self) -> list[Run]:
+        """Return the sessions that count, or say why there are none."""
         if not self.sessions:
             kind = "simulated" if self.simulated else "real"
             advice = f"This study has no {kind} ratings to analyse yet. Run `labctl run --observer ID` first."
@@ -50,16 +53,17 @@ def select(inventory: Inventory, runs: Sequence[Run], simulated: bool, settings:
         runs = [replace(run, study=run.study | {"analysis": settings.model_dump()}) for run in runs]
     sessions, left_out = choose_sessions(runs, simulated, exclude)
     left_out |= inventory.left_out(simulated)
-    alike = [run for run in runs if run.attrs["simulated"] == simulated]
-    in_earnest = [run for run in alike if "trials" in run.tables and run.attrs["run"] not in left_out]
+    same_kind = [run for run in runs if run.attrs["simulated"] == simulated]
+    # Unlike `sessions`, these include one whose every rating is void or in doubt.
+    not_left_out = [run for run in same_kind if "trials" in run.tables and run.attrs["run"] not in left_out]
     notes = [
-        *_exclusions(exclude, alike),
+        *_exclusions(exclude, same_kind),
         *runs_left_out(left_out),
         *inventory.notes(simulated),
-        *ratings_left_out([run for run in in_earnest if not run.attrs["pilot"]]),
+        *ratings_left_out([run for run in not_left_out if not run.attrs["pilot"]]),
         *deviations(sessions),
     ]
-    return Selection(simulated, alike, sessions, left_out, notes)
+    return Selection(simulated, same_kind, sessions, left_out, notes)
 
 
 def select_in_study(setup: Setup) -> tuple[Setup, Selection]:
@@ -94,6 +98,7 @@ def _exclusions(exclude: Collection[str], runs: Sequence[Run]) -> Iterator[str]:
 
 
 def runs_left_out(left_out: dict[str, str]) -> Iterator[str]:
+    """Name the runs that were left out, in one line for each reason."""
     by_reason: defaultdict[str, list[str]] = defaultdict(list)
     for name, reason in left_out.items():
         by_reason[reason].append(name)
@@ -105,12 +110,16 @@ def ratings_left_out(sessions: Sequence[Run]) -> Iterator[str]:
     """Count the scored trials' ratings that are in doubt or void, and those that were kept in spite of a doubt."""
     voided = 0
     for run in sessions:
-        trials, doubts, name = run.tables["trials"], doubts_of(run), run.attrs["run"]
+        name = run.attrs["run"]
+        trials = run.tables["trials"]
+        doubts = doubts_of(run)
         is_rated = trials["scored"] & np.isfinite(trials["rating"])
         voided += (is_rated & trials["voided"] & (doubts == "")).sum()
-        for reason, count in zip(*np.unique(doubts[is_rated & (doubts != "")], return_counts=True), strict=True):
+        reasons, counts = np.unique(doubts[is_rated & (doubts != "")], return_counts=True)
+        for reason, count in zip(reasons, counts, strict=True):
             yield f"Ratings of {name} left out as in doubt, since {reason}: {count}."
-        if "unvoids" in run.tables and (kept := run.tables["unvoids"]["in_doubt"].sum()):
+        kept = run.tables["unvoids"]["in_doubt"].sum() if "unvoids" in run.tables else 0
+        if kept:
             yield f"Ratings of {name} that were in doubt, and count on the operator's word: {kept}."
     if voided:
         yield f"Ratings that the operator voided: {voided}."

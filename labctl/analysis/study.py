@@ -1,39 +1,37 @@
-"""A study's own fit, kept as JSON beside the report."""
+"""The fit of a study of lights, kept as JSON beside the report."""
 
 from ..errors import InputError
 from ..records.runfolder import MODEL_FILE
 from ..study.folder import Setup
 from .fit import Fit, Progress, RatedLights, fit
-from .kept import keep
+from .kept import keep_fit
 from .pool import pool
 from .selection import Selection, select_in_study
 
 
 def fit_study(setup: Setup, progress: Progress = lambda done, total: None) -> Fit:
+    """Read a study's sessions, fit them, and keep the fit."""
     if setup.study.stimuli:
         raise InputError("This study rates samples, and not lights. Use `labctl semantic`, or `labctl.fit_semantic`.")
-    return fit_selection(*select_in_study(setup), progress)
+    setup, selection = select_in_study(setup)
+    return fit_selection(setup, selection, progress)
 
 
 def fit_selection(setup: Setup, selection: Selection, progress: Progress = lambda done, total: None) -> Fit:
+    """Fit sessions that have been read already, and keep the fit."""
     sessions = selection.require_sessions()
-    study, edges = sessions[0].study, setup.study.analysis.level_edges
-    scale = study["scale"]["low"], study["scale"]["high"]
-    found = fit(
-        RatedLights(
-            *pool(sessions),
-            scale,
-            (edges[0], edges[1]) if edges else None,
-            study["lights"]["lux"],
-            setup.study.analysis.best,
-        ),
-        progress,
+    as_run = sessions[0].study
+    edges = setup.study.analysis.level_edges
+    pooled = pool(sessions)
+    material = RatedLights(
+        ratings=pooled.ratings,
+        spectra=pooled.spectra,
+        scale=(as_run["scale"]["low"], as_run["scale"]["high"]),
+        level_edges=(edges[0], edges[1]) if edges else None,
+        lux=as_run["lights"]["lux"],
+        best=setup.study.analysis.best,
     )
-    found.runs = {run.attrs["run"]: run.attrs["last_event"] for run in sessions}
-    found.left_out = selection.left_out
-    found.grounds = selection.grounds
-    found.notes[:0] = selection.notes
-    if found.model:
-        found.model = found.model.model_copy(update={"grounds": selection.grounds})
-    found.notes[:0] = keep(setup, found.model_dump_json(indent=1), found.model, MODEL_FILE)
-    return found
+    result = fit(material, progress)
+    result.runs = {run.attrs["run"]: run.attrs["last_event"] for run in sessions}
+    keep_fit(setup, selection, result, MODEL_FILE, lambda: result.model_dump_json(indent=1))
+    return result

@@ -25,6 +25,8 @@ _TEST_SHARE = 0.15
 
 
 class HeldOut(BaseModel):
+    """One model's errors in cross-validation."""
+
     rmse: float
     r: float | None
     relative_error_percent: float | None
@@ -45,7 +47,10 @@ class AsPublished(BaseModel):
 
 @dataclass(frozen=True)
 class ModelComparison:
-    """Every model meets the same folds. PCA and scaling are part of the model, so they too stay inside each."""
+    """A cross-validation in which every model meets the same folds.
+
+    PCA and scaling are part of the model, so they too stay inside each fold.
+    """
 
     spectra: Floats
     scores: Floats
@@ -56,47 +61,59 @@ class ModelComparison:
     def repeats(self) -> int:
         return min(max(round(_PREDICTIONS_WANTED / len(self.scores)), 1), _MOST_REPEATS)
 
-    def _fitted(self, model: Any) -> Iterator[tuple[Any, int, Ints]]:
-        """Each fold's model, its repeat, and the spectra that it has not seen."""
+    def _fit_folds(self, model: Any) -> Iterator[tuple[Any, int, Ints]]:
+        """Fit a copy of the model in each fold. Yield it with its repeat, and the spectra that it has not seen."""
         folds = RepeatedKFold(n_splits=FOLDS, n_repeats=self.repeats, random_state=0).split(self.spectra)
         for number, (seen, unseen) in enumerate(folds):
             fresh = clone(model)
-            fresh.set_params(**{"random_state": number} if "random_state" in fresh.get_params() else {})
-            weights = {"sample_weight": self.weights[seen]} if has_fit_parameter(fresh, "sample_weight") else {}
-            yield fresh.fit(self.spectra[seen], self.scores[seen], **weights), number // FOLDS, unseen
+            if "random_state" in fresh.get_params():
+                fresh.set_params(random_state=number)
+            options = {"sample_weight": self.weights[seen]} if has_fit_parameter(fresh, "sample_weight") else {}
+            yield fresh.fit(self.spectra[seen], self.scores[seen], **options), number // FOLDS, unseen
 
     def judge(self, model: Any) -> HeldOut:
+        """Cross-validate any scikit-learn estimator."""
         predicted = np.empty((self.repeats, len(self.scores)))
-        for fitted, repeat, unseen in self._fitted(model):
+        for fitted, repeat, unseen in self._fit_folds(model):
             predicted[repeat, unseen] = fitted.predict(self.spectra[unseen])
-        return self._held_out(predicted)
+        return self._errors_of(predicted)
 
     def judge_default(self, model: DefaultRegressor) -> tuple[HeldOut, float]:
-        """And how many SDs an interval needs in order to hold 95% of the held-out scores."""
-        predicted, misses = np.empty((2, self.repeats, len(self.scores)))
-        for fitted, repeat, unseen in self._fitted(model):
-            found, observed = fitted.model_.estimate(self.spectra[unseen]), self.scores[unseen].clip(*model.scale)
-            reach = np.where(observed > found.score, found.high, found.low) - found.score
-            predicted[repeat, unseen] = found.score
-            misses[repeat, unseen] = Z_95 * np.abs(observed - found.score) / np.maximum(np.abs(reach), 1e-12)
-        # A percentile of so few is itself a lottery, so take their RMS, and Student's factor for that doubt.
-        return self._held_out(predicted), float(np.sqrt(np.mean(misses**2)) * stdtrit(len(self.scores) / 2, 0.975))
+        """Cross-validate the default model, and find how many SDs its intervals need to hold 95% of the scores."""
+        predicted = np.empty((self.repeats, len(self.scores)))
+        errors_in_sds = np.empty_like(predicted)
+        for fitted, repeat, unseen in self._fit_folds(model):
+            estimate = fitted.model_.estimate(self.spectra[unseen])
+            observed = self.scores[unseen].clip(*model.scale)
+            nearer_end = np.where(observed > estimate.score, estimate.high, estimate.low)
+            half_width = np.maximum(np.abs(nearer_end - estimate.score), 1e-12)
+            predicted[repeat, unseen] = estimate.score
+            errors_in_sds[repeat, unseen] = Z_95 * np.abs(observed - estimate.score) / half_width
+        # A percentile of so few depends too much on chance, so take their RMS, and Student's factor for its error.
+        interval_sds = np.sqrt(np.mean(errors_in_sds**2)) * stdtrit(len(self.scores) / 2, 0.975)
+        return self._errors_of(predicted), float(interval_sds)
 
     def widths(self) -> dict[int, float]:
+        """Find the held-out RMSE of the paper's network with each number of hidden units."""
         return {width: self.judge(PaperRegressor(width)).rmse for width in WIDTHS}
 
     def as_published(self) -> AsPublished:
+        """Train the paper's network on one split, and score it as the paper does."""
         order = np.random.default_rng(0).permutation(len(self.scores))
         unseen, seen = np.split(order, [round(_TEST_SHARE * len(order))])
         predicted = PaperRegressor().fit(self.spectra[seen], self.scores[seen]).predict(self.spectra)
-        over_all = self._held_out(predicted[None])
-        error = _relative_error_percent(predicted[unseen], self.scores[unseen])
+        over_all = self._errors_of(predicted[None])
         return AsPublished(
-            r=over_all.r, level_accuracy=over_all.level_accuracy, test_error_percent=error, test_spectra=len(unseen)
+            r=over_all.r,
+            level_accuracy=over_all.level_accuracy,
+            test_error_percent=_relative_error_percent(predicted[unseen], self.scores[unseen]),
+            test_spectra=len(unseen),
         )
 
-    def _held_out(self, predicted: Floats) -> HeldOut:
-        levels, true_levels = np.digitize(predicted, self.level_edges), np.digitize(self.scores, self.level_edges)
+    def _errors_of(self, predicted: Floats) -> HeldOut:
+        """Compare predictions, as repeat by spectrum, with the scores."""
+        levels = np.digitize(predicted, self.level_edges)
+        true_levels = np.digitize(self.scores, self.level_edges)
         return HeldOut(
             rmse=np.sqrt(np.mean(np.square(predicted - self.scores))),
             r=correlation(predicted.ravel(), np.tile(self.scores, len(predicted))),
@@ -107,4 +124,6 @@ class ModelComparison:
 
 
 def _relative_error_percent(predicted: Floats, observed: Floats) -> float | None:
-    return float(100 * np.mean(np.abs(predicted - observed) / observed)) if observed.min() > 0 else None
+    if observed.min() > 0:
+        return float(100 * np.mean(np.abs(predicted - observed) / observed))
+    return None

@@ -1,4 +1,4 @@
-"""Events, outlooks and fits in words, the same in the commands and the terminal UI."""
+"""Events, forecasts and fits in words, the same in the commands and the terminal UI."""
 
 import math
 import re
@@ -18,158 +18,224 @@ _EVENTS = {
     "note": "Noted: {text}",
     "waiting": "{text}",
 }
+_RELIABILITY_LINES = {
+    "Between observers": {
+        "alpha": "Cronbach's alpha {:z.3f}",
+        "icc2_1": "ICC(2,1) {:z.3f}",
+        "icc2_k": "ICC(2,k) {:z.3f}",
+        "stress_between": "STRESS {:.1f}",
+    },
+    "Within observers": {
+        "alpha_within": "alpha {:z.3f}",
+        "stress_within": "STRESS {:.1f}",
+        "repeatability": "SD of one rating {:.2f}",
+    },
+    "Between exhibits": {"exhibit_r": "mean r {:.2f}"},
+}
+"""Each line's title, and the key and the form of each figure on it."""
+_HALF_BLOCKS = {(0, 0): " ", (1, 0): "▀", (0, 1): "▄", (1, 1): "█"}
+"""By whether the upper half and the lower half are dark."""
+_MOST_NAMES_LISTED = 5
 
 
 def printable(text: str) -> str:
-    """A name from a file must not steer the terminal."""
+    """Replace control characters with spaces, so that a name from a file cannot steer the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def duration(duration_s: float) -> str:
+    """Write a duration in hours and minutes, rounded up."""
     hours, minutes = divmod(math.ceil(duration_s / 60), 60)
-    return f"{hours} h " * bool(hours) + f"{minutes} min"
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min"
 
 
 def time_left(remaining_s: float | None) -> str:
+    """Write the end of a progress line, which is empty if the time is not known."""
     return "" if remaining_s is None else f", {duration(remaining_s)} left"
 
 
 def qr_lines(url: str) -> list[str]:
-    """Two modules a character, to be drawn dark on light."""
+    """Draw a QR code as text, two modules to a character. It should be shown dark on light."""
     import segno
 
-    rows = [*segno.make_qr(url, error="L").matrix_iter(border=2)]
-    pairs = zip(rows[::2], [*rows[1::2], [0] * len(rows)], strict=False)
-    return ["".join(" ▀▄█"[upper + 2 * lower] for upper, lower in zip(*pair, strict=True)) for pair in pairs]
+    rows = list(segno.make_qr(url, error="L").matrix_iter(border=2))
+    if len(rows) % 2:
+        rows.append([0] * len(rows))
+    lines = []
+    for upper, lower in zip(rows[::2], rows[1::2], strict=True):
+        lines.append("".join(_HALF_BLOCKS[halves] for halves in zip(upper, lower, strict=True)))
+    return lines
 
 
 def event_text(event: Json) -> str:
-    """Empty for most."""
+    """Describe an event to the operator. The text is empty for most events."""
     if event["type"] == "phase" and event["late"]:
         return f"LATE: the {event['phase']} began {event['actual_s'] - event['planned_s']:.2f} s after its time."
     if event["type"] == "voided" and event.get("in_doubt"):
         return "Trial {trial} is IN DOUBT, since {reason}.".format(**event)
     if event["type"] == "requeued" and not event["step"]["trial"]:
         return ""
-    return sample_text(event) if event["type"] == "sample_kept" else _EVENTS.get(event["type"], "").format(**event)
+    if event["type"] == "sample_kept":
+        return sample_text(event)
+    return _EVENTS.get(event["type"], "").format(**event)
 
 
 def choices_text(choices: Mapping[str, str]) -> str:
-    return f" Or {'; '.join(f'{word[0]} to {meaning}' for word, meaning in choices.items())}." * bool(choices)
+    """List a prompt's other answers, each by the first letter of its word."""
+    if not choices:
+        return ""
+    listed = "; ".join(f"{word[0]} to {meaning}" for word, meaning in choices.items())
+    return f" Or {listed}."
 
 
 def sample_text(kept: Json) -> str:
+    """Describe a sample's reading that has just been kept."""
     line = "{name} ({set_name}): L* {lab[0]:.2f}, a* {lab[1]:z.2f}, b* {lab[2]:z.2f}"
-    line += "; {spots} spots, spread {spread_de00:.2f}" * (kept["spots"] > 1)
-    line += "; {change_de00:.2f} from the reading that it replaces" * (kept["change_de00"] is not None)
-    line += ". WARNING: {warning}." * bool(kept["warning"])
-    return str(line.format(**kept))
+    if kept["spots"] > 1:
+        line += "; {spots} spots, spread {spread_de00:.2f}"
+    if kept["change_de00"] is not None:
+        line += "; {change_de00:.2f} from the reading that it replaces"
+    if kept["warning"]:
+        line += ". WARNING: {warning}."
+    return line.format(**kept)
+
+
+def name_of_scale(low_label: str, high_label: str) -> str:
+    """Name a scale by its two ends, as in cold-warm. Trials and exports store this name."""
+    return f"{low_label}-{high_label}"
 
 
 def scale_text(study: Json, name: str) -> str:
-    named = (each for each in study["scales"] if name == "{low_label}-{high_label}".format(**each))
-    scale = next(named, study["scale"])
+    """Ask for a rating on the scale of this name, or else on the study's one scale."""
+    named = [each for each in study["scales"] if name_of_scale(each["low_label"], each["high_label"]) == name]
+    scale = named[0] if named else study["scale"]
     return "{question}\nType {low:g} ({low_label}) to {high:g} ({high_label}), and Enter.".format(**scale).lstrip()
 
 
-def forecast_text(outlook: Json) -> Iterator[str]:
-    yield from (f"WARNING: {problem}" for problem in outlook["problems"])
-    if "session_s" not in outlook:
+def forecast_text(forecast: Json) -> Iterator[str]:
+    """Describe a study's problems, and what one of its sessions will take."""
+    for problem in forecast["problems"]:
+        yield f"WARNING: {problem}"
+    if "session_s" not in forecast:
         return
-    if "scales" in outlook:
-        yield from _forecast_of_samples(outlook)
-        return
-    catches = f" and {outlook['catch_trials']} catch trials" * bool(outlook["catch_trials"])
-    part = f"{outlook['conditions_each']} of the " * (outlook["conditions_each"] < outlook["conditions"])
-    shown = f" on {outlook['exhibits_each']} of the exhibits" * (outlook["exhibits_each"] < len(outlook["exhibits"]))
+    if "scales" in forecast:
+        yield from _forecast_of_samples(forecast)
+    else:
+        yield from _forecast_of_lights(forecast)
+
+
+def _forecast_of_lights(forecast: Json) -> Iterator[str]:
+    """Describe a session's trials, and then each exhibit's dose of light."""
+    shown = f"{forecast['conditions']} conditions"
+    if forecast["conditions_each"] < forecast["conditions"]:
+        shown = f"{forecast['conditions_each']} of the {shown}"
+    if forecast["exhibits_each"] < len(forecast["exhibits"]):
+        shown += f" on {forecast['exhibits_each']} of the exhibits"
+    if forecast["catch_trials"]:
+        shown += f" and {forecast['catch_trials']} catch trials"
     yield (
-        f"A session has {outlook['trials']} scored trials of {part}{outlook['conditions']} conditions{shown}{catches}, "
-        f"and takes {duration(outlook['session_s'])} after a warm-up of {outlook['warm_up_s'] / 60:g} min."
+        f"A session has {forecast['trials']} scored trials of {shown}, "
+        f"and takes {duration(forecast['session_s'])} after a warm-up of {forecast['warm_up_s'] / 60:g} min."
     )
-    for each in outlook["exhibits"]:
-        yield (
+    for exhibit in forecast["exhibits"]:
+        line = (
             "  {name}: {session_lux_hours:.1f} lx h a showing; so far {lux_hours_so_far:.1f} lx h, "
             "and damage of at least {damage_j_m2_so_far:.0f} J/m2"
-            + ", with {lux_hours_estimated:.1f} lx h estimated after a crash"
-            * bool(each["lux_hours_estimated"])
-        ).format(**each)
+        )
+        if exhibit["lux_hours_estimated"]:
+            line += ", with {lux_hours_estimated:.1f} lx h estimated after a crash"
+        yield line.format(**exhibit)
 
 
-def _forecast_of_samples(outlook: Json) -> Iterator[str]:
-    part = f"{outlook['conditions_each']:,} of the " * (outlook["conditions_each"] < outlook["conditions"])
-    warm_up = f" after a warm-up of {outlook['warm_up_s'] / 60:g} min" * bool(outlook["warm_up_s"])
+def _forecast_of_samples(forecast: Json) -> Iterator[str]:
+    """Describe a session's ratings, and then the samples that the pad cannot show truly."""
+    shown = f"{forecast['conditions']:,} {forecast['kind']}"
+    if forecast["conditions_each"] < forecast["conditions"]:
+        shown = f"{forecast['conditions_each']:,} of the {shown}"
+    length = duration(forecast["session_s"])
+    if forecast["self_paced"]:
+        length = f"about {length}"
+    if forecast["warm_up_s"]:
+        length += f" after a warm-up of {forecast['warm_up_s'] / 60:g} min"
+    if forecast["shown_as"] == "sample":
+        length += ", and the time to change the samples"
     yield (
-        f"A session has {outlook['trials']:,} scored ratings: {part}{outlook['conditions']:,} {outlook['kind']} of "
-        f"{outlook['samples']:,} samples, on {len(outlook['scales'])} scales. It takes "
-        f"{'about ' * outlook['self_paced']}{duration(outlook['session_s'])}{warm_up}"
-        + ", and the time to change the samples." * (outlook["shown_as"] == "sample")
-        + "." * (outlook["shown_as"] != "sample")
+        f"A session has {forecast['trials']:,} scored ratings: {shown} of "
+        f"{forecast['samples']:,} samples, on {len(forecast['scales'])} scales. It takes {length}."
     )
-    if outside := outlook["out_of_gamut"]:
-        yield f"Outside sRGB, and so shown duller on the pad ({len(outside)}): {_first_of(outside)}."
-
-
-def _first_of(names: list[str]) -> str:
-    return ", ".join(names[:5]) + " and others" * (len(names) > 5)
+    if outside := forecast["out_of_gamut"]:
+        listed = ", ".join(outside[:_MOST_NAMES_LISTED])
+        if len(outside) > _MOST_NAMES_LISTED:
+            listed += " and others"
+        yield f"Outside sRGB, and so shown duller on the pad ({len(outside)}): {listed}."
 
 
 def broker_text(broker: Mapping[str, Any] | None) -> list[str]:
+    """Describe the connection to the MQTT broker, in one line, or in none if the rig has no broker."""
     if not broker:
         return []
-    connected = f"under {broker['prefix']}/, with commands {'on' if broker['commands'] else 'off'}"
-    return [
-        f"MQTT: {broker['problem'] or (connected if broker['connected'] else 'no answer yet. Check port and tls.')}"
-    ]
+    if broker["problem"]:
+        state = broker["problem"]
+    elif broker["connected"]:
+        state = f"under {broker['prefix']}/, with commands {'on' if broker['commands'] else 'off'}"
+    else:
+        state = "no answer yet. Check port and tls."
+    return [f"MQTT: {state}"]
 
 
 def darkness_text(result: Mapping[str, Any]) -> str:
+    """Say that the lamps are dark, or which of them cannot confirm it."""
     if silent := " and the ".join(result["unconfirmed"]):
         return f"Darkness was sent to every lamp. No reply can come from the {silent} lamp, so LOOK that it is dark."
     return "Every lamp is dark."
 
 
-def reliability_text(found: Json) -> Iterator[str]:
-    yield from _figures(found)
-    yield from found["notes"]
+def reliability_text(reliability: Json) -> Iterator[str]:
+    """Give the figures of reliability, and then their notes."""
+    yield from _reliability_figures(reliability)
+    yield from reliability["notes"]
 
 
-def _ratings(found: Json, total: int) -> str:
-    if not (repeats := found.get("repeats_only")):
+def fit_text(fit: Json) -> Iterator[str]:
+    """Give the figures of a fit, of lights or of samples, and then its notes."""
+    if "scales" in fit:
+        yield from _semantic_figures(fit)
+    else:
+        yield from _reliability_figures(fit)
+    if fit.get("models"):
+        errors = [f"{name} {model['rmse']:.2f}" for name, model in fit["models"].items()]
+        line = f"Held-out RMSE: {', '.join(errors)}."
+        if fit.get("noise_floor") is not None:
+            line += f" The noise floor is {fit['noise_floor']:.2f}."
+        yield line
+    yield from fit["notes"]
+
+
+def _count_of_ratings(total: int, repeats: int | None) -> str:
+    if not repeats:
         return f"Ratings: {total:,}."
     return f"Ratings: {total - repeats:,} in the scores, and {repeats:,} repeats that only judge consistency."
 
 
-def _figures(found: Json) -> Iterator[str]:
-    yield f"Observers: {found['observers']}. {_ratings(found, found['trials'])} Conditions: {found['conditions']}."
-    lines = {
-        "Between observers": {
-            "alpha": "Cronbach's alpha {:z.3f}",
-            "icc2_1": "ICC(2,1) {:z.3f}",
-            "icc2_k": "ICC(2,k) {:z.3f}",
-        }
-        | {"stress_between": "STRESS {:.1f}"},
-        "Within observers": {"alpha_within": "alpha {:z.3f}", "stress_within": "STRESS {:.1f}"}
-        | {"repeatability": "SD of one rating {:.2f}"},
-        "Between exhibits": {"exhibit_r": "mean r {:.2f}"},
-    }
-    for title, forms in lines.items():
-        if known := [form.format(found[key]) for key, form in forms.items() if found.get(key) is not None]:
+def _reliability_figures(figures: Json) -> Iterator[str]:
+    ratings = _count_of_ratings(figures["trials"], figures.get("repeats_only"))
+    yield f"Observers: {figures['observers']}. {ratings} Conditions: {figures['conditions']}."
+    for title, forms in _RELIABILITY_LINES.items():
+        if known := [form.format(figures[key]) for key, form in forms.items() if figures.get(key) is not None]:
             yield f"{title}: {', '.join(known)}."
 
 
-def _scales(fit: Json) -> Iterator[str]:
-    yield f"Observers: {fit['observers']}. {_ratings(fit, fit['ratings'])} Stimuli: {fit['stimuli']:,}."
+def _semantic_figures(fit: Json) -> Iterator[str]:
+    """Give the counts, and then a line for each scale that has any figure."""
+    ratings = _count_of_ratings(fit["ratings"], fit.get("repeats_only"))
+    yield f"Observers: {fit['observers']}. {ratings} Stimuli: {fit['stimuli']:,}."
     for name, scale in fit["scales"].items():
-        figures = {"held-out RMSE {:.3g}": scale["rmse"], "noise floor {:.3g}": scale["reliability"]["noise_floor"]}
-        figures["Cronbach's alpha {:z.3f}"] = scale["reliability"]["alpha"]
+        figures = {
+            "held-out RMSE {:.3g}": scale["rmse"],
+            "noise floor {:.3g}": scale["reliability"]["noise_floor"],
+            "Cronbach's alpha {:z.3f}": scale["reliability"]["alpha"],
+        }
         if known := [form.format(value) for form, value in figures.items() if value is not None]:
             yield f"{name}: {', '.join(known)}."
-
-
-def fit_text(fit: Json) -> Iterator[str]:
-    yield from (_scales if "scales" in fit else _figures)(fit)
-    if fit.get("models"):
-        errors = [f"{name} {model['rmse']:.2f}" for name, model in fit["models"].items()]
-        floor = f" The noise floor is {fit['noise_floor']:.2f}." if fit.get("noise_floor") is not None else ""
-        yield f"Held-out RMSE: {', '.join(errors)}.{floor}"
-    yield from fit["notes"]

@@ -1,16 +1,22 @@
-"""A rating scale."""
+"""The rating scale that observers answer on."""
 
 import re
 from typing import Self
 
 from pydantic import Field, model_validator
 
+from ..messages.status_text import name_of_scale
 from ..settings import Name, Settings
 
-_SIDES = (re.compile(r"\bleft\b|左", re.IGNORECASE), re.compile(r"\bright\b|右", re.IGNORECASE))
+_LEFT = re.compile(r"\bleft\b|左", re.IGNORECASE)
+_RIGHT = re.compile(r"\bright\b|右", re.IGNORECASE)
+_DECIMALS = 9  # so that three steps of 0.1 are 0.3
+_STEP_TOLERANCE = 1e-6
 
 
 class Scale(Settings):
+    """A question, and the ratings that may be given in answer."""
+
     question: Name = "How alike are the two paintings' colours?"
     low: float = 0
     high: float = 10
@@ -20,24 +26,41 @@ class Scale(Settings):
     high_label: Name = "identical"
 
     @property
+    def name(self) -> str:
+        return name_of_scale(self.low_label, self.high_label)
+
+    @property
     def names_sides(self) -> bool:
         """Whether one end's label says left, and the other's right."""
-        named = [[bool(side.search(label)) for side in _SIDES] for label in (self.low_label, self.high_label)]
-        return sorted(named) == [[False, True], [True, False]]
+        return {_side_named(self.low_label), _side_named(self.high_label)} == {"left", "right"}
 
     def nearest(self, rating: float) -> float:
-        return round(self.low + self.step * round((rating - self.low) / self.step) if self.step else rating, 9)
+        """Round a rating to the nearest of the scale's steps."""
+        if self.step:
+            rating = self.low + self.step * round((rating - self.low) / self.step)
+        return round(rating, _DECIMALS)
 
     def refusal(self, rating: float) -> str:
-        """Why the scale has no such rating; empty if it has."""
+        """Say why the scale has no such rating. The text is empty if it has."""
         if not self.low <= rating <= self.high:
             return f"{rating:g} is outside the scale of {self.low:g} to {self.high:g}"
-        return f"{rating:g} is between the scale's steps of {self.step:g}" * (abs(self.nearest(rating) - rating) > 1e-6)
+        if abs(self.nearest(rating) - rating) > _STEP_TOLERANCE:
+            return f"{rating:g} is between the scale's steps of {self.step:g}"
+        return ""
 
     @model_validator(mode="after")
-    def _rises(self) -> Self:
+    def _check_ends(self) -> Self:
         if self.low >= self.high:
             raise ValueError("low should be below high.")
         if self.refusal(self.high):
             raise ValueError("whole steps from low do not reach high. Change step, or make it 0 for any rating.")
         return self
+
+
+def _side_named(label: str) -> str | None:
+    """Find the one side that a label names. Return None if it names neither, or both."""
+    says_left = bool(_LEFT.search(label))
+    says_right = bool(_RIGHT.search(label))
+    if says_left == says_right:
+        return None
+    return "left" if says_left else "right"

@@ -1,5 +1,7 @@
 """The paper's inverse networks, trained beside the forward model and judged on what they have not seen."""
 
+from typing import NamedTuple
+
 import numpy as np
 from pydantic import BaseModel
 
@@ -11,8 +13,10 @@ from .search import MOST_SCORES, PairSearch, Progress, Wish, candidates_in, ligh
 
 FEWEST_STIMULI = 10
 STEPS = 3
+"""Of progress."""
 _TEST_SHARE = 0.2
 _MOST_WISHES = 100
+_MOST_SCORES_SEARCHED = MOST_SCORES / 20  # beyond, a search for each wish would slow the fit
 
 
 class ColourErrors(BaseModel):
@@ -26,6 +30,8 @@ class ColourErrors(BaseModel):
 
 
 class SemanticComparison(BaseModel):
+    """How the networks do on stimuli that they have not seen, beside the search."""
+
     held_out_stimuli: ColourErrors
     held_out_samples: ColourErrors | None
     """Of pairs with a sample that no training pair has."""
@@ -35,42 +41,94 @@ class SemanticComparison(BaseModel):
     search_miss: float | None
 
 
+class _RatedOnEveryScale(NamedTuple):
+    """What the networks learn from, with a row for each stimulus."""
+
+    stimuli: Ints
+    scores: Floats
+    labs: Floats
+    ends: Floats
+    """A row for each scale."""
+
+
 def compare(model: SemanticModel, progress: Progress) -> tuple[InverseNetworks, SemanticComparison] | None:
-    """The networks of all the stimuli, and how those of four fifths did. None with too few rated on every scale."""
+    """Train the networks on all the stimuli, and judge those that are trained on four fifths.
+
+    Return None if too few stimuli are rated on every scale.
+    """
+    rated = _rated_on_every_scale(model)
+    if rated is None:
+        return None
+    count = len(rated.stimuli)
+    rng = np.random.default_rng(0)
+
+    unseen = rng.permutation(count)[: round(_TEST_SHARE * count)]
+    stimulus_errors, colours = _hold_out(rated, unseen)
+    progress(1, STEPS)
+
+    samples = rng.permutation(np.unique(rated.stimuli))
+    unseen_samples = samples[: max(round(_TEST_SHARE / 2 * len(samples)), 1)]  # a pair has two
+    with_unseen_sample = np.flatnonzero(np.isin(rated.stimuli, unseen_samples).any(axis=1))
+    sample_errors = None
+    if model.paired and len(with_unseen_sample) <= count / 2:
+        sample_errors, _ = _hold_out(rated, with_unseen_sample)
+    progress(2, STEPS)
+
+    networks_miss, search_miss = _rms_misses(model, rated.scores[unseen[:_MOST_WISHES]], colours)
+    networks = InverseNetworks.trained(rated.scores, rated.ends, rated.labs)
+    progress(3, STEPS)
+    return networks, SemanticComparison(
+        held_out_stimuli=stimulus_errors,
+        held_out_samples=sample_errors,
+        networks_miss=networks_miss,
+        search_miss=search_miss,
+    )
+
+
+def _rated_on_every_scale(model: SemanticModel) -> _RatedOnEveryScale | None:
+    """Gather the stimuli that have a score on every scale. Pairs with no roles get their lighter colour first."""
     by_scale = [dict(zip(scale.stimuli, scale.means, strict=True)) for scale in model.scales]
     complete = [each for each in by_scale[0] if all(each in means for means in by_scale)]
     if len(complete) < FEWEST_STIMULI:
         return None
-    scores, rng = np.array([[means[each] for means in by_scale] for each in complete]), np.random.default_rng(0)
-    stimuli = np.array(complete) if model.roles else lighter_first(model.lab, np.array(complete))
-    labs, ends = model.lab[stimuli[:, : 1 + model.paired]], np.array([(s.low, s.high) for s in model.scales])
-
-    def judged(unseen: Ints) -> tuple[ColourErrors, Floats]:
-        seen = np.setdiff1d(np.arange(len(labs)), unseen)
-        found = InverseNetworks.trained(scores[seen], ends, labs[seen]).colours(scores[unseen])
-        return ColourErrors(
-            stimuli=len(unseen),
-            delta_e76=delta_e76(found, labs[unseen]).mean(axis=0).tolist(),
-            delta_e00=delta_e00(found, labs[unseen]).mean(axis=0).tolist(),
-            constant_delta_e76=delta_e76(labs[seen].mean(axis=0), labs[unseen]).mean(axis=0).tolist(),
-        ), found
-
-    unseen = rng.permutation(len(labs))[: round(_TEST_SHARE * len(labs))]
-    of_stimuli, found = judged(unseen)
-    progress(1, STEPS)
-    samples = rng.permutation(np.unique(stimuli))
-    with_new = np.flatnonzero(np.isin(stimuli, samples[: max(round(_TEST_SHARE / 2 * len(samples)), 1)]).any(axis=1))
-    of_samples = judged(with_new)[0] if model.paired and len(with_new) <= len(labs) / 2 else None
-    progress(2, STEPS)
-    search, wishes = PairSearch(model), [Wish(dict(enumerate(row))) for row in scores[unseen[:_MOST_WISHES]]]
-    theirs = [search.describe(snapped(model.offered_lab, found[[n]]), wish)[0].miss for n, wish in enumerate(wishes)]
-    is_quick = candidates_in(model) * len(model.scales) <= MOST_SCORES / 20
-    ours = [search.best(wish, 1)[0].miss for wish in wishes if is_quick]
-    networks = InverseNetworks.trained(scores, ends, labs)
-    progress(3, STEPS)
-    return networks, SemanticComparison(
-        held_out_stimuli=of_stimuli,
-        held_out_samples=of_samples,
-        networks_miss=np.sqrt(np.mean(np.square(theirs))),
-        search_miss=np.sqrt(np.mean(np.square(ours))) if ours else None,
+    stimuli = np.array(complete)
+    if not model.roles:
+        stimuli = lighter_first(model.lab, stimuli)
+    return _RatedOnEveryScale(
+        stimuli=stimuli,
+        scores=np.array([[means[each] for means in by_scale] for each in complete]),
+        labs=model.lab[stimuli[:, : model.colours_per_stimulus]],
+        ends=np.array([(scale.low, scale.high) for scale in model.scales]),
     )
+
+
+def _hold_out(rated: _RatedOnEveryScale, unseen: Ints) -> tuple[ColourErrors, Floats]:
+    """Train networks without these rows. Return their errors on those, and the colours that they gave."""
+    seen = np.setdiff1d(np.arange(len(rated.labs)), unseen)
+    networks = InverseNetworks.trained(rated.scores[seen], rated.ends, rated.labs[seen])
+    colours = networks.colours(rated.scores[unseen])
+    true_colours = rated.labs[unseen]
+    errors = ColourErrors(
+        stimuli=len(unseen),
+        delta_e76=delta_e76(colours, true_colours).mean(axis=0).tolist(),
+        delta_e00=delta_e00(colours, true_colours).mean(axis=0).tolist(),
+        constant_delta_e76=delta_e76(rated.labs[seen].mean(axis=0), true_colours).mean(axis=0).tolist(),
+    )
+    return errors, colours
+
+
+def _rms_misses(model: SemanticModel, scores: Floats, networks_colours: Floats) -> tuple[float, float | None]:
+    """Take each row of scores as a wish, and find the RMS miss of the networks and, if it is quick, of the search."""
+    search = PairSearch(model)
+    wishes = [Wish(dict(enumerate(row))) for row in scores]
+    networks_misses = []
+    for row, wish in enumerate(wishes):
+        pair = snapped(model.offered_lab, networks_colours[[row]])
+        networks_misses.append(search.describe(pair, wish)[0].miss)
+    if candidates_in(model) * len(model.scales) > _MOST_SCORES_SEARCHED:
+        return rms(networks_misses), None
+    return rms(networks_misses), rms([search.best(wish, 1)[0].miss for wish in wishes])
+
+
+def rms(values: Floats | list[float]) -> float:
+    return float(np.sqrt(np.mean(np.square(values))))

@@ -17,21 +17,25 @@ from ..model import Z_95
 from ..ratings import Ratings
 from ..reliability import Reliability, reliability
 from . import comparison
-from .comparison import FEWEST_STIMULI, SemanticComparison, compare
-from .features import Features, pair_features, with_chroma
+from .comparison import FEWEST_STIMULI, SemanticComparison, compare, rms
+from .features import COLOUR_FEATURES, PAIR_FEATURES, Features, pair_features, with_chroma
 from .model import ScaleModel, SemanticModel
 from .scales import MOST_SCALES, ScoredScale
 from .search import Progress, candidates_in
 from .stimuli import PLUS, SampleColours
 from .validation import held_out
 
-MOST_STIMULI, MOST_SAMPLES = 5000, 20_000
-_TRAITS = {"L": 0, "a": 1, "b": 2, "chroma": 3, "dL": 4, "dC": 7, "dH": 9, "dE76": 8}
-_LEAST_LAB, _MOST_LAB = (0, -250, -250), (150, 250, 250)
-_LEAST_GAIN = 0.9
+MOST_STIMULI = 5000
+MOST_SAMPLES = 20_000
+_CORRELATED_FEATURES = ("L", "a", "b", "chroma", "dL", "dC", "dH", "dE76")
+_LEAST_LAB = (0, -250, -250)
+_MOST_LAB = (150, 250, 250)
+_HARDLY_BETTER = 0.9  # a held-out error, over that of predicting the mean
 
 
 class RatedStimulus(BaseModel):
+    """One colour or pair's mean rating, and its two held-out predictions."""
+
     name: str
     score: float
     held_out: float | None = None
@@ -39,7 +43,7 @@ class RatedStimulus(BaseModel):
 
 
 class ScaleFit(ScoredScale):
-    """The errors are in the scale's units, and None where too little is rated for a model."""
+    """One scale's results. The errors are in its units, and None where too little is rated for a model."""
 
     rmse: float | None = None
     """Of each stimulus's mean rating, predicted from the others."""
@@ -58,6 +62,8 @@ class ScaleFit(ScoredScale):
 
 
 class SemanticFit(BaseModel):
+    """Each scale's reliability and held-out errors, and the model."""
+
     simulated: bool
     paired: bool
     roles: tuple[str, str] | None
@@ -80,6 +86,7 @@ class SemanticFit(BaseModel):
     model: SemanticModel | None = Field(None, exclude=True, repr=False)
 
     def require_model(self) -> SemanticModel:
+        """Return the model, or say why there is none."""
         if self.model is None:
             raise InputError(
                 f"A model needs at least {FEWEST_STIMULI} colours or pairs with ratings that differ, and "
@@ -88,12 +95,14 @@ class SemanticFit(BaseModel):
         return self.model
 
     def summary(self) -> dict[str, Any]:
-        """What `--json` prints: all but the long lists."""
-        long: Any = {"by_stimulus": True, "reliability": {"by_condition", "by_observer", "exhibit_pairs"}}
-        return self.model_dump(exclude={"scales": {"__all__": long}})
+        """Return what `--json` prints: all but the long lists."""
+        long_lists: Any = {"by_stimulus": True, "reliability": {"by_condition", "by_observer", "exhibit_pairs"}}
+        return self.model_dump(exclude={"scales": {"__all__": long_lists}})
 
 
-class _Means(NamedTuple):
+class _MeanRatings(NamedTuple):
+    """One scale's ratings, reduced to a row for each stimulus."""
+
     stimuli: Ints
     scores: Floats
     sampling_variances: Floats
@@ -112,69 +121,102 @@ def fit_semantic(
     networks: bool = False,
     progress: Progress = lambda done, total: None,
 ) -> SemanticFit:
-    """`ratings` are by scale's name, and each condition is a sample's name or "first + second". `names` and `lab` are
-    the whole library, rated or not. `roles` make a pair's order count. `networks` adds the paper's, which are slow."""
-    library, lab = SampleColours(names), np.asarray(lab, dtype=float)
+    """Fit and validate a model of each rated scale.
+
+    `ratings` are by scale's name, and each condition is a sample's name or "first + second". `names` and `lab` are
+    the whole library, rated or not. `roles` make a pair's order count. `networks` adds the paper's, which are slow.
+    """
+    library = SampleColours(names)
+    lab = np.asarray(lab, dtype=float)
     scales = [scale for scale in scales if scale.name in ratings]
+    _check_inputs(scales, names, lab)
+    ordered = bool(roles)
+    means_by_scale = [_mean_ratings(ratings[scale.name], scale, library, ordered) for scale in scales]
+    stimuli = np.unique(np.vstack([means.stimuli for means in means_by_scale]), axis=0)
+    features = Features.of(lab, stimuli, ordered)
+    if roles and not features.paired:
+        raise InputError("Roles are for pairs, and only single colours are rated. Leave them out.")
+
+    steps = len(scales)
+    if networks:
+        steps += comparison.STEPS
+    scale_fits = []
+    scale_models = []
+    with threadpool_limits(1):  # threads only slow down matrices this small
+        for scale, means in zip(scales, means_by_scale, strict=True):
+            scale_fit, scale_model = _fit_scale(scale, means, features, lab, library)
+            scale_fits.append(scale_fit)
+            if scale_model:
+                scale_models.append(scale_model)
+            progress(len(scale_fits), steps)
+
+    model = SemanticModel(
+        simulated=simulated or any(each.simulated for each in ratings.values()),
+        names=list(names),
+        lab=lab,
+        retired=retired,
+        roles=roles,
+        features=features,
+        scales=scale_models,
+    )
+    fit = _assemble(model, scale_fits, ratings, stimuli)
+    if networks:
+        _add_networks(fit, lambda done, _: progress(len(scales) + done, steps))
+    return fit
+
+
+def _check_inputs(scales: Sequence[ScoredScale], names: Sequence[str], lab: Floats) -> None:
+    """Refuse too many scales or samples, and a colour that no surface has."""
     if not scales or len(scales) > MOST_SCALES or len(names) > MOST_SAMPLES:
         raise InputError(
             f"There are {len(scales):,} rated scales and {len(names):,} samples. "
             f"Give 1 to {MOST_SCALES} scales, and at most {MOST_SAMPLES:,} samples."
         )
-    for row in np.flatnonzero(~((lab >= _LEAST_LAB) & (lab <= _MOST_LAB)).all(axis=1)).tolist():
+    is_surface = ((lab >= _LEAST_LAB) & (lab <= _MOST_LAB)).all(axis=1)
+    if not is_surface.all():
+        row = int(np.flatnonzero(~is_surface)[0])
         raise InputError(f"{names[row]!r} is {lab[row].tolist()}, which is no surface's L, a and b. Correct it.")
-    rated = [_means(ratings[scale.name], scale, library, bool(roles)) for scale in scales]
-    stimuli = np.unique(np.vstack([each.stimuli for each in rated]), axis=0)
-    features = Features.of(lab, stimuli, bool(roles))
-    if roles and not features.paired:
-        raise InputError("Roles are for pairs, and only single colours are rated. Leave them out.")
-    steps, found = len(scales) + networks * comparison.STEPS, []
-    with threadpool_limits(1):  # threads only slow down matrices this small
-        for scale, means in zip(scales, rated, strict=True):
-            found.append(_fit_scale(scale, means, features, lab, library))
-            progress(len(found), steps)
-    model = SemanticModel(
-        simulated=simulated or any(each.simulated for each in ratings.values()),
-        names=[*names],
-        lab=lab,
-        retired=retired,
-        roles=roles,
-        features=features,
-        scales=[each for _, each in found if each],
-    )
-    observers = {name for scale in scales for name in ratings[scale.name].observers if name}
-    fit = SemanticFit(
+
+
+def _assemble(
+    model: SemanticModel, scale_fits: list[ScaleFit], ratings: Mapping[str, Ratings], stimuli: Ints
+) -> SemanticFit:
+    """Put the scales' results together with the counts and the notes. A model that can suggest nothing is dropped."""
+    tables = [ratings[each.name] for each in scale_fits]
+    observers = {name for table in tables for name in table.observers if name}
+    total = sum(len(table.rating) for table in tables)
+    return SemanticFit(
         simulated=model.simulated,
         paired=model.paired,
-        roles=roles,
-        samples=len(names) - retired,
+        roles=model.roles,
+        samples=len(model.names) - model.retired,
         rated_samples=len(np.unique(stimuli)),
         stimuli=len(stimuli),
         candidates=candidates_in(model),
         observers=len(observers) or None,
-        ratings=sum(len(ratings[scale.name].rating) for scale in scales),
-        repeats_only=sum(len(ratings[each.name].rating) - ratings[each.name].count_in_scores() for each in scales),
-        scales={each.name: each for each, _ in found},
-        notes=[note for each, _ in found for note in _notes(each)],
+        ratings=total,
+        repeats_only=total - sum(table.count_in_scores() for table in tables),
+        scales={each.name: each for each in scale_fits},
+        notes=list(_notes(scale_fits, stimuli, model.paired)),
         model=model if model.scales and candidates_in(model) else None,
     )
-    if model.paired and (alone := np.sum(stimuli[:, 0] == stimuli[:, 1])):
-        fit.notes.append(f"{alone} of the stimuli are one colour, and each counts as a pair of that colour twice.")
+
+
+def _add_networks(fit: SemanticFit, progress: Progress) -> None:
+    """Add the paper's networks to the model, and their errors to the fit, if enough is rated."""
+    if fit.model is None:
+        return
     with threadpool_limits(1):
-        compared = networks and fit.model and compare(model, lambda done, _: progress(len(scales) + done, steps))
+        compared = compare(fit.model, progress)
     if compared:
-        fit.model, fit.networks = model.model_copy(update={"networks": compared[0]}), compared[1]
-    return fit
+        networks, errors = compared
+        fit.model = fit.model.model_copy(update={"networks": networks})
+        fit.networks = errors
 
 
-def _means(ratings: Ratings, scale: ScoredScale, library: SampleColours, ordered: bool) -> _Means:
-    """Spellings of one stimulus are one condition. So are a pair's two orders, unless it has roles."""
-    for row in np.flatnonzero(~((scale.low <= ratings.rating) & (ratings.rating <= scale.high))):
-        condition = ratings.conditions[ratings.condition[row]].replace(TWO_COLUMNS, PLUS)
-        raise InputError(
-            f"{condition!r} has {ratings.rating[row]:g} on {scale.name}, which runs "
-            f"from {scale.low:g} to {scale.high:g}. Correct the rating, or give the scale's ends with --ends."
-        )
+def _mean_ratings(ratings: Ratings, scale: ScoredScale, library: SampleColours, ordered: bool) -> _MeanRatings:
+    """Score each stimulus. Its spellings are one condition, and so are a pair's two orders, unless it has roles."""
+    _check_on_scale(ratings, scale)
     pairs = np.array(library.stimuli(ratings.conditions))
     stimuli, places = np.unique(pairs if ordered else np.sort(pairs), axis=0, return_inverse=True)
     if len(stimuli) > MOST_STIMULI:
@@ -182,55 +224,89 @@ def _means(ratings: Ratings, scale: ScoredScale, library: SampleColours, ordered
     labels = [library.label(*each) for each in stimuli]
     merged = replace(ratings, conditions=labels, condition=places.ravel()[ratings.condition])
     if not any(merged.observers):
-        return _Means(stimuli, effects(merged.cells()[0]).scores, np.zeros(len(labels)), None)
-    agreed = reliability(merged, (scale.low, scale.high) if scale.bounded else None)
-    scores, counts = np.array([(each.score, each.observers) for each in agreed.by_condition]).T
-    return _Means(stimuli, scores, agreed.variances.get("residual", 0) / counts, agreed)
+        cells, _ = merged.cells()
+        return _MeanRatings(stimuli, effects(cells).scores, np.zeros(len(labels)), None)
+    figures = reliability(merged, (scale.low, scale.high) if scale.bounded else None)
+    scores, observers = np.array([(each.score, each.observers) for each in figures.by_condition]).T
+    return _MeanRatings(stimuli, scores, figures.variances.get("residual", 0) / observers, figures)
+
+
+def _check_on_scale(ratings: Ratings, scale: ScoredScale) -> None:
+    is_on_scale = (scale.low <= ratings.rating) & (ratings.rating <= scale.high)
+    if not is_on_scale.all():
+        row = np.flatnonzero(~is_on_scale)[0]
+        condition = ratings.conditions[ratings.condition[row]].replace(TWO_COLUMNS, PLUS)
+        raise InputError(
+            f"{condition!r} has {ratings.rating[row]:g} on {scale.name}, which runs "
+            f"from {scale.low:g} to {scale.high:g}. Correct the rating, or give the scale's ends with --ends."
+        )
 
 
 def _fit_scale(
-    scale: ScoredScale, means: _Means, features: Features, lab: Floats, library: SampleColours
+    scale: ScoredScale, means: _MeanRatings, features: Features, lab: Floats, library: SampleColours
 ) -> tuple[ScaleFit, ScaleModel | None]:
-    stimuli, scores = means.stimuli, means.scores
-    traits = pair_features(*with_chroma(lab)[stimuli.T])
+    """Fit one scale's process, and judge it on held-out stimuli. There is none for too few scores, or equal ones."""
+    scores = means.scores
     fit = ScaleFit(
         **dict(scale),
-        correlations={n: correlation(traits[:, c], scores) for n, c in _TRAITS.items() if features.paired or c < 4},
+        correlations=_correlations_with_colour(means, lab, features.paired),
         reliability=means.reliability,
         by_stimulus=[
-            RatedStimulus(name=library.label(*each), score=s) for each, s in zip(stimuli, scores, strict=True)
+            RatedStimulus(name=library.label(*pair), score=score)
+            for pair, score in zip(means.stimuli, scores, strict=True)
         ],
     )
     if len(scores) < FEWEST_STIMULI or scores.std() <= 1e-9 * max(abs(scale.low), abs(scale.high)):
         return fit, None
     model = ScaleModel(
-        **dict(scale), stimuli=stimuli.tolist(), means=scores, sampling_variances=means.sampling_variances, weights=[]
+        **dict(scale),
+        stimuli=means.stimuli.tolist(),
+        means=scores,
+        sampling_variances=means.sampling_variances,
+        weights=[],
     )
-    unseen = held_out(points := model.points(features, lab))
-    alone, with_samples = model.scores(unseen.alone), model.scores(unseen.with_samples)
-    surprises = np.abs(unseen.alone - points.y) / unseen.variances**0.5
-    for each, *predicted in zip(fit.by_stimulus, alone.tolist(), with_samples.tolist(), strict=True):
-        each.held_out, each.samples_held_out = predicted
+    points = model.points(features, lab)
+    predictions = held_out(points)
+    alone = model.scores(predictions.alone)
+    with_samples = model.scores(predictions.with_samples)
+    for row, stimulus in enumerate(fit.by_stimulus):
+        stimulus.held_out = float(alone[row])
+        stimulus.samples_held_out = float(with_samples[row])
+    errors_in_sds = np.abs(predictions.alone - points.y) / predictions.variances**0.5
     errors = {
-        "rmse": _rms(alone - scores),
-        "rmse_new_samples": _rms(with_samples - scores) if features.paired else None,
+        "rmse": rms(alone - scores),
+        "rmse_new_samples": rms(with_samples - scores) if features.paired else None,
         "rmse_constant": model.sd * len(scores) / (len(scores) - 1),
         "r": correlation(alone, scores),
-        "coverage": float(np.mean(surprises <= Z_95)),
+        "coverage": float(np.mean(errors_in_sds <= Z_95)),
     }
-    learnt = {"weights": points.most_probable_weights(), "widening": max(_rms(surprises) ** 2, 1.0)}
-    if agreed := means.reliability:
-        learnt["level_variance"] = 2 * max(agreed.variances.get("observer", 0), 0) / agreed.observers
-    return fit.model_copy(update=errors), model.model_copy(update=learnt | {"rmse": errors["rmse"]})
+    learnt = {
+        "weights": points.most_probable_weights(),
+        "widening": max(rms(errors_in_sds) ** 2, 1.0),
+        "rmse": errors["rmse"],
+    }
+    if figures := means.reliability:
+        # Two panels' levels differ by twice the variance of the mean of one panel's offsets.
+        learnt["level_variance"] = 2 * max(figures.variances.get("observer", 0), 0) / figures.observers
+    return fit.model_copy(update=errors), model.model_copy(update=learnt)
 
 
-def _rms(values: Floats) -> float:
-    return float(np.sqrt(np.mean(np.square(values))))
+def _correlations_with_colour(means: _MeanRatings, lab: Floats, paired: bool) -> dict[str, float | None]:
+    columns = pair_features(*with_chroma(lab)[means.stimuli.T])
+    names = _CORRELATED_FEATURES if paired else PAIR_FEATURES[:COLOUR_FEATURES]
+    return {name: correlation(columns[:, PAIR_FEATURES.index(name)], means.scores) for name in names}
 
 
-def _notes(fit: ScaleFit) -> Iterator[str]:
-    if fit.rmse is None or fit.rmse_constant is None:
-        yield f"{fit.name} has no model: that needs {FEWEST_STIMULI} colours or pairs, with ratings that differ."
-    elif fit.rmse > _LEAST_GAIN * fit.rmse_constant:
-        yield f"Colour hardly predicts {fit.name}, so suggestions for it are little better than chance."
-    yield from (f"{fit.name}: {note}" for note in (fit.reliability.notes if fit.reliability else []))
+def _notes(scale_fits: list[ScaleFit], stimuli: Ints, paired: bool) -> Iterator[str]:
+    """Say what a user should know of each scale, and of single colours among pairs."""
+    for fit in scale_fits:
+        if fit.rmse is None or fit.rmse_constant is None:
+            yield f"{fit.name} has no model: that needs {FEWEST_STIMULI} colours or pairs, with ratings that differ."
+        elif fit.rmse > _HARDLY_BETTER * fit.rmse_constant:
+            yield f"Colour hardly predicts {fit.name}, so suggestions for it are little better than chance."
+        if fit.reliability:
+            for note in fit.reliability.notes:
+                yield f"{fit.name}: {note}"
+    singles = np.sum(stimuli[:, 0] == stimuli[:, 1])
+    if paired and singles:
+        yield f"{singles} of the stimuli are one colour, and each counts as a pair of that colour twice."

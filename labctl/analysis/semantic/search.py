@@ -1,8 +1,9 @@
 """From the scores that a designer wants to the library's best pairs, or single colours."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from ...light.differences import delta_e00, delta_e76, lab_to_srgb
 from ...settings import Stored
 from ...spectrum import Floats, Ints
 from ..model import Z_95
-from .model import SemanticModel
+from .model import ScaleModel, SemanticModel
 
 Progress = Callable[[int, int], object]
 APART_DE76 = 10.0
@@ -22,13 +23,16 @@ MOST_SCORES = 60_000_000
 """Pairs by scales. Each takes 8 bytes."""
 MOST_SUGGESTIONS = 100
 DIFFERENCES = {"dE76": delta_e76, "dE00": delta_e00}
-_TILE = 48
-_NUDGE, _LEAST_NUDGE = 5.0, 1.0
+_TILE_SAMPLES = 48
+_SHORTLIST_PER_SUGGESTION = 50
+_SAMPLED_RANK = 50  # of the cost that bounds a shortlist, in a sample of the costs
+_NUDGE_LAB = 5.0
+_LEAST_NUDGE_LAB = 1.0
 
 
 @dataclass(frozen=True)
 class Wish:
-    """Scales and samples go by their places in the model."""
+    """The scores that a designer wants. Scales and samples go by their places in the model."""
 
     targets: dict[int, float]
     weights: dict[int, float] = field(default_factory=dict)
@@ -36,8 +40,16 @@ class Wish:
     fixed_role: int | None = None
     """None for either."""
 
+    def shares(self) -> dict[int, float]:
+        """Give the weight of each scale that has a target, as a share of their sum."""
+        weights = {place: self.weights.get(place, 1) for place in self.targets}
+        total = sum(weights.values())
+        return {place: weight / total for place, weight in weights.items()}
+
 
 class SuggestedColour(Stored):
+    """One sample of a suggestion."""
+
     name: str
     role: str | None
     lab: list[float]
@@ -47,6 +59,8 @@ class SuggestedColour(Stored):
 
 
 class Score(Stored):
+    """A suggestion's predicted score on one scale."""
+
     score: float
     sd: float
     low: float
@@ -55,11 +69,13 @@ class Score(Stored):
 
 
 class Suggestion(Stored):
+    """A pair or a single colour, and how well it meets a wish."""
+
     name: str
     colours: list[SuggestedColour]
     scores: dict[str, Score]
     miss: float
-    """What it is expected to miss the wish by, doubt included: a weighted RMS, as a share of each scale's range."""
+    """What it is expected to miss the wish by, variance included: a weighted RMS, as a share of each scale's range."""
     misses: list[str]
     """The scales on which it does not come close."""
     close: bool
@@ -67,157 +83,220 @@ class Suggestion(Stored):
     """In the library."""
 
 
-class _Table(NamedTuple):
+class _PairPredictions(NamedTuple):
+    """A column for each pair. `pairs` has its two places, and the others have a row for each scale."""
+
     pairs: NDArray[np.int32]
     scores: NDArray[np.float32]
     variances: NDArray[np.float32]
 
 
 def check_options(count: int, apart_de76: float) -> None:
+    """Refuse a number of suggestions, or a distance between them, that no search can give."""
     if not (1 <= count <= MOST_SUGGESTIONS and apart_de76 >= 0):
         raise InputError(f"Ask for 1 to {MOST_SUGGESTIONS} suggestions, that are 0 or more apart.")
 
 
 def candidates_in(model: SemanticModel) -> int:
-    count = len(model.offered_lab)
-    return count * (count - 1) // (1 if model.roles else 2) if model.paired else count
+    """Count the colours, or the pairs, that a search chooses from."""
+    samples = len(model.offered_lab)
+    if not model.paired:
+        return samples
+    ordered_pairs = samples * (samples - 1)
+    return ordered_pairs if model.roles else ordered_pairs // 2
 
 
 @dataclass
 class PairSearch:
-    """It predicts every pair at the first query that needs them, and keeps the table."""
+    """A search of a model's library. It predicts every pair when it first needs them, and keeps that with the model."""
 
     model: SemanticModel
     progress: Progress = lambda done, total: None
 
-    @property
-    def table(self) -> _Table:
-        model, total = self.model, candidates_in(self.model)
+    def best(self, wish: Wish, count: int = 5, apart_de76: float = APART_DE76) -> list[Suggestion]:
+        """Find the candidates with the least expected squared miss, each unlike those before it.
+
+        That is the sum over scales of share * ((score - target)^2 + variance) / span^2. The variance keeps a lucky
+        guess about an unknown colour from winning.
+        """
+        check_options(count, apart_de76)
+        table = self._predict_all() if wish.fixed is None else self._predict_partners(wish.fixed, wish.fixed_role)
+        shares = wish.shares()
+        costs, on_scale = np.zeros((2, table.pairs.shape[1]), np.float32)
+        for place, target in wish.targets.items():  # in place, since there may be millions
+            np.subtract(table.scores[place], np.float32(target), out=on_scale)
+            np.square(on_scale, out=on_scale)
+            on_scale += table.variances[place]
+            on_scale *= np.float32(shares[place] / self.model.scales[place].span ** 2)
+            costs += on_scale
+        chosen = self._best_distinct(table.pairs, costs, count, apart_de76)
+        if not self.model.roles and wish.fixed is None:
+            chosen = lighter_first(self.model.lab, chosen)
+        return self.describe(chosen, wish)
+
+    def _predict_all(self) -> _PairPredictions:
+        """Predict every candidate, or take the predictions that the model has kept."""
+        model = self.model
+        total = candidates_in(model)
         if total * len(model.scales) > MOST_SCORES:
             raise InputError(
                 f"{total:,} pairs on {len(model.scales)} scales are over the limit of {MOST_SCORES:,} scores. "
                 "Fix one sample, or fit again with fewer samples or scales."
             )
-        if not model.tables:
-            model.tables.append(self._predicted(self._tiles(), total, self.progress))
-        return _Table(*model.tables[0])
-
-    def _tiles(self) -> Iterator[Ints]:
-        places = np.arange(len(self.model.offered_lab))
-        for rows in (blocks := np.array_split(places, -(-len(places) // _TILE))):
-            if not self.model.paired:
-                yield np.array([rows, rows])
-                continue
-            for columns in blocks:
-                if (wanted := rows[:, None] != columns if self.model.roles else rows[:, None] < columns).any():
-                    yield np.argwhere(wanted).T + np.array([[rows[0]], [columns[0]]])
-
-    def _predicted(self, tiles: Iterator[Ints], total: int, progress: Progress = lambda done, total: None) -> _Table:
-        table, done = _Table(np.empty((2, total), np.int32), *np.empty((2, len(self.model.scales), total), "f4")), 0
-        for tile in tiles:
-            cells = slice(done, done := done + tile.shape[1])
-            table.pairs[:, cells] = tile
-            table.scores[:, cells], table.variances[:, cells] = self.model.predict(tile[0], tile[1], np.float32)
-            progress(done, total)
+        if not model.search_cache:
+            model.search_cache.append(self._predict_tiles(self._tiles(), total, self.progress))
+        table: _PairPredictions = model.search_cache[0]
         return table
 
-    def _partners(self, fixed: int, role: int | None) -> _Table:
+    def _tiles(self) -> Iterator[Ints]:
+        """List every candidate, as a row of firsts and a row of seconds, in tiles that each hold few samples."""
+        samples = len(self.model.offered_lab)
+        blocks = np.array_split(np.arange(samples), math.ceil(samples / _TILE_SAMPLES))
+        for firsts in blocks:
+            if not self.model.paired:
+                yield np.array([firsts, firsts])
+                continue
+            for seconds in blocks:
+                is_candidate = firsts[:, None] != seconds if self.model.roles else firsts[:, None] < seconds
+                if is_candidate.any():
+                    yield np.argwhere(is_candidate).T + np.array([[firsts[0]], [seconds[0]]])
+
+    def _predict_partners(self, fixed: int, role: int | None) -> _PairPredictions:
+        """Predict one sample with each other: in the given role, or else in each role that there is."""
         others = np.setdiff1d(np.arange(len(self.model.offered_lab)), fixed)
-        pairs = np.array([np.full_like(others, fixed), others])
-        tiles = [[pairs, pairs[::-1]][each] for each in ([0, 1] if self.model.roles and role is None else [role or 0])]
-        return self._predicted(iter(tiles), len(tiles) * len(others))
+        as_first = np.array([np.full_like(others, fixed), others])
+        as_second = as_first[::-1]
+        if self.model.roles and role is None:
+            tiles = [as_first, as_second]
+        elif role == 1:
+            tiles = [as_second]
+        else:
+            tiles = [as_first]
+        return self._predict_tiles(tiles, len(tiles) * len(others))
 
-    def best(self, wish: Wish, count: int = 5, apart_de76: float = APART_DE76) -> list[Suggestion]:
-        """By the expected squared miss, whose variance keeps a lucky guess about an unknown colour from winning."""
-        check_options(count, apart_de76)
-        table = self.table if wish.fixed is None else self._partners(wish.fixed, wish.fixed_role)
-        costs, part = np.zeros((2, table.pairs.shape[1]), np.float32)
-        for place, target in wish.targets.items():
-            np.square(np.subtract(table.scores[place], np.float32(target), out=part), out=part)
-            part += table.variances[place]
-            part *= np.float32(self._shares(wish)[place] / self.model.scales[place].span ** 2)
-            costs += part
-        chosen = self._distinct(table.pairs, costs, count, apart_de76)
-        if not self.model.roles and wish.fixed is None:
-            chosen = lighter_first(self.model.lab, chosen)
-        return self.describe(chosen, wish)
+    def _predict_tiles(
+        self, tiles: Iterable[Ints], total: int, progress: Progress = lambda done, total: None
+    ) -> _PairPredictions:
+        """Predict `total` pairs, a tile at a time and in single precision."""
+        pairs = np.empty((2, total), np.int32)
+        scores, variances = np.empty((2, len(self.model.scales), total), np.float32)
+        done = 0
+        for tile in tiles:
+            columns = slice(done, done + tile.shape[1])
+            pairs[:, columns] = tile
+            scores[:, columns], variances[:, columns] = self.model.predict(tile[0], tile[1], np.float32)
+            done = columns.stop
+            progress(done, total)
+        return _PairPredictions(pairs, scores, variances)
 
-    def _distinct(self, pairs: NDArray[np.int32], costs: Any, count: int, apart_de76: float) -> Ints:
-        """The best, then the best that is unlike it, and so on. A short list usually holds them all."""
-        lab, listed = self.model.lab, 50 * count
+    def _best_distinct(
+        self, pairs: NDArray[np.int32], costs: NDArray[np.float32], count: int, apart_de76: float
+    ) -> Ints:
+        """Choose from a shortlist of the least costs, and lengthen it only if it holds too few that are unlike."""
+        length = _SHORTLIST_PER_SUGGESTION * count
         while True:
-            is_all = listed >= len(costs)
-            # A sample's quantile bounds the list as well as a partition of millions would, in a fraction of the time.
-            some = costs[:: max(listed // 50, 1)]
-            rows = np.flatnonzero(costs <= (np.inf if is_all or len(some) <= 50 else np.partition(some, 50)[50]))
-            left, chosen = pairs[:, rows[np.argsort(costs[rows], kind="stable")]], list[list[int]]()
-            while left.size and len(chosen) < count:
-                chosen.append(left[:, 0].tolist())
-                near = delta_e76(lab, lab[left[:, 0], None]) < apart_de76
-                is_alike = near[0, left[0]] & near[1, left[1]]
-                if not self.model.roles:
-                    is_alike |= near[0, left[1]] & near[1, left[0]]
-                left = left[:, 1:][:, ~is_alike[1:]]
-            if len(chosen) == count or len(rows) == len(costs):
+            shortlist = _shortlist(costs, length)
+            chosen = self._first_distinct(pairs[:, shortlist], count, apart_de76)
+            if len(chosen) == count or len(shortlist) == len(costs):
                 return np.array(chosen)
-            listed *= 8
+            length *= 8
 
-    def _shares(self, wish: Wish) -> dict[int, float]:
-        weights = {place: wish.weights.get(place, 1) for place in wish.targets}
-        return {place: weight / sum(weights.values()) for place, weight in weights.items()}
+    def _first_distinct(self, pairs: NDArray[np.int32], count: int, apart_de76: float) -> list[list[int]]:
+        """Take the first pair, then the first that is unlike it in at least one colour, and so on."""
+        lab = self.model.lab
+        chosen: list[list[int]] = []
+        while pairs.size and len(chosen) < count:
+            taken = pairs[:, 0]
+            pairs = pairs[:, 1:]
+            chosen.append(taken.tolist())
+            near_first, near_second = delta_e76(lab, lab[taken, None]) < apart_de76
+            is_alike = near_first[pairs[0]] & near_second[pairs[1]]
+            if not self.model.roles:
+                is_alike |= near_first[pairs[1]] & near_second[pairs[0]]
+            pairs = pairs[:, ~is_alike]
+        return chosen
 
     def describe(self, pairs: Ints, wish: Wish) -> list[Suggestion]:
-        """Any pairs, one a row, as answers to a wish."""
-        model, shares, found = self.model, self._shares(wish), []
-        for pair, scores, variances in zip(pairs.tolist(), *(each.T for each in model.predict(*pairs.T)), strict=True):
-            squares = {
-                place: ((scores[place] - target) ** 2 + variances[place]) / model.scales[place].span ** 2
-                for place, target in wish.targets.items()
-            }
-            misses = [model.scales[place].name for place, square in squares.items() if square > CLOSE**2]
-            found.append(
-                Suggestion(
-                    name=model.library.label(*pair),
-                    colours=[self._colour(place, role) for role, place in enumerate(pair[: 1 + model.paired])],
-                    scores=dict(self._scores(scores, variances)),
-                    miss=sum(shares[place] * square for place, square in squares.items()) ** 0.5,
-                    misses=misses,
-                    close=not misses,
-                    places=pair,
-                )
-            )
-        return found
+        """Describe any pairs, one a row, as answers to a wish."""
+        scores, variances = self.model.predict(*pairs.T)
+        return [
+            self._suggestion(pair, scores[:, column], variances[:, column], wish)
+            for column, pair in enumerate(pairs.tolist())
+        ]
+
+    def _suggestion(self, pair: list[int], scores: Floats, variances: Floats, wish: Wish) -> Suggestion:
+        """Describe one pair, from its score and its variance on each scale."""
+        model = self.model
+        shares = wish.shares()
+        squared_misses = {
+            place: ((scores[place] - target) ** 2 + variances[place]) / model.scales[place].span ** 2
+            for place, target in wish.targets.items()
+        }
+        missed_scales = [model.scales[place].name for place, square in squared_misses.items() if square > CLOSE**2]
+        by_scale = zip(model.scales, scores.tolist(), variances.tolist(), strict=True)
+        return Suggestion(
+            name=model.library.label(*pair),
+            colours=[self._colour(pair[role], role) for role in range(model.colours_per_stimulus)],
+            scores={scale.name: _with_interval(scale, score, variance) for scale, score, variance in by_scale},
+            miss=sum(shares[place] * square for place, square in squared_misses.items()) ** 0.5,
+            misses=missed_scales,
+            close=not missed_scales,
+            places=pair,
+        )
 
     def _colour(self, place: int, role: int) -> SuggestedColour:
-        rgb, is_outside = lab_to_srgb(lab := self.model.lab[place])
+        lab = self.model.lab[place]
+        rgb, is_outside = lab_to_srgb(lab)
         return SuggestedColour(
             name=self.model.names[place],
-            role=self.model.roles and self.model.roles[role],
+            role=self.model.roles[role] if self.model.roles else None,
             lab=lab.tolist(),
             hex=f"#{bytes(np.rint(255 * rgb).astype(np.uint8)).hex()}",
             in_gamut=not is_outside,
         )
 
-    def _scores(self, scores: Floats, variances: Floats) -> Iterator[tuple[str, Score]]:
-        for scale, score, variance in zip(self.model.scales, scores.tolist(), variances.tolist(), strict=True):
-            sd = scale.panel_sd(variance)
-            low, high = score - Z_95 * sd, score + Z_95 * sd
-            if scale.bounded:
-                low, high = max(low, scale.low), min(high, scale.high)
-            yield scale.name, Score(score=score, sd=sd, low=low, high=high)
+
+def _shortlist(costs: NDArray[np.float32], length: int) -> Ints:
+    """Find the indices of about so many of the least costs, with the least first.
+
+    A sample's quantile bounds the list as well as a partition of millions would, in a fraction of the time.
+    """
+    sample = costs[:: max(length // _SAMPLED_RANK, 1)]
+    bound = np.inf
+    if length < len(costs) and len(sample) > _SAMPLED_RANK:
+        bound = np.partition(sample, _SAMPLED_RANK)[_SAMPLED_RANK]
+    indices = np.flatnonzero(costs <= bound)
+    return indices[np.argsort(costs[indices], kind="stable")]
+
+
+def _with_interval(scale: ScaleModel, score: float, variance: float) -> Score:
+    sd = scale.panel_sd(variance)
+    low, high = score - Z_95 * sd, score + Z_95 * sd
+    if scale.bounded:
+        low, high = max(low, scale.low), min(high, scale.high)
+    return Score(score=score, sd=sd, low=low, high=high)
 
 
 def lighter_first(lab: Floats, pairs: Ints) -> Ints:
+    """Turn each pair of places so that its lighter colour comes first."""
     return np.where(lab[pairs[:, :1], 0] >= lab[pairs[:, 1:], 0], pairs, pairs[:, ::-1])
 
 
 def snapped(lab: Floats, colours: Floats, difference: str = "dE76") -> Ints:
-    """The nearest samples to CIELAB of shape (rows, 1 or 2, 3), as pairs of places."""
-    return np.array([DIFFERENCES[difference](each[:, None], lab).argmin(axis=1)[[0, -1]] for each in colours])
+    """Find the nearest samples to CIELAB of shape (rows, 1 or 2, 3), as pairs of places."""
+    pairs = []
+    for row in colours:
+        nearest = DIFFERENCES[difference](row[:, None], lab).argmin(axis=1)
+        pairs.append([nearest[0], nearest[-1]])  # a single colour is one place twice
+    return np.array(pairs)
 
 
 def nudged(lab: Floats, place: int, axis: int, way: int, taken: int | None = None) -> int | None:
-    """The sample nearest to a small step along L, a or b, of those that do lie that way. None at the library's edge."""
-    distances = delta_e76(lab, lab[place] + way * _NUDGE * np.eye(3)[axis])
-    distances[(way * (lab[:, axis] - lab[place, axis]) < _LEAST_NUDGE) | (np.arange(len(lab)) == taken)] = np.inf
+    """Find the sample nearest to a small step along L, a or b, among those that do lie that way and are not taken.
+
+    Return None at the library's edge.
+    """
+    distances = delta_e76(lab, lab[place] + way * _NUDGE_LAB * np.eye(3)[axis])
+    distances[way * (lab[:, axis] - lab[place, axis]) < _LEAST_NUDGE_LAB] = np.inf
+    distances[np.arange(len(lab)) == taken] = np.inf
     return int(distances.argmin()) if np.isfinite(distances).any() else None

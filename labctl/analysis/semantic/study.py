@@ -1,4 +1,4 @@
-"""A study of samples' own fit, kept as JSON beside the report."""
+"""The fit of a study of samples, kept as JSON beside the report."""
 
 import json
 from collections import defaultdict
@@ -17,7 +17,7 @@ from ...records.samples import sample_sets
 from ...settings import label_key
 from ...spectrum import Floats
 from ...study.folder import Setup
-from ..kept import keep
+from ..kept import keep_fit
 from ..pool import ratings_by_scale, scales_of
 from ..ratings import Ratings
 from ..selection import Selection, select_in_study
@@ -26,43 +26,50 @@ from .scales import ScoredScale
 from .search import Progress
 
 _SAME_DE76 = 0.5
+_MOST_NAMES_LISTED = 5
+_GONE = "No longer in the library"
+_CLIPPED = "Outside sRGB"
+_MEASURED_ANEW = "Measured anew"
 
 
 def fit_study(setup: Setup, *, networks: bool = True, progress: Progress = lambda done, total: None) -> SemanticFit:
+    """Read a study's sessions, fit them, and keep the fit."""
     if setup.study.stimuli is None:
         raise InputError("This study has no [stimuli]. Give tables with --samples and --ratings, or use `labctl fit`.")
-    return fit_selection(*select_in_study(setup), networks=networks, progress=progress)
+    setup, selection = select_in_study(setup)
+    return fit_selection(setup, selection, networks=networks, progress=progress)
 
 
 def fit_selection(
     setup: Setup, selection: Selection, *, networks: bool = True, progress: Progress = lambda done, total: None
 ) -> SemanticFit:
+    """Fit sessions that have been read already, and keep the fit."""
     sessions = selection.require_sessions()
     scales = [
         ScoredScale(name=name, low=each.low, high=each.high, low_word=each.low_label, high_word=each.high_label)
         for name, each in scales_of(sessions[0]).items()
     ]
-    colours, roles = _colours(setup, sessions[0]), sessions[0].study["stimuli"]["roles"]
-    found = fit_semantic(
-        {name: _renamed(each, sessions[0], colours.renamed) for name, each in ratings_by_scale(sessions).items()},
+    colours = _colours(setup, sessions[0])
+    roles = sessions[0].study["stimuli"]["roles"]
+    ratings = {name: _renamed(each, sessions[0], colours.renamed) for name, each in ratings_by_scale(sessions).items()}
+    result = fit_semantic(
+        ratings,
         [*colours.library, *colours.retired],
         np.array([*colours.library.values(), *colours.retired.values()]),
         scales,
-        roles=roles and tuple(roles),
+        roles=tuple(roles) if roles else None,
         retired=len(colours.retired),
         networks=networks,
         progress=progress,
     )
-    found.notes[:0] = [*selection.notes, *colours.notes]
-    found.left_out = selection.left_out
-    found.grounds = selection.grounds
-    if found.model:
-        found.model = found.model.model_copy(update={"grounds": selection.grounds})
-    found.notes[:0] = keep(setup, json.dumps(found.summary(), indent=1), found.model, SEMANTIC_MODEL_FILE)
-    return found
+    result.notes[:0] = colours.notes
+    keep_fit(setup, selection, result, SEMANTIC_MODEL_FILE, lambda: json.dumps(result.summary(), indent=1))
+    return result
 
 
 class _Colours(NamedTuple):
+    """The colours that a study's ratings go with."""
+
     library: dict[str, Floats]
     """What may be suggested."""
     retired: dict[str, Floats]
@@ -73,34 +80,64 @@ class _Colours(NamedTuple):
 
 
 def _colours(setup: Setup, run: Run) -> _Colours:
-    """A swatch was rated as the screen had it. A real sample was rated as it is, and its latest reading counts."""
-    shown, is_swatch = run.tables["shown_samples"], run.study["stimuli"]["shown_as"] == "swatch"
+    """Match the samples that a session showed with today's library.
+
+    A swatch was rated as the screen had it. A real sample was rated as it is, and its latest reading counts.
+    """
+    shown = run.tables["shown_samples"]
+    is_swatch = run.study["stimuli"]["shown_as"] == "swatch"
     samples = sample_sets(Ledger(setup)).get(shown["set_name"][0], [])
-    found = _Colours({each.name: np.array(each.lab) for each in samples}, {}, {}, [])
-    spelt, odd = {label_key(name): name for name in found.library}, defaultdict[str, list[str]](list)
-    for name, lab, srgb, is_outside in zip(
-        *(shown[key] for key in ("name", "lab", "srgb", "out_of_gamut")), strict=True
-    ):
-        now = found.renamed[name] = spelt.get(label_key(name), "")
-        has_moved, is_clipped = bool(now) and delta_e76(lab, found.library[now]) > _SAME_DE76, is_swatch and is_outside
-        if is_clipped:
-            lab = srgb_to_lab(np.frombuffer(bytes.fromhex(srgb[1:]), np.uint8) / 255)
-        if not now or is_clipped or (is_swatch and has_moved):
-            found.renamed[name] = f"{name} (as shown)"
-            found.retired[found.renamed[name]] = lab
-        if not now or is_clipped or has_moved:
-            odd["No longer in the library" if not now else "Outside sRGB" if is_clipped else "Measured anew"].append(
-                name
-            )
-    for why, names in odd.items():
-        colour = "latest reading" if why == "Measured anew" and not is_swatch else "colour that was shown"
-        listed = ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
-        found.notes.append(f"{why}: {listed}. Their ratings go with the {colour}.")
-    return found
+    library = {each.name: np.array(each.lab) for each in samples}
+    spellings = {label_key(name): name for name in library}
+    retired = {}
+    renamed = {}
+    names_by_change: defaultdict[str, list[str]] = defaultdict(list)
+    for row, name in enumerate(shown["name"]):
+        name_now = spellings.get(label_key(name), "")
+        is_clipped = is_swatch and shown["out_of_gamut"][row]
+        change = _change_since_shown(shown["lab"][row], library.get(name_now), is_clipped)
+        if change:
+            names_by_change[change].append(name)
+        if change and not _takes_latest_reading(change, is_swatch):
+            name_now = f"{name} (as shown)"
+            retired[name_now] = _lab_of_hex(shown["srgb"][row]) if is_clipped else shown["lab"][row]
+        renamed[name] = name_now
+    notes = [_note_on_change(change, names, is_swatch) for change, names in names_by_change.items()]
+    return _Colours(library, retired, renamed, notes)
 
 
-def _renamed(ratings: Ratings, run: Run, names: dict[str, str]) -> Ratings:
+def _change_since_shown(shown_lab: Floats, library_lab: Floats | None, is_clipped: bool) -> str:
+    """Say why the library's colour is not the one that was shown, or nothing."""
+    if library_lab is None:
+        return _GONE
+    if is_clipped:
+        return _CLIPPED
+    if delta_e76(shown_lab, library_lab) > _SAME_DE76:
+        return _MEASURED_ANEW
+    return ""
+
+
+def _takes_latest_reading(change: str, is_swatch: bool) -> bool:
+    return change == _MEASURED_ANEW and not is_swatch
+
+
+def _lab_of_hex(srgb: str) -> Floats:
+    return srgb_to_lab(np.frombuffer(bytes.fromhex(srgb[1:]), np.uint8) / 255)
+
+
+def _note_on_change(change: str, names: list[str], is_swatch: bool) -> str:
+    colour = "latest reading" if _takes_latest_reading(change, is_swatch) else "colour that was shown"
+    listed = ", ".join(names[:_MOST_NAMES_LISTED])
+    if len(names) > _MOST_NAMES_LISTED:
+        listed += f" and {len(names) - _MOST_NAMES_LISTED} more"
+    return f"{change}: {listed}. Their ratings go with the {colour}."
+
+
+def _renamed(ratings: Ratings, run: Run, new_names: dict[str, str]) -> Ratings:
+    """Name each condition after its one or two samples, by their new names."""
     stimuli = run.tables["stimuli"]
-    members = dict(zip(stimuli["condition"], zip(stimuli["first"], stimuli["second"], strict=True), strict=True))
-    joined = [TWO_COLUMNS.join(names[name] for name in members[each] if name) for each in ratings.conditions]
-    return replace(ratings, conditions=joined)
+    members = {}
+    for condition, first, second in zip(stimuli["condition"], stimuli["first"], stimuli["second"], strict=True):
+        members[condition] = [name for name in (first, second) if name]
+    conditions = [TWO_COLUMNS.join(new_names[name] for name in members[each]) for each in ratings.conditions]
+    return replace(ratings, conditions=conditions)

@@ -14,7 +14,7 @@ _MOST_FOLDS = 10
 
 
 class HeldOutPredictions(NamedTuple):
-    """For each stimulus, standardised."""
+    """Standardised predictions, for each stimulus."""
 
     alone: Floats
     """Predicted from all the other stimuli."""
@@ -24,19 +24,32 @@ class HeldOutPredictions(NamedTuple):
 
 
 def held_out(points: RatedPoints) -> HeldOutPredictions:
-    """Exact, from the inverse covariance. The kernel's weights come from folds that leave the stimulus out too."""
+    """Predict each stimulus without it, and without every stimulus that shares a sample with it.
+
+    This is exact, from the inverse covariance P: the errors at held-out rows h are (P_hh)^-1 (P y)_h, and the
+    variance of a single one is 1 / P_hh. The kernel's weights come from folds that leave the stimulus out too.
+    """
     count = len(points.y)
-    order, found = np.random.default_rng(0).permutation(count), HeldOutPredictions(*np.empty((3, count)))
-    for unseen in np.array_split(order, min(max(_STIMULI_REFITTED // count, 2), _MOST_FOLDS)):
-        weights = points.some(np.setdiff1d(order, unseen)).most_probable_weights()
+    order = np.random.default_rng(0).permutation(count)
+    folds = min(max(_STIMULI_REFITTED // count, 2), _MOST_FOLDS)
+    alone, variances, with_samples = np.empty((3, count))
+    for unseen in np.array_split(order, folds):
+        weights = points.subset(np.setdiff1d(order, unseen)).most_probable_weights()
         inverse = inverse_of(points.factor(weights))
-        solved = inverse @ points.y
-        found.variances[unseen] = 1 / inverse.diagonal()[unseen]
-        found.alone[unseen] = found.with_samples[unseen] = (points.y - solved / inverse.diagonal())[unseen]
-        for row in unseen if points.features.paired else []:
-            first, second = points.stimuli[row]
-            kin = np.flatnonzero(((points.stimuli == first) | (points.stimuli == second)).any(axis=1))
-            misses = solve(inverse[np.ix_(kin, kin)], solved[kin], assume_a="pos", check_finite=False)
-            found.with_samples[row] = points.y[row] - misses[np.searchsorted(kin, row)]
+        coefficients = inverse @ points.y
+        variances[unseen] = 1 / inverse.diagonal()[unseen]
+        alone[unseen] = (points.y - coefficients / inverse.diagonal())[unseen]
+        if points.features.paired:
+            for row in unseen:
+                with_samples[row] = _predict_without_its_samples(points, row, inverse, coefficients)
+        else:
+            with_samples[unseen] = alone[unseen]
         del inverse  # before the next is made
-    return found
+    return HeldOutPredictions(alone, variances, with_samples)
+
+
+def _predict_without_its_samples(points: RatedPoints, row: int, inverse: Floats, coefficients: Floats) -> float:
+    first, second = points.stimuli[row]
+    sharing = np.flatnonzero(((points.stimuli == first) | (points.stimuli == second)).any(axis=1))
+    errors = solve(inverse[np.ix_(sharing, sharing)], coefficients[sharing], assume_a="pos", check_finite=False)
+    return float(points.y[row] - errors[np.searchsorted(sharing, row)])

@@ -31,6 +31,8 @@ Source = str | os.PathLike[str]
 
 
 class Given(NamedTuple):
+    """Ratings on one scale, and what their source says of them."""
+
     ratings: Ratings
     notes: list[str]
     """What was left out, in words."""
@@ -46,38 +48,60 @@ def ratings_of(
     """Read the ratings on one scale, which `scale_name` picks from several. `ends` are that scale's, if known."""
     if ends and not -np.inf < ends[0] < ends[1] < np.inf:
         raise InputError(f"The scale's ends are {ends[0]:g} and {ends[1]:g}. Give the low one first.")
-    notes = [f"Observer {name} is excluded." for name in exclude]
     if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
-        selection = select_in_study(read_setup(study_folder(Path(source).expanduser())))[1]
-        by_scale = ratings_by_scale(selection.require_sessions())
-        name, first = _chosen([*by_scale], scale_name), selection.sessions[0]
-        scale = scales_of(first)[name].model_dump() if name else first.study["scale"]
-        return Given(
-            by_scale[name].without(exclude), notes + selection.notes, selection.left_out, (scale["low"], scale["high"])
-        )
-    table = source if isinstance(source, RatingTable) else _as_table(source)
-    rows = np.flatnonzero(np.array(table.scale) == _chosen([*dict.fromkeys(table.scale)], scale_name))
+        given = _ratings_in_study(Path(source).expanduser(), scale_name)
+    else:
+        given = _ratings_in_table(source if isinstance(source, RatingTable) else _read_table(source), scale_name, ends)
+    exclusions = [f"Observer {name} is excluded." for name in exclude]
+    return given._replace(ratings=given.ratings.without(exclude), notes=exclusions + given.notes)
+
+
+def _ratings_in_study(folder: Path, scale_name: str | None) -> Given:
+    """Pool a study's ratings on one scale, with the ends that its sessions were run with."""
+    _, selection = select_in_study(read_setup(study_folder(folder)))
+    sessions = selection.require_sessions()
+    by_scale = ratings_by_scale(sessions)
+    name = _choose_scale(list(by_scale), scale_name)
+    scale = scales_of(sessions[0])[name].model_dump() if name else sessions[0].study["scale"]
+    return Given(by_scale[name], selection.notes, selection.left_out, (scale["low"], scale["high"]))
+
+
+def _ratings_in_table(table: RatingTable, scale_name: str | None, ends: Ends | None) -> Given:
+    """Take a table's ratings on one scale, and check them against its ends."""
+    name = _choose_scale(list(dict.fromkeys(table.scale)), scale_name)
+    rows = np.flatnonzero(np.array(table.scale) == name)
     table.check_on_scale(rows, ends)
-    observer, exhibit, condition = (np.array(each)[rows] for each in (table.observer, table.exhibit, table.condition))
-    is_repeat = None if table.is_repeat is None else np.array(table.is_repeat)[rows]
-    ratings = Ratings.of(observer, exhibit, condition, table.rating[rows], table.simulated, is_repeat)
-    return Given(ratings.without(exclude), notes + table.notes(), {}, ends or table.ends)
+    ratings = Ratings.of(
+        observer=np.array(table.observer)[rows],
+        exhibit=np.array(table.exhibit)[rows],
+        condition=np.array(table.condition)[rows],
+        rating=table.rating[rows],
+        simulated=table.simulated,
+        is_repeat=None if table.is_repeat is None else np.array(table.is_repeat)[rows],
+    )
+    return Given(ratings, table.notes(), {}, ends or table.ends)
 
 
-def _chosen(scales: list[str], name: str | None) -> str:
-    if name is None and len(scales) > 1:
+def _choose_scale(scales: list[str], name: str | None) -> str:
+    if name is not None:
+        return scales[places_of([name], scales, "scale")[0]]
+    if len(scales) > 1:
         raise InputError(f"The ratings are on {len(scales)} scales: {', '.join(scales[:20])}. Choose one with --scale.")
-    return scales[0 if name is None else places_of([name], scales, "scale")[0]]
+    return scales[0]
 
 
-def _as_table(source: Any) -> RatingTable:
+def _read_table(source: Any) -> RatingTable:
     with as_file(source, "ratings") as (file, dialect):
         return read_unchecked_ratings(file, Dialect(**dialect))
 
 
 @contextmanager
 def as_file(source: Any, what: str) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """A data frame, or a dictionary of columns, goes through the one reader, and so means what its file would."""
+    """Yield a table's file and its dialect.
+
+    A data frame, or a dictionary of columns, is written to a temporary file. It so goes through the one reader, and
+    means what its file would.
+    """
     if isinstance(source, str | os.PathLike):
         yield Path(source).expanduser(), {}
         return
@@ -88,25 +112,40 @@ def as_file(source: Any, what: str) -> Iterator[tuple[Path, dict[str, Any]]]:
     except (ValueError, TypeError) as error:
         raise InputError(f"The {what} cannot be read ({error}). Give a file, a study, or a data frame.") from error
     with TemporaryDirectory() as folder:
-        frame.to_csv(file := Path(folder) / f"the {what}", index=any(frame.index.names), quoting=csv.QUOTE_NONNUMERIC)
+        file = Path(folder) / f"the {what}"
+        frame.to_csv(file, index=any(frame.index.names), quoting=csv.QUOTE_NONNUMERIC)
         yield file, {"separator": ",", "decimal_mark": "."}
 
 
 def lights_of(source: Any, unit: str | None = None) -> list[tuple[str, Spectra, Floats]]:
-    """Each batch's file, the batch, and its values on the grid."""
+    """Read lights from a file, an illuminant's name, values in memory, or a list of those.
+
+    Return, for each batch, its file, the batch, and its values on the grid.
+    """
     if isinstance(source, list):
         return [batch for each in source for batch in lights_of(each, unit)]
     if not isinstance(source, str | os.PathLike):
         batch = as_spectra(source)
         if unit:
-            batch = in_si(batch, agreed(given_unit(batch.unit), given_unit(unit)))
-            batch = replace(batch, kind="relative") if given_unit(unit) == RELATIVE else batch
+            batch = _in_unit(batch, unit)
         return [("", batch, _on_grid(batch))]
-    if not (path := Path(source).expanduser()).exists() and (name := illuminant_named(str(source))):
-        return [("", Spectra([name], GRID_NM, values := illuminant(name)[None]), values)]
+    path = Path(source).expanduser()
+    if not path.exists():
+        name = illuminant_named(str(source))
+        if name:
+            values = illuminant(name)[None]
+            return [("", Spectra([name], GRID_NM, values), values)]
     batches = read_batches(path, unit)
     with naming(path):
         return [(str(path), batch, _on_grid(batch)) for batch in batches]
+
+
+def _in_unit(batch: Spectra, unit: str) -> Spectra:
+    """Take a batch's values to be in this unit, which must agree with any of its own."""
+    batch = in_si(batch, agreed(given_unit(batch.unit), given_unit(unit)))
+    if given_unit(unit) == RELATIVE:
+        return replace(batch, kind="relative")
+    return batch
 
 
 def _on_grid(batch: Spectra) -> Floats:
@@ -116,32 +155,43 @@ def _on_grid(batch: Spectra) -> Floats:
 
 
 def as_spectra(source: Any) -> Spectra:
+    """Make a batch of a data frame, or of a pair of wavelengths and values. The values may be by name."""
     if isinstance(source, Spectra):
         return source
-    if hasattr(source, "attrs") and hasattr(source, "columns"):  # a data frame like a loaded study's `spectra`
-        at_nm, values = as_arrays(source.columns, source)
-        kind: Any = "irradiance" if source.attrs.get("unit") == "W/(m2 nm)" else "relative"
-        return Spectra(
-            [*map(str, source.index)], at_nm, values, kind=kind, simulated=bool(source.attrs.get("simulated"))
-        )
+    if hasattr(source, "attrs") and hasattr(source, "columns"):
+        return _spectra_of_frame(source)
     if not isinstance(source, tuple) or len(source) != 2:
         raise InputError("Give spectra as a file, a list of files, a data frame, or a pair of wavelengths and values.")
-    named = source[1] if isinstance(source[1], Mapping) else {}
-    at_nm, values = as_arrays(source[0], [*named.values()] or source[1])
-    values = values.reshape(-1, at_nm.size)
-    return Spectra([*map(str, named or range(len(values)))], at_nm, values)
+    wavelengths, given = source
+    names = []
+    if isinstance(given, Mapping) and given:
+        names = list(given)
+        given = list(given.values())
+    wavelength_nm, values = as_arrays(wavelengths, given)
+    values = values.reshape(-1, wavelength_nm.size)
+    return Spectra([str(name) for name in names or range(len(values))], wavelength_nm, values)
+
+
+def _spectra_of_frame(frame: Any) -> Spectra:
+    """Make a batch of a data frame that is like a loaded study's `spectra`."""
+    wavelength_nm, values = as_arrays(frame.columns, frame)
+    names = [str(name) for name in frame.index]
+    kind: Any = "irradiance" if frame.attrs.get("unit") == "W/(m2 nm)" else "relative"
+    return Spectra(names, wavelength_nm, values, kind=kind, simulated=bool(frame.attrs.get("simulated")))
 
 
 def spectra_of_conditions(conditions: Sequence[str], batches: list[tuple[str, Spectra, Floats]]) -> Floats:
-    found: dict[str, list[Floats]] = {}
+    """Find each condition's spectrum by its name. Refuse a condition that has none, or two."""
+    by_name: dict[str, list[Floats]] = {}
     for _, batch, spectra in batches:
         for name, spectrum in zip(batch.names, spectra, strict=True):
-            found.setdefault(label_key(name), []).append(spectrum)
-    if lacking := [name for name in conditions if label_key(name) not in found]:
+            by_name.setdefault(label_key(name), []).append(spectrum)
+    if lacking := [name for name in conditions if label_key(name) not in by_name]:
+        _, first_batch, _ = batches[0]
         raise InputError(
             f"{len(lacking)} of the {len(conditions)} rated conditions have no spectrum, such as {lacking[0]!r}. "
-            f"Name each spectrum as its condition. The first is named {batches[0][1].names[0]!r}."
+            f"Name each spectrum as its condition. The first is named {first_batch.names[0]!r}."
         )
-    if twice := [name for name in conditions if len(found[label_key(name)]) > 1]:
+    if twice := [name for name in conditions if len(by_name[label_key(name)]) > 1]:
         raise InputError(f"Two spectra are named {twice[0]!r}. Keep one, or their mean.")
-    return np.array([found[label_key(name)][0] for name in conditions])
+    return np.array([by_name[label_key(name)][0] for name in conditions])

@@ -23,11 +23,14 @@ from .inputs import as_file
 _PAPERS_SCALES = {"cold_warm", "hard_soft", "dark_light", "dark_bright", "artificial_natural", "quiet_lively"}
 _PAPERS_SCALES |= {"quiet_bright", "warm", "soft", "light", "natural", "lively"}
 _PAPERS_ENDS = (1.0, 5.0)
+_LEAST_SHARE_WITHIN_ENDS = 0.9
 _SAME_DE76 = 0.1
 
 
 @dataclass(frozen=True)
 class SemanticData:
+    """All that a semantic fit is made from, and notes on how it was read."""
+
     ratings: dict[str, Ratings]
     names: list[str]
     lab: Floats
@@ -46,56 +49,100 @@ def material_of(
     exclude: Collection[str],
     unit: str | None,
 ) -> SemanticData:
-    """With either of `samples` and `ratings` None, the other holds both."""
-    if ends and not -np.inf < ends[0] < ends[1] < np.inf:
-        raise InputError(f"The scales' ends are {ends[0]:g} and {ends[1]:g}. Give the low one first.")
-    if roles and not (all(map(heading, roles)) and heading(roles[0]) != heading(roles[1])):
-        raise InputError("Give the roles two different names, such as body and trim.")
-    ratings = samples if ratings is None else ratings
-    are_files = all(isinstance(each, str | os.PathLike) for each in (samples, ratings))
-    is_one = samples is None or samples is ratings or (are_files and os.fspath(samples) == os.fspath(ratings))
+    """Read samples and their ratings. With either of `samples` and `ratings` None, the other holds both."""
+    _check_options(ends, roles)
+    if ratings is None:
+        ratings = samples
     with as_file(ratings, "ratings") as (file, dialect):
         table = read_semantic_table(file, wanted, roles, **dialect)
-    library = None if is_one and table.colours else _samples(ratings if is_one else samples, unit, is_one)
-    names, lab, rated = _joined(table, library)
+    library = _library_for(table, samples, ratings, unit)
+    names, lab, rated = _join_colours(table, library)
     rated = _with_scales_apart(rated, SampleColours(names))
-    if not wanted and (count := len(set(rated.scale))) > MOST_SCALES:
-        raise InputError(f"There are {count:,} scales, over the limit of {MOST_SCALES}. Check that column.")
-    by_label = dict(by_scale(rated, exclude))
-    scales = _scales(by_label, ends := ends or table.ends)
-    labels = np.array(rated.scale)
-    for label, scale in zip(by_label, scales, strict=True):
-        rated.check_on_scale(np.flatnonzero(labels == label), (scale.low, scale.high) if scale.bounded else None)
-    by_name = {scale.name: each for scale, each in zip(scales, by_label.values(), strict=True)}
-    if len(by_name) < len(scales):
-        raise InputError("One scale is given with two different ranges. Write it the same way each time.")
-    scales = [scales[place] for place in dict.fromkeys(find_scale(scales, each)[0] for each in wanted)] or scales
+    scale_count = len(set(rated.scale))
+    if not wanted and scale_count > MOST_SCALES:
+        raise InputError(f"There are {scale_count:,} scales, over the limit of {MOST_SCALES}. Check that column.")
+    ends = ends or table.ends
+    by_label = dict(_ratings_by_label(rated, exclude))
+    scales = _scales_of_labels(by_label, ends)
+    by_name = _checked_by_name(rated, by_label, scales)
+    if wanted:
+        places = dict.fromkeys(find_scale(scales, word).place for word in wanted)
+        scales = [scales[place] for place in places]
     notes = [f"Observer {name} is excluded." for name in exclude] + rated.notes()
     if table.roles and not roles:
         notes.append("The table gives the roles {} and {}, so a pair's order counts.".format(*table.roles))
-    if not ends and any(scale.bounded and scale.name in by_label for scale in scales):
-        notes.append("The paper's scales are taken to run from 1 to 5. --ends says otherwise.")
-    if not all(scale.bounded for scale in scales):
-        notes.append("The scales' ends are not known, so no rating is checked against them. --ends gives them.")
+    notes += _notes_on_ends(scales, by_label, ends)
     simulated = rated.simulated or bool(library and library.simulated)
     return SemanticData(by_name, names, lab, scales, roles or table.roles, simulated, notes)
 
 
-def by_scale(table: RatingTable, exclude: Collection[str] = ()) -> Iterator[tuple[str, Ratings]]:
-    """Each scale's label and ratings, in the table's order."""
+def _check_options(ends: tuple[float, float] | None, roles: tuple[str, str] | None) -> None:
+    if ends and not -np.inf < ends[0] < ends[1] < np.inf:
+        raise InputError(f"The scales' ends are {ends[0]:g} and {ends[1]:g}. Give the low one first.")
+    if roles and not (all(map(heading, roles)) and heading(roles[0]) != heading(roles[1])):
+        raise InputError("Give the roles two different names, such as body and trim.")
+
+
+def _library_for(table: SemanticTable, samples: Any, ratings: Any, unit: str | None) -> Samples | None:
+    """Read the samples, unless they are the ratings' own table and that has given its colours already."""
+    are_files = isinstance(samples, str | os.PathLike) and isinstance(ratings, str | os.PathLike)
+    is_one_table = samples is None or samples is ratings or (are_files and os.fspath(samples) == os.fspath(ratings))
+    if not is_one_table:
+        return _read_library(samples, unit, is_ratings=False)
+    if table.colours:
+        return None
+    return _read_library(ratings, unit, is_ratings=True)
+
+
+def _ratings_by_label(table: RatingTable, exclude: Collection[str]) -> Iterator[tuple[str, Ratings]]:
+    """Yield each scale's label and ratings, in the table's order. A label may hold the ends as well as the name."""
     observer, exhibit, condition, scale = map(np.array, (table.observer, table.exhibit, table.condition, table.scale))
-    # With no observers, no row can be a repeat of another.
-    is_repeat = table.is_repeat if any(table.observer) else [False] * len(scale)
+    is_repeat = None
+    if not any(table.observer):
+        is_repeat = np.zeros(len(scale), bool)  # with no observers, no row can be a repeat of another
+    elif table.is_repeat is not None:
+        is_repeat = np.array(table.is_repeat)
     everyone = np.unique(observer)
-    kept = ~np.isin(observer, everyone[places_of([*exclude], everyone.tolist(), "observer")])
+    excluded = everyone[places_of(list(exclude), everyone.tolist(), "observer")]
+    is_kept = ~np.isin(observer, excluded)
     for label in dict.fromkeys(table.scale):
-        if (rows := np.flatnonzero((scale == label) & kept)).size:
-            again = None if is_repeat is None else np.array(is_repeat)[rows]
-            columns = observer[rows], exhibit[rows], condition[rows], table.rating[rows]
-            yield label, Ratings.of(*columns, table.simulated, again)
+        rows = np.flatnonzero((scale == label) & is_kept)
+        if rows.size:
+            ratings = Ratings.of(
+                observer=observer[rows],
+                exhibit=exhibit[rows],
+                condition=condition[rows],
+                rating=table.rating[rows],
+                simulated=table.simulated,
+                is_repeat=None if is_repeat is None else is_repeat[rows],
+            )
+            yield label, ratings
 
 
-def _samples(source: Any, unit: str | None, is_ratings: bool) -> Samples:
+def _checked_by_name(table: RatingTable, by_label: dict[str, Ratings], scales: list[ScoredScale]) -> dict[str, Ratings]:
+    """Check each label's ratings against its scale's ends, and key them by the scale's name."""
+    labels = np.array(table.scale)
+    by_name = {}
+    for (label, ratings), scale in zip(by_label.items(), scales, strict=True):
+        table.check_on_scale(np.flatnonzero(labels == label), (scale.low, scale.high) if scale.bounded else None)
+        by_name[scale.name] = ratings
+    if len(by_name) < len(scales):
+        raise InputError("One scale is given with two different ranges. Write it the same way each time.")
+    return by_name
+
+
+def _notes_on_ends(
+    scales: list[ScoredScale], labels: Collection[str], ends: tuple[float, float] | None
+) -> Iterator[str]:
+    # A scale whose label is only its name gave no ends of its own.
+    if not ends and any(scale.bounded and scale.name in labels for scale in scales):
+        yield "The paper's scales are taken to run from 1 to 5. --ends says otherwise."
+    if not all(scale.bounded for scale in scales):
+        yield "The scales' ends are not known, so no rating is checked against them. --ends gives them."
+
+
+def _read_library(source: Any, unit: str | None, is_ratings: bool) -> Samples:
+    """Read the samples' colours. `is_ratings` says that no table was given for them but that of the ratings."""
     if isinstance(source, Samples):
         return source
     try:
@@ -114,45 +161,86 @@ def _check_alike(samples: Samples) -> None:
     """Refuse colours that the library would not keep in one set."""
     for viewing in {each.get("viewing", "") for each in samples.conditions}:
         check_viewing(viewing)
-    if len(modes := {each["specular"].upper() for each in samples.conditions if each.get("specular")}) > 1:
+    modes = {each["specular"].upper() for each in samples.conditions if each.get("specular")}
+    if len(modes) > 1:
         raise InputError(f"it mixes {' and '.join(sorted(modes))}, which make one glaze two colours. Keep one mode.")
 
 
-def _joined(table: SemanticTable, samples: Samples | None) -> tuple[list[str], Floats, RatingTable]:
-    """The samples' own colours win. Colours with no names take those of the samples that they equal."""
-    library = [*zip(samples.names, samples.lab, strict=True)] if samples else []
-    known, renamed = {label_key(name) for name, _ in library}, {}
+def _join_colours(table: SemanticTable, samples: Samples | None) -> tuple[list[str], Floats, RatingTable]:
+    """Make one library of the samples and the ratings' own colours. Return its names, its CIELAB, and the ratings.
+
+    The samples' own colours win. Colours with no names take those of the samples that they equal.
+    """
+    library = list(zip(samples.names, samples.lab, strict=True)) if samples else []
+    known = {label_key(name) for name, _ in library}
+    new_names = {}
     for name, lab in table.colours.items():
-        if samples and not table.named and (distances := delta_e76(samples.lab, lab)).min() < _SAME_DE76:
-            renamed[name] = samples.names[distances.argmin()]
-        elif not table.named or label_key(name) not in known:
+        if table.named:
+            if label_key(name) not in known:
+                library.append((name, lab))
+        elif equal_sample := _name_of_equal_sample(samples, lab):
+            new_names[name] = equal_sample
+        else:
             library.append((name, lab))
-    conditions = table.ratings.condition
-    if renamed:
-        conditions = [TWO_COLUMNS.join(renamed.get(n, n) for n in each.split(TWO_COLUMNS)) for each in conditions]
+    ratings = table.ratings
+    if new_names:
+        ratings = replace(ratings, condition=[_renamed(each, new_names) for each in ratings.condition])
     names, labs = zip(*library, strict=True)
-    return [*names], np.array(labs), replace(table.ratings, condition=conditions)
+    return list(names), np.array(labs), ratings
+
+
+def _name_of_equal_sample(samples: Samples | None, lab: Floats) -> str | None:
+    if not samples:
+        return None
+    distances = delta_e76(samples.lab, lab)
+    return samples.names[distances.argmin()] if distances.min() < _SAME_DE76 else None
+
+
+def _renamed(condition: str, new_names: dict[str, str]) -> str:
+    return TWO_COLUMNS.join(new_names.get(name, name) for name in condition.split(TWO_COLUMNS))
 
 
 def _with_scales_apart(table: RatingTable, library: SampleColours) -> RatingTable:
-    """Survey programs give each observer a row, and head the columns like warm_G12."""
-    if any(table.scale) or any(map(library.find, conditions := set(table.condition))):
+    """Split conditions like warm_G12 into a scale and a stimulus, if all are so.
+
+    Survey programs give each observer a row, and head the columns in that way.
+    """
+    if any(table.scale):
         return table
-    parts = {each: each.partition("_")[::2] for each in conditions}
-    if not all(library.find(stimulus) for _, stimulus in parts.values()):
+    conditions = set(table.condition)
+    if any(map(library.find, conditions)):
         return table
-    scale, condition = ([parts[each][side] for each in table.condition] for side in (0, 1))
-    return replace(table, scale=scale, condition=condition)
+    scales = {}
+    stimuli = {}
+    for condition in conditions:
+        scales[condition], _, stimuli[condition] = condition.partition("_")
+    if not all(map(library.find, stimuli.values())):
+        return table
+    return replace(
+        table, scale=[scales[each] for each in table.condition], condition=[stimuli[each] for each in table.condition]
+    )
 
 
-def _scales(by_label: dict[str, Ratings], ends: tuple[float, float] | None) -> list[ScoredScale]:
-    """A label's own ends come first. The paper's scales have the paper's, if nine ratings in ten fit those."""
-    papers = [each.rating for label, each in by_label.items() if heading(label) in _PAPERS_SCALES]
-    is_papers = bool(papers) and np.mean(np.abs(np.concatenate(papers) - 3) <= 2) >= 0.9
+def _scales_of_labels(by_label: dict[str, Ratings], ends: tuple[float, float] | None) -> list[ScoredScale]:
+    """Make a scale of each label. Its ends are its own, or else those given, the paper's, or its ratings' range."""
+    with_papers_ends = _labels_with_papers_ends(by_label)
     scales = []
     for label, ratings in by_label.items():
-        name, own = name_and_ends(label)
-        known = own or ends or (_PAPERS_ENDS if is_papers and heading(label) in _PAPERS_SCALES else None)
-        low, high = known or (ratings.rating.min(), ratings.rating.max())
-        scales.append(ScoredScale.named(name, low, high, bool(known)))
+        name, own_ends = name_and_ends(label)
+        known_ends = own_ends or ends
+        if not known_ends and label in with_papers_ends:
+            known_ends = _PAPERS_ENDS
+        low, high = known_ends or (ratings.rating.min(), ratings.rating.max())
+        scales.append(ScoredScale.named(name, low, high, bounded=bool(known_ends)))
     return scales
+
+
+def _labels_with_papers_ends(by_label: dict[str, Ratings]) -> list[str]:
+    """List the labels that name the paper's scales, if nine in ten of their ratings lie within the paper's ends."""
+    labels = [label for label in by_label if heading(label) in _PAPERS_SCALES]
+    if not labels:
+        return []
+    ratings = np.concatenate([by_label[label].rating for label in labels])
+    low, high = _PAPERS_ENDS
+    share_within = np.mean((ratings >= low) & (ratings <= high))
+    return labels if share_within >= _LEAST_SHARE_WITHIN_ENDS else []

@@ -34,30 +34,51 @@ from ..selection import Selection, ratings_left_out, select
 Row = dict[str, Any]
 _MEASURED = {"cct_k": "cct_k", "duv": "duv", "lux": "lux", "rf": "rf", "rg": "standard_rg", "red_shift": "red_shift"}
 """A column, and where /lights has it. The Rg that tuning holds has its hue bins fixed, and this one is TM-30's."""
-_OF_TRIAL = ("trial", "block", "kind", "exhibit", "condition", "rating", "response_s", "swapped", "source")
+_TARGETS = [f"target_{name}" for name in HEADLINE]
 TRIAL_COLUMNS = [
-    *("run", "observer", "visit", *_OF_TRIAL, "scale_low", "scale_high"),
+    "run",
+    "observer",
+    "visit",
+    "trial",
+    "block",
+    "kind",
+    "exhibit",
+    "condition",
+    "rating",
+    "response_s",
+    "swapped",
+    "source",
+    "scale_low",
+    "scale_high",
     *_MEASURED,
-    *(f"target_{name}" for name in HEADLINE),
+    *_TARGETS,
     *(f"reference_{name}" for name in _MEASURED),
-    *("test_measurement_id", "reference_measurement_id", "simulated", "left_out"),
+    "test_measurement_id",
+    "reference_measurement_id",
+    "simulated",
+    "left_out",
 ]
 SAMPLE_TRIAL_COLUMNS = [
-    *(
-        "run",
-        "observer",
-        "visit",
-        "trial",
-        "block",
-        "showing",
-        "kind",
-        "condition",
-        "first",
-        "second",
-        "roles",
-        "scale",
-    ),
-    *("rating", "response_s", "swapped", "source", "scale_low", "scale_high", "simulated", "left_out"),
+    "run",
+    "observer",
+    "visit",
+    "trial",
+    "block",
+    "showing",
+    "kind",
+    "condition",
+    "first",
+    "second",
+    "roles",
+    "scale",
+    "rating",
+    "response_s",
+    "swapped",
+    "source",
+    "scale_low",
+    "scale_high",
+    "simulated",
+    "left_out",
 ]
 _SPECTRAL = ("irradiance", "radiance", "reflectance")
 _NOT_COLUMNS = ("wavelength_nm", "raw", "raw_wavelength_nm", "room_irradiance")
@@ -68,12 +89,13 @@ class Tables(Selection):
 
     @property
     def trial_columns(self) -> list[str]:
-        """The last is `left_out`, which ratings lack."""
+        """The columns of `trials`. The last is `left_out`, which `ratings` lacks."""
         return SAMPLE_TRIAL_COLUMNS if any(map(is_of_samples, self.runs)) else TRIAL_COLUMNS
 
     def trials(self) -> list[Row]:
-        """Each one that reached its rating window. `left_out` is empty where its rating counts."""
+        """List each trial that reached its rating window. `left_out` is empty where its rating counts."""
         runs = [run for run in self.runs if "trials" in run.tables]
+        # The sessions that count go first, so that each observer is spelt as in the fit.
         observers = first_spellings([*self.sessions, *runs])[len(self.sessions) :]
         return [
             row | {"observer": observer}
@@ -82,12 +104,17 @@ class Tables(Selection):
         ]
 
     def ratings(self) -> list[Row]:
-        """What `labctl fit` uses, and so they are refused where it refuses to pool them."""
+        """List the ratings that `labctl fit` uses, and refuse them where it refuses to pool them."""
         check_poolable(self.sessions)
-        return [row for row in self.trials() if not row.pop("left_out")]
+        rows = []
+        for row in self.trials():
+            reason = row.pop("left_out")
+            if not reason:
+                rows.append(row)
+        return rows
 
     def conditions(self) -> list[Spectra]:
-        """Each rated condition's measured light, averaged over the trials that showed it."""
+        """Average each rated condition's measured light over the trials that showed it."""
         if not self.sessions or is_of_samples(self.sessions[0]):
             return []
         pooled = pool(self.sessions)
@@ -96,18 +123,21 @@ class Tables(Selection):
         ]
 
     def reflectances(self) -> list[Spectra]:
-        return [each for run in self.runs if "samples" in run.tables for each in _samples(run)]
+        """List each reading of a sample, as a batch of its own."""
+        return [each for run in self.runs if "samples" in run.tables for each in _reflectances(run)]
 
 
 def of_study(inventory: Inventory, runs: Sequence[Run]) -> Tables:
     """Select the simulated runs if the rig is simulated, or else the real ones. runs/ alone goes by its last run."""
-    folder, settings = inventory.study, None
+    folder = inventory.study
     simulated = bool(runs and runs[-1].attrs["simulated"])
-    with suppress(InputError):
+    with suppress(InputError):  # each is surer than the last, and needs more of the study's files
         simulated = read_rig(folder).simulated
         simulated = for_results(read_setup(folder), inventory).rig.simulated
+    settings = None
     if (folder / STUDY_FILE).exists():
-        settings = read_toml(folder / STUDY_FILE, study_model())[0].analysis
+        study, _ = read_toml(folder / STUDY_FILE, study_model())
+        settings = study.analysis
     return Tables(**vars(select(inventory, runs, simulated, settings)))
 
 
@@ -115,80 +145,126 @@ def of_run(run: Run) -> Tables:
     """Select one run. One that is asked for by name counts, even if it is a pilot."""
     rated = [run] if "trials" in run.tables else []
     sessions = [each for each in rated if answered(each).any()]
-    return Tables(run.attrs["simulated"], [run], sessions, {}, [*ratings_left_out(rated)])
+    return Tables(run.attrs["simulated"], [run], sessions, left_out={}, notes=list(ratings_left_out(rated)))
 
 
 def _rows(table: Table, keys: Sequence[str]) -> list[Row]:
-    return [dict(zip(keys, row, strict=True)) for row in zip(*(table[key].tolist() for key in keys), strict=True)]
+    columns = [table[key].tolist() for key in keys]
+    return [dict(zip(keys, values, strict=True)) for values in zip(*columns, strict=True)]
 
 
 def _trials(run: Run, run_left_out: str) -> Iterator[Row]:
-    about = {key: run.attrs[key] for key in ("run", "observer", "visit", "simulated")}
-    joined, columns = (_with_samples, SAMPLE_TRIAL_COLUMNS) if is_of_samples(run) else (_with_lights, TRIAL_COLUMNS)
-    trials = run.tables["trials"] | {"doubt": doubts_of(run), "rating": unswapped_ratings(run)}
-    for row in joined(run, _rows(trials, [*trials])):
-        reasons = {"in doubt": row["doubt"], "voided": row["voided"], "missed": math.isnan(row["rating"])}
-        reasons[row["kind"]] = not row["scored"]
-        row |= about | {"left_out": next((reason for reason, holds in reasons.items() if holds), run_left_out)}
+    """Yield a session's trials, each with what was shown. `run_left_out` is why the whole run does not count."""
+    about_run = {key: run.attrs[key] for key in ("run", "observer", "visit", "simulated")}
+    table = run.tables["trials"] | {"doubt": doubts_of(run), "rating": unswapped_ratings(run)}
+    trials = _rows(table, list(table))
+    if is_of_samples(run):
+        rows = _with_samples(run, trials)
+        columns = SAMPLE_TRIAL_COLUMNS
+    else:
+        rows = _with_lights(run, trials)
+        columns = TRIAL_COLUMNS
+    for row in rows:
+        row |= about_run
+        row["left_out"] = _why_trial_left_out(row) or run_left_out
         yield {key: row[key] for key in columns}
 
 
+def _why_trial_left_out(trial: Row) -> str:
+    if trial["doubt"]:
+        return "in doubt"
+    if trial["voided"]:
+        return "voided"
+    if math.isnan(trial["rating"]):
+        return "missed"
+    if not trial["scored"]:
+        return str(trial["kind"])
+    return ""
+
+
 def _with_lights(run: Run, trials: list[Row]) -> Iterator[Row]:
-    keys, scale = ["measurement_id", *_MEASURED.values(), *(f"target_{n}" for n in HEADLINE)], run.study["scale"]
-    lights = {row["measurement_id"]: row for each in CABINETS for row in _rows(run.tables[f"lights/{each}"], keys)}
+    """Add to each trial its test light's targets, both lights as measured, and the scale's ends."""
+    lights = {}
+    for cabinet in CABINETS:
+        for light in _rows(run.tables[f"lights/{cabinet}"], ["measurement_id", *_MEASURED.values(), *_TARGETS]):
+            lights[light["measurement_id"]] = light
+    scale = run.study["scale"]
     for trial in trials:
-        test, reference = (lights[trial[f"{role}_measurement_id"]] for role in CABINETS)
-        row = trial | {f"target_{name}": test[f"target_{name}"] for name in HEADLINE}
-        row |= {name: test[key] for name, key in _MEASURED.items()}
-        row |= {f"reference_{name}": reference[key] for name, key in _MEASURED.items()}
+        test = lights[trial["test_measurement_id"]]
+        reference = lights[trial["reference_measurement_id"]]
+        row = trial | {key: test[key] for key in _TARGETS}
+        for name, key in _MEASURED.items():
+            row[name] = test[key]
+            row[f"reference_{name}"] = reference[key]
         yield row | {"scale_low": scale["low"], "scale_high": scale["high"]}
 
 
 def _with_samples(run: Run, trials: list[Row]) -> Iterator[Row]:
+    """Add to each trial its one or two samples, their roles, and its scale's ends."""
     ends = {name: {"scale_low": scale.low, "scale_high": scale.high} for name, scale in scales_of(run).items()}
     stimuli = {row["condition"]: row for row in _rows(run.tables["stimuli"], ["condition", "first", "second"])}
     roles = {"roles": JOINER.join(run.study["stimuli"]["roles"] or [])}
-    return (trial | stimuli[trial["condition"]] | ends[trial["scale"]] | roles for trial in trials)
+    for trial in trials:
+        yield trial | stimuli[trial["condition"]] | ends[trial["scale"]] | roles
 
 
-def _samples(run: Run) -> Iterator[Spectra]:
-    table, simulated = run.tables["samples"], run.attrs["simulated"]
+def _reflectances(run: Run) -> Iterator[Spectra]:
+    """Yield each sample's reading, on the wavelengths that it has."""
+    table = run.tables["samples"]
     for row, values in zip(_rows(table, ["name", "specular", "aperture", "uv"]), table["reflectance"], strict=True):
-        has, name = np.isfinite(values), row.pop("name")
-        at_nm = table["wavelength_nm"][has]
-        yield Spectra([name], at_nm, values[None, has], kind="reflectance", simulated=simulated, conditions=row)
+        name = row.pop("name")
+        is_measured = np.isfinite(values)
+        yield Spectra(
+            [name],
+            table["wavelength_nm"][is_measured],
+            values[None, is_measured],
+            kind="reflectance",
+            simulated=run.attrs["simulated"],
+            conditions=row,
+        )
 
 
 def spectra_of(run: Run) -> list[Spectra]:
-    """A session's rated conditions, a sweep's points, or any other run's raw readings."""
+    """Give a session's rated conditions, a sweep's points, or any other run's raw readings."""
     simulated = run.attrs["simulated"]
     if "trials" in run.tables:
         return of_run(run).conditions()
     if table := run.tables.get("sweep"):
-        has_repeats = table["repeat"].any()
-        names = [
-            (row["name"] or f"point {row['point']}") + f", repeat {row['repeat']}" * bool(has_repeats)
-            for row in _rows(table, ["name", "point", "repeat"])
-        ]
+        names = _sweep_point_names(table)
         return [Spectra(names, table["wavelength_nm"], table["irradiance"], kind="irradiance", simulated=simulated)]
     if table := run.tables.get("readings"):
-        names = [f"{n} {row['cabinet']} {row['purpose']}" for n, row in enumerate(_rows(table, ["cabinet", "purpose"]))]
+        readings = _rows(table, ["cabinet", "purpose"])
+        names = [f"{number} {row['cabinet']} {row['purpose']}" for number, row in enumerate(readings)]
         kind: Any = "radiance" if "radiance" in table else "irradiance"
         return [Spectra(names, table["wavelength_nm"], table[kind], kind=kind, simulated=simulated)]
     return []
 
 
+def _sweep_point_names(table: Table) -> list[str]:
+    has_repeats = table["repeat"].any()
+    names = []
+    for row in _rows(table, ["name", "point", "repeat"]):
+        name = row["name"] or f"point {row['point']}"
+        if has_repeats:
+            name += f", repeat {row['repeat']}"
+        names.append(name)
+    return names
+
+
 def flattened(table: Table) -> Table:
-    """With a column for each channel, hue bin and wavelength, named as in other tables."""
-    columns, spectral = Table(), Table()
+    """Give a table a column for each channel, hue bin and wavelength, named as in other tables."""
+    columns = Table()
+    spectral = Table()
     for name, values in table.items():
+        if name in _NOT_COLUMNS:
+            continue
         if name in _SPECTRAL:
             spectral = dict(zip((f"{nm:.10g}" for nm in table["wavelength_nm"]), values.T, strict=True))
         elif name == "lab":
             columns |= dict(zip("Lab", values.T, strict=True))
-        elif name not in _NOT_COLUMNS and values.ndim == 2:
+        elif values.ndim == 2:
             stem = SHIFT if name == "chroma_shift" else f"{name.removesuffix('s')}_"
             columns |= {f"{stem}{number}": each for number, each in enumerate(values.T, 1)}
-        elif name not in _NOT_COLUMNS:
+        else:
             columns[name] = values
     return columns | spectral

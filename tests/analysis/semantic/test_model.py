@@ -46,7 +46,7 @@ def plain_kernel(points, values, some, others):
     """The process's formula, term by term, on scikit-learn's Matérn kernel."""
     weights, lab = Weights.of(values), points.lab
     colours = points.features.colours(lab)
-    g = weights.height * Matern((2 / weights.reaches) ** 0.5, nu=2.5)(colours) + weights.own * np.eye(len(lab))
+    g = weights.height * Matern((2 / weights.relevances) ** 0.5, nu=2.5)(colours) + weights.own * np.eye(len(lab))
     same, crossed = (sum(g[np.ix_(some[:, n], others[:, n ^ flip])] for n in (0, 1)) for flip in (0, 1))
     groups = zip(weights.terms, *(points.features.terms(*lab[each.T]) for each in (some, others)), strict=True)
     linear = sum(weight * a @ b.T / a.shape[1] for weight, a, b in groups)
@@ -87,7 +87,7 @@ def test_a_pairs_features_are_the_stated_ones():
 def test_the_split_posterior_is_the_textbook_one(ordered):
     (points, values), new, places = points_of(ordered), some_pairs(30, 1), np.arange(len(NAMES))
     terms = with_constant(points.features.terms(*glazes()[new.T]))
-    found = Posterior(points, values).of(places, places, tuple(new.T), terms)
+    found = Posterior(points, values).predict(places, places, tuple(new.T), terms)
     np.testing.assert_allclose(found, plain_posterior(points, values, new), atol=1e-7)
 
 
@@ -106,7 +106,7 @@ def test_held_out_predictions_are_those_of_a_model_that_never_saw_them(monkeypat
     for row, pair in enumerate(points.stimuli[:6]):
         others, strangers = np.arange(40) != row, ~np.isin(points.stimuli, pair).any(axis=1)
         for rows, predicted in [(others, found.alone), (strangers, found.with_samples)]:
-            assert predicted[row] == pytest.approx(plain_posterior(points.some(rows), values, pair[None])[0][0])
+            assert predicted[row] == pytest.approx(plain_posterior(points.subset(rows), values, pair[None])[0][0])
 
 
 def test_a_stimulus_has_no_say_in_its_own_held_out_prediction():
