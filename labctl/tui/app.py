@@ -1,39 +1,42 @@
-"""The frame around the panes: the link to the daemon, the prompt, and the keys that work everywhere."""
+"""The app around the panes: it follows the daemon, turns the pages, and takes the keys that work everywhere.
+
+`take_news` runs ten times a second, and at once when the link hears something. It folds the news into `live`,
+acts on a job's start, end or crash, and redraws the page in view.
+
+Who gets the observer's keys (digits, Enter and those that erase) depends on the session:
+
+- While an observer is in session they make a rating, on any page. Only an open form takes them instead.
+- After the session they do nothing, since the observer may still be typing, until Esc or any other key is pressed.
+- At all other times they are ordinary keys.
+"""
 
 import asyncio
-import json
-import os
-import sys
-from collections.abc import Awaitable, Callable
 from importlib import import_module
 from pathlib import Path
 from time import monotonic
-from typing import Any, ClassVar, ParamSpec, TypeVar
+from typing import Any, ClassVar
 
 from textual import events, work
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.message import Message
 from textual.widgets import ContentSwitcher, Footer, Tab, Tabs
 
 from ..client import Client
 from ..errors import LabError
 from ..messages import result_text, status_text
 from ..messages.replies import Json
-from ..records.study_status import StudyStatus, read_study_status
+from ..records.study_status import read_study_status
+from . import frame
+from .connected_app import ConnectedApp
 from .dialogs import Form, YesNoDialog
 from .keys import RATING_KEYS, HeldKeys
 from .light_pane import LightPane
-from .link import DaemonLink
-from .live import Live
 from .observers_pane import ObserversPane
 from .session_pane import SessionPane
 from .study_pane import StudyPane
-from .widgets import DIM, Pane, Plain, bar
+from .widgets import DIM, Pane, Plain
 
-P = ParamSpec("P")
-T = TypeVar("T")
 PANES: dict[str, type[Pane]] = {
     "study": StudyPane,
     "session": SessionPane,
@@ -41,13 +44,14 @@ PANES: dict[str, type[Pane]] = {
     "observers": ObserversPane,
 }
 _PANE_OF_JOB = {"run": "session", "manual": "light", "sweep": "light"}
+_WATCHED_FILES = ("study.toml", "rig.toml", "ledger.sqlite", "runs", "reports")
+_REDRAW_S = 0.1
+_YES_KEYS = ("y", "Y")
 
 
-class News(Message):
-    """From the link's threads."""
+class LabApp(ConnectedApp):
+    """The terminal UI of one study. With `leaves_with_job`, it closes when the running job ends."""
 
-
-class LabApp(App[None]):
     TITLE = "labctl"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
@@ -63,252 +67,273 @@ class LabApp(App[None]):
     ]
 
     def __init__(self, client: Client, *, leaves_with_job: bool = False) -> None:
-        super().__init__()
-        self.client, self.live = client, Live()
-        self.overview: StudyStatus | None = None
-        self.outcome: list[str] = []
-        """Of the latest job or command, at length."""
-        self._link, self._held = DaemonLink(client.study, lambda: self.post_message(News())), HeldKeys()
-        self._leaves_with_job, self._observer_was_here = leaves_with_job, False
-        self._followed = self._overview_key = self._ending = object()
-        self._main, self._pages = self.get_default_screen(), [*PANES]
+        super().__init__(client)
+        self._leaves_with_job = leaves_with_job
+        self._held_keys = HeldKeys()
+        self._observer_was_here = False
+        self._seen_start: tuple[str, int | None] | None = None
+        """The run whose start was last acted on, and the number of the event that started or resumed it."""
+        self._seen_end: Json | None = None
+        self._main_screen = self.get_default_screen()
+        self._pages = list(PANES)
         self.register_theme(DIM)
-        self.theme, self.animation_level = DIM.name, "none"
+        self.theme = DIM.name
+        self.animation_level = "none"
 
     def compose(self) -> ComposeResult:
+        """Lay out the title line, the tabs, the pages, and the lines below them."""
         with Horizontal(id="top"):
-            yield from (Plain(id="name"), Plain(id="mark"), Plain(id="state"))
+            yield Plain(id="name")
+            yield Plain(id="mark")
+            yield Plain(id="state")
         tabs = Tabs(*(Tab(pane.TITLE, id=f"to-{name}") for name, pane in PANES.items()))
         tabs.can_focus = False
         yield tabs
         yield ContentSwitcher(*(pane(id=name) for name, pane in PANES.items()), initial="study")
         yield Horizontal(Plain(id="swatch"), Plain(id="sample"), id="kept")
-        yield from (Plain(id="progress"), Plain(id="message", classes="warning"), Plain(id="prompt"))
+        yield Plain(id="progress")
+        yield Plain(id="message", classes="warning")
+        yield Plain(id="prompt")
         yield Footer(compact=True)
 
     def on_mount(self) -> None:
-        self._main = self.screen
+        """Start to follow the daemon."""
+        self._main_screen = self.screen
         self._link.start()
-        self.set_interval(0.1, self.on_news)
-        self.attempt(self._connect())
+        self.set_interval(_REDRAW_S, self.take_news)
+        self.attempt(self._check_if_idle())
 
     def on_unmount(self) -> None:
         self._link.close()
 
-    async def _connect(self) -> None:
-        if (await self.ask(self.client.status))["state"] in ("stopped", "idle") and not self._leaves_with_job:
+    async def _check_if_idle(self) -> None:
+        status = await self.ask(self.client.status)
+        if status["state"] in ("stopped", "idle") and not self._leaves_with_job:
             await self.query_one(StudyPane).check()
-
-    # Talking to the daemon
-
-    async def ask(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        try:
-            return await asyncio.to_thread(call, *args, **kwargs)
-        finally:
-            self._link.poll_now()
-
-    @work
-    async def attempt(self, doing: Awaitable[object]) -> None:
-        """In the background, with a refusal or failure shown."""
-        self.say("")
-        try:
-            await doing
-        except (LabError, OSError) as error:
-            self.say(str(error))
-
-    async def command(self, *arguments: str) -> Json:
-        """For what needs no rig. In a process of its own, it cannot slow the observer's keys."""
-        line = [
-            sys.executable,
-            "-P",
-            "-m",
-            "labctl",
-            "-C",
-            str(self.client.study),
-            *arguments[0].split(),
-            "--json",
-            *arguments[1:],
-        ]
-        pipe, environment = asyncio.subprocess.PIPE, os.environ | {"PYTHONIOENCODING": "utf-8"}
-        process = await asyncio.create_subprocess_exec(*line, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
-        output, errors = await process.communicate()
-        self._overview_key = None
-        if process.returncode:
-            raise LabError(errors.decode(errors="replace").rpartition("Error: ")[2].strip())
-        return dict(json.loads(output))
 
     def say(self, text: str) -> None:
         self._plain("message").show(text)
 
-    # Following it
+    # Following the daemon
 
     def on_news(self) -> None:
-        live, link, was_running = self.live, self._link, self.live.job and self.live.status["run"]
-        if not self._main.query(Footer):  # on the way out
+        self.take_news()
+
+    def take_news(self) -> None:
+        """Bring `live` and the screen up to date with what the link has heard."""
+        if not self._main_screen.query(Footer):  # on the way out
             return
-        before = self._key_context()
-        live.status, live.heard_at_s = link.heard
-        while link.events:
-            live.take(link.events.popleft())
-        if live.status["state"] == "stopped" and was_running and "run_ended" not in live.run.latest:
-            self.attempt(self._darken_after_crash(was_running))
-        if live.job and (followed := (live.status["run"], live.run.started.get("number"))) != self._followed:
-            self._followed, self.outcome = followed, []
-            self.say("")
-            self.show(_PANE_OF_JOB.get(live.job, self.pane.id or ""))
-        if not live.job and (ended := live.run.latest.get("run_ended")) and ended is not self._ending:
-            self._ending = ended
-            self._on_end(ended)
-        self._observer_was_here |= live.has_observer
+        live = self.live
+        run_before = live.status["run"] if live.job else None
+        bindings_before = self._bindings_key()
+        live.status, live.heard_at_s = self._link.heard
+        while self._link.events:
+            live.take(self._link.events.popleft())
+
+        if live.status["state"] == "stopped" and run_before and "run_ended" not in live.run.latest:
+            self.attempt(self._darken_after_crash(run_before))
+        if live.job:
+            self._notice_start()
+        else:
+            self._notice_end()
+        if live.has_observer:
+            self._observer_was_here = True
         self._watch_folder()
-        self._main.query_one(SessionPane).expire_entry()
+        self._main_screen.query_one(SessionPane).expire_entry()
         self._draw_frame()
         self.pane.redraw()
-        if before != self._key_context():
+        if self._bindings_key() != bindings_before:
             self.refresh_bindings()
 
-    def _key_context(self) -> object:
+    def _bindings_key(self) -> object:
+        """Gather what decides which keys the footer offers."""
         return self.live.job, self.live.status["state"], self.live.has_observer, self.live.status.get("pausing")
 
     async def _darken_after_crash(self, run: str) -> None:
         self.say("The daemon does not answer...")
-        if not await self.ask(self.client.make_safe, run):
-            return self.say("")
-        self.show("study")
-        return self.say("The daemon died. The lamps are dark now, and all that was stored is kept.")
+        if await self.ask(self.client.make_safe, run):
+            self.show_page("study")
+            self.say("The daemon died. The lamps are dark now, and all that was stored is kept.")
+        else:
+            self.say("")
 
-    def _on_end(self, ended: Json) -> None:
+    def _notice_start(self) -> None:
+        """Turn to the page of a job that has just started or resumed."""
+        start = (self.live.status["run"], self.live.run.started.get("number"))
+        if start == self._seen_start:
+            return
+        self._seen_start = start
+        self.outcome = []
+        self.say("")
+        self.show_page(_PANE_OF_JOB.get(self.live.job, self.pane.id or ""))
+
+    def _notice_end(self) -> None:
+        """Show the result and any warning of a job that has just ended."""
+        ended = self.live.run.latest.get("run_ended")
+        if not ended or ended is self._seen_end:
+            return
+        self._seen_end = ended
         job = self.live.run.started["job"]
-        self.outcome = [*result_text.job_text(job, ended["result"])] if ended["outcome"] == "done" else []
-        if (
-            message := ended["message"]
-            or "\n".join(result_text.warnings(ended["result"]))
-            or self.live.status.get("problem")
-        ):
+        self.outcome = list(result_text.job_text(job, ended["result"])) if ended["outcome"] == "done" else []
+        message = (
+            ended["message"] or "\n".join(result_text.warnings(ended["result"])) or self.live.status.get("problem")
+        )
+        if message:
             self.say(message)
         if job != "manual":
-            self.show("study")
+            self.show_page("study")
         if self._leaves_with_job:
             self.exit()
 
     def _watch_folder(self) -> None:
-        """Not while a job runs, when little of it changes and the observer's keys come first."""
-        status = self.live.status
-        files = [self.client.study / name for name in ("study.toml", "rig.toml", "ledger.sqlite", "runs", "reports")]
-        key = (status.get("run"), self.live.job, status.get("refitting"), self.live.job or [*map(_changed_at, files)])
+        """Read the study's folder again if it may have changed.
+
+        Its files are not watched while a job runs, when little of it changes and the observer's keys come first.
+        """
+        changed_at_ns = []
+        if not self.live.job:
+            changed_at_ns = [_changed_at_ns(self.client.study / name) for name in _WATCHED_FILES]
+        key = (self.live.status.get("run"), self.live.job, self.live.status.get("refitting"), changed_at_ns)
         if key != self._overview_key:
             self._overview_key = key
             self._read_folder()
 
     @work(exclusive=True, group="overview")
     async def _read_folder(self) -> None:
+        """Read the overview. If that fails while a job runs, keep the last one."""
+        problem = ""
         try:
-            self.overview, problem = await asyncio.to_thread(read_study_status, self.client.study), ""
+            self.overview = await asyncio.to_thread(read_study_status, self.client.study)
         except (LabError, OSError) as error:
-            self.overview, problem = self.overview if self.live.job else None, str(error)
-        self._main.query_one(StudyPane).problem = problem
+            problem = str(error)
+            if not self.live.job:
+                self.overview = None
+        self._main_screen.query_one(StudyPane).problem = problem
         if self.overview and self.overview.setup.study.stimuli:
             self.call_later(self._offer_suggestions, self.overview.semantic_model)
 
     async def _offer_suggestions(self, model: Path) -> None:
-        """Its page comes with the first model, and never while an observer's keys could wait on its imports."""
-        if "suggest" not in self._pages and model.exists() and not self.live.job:
-            self._pages.append("suggest")
-            pane = (await asyncio.to_thread(import_module, ".suggest_pane", __package__)).SuggestPane(
-                model, id="suggest"
-            )
-            await self._main.query_one(ContentSwitcher).add_content(pane)
-            await self._main.query_one(Tabs).add_tab(Tab(pane.TITLE, id="to-suggest"))
+        """Add the Suggest page once there is a model, but never while an observer's keys could wait on its imports."""
+        if "suggest" in self._pages or not model.exists() or self.live.job:
+            return
+        self._pages.append("suggest")
+        module = await asyncio.to_thread(import_module, ".suggest_pane", __package__)
+        pane = module.SuggestPane(model, id="suggest")
+        await self._main_screen.query_one(ContentSwitcher).add_content(pane)
+        await self._main_screen.query_one(Tabs).add_tab(Tab(pane.TITLE, id="to-suggest"))
+
+    # Drawing
 
     def _draw_frame(self) -> None:
-        live, overview, prompt = self.live, self.overview, self.live.status.get("prompt")
-        simulated = live.status["simulated"] if live.job else overview and overview.simulated
-        self._plain("name").show(overview.setup.study.name if overview else self.client.study.name)
-        self._plain("mark").show("SIMULATED" if simulated else "")
-        state = {"unknown": "", "stopped": "no daemon"}.get(live.status["state"], live.status["state"])
-        self._plain("state").show("pausing" if live.status.get("pausing") else str(state))
-        text = live.status.get("trouble") or live.instruction
-        if prompt:
-            text = f"{prompt['text']}  Press y to go on.{status_text.choices_text(prompt['choices'])}"
-        kept = live.run.latest.get("sample_kept") if live.is_current else None
+        self._plain("name").show(self.overview.setup.study.name if self.overview else self.client.study.name)
+        self._plain("mark").show("SIMULATED" if self._is_simulated() else "")
+        self._plain("state").show(frame.state_text(self.live))
+        self._draw_kept_sample()
+        self._plain("prompt").show(frame.prompt_text(self.live, self._observer_was_here))
+        self._plain("progress").show(frame.progress_text(self.live))
+
+    def _is_simulated(self) -> bool:
+        if self.live.job:
+            return bool(self.live.status["simulated"])
+        return bool(self.overview and self.overview.simulated)
+
+    def _draw_kept_sample(self) -> None:
+        kept = self.live.run.latest.get("sample_kept") if self.live.is_current else None
         self._plain("sample").show(status_text.sample_text(kept) if kept else "")
         swatch = self._plain("swatch")
-        swatch.styles.background, swatch.display = kept["srgb"] if kept else None, bool(kept)
-        if self._observer_was_here and not live.job:
-            text = "The observer's keys, digits and Enter, do nothing until you press Esc or an arrow."
-        self._plain("prompt").show("THE LAMPS MAY STILL BE ON. Press o." if live.status.get("left_lit") else text)
-        line = ""
-        if live.is_current and (progress := live.run.latest.get("progress")):
-            done, total = progress["done"], progress["total"]
-            line = f"{bar(done / max(total, 1), 16)} {progress['label']}"
-            if live.job != "run":
-                line = f"{live.job} {done:,}/{total:,} {line}{status_text.time_left(progress['remaining_s'])}"
-        self._plain("progress").show(line)
+        swatch.styles.background = kept["srgb"] if kept else None
+        swatch.display = bool(kept)
 
     def _plain(self, name: str) -> Plain:
-        return self._main.query_one(f"#{name}", Plain)
+        return self._main_screen.query_one(f"#{name}", Plain)
 
-    # Pages and keys
+    # Pages
 
     @property
     def pane(self) -> Pane:
-        return self._main.query_one(f"#{self._main.query_one(ContentSwitcher).current}", Pane)
+        """The page in view."""
+        name = self._main_screen.query_one(ContentSwitcher).current
+        return self._main_screen.query_one(f"#{name}", Pane)
 
-    def show(self, name: str) -> None:
-        self._main.query_one(Tabs).active, self._main.query_one(ContentSwitcher).current = f"to-{name}", name
+    def show_page(self, name: str) -> None:
+        """Turn to a page, and focus its widget of the class `first`, or else the page itself."""
+        self._main_screen.query_one(Tabs).active = f"to-{name}"
+        self._main_screen.query_one(ContentSwitcher).current = name
         self.pane.redraw()
-        self._main.set_focus(next((each for each in self.pane.query(".first") if each.focusable), self.pane))
+        focusable = (widget for widget in self.pane.query(".first") if widget.focusable)
+        self._main_screen.set_focus(next(focusable, self.pane))
 
     def on_tabs_tab_activated(self, event: Tabs.TabActivated) -> None:
-        self.show(event.tabs.active.removeprefix("to-"))
+        self.show_page(event.tabs.active.removeprefix("to-"))
 
     def action_turn(self, by: int) -> None:
-        self.show(self._pages[(self._pages.index(str(self.pane.id)) + by) % len(self._pages)])
+        index = self._pages.index(str(self.pane.id))
+        self.show_page(self._pages[(index + by) % len(self._pages)])
+
+    # Keys
+
+    @property
+    def _has_dialog(self) -> bool:
+        return self.screen is not self._main_screen
 
     async def on_event(self, event: events.Event) -> None:
-        """The observer's keys and the operator's y work on every page, whatever has the focus."""
+        """Take the operator's answers and the observer's keys first, on every page and whatever has the focus."""
         if isinstance(event, events.Key) and not event.is_forwarded:
-            prompt, is_plain = self.live.status.get("prompt"), self.screen is self._main
+            prompt = self.live.status.get("prompt")
             occasion = (self.screen, prompt["id"] if prompt else self.live.window)
-            is_held = self._held.is_held(event.key, event.time, occasion)
-            if event.key in ("y", "Y") and is_held:
-                return
-            if is_plain and event.key in ("y", "Y") and prompt:
-                self.attempt(self.ask(self.client.confirm, prompt["id"]))
-                return
-            if is_plain and prompt and (words := [word for word in prompt["choices"] if word[0] == event.key]):
-                if not is_held:
-                    self.attempt(self.ask(self.client.confirm, prompt["id"], choice=words[0]))
-                return
-            if self._takes_as_observers(event.key, is_plain, is_held):
+            is_held = self._held_keys.is_held(event.key, event.time, occasion)
+            if self._take_prompt_key(event.key, prompt, is_held) or self._take_observer_key(event.key, is_held):
                 return
         await super().on_event(event)
 
-    def _takes_as_observers(self, key: str, is_plain: bool, is_held: bool) -> bool:
-        session, is_theirs = self._main.query_one(SessionPane), key in RATING_KEYS and (is_plain or key != "escape")
-        if not self.live.has_observer:  # they may still be typing, and their Enter must start nothing
-            self._observer_was_here &= is_theirs and key != "escape"
-            return self._observer_was_here
-        if is_theirs and isinstance(self.screen, Form):
-            session.lose(key, monotonic())
+    def _take_prompt_key(self, key: str, prompt: Json | None, is_held: bool) -> bool:
+        """Answer the prompt with y, or with a choice's first letter. Return whether the key is used up."""
+        if key in _YES_KEYS and is_held:  # it must not answer the next prompt, or a dialog
+            return True
+        if self._has_dialog or not prompt:
             return False
-        if is_theirs:
-            session.type(key, monotonic(), is_held)
-        return is_theirs
+        if key in _YES_KEYS:
+            self.attempt(self.ask(self.client.confirm, prompt["id"]))
+            return True
+        chosen = [word for word in prompt["choices"] if word[0] == key]
+        if chosen and not is_held:
+            self.attempt(self.ask(self.client.confirm, prompt["id"], choice=chosen[0]))
+        return bool(chosen)
+
+    def _take_observer_key(self, key: str, is_held: bool) -> bool:
+        """Pass one of the observer's keys to their rating. Return whether the key is used up."""
+        if not self.live.has_observer:  # they may still be typing, and their Enter must start nothing
+            if key not in RATING_KEYS or key == "escape":
+                self._observer_was_here = False
+            return self._observer_was_here
+        if key not in RATING_KEYS or (key == "escape" and self._has_dialog):
+            return False
+        session = self._main_screen.query_one(SessionPane)
+        if isinstance(self.screen, Form):
+            session.lose_key(key, monotonic())
+            return False
+        session.type_key(key, monotonic(), is_held)
+        return True
 
     def check_action(self, action: str, parameters: tuple[Any, ...]) -> bool:
-        live, status = self.live, self.live.status
-        is_pausing = bool(status.get("pausing") or (status["state"] == "paused" and status["prompt"]))
-        return {
-            "pause": live.job == "run" and status["state"] == "running" and not is_pausing,
-            "go_on": is_pausing,
-            "turn": self.screen is self._main,
-            "stop": bool(live.job) and live.job != "manual",
-            "off": not live.job or live.job == "manual",
-        }.get(action, True)
+        """Offer each key only while it can do something."""
+        job = self.live.job
+        match action:
+            case "pause":
+                return job == "run" and self.live.status["state"] == "running" and not self._can_go_on()
+            case "go_on":
+                return self._can_go_on()
+            case "turn":
+                return not self._has_dialog
+            case "stop":
+                return job not in ("", "manual")
+            case "off":
+                return job in ("", "manual")
+        return True
 
-    def confirm(self, text: str, doing: Callable[[], Awaitable[object]]) -> None:
-        self.push_screen(YesNoDialog(text, lambda: self.attempt(doing())))
+    def _can_go_on(self) -> bool:
+        status = self.live.status
+        return bool(status.get("pausing") or (status["state"] == "paused" and status["prompt"]))
 
     def action_pause(self) -> None:
         self.attempt(self.ask(self.client.pause))
@@ -317,26 +342,28 @@ class LabApp(App[None]):
         self.attempt(self.ask(self.client.go_on))
 
     def action_stop(self) -> None:
-        self.confirm(
-            "Stop this job? The lamps go dark, and what is recorded is kept.", lambda: self.ask(self.client.stop)
-        )
+        question = "Stop this job? The lamps go dark, and what is recorded is kept."
+        self.confirm(question, lambda: self.ask(self.client.stop))
 
     def action_off(self) -> None:
-        async def darken() -> None:
-            self.say(status_text.darkness_text(await self.ask(self.client.off)))
+        self.attempt(self._darken())
 
-        self.attempt(darken())
+    async def _darken(self) -> None:
+        result = await self.ask(self.client.off)
+        self.say(status_text.darkness_text(result))
 
     def action_leave(self) -> None:
-        if self.live.job and not isinstance(self.screen, YesNoDialog):
-            what = "The lamps stay as they are" if self.live.job == "manual" else "The job goes on"
-            keys = ", but this keyboard can no longer answer" * self.live.has_observer
-            self.push_screen(YesNoDialog(f"Close this screen? {what}{keys}. `labctl ui` opens it again.", self.exit))
-        else:
+        """Close the UI, after asking if a job is running."""
+        if not self.live.job or isinstance(self.screen, YesNoDialog):
             self.exit()
+            return
+        consequence = "The lamps stay as they are" if self.live.job == "manual" else "The job goes on"
+        if self.live.has_observer:
+            consequence += ", but this keyboard can no longer answer"
+        self.push_screen(YesNoDialog(f"Close this screen? {consequence}. `labctl ui` opens it again.", self.exit))
 
 
-def _changed_at(path: Path) -> int:
+def _changed_at_ns(path: Path) -> int:
     try:
         return path.stat().st_mtime_ns
     except OSError:

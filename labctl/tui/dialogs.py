@@ -20,31 +20,37 @@ from .widgets import Plain
 
 @dataclass(frozen=True)
 class Field:
+    """One line of a form: free text, or a list if it has choices."""
+
     label: str
     default: str = ""
     choices: Sequence[str] = ()
 
 
-def number(text: str, label: str) -> float | None:
-    """None for an empty field."""
+def parse_number(text: str, label: str) -> float | None:
+    """Read a field's number, with a decimal point or comma. Return None for an empty field."""
+    if not text.strip():
+        return None
     try:
-        return float(text.replace(",", ".")) if text.strip() else None
+        return float(text.replace(",", "."))
     except ValueError:
         raise InputError(f"{label} is {text!r}. Give a number.") from None
 
 
-def whole(text: str, label: str) -> int:
+def parse_whole_number(text: str, label: str) -> int:
     if not text.strip().isdecimal():
         raise InputError(f"{label} is {text!r}. Give a whole number.")
     return int(text)
 
 
 class Dialog(ModalScreen[None]):
+    """A box over the page, which Esc closes."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
 
 
 class Form(Dialog):
-    """It stays open, with the reason, until `submit` takes its values."""
+    """Fields to fill in. It stays open, with the reason, until `submit` takes their texts."""
 
     AUTO_FOCUS = "Input, Select"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -57,40 +63,52 @@ class Form(Dialog):
     def __init__(
         self, title: str, fields: Sequence[Field], submit: Callable[..., Awaitable[object]], *, takes_enter: bool = True
     ) -> None:
-        """It must not take Enter while an observer may be pressing that."""
+        """Clear `takes_enter` while an observer may be pressing Enter. Then only Ctrl-S accepts the form."""
         super().__init__()
         self._takes_enter = takes_enter
-        self._title, self._fields, self._submit, self._is_busy = title, fields, submit, False
+        self._title = title
+        self._fields = fields
+        self._submit = submit
+        self._is_busy = False
 
     def compose(self) -> ComposeResult:
+        """Lay out the title, a line for each field, room for an error, and the keys."""
         with VerticalScroll(classes="dialog", can_focus=False):
             yield Plain(self._title, classes="title")
-            for each in self._fields:
+            for field in self._fields:
                 with Horizontal(classes="field"):
-                    yield Plain(each.label)
-                    if each.choices:
-                        options = [(Text(printable(choice) or "-"), choice) for choice in each.choices]
-                        yield Select(options, allow_blank=False, value=each.default or each.choices[0], compact=True)
-                    else:
-                        yield Input(each.default, compact=True, max_length=1000)
+                    yield Plain(field.label)
+                    yield _editor_of(field)
             yield Plain(id="error", classes="warning")
-            more = "Tab next field · " * (len(self._fields) > 1) + "↓ choices · " * any(f.choices for f in self._fields)
-            yield Plain(f"{'Enter' if self._takes_enter else 'Ctrl-S'} accept · {more}Esc cancel", classes="quiet")
+            yield Plain(self._keys_text(), classes="quiet")
+
+    def _keys_text(self) -> str:
+        hints = ["Enter accept" if self._takes_enter else "Ctrl-S accept"]
+        if len(self._fields) > 1:
+            hints.append("Tab next field")
+        if any(field.choices for field in self._fields):
+            hints.append("↓ choices")
+        hints.append("Esc cancel")
+        return " · ".join(hints)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Leave Enter to a list of choices while that is open."""
         return action != "submit" or not any(select.expanded for select in self.query(Select))
 
     def action_submit(self, by_enter: bool) -> None:
         if self._takes_enter or not by_enter:
-            (self.focused or self).call_later(self._send)  # after any key that is still on its way there
+            widget = self.focused or self
+            widget.call_later(self._send)  # after any key that is still on its way there
 
     @work
     async def _send(self) -> None:
+        """Submit the fields' texts, and close the form unless they are refused."""
         if self._is_busy:
             return
         self._is_busy = True
         try:
-            await self._submit(*(str(each.value) for each in self.query("*") if isinstance(each, Input | Select)))
+            texts = [str(widget.value) for widget in self.query("*") if isinstance(widget, Input | Select)]
+            await self._submit(*texts)
             self.dismiss()
         except LabError as error:
             self.query_one("#error", Plain).show(str(error))
@@ -98,14 +116,22 @@ class Form(Dialog):
             self._is_busy = False
 
 
+def _editor_of(field: Field) -> Input | Select[str]:
+    if not field.choices:
+        return Input(field.default, compact=True, max_length=1000)
+    options = [(Text(printable(choice) or "-"), choice) for choice in field.choices]
+    return Select(options, allow_blank=False, value=field.default or field.choices[0], compact=True)
+
+
 class YesNoDialog(Dialog):
-    """Not Enter, which an observer may be pressing."""
+    """A question that takes y or n, but not Enter, which an observer may be pressing."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("y,Y", "agree"), Binding("n,N", "dismiss")]
 
-    def __init__(self, text: str, then: Callable[[], object]) -> None:
+    def __init__(self, text: str, on_yes: Callable[[], object]) -> None:
         super().__init__()
-        self._text, self._then = text, then
+        self._text = text
+        self._on_yes = on_yes
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog"):
@@ -114,10 +140,12 @@ class YesNoDialog(Dialog):
 
     def action_agree(self) -> None:
         self.dismiss()
-        self._then()
+        self._on_yes()
 
 
 class PadCode(Dialog):
+    """The response pad's address, with a QR code if it is served on the network."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("n", "pair('network')"), Binding("l", "pair('127.0.0.1')")]
 
     def __init__(self, pair: Callable[[str], Awaitable[Paired]]) -> None:
@@ -125,6 +153,7 @@ class PadCode(Dialog):
         self._pair = pair
 
     def compose(self) -> ComposeResult:
+        """Lay out the code beside the advice, and the address below them."""
         with Vertical(classes="dialog", id="pad"):
             with Horizontal():
                 yield Static(id="code")
@@ -136,23 +165,22 @@ class PadCode(Dialog):
 
     @work(exclusive=True)
     async def action_pair(self, host: str) -> None:
+        """Serve the pad at a host, and show how to reach it."""
         about = self.query_one("#about", Plain)
         try:
             pad = await self._pair(host)
         except LabError as error:
-            return about.show(str(error), "", "Esc close")
+            about.show(str(error), "", "Esc close")
+            return
         self.query_one("#url", Plain).show(pad["url"])
         code = self.query_one("#code", Static)
         code.update(Text("\n".join(qr_lines(pad["url"]))))
         code.display = pad["on_network"]
         if pad["on_network"]:
-            lines = ["Scan this with a phone or tablet on the same network.", "", "l  this computer only"]
+            advice = "Scan this with a phone or tablet on the same network."
+            other_host = "l  this computer only"
         else:
-            lines = [
-                "Open the address below in a browser on this computer.",
-                "",
-                "n  serve it on the network, for a phone",
-            ]
-        return about.show(
-            "Response pad", "", *lines, "Esc  close", "", "The code can only answer, and only in this session."
-        )
+            advice = "Open the address below in a browser on this computer."
+            other_host = "n  serve it on the network, for a phone"
+        scope = "The code can only answer, and only in this session."
+        about.show("Response pad", "", advice, "", other_host, "Esc  close", "", scope)

@@ -1,4 +1,13 @@
-"""From key presses to a rating. A terminal reports a held key as fresh presses, and never its release."""
+"""From key presses to a rating. A terminal reports a held key as fresh presses, and never its release.
+
+An entry begins with its first character, and belongs to the rating window that was open then, if any. It ends so:
+
+- Enter in the same window makes it a `Rating`, if it is a number.
+- Enter at any other time, a held key, or a pause in typing outside its window makes it a `Rejection`.
+- Esc or Delete clears it, and a key that goes to a dialog loses it.
+
+An entry that begins soon after characters were lost may be the tail of their number, and is rejected too.
+"""
 
 import math
 import re
@@ -7,8 +16,12 @@ from dataclasses import dataclass
 REPEAT_DELAY_S = 0.75
 """Longer than any system's default wait before a held key repeats."""
 _REPEAT_GAP_S = 0.1
+"""Presses that are closer than this are faster than a finger."""
+_RAPID_PRESSES_WHEN_HELD = 2
 _TYPING_GAP_S = 3
+"""The longest pause within one number."""
 _POINT_GAP_S = 15
+"""The same before a decimal point, with which a number seldom begins."""
 _LONGEST_ENTRY = 12
 _CHARACTERS = {"full_stop": ".", "comma": ".", "decimal": ".", "separator": ".", "minus": "-", "subtract": "-"}
 _CHARACTERS |= {digit: digit for digit in "0123456789"}
@@ -17,80 +30,119 @@ RATING_KEYS = {*_CHARACTERS, *ENTERS, "backspace", "delete", "escape"}
 
 
 class HeldKeys:
+    """A record of the latest key's repeats, which tells a held key from fresh presses."""
+
     def __init__(self) -> None:
-        self._key, self._at_s, self._rapid = "", 0.0, 0
-        self._began_in: object = None
+        self._key = ""
+        self._pressed_at_s = 0.0
+        self._rapid_presses = 0
+        self._first_occasion: object = None
 
     def is_held(self, key: str, at_s: float, occasion: object) -> bool:
-        """Whether the press only goes on from before this window or prompt, or comes faster than a finger can."""
-        gap_s, self._at_s = at_s - self._at_s, at_s
+        """Say whether a press only goes on from before this window or prompt, or comes faster than a finger can."""
+        gap_s = at_s - self._pressed_at_s
+        self._pressed_at_s = at_s
         if key != self._key or gap_s > REPEAT_DELAY_S:
-            self._key, self._began_in, self._rapid = key, occasion, 0
-        elif gap_s < _REPEAT_GAP_S or self._rapid < 2:
-            self._rapid = self._rapid + 1 if gap_s < _REPEAT_GAP_S else 0
-        return self._began_in != occasion or self._rapid >= 2
+            self._key = key
+            self._first_occasion = occasion
+            self._rapid_presses = 0
+        elif gap_s < _REPEAT_GAP_S:
+            self._rapid_presses += 1
+        elif self._rapid_presses < _RAPID_PRESSES_WHEN_HELD:  # once held, a slow repeat does not free it
+            self._rapid_presses = 0
+        return self._first_occasion != occasion or self._rapid_presses >= _RAPID_PRESSES_WHEN_HELD
 
 
 @dataclass(frozen=True)
 class Window:
+    """One chance to rate a trial."""
+
     trial: int
     opened_s: float
 
 
 @dataclass(frozen=True)
 class Rating:
+    """An entry that counts."""
+
     trial: int
     value: float
 
 
 @dataclass(frozen=True)
 class Rejection:
+    """An entry that does not count, and why."""
+
     entry: str
     reason: str
 
 
 class TypedRating:
-    """A number counts if all of it was typed, and confirmed, in one window."""
+    """The entry being typed. A number counts if all of it was typed, and confirmed, in one window."""
 
     def __init__(self) -> None:
         self.text = ""
         self._began_in: Window | None = None
-        self._typed_at_s = self._lost_at_s = -math.inf
-        self._was_held = self._is_a_tail = False
+        self._typed_at_s = -math.inf
+        self._lost_at_s = -math.inf
+        self._was_held = False
+        self._is_a_tail = False
 
     def press(self, key: str, now_s: float, window: Window | None, is_held: bool) -> Rating | Rejection | None:
-        was_held, self._was_held = self._was_held, is_held
+        """Take one of `RATING_KEYS`, and return the entry's outcome if that ends it."""
+        was_held = self._was_held
+        self._was_held = is_held
         if is_held and key != "backspace":
-            text = self.lose(key, now_s)
-            return None if was_held or not text else Rejection(text, "a key was held down")
-        if key in ENTERS:
+            lost = self.lose(key, now_s)
+            if lost and not was_held:
+                return Rejection(lost, "a key was held down")
+        elif key in ENTERS:
             return self._confirm(window)
-        if character := _CHARACTERS.get(key):
-            if not self.text:  # the .5 of a 7.5 whose 7 was lost must not count
-                self._began_in = window
-                self._is_a_tail = now_s - self._lost_at_s < (_POINT_GAP_S if character == "." else _TYPING_GAP_S)
-            self.text, self._typed_at_s = (self.text + character)[:_LONGEST_ENTRY], now_s
+        elif key in _CHARACTERS:
+            self._append(_CHARACTERS[key], now_s, window)
         elif key == "backspace":
             self.text = self.text[:-1]
         else:
-            self.text, self._lost_at_s = "", -math.inf
+            self._clear()
         return None
 
     def lose(self, key: str, now_s: float) -> str:
-        """The key was held, or went to a dialog. Returns what is dropped with it."""
-        text, self.text = self.text + _CHARACTERS.get(key, ""), ""
-        self._lost_at_s = now_s if key in _CHARACTERS else -math.inf
-        return text
+        """Drop the entry because a key was held or went to a dialog, and return what is dropped."""
+        lost = self.text + _CHARACTERS.get(key, "")
+        self._clear()
+        if key in _CHARACTERS:
+            self._lost_at_s = now_s
+        return lost
 
     def expire(self, now_s: float, window: Window | None) -> Rejection | None:
         """Drop what was typed for no open window, once the typing has stopped."""
-        if self.text and (window is None or window != self._began_in) and now_s - self._typed_at_s > _TYPING_GAP_S:
-            text, self.text, self._lost_at_s = self.text, "", self._typed_at_s
-            return Rejection(text, "Enter was not pressed in time" if self._began_in else "it was typed before the cue")
-        return None
+        if not self.text or self._is_own_window(window) or now_s - self._typed_at_s <= _TYPING_GAP_S:
+            return None
+        text = self.text
+        self.text = ""
+        self._lost_at_s = self._typed_at_s
+        return Rejection(text, "Enter was not pressed in time" if self._began_in else "it was typed before the cue")
+
+    def _is_own_window(self, window: Window | None) -> bool:
+        return window is not None and window == self._began_in
+
+    def _append(self, character: str, now_s: float, window: Window | None) -> None:
+        if not self.text:
+            self._began_in = window
+            # The .5 of a 7.5 whose 7 was lost must not count.
+            longest_gap_s = _POINT_GAP_S if character == "." else _TYPING_GAP_S
+            self._is_a_tail = now_s - self._lost_at_s < longest_gap_s
+        self.text = (self.text + character)[:_LONGEST_ENTRY]
+        self._typed_at_s = now_s
+
+    def _clear(self) -> None:
+        self.text = ""
+        self._lost_at_s = -math.inf
 
     def _confirm(self, window: Window | None) -> Rating | Rejection | None:
-        text, self.text, self._lost_at_s = self.text, "", -math.inf
+        """End the entry at Enter, and judge it."""
+        text = self.text
+        self._clear()
         if not text:
             return None
         if window is None or window != self._began_in:
@@ -98,10 +150,12 @@ class TypedRating:
         if self._is_a_tail:
             return Rejection(text, "its start may have been lost; type it again")
         rating = typed_rating(text)
-        return Rejection(text, "it is not a number") if rating is None else Rating(window.trial, rating)
+        if rating is None:
+            return Rejection(text, "it is not a number")
+        return Rating(window.trial, rating)
 
 
 def typed_rating(text: str) -> float | None:
-    """A number with a decimal point or comma, as every terminal face takes it."""
+    """Read a number with a decimal point or comma, alike in the UI and under --plain. Return None for other text."""
     is_number = re.fullmatch(r"[-+]?(\d{1,6}([.,]\d{0,6})?|[.,]\d{1,6})", text)
     return float(text.replace(",", ".")) if is_number else None

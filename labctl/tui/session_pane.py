@@ -1,37 +1,37 @@
 """The running session, and what the operator may do to it. It names no condition unless asked."""
 
 import asyncio
-import math
-from datetime import datetime, timedelta
+from collections.abc import Awaitable, Callable
 from time import monotonic
 from typing import Any, ClassVar
 
-from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.widgets import Digits, Static
+from textual.widgets import Digits
 
 from ..errors import LabError
-from ..messages.cues import CUES
-from ..messages.replies import Json
-from ..messages.status_text import scale_text
-from .dialogs import Field, Form, PadCode, whole
+from . import session_text
+from .connected_app import ConnectedPane
+from .dialogs import Field, Form, PadCode, parse_whole_number
 from .keys import ENTERS, Rating, Rejection, TypedRating
 from .live import LiveRun
-from .widgets import Pane, Plain, bar
+from .simulated_cabinets import SimulatedCabinets
+from .widgets import Plain
 
-_EYES_OPEN = ("view", "rate", "preview")
 _SOURCE = "keyboard"
-_EXTENTS = ("this trial's", "all of that showing")
+_ONE_SCALE = "this trial's"
+_ALL_SCALES = "all of that showing"
 
 
-class SessionPane(Pane, can_focus=True):
+class SessionPane(ConnectedPane, can_focus=True):
+    """The Session page. It also keeps the observer's entry, whichever page is in view."""
+
     TITLE = "Session"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("r", "amend(True)", "Repeat"),
-        Binding("v", "amend(False)", "Void"),
+        Binding("r", "repeat", "Repeat"),
+        Binding("v", "void", "Void"),
         Binding("n", "note", "Note"),
         Binding("d", "pad", "Pad"),
         Binding("c", "unblind", "Condition"),
@@ -40,137 +40,47 @@ class SessionPane(Pane, can_focus=True):
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
-        self._entry, self._in_turn = TypedRating(), asyncio.Lock()
-        self._colours: dict[str, list[str]] = {}
-        self._coloured = self._painted = object()
+        self._entry = TypedRating()
+        self._answer_lock = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
+        """Lay out the clock above the observer's scale and entry, and the log below them."""
         yield Plain(id="who")
         with Horizontal(id="clock"):
             yield Digits(id="countdown")
             yield Plain(id="phase")
-        yield Static(id="swatches")
-        yield from (Plain(id="scale"), Plain(id="entry"), Plain(id="log", classes="quiet"), Plain(id="tally"))
+        yield SimulatedCabinets(id="swatches")
+        yield Plain(id="scale")
+        yield Plain(id="entry")
+        yield Plain(id="log", classes="quiet")
+        yield Plain(id="tally")
 
     def redraw(self) -> None:
-        live, run, phase = self.app.live, self.app.live.run, self.app.live.phase
-        is_on = live.is_current and run.is_session
-        self.plain("who").show(self._who(run) if is_on else "No session is running. Start one on the Study page.")
-        left_s = max(live.phase_left_s(phase), 0) if phase else 0
-        is_timed = phase and not phase["self_paced"]
-        digits, countdown = (
-            "{}:{:02}".format(*divmod(math.ceil(left_s), 60)) if is_timed else "",
-            self.query_one(Digits),
-        )
-        if countdown.value != digits:
-            countdown.update(digits)
-        if phase:
-            share = left_s * live.status["speed"] / (phase["duration_s"] or 1)
-            title = f"{phase['phase'].replace('_', '-').upper()}  {CUES.get(phase['cue'], '')}"
-            self.plain("phase").show(
-                title, bar(share, 40) if is_timed else "At the observer's pace", self._place(run, phase)
-            )
-        else:
-            idle = {"waiting": "Waiting for you", "paused": "PAUSED"}.get(live.status["state"], "Checking the light")
-            self.plain("phase").show(idle if is_on else "")
-        self._paint(run, phase)
-        window = live.window
-        scale = phase["scale"] if phase else ""
-        asks = live.has_observer and phase and (scale or not run.started["study"]["scales"])
-        self.plain("scale").show(scale_text(run.started["study"], scale) if asks else "")
-        if window and window.trial in run.ratings:
-            self.plain("entry").show(f"Stored {run.ratings[window.trial]:g}")
-        else:
-            self.plain("entry").show(f"> {self._entry.text}▁" if window else " " * live.has_observer)
+        """Show the session as it is at this moment."""
+        live = self.app.live
+        phase = live.phase
+        self.plain("who").show(session_text.heading_text(live))
+        countdown = self.query_one(Digits)
+        time_left = session_text.countdown_text(live, phase)
+        if countdown.value != time_left:
+            countdown.update(time_left)
+        self.plain("phase").show(*session_text.phase_lines(live, phase))
+        self.query_one(SimulatedCabinets).show(live, phase)
+        self.plain("scale").show(session_text.question_text(live, phase))
+        self.plain("entry").show(session_text.entry_text(live, self._entry.text))
         log = self.plain("log")
-        log.show(*([*run.log][-max(log.size.height, 1) :] if run.is_session else []), " " * (not run.log))
-        self.plain("tally").show(*(self._tally(run) if is_on else []))
-
-    def _who(self, run: LiveRun) -> str:
-        visit, progress = run.latest["scheduled"]["visit"], run.latest.get("progress")
-        parts = [run.started["observer"], f"visit {visit}" if visit else "PILOT"]
-        parts += ["simulated observer"] * run.started["simulated_observer"]
-        if progress and progress["remaining_s"]:
-            # While the session waits, its end recedes.
-            waits = self.app.live.phase is None
-            left_s = self.app.live.seconds_until(progress["time_s"] + progress["remaining_s"])
-            left_s = max(left_s, progress["remaining_s"] / self.app.live.status["speed"] * waits)
-            parts.append(f"ends about {datetime.now().astimezone() + timedelta(seconds=left_s):%H:%M}")
-        return " · ".join(parts)
-
-    def _place(self, run: LiveRun, phase: Json) -> str:
-        if phase["step"] < 0 or not ((step := run.steps[phase["step"]])["exhibit"] or step["trial"]):
-            return ""
-        blocks = max(each["block"] for each in run.steps)
-        parts = [step["exhibit"]] * bool(step["exhibit"])
-        parts += [f"block {step['block']} of {blocks}" if step["block"] else "practice"] * bool(step["trial"])
-        if step["trial"]:
-            trials = [trial for index in run.order if (trial := run.steps[index]["trial"])]
-            place = trials.index(step["trial"]) + 1
-            parts.append(f"trial {step['trial']}{f', number {place}' * (place != step['trial'])} of {len(trials)}")
-        return " · ".join(parts)
-
-    def _tally(self, run: LiveRun) -> list[str]:
-        live, sound = self.app.live, run.latest.get("sound_checked")
-        parts = [f"{len(run.ratings.keys() - run.voided)} stored", f"{run.missed} missed", f"{run.late} late"]
-        parts += ["NO SOUND" if sound["problem"] else "sound on"] if sound else []
-        parts += [f"pad {live.status['pad']}"] if live.status["pad"] else []
-        if "stimuli" in run.latest:
-            index = run.latest.get("shown", {"step": -1})["step"]
-            return [" · ".join([*parts, run.steps[index]["condition"]] if index >= 0 and not live.is_blind else parts)]
-        if live.is_blind or not (shown := run.latest.get("shown")):
-            return [" · ".join([*parts, "condition hidden"])]
-        lights = [" cabinet: ".join(each.split("/")[1:]) for each in sorted(shown["measurements"].values())]
-        return ["; ".join(reversed(lights)), " · ".join(parts)]
-
-    def _paint(self, run: LiveRun, phase: Json | None) -> None:
-        """A simulated rig lights nothing, so someone rehearsing on it sees its cabinets here."""
-        if "stimuli" in run.latest:
-            return self._paint_samples(run, phase)
-        swatches, lights = self.query_one("#swatches", Static), run.latest.get("lights")
-        swatches.display = bool(self.app.live.has_observer and run.started["stamp"]["simulated"] and phase and lights)
-        if lights and self.app.live.has_observer and run.started["stamp"]["simulated"] and lights is not self._coloured:
-            self._coloured = lights
-            self._find_colours(lights["lights"])
-        shown = run.latest.get("shown") if phase and phase["phase"] in _EYES_OPEN else None
-        pair = [self._colours.get(shown["measurements"][name]) if shown else None for name in ("test", "reference")]
-        if pair != self._painted:
-            self._painted = pair
-            swatches.update(_cabinets(pair))
-        return None
-
-    def _paint_samples(self, run: LiveRun, phase: Json | None) -> None:
-        swatches, pinned, colours = self.query_one("#swatches", Static), run.latest["stimuli"], []
-        is_imagined = run.started["stamp"]["simulated"] and run.started["study"]["stimuli"]["shown_as"] == "sample"
-        swatches.display = bool(self.app.live.has_observer and is_imagined and phase)
-        if swatches.display and phase and phase["phase"] in _EYES_OPEN:
-            step, by_name = run.steps[phase["step"]], {each["name"]: each["srgb"] for each in pinned["samples"]}
-            colours = [by_name[name] for name in pinned["conditions"][step["condition"]]][
-                :: -1 if step["swapped"] else 1
-            ]
-        if colours != self._painted:
-            self._painted = colours
-            row = Text.assemble("\n", *((" " * 18, f"on {colour}") for colour in colours))
-            swatches.update(Text.assemble(("Simulated test cabinet", "#626262"), *[row] * 4))
-
-    @work(exclusive=True, group="colours")
-    async def _find_colours(self, lights: list[Json]) -> None:
-        from ..light.surfaces import swatches
-
-        def find() -> dict[str, list[str]]:
-            return {light["measurement_id"]: swatches(light["irradiance"]) for light in lights}
-
-        self._colours = await asyncio.to_thread(find)
+        log.show(*session_text.log_lines(live.run, log.size.height))
+        self.plain("tally").show(*session_text.tally_lines(live))
 
     # The observer's keys
 
-    def type(self, key: str, now_s: float, is_held: bool) -> None:
+    def type_key(self, key: str, now_s: float, is_held: bool) -> None:
         self.expire_entry()
         self._send(self._entry.press(key, now_s, self.app.live.window, is_held))
         self.redraw()
 
-    def lose(self, key: str, now_s: float) -> None:
-        """It went to a form. In a rating window, Enter there was most likely the observer's."""
+    def lose_key(self, key: str, now_s: float) -> None:
+        """Note a key that went to a form. In a rating window, Enter there was most likely the observer's."""
         self._entry.lose(key, now_s)
         if self.app.live.window and key in ENTERS:
             self._send(Rejection("Enter", "a dialog had the keyboard"))
@@ -180,75 +90,87 @@ class SessionPane(Pane, can_focus=True):
 
     def _send(self, outcome: Rating | Rejection | None) -> None:
         if outcome and self.app.live.has_observer:
-            self._deliver(outcome, self.app.live.run.latest.get("phase", {}).get("trial", 0))
+            phase = self.app.live.run.latest.get("phase", {})
+            self._deliver(outcome, phase.get("trial", 0))
 
     @work
-    async def _deliver(self, outcome: Rating | Rejection, trial: int) -> None:
+    async def _deliver(self, outcome: Rating | Rejection, current_trial: int) -> None:
+        """Send the daemon a rating to store, or a rejection to log."""
         client = self.app.client
         try:
             if isinstance(outcome, Rating):
-                async with self._in_turn:  # of two for one trial, the first must count
+                async with self._answer_lock:  # of two for one trial, the first must count
                     await asyncio.to_thread(client.answer, outcome.trial, outcome.value, _SOURCE)
             else:
-                await asyncio.to_thread(client.reject, trial, outcome.entry, outcome.reason, _SOURCE)
+                await asyncio.to_thread(client.reject, current_trial, outcome.entry, outcome.reason, _SOURCE)
         except LabError as error:
             if not str(error).startswith("Not counted"):  # the log has that
                 self.app.say(str(error))
 
-    # The operator's
+    # The operator's keys
 
     def check_action(self, action: str, parameters: tuple[Any, ...]) -> bool:
+        """Offer the keys only in a session, and those for the pad and the sound only if a person observes."""
         live = self.app.live
-        can_sound = live.has_observer and bool(live.status["prompt"]) and live.run.started["study"]["session"]["voice"]
-        return live.job == "run" and {"pad": live.has_observer, "sound": can_sound}.get(action, True)
+        if live.job != "run":
+            return False
+        if action == "pad":
+            return live.has_observer
+        if action == "sound":
+            return bool(live.has_observer and live.status["prompt"] and live.run.started["study"]["session"]["voice"])
+        return True
 
     def action_sound(self) -> None:
         self.app.attempt(self.app.ask(self.app.client.sound_check))
 
-    def action_amend(self, repeat: bool) -> None:
-        app, call = self.app, self.app.client.repeat if repeat else self.app.client.void
-        title, run = "Void a trial's answer" + ", and show the trial again" * repeat + ".", app.live.run
-        if trial := run.last_trial:
-            title += f" The last to end was {trial}, " + (
-                f"rated {run.ratings[trial]:g}." if trial in run.ratings else "missed."
-            )
-        title += " To start the trial on show again, pause instead." * repeat
-        fields = [Field("Reason"), Field("Trial", str(trial or ""))]
-        fields += [Field("Scales", choices=_EXTENTS)] * ("stimuli" in run.latest)
+    def action_repeat(self) -> None:
+        last_trial = _last_trial_text(self.app.live.run)
+        title = f"Void a trial's answer, and show the trial again.{last_trial}"
+        self._amend(f"{title} To start the trial on show again, pause instead.", self.app.client.repeat)
 
-        async def amend(reason: str, trial: str, extent: str = "") -> None:
-            await app.ask(call, whole(trial, "The trial"), reason, whole=extent == _EXTENTS[1])
+    def action_void(self) -> None:
+        self._amend(f"Void a trial's answer.{_last_trial_text(self.app.live.run)}", self.app.client.void)
 
-        self._open(title, fields, amend)
+    def _amend(self, title: str, call: Callable[..., object]) -> None:
+        """Ask for a trial and a reason, and pass them to the client's `repeat` or `void`."""
+        run = self.app.live.run
+        fields = [Field("Reason"), Field("Trial", str(run.last_trial or ""))]
+        if "stimuli" in run.latest:
+            fields.append(Field("Scales", choices=(_ONE_SCALE, _ALL_SCALES)))
+
+        async def amend(reason: str, trial: str, scales: str = "") -> None:
+            await self.app.ask(call, parse_whole_number(trial, "The trial"), reason, whole=scales == _ALL_SCALES)
+
+        self._open_form(title, fields, amend)
 
     def action_note(self) -> None:
-        self._open("Add a note to the record.", [Field("Note")], lambda text: self.app.ask(self.app.client.note, text))
+        app = self.app
+        self._open_form("Add a note to the record.", [Field("Note")], lambda text: app.ask(app.client.note, text))
 
-    def _open(self, title: str, fields: list[Field], submit: Any) -> None:
-        is_shared = self.app.live.has_observer and self.app.live.status["state"] == "running"
-        aside = "\nThis keyboard takes no rating meanwhile." * is_shared
-        self.app.push_screen(Form(title + aside, fields, submit, takes_enter=not is_shared))
+    def _open_form(self, title: str, fields: list[Field], submit: Callable[..., Awaitable[object]]) -> None:
+        observer_may_type = self.app.live.has_observer and self.app.live.status["state"] == "running"
+        if observer_may_type:
+            title += "\nThis keyboard takes no rating meanwhile."
+        self.app.push_screen(Form(title, fields, submit, takes_enter=not observer_may_type))
 
     def action_pad(self) -> None:
         self.app.push_screen(PadCode(lambda host: self.app.ask(self.app.client.pad, host)))
 
     def action_unblind(self) -> None:
-        async def unblind() -> None:
-            await self.app.ask(self.app.client.note, "The operator chose to see the conditions.")
-            self.app.live.unblinded = True
-
+        """Show the conditions, once the record says so, or hide them again."""
         if self.app.live.unblinded:
             self.app.live.unblinded = False
         else:
-            self.app.confirm("Show the conditions? The record will say that you saw them.", unblind)
+            self.app.confirm("Show the conditions? The record will say that you saw them.", self._unblind)
+
+    async def _unblind(self) -> None:
+        await self.app.ask(self.app.client.note, "The operator chose to see the conditions.")
+        self.app.live.unblinded = True
 
 
-def _cabinets(pair: list[list[str] | None]) -> Text:
-    text = Text(f"{'Simulated test cabinet':<40}Simulated reference cabinet", "#626262", no_wrap=True)
-    for row in (0, 0, 1, 1):
-        text.append("\n")
-        for colours in pair:
-            for colour in colours[6 * row : 6 * row + 6] if colours else ["#0c0c0c"] * 6:
-                text.append(" " * 6, f"on {colour}")
-            text.append(" " * 4 * (colours is pair[0]))
-    return text
+def _last_trial_text(run: LiveRun) -> str:
+    trial = run.last_trial
+    if not trial:
+        return ""
+    outcome = f"rated {run.ratings[trial]:g}" if trial in run.ratings else "missed"
+    return f" The last to end was {trial}, {outcome}."

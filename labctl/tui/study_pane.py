@@ -1,10 +1,9 @@
 """What is done and what comes next. Each line starts its step."""
 
 import re
-from collections.abc import Awaitable, Callable
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -15,12 +14,12 @@ from textual.widgets.option_list import Option
 
 from ..errors import InputError
 from ..messages import status_text
-from ..messages.replies import Json
 from ..records.runfolder import same_observer
 from ..records.study_status import SessionStatus, Stage, StudyStatus
 from ..samples.names import series
-from .dialogs import Field, Form, YesNoDialog, number, whole
-from .widgets import Options, Pane, Plain
+from .connected_app import ConnectedPane
+from .dialogs import Field, Form, YesNoDialog, parse_number, parse_whole_number
+from .widgets import Options, Plain
 
 _TITLES = {
     "check": "Check",
@@ -34,167 +33,233 @@ _TITLES = {
     "report": "Fit and report",
     "sweep": "Sweep",
 }
-_REDOING = {
+_REDO_QUESTIONS = {
     "calibrate": "Calibrate again? The lights must then be tuned again.",
     "design": "Design the lights again? They must then be tuned again.",
     "tune": "Tune the lights again?",
 }
-_KINDS = {"first visit": {}, "new visit": {"new_visit": True}, "pilot": {"pilot": True}}
+_SESSION_OPTIONS = {"first visit": {}, "new visit": {"new_visit": True}, "pilot": {"pilot": True}}
+_PERSON = "a person"
+_SIMULATED_OBSERVER = "a simulated observer"
+_STUDYS_SWEEP = "as in study.toml"
+_SWEEP_KINDS = (_STUDYS_SWEEP, "ramps", "drives", "targets", "list", "random", "time")
 _DETAIL_WIDTH = 59
-_WHO = ("a person", "a simulated observer")
 
 
-class StudyPane(Pane):
+class StudyPane(ConnectedPane):
+    """The Study page."""
+
     TITLE = "Study"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "start", "Start this step", priority=True),
         Binding("pagedown", "scroll(1)", "More", priority=True),
         Binding("pageup", "scroll(-1)", show=False, priority=True),
     ]
-    problem = ""
-    _drawn: StudyStatus | None = None
-    _sound = ""
+
+    def __init__(self, id: str) -> None:
+        super().__init__(id=id)
+        self.problem = ""
+        """Why the study's files cannot be read, if they cannot."""
+        self._drawn: StudyStatus | None = None
+        self._sound_line = ""
 
     def compose(self) -> ComposeResult:
+        """Lay out the steps above the details, which scroll."""
         yield Options(id="steps", classes="first")
         with VerticalScroll(can_focus=False):
             yield Plain(id="problem", classes="warning")
             yield Plain(id="instruments")
             yield Plain(id="about", classes="quiet")
 
+    # Drawing
+
     def redraw(self) -> None:
-        overview, steps = self.app.overview, self.query_one(OptionList)
+        """Show the steps, any problems, the instruments, and the latest result or else a session's forecast."""
+        overview = self.app.overview
+        stages = overview.stages if overview else []
         if overview is not self._drawn:
-            self._drawn, stages = overview, overview.stages if overview else []
-            upcoming = next((stage for stage in stages if stage.is_due), None)
-            steps.set_options(Option(_line(stage, stage is upcoming)) for stage in stages)
-            steps.highlighted = stages.index(upcoming) if upcoming else 0 if stages else None
+            self._drawn = overview
+            self._list_steps(stages)
+        self.plain("problem").show(*self._problem_lines(stages))
+        self.plain("instruments").show(*self._instrument_lines())
+        forecast = status_text.forecast_text(overview.forecast) if overview else []
+        self.plain("about").show("", *(self.app.outcome or forecast))
+
+    def _list_steps(self, stages: Sequence[Stage]) -> None:
+        """List the steps, and highlight the first that is due."""
+        steps = self.query_one(OptionList)
+        upcoming = next((stage for stage in stages if stage.is_due), None)
+        steps.set_options(Option(_step_line(stage, stage is upcoming)) for stage in stages)
+        if upcoming:
+            steps.highlighted = stages.index(upcoming)
+        else:
+            steps.highlighted = 0 if stages else None
+
+    def _problem_lines(self, stages: Sequence[Stage]) -> list[str]:
+        lines = [self.problem] if self.problem else []
         # Only a stage that has gone stale has more to say than its line holds.
-        stale = [stage.detail for stage in overview.stages if len(_detail(stage)) > _DETAIL_WIDTH] if overview else []
-        self.plain("problem").show(*filter(None, [self.problem, *stale]))
-        health = self.app.live.status.get("instruments", {})
-        self.plain("instruments").show(
-            *(f"{'✓' if each['ok'] else '✗ FAULT'} {name}: {each['text']}" for name, each in sorted(health.items())),
-            *filter(None, [self._sound]),
-        )
-        outlook = status_text.forecast_text(overview.forecast) if overview else []
-        self.plain("about").show("", *(self.app.outcome or outlook))
+        return lines + [stage.detail for stage in stages if len(_short_detail(stage)) > _DETAIL_WIDTH]
+
+    def _instrument_lines(self) -> list[str]:
+        lines = []
+        for name, health in sorted(self.app.live.status.get("instruments", {}).items()):
+            mark = "✓" if health["ok"] else "✗ FAULT"
+            lines.append(f"{mark} {name}: {health['text']}")
+        if self._sound_line:
+            lines.append(self._sound_line)
+        return lines
+
+    def action_scroll(self, direction: int) -> None:
+        details = self.query_one(VerticalScroll)
+        details.scroll_relative(y=direction * details.size.height, animate=False)
+
+    # Starting a step
 
     def action_start(self) -> None:
         steps = self.query_one(OptionList)
         steps.call_later(steps.action_select)  # after any arrow that is still on its way there
 
-    def action_scroll(self, way: int) -> None:
-        details = self.query_one(VerticalScroll)
-        details.scroll_relative(y=way * details.size.height, animate=False)
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        """Start the chosen step. Only the check and the report can be had while a job runs."""
+        assert self._drawn is not None
+        stage = self._drawn.stages[event.option_index]
+        if stage.name == "check":
+            self.app.attempt(self.check())
+        elif stage.name == "report":
+            self.app.attempt(self._report())
+        elif self.app.live.job:
+            ending_key = "o" if self.app.live.job == "manual" else "x"
+            self.app.say(f"Another job is running. Wait for it, or press {ending_key}.")
+        else:
+            self._start_stage(stage, self._drawn)
+
+    def _start_stage(self, stage: Stage, overview: StudyStatus) -> None:
+        """Start a step's job, after asking for its options, or whether to do it again."""
+        if stage.name == "run":
+            self._ask_for_session(overview)
+        elif stage.name == "resume":
+            self.app.attempt(self._resume(stage.session))
+        elif stage.name == "tray":
+            self.app.attempt(self._start_job("samples", resume=True))
+        elif stage.name == "samples":
+            title = "Measure samples, or import them. cyan-01..70 is a series."
+            fields = [Field("Names, with commas"), Field("Spots on each", "1"), Field("Or a file to import")]
+            self.app.push_screen(Form(title, fields, self._add_samples))
+        elif stage.name == "sweep":
+            self.app.push_screen(Form("Sweep", [Field("Kind", choices=_SWEEP_KINDS)], self._sweep))
+        elif stage.is_done:
+            self.app.confirm(_REDO_QUESTIONS[stage.name], lambda: self._start_job(stage.name))
+        else:
+            self.app.attempt(self._start_job(stage.name))
+
+    async def _start_job(self, job: str, **options: Any) -> None:
+        await self.app.ask(self.app.client.start, job, **options)
 
     async def check(self) -> None:
+        """Have the daemon check the study and the rig, and note whether there is sound."""
         result = await self.app.ask(self.app.client.check)
-        problem, self.app.outcome = result.get("sound_problem"), []
-        self._sound = "" if problem is None else f"✗ NO SOUND: {problem}" if problem else "✓ sound"
-
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        assert self._drawn is not None
-        app, stage = self.app, self._drawn.stages[event.option_index]
-        if stage.name == "check":
-            app.attempt(self.check())
-        elif stage.name == "report":
-            app.attempt(self._report())
-        elif app.live.job:
-            app.say(f"Another job is running. Wait for it, or press {'o' if app.live.job == 'manual' else 'x'}.")
-        elif stage.name == "run":
-            self._new_session(self._drawn)
-        elif stage.name == "resume":
-            self.resume(stage.session)
-        elif stage.name == "tray":
-            app.attempt(app.ask(app.client.start, "samples", resume=True))
-        elif stage.name == "samples":
-            fields = [Field("Names, with commas"), Field("Spots on each", "1"), Field("Or a file to import")]
-            app.push_screen(
-                Form("Measure samples, or import them. cyan-01..70 is a series.", fields, self._add_samples)
-            )
-        elif stage.name == "sweep":
-            kinds = ("as in study.toml", "ramps", "drives", "targets", "list", "random", "time")
-            app.push_screen(Form("Sweep", [Field("Kind", choices=kinds)], partial(self._sweep, kinds[0])))
-        elif stage.is_done:
-            app.confirm(_REDOING[stage.name], self._starter(stage.name))
+        self.app.outcome = []
+        sound_problem = result.get("sound_problem")
+        if sound_problem is None:
+            self._sound_line = ""
+        elif sound_problem:
+            self._sound_line = f"✗ NO SOUND: {sound_problem}"
         else:
-            app.attempt(self._starter(stage.name)())
+            self._sound_line = "✓ sound"
 
-    def _starter(self, job: str) -> Callable[[], Awaitable[str]]:
-        return lambda: self.app.ask(self.app.client.start, job)
-
-    async def _sweep(self, usual: str, kind: str) -> None:
-        await self.app.ask(self.app.client.start, "sweep", kind=None if kind == usual else kind)
+    async def _sweep(self, kind: str) -> None:
+        await self._start_job("sweep", kind=None if kind == _STUDYS_SWEEP else kind)
 
     async def _add_samples(self, names: str, spots: str, file: str) -> None:
-        app, words = self.app, [word for each in names.split(",") if (word := each.strip())]
-        if bool(words) == bool(file := file.strip().strip('"')):
+        """Measure the samples that are named, or import a file's."""
+        words = [word.strip() for word in names.split(",") if word.strip()]
+        file = file.strip().strip('"')
+        if bool(words) == bool(file):
             raise InputError("Give either names to measure, or a file to import.")
         if file:
-            result = await app.command("samples import", "--", file)
-            app.outcome = ["Samples: {added:,} added, {unchanged:,} unchanged.".format(**result), *result["notes"]]
-        else:
-            listed = [name for word in words for name in (series(word) if ".." in word else [word])]
-            await app.ask(app.client.start, "samples", names=listed, spots=whole(spots, "The number of spots"))
+            result = await self.app.run_command("samples import", "--", file)
+            counts = f"Samples: {result['added']:,} added, {result['unchanged']:,} unchanged."
+            self.app.outcome = [counts, *result["notes"]]
+            return
+        listed: list[str] = []
+        for word in words:
+            listed += series(word) if ".." in word else [word]
+        await self._start_job("samples", names=listed, spots=parse_whole_number(spots, "The number of spots"))
 
     async def _report(self) -> None:
+        """Write the report, and offer to open it."""
         self.app.say("Fitting and drawing...")
-        path = (await self.app.command("report"))["report"]
-        self.app.outcome = [f"Report: {path}"]
+        result = await self.app.run_command("report")
+        self.app.outcome = [f"Report: {result['report']}"]
         self.app.say("")
         if not self.app.live.job:  # a white page has no place in a dim room
-            self.app.push_screen(
-                YesNoDialog("Open the report in a browser?", lambda: self.app.open_url(Path(path).as_uri()))
-            )
+            path = Path(result["report"])
+            self.app.push_screen(YesNoDialog("Open the report in a browser?", lambda: self.app.open_url(path.as_uri())))
 
-    def resume(self, session: SessionStatus | None) -> None:
-        """A session or, with none, the sweep."""
-        options: Json = {"observer": session.observer, "simulate": session.simulated_observer} if session else {}
-        self.app.attempt(self.app.ask(self.app.client.start, "run" if session else "sweep", resume=True, **options))
+    async def _resume(self, session: SessionStatus | None) -> None:
+        """Resume a session or, with none, the sweep."""
+        if session:
+            await self._start_job("run", resume=True, observer=session.observer, simulate=session.simulated_observer)
+        else:
+            await self._start_job("sweep", resume=True)
 
-    def _new_session(self, overview: StudyStatus) -> None:
-        screening, simulated = overview.setup.study.screening, overview.setup.rig.simulated
-        fields = [Field("Observer's ID", _next_id(overview.sessions)), Field("Session", choices=[*_KINDS])]
-        fields += [Field("Answered by", choices=_WHO), Field("Speed, times real time")] * simulated
-        fields += [Field(name, choices=choices and ["", *choices]) for name, choices in screening.items()]
+    def _ask_for_session(self, overview: StudyStatus) -> None:
+        """Open the form for a new session. On a simulated rig it also asks who answers, and how fast."""
+        screening = overview.setup.study.screening
+        is_simulated = overview.setup.rig.simulated
+        title = "Run an observer. Use a pseudonym, never a name."
+        if screening:
+            title += " Screening is optional."
+        fields = [Field("Observer's ID", _next_id(overview.sessions)), Field("Session", choices=list(_SESSION_OPTIONS))]
+        if is_simulated:
+            fields += [Field("Answered by", choices=(_PERSON, _SIMULATED_OBSERVER)), Field("Speed, times real time")]
+        for name, choices in screening.items():
+            fields.append(Field(name, choices=["", *choices] if choices else ()))
 
-        async def start(observer: str, kind: str, *rest: str) -> None:
-            (who, speed), answers = rest[:2] if simulated else (_WHO[0], ""), rest[2 * simulated :]
-            options = _KINDS[kind] | {"screening": dict(zip(screening, answers, strict=True))}
+        async def start(observer: str, kind: str, *answers: str) -> None:
+            """Start the session from the texts of the fields."""
+            answered_by = _PERSON
+            speed = ""
+            if is_simulated:
+                answered_by, speed = answers[:2]
+                answers = answers[2:]
             try:
-                await self.app.ask(
-                    self.app.client.start,
+                await self._start_job(
                     "run",
                     observer=observer.strip(),
-                    simulate=who == _WHO[1],
-                    speed=number(speed, "The speed"),
-                    **options,
+                    simulate=answered_by == _SIMULATED_OBSERVER,
+                    speed=parse_number(speed, "The speed"),
+                    **_SESSION_OPTIONS[kind],
+                    screening=dict(zip(screening, answers, strict=True)),
                 )
             except InputError as error:
                 raise InputError(str(error).replace("--new-visit", 'the session "new visit"')) from error
 
-        self.app.push_screen(
-            Form(
-                "Run an observer. Use a pseudonym, never a name." + " Screening is optional." * bool(screening),
-                fields,
-                start,
-            )
-        )
+        self.app.push_screen(Form(title, fields, start))
 
 
-def _line(stage: Stage, is_next: bool) -> Text:
-    mark = "▶" if is_next else "✓" if stage.is_done else " "
-    return Text.assemble(f"{mark} {_TITLES[stage.name]:<17}", (_detail(stage), "#6c6c6c"))
+def _step_line(stage: Stage, is_next: bool) -> Text:
+    if is_next:
+        mark = "▶"
+    elif stage.is_done:
+        mark = "✓"
+    else:
+        mark = " "
+    return Text.assemble(f"{mark} {_TITLES[stage.name]:<17}", (_short_detail(stage), "#6c6c6c"))
 
 
-def _detail(stage: Stage) -> str:
+def _short_detail(stage: Stage) -> str:
     return status_text.printable(stage.detail.removesuffix(f" Run `labctl {stage.name}`."))
 
 
 def _next_id(sessions: list[SessionStatus]) -> str:
-    """The last ID's successor that is free."""
-    visits = [session.observer for session in sessions if session.visit]
-    stem, digits = found.groups() if visits and (found := re.fullmatch(r"(.*?)(\d+)", visits[-1])) else ("P", "00")
-    ids = (f"{stem}{int(digits) + by:0{len(digits)}}" for by in range(1, len(visits) + 2))
-    return next(each for each in ids if not any(same_observer(each, taken) for taken in visits))
+    """Suggest the first ID after the last observer's that is free. Pilots do not count."""
+    taken = [session.observer for session in sessions if session.visit]
+    numbered = re.fullmatch(r"(.*?)(\d+)", taken[-1]) if taken else None
+    stem, digits = numbered.groups() if numbered else ("P", "00")
+    number = int(digits)
+    while True:
+        number += 1
+        candidate = f"{stem}{number:0{len(digits)}}"
+        if not any(same_observer(candidate, observer) for observer in taken):
+            return candidate

@@ -12,6 +12,8 @@ from .widgets import DIM, Plain
 
 
 class SuggestApp(App[None]):
+    """An app with one page, and no daemon."""
+
     TITLE = "labctl"
     CSS_PATH = "app.tcss"
     AUTO_FOCUS = ".first"
@@ -25,9 +27,11 @@ class SuggestApp(App[None]):
         super().__init__()
         self.pane = pane
         self.register_theme(DIM)
-        self.theme, self.animation_level = DIM.name, "none"
+        self.theme = DIM.name
+        self.animation_level = "none"
 
     def compose(self) -> ComposeResult:
+        """Lay out the model's name above the page."""
         with Horizontal(id="top"):
             yield Plain(self.pane.model_path.name if self.pane.model_path else "", id="name")
         yield self.pane

@@ -1,16 +1,15 @@
 """What every pane is made of."""
 
 import math
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Sequence
+from typing import ClassVar
 
+from rich.text import Text
 from textual.containers import Vertical
 from textual.theme import Theme
 from textual.widgets import OptionList, Static
 
 from ..messages.status_text import printable
-
-if TYPE_CHECKING:
-    from .app import LabApp
 
 DIM = Theme(
     name="dim",
@@ -40,7 +39,7 @@ DIM = Theme(
 
 
 class Plain(Static):
-    """Users' text stays text. With none to show, it takes no room."""
+    """Text that is never read as markup, since users wrote some of it. With none to show, it takes no room."""
 
     def __init__(self, text: str = "", *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(markup=False, id=id, classes=classes)
@@ -48,14 +47,17 @@ class Plain(Static):
         self.show(text)
 
     def show(self, *lines: str) -> None:
-        text = "\n".join(printable(part) for line in lines for part in line.split("\n"))
+        """Replace the text, unless it is the same."""
+        safe_lines = [printable(line) for line in "\n".join(lines).split("\n")]
+        text = "\n".join(safe_lines)
         if text != self._text:
-            self._text, self.display = text, bool(text)
+            self._text = text
+            self.display = bool(text)
             self.update(text)
 
 
 class Options(OptionList):
-    """A page key can reach it before it has a height, at which OptionList fails."""
+    """A list whose page keys go to its ends. OptionList's own fail if pressed before it has a height."""
 
     def action_page_up(self) -> None:
         self.action_first()
@@ -63,18 +65,32 @@ class Options(OptionList):
     def action_page_down(self) -> None:
         self.action_last()
 
+    def replace_lines(self, lines: Sequence[Text]) -> None:
+        """Replace the options, and keep the highlight and the scrolling where they are."""
+        highlighted = self.highlighted or 0
+        scroll_y = self.scroll_y
+        self.set_options(lines)
+        self.highlighted = min(highlighted, len(lines) - 1)
+        self.scroll_y = scroll_y
+
 
 class Pane(Vertical):
+    """One page of the UI."""
+
     TITLE: ClassVar[str]
-    app: "LabApp"
 
     def redraw(self) -> None:
-        """Ten times a second while it is in view, so it should change only what differs."""
+        """Bring the page up to date. This runs ten times a second while it is in view, so change only what differs."""
 
     def plain(self, name: str) -> Plain:
         return self.query_one(f"#{name}", Plain)
 
 
 def bar(share: float, width: int) -> str:
+    """Draw a share of 0..1 as a bar, to half a cell."""
     halves = math.ceil(2 * width * min(max(share, 0), 1))
-    return ("━" * (halves // 2) + "╸" * (halves % 2)).ljust(width, "·")
+    whole_cells, has_half = divmod(halves, 2)
+    filled = "━" * whole_cells
+    if has_half:
+        filled += "╸"
+    return filled.ljust(width, "·")
