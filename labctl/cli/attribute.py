@@ -1,6 +1,5 @@
-"""`labctl attribute`."""
+"""`labctl attribute`: training a model of painters, and attributing paintings with it."""
 
-import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,9 +10,18 @@ import typer
 
 from ..errors import InputError
 from ..messages.status_text import printable
-from .app import AsJson, show, show_rows, tell
-from .designs import check_outputs
-from .reading import expanded
+from .designed_lights import check_outputs
+from .output import (
+    AsJson,
+    json_path,
+    progress_bars,
+    show_json,
+    show_lines,
+    show_rows,
+    tell,
+    warn,
+)
+from .reading import expand_paths
 
 if TYPE_CHECKING:
     from ..imaging.attribution.collection import Progress
@@ -23,13 +31,11 @@ app = typer.Typer(
     help="Attribute paintings to painters. It needs the vision extra.", no_args_is_help=True, rich_markup_mode=None
 )
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="Like cpu or cuda:1. Or else a GPU, if there is one.")]
-_PLAIN = {"simulated": False, "note": ""}
 
 
 @contextmanager
-def _steps() -> Iterator["Progress"]:
-    """A bar on a terminal, and a line for each step in a log."""
-    from .follow import progress_bars
+def _step_progress() -> Iterator["Progress"]:
+    """Show progress as a bar on a terminal, and as a line for each step in a log."""
 
     with progress_bars(transient=True) as bars:
         task = bars.add_task("starting", total=None, label="")
@@ -78,9 +84,13 @@ def train(
     check_outputs(save, plot)
     if finetune and not save:
         raise InputError("--finetune takes long, and its model would be lost. Give --save.")
-    for path in filter(None, (save, plot)):
-        _check_writable(path.expanduser())
-    with _steps() as progress:
+    for path in (save, plot):
+        if path:
+            _check_writable(path.expanduser())
+    feature_cache: Path | bool = cache or True  # True stands for the user's own folder
+    if no_cache:
+        feature_cache = False
+    with _step_progress() as progress:
         from ..api.attribution import train_attribution
 
         model = train_attribution(
@@ -94,73 +104,108 @@ def train(
             backward=cast(Any, backward),
             repeats=repeats,
             keep_duplicates=keep_duplicates,
-            cache=not no_cache and (cache or True),
+            cache=feature_cache,
             device=device,
             seed=seed,
             progress=progress,
         )
-    found = model.evaluation
+    evaluation = model.evaluation
     if save:
         model.save(save)
     if plot:
         from ..report.attribution import save_figure
 
-        save_figure(found, plot.expanduser())
+        save_figure(evaluation, plot.expanduser())
     if as_json:
-        show(found.model_dump() | {"model": save and str(save)}, True, [])
+        show_json(evaluation.model_dump() | {"model": json_path(save)})
     else:
-        _show_evaluation(found)
+        _show_evaluation(evaluation)
         print(f"\nSaved {save}. `labctl attribute predict` uses it." if save else "\nNo model was kept. Give --save.")
-    for warning in [f"Left out {name}. {why}" for name, why in found.left_out.items()] + found.warnings:
-        tell(f"Warning: {printable(warning)}")
+    for name, reason in evaluation.left_out.items():
+        warn(f"Left out {name}. {reason}")
+    for warning in evaluation.warnings:
+        warn(warning)
 
 
 def _check_writable(path: Path) -> None:
-    """Before the training, which may take hours."""
+    """Check that a file can be written before the training, which may take hours."""
     try:
-        tempfile.TemporaryFile(dir=next(each for each in path.absolute().parents if each.exists())).close()
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Name a file in another folder.") from error
 
 
-def _show_evaluation(found: "Evaluation") -> None:
-    def span(interval: tuple[float, float]) -> str:
-        return "{:.0%}-{:.0%}".format(*interval)
+def _show_evaluation(evaluation: "Evaluation") -> None:
+    show_lines([*_accuracy_lines(evaluation), *_finetuning_lines(evaluation), ""])
+    _show_combinations(evaluation)
+    print(
+        f"The model uses {evaluation.chosen}, with gamma {evaluation.gamma:g} and C {evaluation.c:g}, "
+        "chosen on training works alone."
+    )
+    print("\nThe share of each painter's works that went to each:")
+    _show_confusion(evaluation)
 
-    how = "fine-tuned" if found.finetuned else "frozen"
-    lines = [
-        f"{sum(found.artists.values()):,} works by {len(found.artists)} painters, in {found.images:,} images. "
-        f"Features: {found.backbone}, {how}, with {found.pooling} pooling.",
-        f"Tested on {found.tested_works:,} works, by {found.method}, with 95% intervals:",
-        f"  accuracy           {found.accuracy:6.1%}  ({span(found.interval)})",
-        f"  balanced accuracy  {found.balanced_accuracy:6.1%}  ({span(found.balanced_interval)})",
-        *[f"  among the top 3    {found.top_3_accuracy:6.1%}"] * (len(found.artists) > 3),
-        f"  majority baseline  {found.majority_baseline:6.1%}",
-        f"  AUC                {found.auc:6.3f}",
-    ]
-    for space, epochs in found.history.items():
-        kept = min(range(len(epochs)), key=[each.validation_loss for each in epochs].__getitem__)
-        lines.append(
+
+def _interval_text(interval: tuple[float, float]) -> str:
+    low, high = interval
+    return f"{low:.0%}-{high:.0%}"
+
+
+def _accuracy_lines(evaluation: "Evaluation") -> Iterator[str]:
+    """Describe the collection and the features, and the accuracy on held-out works."""
+    works = sum(evaluation.artists.values())
+    training = "fine-tuned" if evaluation.finetuned else "frozen"
+    yield (
+        f"{works:,} works by {len(evaluation.artists)} painters, in {evaluation.images:,} images. "
+        f"Features: {evaluation.backbone}, {training}, with {evaluation.pooling} pooling."
+    )
+    yield f"Tested on {evaluation.tested_works:,} works, by {evaluation.method}, with 95% intervals:"
+    yield f"  accuracy           {evaluation.accuracy:6.1%}  ({_interval_text(evaluation.interval)})"
+    yield f"  balanced accuracy  {evaluation.balanced_accuracy:6.1%}  ({_interval_text(evaluation.balanced_interval)})"
+    if len(evaluation.artists) > 3:
+        yield f"  among the top 3    {evaluation.top_3_accuracy:6.1%}"
+    yield f"  majority baseline  {evaluation.majority_baseline:6.1%}"
+    yield f"  AUC                {evaluation.auc:6.3f}"
+
+
+def _finetuning_lines(evaluation: "Evaluation") -> Iterator[str]:
+    for space, epochs in evaluation.history.items():
+        validation_losses = [epoch.validation_loss for epoch in epochs]
+        kept = validation_losses.index(min(validation_losses))
+        yield (
             f"The {space} branch's loss went from {epochs[0].loss:.2f} to {epochs[-1].loss:.2f}. Epoch {kept + 1} of "
             f"{len(epochs)} was kept, with {epochs[kept].validation_accuracy:.0%} of the validation images right."
         )
-    show({}, False, [*lines, ""])
+
+
+def _show_combinations(evaluation: "Evaluation") -> None:
+    """Print the scores of each combination of colour spaces."""
     rows = [
-        {"name": name, "accuracy": each.accuracy, "interval": span(each.interval), "balanced": each.balanced_accuracy}
-        | {"AUC": each.auc, "chosen": found.times_chosen.get(name, 0), **_PLAIN}
-        for name, each in found.combinations.items()
+        {
+            "name": name,
+            "accuracy": scores.accuracy,
+            "interval": _interval_text(scores.interval),
+            "balanced": scores.balanced_accuracy,
+            "AUC": scores.auc,
+            "chosen": evaluation.times_chosen.get(name, 0),
+        }
+        for name, scores in evaluation.combinations.items()
     ]
-    show_rows(rows, False, {"accuracy": ".1%", "interval": "s", "balanced": ".1%", "AUC": ".3f", "chosen": "d"}, "note")
-    print(
-        f"The model uses {found.chosen}, with gamma {found.gamma:g} and C {found.c:g}, chosen on training works alone."
-    )
-    print("\nThe share of each painter's works that went to each:")
-    rows = [
-        {"name": f"{number} {artist}", "works": works, **_PLAIN}
-        | {str(column): f"{count / sum(row):.0%}" if count else "." for column, count in enumerate(row, 1)}
-        for number, ((artist, works), row) in enumerate(zip(found.artists.items(), found.confusion, strict=True), 1)
-    ]
-    show_rows(rows, False, {"works": "d"} | {str(number + 1): "s" for number in range(len(rows))}, "note")
+    show_rows(rows, {"accuracy": ".1%", "interval": "s", "balanced": ".1%", "AUC": ".3f", "chosen": "d"})
+
+
+def _show_confusion(evaluation: "Evaluation") -> None:
+    """Print the confusion matrix, with a numbered row and column for each painter."""
+    rows = []
+    columns = {"works": "d"}
+    for number, (artist, counts) in enumerate(zip(evaluation.artists, evaluation.confusion, strict=True), 1):
+        row = {"name": f"{number} {artist}", "works": evaluation.artists[artist]}
+        for column, count in enumerate(counts, 1):
+            row[str(column)] = f"{count / sum(counts):.0%}" if count else "."
+        rows.append(row)
+        columns[str(number)] = "s"
+    show_rows(rows, columns)
 
 
 @app.command()
@@ -171,37 +216,41 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Rank the model's painters for each image."""
-    with _steps() as progress:
+    with _step_progress() as progress:
         from ..api.attribution import read_attribution
 
         trained = read_attribution(model, device=device)
-        found = trained.predict(expanded(images), progress)
-    read = [each for each in found if not each.problem]
-    if not read:
-        raise InputError("\n".join(printable(str(each.problem)) for each in found))
+        predictions = trained.predict(expand_paths(images), progress)
+    problems = [each.problem for each in predictions if each.problem]
+    if len(problems) == len(predictions):
+        raise InputError("\n".join(map(printable, problems)))
     if as_json:
-        print(json.dumps([each.model_dump() for each in found]))
+        show_json([each.model_dump() for each in predictions])
     else:
-        show_rows([_row(each) for each in read], False, {"artist": "", "probability": ".0%", "then": ""}, "note")
+        rows = [_prediction_row(each) for each in predictions if not each.problem]
+        show_rows(rows, {"artist": "", "probability": ".0%", "then": ""})
         tell(
             f"The probabilities presume that one of the model's {len(trained.evaluation.artists)} painters made the "
             f"work. On held-out works, its first choice was right for {trained.evaluation.accuracy:.0%}."
         )
-    for warning in [each.problem for each in found if each.problem] + trained.evaluation.warnings:
-        tell(f"Warning: {printable(warning)}")
+    for warning in problems + trained.evaluation.warnings:
+        warn(warning)
 
 
-def _row(found: "Prediction") -> dict[str, Any]:
-    others = ", ".join(f"{each.artist} {each.probability:.0%}" for each in found.ranking[1:3])
-    notes = {
-        f"The model learnt from this picture, as {found.copy_of}.": found.copy_of,
-        "Unlike the training works, so perhaps by none of these painters.": found.unfamiliar,
-        "Coarser than the training images, so trust it less.": found.coarse,
-    }
-    return _PLAIN | {
-        "name": found.file,
-        "artist": printable(str(found.artist)),
-        "probability": found.probability,
-        "then": printable(others),
-        "note": printable(" ".join(note for note, applies in notes.items() if applies)),
+def _prediction_row(prediction: "Prediction") -> dict[str, Any]:
+    """Make an image's row: the likeliest painter, the next two, and any reasons for doubt."""
+    runners_up = ", ".join(f"{each.artist} {each.probability:.0%}" for each in prediction.ranking[1:3])
+    notes = []
+    if prediction.copy_of:
+        notes.append(f"The model learnt from this picture, as {prediction.copy_of}.")
+    if prediction.unfamiliar:
+        notes.append("Unlike the training works, so perhaps by none of these painters.")
+    if prediction.coarse:
+        notes.append("Coarser than the training images, so trust it less.")
+    return {
+        "name": prediction.file,
+        "artist": printable(str(prediction.artist)),
+        "probability": prediction.probability,
+        "then": printable(runners_up),
+        "note": printable(" ".join(notes)),
     }

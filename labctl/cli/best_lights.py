@@ -1,4 +1,4 @@
-"""`labctl design --model`."""
+"""`labctl design --model`: the lights that a fitted model scores best."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,8 +6,12 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from .app import command, tell
-from .designs import check_outputs, put_out
+from .app import command
+from .designed_lights import LightOutputs
+from .output import (
+    progress_bar,
+    tell,
+)
 
 ModelFile = Annotated[Path | None, typer.Option("--model", metavar="MODEL", help="Maximise this model's score.")]
 CctRange = Annotated[tuple[float, float] | None, typer.Option(metavar="K K", help="With --model, in place of --cct.")]
@@ -17,31 +21,22 @@ FollowUp = Annotated[Path | None, typer.Option(metavar="DIR", help="With --model
 
 
 def design_for_model(
-    study: Path,
-    lamp: Path | None,
-    unit: str | None,
-    follow_up: Path | None,
-    outputs: tuple[Path | None, Path | None, bool],
-    **options: Any,
+    study: Path, lamp: Path | None, unit: str | None, follow_up: Path | None, outputs: LightOutputs, **options: Any
 ) -> None:
-    save, plot, as_json = outputs
-    check_outputs(save, plot)
+    """Design the lights that a model scores best, and start a follow-up study of them if one is asked for."""
+    outputs.check()
     from ..api import best_lights, design
-    from .follow import progress_bars
 
     if follow_up:
         if lamp:
             raise InputError("--follow-up starts from a study and its own lamp. Leave out --lamp.")
-        best_lights.check_follow_up(follow_up := follow_up.expanduser())
-    with progress_bars(transient=True) as bars:
-        task = bars.add_task("design", total=None, label="")
-        lights = best_lights.best_lights(
-            lamp=design.read_lamp(lamp or study, unit=unit),
-            progress=lambda done, total: bars.update(task, completed=done, total=total),
-            **{key: value for key, value in options.items() if value is not None},
-        )
+        follow_up = follow_up.expanduser()
+        best_lights.check_follow_up(follow_up)
+    given = {key: value for key, value in options.items() if value is not None}
+    with progress_bar("design") as progress:
+        lights = best_lights.best_lights(lamp=design.read_lamp(lamp or study, unit=unit), progress=progress, **given)
     if follow_up:
         best_lights.follow_up(study, lights, follow_up)
-    put_out(lights, save, plot, as_json, is_region=False)
+    outputs.write(lights, is_region=False)
     if follow_up:
         tell(f"These are the conditions of a new study. Next: {command(follow_up, 'design')}, then tune and run.")

@@ -1,14 +1,20 @@
 """An exhibit's typical colours, and the options by which other commands take an exhibit."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..errors import InputError
-from .app import AsJson, show, show_rows, tell
-from .designs import check_outputs
-from .reading import Decimal, Separator, Sheet, dialect_of, expanded
+from .designed_lights import check_outputs
+from .output import (
+    AsJson,
+    show,
+    show_json,
+    show_rows,
+    tell,
+)
+from .reading import Decimal, Separator, Sheet, dialect_of, expand_paths
 
 if TYPE_CHECKING:
     from ..api.exhibit_colours import TypicalColours
@@ -22,17 +28,28 @@ ScaleUnit = Annotated[str | None, typer.Option(metavar="percent|fraction", help=
 Specular = Annotated[
     str | None, typer.Option(metavar="SCI|SCE|mixed", help="Which reflectances to keep, where there are both kinds.")
 ]
-_COLUMNS = {"share": ".1%", "samples": "d", "L*": ".1f", "a*": "z.1f", "b*": "z.1f", "sRGB": "", "nearest": ""}
+_COLUMNS = {
+    "share": ".1%",
+    "samples": "d",
+    "L*": ".1f",
+    "a*": "z.1f",
+    "b*": "z.1f",
+    "sRGB": "",
+    "nearest": "",
+    "dE": ".1f",
+    "covered": "",
+}
 
 
-def exhibit_given(files: list[Path] | None, unit: str | None, specular: str | None) -> "Exhibit | None":
+def read_exhibit_option(files: list[Path] | None, unit: str | None, specular: str | None) -> "Exhibit | None":
+    """Read the files that --exhibit names. Return None if it names none."""
     if not files:
         if unit or specular:
             raise InputError("--exhibit-unit and --specular go with an exhibit. Give --exhibit, or leave them out.")
         return None
     from ..api.design import read_exhibit
 
-    return read_exhibit(expanded(files), unit, specular=specular)
+    return read_exhibit(expand_paths(files), unit, specular=specular)
 
 
 def colours(
@@ -63,9 +80,10 @@ def colours(
 
     if save:
         exhibit_colours.check_table(save.expanduser())
-    sources, marks = expanded(files) if files else study_folder(context.obj), dialect_of(separator, decimal, sheet)
+    sources = expand_paths(files) if files else study_folder(context.obj)
+    dialect = dialect_of(separator, decimal, sheet)
     samples = read_exhibit(
-        sources, unit, specular=specular, separator=marks.separator, decimal_mark=marks.decimal_mark, sheet=sheet
+        sources, unit, specular=specular, separator=dialect.separator, decimal_mark=dialect.decimal_mark, sheet=sheet
     )
     found = exhibit_colours.colours(
         samples, count, within=within, share=share, covered_within=covered_within, seed=seed
@@ -81,7 +99,7 @@ def colours(
             figure = typical_colours(found, found.samples, found.srgb, found.ces_distances, covered_within)
             canvas.save(figure, draft, plot.suffix[1:].casefold(), found.simulated)
     if as_json:
-        show(found.summary(), True, [])
+        show_json(found.summary())
     else:
         _show_table(found)
     if count is None and found.share_within < share:
@@ -89,16 +107,12 @@ def colours(
 
 
 def _show_table(found: "TypicalColours") -> None:
+    """Print the typical colours, and how well TM-30's samples cover them."""
     summary = found.summary()
-    rows = [
-        row
-        | dict(zip(["L*", "a*", "b*"], row["lab"], strict=True))
-        | {"sRGB": row["srgb"], "nearest": f"CES{row['nearest_ces']:02}", "dE": row["ces_distance"]}
-        | {"covered": "yes" if row["covered"] else "no", "simulated": found.simulated, "note": ""}
-        for row in summary["colours"]
-    ]
-    show_rows(rows, False, _COLUMNS | {"dE": ".1f", "covered": ""}, "note")
-    coverage, curve = summary["coverage"], summary["coverage_curve"]
+    rows = [_colour_row(colour, found.simulated) for colour in summary["colours"]]
+    show_rows(rows, _COLUMNS)
+    coverage = summary["coverage"]
+    curve = summary["coverage_curve"]
     mode = f" ({found.specular})" if found.specular else ""
     lines = [
         f"Samples: {summary['samples']:,}{mode}. Typical colours: {len(rows)}.",
@@ -112,3 +126,17 @@ def _show_table(found: "TypicalColours") -> None:
     ]
     print()
     show(summary, False, lines)
+
+
+def _colour_row(colour: dict[str, Any], simulated: bool) -> dict[str, Any]:
+    """Add the keys by which the table titles its columns."""
+    lab = dict(zip(["L*", "a*", "b*"], colour["lab"], strict=True))
+    return {
+        **colour,
+        **lab,
+        "sRGB": colour["srgb"],
+        "nearest": f"CES{colour['nearest_ces']:02}",
+        "dE": colour["ces_distance"],
+        "covered": "yes" if colour["covered"] else "no",
+        "simulated": simulated,
+    }

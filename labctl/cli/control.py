@@ -1,57 +1,79 @@
 """Commands for the daemon itself."""
 
-import json
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ..errors import InputError, LabError
 from ..messages.status_text import broker_text, darkness_text
-from .app import AsJson, client_of, show, tell
+from .app import client_of
+from .output import (
+    AsJson,
+    show,
+    show_json,
+    tell,
+)
 
 _LEFT_LIT = "THE LAMPS MAY STILL BE ON: the last job did not end dark. Run `labctl off`."
+_CRASHED = "No daemon is running. The last one crashed or was killed: `labctl check` names the next step."
 
 
-def _crash_advice(study: Path) -> str:
-    """For when no daemon answers. One that leaves in good order takes its address with it."""
+def _has_crashed(study: Path) -> bool:
+    """Say whether a daemon that does not answer has crashed. One that leaves in good order removes its address."""
     from ..study.daemon_address import Address
 
-    return " The last one crashed or was killed: `labctl check` names the next step." * bool(Address.of(study))
+    return bool(Address.of(study))
 
 
 def status(context: typer.Context, as_json: AsJson = False) -> None:
     """Say what the daemon is doing."""
-    state = (client := client_of(context)).status()
-    lines = ["No daemon is running." + (_crash_advice(client.study) or " One starts when a command needs the rig.")]
+    client = client_of(context)
+    state = client.status()
     if state["pid"]:
-        lines = [f"The daemon (pid {state['pid']}) is {state['state']}{', and refitting' * state['refitting']}."]
-        lines += [f"Latest run: {state['run']}"] if state["run"] else []
-        lines += ["It pauses when this phase ends."] * state["pausing"]
-        lines += (state["problem"] or state["trouble"]).splitlines()
-        lines += broker_text(state["mqtt"])
-        lines += [f"Confirm in `labctl watch`: {state['prompt']['text']}"] if state["prompt"] else []
-        lines += (
-            [f"The latest refit failed: {state['fit']['error']}"] if state["fit"] and "error" in state["fit"] else []
-        )
-    show(state, as_json, lines + [_LEFT_LIT] * state["left_lit"])
+        lines = _daemon_lines(state)
+    elif _has_crashed(client.study):
+        lines = [_CRASHED]
+    else:
+        lines = ["No daemon is running. One starts when a command needs the rig."]
+    if state["left_lit"]:
+        lines.append(_LEFT_LIT)
+    show(state, as_json, lines)
+
+
+def _daemon_lines(state: Mapping[str, Any]) -> list[str]:
+    """Describe the status of a daemon that is running."""
+    refitting = ", and refitting" if state["refitting"] else ""
+    lines = [f"The daemon (pid {state['pid']}) is {state['state']}{refitting}."]
+    if state["run"]:
+        lines.append(f"Latest run: {state['run']}")
+    if state["pausing"]:
+        lines.append("It pauses when this phase ends.")
+    lines += (state["problem"] or state["trouble"]).splitlines()
+    lines += broker_text(state["mqtt"])
+    if state["prompt"]:
+        lines.append(f"Confirm in `labctl watch`: {state['prompt']['text']}")
+    if state["fit"] and "error" in state["fit"]:
+        lines.append(f"The latest refit failed: {state['fit']['error']}")
+    return lines
 
 
 def watch(context: typer.Context, as_json: AsJson = False) -> None:
     """Follow the latest job, and answer it. Ctrl-C leaves it running."""
-    from .follow import Terminal, follow
+    from .follow import PlainTerminal, follow
 
     client = client_of(context)
     state = client.status()
     if state["left_lit"]:
         raise LabError(_LEFT_LIT)
-    if not state["pid"] and (advice := _crash_advice(client.study)):
-        raise InputError(f"No daemon is running.{advice}")
+    if not state["pid"] and _has_crashed(client.study):
+        raise InputError(_CRASHED)
     if not state["run"]:
         raise InputError("No job is running. Start one, such as `labctl run --observer ID --detach`.")
-    with closing(Terminal(client, quiet_until=state["last_event"] - 1)) as terminal:
-        follow(client, state["run"], (lambda event: print(json.dumps(event), flush=True)) if as_json else terminal)
+    with closing(PlainTerminal(client, quiet_until=state["last_event"] - 1)) as terminal:
+        follow(client, state["run"], show_json if as_json else terminal)
     tell(f"{state['run']} is done.")
 
 

@@ -1,6 +1,5 @@
 """Whole studies, and a taster, on the simulated bench, through the same jobs as the separate commands."""
 
-import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,16 +7,25 @@ import typer
 
 from ..errors import InputError, LabError
 from ..messages.status_text import fit_text
-from .app import SIMULATED, AsJson, client_of, command, show, tell
+from .app import client_of, command
+from .output import (
+    SIMULATED,
+    AsJson,
+    progress_bars,
+    show,
+    tell,
+)
 from .screen import has_terminal
 from .session import run_session
 
 if TYPE_CHECKING:
+    from rich.progress import TaskID
+
     from ..client import Client
 
 FOLDER_NAME = "labctl-demo"
 Jobs = dict[str, dict[str, Any]]
-"""Each one's options."""
+"""The options of each job, by its name."""
 _LIGHT_JOBS: Jobs = {"calibrate": {}, "design": {}, "tune": {}}
 _GLAZES = ["cyan-01..70", "yellow-01..70", "black-01..50", "red-01..60", "multi-01..60"]
 _STUDIES: dict[str, tuple[str, Jobs]] = {
@@ -40,7 +48,8 @@ def demo(
 
     if template not in _STUDIES:
         raise InputError(f"There is no demo of {template!r}. Use --template {' or '.join(_STUDIES)}.")
-    (title, jobs), folder = _STUDIES[template], _new_folder(context.obj, folder, FOLDER_NAME)
+    title, jobs = _STUDIES[template]
+    folder = _new_folder(context.obj, folder, FOLDER_NAME)
     create(folder, template, seed=seed)
     observers = observers or read_setup(folder).study.observers
     tell(f"{SIMULATED} {title}, in {folder}")
@@ -55,14 +64,13 @@ def demo(
     report, fit = write_report(read_setup(folder.resolve()))
     assert fit is not None
     summary = fit.summary()
-    lines = [
-        *fit_text(summary),
-        f"Report: {report}",
-        f"Next, run one more observer: {command(folder, f'run --observer S{observers + 1:02} --simulate')}",
-    ]
+    lines = [*fit_text(summary), f"Report: {report}"]
     if "scales" in summary:
         summary |= {"trials": summary["ratings"], "conditions": summary["stimuli"]}
-        lines[-1] = f"Next, choose glazes: {command(folder, 'semantic suggest warm=4 quiet=4')}, or with --ui"
+        lines.append(f"Next, choose glazes: {command(folder, 'semantic suggest warm=4 quiet=4')}, or with --ui")
+    else:
+        next_run = command(folder, f"run --observer S{observers + 1:02} --simulate")
+        lines.append(f"Next, run one more observer: {next_run}")
     show(summary | {"report": str(report), "study": str(folder.resolve())}, as_json, lines)
 
 
@@ -83,33 +91,49 @@ def try_(
 
 
 def _new_folder(parent: Path, named: Path | None, usual_name: str) -> Path:
-    names = itertools.chain([usual_name], (f"{usual_name}-{number}" for number in itertools.count(2)))
-    folder = parent / (named.expanduser() if named else next(name for name in names if not (parent / name).exists()))
-    if folder.is_dir() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty, and this command overwrites nothing. Name a new folder.")
+    """Choose an empty folder: the one named, or else the usual name, with a number if that is taken."""
+    if named:
+        folder = parent / named.expanduser()
+        if folder.is_dir() and any(folder.iterdir()):
+            raise InputError(f"{folder} is not empty, and this command overwrites nothing. Name a new folder.")
+        return folder
+    folder = parent / usual_name
+    number = 1
+    while folder.exists():
+        number += 1
+        folder = parent / f"{usual_name}-{number}"
     return folder
 
 
 def _run_jobs(client: "Client", jobs: Jobs, observers: int) -> None:
-    from .follow import drive, progress_bars
+    """Run the jobs, and then the simulated observers. Tune again whenever a session finds that the lights drift."""
+    from .follow import follow_own_job
 
-    def follow_progress(event: dict[str, Any]) -> None:
-        if event["type"] == "progress":
-            bars.update(task, completed=event["done"], total=event["total"], label=event["label"])
+    bars = progress_bars()
 
-    def do(job: str) -> None:
-        if failures := drive(client, client.start(job, **jobs[job]), follow_progress).get("failures"):
-            raise LabError("\n".join(failures))
+    def run(task: "TaskID", job: str, **options: Any) -> dict[str, Any]:
+        """Run one job to its end, with its progress on the task's bar."""
 
-    with progress_bars() as bars:
+        def show_progress(event: dict[str, Any]) -> None:
+            if event["type"] == "progress":
+                bars.update(task, completed=event["done"], total=event["total"], label=event["label"])
+
+        return follow_own_job(client, client.start(job, **options), show_progress)
+
+    def prepare(task: "TaskID", job: str) -> None:
+        result = run(task, job, **jobs[job])
+        if result.get("failures"):
+            raise LabError("\n".join(result["failures"]))
+
+    with bars:
         client.check()
         for job in jobs:
-            task = bars.add_task(job, total=None, label="")
-            do(job)
-        sessions = bars.add_task("observers", total=observers, label="", visible=bool(observers))
-        task = bars.add_task("session", total=None, label="", visible=bool(observers))
+            prepare(bars.add_task(job, total=None, label=""), job)
+        observers_task = bars.add_task("observers", total=observers, label="", visible=bool(observers))
+        session_task = bars.add_task("session", total=None, label="", visible=bool(observers))
         for number in range(1, observers + 1):
-            bars.reset(task)
-            if drive(client, client.start("run", observer=f"S{number:02}", simulate=True), follow_progress)["drift"]:
-                do("tune")
-            bars.advance(sessions)
+            bars.reset(session_task)
+            result = run(session_task, "run", observer=f"S{number:02}", simulate=True)
+            if result["drift"]:
+                prepare(session_task, "tune")
+            bars.advance(observers_task)

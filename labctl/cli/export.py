@@ -7,8 +7,12 @@ import typer
 
 from ..errors import InputError
 from ..messages.status_text import printable
-from .app import AsJson, show, tell
-from .reading import Decimal, Separator, Sheet, Unit, dialect_of, expanded
+from .output import (
+    AsJson,
+    show,
+    tell,
+)
+from .reading import Decimal, Separator, Sheet, Unit, dialect_of, expand_paths
 
 
 def export(
@@ -30,21 +34,27 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write ratings with their measured conditions, spectra or reflectances, for other programs."""
-    named = {"ratings": ratings, "spectra": spectra, "reflectances": reflectances}
-    if not (targets := {what: path.expanduser() for what, path in named.items() if path}):
-        raise InputError("Say what to write: --ratings OUT.csv, --spectra OUT.csv or --reflectances OUT.cxf.")
+    targets = _files_to_write(ratings=ratings, spectra=spectra, reflectances=reflectances)
     from ..analysis.tables import export
 
     export.check_targets(targets)
-    source = export.source_of(context.obj, expanded(sources or []), unit, dialect_of(separator, decimal, sheet))
+    source = export.source_of(context.obj, expand_paths(sources or []), unit, dialect_of(separator, decimal, sheet))
     if unit and source.selection:
         raise InputError("--unit says what a file to convert holds. A study's spectra are written in SI units.")
     outputs = export.export(source, targets, every_trial=every_trial)
-    left_out, notes = {}, []
-    if source.selection and (ratings or spectra):
-        left_out, notes = source.selection.left_out, source.selection.notes
     result: dict[str, Any] = {what: {"path": str(each.path), "rows": each.rows} for what, each in outputs.items()}
-    result |= {"left_out": left_out, "notes": notes, "simulated": any(each.simulated for each in outputs.values())}
+    if source.selection and (ratings or spectra):
+        result |= {"left_out": source.selection.left_out, "notes": source.selection.notes}
+    else:
+        result |= {"left_out": {}, "notes": []}
+    result["simulated"] = any(each.simulated for each in outputs.values())
     show(result, as_json, [f"Wrote {each.path}, with {what}: {each.rows}" for what, each in outputs.items()])
-    for note in notes:
+    for note in result["notes"]:
         tell(printable(note))
+
+
+def _files_to_write(**options: Path | None) -> dict[str, Path]:
+    targets = {what: path.expanduser() for what, path in options.items() if path}
+    if not targets:
+        raise InputError("Say what to write: --ratings OUT.csv, --spectra OUT.csv or --reflectances OUT.cxf.")
+    return targets

@@ -1,6 +1,5 @@
 """Commands for setting instruments up."""
 
-import json
 import signal
 import threading
 from collections.abc import Iterator
@@ -11,10 +10,19 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError, LabError
-from .app import AsJson, client_of, show, tell
+from .app import client_of, has_job
+from .output import (
+    AsJson,
+    show,
+    show_json,
+    show_lines,
+    tell,
+)
 
 _BYTES_A_LINE = 16
+_HEX_WIDTH = 3 * _BYTES_A_LINE - 1
 _MOST_LINES = 5
+_PRINTABLE_ASCII = range(32, 127)
 
 
 def ports(as_json: AsJson = False) -> None:
@@ -22,13 +30,17 @@ def ports(as_json: AsJson = False) -> None:
     from ..ports import matching, serial_ports
 
     found = serial_ports()
-    # An identity that two ports share names neither.
-    names = [each.usb if each.usb and len(matching(each.usb, found)) == 1 else each.device for each in found]
+    rows = []
+    lines = []
+    for port in found:
+        # An identity that two ports share names neither.
+        name = port.usb if port.usb and len(matching(port.usb, found)) == 1 else port.device
+        rows.append(asdict(port) | {"port": name})
+        lines += f'{port.device}  {port.description}\n    port = "{name}"'.split("\n")
     if as_json:
-        return print(json.dumps([asdict(each) | {"port": name} for each, name in zip(found, names, strict=True)]))
-    lines = [f'{each.device}  {each.description}\n    port = "{name}"' for each, name in zip(found, names, strict=True)]
-    lines = lines or ["There is no serial port. Plug the instrument in, and install its USB driver."]
-    return show({}, False, "\n".join(lines).split("\n"))
+        show_json(rows)
+    else:
+        show_lines(lines or ["There is no serial port. Plug the instrument in, and install its USB driver."])
 
 
 def probe(
@@ -44,42 +56,72 @@ def probe(
 
     from ..daemon import probing
 
-    client, cells = client_of(context), None if levels is None else levels.replace(",", " ").split()
-    if cells is not None and not all(cell.isdecimal() for cell in cells):
-        raise InputError(f"--levels is {levels!r}. Give a whole number for each channel, like 0,512,0.")
-    if record and (record := record.expanduser()).exists():
-        raise InputError(f"{record} exists, and labctl overwrites nothing. Name a new file.")
-    if client.status()["state"] not in ("stopped", "idle"):
+    client = client_of(context)
+    drives = None if levels is None else _parse_levels(levels)
+    if record:
+        record = record.expanduser()
+        if record.exists():
+            raise InputError(f"{record} exists, and labctl overwrites nothing. Name a new file.")
+    if has_job(client):
         raise InputError("A job is using the instruments. Wait for it, or end it with `labctl stop`.")
 
     def before_sending(settings: Any) -> None:
-        if cells and not (yes or typer.confirm("No ceiling holds for this light. Is the cabinet empty?", err=True)):
+        """Make sure that no exhibit will be lit, and free the ports."""
+        if drives and not (yes or typer.confirm("No ceiling holds for this light. Is the cabinet empty?", err=True)):
             raise InputError("Nothing was sent.")
         client.end_daemon()  # which holds the ports
-        tell(settings.instruction or "Probing..." + " In dim light a reading may take minutes." * (name == "meter"))
+        if settings.instruction:
+            tell(settings.instruction)
+        elif name == "meter":
+            tell("Probing... In dim light a reading may take minutes.")
+        else:
+            tell("Probing...")
 
-    for ending in ("SIGTERM", "SIGHUP", "SIGBREAK"):  # as Ctrl-C, which leaves the lamp dark
-        if hasattr(signal, ending):
-            signal.signal(getattr(signal, ending), signal.default_int_handler)
-    result = asyncio.run(
-        probing.probe(client.study, name.lower(), None if cells is None else [*map(int, cells)], record, before_sending)
-    )
-    lines = [f"{name}: {result.get('identity', 'not connected')}", *_dump(result["traffic"]), *result["meaning"]]
-    show(result, as_json, lines + [f"Transcript: {record}"] * bool(record))
+    _treat_endings_as_ctrl_c()
+    result = asyncio.run(probing.probe(client.study, name.lower(), drives, record, before_sending))
+    lines = [f"{name}: {result.get('identity', 'not connected')}"]
+    lines += _traffic_lines(result["traffic"])
+    lines += result["meaning"]
+    if record:
+        lines.append(f"Transcript: {record}")
+    show(result, as_json, lines)
     if result["problem"]:
         raise LabError(result["problem"])
 
 
-def _dump(traffic: list[dict[str, Any]]) -> Iterator[str]:
-    for turn in traffic:
-        data, arrow = bytes.fromhex(turn["hex"]), "->" if turn["direction"] == "sent" else "<-"
-        rows = [data[at : at + _BYTES_A_LINE] for at in range(0, len(data), _BYTES_A_LINE)]
-        lines = [
-            f"{row.hex(' '):<47}  {''.join(chr(byte) if 32 <= byte < 127 else '.' for byte in row)}" for row in rows
-        ]
-        if len(lines) > _MOST_LINES:
-            lines[_MOST_LINES - 2 : -1] = [f"... {len(data):,} bytes in all"]
-        yield from (f"{'  ' if index else arrow} {line}" for index, line in enumerate(lines))
+def _parse_levels(text: str) -> list[int]:
+    cells = text.replace(",", " ").split()
+    if not all(cell.isdecimal() for cell in cells):
+        raise InputError(f"--levels is {text!r}. Give a whole number for each channel, like 0,512,0.")
+    return [int(cell) for cell in cells]
+
+
+def _treat_endings_as_ctrl_c() -> None:
+    """Make `kill` and a closed terminal end the command as Ctrl-C does, which leaves the lamp dark."""
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+
+
+def _traffic_lines(traffic: list[dict[str, Any]]) -> Iterator[str]:
+    """Dump each message, with an arrow for its direction on its first line."""
+    for message in traffic:
+        prefix = "->" if message["direction"] == "sent" else "<-"
+        for line in _hex_dump(bytes.fromhex(message["hex"])):
+            yield f"{prefix} {line}"
+            prefix = "  "
+
+
+def _hex_dump(data: bytes) -> list[str]:
+    """Write bytes as hex beside ASCII, and leave out the middle of a long message."""
+    lines = []
+    for start in range(0, len(data), _BYTES_A_LINE):
+        row = data[start : start + _BYTES_A_LINE]
+        text = "".join(chr(byte) if byte in _PRINTABLE_ASCII else "." for byte in row)
+        lines.append(f"{row.hex(' '):<{_HEX_WIDTH}}  {text}")
+    if len(lines) > _MOST_LINES:
+        return [*lines[: _MOST_LINES - 2], f"... {len(data):,} bytes in all", lines[-1]]
+    return lines
 
 
 def replay(
@@ -107,6 +149,7 @@ def simulate(
     from ..study.paths import study_folder
 
     async def serve() -> None:
+        """Serve the bench, and pass it each line that is typed as a command."""
         async with simulating(study_folder(context.obj), pty) as (bench, served):
             lines = ["", *(f"  {name}: {port}" for name, port in served.items())]
             show({"simulated": True, "ports": served}, as_json, lines)

@@ -3,64 +3,62 @@
 import io
 import os
 import sys
-import threading
-import time
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Protocol
 
-_POLL_S = 0.01
-_FUNCTION_KEY = ("\x00", "\xe0")  # each comes before a second code
+from .output import tell
 
 
-class Keyboard:
-    def __init__(self) -> None:
-        self._forget = threading.Event()
+class Keyboard(Protocol):
+    """Where the operator's confirmations and the observer's ratings come from."""
+
+    def lines(self) -> Iterator[str]:
+        """Wait for each line that is entered."""
 
     def forget_typing(self) -> None:
-        """Digits that were typed too late for one trial must not begin the next one's rating."""
-        self._forget.set()
+        """Drop what has been typed: digits that came too late for one trial must not begin the next one's rating."""
+
+    def tell(self, text: str) -> None:
+        """Print a message on standard error, apart from what is being typed."""
+
+    def close(self) -> None:
+        """Leave the terminal as it was."""
+
+
+class StandardInput:
+    """Lines from a pipe or a file, or from a POSIX terminal that does its own editing."""
+
+    def lines(self) -> Iterator[str]:
+        """Read each line, until a pipe or a file ends."""
+        # Unbuffered, since a thread that holds sys.stdin's lock can crash the interpreter as it exits.
+        with suppress(OSError), io.FileIO(0, closefd=False) as stream:
+            while True:
+                line = stream.readline()
+                if not line and not stream.isatty():  # at a terminal, Ctrl-D must not end the listening
+                    return
+                yield line.decode(errors="replace").strip()
+
+    def forget_typing(self) -> None:
+        """Empty a terminal's input queue. What a pipe holds is kept."""
         if sys.platform != "win32" and os.isatty(0):
             import termios
 
             termios.tcflush(0, termios.TCIFLUSH)
 
-    def lines(self) -> Iterator[str]:
-        if sys.platform == "win32" and os.isatty(0):
-            yield from self._console_lines()
-        # Unbuffered, since a thread that holds sys.stdin's lock can crash the interpreter as it exits.
-        with suppress(OSError), io.FileIO(0, closefd=False) as keyboard:
-            while (line := keyboard.readline()) or keyboard.isatty():  # Ctrl-D must not end the listening
-                yield line.decode(errors="replace").strip()
+    def tell(self, text: str) -> None:
+        tell(text)
 
-    def _console_lines(self) -> Iterator[str]:
-        """Windows' line editor cannot be flushed, so the line is kept here."""
-        typed = ""
-        for key in _console_keys():
-            if self._forget.is_set():
-                self._forget.clear()
-                typed = ""
-            if key == "\r":
-                print(file=sys.stderr, flush=True)
-                line, typed = typed.strip(), ""
-                yield line
-            elif key == "\b":
-                print("\b \b" * bool(typed), end="", file=sys.stderr, flush=True)
-                typed = typed[:-1]
-            elif key.isprintable():
-                print(key, end="", file=sys.stderr, flush=True)
-                typed += key
+    def close(self) -> None:
+        pass
 
 
-def _console_keys() -> Iterator[str]:
-    """Polling leaves Ctrl-C its meaning, which waiting in getwch would not."""
-    if sys.platform == "win32":
-        import msvcrt
+def open_keyboard() -> Keyboard:
+    """Open a line editor if a person is at a terminal, and otherwise read standard input as it comes."""
+    can_redraw = sys.stderr.isatty() and os.getenv("TERM") != "dumb"
+    # Windows' own line editor cannot be flushed, so there ours is needed even if it cannot be drawn.
+    if os.isatty(0) and (can_redraw or sys.platform == "win32"):
+        from .line_editor import open_line_editor
 
-        while True:
-            if not msvcrt.kbhit():
-                time.sleep(_POLL_S)
-            elif (key := msvcrt.getwch()) in _FUNCTION_KEY:
-                msvcrt.getwch()
-            else:
-                yield key
-    yield from ()
+        return open_line_editor(can_redraw)
+    return StandardInput()

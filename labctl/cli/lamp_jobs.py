@@ -8,8 +8,13 @@ import typer
 
 from ..errors import InputError
 from ..messages.result_text import job_text
-from .app import AsJson, command, show, tell
+from .app import command
 from .jobs import Detach, Speed, detach_job, run_job
+from .output import (
+    AsJson,
+    show,
+    tell,
+)
 
 
 def calibrate(
@@ -21,21 +26,22 @@ def calibrate(
     as_json: AsJson = False,
 ) -> None:
     """Measure each lamp, the room's light and the leakage."""
-    grid = re.fullmatch(r"(\d+)x(\d+)", uniformity or "", re.IGNORECASE)
-    if uniformity and not grid:
-        raise InputError(f"--uniformity is {uniformity!r}. Give the columns and rows, like 3x3.")
-    options: dict[str, Any] = {
-        "file": table and table.expanduser(),
-        "unit": unit,
-        "cabinet": cabinet,
-        "grid": grid and list(map(int, grid.groups())),
-    }
-    result = run_job(context, "calibrate", **options)
+    file = table.expanduser() if table else None
+    grid = _parse_grid(uniformity) if uniformity else None
+    result = run_job(context, "calibrate", file=file, unit=unit, cabinet=cabinet, grid=grid)
     step = "design" if result["has_study"] else "sweep targets"
     show(result, as_json, [*job_text("calibrate", result), f"Next: {command(context.obj, step)}"])
 
 
+def _parse_grid(text: str) -> list[int]:
+    found = re.fullmatch(r"(\d+)x(\d+)", text, re.IGNORECASE)
+    if not found:
+        raise InputError(f"--uniformity is {text!r}. Give the columns and rows, like 3x3.")
+    return [int(count) for count in found.groups()]
+
+
 def design_study(context: typer.Context, as_json: bool) -> None:
+    """Design the study's own lights, as a job."""
     result = run_job(context, "design")
     show(result, as_json, [*job_text("design", result), f"Next: {command(context.obj, 'tune')}"])
 
@@ -43,9 +49,10 @@ def design_study(context: typer.Context, as_json: bool) -> None:
 def tune(context: typer.Context, as_json: AsJson = False) -> None:
     """Bring each light within tolerance by measurement."""
     result = run_job(context, "tune")
-    simulate = " --simulate" * result["simulated"]
-    advice = [] if result["failures"] else [f"Next: {command(context.obj, 'run --observer P01')}{simulate}"]
-    lines = [*job_text("tune", result), *advice]
+    lines = list(job_text("tune", result))
+    if not result["failures"]:
+        simulate = " --simulate" if result["simulated"] else ""
+        lines.append(f"Next: {command(context.obj, 'run --observer P01')}{simulate}")
     show(result, as_json, lines)
     if result["failures"]:
         tell("Error: no session can start until every light passes.")
@@ -61,14 +68,16 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Measure the lamp at each point of a sweep, as [sweep] in study.toml describes it."""
-    run_sweep(context, detach, as_json, kind=kind, file=table and table.expanduser(), speed=speed)
+    file = table.expanduser() if table else None
+    run_sweep(context, detach, as_json, kind=kind, file=file, speed=speed)
 
 
 def run_sweep(context: typer.Context, detach: bool, as_json: bool, **options: Any) -> None:
+    """Start or resume a sweep and, unless it is detached, follow it and print its result."""
     if detach:
-        return detach_job(context, "sweep", as_json, **options)
+        detach_job(context, "sweep", as_json, **options)
+        return
     result = run_job(context, "sweep", **options)
     show(result, as_json, job_text("sweep", result))
     if result["failures"]:
         raise typer.Exit(1)
-    return None

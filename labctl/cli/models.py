@@ -1,5 +1,7 @@
 """From ratings to a model, and from a model to a lamp's score."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -9,8 +11,17 @@ from ..errors import InputError
 from ..messages.status_text import fit_text, printable, reliability_text
 from ..study.paths import study_folder
 from . import semantic
-from .app import AsJson, command, show, show_rows, tell
-from .reading import Exclude, Unit, expanded
+from .app import command
+from .output import (
+    AsJson,
+    json_path,
+    progress_bar,
+    show,
+    show_json,
+    show_rows,
+    tell,
+)
+from .reading import Exclude, Unit, expand_paths
 
 ScaleName = Annotated[str | None, typer.Option("--scale", metavar="NAME", help="One of a table's several scales.")]
 Spectra = Annotated[list[Path] | None, typer.Option(metavar="S.csv", help="Named as the conditions.")]
@@ -18,6 +29,14 @@ RatingsFile = Annotated[Path | None, typer.Option(metavar="R.csv", help="With --
 Best = Annotated[str | None, typer.Option(metavar="low|high", help="The scale's good end; high.")]
 Ends = Annotated[tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="The rating scale's.")]
 Edges = Annotated[tuple[float, float] | None, typer.Option(metavar="A B", help="Between the three levels; thirds.")]
+_OBSERVER_COLUMNS = {
+    "conditions": "d",
+    "offset": "z.2f",
+    "r": "z.2f",
+    "stress": ".1f",
+    "repeatability": ".2f",
+    "flag": "",
+}
 
 
 def reliability(
@@ -35,16 +54,8 @@ def reliability(
     show(found, as_json, reliability_text(found))
     if not as_json:
         print()
-        rows = [row | {"flag": row["flag"] or None, "simulated": False, "note": ""} for row in found["by_observer"]]
-        columns = {
-            "conditions": "d",
-            "offset": "z.2f",
-            "r": "z.2f",
-            "stress": ".1f",
-            "repeatability": ".2f",
-            "flag": "",
-        }
-        show_rows(rows, False, columns, "note")
+        rows = [row | {"flag": row["flag"] or None} for row in found["by_observer"]]
+        show_rows(rows, _OBSERVER_COLUMNS)
 
 
 def fit(
@@ -63,19 +74,20 @@ def fit(
     """Compute reliability, and compare the models on held-out spectra."""
     from ..files import check_new
     from ..study.folder import read_setup
-    from .follow import progress_bars
 
-    if not (spectra or ratings) and read_setup(study_folder(context.obj)).study.stimuli:
-        return semantic.fit(context, save=save, scale=[scale] if scale else None, exclude=exclude, as_json=as_json)
+    is_of_tables = bool(spectra or ratings)
+    if not is_of_tables and read_setup(study_folder(context.obj)).study.stimuli:
+        semantic.fit(context, save=save, scale=[scale] if scale else None, exclude=exclude, as_json=as_json)
+        return
     if save:
-        check_new(save := save.expanduser())
-    with progress_bars(transient=True) as bars:
-        task = bars.add_task("fit", total=None, label="")
+        save = save.expanduser()
+        check_new(save)
+    with progress_bar("fit") as progress:
         from ..api import models
 
         found = models.fit(
-            None if spectra or ratings else context.obj,
-            spectra=expanded(spectra) if spectra else None,
+            None if is_of_tables else context.obj,
+            spectra=expand_paths(spectra) if spectra else None,
             ratings=ratings,
             scale=scale,
             ends=ends,
@@ -83,19 +95,18 @@ def fit(
             best=cast(Any, best),
             unit=unit,
             exclude=exclude or (),
-            progress=lambda done, total: bars.update(task, completed=done, total=total),
+            progress=progress,
         )
     if save or ratings:  # a study's ratings are still coming in, and a table is all that there is
         found.require_model()
-    lines = [*fit_text(summary := found.summary())]
+    summary = found.summary()
+    lines = list(fit_text(summary))
     if save:
         found.require_model().save(save)
         lines.append(f"Saved {save}. `labctl predict` scores lamps with it.")
-    return show(
-        summary | {"model": save and str(save)},
-        as_json,
-        lines + [f"Next: {command(context.obj, 'report')}"] * (not ratings),
-    )
+    if not ratings:
+        lines.append(f"Next: {command(context.obj, 'report')}")
+    show(summary | {"model": json_path(save)}, as_json, lines)
 
 
 def report(
@@ -113,26 +124,45 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write the self-contained HTML report, with its figures and tables as files beside it."""
-    is_of_tables = bool(spectra or ratings or ends or level_edges or best or unit or scale or exclude)
-    if is_of_tables and not (out and spectra and ratings):
+    if not any([spectra, ratings, ends, level_edges, best, unit, scale, exclude]):
+        _report_study(study_folder(context.obj), out, pdf, as_json)
+        return
+    if not (out and spectra and ratings):
         raise InputError("A report of tables needs --spectra, --ratings and --out. A study's needs no option.")
-    folder = None if is_of_tables else study_folder(context.obj)
     tell("Fitting and drawing...")
     from ..api import models
+
+    found = models.fit(
+        spectra=expand_paths(spectra),
+        ratings=ratings,
+        ends=ends,
+        level_edges=level_edges,
+        scale=scale,
+        exclude=exclude or (),
+        best=cast(Any, best),
+        unit=unit,
+    )
+    path = models.write_report(found, out, pdf=pdf)
+    _show_report(path, found.notes, found.simulated, as_json)
+
+
+def _report_study(folder: Path, out: Path | None, pdf: bool, as_json: bool) -> None:
+    """Write a study's report, which it can have before it has a fit."""
+    tell("Fitting and drawing...")
     from ..report.page import write_report
     from ..study.folder import read_setup
 
-    found: Any
-    if folder:
-        setup = read_setup(folder)
-        path, found = write_report(setup, out and out.expanduser().resolve(), pdf=pdf)
-        simulated = found.simulated if found else setup.rig.simulated
+    setup = read_setup(folder)
+    if out:
+        out = out.expanduser().resolve()
+    path, found = write_report(setup, out, pdf=pdf)
+    if found:
+        _show_report(path, found.notes, found.simulated, as_json)
     else:
-        options: dict[str, Any] = {"ends": ends, "level_edges": level_edges, "scale": scale, "exclude": exclude or ()}
-        options |= {"best": best, "unit": unit}
-        found = models.fit(spectra=expanded(spectra or []), ratings=ratings, **options)
-        path, simulated = models.write_report(found, out, pdf=pdf), found.simulated
-    notes = found.notes if found else []
+        _show_report(path, [], setup.rig.simulated, as_json)
+
+
+def _show_report(path: Path, notes: Sequence[str], simulated: bool, as_json: bool) -> None:
     for note in notes:
         tell(printable(note))
     show({"report": str(path), "notes": notes, "simulated": simulated}, as_json, [f"Report: {path}"])
@@ -149,20 +179,23 @@ def predict(
     from ..api import models
 
     fitted = models.read_model(model)
-    rows = models.predict(fitted, expanded(files), unit, lux=lux)
-    if not as_json:
-        rows.sort(key=lambda row: (row["group_k"] or float("inf"), row["rank"] or 0))
+    rows = models.predict(fitted, expand_paths(files), unit, lux=lux)
+    if as_json:
+        show_json(rows)
+        return
+    rows.sort(key=lambda row: (row["group_k"] or math.inf, row["rank"] or 0))
     columns = {"group_k": "d", "rank": "d", "score": ".2f", "low": ".2f", "high": ".2f", "level": ""}
     if fitted.lux_range:
         columns["lux"] = ".4g"
-    show_rows(rows, as_json, columns | {"cct_k": ".0f", "rf": ".0f", "rg": ".0f", "damage_mw_lm": ".3g"}, "outside")
-    if not as_json:
-        tell(
-            "Scores run from {:g} to {:g}".format(*fitted.scale)
-            + f", where {fitted.best} is good, with 95% intervals"
-            + (f", at {fitted.lux:g} lx" if fitted.lux and not fitted.lux_range else "")
-            + ". Each is against a reference of the lamp's own CCT, so compare lamps only within a group."
-        )
+    columns |= {"cct_k": ".0f", "rf": ".0f", "rg": ".0f", "damage_mw_lm": ".3g"}
+    show_rows(rows, columns, note_key="outside")
+
+    low, high = fitted.scale
+    at_lux = f", at {fitted.lux:g} lx" if fitted.lux and not fitted.lux_range else ""
+    tell(
+        f"Scores run from {low:g} to {high:g}, where {fitted.best} is good, with 95% intervals{at_lux}. "
+        "Each is against a reference of the lamp's own CCT, so compare lamps only within a group."
+    )
 
 
 def published(
@@ -180,6 +213,11 @@ def published(
     """Evaluate the network whose weights the paper prints."""
     from ..api import models
 
-    form: dict[str, Any] = {"bias": bias, "inputs": inputs}
-    rows = models.published(scores, constants=constants, spectra=expanded(files) if files else None, **form)
-    show_rows(rows, as_json, {"output": ".6f", "rating": ".3f"}, "outside")
+    spectra = expand_paths(files) if files else None
+    rows = models.published(
+        scores, constants=constants, spectra=spectra, bias=cast(Any, bias), inputs=cast(Any, inputs)
+    )
+    if as_json:
+        show_json(rows)
+    else:
+        show_rows(rows, {"output": ".6f", "rating": ".3f"}, note_key="outside")

@@ -1,4 +1,4 @@
-"""`labctl palette`."""
+"""`labctl palette`: the colours of an image or a collection, and a panel's grades of a design."""
 
 import sys
 from collections import Counter
@@ -11,15 +11,24 @@ import typer
 
 from ..errors import InputError
 from ..files import check_new, replacing
-from ..messages.status_text import printable
-from .app import SIMULATED, AsJson, show, tell
-from .reading import Decimal, Separator, Sheet, dialect_of, expanded
+from .output import (
+    AsJson,
+    json_path,
+    progress_bar,
+    show,
+    show_json,
+    show_lines,
+    simulated_mark,
+    warn,
+)
+from .reading import Decimal, Separator, Sheet, dialect_of, expand_paths
 
 if TYPE_CHECKING:
     from ..imaging.palettes.panel import Panel
     from ..imaging.palettes.result import Palette
 
 _BACKGROUNDS = {"border": "removed by colour", "mask": "masked", "alpha": "transparent", "none": "not found"}
+_SWATCH = "    "
 
 
 def _option(metavar: str, words: str) -> Any:
@@ -55,52 +64,60 @@ def palette(
     as_json: AsJson = False,
 ) -> None:
     """Find the palette of an image or a collection, and its cool, warm, mixed and ink-like works."""
-    if not images and (not panel or report or save or regions or redesign):
+    needs_images = not panel or any([report, save, regions, redesign])
+    if needs_images and not images:
         raise InputError("Name an image or a folder, as in `labctl palette robes --report robes.html`.")
-    tables, redesign = [*dict.fromkeys(path.expanduser() for path in save or [])], redesign and redesign.expanduser()
+    tables = _distinct_paths(save or [])
+    if redesign:
+        redesign = redesign.expanduser()
     _check_outputs(tables, redesign, regions)
     from ..api import palettes
 
-    marks = dialect_of(separator, decimal, sheet) if panel else None
-    reviewed = palettes.expert_panel(panel, **vars(marks)) if panel else None
-    if reviewed and not images:
-        return show({"panel": reviewed.summary()}, as_json, _of_panel(reviewed))
+    grades = None
+    if panel:
+        grades = palettes.expert_panel(panel, **vars(dialect_of(separator, decimal, sheet)))
+        if not images:
+            show({"panel": grades.summary()}, as_json, _panel_lines(grades))
+            return
     with _progress() as progress:
         found = palettes.palette(
-            expanded(images or []),
+            expand_paths(images or []),
             colours,
-            each=int(each) if each and each.isdecimal() else each and each.casefold(),
+            each=_parse_each(each),
             within=within,
             elbow_to=elbow_to,
             background=background.casefold(),
             mask=mask,
             network=network.casefold(),
             hue_gap_deg=hue_gap,
-            families_deg=_hues_deg(families),
+            families_deg=_parse_hues_deg(families),
             resamples=resamples,
             seed=seed,
             regions=regions,
-            panel=reviewed,
+            panel=grades,
             report=report,
             jobs=jobs,
             progress=progress,
         )
-    for path in tables:
-        found.save(path)
-    if redesign and found.redesign:
-        from PIL import Image
-
-        with replacing(redesign) as draft:
-            Image.fromarray(found.redesign.image).save(draft, "PNG")
+    _save(found, tables, redesign)
     if as_json:
-        show(found.summary() | {"report": report and str(report)}, True, [])
+        show_json(found.summary() | {"report": json_path(report)})
     else:
-        _show_swatches(found)
-        written = [f"Wrote {path}" for path in (report, *tables, redesign) if path]
-        show({}, False, ["", *_of_palette(found), *(_of_panel(reviewed) if reviewed else []), *written])
-    for warning in (*(f"Left out: {problem}" for problem in found.unreadable.values()), *found.notes):
-        tell(f"Warning: {printable(warning)}")
-    return None
+        _show_palette(found, grades, written=[report, *tables, redesign])
+    for problem in found.unreadable.values():
+        warn(f"Left out: {problem}")
+    for note in found.notes:
+        warn(note)
+
+
+def _distinct_paths(paths: list[Path]) -> list[Path]:
+    return list(dict.fromkeys(path.expanduser() for path in paths))
+
+
+def _parse_each(text: str | None) -> int | str | None:
+    if text is None:
+        return None
+    return int(text) if text.isdecimal() else text.casefold()
 
 
 def _check_outputs(tables: list[Path], redesign: Path | None, regions: Path | None) -> None:
@@ -114,7 +131,7 @@ def _check_outputs(tables: list[Path], redesign: Path | None, regions: Path | No
         check_new(redesign)
 
 
-def _hues_deg(text: str | None) -> list[float]:
+def _parse_hues_deg(text: str | None) -> list[float]:
     try:
         return sorted(map(float, text.replace(",", " ").split())) if text else []
     except ValueError:
@@ -123,66 +140,100 @@ def _hues_deg(text: str | None) -> list[float]:
 
 @contextmanager
 def _progress() -> Iterator[Callable[[int, int], None] | None]:
-    if not sys.stderr.isatty():  # and the bars' import would take longer than an image
-        yield None
-        return
-    from .follow import progress_bars
-
-    with progress_bars(transient=True) as bars:
-        task = bars.add_task("palette", total=None, label="images")
-        yield lambda done, total: bars.update(task, completed=done, total=total)
-
-
-def _show_swatches(found: "Palette") -> None:
-    width, swatch = max(4, *(len(colour.name) for colour in found.colours)), " " * 5 * sys.stdout.isatty()
-    print(f"{swatch}    {'name':{width}}   ratio  sRGB       R   G   B     H    S    V      L*     a*     b*")
-    for colour in found.colours:
-        if swatch:
-            from rich.console import Console
-
-            Console().print(swatch[1:], style=f"on {colour.hex}", end=" ")
-        numbers = "{:3} {:3} {:3}  {:4.0f} {:.2f} {:.2f}  {:6.1f} {:z6.1f} {:z6.1f}"
-        print(
-            f"{colour.number:2}  {colour.name:{width}}  {colour.ratio:6.1%}  {colour.hex}  "
-            + numbers.format(*colour.rgb, *colour.hsv, *colour.lab)
-        )
-
-
-def _of_palette(found: "Palette") -> Iterator[str]:
-    first, count, error = found.images[0], len(found.images), found.quality.error_de00
-    if count == 1:
-        share = f", {first.background_share:.0%} of the image" * bool(first.background_share)
-        yield f"Background: {_BACKGROUNDS.get(first.background, 'kept')}{share}. Tone: {first.tone.kind}."
-        yield f"A pixel lies {error:.1f} CIEDE2000 from its colour, on average."
-        if first.chosen_by == "elbow":
-            yield "The elbow chose the number of colours, and tends to few. --colours or --within gives more."
+    """Show a bar on a terminal. Elsewhere its import would take longer than an image, so yield None."""
+    if sys.stderr.isatty():
+        with progress_bar("palette", "images") as progress:
+            yield progress
     else:
-        counts = Counter(_BACKGROUNDS.get(image.background, "kept") for image in found.images)
-        yield f"Images: {count:,}. Background: {', '.join(f'{words} in {n:,}' for words, n in counts.most_common())}."
-        yield f"An image's colours lie {error:.1f} CIEDE2000 from the palette's, on average."
-        if stability := found.stability:
-            lowest = min((p for p in stability.t_test_p.values() if p is not None), default=1)
-            yield (
-                f"Over {stability.resamples} resamples of the images a colour moves by {stability.mean_de00:.1f}, "
-                f"and {stability.worst_de00:.1f} at worst. The paper's t-test has a lowest p of {lowest:.2f}."
-            )
-        for kind, images in found.tones.items():
-            yield f"  {kind:9}{len(images):5,}" + (f"  most typical: {images[0].name}" if images else "")
-    if any(image.background == "none" for image in found.images) and found.settings.background == "auto":
-        yield "With no plain backdrop, every pixel counts. --mask or --background remove leaves some out."
-    if any(image.background == "border" for image in found.images):
-        yield "--report shows what was removed, and --background keep removes nothing."
+        yield None
+
+
+def _save(found: "Palette", tables: list[Path], redesign: Path | None) -> None:
+    for path in tables:
+        found.save(path)
+    if redesign and found.redesign:
+        from PIL import Image
+
+        with replacing(redesign) as draft:
+            Image.fromarray(found.redesign.image).save(draft, "PNG")
+
+
+def _show_palette(found: "Palette", grades: "Panel | None", written: list[Path | None]) -> None:
+    """Print the colours, what was found of the images, any grades, and the files that were written."""
+    _show_colours(found)
+    lines = [""]
+    lines += _image_lines(found) if len(found.images) == 1 else _collection_lines(found)
+    lines += _background_hints(found)
     if found.redesign:
         numbers = ", ".join(str(row + 1) for row in found.redesign.rows)
-        yield f"The design's regions, largest first, take colours {numbers}."
+        lines.append(f"The design's regions, largest first, take colours {numbers}.")
+    if grades:
+        lines += _panel_lines(grades)
+    lines += [f"Wrote {path}" for path in written if path]
+    show_lines(lines)
 
 
-def _of_panel(panel: "Panel") -> Iterator[str]:
+def _show_colours(found: "Palette") -> None:
+    """Print a row for each colour, after a swatch if the output is a terminal."""
+    has_swatches = sys.stdout.isatty()
+    indent = _SWATCH + " " if has_swatches else ""
+    width = max(len("name"), *(len(colour.name) for colour in found.colours))
+    print(f"{indent}    {'name':{width}}   ratio  sRGB       R   G   B     H    S    V      L*     a*     b*")
+    for colour in found.colours:
+        if has_swatches:
+            from rich.console import Console
+
+            Console().print(_SWATCH, style=f"on {colour.hex}", end=" ")
+        rgb = "{:3} {:3} {:3}".format(*colour.rgb)
+        hsv = "{:4.0f} {:.2f} {:.2f}".format(*colour.hsv)
+        lightness, a, b = colour.lab
+        lab = f"{lightness:6.1f} {a:z6.1f} {b:z6.1f}"
+        print(f"{colour.number:2}  {colour.name:{width}}  {colour.ratio:6.1%}  {colour.hex}  {rgb}  {hsv}  {lab}")
+
+
+def _image_lines(found: "Palette") -> Iterator[str]:
+    image = found.images[0]
+    share = f", {image.background_share:.0%} of the image" if image.background_share else ""
+    yield f"Background: {_BACKGROUNDS.get(image.background, 'kept')}{share}. Tone: {image.tone.kind}."
+    yield f"A pixel lies {found.quality.error_de00:.1f} CIEDE2000 from its colour, on average."
+    if image.chosen_by == "elbow":
+        yield "The elbow chose the number of colours, and tends to few. --colours or --within gives more."
+
+
+def _collection_lines(found: "Palette") -> Iterator[str]:
+    """Describe a collection's backgrounds, its palette's error and stability, and its works of each tone."""
+    counts = Counter(_BACKGROUNDS.get(image.background, "kept") for image in found.images)
+    backgrounds = ", ".join(f"{words} in {count:,}" for words, count in counts.most_common())
+    yield f"Images: {len(found.images):,}. Background: {backgrounds}."
+    yield f"An image's colours lie {found.quality.error_de00:.1f} CIEDE2000 from the palette's, on average."
+    if stability := found.stability:
+        lowest_p = min((p for p in stability.t_test_p.values() if p is not None), default=1)
+        yield (
+            f"Over {stability.resamples} resamples of the images a colour moves by {stability.mean_de00:.1f}, "
+            f"and {stability.worst_de00:.1f} at worst. The paper's t-test has a lowest p of {lowest_p:.2f}."
+        )
+    for kind, images in found.tones.items():
+        most_typical = f"  most typical: {images[0].name}" if images else ""
+        yield f"  {kind:9}{len(images):5,}{most_typical}"
+
+
+def _background_hints(found: "Palette") -> Iterator[str]:
+    backgrounds = {image.background for image in found.images}
+    if "none" in backgrounds and found.settings.background == "auto":
+        yield "With no plain backdrop, every pixel counts. --mask or --background remove leaves some out."
+    if "border" in backgrounds:
+        yield "--report shows what was removed, and --background keep removes nothing."
+
+
+def _panel_lines(panel: "Panel") -> Iterator[str]:
+    """Tabulate the experts' grades for each criterion, and the verdict by each of the two rules."""
     width = max(12, *map(len, panel.criteria))
-    yield f"{SIMULATED} " * panel.simulated + f"Grades of {panel.experts} experts, from 5, totally acceptable, to 1:"
+    yield f"{simulated_mark(panel.simulated)}Grades of {panel.experts} experts, from 5, totally acceptable, to 1:"
     yield f"  {'':{width}}  weight      5      4      3      2      1"
     for name, weight, shares in zip(panel.criteria, panel.weights, panel.shares, strict=True):
-        yield f"  {name:{width}}  {weight:6.3f}" + "".join(f"{share:7.3f}" for share in shares)
-    for name, found in (("max-min", panel.max_min), ("weighted sum", panel.weighted_sum)):
-        yield f"  {name:{width + 8}}" + "".join(f"{each:7.3f}" for each in found.memberships) + f"  {found.verdict}"
+        cells = "".join(f"{share:7.3f}" for share in shares)
+        yield f"  {name:{width}}  {weight:6.3f}{cells}"
+    for rule, outcome in (("max-min", panel.max_min), ("weighted sum", panel.weighted_sum)):
+        cells = "".join(f"{membership:7.3f}" for membership in outcome.memberships)
+        yield f"  {rule:{width + 8}}{cells}  {outcome.verdict}"
     yield "Entropy weights measure how the grades spread, and not how much a criterion matters."

@@ -1,15 +1,28 @@
-"""`labctl plan`."""
+"""`labctl plan`: study designs, compared by simulation."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..messages.status_text import duration
-from .app import AsJson, command, show, show_rows, tell
+from .app import command
+from .output import (
+    AsJson,
+    progress_bar,
+    show,
+    show_rows,
+    tell,
+)
 
 if TYPE_CHECKING:
     from ..api.plan import Option, StudyPlan
+
+_LEGEND = """\
+An observer rates `each` of the lights, on so many exhibits. `error` is the default model's expected RMSE on new lights.
+The truths are made up, so trust `to now` more. `worst` is that ratio on the kind of truth that suits the design least.
++/- is the simulation's standard error."""
 
 
 def plan(
@@ -23,47 +36,35 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Compare study designs by simulation: observer-hours against the model's expected error."""
-    from .follow import progress_bars
-
-    with progress_bars(transient=True) as bars:
-        task = bars.add_task("plan", total=None, label="simulated studies")
+    with progress_bar("plan", "simulated studies") as progress:
         from ..api import plan
 
-        found = plan.plan(
-            context.obj,
-            pilot=pilot,
-            hours=hours,
-            apply=apply,
-            seed=seed,
-            progress=lambda done, total: bars.update(task, completed=done, total=total),
-        )
-    show(found.model_dump(), as_json, _noise(found))
+        found = plan.plan(context.obj, pilot=pilot, hours=hours, apply=apply, seed=seed, progress=progress)
+    show(found.model_dump(), as_json, _noise_lines(found))
     if not as_json:
         print()
-        rows = [_row(each) for each in (found.now, found.recommended, *found.alternatives)]
-        show_rows(rows, False, {key: "s" for key in rows[0] if key not in ("name", "simulated", "note")}, "note")
-        print("", _LEGEND, *found.notes, "", *_advice(found, context.obj), sep="\n", flush=True)
+        rows = [_design_row(each) for each in (found.now, found.recommended, *found.alternatives)]
+        show_rows(rows, {key: "s" for key in rows[0] if key != "name"})
+        print("", _LEGEND, *found.notes, "", *_advice_lines(found, context.obj), sep="\n", flush=True)
     for warning in found.warnings:
         tell(f"Warning: {warning}")
 
 
-_LEGEND = """\
-An observer rates `each` of the lights, on so many exhibits. `error` is the default model's expected RMSE on new lights.
-The truths are made up, so trust `to now` more. `worst` is that ratio on the kind of truth that suits the design least.
-+/- is the simulation's standard error."""
+def _noise_lines(found: "StudyPlan") -> Iterator[str]:
+    """Say which SDs of the noise were measured, and which are assumed."""
+    texts = {name: f"{name.replace('_', ' ')} {sd:.2f}" for name, sd in found.noise.items()}
+    measured = ", ".join(text for name, text in texts.items() if name not in found.assumed)
+    assumed = ", ".join(text for name, text in texts.items() if name in found.assumed)
+    yield f"Noise, on a scale of 0-10, is from {found.noise_from}."
+    if len(found.assumed) < len(found.noise):
+        yield f"  Measured SDs: {measured}."
+        yield f"  Assumed, since those ratings cannot give them: {assumed}."
+    else:
+        yield f"  Assumed SDs: {assumed}."
 
 
-def _noise(found: "StudyPlan") -> list[str]:
-    def listed(*, assumed: bool) -> str:
-        sds = [(name, sd) for name, sd in found.noise.items() if (name in found.assumed) == assumed]
-        return ", ".join(f"{name.replace('_', ' ')} {sd:.2f}" for name, sd in sds)
-
-    measured = [f"  Measured SDs: {listed(assumed=False)}."] * (len(found.assumed) < len(found.noise))
-    rest = "Assumed, since those ratings cannot give them" if measured else "Assumed SDs"
-    return [f"Noise, on a scale of 0-10, is from {found.noise_from}.", *measured, f"  {rest}: {listed(assumed=True)}."]
-
-
-def _row(option: "Option") -> dict[str, Any]:
+def _design_row(option: "Option") -> dict[str, Any]:
+    """Write a design's size, cost and expected error as the table's cells."""
     return {
         "name": option.name,
         "lights": str(option.conditions),
@@ -76,13 +77,13 @@ def _row(option: "Option") -> dict[str, Any]:
         "error": f"{option.error:.3f} +/-{option.error_se:.3f}",
         "to now": f"{option.error_ratio:.2f} +/-{option.error_ratio_se:.2f}",
         "worst": f"{option.worst_error_ratio:.2f}",
-        "simulated": False,
-        "note": "",
     }
 
 
-def _advice(found: "StudyPlan", folder: Path) -> list[str]:
-    now, best = found.now, found.recommended
+def _advice_lines(found: "StudyPlan", folder: Path) -> list[str]:
+    """Say what the recommended design gains, and what it sets in study.toml."""
+    now = found.now
+    best = found.recommended
     if not found.toml:
         return ["No design that was tried is better. Keep the study as it is."]
     gain = (

@@ -7,7 +7,13 @@ import typer
 
 from ..errors import InputError
 from ..files import check_new
-from .app import AsJson, show, tell
+from .output import (
+    AsJson,
+    json_path,
+    show,
+    show_json,
+    tell,
+)
 
 app = typer.Typer(help="Learn a cube's wire profile, or print its frames.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -39,17 +45,22 @@ def learn(
     except Unsettled as error:
         if as_json:
             wanted = [probe._asdict() for probe in error.probes]
-            show({"settled": False, "reasons": error.reasons, "advice": error.advice, "capture_next": wanted}, True, [])
+            show_json({"settled": False, "reasons": error.reasons, "advice": error.advice, "capture_next": wanted})
         raise
     profile, text = as_toml(reading, captures, max_level, baud, reply)
     if save:
         save.expanduser().parent.mkdir(parents=True, exist_ok=True)
         with save.expanduser().open("x", encoding="utf-8") as target:
             target.write(text)
-    result = {"settled": True, "captures": len(captures), "saved": save and str(save), "profile": profile.model_dump()}
+    result = {"settled": True, "captures": len(captures), "saved": json_path(save), "profile": profile.model_dump()}
     lines = [f"Saved {save}, which gives the frames of all {len(captures)} captures."] if save else text.splitlines()
     show(result | {"toml": text}, as_json, lines)
-    if unknown := ["[serial]"] * (profile.serial is None) + ["reply"] * (profile.reply is None):
+    unknown = []
+    if profile.serial is None:
+        unknown.append("[serial]")
+    if profile.reply is None:
+        unknown.append("reply")
+    if unknown:
         tell(f"Before it can drive a cube, fill in the profile's {' and '.join(unknown)}.")
 
 
@@ -65,14 +76,14 @@ def frame(
     from ..settings import read_toml
     from ..wire.profiles import CubeProfile
 
-    profile = read_toml(file.expanduser(), CubeProfile)[0]
+    profile, _ = read_toml(file.expanduser(), CubeProfile)
     if profile.has_address != (address is not None):
         needed = "an {address}. Give --address" if profile.has_address else "no {address}. Leave --address out"
         raise InputError(f"The frame in {file.name} has {needed}.")
     text = profile.frame_for(parse_levels(levels), address).hex(" ").upper()
     if as_json:
-        return show({"frame": text, "simulated": profile.simulated}, True, [])
+        show_json({"frame": text, "simulated": profile.simulated})
+        return
     print(text)  # bare, so that it can be piped
     if profile.simulated:
         tell("This profile is SIMULATED: its bytes are invented.")
-    return None

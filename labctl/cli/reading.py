@@ -20,13 +20,25 @@ _MARKS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "
 
 
 def dialect_of(separator: str | None, decimal: str | None, sheet: str | None) -> "Dialect":
+    """Turn --separator, --decimal and --sheet into a table's dialect."""
     from ..formats.sheets import Dialect
 
-    separator, decimal = (words and _MARKS.get(words.casefold(), words) for words in (separator, decimal))
-    return Dialect(separator, decimal, sheet)
+    return Dialect(_mark_named(separator), _mark_named(decimal), sheet)
 
 
-def expanded(files: Sequence[Path]) -> list[Path]:
-    """Windows shells leave ~ and * as they are."""
-    files = [file.expanduser() for file in files]
-    return [each for f in files for each in ([f] if f.exists() or not f.name else sorted(f.parent.glob(f.name)) or [f])]
+def _mark_named(name: str | None) -> str | None:
+    if name is None:
+        return None
+    return _MARKS.get(name.casefold(), name)
+
+
+def expand_paths(files: Sequence[Path]) -> list[Path]:
+    """Expand ~ and *, which Windows shells leave as they are. A pattern that matches nothing is kept."""
+    paths = []
+    for file in files:
+        path = file.expanduser()
+        if path.exists() or not path.name:
+            paths.append(path)
+        else:
+            paths += sorted(path.parent.glob(path.name)) or [path]
+    return paths

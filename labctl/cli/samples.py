@@ -7,9 +7,13 @@ import typer
 
 from ..messages.result_text import job_text
 from . import sample_colours
-from .app import AsJson, command, show
+from .app import command
 from .jobs import Detach, Speed, detach_job, run_job
-from .reading import Decimal, Separator, Sheet, dialect_of, expanded
+from .output import (
+    AsJson,
+    show,
+)
+from .reading import Decimal, Separator, Sheet, dialect_of, expand_paths
 from .sample_colours import Names, Set, Unit
 
 app = typer.Typer(help="Measure, import and compare samples.", no_args_is_help=True, rich_markup_mode=None)
@@ -36,17 +40,29 @@ def measure(
     as_json: AsJson = False,
 ) -> None:
     """Measure a tray of samples, on the spectrophotometer or in a cabinet."""
-    options: dict[str, Any] = {"names": names, "series": series, "file": file and file.expanduser(), "spots": spots}
-    options |= {"calibrate": calibrate, "cabinet": cabinet and cabinet.lower(), "exhibit": exhibit, "max_lux": max_lux}
-    options |= {"geometry": geometry, "resume": resume, "by_hand": by_hand, "speed": speed}
+    options: dict[str, Any] = {
+        "names": names,
+        "series": series,
+        "file": file.expanduser() if file else None,
+        "spots": spots,
+        "calibrate": calibrate,
+        "cabinet": None if cabinet is None else cabinet.lower(),
+        "exhibit": exhibit,
+        "max_lux": max_lux,
+        "geometry": geometry,
+        "resume": resume,
+        "by_hand": by_hand,
+        "speed": speed,
+    }
     if detach:
-        return detach_job(context, "samples", as_json, **options)
+        detach_job(context, "samples", as_json, **options)
+        return
     result = run_job(context, "samples", **options)
-    return show(result, as_json, job_text("samples", result))
+    show(result, as_json, job_text("samples", result))
 
 
 def tray_is_latest(study: Path) -> bool:
-    """Of the runs that can be resumed."""
+    """Say whether the latest of the runs that can be resumed is a tray."""
     from ..records.inventory import take_inventory
     from ..records.trays import unfinished_tray
     from ..study.folder import read_rig
@@ -78,13 +94,15 @@ def import_(
 
     options: dict[str, Any] = {"specular": specular, "geometry": geometry, "aperture": aperture, "uv": uv, "unit": unit}
     options |= vars(dialect_of(separator, decimal, sheet))
-    result = import_samples(context.obj, expanded(files), repeats=repeats, replace=replace, **options)
+    result = import_samples(context.obj, expand_paths(files), repeats=repeats, replace=replace, **options)
     counts = ", ".join(f"{result[key]:,} {key}" for key in ("added", "replaced", "unchanged") if result[key])
     show(result, as_json, [f"Samples: {counts}. Set: {', '.join(result['sets'])}.", *result["notes"]])
 
 
-for _command in (sample_colours.list_, sample_colours.difference, sample_colours.nearest, sample_colours.shift):
-    app.command(_command.__name__.removesuffix("_"))(_command)
+app.command("list")(sample_colours.list_)
+app.command()(sample_colours.difference)
+app.command()(sample_colours.nearest)
+app.command()(sample_colours.shift)
 app.command()(sample_colours.export)
 
 
@@ -113,7 +131,7 @@ def remove(
 
     result = remove_samples(context.obj, *names, set_name=set_name)
     undo = f"To undo that: {command(context.obj, 'samples restore NAME')}"
-    show(result, as_json, [f"Removed from {result['set_name']}: {_some(result['removed'])}.", undo])
+    show(result, as_json, [f"Removed from {result['set_name']}: {_first_names(result['removed'])}.", undo])
 
 
 @app.command()
@@ -122,9 +140,11 @@ def restore(context: typer.Context, names: Names = None, set_name: Set = None, a
     from ..samples.editing import restore_samples
 
     result = restore_samples(context.obj, *names or [], set_name=set_name)
-    show(result, as_json, [f"Restored: {_some(result['restored'])}.", *result["notes"]])
+    show(result, as_json, [f"Restored: {_first_names(result['restored'])}.", *result["notes"]])
 
 
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES_SHOWN
-    return ", ".join(names[:_MOST_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
+def _first_names(names: list[str]) -> str:
+    text = ", ".join(names[:_MOST_NAMES_SHOWN])
+    if len(names) > _MOST_NAMES_SHOWN:
+        text += f" and {len(names) - _MOST_NAMES_SHOWN:,} more"
+    return text

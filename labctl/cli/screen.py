@@ -7,17 +7,24 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError
-from .app import AsJson, client_of, show
+from .app import client_of
+from .output import (
+    AsJson,
+    show,
+)
 
 if TYPE_CHECKING:
     from ..client import Client
 
 
 def has_terminal() -> bool:
-    return all(each and each.isatty() for each in (sys.stdin, sys.stdout, sys.stderr)) and os.getenv("TERM") != "dumb"
+    """Say whether a full-screen UI can be shown."""
+    streams = (sys.stdin, sys.stdout, sys.stderr)
+    return all(stream and stream.isatty() for stream in streams) and os.getenv("TERM") != "dumb"
 
 
 def open_ui(client: "Client", *, leaves_with_job: bool = False) -> None:
+    """Run the terminal UI until it is closed. With `leaves_with_job`, it closes when the job ends."""
     from ..tui.app import LabApp
 
     app = LabApp(client, leaves_with_job=leaves_with_job)
@@ -42,7 +49,9 @@ def pad(
     as_json: AsJson = False,
 ) -> None:
     """Serve the running session's response pad, and show its address."""
-    result = client_of(context).pad(host or "network" * network, port)
+    if network and not host:
+        host = "network"
+    result = client_of(context).pad(host, port)
     advice = "Scan the code, or open" if result["on_network"] else "For a phone, add --network. On this computer, open"
     if result["on_network"] and not as_json:
         from rich.console import Console

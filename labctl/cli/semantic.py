@@ -2,24 +2,33 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from ..errors import InputError
 from ..messages.status_text import printable
-from .app import AsJson, show, tell
+from .output import (
+    AsJson,
+    aligned_lines,
+    json_path,
+    progress_bar,
+    show,
+    tell,
+)
 from .reading import Exclude, Unit
 from .screen import has_terminal
 
 if TYPE_CHECKING:
     from ..analysis.semantic.fit import SemanticFit
     from ..analysis.semantic.model import SemanticModel
+    from ..analysis.semantic.search import Wish
     from ..api.semantic_models import Suggestions
 
 app = typer.Typer(help="Model how colours are rated, and suggest colours.", no_args_is_help=True, rich_markup_mode=None)
 _MOST_NOTES = 12
 _MOST_FREE_SCALES = 5
+"""With more scales than this, suggestions show only those that were asked for."""
 
 
 @app.command()
@@ -41,70 +50,82 @@ def fit(
 ) -> None:
     """Fit each scale to the colours, or pairs, and validate it on ones that it has not seen."""
     from ..files import check_new
-    from .follow import progress_bars
 
     if save:
-        check_new(save := save.expanduser())
+        save = save.expanduser()
+        check_new(save)
     if report:
         from ..report import document, page
 
-        document.parts_beside(report := report.expanduser().resolve())
-    with progress_bars(transient=True) as bars:
-        task = bars.add_task("fit", total=None, label="")
+        report = report.expanduser().resolve()
+        document.parts_beside(report)  # refuse a bad name before the fit
+    is_of_tables = bool(samples or ratings)
+    with progress_bar("fit") as progress:
         from ..api.semantic_models import fit_semantic
 
         found = fit_semantic(
             samples,
             ratings,
-            study=None if samples or ratings else context.obj,
+            study=None if is_of_tables else context.obj,
             scales=scale or (),
             ends=ends,
             roles=roles,
             exclude=exclude or (),
             unit=unit,
             networks=networks,
-            progress=lambda done, total: bars.update(task, completed=done, total=total),
+            progress=progress,
         )
-    if samples or ratings:  # a study's ratings are still coming in, and a table is all that there is
+    if is_of_tables:  # a study's ratings are still coming in, and a table is all that there is
         found.require_model()
-    lines = [*_of_fit(found)]
+    lines = list(_fit_lines(found))
     if save:
         found.require_model().save(save)
         lines.append(f"Saved {save}. `labctl semantic suggest --model` chooses colours with it.")
     if report:
         page.write_semantic_report(found, report)
         lines.append(f"Report: {report}")
-    show(found.summary() | {"model": save and str(save), "report": report and str(report)}, as_json, lines)
+    show(found.summary() | {"model": json_path(save), "report": json_path(report)}, as_json, lines)
 
 
-def _of_fit(found: "SemanticFit") -> Iterator[str]:
-    kind, by = "pairs" if found.paired else "colours", f"{found.observers} observers" if found.observers else "means"
-    yield f"{found.stimuli:,} {kind} rated, of {found.rated_samples:,} samples, from {by}. Held-out RMSE:"
-    rows = [["scale", f"new {kind}", "new samples", "the mean", "noise floor", "r", "alpha"]]
-    for name, each in found.scales.items():
-        alpha, floor = (each.reliability.alpha, each.reliability.noise_floor) if each.reliability else (None, None)
-        errors = [e and each.written(e) for e in (each.rmse, each.rmse_new_samples, each.rmse_constant, floor)]
-        rows.append([name, *(str(cell or "") for cell in [*errors, *(e and f"{e:.3f}" for e in (each.r, alpha))])])
-    yield from _aligned([*zip(*(column for column in zip(*rows, strict=True) if any(column[1:])), strict=True)], 1)
+def _fit_lines(found: "SemanticFit") -> Iterator[str]:
+    """Describe a fit: what was rated, each scale's errors, the networks' errors, and the first notes."""
+    kind = "pairs" if found.paired else "colours"
+    raters = f"{found.observers} observers" if found.observers else "means"
+    yield f"{found.stimuli:,} {kind} rated, of {found.rated_samples:,} samples, from {raters}. Held-out RMSE:"
+    heading = ["scale", f"new {kind}", "new samples", "the mean", "noise floor", "r", "alpha"]
+    yield from _table_lines(_without_empty_columns([heading, *_scale_rows(found)]), left_columns=1)
     if found.networks:
-        missed = found.networks.held_out_stimuli
-        ours, constant = (
-            " and ".join(f"{e:.1f}" for e in each) for each in (missed.delta_e76, missed.constant_delta_e76)
-        )
-        yield f"The paper's networks miss held-out colours by {ours} dE76. The mean colour misses by {constant}."
+        errors = found.networks.held_out_stimuli
+        of_networks = " and ".join(f"{error:.1f}" for error in errors.delta_e76)
+        of_mean = " and ".join(f"{error:.1f}" for error in errors.constant_delta_e76)
+        yield f"The paper's networks miss held-out colours by {of_networks} dE76. The mean colour misses by {of_mean}."
     yield from found.notes[:_MOST_NOTES]
     if len(found.notes) > _MOST_NOTES:
         yield f"--json and --report have {len(found.notes) - _MOST_NOTES} more notes."
 
 
-def _aligned(rows: list[tuple[str, ...]], left: int) -> Iterator[str]:
-    from rich.cells import cell_len
+def _scale_rows(found: "SemanticFit") -> Iterator[list[str]]:
+    """Make a row for each scale, with an empty cell for what is not known."""
+    for name, scale in found.scales.items():
+        noise_floor = scale.reliability.noise_floor if scale.reliability else None
+        alpha = scale.reliability.alpha if scale.reliability else None
+        row = [name]
+        for error in (scale.rmse, scale.rmse_new_samples, scale.rmse_constant, noise_floor):
+            row.append(scale.written(error) if error else "")
+        for coefficient in (scale.r, alpha):
+            row.append(f"{coefficient:.3f}" if coefficient else "")
+        yield row
 
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [cell + pad if n < left else pad + cell for n, (cell, pad) in enumerate(zip(row, pads, strict=True))]
-        yield "  ".join(cells).rstrip()
+
+def _without_empty_columns(table: list[list[str]]) -> list[list[str]]:
+    heading, *rows = table
+    kept = [column for column in range(len(heading)) if any(row[column] for row in rows)]
+    return [[row[column] for column in kept] for row in table]
+
+
+def _table_lines(table: list[list[str]], left_columns: int) -> list[str]:
+    aligns_right = [column >= left_columns for column in range(len(table[0]))]
+    return [line.rstrip() for line in aligned_lines(table, aligns_right)]
 
 
 @app.command()
@@ -129,30 +150,19 @@ def suggest(
 ) -> None:
     """Find the library's pairs, or colours, that would be rated as you want."""
     from ..api import semantic_models
-    from .follow import progress_bars
 
     if scores and not model and Path(scores[0]).is_file():  # as `predict` takes its model
-        model, scores = Path(scores[0]), scores[1:]
-    wanted, weights = [*map(_scored, scores or [])], [*map(_scored, weight or [])]
-    if ui and (as_json or picture or paper):
-        raise InputError("--ui takes no --json, --picture or --paper. On its screen, s saves the picture.")
-    if mask and not (ui or picture):
-        raise InputError("A mask is for a picture. Add --picture OUT.png, or --ui.")
+        model = Path(scores[0])
+        scores = scores[1:]
+    wanted = _parse_scores(scores)
+    weights = _parse_scores(weight)
+    _check_suggest_options(ui=ui, as_json=as_json, picture=picture, paper=paper, mask=mask)
     source = (model or context.obj).expanduser()
     fitted = semantic_models.read_semantic_model(source)
     if ui:
-        from ..imaging.regions import read_regions
-        from ..tui.suggest_app import SuggestApp
-        from ..tui.suggest_pane import SuggestPane
-
         wish = semantic_models.wish_of(fitted, wanted, weights, fix, role)
-        regions = read_regions(mask.expanduser()) if mask else None
-        if not has_terminal():
-            raise InputError("--ui needs a terminal. Without it, the suggestions are printed.")
-        (screen := SuggestApp(SuggestPane(source, wish, regions, count, apart))).run()
-        raise typer.Exit(screen.return_code or 0)
-    with progress_bars(transient=True) as bars:
-        task = bars.add_task("predict", total=None, label="")
+        _suggest_on_screen(source, wish, mask, count, apart)
+    with progress_bar("predict") as progress:
         found = semantic_models.suggest(
             fitted,
             wanted,
@@ -162,37 +172,89 @@ def suggest(
             count=count,
             apart=apart,
             paper=paper,
-            progress=lambda done, total: bars.update(task, completed=done, total=total),
+            progress=progress,
         )
-    picture = picture and semantic_models.draw_suggestions(found, picture, mask)
-    lines = [*_of_suggestions(found, fitted), *[f"Picture: {picture}"] * bool(picture)]
-    show(found.model_dump() | {"picture": picture and str(picture)}, as_json, lines)
+    lines = list(_suggestion_lines(found, fitted))
+    if picture:
+        picture = semantic_models.draw_suggestions(found, picture, mask)
+        lines.append(f"Picture: {picture}")
+    show(found.model_dump() | {"picture": json_path(picture)}, as_json, lines)
     if not as_json:
         tell("Each ± is the SD of a new panel's mean rating. Confirm the final choice with observers.")
 
 
-def _scored(text: str) -> tuple[str, float | None]:
+def _check_suggest_options(
+    *, ui: bool, as_json: bool, picture: Path | None, paper: str | None, mask: Path | None
+) -> None:
+    if ui and (as_json or picture or paper):
+        raise InputError("--ui takes no --json, --picture or --paper. On its screen, s saves the picture.")
+    if mask and not (ui or picture):
+        raise InputError("A mask is for a picture. Add --picture OUT.png, or --ui.")
+
+
+def _suggest_on_screen(model: Path, wish: "Wish", mask: Path | None, count: int, apart_de76: float) -> NoReturn:
+    """Open the designer's page, and end the command when it is closed."""
+    from ..imaging.regions import read_regions
+    from ..tui.suggest_app import SuggestApp
+    from ..tui.suggest_pane import SuggestPane
+
+    regions = read_regions(mask.expanduser()) if mask else None
+    if not has_terminal():
+        raise InputError("--ui needs a terminal. Without it, the suggestions are printed.")
+    screen = SuggestApp(SuggestPane(model, wish, regions, count, apart_de76))
+    screen.run()
+    raise typer.Exit(screen.return_code or 0)
+
+
+def _parse_scores(texts: list[str] | None) -> list[tuple[str, float | None]]:
+    return [_parse_score(text) for text in texts or []]
+
+
+def _parse_score(text: str) -> tuple[str, float | None]:
+    """Read WORD=NUMBER, or a word alone."""
     word, equals, number = text.rpartition("=")
+    if not equals:
+        return text, None
     try:
-        return (
-            (word.strip(), float(number.replace(",", ".").replace("\N{MINUS SIGN}", "-"))) if equals else (text, None)
-        )
+        return word.strip(), float(number.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         raise InputError(f"{printable(text)!r} has no number after its =. Write it like warm=4.") from None
 
 
-def _of_suggestions(found: "Suggestions", model: "SemanticModel") -> Iterator[str]:
-    scales = [each for each in model.scales if each.name in found.wanted or len(model.scales) <= _MOST_FREE_SCALES]
-    yield found.message or "These come close." + " A ! marks a score that does not." * any(
-        each.misses for each in found.suggestions
-    )
-    wanted = [f"{found.wanted[scale.name]:g} " if scale.name in found.wanted else "any " for scale in scales]
-    kind = " + ".join(model.roles) if model.roles else "pair" if model.paired else "colour"
-    rows = [("", kind, *(f"{scale.name} " for scale in scales)), ("", "wanted", *wanted)]
-    for number, each in enumerate(found.suggestions, 1):
-        cells = [
-            f"{s.written(each.scores[s.name].score)} ±{s.written(each.scores[s.name].sd)}{' !'[s.name in each.misses]}"
-            for s in scales
-        ]
-        rows.append((str(number), each.name, *cells))
-    yield from _aligned(rows, 2)
+def _suggestion_lines(found: "Suggestions", model: "SemanticModel") -> Iterator[str]:
+    """Say how close the suggestions come, and tabulate their predicted scores."""
+    if found.message:
+        yield found.message
+    elif any(suggestion.misses for suggestion in found.suggestions):
+        yield "These come close. A ! marks a score that does not."
+    else:
+        yield "These come close."
+    yield from _table_lines(_suggestion_table(found, model), left_columns=2)
+
+
+def _suggestion_table(found: "Suggestions", model: "SemanticModel") -> list[list[str]]:
+    """Make a heading, a row of the wanted scores and a row for each suggestion. Each score ends with room for a !."""
+    scales = list(model.scales)
+    if len(scales) > _MOST_FREE_SCALES:
+        scales = [scale for scale in scales if scale.name in found.wanted]
+    heading = ["", _stimulus_title(model)]
+    wanted = ["", "wanted"]
+    for scale in scales:
+        heading.append(f"{scale.name} ")
+        wanted.append(f"{found.wanted[scale.name]:g} " if scale.name in found.wanted else "any ")
+
+    table = [heading, wanted]
+    for number, suggestion in enumerate(found.suggestions, 1):
+        row = [str(number), suggestion.name]
+        for scale in scales:
+            predicted = suggestion.scores[scale.name]
+            mark = "!" if scale.name in suggestion.misses else " "
+            row.append(f"{scale.written(predicted.score)} ±{scale.written(predicted.sd)}{mark}")
+        table.append(row)
+    return table
+
+
+def _stimulus_title(model: "SemanticModel") -> str:
+    if model.roles:
+        return " + ".join(model.roles)
+    return "pair" if model.paired else "colour"

@@ -1,5 +1,6 @@
 """Running an observer's session, and what the operator may do to it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,9 +8,14 @@ import typer
 
 from ..errors import InputError
 from ..messages.result_text import job_text
-from .app import AsJson, client_of, command, show, tell
+from .app import client_of, command, has_job
 from .jobs import Detach, Speed, detach_job, run_job
 from .lamp_jobs import run_sweep
+from .output import (
+    AsJson,
+    show,
+    tell,
+)
 from .samples import measure, tray_is_latest
 from .screen import has_terminal
 
@@ -44,13 +50,16 @@ def run(
 def run_session(
     context: typer.Context, detach: bool = False, plain: bool = False, as_json: bool = False, **options: Any
 ) -> None:
+    """Start or resume a session and, unless it is detached, follow it and say what comes next."""
     if detach:
-        return detach_job(context, "run", as_json, **options)
+        detach_job(context, "run", as_json, **options)
+        return
     is_instant = options.get("simulate") and not options.get("speed")
-    result = run_job(context, "run", in_ui=has_terminal() and not (plain or as_json or is_instant), **options)
+    in_ui = has_terminal() and not (plain or as_json or is_instant)
+    result = run_job(context, "run", in_ui=in_ui, **options)
     step = command(context.obj, "tune") + ", then another" if result["drift"] else "another"
     lines = [*job_text("run", result), f"Next: {step} observer, or {command(context.obj, 'report')}"]
-    return show(result, as_json, lines)
+    show(result, as_json, lines)
 
 
 def resume(
@@ -66,30 +75,38 @@ def resume(
     from ..records.runfolder import same_observer
 
     client = client_of(context)
-    if (state := client.status())["state"] == "paused" or state.get("pausing"):
-        if observer and not same_observer(observer, state["observer"]):
-            raise InputError(f"The paused session is {state['observer']}'s. End it with `labctl stop` first.")
+    status = client.status()
+    if status["state"] == "paused" or status.get("pausing"):
+        if observer and not same_observer(observer, status["observer"]):
+            raise InputError(f"The paused session is {status['observer']}'s. End it with `labctl stop` first.")
         client.go_on()
-        return show({"run": state["run"], "simulated": state["simulated"]}, as_json, [f"{state['run']} goes on."])
-    if observer is None and tray_is_latest(client.study):
-        return measure(context, resume=True, speed=speed, detach=detach, as_json=as_json)
-    if observer is None and (observer := _unfinished_observer(client.study)) is None:
-        return run_sweep(context, detach, as_json, resume=True, speed=speed)
-    return run_session(context, detach, plain, as_json, observer=observer, simulate=simulate, speed=speed, resume=True)
+        show({"run": status["run"], "simulated": status["simulated"]}, as_json, [f"{status['run']} goes on."])
+        return
+    if observer is None:
+        if tray_is_latest(client.study):
+            measure(context, resume=True, speed=speed, detach=detach, as_json=as_json)
+            return
+        observer = _unfinished_observer(client.study)
+    if observer is None:
+        run_sweep(context, detach, as_json, resume=True, speed=speed)
+    else:
+        run_session(context, detach, plain, as_json, observer=observer, simulate=simulate, speed=speed, resume=True)
 
 
 def _unfinished_observer(study: Path) -> str | None:
-    """None where the latest unfinished run is a sweep."""
+    """Find whose session is unfinished. Return None if the latest unfinished run is a sweep."""
     from ..records.inventory import take_inventory
     from ..records.provenance import kinds_in_use
     from ..study.folder import read_setup
 
-    starts = [run.start for run in take_inventory(study).resumable(*kinds_in_use(read_setup(study)))]
+    unfinished = take_inventory(study).resumable(*kinds_in_use(read_setup(study)))
+    starts = [run.start for run in unfinished]
     if not starts:
         raise InputError("No session or sweep is unfinished.")
     if starts[-1].job == "sweep":
         return None
-    if len(observers := [start.observer for start in starts if start.observer]) > 1:
+    observers = [start.observer for start in starts if start.observer]
+    if len(observers) > 1:
         raise InputError(f"The sessions of {', '.join(observers)} are unfinished. Name one with --observer.")
     return observers[0]
 
@@ -118,11 +135,10 @@ def void(
 ) -> None:
     """Leave a trial's answer out of the analysis. It stays in the record."""
     client_of(context).void(trial, reason, session, whole=whole)
-    tell(
-        f"The answers to trial {trial} and the rest of its showing are void."
-        if whole
-        else f"The answer to trial {trial} is void."
-    )
+    if whole:
+        tell(f"The answers to trial {trial} and the rest of its showing are void.")
+    else:
+        tell(f"The answer to trial {trial} is void.")
 
 
 def unvoid(
@@ -157,36 +173,52 @@ def withdraw(
     """Delete everything of one observer from the study, for good, and redo the report."""
     from ..records import withdrawal
     from ..records.mentions import files_naming
-    from ..records.redaction import is_everyday_word
     from ..study.folder import read_setup
     from ..study.paths import PRIVATE_FOLDER
 
     client = client_of(context)
     read_setup(client.study)  # a mistake in either file must not stop it half-way
-    if client.status()["state"] not in ("stopped", "idle"):
+    if has_job(client):
         raise InputError("A job is running. Withdraw the observer when it has ended.")
-    question = f"Delete {', '.join(withdrawal.find(client.study, observer).names)} for good?"
+    names = withdrawal.find(client.study, observer).names
+    question = f"Delete {', '.join(names)} for good?"
     if not (yes or typer.confirm(question, err=True)):
         raise InputError("Nothing was deleted.")
-    if client.status()["state"] not in ("stopped", "idle"):
+    if has_job(client):
         raise InputError("A job has started. Withdraw the observer when it has ended.")
     client.end_daemon()  # a refit that is under way would write their ratings back
     tell("Deleting, and looking for the ID in every other file...")
     done = withdrawal.withdraw(client.study, observer)
-    if (log := client.study / PRIVATE_FOLDER / "daemon.log").exists():
+    log = client.study / PRIVATE_FOLDER / "daemon.log"
+    if log.exists():
         log.write_bytes(b"")  # it may name their runs, and Windows cannot delete it until the daemon is quite gone
-    from ..report.page import write_report
-
     remaining = [str(file) for file in files_naming(client.study, observer, done.run_names)]
-    lines = [f"Deleted {', '.join(done.names)}. The ID is taken out of study.toml and of other sessions' notes."]
+    lines = _withdrawal_lines(observer, done.names, remaining)
+    lines += _redo_report(client.study)
+    simulated = bool(done.sessions) and all(start.stamp.simulated for start in done.sessions.values())
+    show({"deleted": done.names, "remaining": remaining, "simulated": simulated}, as_json, lines)
+
+
+def _withdrawal_lines(observer: str, deleted: Sequence[str], remaining: Sequence[str]) -> list[str]:
+    """Say what a withdrawal has deleted, and what is left for the user to delete."""
+    from ..records.redaction import is_everyday_word
+
+    lines = [f"Deleted {', '.join(deleted)}. The ID is taken out of study.toml and of other sessions' notes."]
     if is_everyday_word(observer):
         lines.append(f'A note keeps a bare "{observer}", which may mean something else. The report quotes each note.')
     lines += [f"This file still names them, and is yours to delete or edit: {file}" for file in remaining]
     lines.append("Exports, saved models and copies outside the study's folder are yours to delete.")
+    return lines
+
+
+def _redo_report(study: Path) -> list[str]:
+    """Write the report again, and return lines that say where it is, or why there is none."""
+    from ..report.page import write_report
+    from ..study.folder import read_setup
+
     tell("Fitting and drawing...")
     try:
-        lines.append(f"Report: {write_report(read_setup(client.study))[0]}")
+        path, _ = write_report(read_setup(study))
     except InputError as error:
-        lines += f"No report was written. {error}".splitlines()
-    simulated = bool(done.sessions) and all(start.stamp.simulated for start in done.sessions.values())
-    show({"deleted": done.names, "remaining": remaining, "simulated": simulated}, as_json, lines)
+        return f"No report was written. {error}".splitlines()
+    return [f"Report: {path}"]

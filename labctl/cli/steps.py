@@ -1,4 +1,4 @@
-"""Starting a study, and its results."""
+"""The first two steps of a study: creating it, and checking it."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,11 @@ from typing import Annotated
 import typer
 
 from ..messages.status_text import broker_text, forecast_text
-from .app import AsJson, client_of, command, show
+from .app import client_of, command
+from .output import (
+    AsJson,
+    show,
+)
 
 
 def init(
@@ -30,15 +34,19 @@ def init(
 def check(context: typer.Context, as_json: AsJson = False) -> None:
     """Validate, connect, and print a session's duration and dose."""
     result = client_of(context).check()
-    problem = result.get("sound_problem")
-    lines = [
-        "study.toml and rig.toml are valid, and every instrument "
-        + ("that can reply does. Try the silent lamps with `labctl probe`." if result["unconfirmed"] else "answers."),
-        *(f"  {name}: {found}" for name, found in result["instruments"].items()),
-        *([f"  NO SOUND: {problem}" if problem else "  sound: ready"] if problem is not None else []),
-        *(f"  {line}" for line in broker_text(result["mqtt"])),
-        *result["mended"],
-        *forecast_text(result),
-        result["next"],
-    ]
+    valid = "study.toml and rig.toml are valid"
+    if result["unconfirmed"]:
+        lines = [f"{valid}, and every instrument that can reply does. Try the silent lamps with `labctl probe`."]
+    else:
+        lines = [f"{valid}, and every instrument answers."]
+    lines += [f"  {name}: {identity}" for name, identity in result["instruments"].items()]
+    sound_problem = result.get("sound_problem")  # None if the sound was not checked
+    if sound_problem:
+        lines.append(f"  NO SOUND: {sound_problem}")
+    elif sound_problem is not None:
+        lines.append("  sound: ready")
+    lines += [f"  {line}" for line in broker_text(result["mqtt"])]
+    lines += result["mended"]
+    lines += forecast_text(result)
+    lines.append(result["next"])
     show(result, as_json, lines)

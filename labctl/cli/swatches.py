@@ -6,15 +6,19 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ..messages.status_text import printable
-from .app import SIMULATED
+from .output import (
+    aligned_lines,
+    cell_text,
+    simulated_mark,
+)
 
 if TYPE_CHECKING:
     from rich.color import ColorSystem
 
 
 @cache
-def _colours_of(stream: TextIO) -> "ColorSystem | None":
-    """Sixteen colours would mislead more than none."""
+def _colour_system_of(stream: TextIO) -> "ColorSystem | None":
+    """Find which colours a stream can show. Sixteen would mislead more than none, and so count as none."""
     from rich.color import ColorSystem
     from rich.console import Console
 
@@ -24,28 +28,32 @@ def _colours_of(stream: TextIO) -> "ColorSystem | None":
 
 
 def swatch(srgb: str | None, stream: TextIO) -> str:
-    """With a space after it. Empty where the stream is no colour terminal."""
-    if (system := _colours_of(stream)) is None:
+    """Draw a patch of colour with a space after it, or nothing where the stream is no colour terminal."""
+    system = _colour_system_of(stream)
+    if system is None:
         return ""
     from rich.style import Style
 
     return Style(bgcolor=srgb).render("    ", color_system=system) + " "
 
 
-def show_swatched(rows: Sequence[Mapping[str, Any]], title: str, columns: Mapping[str, str], *srgb_keys: str) -> None:
-    """A table, with each row's `note` after it. `columns` gives the formats; empty ones are left out."""
-    from rich.cells import cell_len
+def show_swatch_table(
+    rows: Sequence[Mapping[str, Any]], title: str, columns: Mapping[str, str], *srgb_keys: str
+) -> None:
+    """Print a table, with each row's swatches before it and its `note` after it.
 
-    specs = {key: spec for key, spec in columns.items() if any(row[key] not in (None, "") for row in rows)}
-    table = [[*specs]]
-    table += [["-" if row[k] is None else printable(format(row[k], spec)) for k, spec in specs.items()] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
-    lines = [f"{SIMULATED} " * any(row["simulated"] for row in rows) + printable(title)]
-    for cells, row in zip(table, [{}, *rows], strict=True):
-        pads = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
-        aligned = [
-            pad + cell if spec else cell + pad for cell, pad, spec in zip(cells, pads, specs.values(), strict=True)
-        ]
+    `columns` gives each key's format. A column with no values is left out, and one with no format is aligned left.
+    """
+    formats = {key: spec for key, spec in columns.items() if any(row[key] not in (None, "") for row in rows)}
+    table = [list(formats)]
+    for row in rows:
+        table.append([printable(cell_text(row[key], spec)) for key, spec in formats.items()])
+    aligned = aligned_lines(table, [bool(spec) for spec in formats.values()])
+
+    is_simulated = any(row["simulated"] for row in rows)
+    lines = [simulated_mark(is_simulated) + printable(title)]
+    for cells, row in zip(aligned, [{}, *rows], strict=True):  # the heading has blank swatches, and no note
         swatches = "".join(swatch(row.get(key), sys.stdout) for key in srgb_keys)
-        lines.append((swatches + "  ".join([*aligned, printable(row.get("note", ""))])).rstrip())
+        note = printable(row.get("note", ""))
+        lines.append(f"{swatches}{cells}  {note}".rstrip())
     print("\n".join(lines))

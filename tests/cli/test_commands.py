@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from labctl import connect, load
 from labctl.cli import app
-from labctl.cli.app import show_rows
+from labctl.cli.output import show_rows
 from tests.support.commands import labctl, labctl_json
 from tests.support.studies import edit, set_keys
 from tests.support.waiting import wait_for
@@ -70,7 +70,7 @@ def test_quick_commands_load_no_heavy_library(study, command):
     line = [sys.executable, "-X", "importtime", "-m", "labctl", "-C", study, command]
     imported = set(re.findall(r"\| +(\w+)", subprocess.run(line, capture_output=True, text=True, check=True).stderr))
     assert "typer" in imported
-    assert not imported & {"numpy", "colour", "sklearn", "matplotlib", "fastapi", "textual"}
+    assert not imported & {"numpy", "colour", "sklearn", "matplotlib", "fastapi", "textual", "prompt_toolkit"}
 
 
 def test_a_person_answers_in_the_terminal(tuned):
@@ -135,5 +135,5 @@ def test_after_a_crash_status_and_check_lead_to_resume(tuned):
 
 def test_columns_line_up_beside_chinese_names(capsys):
     rows = [{"name": name, "rf": 90, "simulated": False, "note": ""} for name in ("射灯甲", "spot")]
-    show_rows(rows, False, {"rf": "d"}, "note")
+    show_rows(rows, {"rf": "d"})
     assert capsys.readouterr().out.splitlines() == ["name    rf", "射灯甲  90", "spot    90"]
