@@ -121,7 +121,7 @@ class LabApp(ConnectedApp):
 
     def take_news(self) -> None:
         """Bring `live` and the screen up to date with what the link has heard."""
-        if not self._main_screen.query(Footer):  # on the way out
+        if not self.is_running or not self._main_screen.query(Footer):  # on the way out
             return
         live = self.live
         run_before = live.status["run"] if live.job else None

@@ -194,3 +194,22 @@ def test_run_opens_it_in_a_real_terminal_which_can_be_lost(tuned, tmp_path_facto
                 client.answer(2, 1)
                 client.stop()
     np.testing.assert_equal(labctl.load(tuned / "runs" / run).tables["trials"]["rating"], [6.5, 1])
+
+
+def test_news_that_comes_while_the_screen_is_taken_down_is_ignored(study, monkeypatch):
+    async def main():
+        async with operator_of(study) as operator:
+            await operator.sees("✓ meter")
+            app, name = operator.app, operator.app.query_one("#name")
+            detach = name._detach
+
+            def detach_and_hear_news():  # the title goes before the footer does
+                detach()
+                app.take_news()
+                heard.append(True)
+
+            monkeypatch.setattr(name, "_detach", detach_and_hear_news)
+
+    heard = []
+    asyncio.run(main())
+    assert heard
