@@ -16,8 +16,8 @@ from sklearn.svm import SVC
 import labctl
 from labctl.imaging.attribution.cache import Cache
 from labctl.imaging.attribution.collection import read_collection
-from labctl.imaging.attribution.model import silent
-from labctl.imaging.attribution.spaces import SPACES, converted
+from labctl.imaging.attribution.model import no_progress
+from labctl.imaging.attribution.spaces import SPACES, to_space
 from labctl.imaging.attribution.validation import outer_folds
 
 REPEATS = 5
@@ -37,7 +37,7 @@ def plain_features(files, space, sides=(224,)):
     mean, sd = (torch.tensor(network.pretrained_cfg[key]) for key in ("mean", "std"))
 
     def of_one(file, side):
-        picture = torch.tensor(converted(Image.open(file).resize((side, side)), space))[None]
+        picture = torch.tensor(to_space(Image.open(file).resize((side, side)), space))[None]
         return network(((picture - mean) / sd).permute(0, 3, 1, 2).contiguous()).numpy()
 
     with torch.inference_mode():
@@ -79,7 +79,7 @@ def run():
     if not find_spec("timm"):
         return print("attribution is skipped, since it needs the vision extra: make vision")
     folder = reference_file("images/by-artist")
-    collection = read_collection(folder, Cache(None), False, silent)
+    collection = read_collection(folder, Cache(None), False, no_progress)
     files = [each.file for each in collection.paintings]
     plain = {space: plain_features(files, space)[0] for space in SPACES}
     with tempfile.TemporaryDirectory() as cache:

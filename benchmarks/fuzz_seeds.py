@@ -28,7 +28,7 @@ from labctl.study.config import study_model
 from labctl.study.folder import create
 from labctl.study.rig import Rig
 from labctl.wire.learn import learn
-from labctl.wire.learn_readings import Capture
+from labctl.wire.learn_interpretations import Capture
 from labctl.wire.learn_toml import as_toml
 from labctl.wire.profiles import CubeProfile, MeterProfile
 from labctl_drivers import codecs

@@ -20,12 +20,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import labctl
-from labctl.analysis.semantic.search import PairSearch, Wish, lighter_first, snapped
+from labctl.analysis.semantic.search import PairSearch, Wish, lighter_first, nearest_samples
 from labctl.light.surfaces import tristimulus
 from labctl.tui.suggest_app import SuggestApp
 from labctl.tui.suggest_pane import SuggestPane
 from labctl_simulators.glazes import glaze_names, glaze_reflectance
-from labctl_simulators.impressions import Rater, true_scores
+from labctl_simulators.impressions import ColourRater, true_scores
 
 SCALES = ["cold-warm", "hard-soft", "dark-light", "artificial-natural", "quiet-lively"]
 MOST_RMSE = {"Happy": 13.1, "Sad": 8.5, "Angry": 12.4}
@@ -89,7 +89,7 @@ def drawn(count, samples, rng):
 
 def rated(labs, seed, raters=RATERS):
     """Rater by pair by scale, from 1 to 5."""
-    panel = [Rater(seed, str(n)) for n in range(raters)]
+    panel = [ColourRater(seed, str(n)) for n in range(raters)]
     return np.array([[[1 + round(4 * r.rate(scale, pair)) for scale in SCALES] for pair in labs] for r in panel])
 
 
@@ -126,8 +126,8 @@ def one_study(seed):
         best = [labctl.suggest(model, dict(zip(SCALES, wish, strict=True)), count=1).suggestions[0] for wish in wishes]
         picks = {
             "ours": np.array([each.places for each in best]),
-            "paper": snapped(lab, model.networks.colours(wishes)),
-            "converged": snapped(lab, converged_networks(lab, pairs, means, wishes)),
+            "paper": nearest_samples(lab, model.networks.colours(wishes)),
+            "converged": nearest_samples(lab, converged_networks(lab, pairs, means, wishes)),
             "oracle": every[[np.square(truth - wish).sum(axis=1).argmin() for wish in wishes]],
         }
         said = {name: rated(lab[each], seed + 2).mean(axis=0) for name, each in picks.items()}

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from labctl.errors import InputError, InstrumentError
-from labctl.formats.reader import find_all, in_si, read_reflectances
-from labctl.formats.tables import naming
-from labctl.formats.units import agreed, given_unit
+from labctl.formats.reader import read_raw_spectra, read_reflectances, to_si
+from labctl.formats.tables import naming_file
+from labctl.formats.units import given_unit, reconcile_units
 from labctl.instruments import CalibrationState, Site
 from labctl.light import white
 from labctl.spectrum import Floats, Reflectance, on_grid
@@ -60,16 +60,16 @@ class FolderMeter:
 
     def _parse(self, file: Path) -> tuple[Floats, Floats]:
         """Read the export's spectrum in SI units, and check that it can be trusted."""
-        candidates = [(table, row) for table in find_all(file) for row in range(len(table.spectra.names))]
+        candidates = [(table, row) for table in read_raw_spectra(file) for row in range(len(table.spectra.names))]
         table, row = candidates[self._choose_spectrum(file, len(candidates))]
-        with naming(file):
-            unit = agreed(table.unit, given_unit(self._settings.unit))
-            spectra = in_si(table.spectra, unit)
+        with naming_file(file):
+            unit = reconcile_units(table.unit, given_unit(self._settings.unit))
+            spectra = to_si(table.spectra, unit)
         values = spectra.values[row]
         if spectra.simulated and not self._settings.simulated:
             raise InstrumentError(f"{self._folder.where}: {file.name} is simulated, and this rig is real.")
         self._check_wavelengths(file, spectra.wavelength_nm)
-        with naming(file):
+        with naming_file(file):
             computed_level = float(white.lux(on_grid(spectra.wavelength_nm, values)))
             self._check_scale(spectra.remarks, computed_level)
         self._wavelength_nm = spectra.wavelength_nm

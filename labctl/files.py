@@ -13,7 +13,7 @@ from typing import BinaryIO
 from .errors import InputError, LabError
 
 _BYTES_PER_MB = 1_000_000
-_HELD_FOR_S = (0.02, 0.1, 0.3, 0.6)
+_RETRY_WAITS_S = (0.02, 0.1, 0.3, 0.6)
 """The waits between tries to replace a file that another program holds."""
 
 
@@ -94,7 +94,7 @@ def _replace(draft: Path, path: Path) -> None:
 
     Windows refuses while any program has either file open, as a reader or a virus scanner does for a moment.
     """
-    for wait_s in _HELD_FOR_S:
+    for wait_s in _RETRY_WAITS_S:
         with suppress(PermissionError):
             draft.replace(path)
             return

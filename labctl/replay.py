@@ -11,7 +11,7 @@ from . import plugins
 from .errors import InputError, InstrumentError, LabError
 from .files import reading
 from .instruments import Direction, Site
-from .records.transcript import FORMAT, plain
+from .records.transcript import FORMAT, as_json
 from .settings import validated
 from .study.rig import driver_group, title_of
 
@@ -82,7 +82,7 @@ async def _replay(path: Path, driver: Any, calls: list[bytes]) -> int:
             method = getattr(driver, call["call"])
             detail = ""
             try:
-                result = plain(await method(*call["arguments"]))
+                result = as_json(await method(*call["arguments"]))
                 is_as_recorded = "result" in call and call["result"] == result
             except InstrumentError as error:
                 is_as_recorded = call.get("error") == type(error).__name__

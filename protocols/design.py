@@ -68,7 +68,7 @@ async def _design(settings: Lights, calibration: Calibration, job: Job) -> dict[
     lights += await job.compute(_adaptation_lights, calibration, settings, study.tolerance, study.cabinets)
     lights += await job.compute(_twins, lights, calibration, study.session, study.tolerance)
     await job.progress(settings.count, settings.count, "designed")
-    await job.keep(
+    await job.add_to_ledger(
         Design(
             id=job.name,
             stamp=job.ledger.stamp,
@@ -94,7 +94,7 @@ def _summarise(light: StoredLight) -> dict[str, Any]:
 
 def _lamp_beside(calibration: LampCalibration, partner: Floats) -> Lamp:
     """Model a lamp with what leaks in while the other cabinet shows `partner`."""
-    return calibration.lamp().plus(calibration.leakage * partner)
+    return calibration.lamp().with_stray(calibration.leakage * partner)
 
 
 def _lights_at(
@@ -150,7 +150,7 @@ def _spread_conditions(
     def advice() -> str:
         if max(reference.drives) < _FINE_DRIVE:
             for density in reach.FILTER_DENSITIES[1:6]:
-                if len(spread_on(lamp.times(10**-density))) == settings.per_cct:
+                if len(spread_on(lamp.scaled(10**-density))) == settings.per_cct:
                     return reach.filter_advice(density)
         return "Widen those ranges or lower lights.per_cct in study.toml."
 
@@ -211,7 +211,7 @@ def _own_white(name: str, spectrum: Floats, nominal: Target, tolerance: Toleranc
 def _match_spectrum(lamp: Lamp, goal: Goal, wanted: Floats) -> tuple[Drives, str]:
     """Find the drives for another lamp's spectrum. Return them, and how far off they are if that is too far."""
     upper = lamp.limits((1 + design.HEADROOM) / 2)  # this unit may be the weaker
-    start = starts.likest(lamp, goal, wanted, upper)
+    start = starts.closest_shares(lamp, goal, wanted, upper)
     found = design.finish(lamp, goal, start, upper, wanted)
     distance = np.linalg.norm(departures(lamp.spectrum(found.drives), wanted))
     problem = ""

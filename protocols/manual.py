@@ -67,15 +67,15 @@ class _ManualControl:
         idle_min = 0
         while idle_min < IDLE_LIMIT_MIN or self._is_exempt_from_idle_limit:
             if job.clock.jumps:  # its events go in batches, and the last must not wait for another command
-                while await job.manual_commands.take(self._carry_out, _BURST_GAP_S):
+                while await job.manual_commands.carry_out_next(self._carry_out, _BURST_GAP_S):
                     idle_min = 0
-                await job.keep_dose()
+                await job.record_dose()
                 await job.sync()
-            if await job.manual_commands.take(self._carry_out, 60 / job.clock.speed):
+            if await job.manual_commands.carry_out_next(self._carry_out, 60 / job.clock.speed):
                 idle_min = 0
             else:
                 idle_min += 1
-            await job.keep_dose()
+            await job.record_dose()
         return {"simulated": job.setup.rig.simulated, "idle_min": idle_min}
 
     async def _carry_out(self, command: ManualCommand) -> Json:
@@ -97,7 +97,7 @@ class _ManualControl:
                 reading = await job.compute(summarise_reading, irradiance)
             case "fill":
                 await self._fill_cabinets(command.exhibit)
-                self._is_exempt_from_idle_limit = command.exhibit is None and command.sender_is_watched
+                self._is_exempt_from_idle_limit = command.exhibit is None and command.sender_holds_lock
         return {"drives": job.lamps.drives} | reading
 
     def _lamp_calibration(self, cabinet: CabinetName) -> LampCalibration:

@@ -113,9 +113,9 @@ class SimulatedBench:
     async def close(self) -> None:
         await self._servers.close()
 
-    def obey(self, order: str) -> str:
+    def run_command(self, text: str) -> str:
         """Do what someone typed at `labctl simulate`, and return what to tell them."""
-        match order.split():
+        match text.split():
             case ["meter", cabinet] if cabinet in self.scene.lamps:
                 self.carry_out(Prompt(text="", meter_in=cabinet))
             case ["sample", *words] if words:

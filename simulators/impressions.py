@@ -97,7 +97,7 @@ def _score_and_colour(scale_name: str, labs: bytes) -> tuple[float, Floats]:
     return float(true_scores(scale_name, colours)), mean_colour
 
 
-class Rater:
+class ColourRater:
     """One observer, with an offset, a gain and a taste in colours of their own on each scale."""
 
     def __init__(self, seed: int, observer_id: str) -> None:

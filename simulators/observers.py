@@ -6,14 +6,14 @@ from functools import cache, partial
 import numpy as np
 
 from labctl.instruments import CabinetName
-from labctl.job.simulation import Question
+from labctl.job.simulation import RatingQuestion
 from labctl.light.tm30 import appearance, cone_weights
 from labctl.spectrum import GRID_NM, Floats
 from labctl.study.schedule import seeded
 from labctl.study.stimuli import Differential
 
 from .glazes import absorption_band, absorption_edge
-from .impressions import Rater
+from .impressions import ColourRater
 from .settings import BenchSettings
 
 # The mean CAM02-UCS difference that is rated mid-scale, and the logistic's width.
@@ -71,10 +71,10 @@ class SimulatedRater:
         self._rng = seeded(settings.seed, "observer", observer_id)
         self._offset = self._rng.normal(0, self._spreads.offset)
         self._gain = self._rng.normal(1, self._spreads.gain)
-        self._colour_rater = Rater(settings.seed, observer_id)
+        self._colour_rater = ColourRater(settings.seed, observer_id)
         self._tastes: dict[str, float] = {}
 
-    def rate(self, question: Question) -> tuple[float, float]:
+    def rate(self, question: RatingQuestion) -> tuple[float, float]:
         """Return the rating and the seconds taken to give it."""
         scale = question.scale
         if isinstance(scale, Differential):
@@ -85,7 +85,7 @@ class SimulatedRater:
         response_time_s = question.window_s * self._rng.uniform(*_RESPONSE_TIME_RANGE)
         return rating, response_time_s
 
-    def _rate_similarity(self, question: Question) -> float:
+    def _rate_similarity(self, question: RatingQuestion) -> float:
         """Compare the two cabinets, from 0 to 1 along the scale."""
         spreads = self._spreads
         condition_effect = _shared_effect(self._seed, "condition", question.condition)

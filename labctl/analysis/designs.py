@@ -52,7 +52,7 @@ class ObserverDesign:
         return raters.score_variance(self.observers, share, self.exhibits_each, exhibits)
 
 
-class Judged(NamedTuple):
+class JudgedDesign(NamedTuple):
     """A design, and the error that its model had in simulated studies."""
 
     design: ObserverDesign
@@ -97,7 +97,7 @@ def compare(
     keep_exhibits: bool,
     seed: int,
     progress: Callable[[int, int], object],
-) -> list[Judged]:
+) -> list[JudgedDesign]:
     """Judge the present design, and then each other that takes up to so many hours, with no longer a session.
 
     Designs with the same number of lights differ only in their scores' noise, so they share one learning curve.
@@ -122,7 +122,7 @@ def compare(
     return [_judge(design, each, squared_errors[0]) for design, each in zip(designs, squared_errors, strict=True)]
 
 
-def _judge(design: ObserverDesign, squares: Floats, present_squares: Floats) -> Judged:
+def _judge(design: ObserverDesign, squares: Floats, present_squares: Floats) -> JudgedDesign:
     """Compare each simulated study's squared error with the present design's.
 
     The standard errors are to first order: a square root has half the relative error of the mean under it.
@@ -134,7 +134,7 @@ def _judge(design: ObserverDesign, squares: Floats, present_squares: Floats) -> 
     relative_differences = squares / squares.mean() - present_squares / present_squares.mean()
     by_truth = squares.reshape(-1, len(TRUTHS)).mean(axis=0)
     present_by_truth = present_squares.reshape(-1, len(TRUTHS)).mean(axis=0)
-    return Judged(
+    return JudgedDesign(
         design=design,
         error=float(error),
         error_se=float(squares.std(ddof=1) / root_count / 2 / error),

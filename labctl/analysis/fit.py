@@ -26,7 +26,7 @@ _CLEARLY_BETTER = 0.6  # a ratio of held-out errors
 _HARDLY_BETTER = 0.9  # likewise
 _SAME_SHAPE_COSINE = 1 - 1e-12
 _SAME_LEVEL_SHARE = 0.01
-Progress = Callable[[int, int], object]
+ProgressCallback = Callable[[int, int], object]
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Fit(Reliability):
     __str__ = __repr__
 
 
-def fit(material: RatedLights, progress: Progress = lambda done, total: None) -> Fit:
+def fit(material: RatedLights, progress: ProgressCallback = lambda done, total: None) -> Fit:
     """Judge the ratings, compare the models on held-out spectra, and fit the default model to all the spectra."""
     low, high = material.scale
     edges = material.level_edges or thirds(material.scale)
@@ -114,7 +114,7 @@ def _comparison_for(result: Fit) -> ModelComparison:
     return ModelComparison(result.material.spectra, scores, observers, result.level_edges)
 
 
-def _add_models(result: Fit, comparison: ModelComparison, progress: Progress) -> None:
+def _add_models(result: Fit, comparison: ModelComparison, progress: ProgressCallback) -> None:
     """Fill in each model's held-out errors, and then the default model itself."""
     material = result.material
     others = models(material.scale, uses_lux=material.uses_lux)
@@ -156,7 +156,7 @@ def _notes_on_model(result: Fit, scores: Floats) -> Iterator[str]:
         yield "No model does much better than the mean rating, so its scores say little of a light."
 
 
-def check_level_is_idle(result: Fit) -> None:
+def check_ratings_ignore_level(result: Fit) -> None:
     """Refuse a fit of spectra with no unit, if the ratings follow their level. The model cannot see that."""
     spectra = result.material.spectra
     if not result.models or _are_one_level(white.lux(spectra)) or _are_one_level(spectra.max(axis=1)):

@@ -27,7 +27,7 @@ def usual_lamp(lux: float) -> Lamp:
     channels = np.exp(-0.5 * ((GRID_NM - peaks_nm[:, None]) / widths_nm[:, None]) ** 2)
     channels *= 20 * lux / white.lux(channels).sum()
     shares = np.array([0.25, 0.5, 1])
-    return Lamp.through([1000 * shares] * len(channels), [shares[:, None] * each for each in channels])
+    return Lamp.fit([1000 * shares] * len(channels), [shares[:, None] * each for each in channels])
 
 
 @dataclass(frozen=True)

@@ -176,7 +176,7 @@ class OptimumSearch:
         """Find whole drives near these shares that keep every limit, and lose little merit. None may exist."""
         goal = self._goal(self._round_cct_k(shares))
         anchor = self.lamp.mixture(shares)
-        holding_residuals = design.holding(goal, anchor)
+        holding_residuals = design.anchored_residuals(goal, anchor)
         anchor_merit = self._terms(anchor[None], goal, self.cct_range_k, most_damage)[0, _MERIT]
 
         def residuals(spectra: Floats) -> Floats:

@@ -30,7 +30,7 @@ _SCORE_KEYS = ("score", "low", "high", "level", "group_k", "rank", "lux")
 _METRIC_KEYS = ("cct_k", "duv", "rf", "rg", "damage_mw_lm")
 
 
-def scored(model: Model, batch: Spectra, spectra: Floats, lux: float | None) -> list[dict[str, Any]]:
+def score_lights(model: Model, batch: Spectra, spectra: Floats, lux: float | None) -> list[dict[str, Any]]:
     """Score a batch, whose values on the grid are `spectra`. A light that is not white has no score."""
     rows = []
     for start in range(0, len(spectra), _LIGHTS_AT_ONCE):

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..records.inventory import Inventory, first_few, take_inventory
 from ..records.ledger import Ledger
-from ..records.provenance import for_results
+from ..records.provenance import setup_for_results
 from ..records.runfolder import same_observer
 from ..records.runs import Run, read_runs
 from ..records.samples import latest_samples
@@ -69,7 +69,7 @@ def select(inventory: Inventory, runs: Sequence[Run], simulated: bool, settings:
 def select_in_study(setup: Setup) -> tuple[Setup, Selection]:
     """Read a study's runs. Return the setup that its results belong to, and the selection."""
     inventory = take_inventory(setup.folder)
-    setup = for_results(setup, inventory)
+    setup = setup_for_results(setup, inventory)
     grounds = grounds_of(setup, inventory)
     selection = select(inventory, read_runs(inventory), setup.rig.simulated, setup.study.analysis)
     return setup, replace(selection, grounds=grounds)

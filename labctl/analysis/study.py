@@ -3,13 +3,13 @@
 from ..errors import InputError
 from ..records.runfolder import MODEL_FILE
 from ..study.folder import Setup
-from .fit import Fit, Progress, RatedLights, fit
-from .kept import keep_fit
+from .fit import Fit, ProgressCallback, RatedLights, fit
 from .pool import pool
 from .selection import Selection, select_in_study
+from .study_fits import keep_fit
 
 
-def fit_study(setup: Setup, progress: Progress = lambda done, total: None) -> Fit:
+def fit_study(setup: Setup, progress: ProgressCallback = lambda done, total: None) -> Fit:
     """Read a study's sessions, fit them, and keep the fit."""
     if setup.study.stimuli:
         raise InputError("This study rates samples, and not lights. Use `labctl semantic`, or `labctl.fit_semantic`.")
@@ -17,7 +17,7 @@ def fit_study(setup: Setup, progress: Progress = lambda done, total: None) -> Fi
     return fit_selection(setup, selection, progress)
 
 
-def fit_selection(setup: Setup, selection: Selection, progress: Progress = lambda done, total: None) -> Fit:
+def fit_selection(setup: Setup, selection: Selection, progress: ProgressCallback = lambda done, total: None) -> Fit:
     """Fit sessions that have been read already, and keep the fit."""
     sessions = selection.require_sessions()
     as_run = sessions[0].study

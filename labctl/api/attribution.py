@@ -18,7 +18,7 @@ from ..imaging.attribution.extractors import (
     Weights,
     require_vision,
 )
-from ..imaging.attribution.model import AttributionModel, Source, silent
+from ..imaging.attribution.model import AttributionModel, Source, no_progress
 from ..imaging.attribution.pooling import Backward
 from ..imaging.attribution.results import Prediction
 from ..imaging.attribution.spaces import SPACES
@@ -43,7 +43,7 @@ def train_attribution(
     cache: Source | bool = True,
     device: str | None = None,
     seed: int = 0,
-    progress: Progress = silent,
+    progress: Progress = no_progress,
 ) -> AttributionModel:
     """Train a model on a folder that holds a folder of images for each painter.
 

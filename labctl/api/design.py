@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 from ..errors import InputError
 from ..formats.exhibit_table import exhibit_of
 from ..formats.lamp_table import read_lamp_table
-from ..formats.reader import in_si
+from ..formats.reader import to_si
 from ..formats.sheets import Dialect
 from ..formats.spectra import Spectra
 from ..formats.target_table import named_target, read_targets
@@ -102,7 +102,7 @@ def read_lamp(source: Source, cabinet: CabinetName = "test", *, unit: str | None
     path = Path(source).expanduser()
     if not path.is_dir():
         table = read_lamp_table(path, unit)
-        model = Lamp.through(table.drives, table.spectra).plus(table.room)
+        model = Lamp.fit(table.drives, table.spectra).with_stray(table.room)
         return CalibratedLamp(model, table.simulated, Tolerance())
     if unit:
         raise InputError("A unit goes with a calibration table, and a study's calibration has its own. Leave it out.")
@@ -163,7 +163,7 @@ def _reflectances_in(source: Any, unit: str | None, dialect: Dialect, specular: 
         raise InputError("These are lights, by their unit. Give reflectances, as fractions or in percent.")
     if not (batch.values.size and np.isfinite(batch.values).all() and np.isfinite(batch.wavelength_nm).all()):
         raise InputError("The reflectances are empty, or hold NaN or an infinite value. Correct or remove those.")
-    return [batch if batch.kind == "reflectance" else in_si(batch, scale)]
+    return [batch if batch.kind == "reflectance" else to_si(batch, scale)]
 
 
 def design(

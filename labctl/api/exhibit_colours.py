@@ -111,9 +111,9 @@ def colours(
     samples = read_exhibit(reflectances)
     points = typical.coordinates(samples.on_grid)
     if count is None:
-        rows = typical.fewest(points, samples.weights, within, share, seed)
+        rows = typical.fewest_typical(points, samples.weights, within, share, seed)
     else:
-        rows = typical.at_most(count, points, samples.weights, seed)
+        rows = typical.choose_typical(count, points, samples.weights, seed)
         if len(rows) < count:
             raise InputError(f"The samples have only {len(rows)} different colours. Ask for at most that many.")
     distances, stands_for = typical.nearest(points, points[rows])

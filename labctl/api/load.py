@@ -28,7 +28,7 @@ class Frames(ABC):
 
     @property
     @abstractmethod
-    def _selection(self) -> trial_rows.Tables: ...
+    def _selection(self) -> trial_rows.SelectionTables: ...
 
     @abstractmethod
     def _spectra(self) -> list[Spectra]: ...
@@ -99,7 +99,7 @@ class LoadedRun(Run, Frames):
     """One run, as its HDF5 file has it and as data frames."""
 
     @property
-    def _selection(self) -> trial_rows.Tables:
+    def _selection(self) -> trial_rows.SelectionTables:
         return trial_rows.of_run(self)
 
     def _spectra(self) -> list[Spectra]:
@@ -118,7 +118,7 @@ class LoadedStudy(list[LoadedRun], Frames):
         self._inventory = inventory
 
     @cached_property
-    def _selection(self) -> trial_rows.Tables:
+    def _selection(self) -> trial_rows.SelectionTables:
         selection = trial_rows.of_study(self._inventory, self)
         for note in selection.notes:
             _log.warning("%s", note)

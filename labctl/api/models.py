@@ -10,11 +10,11 @@ import numpy as np
 
 from ..analysis import published as printed
 from ..analysis import ranking
-from ..analysis.kept import current_model
 from ..analysis.model import ONE_ILLUMINANCE, Best, Model
 from ..analysis.reliability import Reliability
 from ..analysis.reliability import reliability as reliability_of
-from ..analysis.tables.inputs import Given, Source, lights_of, ratings_of, spectra_of_conditions
+from ..analysis.study_fits import current_model
+from ..analysis.tables.inputs import GivenRatings, Source, lights_of, ratings_of, spectra_of_conditions
 from ..errors import InputError
 from ..light import white
 from ..records.runfolder import MODEL_FILE
@@ -74,7 +74,7 @@ def fit(
 
 
 def _fit_tables(
-    given: Given,
+    given: GivenRatings,
     spectra: Any,
     unit: str | None,
     level_edges: tuple[float, float] | None,
@@ -102,7 +102,7 @@ def _fit_tables(
         rated_lights = replace(rated_lights, lux=float(f"{np.median(lux):.2g}"), uses_lux=uses_lux)
     found = fitting.fit(rated_lights, progress)
     if rated_lights.lux is None and unit != "relative":
-        fitting.check_level_is_idle(found)
+        fitting.check_ratings_ignore_level(found)
     found.notes[:0] = notes
     found.left_out = given.left_out
     return found
@@ -166,7 +166,7 @@ def predict(
     rows: list[dict[str, Any]] = []
     for file, batch, on_grid in lights_of(spectra, unit):
         about = {"file": file, "simulated": model.simulated or batch.simulated}
-        rows += [row | about for row in ranking.scored(model, batch, on_grid, lux)]
+        rows += [row | about for row in ranking.score_lights(model, batch, on_grid, lux)]
     ranking.rank(model, rows)
     return rows
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import tomlkit
 from pydantic import BaseModel
 
-from ..analysis.designs import STUDIES, Judged, ObserverDesign, compare, design_of
+from ..analysis.designs import STUDIES, JudgedDesign, ObserverDesign, compare, design_of
 from ..analysis.learning import usual_lamp
 from ..analysis.pool import answered, pool
 from ..analysis.raters import SPAN, MeasuredRaters, Raters, measure
@@ -155,7 +155,7 @@ def _test_lamp(setup: Setup) -> tuple[Lamp, list[str]]:
         return lamp, ["With no calibration yet, the lamp is taken to have 14 usual LEDs."]
 
 
-def _option(study: Study, tuning_s_a_light: float, name: str, judged: Judged) -> Option:
+def _option(study: Study, tuning_s_a_light: float, name: str, judged: JudgedDesign) -> Option:
     """Describe a simulated design, with its errors on the study's own scale."""
     design = judged.design
     to_scale = (study.scale.high - study.scale.low) / SPAN
@@ -258,7 +258,7 @@ def _count_answers(runs: list[Run]) -> int:
     return sum(int(answered(run).sum()) for run in runs)
 
 
-def _best(judged: list[Judged], hours: float | None) -> Judged | None:
+def _best(judged: list[JudgedDesign], hours: float | None) -> JudgedDesign | None:
     """Choose the least error within `hours`. With no such limit, choose the cheapest that is no worse than now."""
     if hours:
         affordable = [each for each in judged if each.design.hours <= hours]
@@ -268,10 +268,10 @@ def _best(judged: list[Judged], hours: float | None) -> Judged | None:
 
 
 def _alternatives(
-    study: Study, now: Judged, best: Judged, others: list[Judged], hours: float | None
-) -> Iterator[tuple[str, Judged]]:
+    study: Study, now: JudgedDesign, best: JudgedDesign, others: list[JudgedDesign], hours: float | None
+) -> Iterator[tuple[str, JudgedDesign]]:
     """Name the best with each other number of lights and of exhibits, with no more observers, and with no preview."""
-    kinds: dict[str, list[Judged]] = {}
+    kinds: dict[str, list[JudgedDesign]] = {}
     for each in others:
         kinds.setdefault(f"{each.design.conditions} lights", []).append(each)
     for each in others:

@@ -8,10 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import BaseModel
 
-from ..analysis.kept import current_model
 from ..analysis.semantic.model import SemanticModel
 from ..analysis.semantic.scales import find_scale, target_of
-from ..analysis.semantic.search import APART_DE76, DIFFERENCES, PairSearch, Progress, Suggestion, Wish, snapped
+from ..analysis.semantic.search import (
+    APART_DE76,
+    DIFFERENCES,
+    PairSearch,
+    ProgressCallback,
+    Suggestion,
+    Wish,
+    nearest_samples,
+)
+from ..analysis.study_fits import current_model
 from ..errors import InputError
 from ..formats.headings import heading
 from ..records.runfolder import SEMANTIC_MODEL_FILE
@@ -55,7 +63,7 @@ def fit_semantic(
     exclude: Collection[str] = (),
     unit: str | None = None,
     networks: bool = True,
-    progress: Progress = lambda done, total: None,
+    progress: ProgressCallback = lambda done, total: None,
 ) -> "SemanticFit":
     """Fit a model of the scales: to a study, to two tables, or to one that holds both colours and ratings.
 
@@ -63,7 +71,7 @@ def fit_semantic(
     """
     from ..analysis.semantic import fit as fitting
     from ..analysis.semantic.study import fit_study
-    from ..analysis.tables.semantic_inputs import material_of
+    from ..analysis.tables.semantic_inputs import read_semantic_data
 
     if ratings is None and isinstance(samples, str | os.PathLike) and Path(samples).expanduser().is_dir():
         study = samples
@@ -79,7 +87,7 @@ def fit_semantic(
         return fit_study(read_setup(folder.resolve()), networks=networks, progress=progress)
     if study is not None:
         raise InputError("Give either a study or tables, and not both.")
-    given = material_of(samples, ratings, as_names(scales), ends, roles, as_names(exclude), unit)
+    given = read_semantic_data(samples, ratings, as_names(scales), ends, roles, as_names(exclude), unit)
     found = fitting.fit_semantic(
         given.ratings,
         given.names,
@@ -181,7 +189,7 @@ def suggest(
     count: int = 5,
     apart: float = APART_DE76,
     paper: str | None = None,
-    progress: Progress = lambda done, total: None,
+    progress: ProgressCallback = lambda done, total: None,
 ) -> Suggestions:
     """Find the samples, or pairs of them, whose predicted scores come nearest to those wanted.
 
@@ -196,8 +204,10 @@ def suggest(
         raise InputError(f"Give a score on at least one scale, as in NAME=SCORE. The scales are {names}.")
     search = PairSearch(model, progress)
     if paper is None:
-        return answered(model, wish, search.best(wish, count, apart))
-    return answered(model, wish, _as_in_paper(search, wish, paper), "The networks' answer does not come close. It")
+        return to_suggestions(model, wish, search.best(wish, count, apart))
+    return to_suggestions(
+        model, wish, _as_in_paper(search, wish, paper), "The networks' answer does not come close. It"
+    )
 
 
 def _as_in_paper(search: PairSearch, wish: Wish, difference: str) -> list[Suggestion]:
@@ -212,10 +222,10 @@ def _as_in_paper(search: PairSearch, wish: Wish, difference: str) -> list[Sugges
         raise InputError("The paper's networks need a score on every scale, and can fix no sample.")
     targets = [wish.targets[place] for place in range(len(model.scales))]
     colours = model.networks.colours(np.array([targets]))
-    return search.describe(snapped(model.offered_lab, colours, known[difference.casefold()]), wish)
+    return search.describe(nearest_samples(model.offered_lab, colours, known[difference.casefold()]), wish)
 
 
-def answered(
+def to_suggestions(
     model: SemanticModel, wish: Wish, found: list[Suggestion], if_far: str = "Nothing comes close. The nearest"
 ) -> Suggestions:
     """Put a search's results beside what was wanted. `if_far` begins the message for when none is close."""

@@ -25,8 +25,8 @@ from . import (
     session,
     steps,
 )
-from .app import app
 from .output import tell
+from .root import app
 
 # In the order of --help, a group for each of its headings.
 _COMMANDS: tuple[tuple[Callable[..., None], ...], ...] = (

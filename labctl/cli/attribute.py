@@ -11,16 +11,7 @@ import typer
 from ..errors import InputError
 from ..messages.status_text import printable
 from .designed_lights import check_outputs
-from .output import (
-    AsJson,
-    json_path,
-    progress_bars,
-    show_json,
-    show_lines,
-    show_rows,
-    tell,
-    warn,
-)
+from .output import AsJson, json_path, progress_bars, show_json, show_lines, show_rows, tell, warn
 from .reading import expand_paths
 
 if TYPE_CHECKING:

@@ -6,12 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from .app import command
 from .designed_lights import LightOutputs
-from .output import (
-    progress_bar,
-    tell,
-)
+from .output import progress_bar, tell
+from .root import command
 
 ModelFile = Annotated[Path | None, typer.Option("--model", metavar="MODEL", help="Maximise this model's score.")]
 CctRange = Annotated[tuple[float, float] | None, typer.Option(metavar="K K", help="With --model, in place of --cct.")]

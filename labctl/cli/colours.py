@@ -7,13 +7,7 @@ import typer
 
 from ..errors import InputError
 from .designed_lights import check_outputs
-from .output import (
-    AsJson,
-    show,
-    show_json,
-    show_rows,
-    tell,
-)
+from .output import AsJson, show, show_json, show_rows, tell
 from .reading import Decimal, Separator, Sheet, dialect_of, expand_paths
 
 if TYPE_CHECKING:

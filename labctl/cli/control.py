@@ -9,13 +9,8 @@ import typer
 
 from ..errors import InputError, LabError
 from ..messages.status_text import broker_text, darkness_text
-from .app import client_of
-from .output import (
-    AsJson,
-    show,
-    show_json,
-    tell,
-)
+from .output import AsJson, show, show_json, tell
+from .root import client_of
 
 _LEFT_LIT = "THE LAMPS MAY STILL BE ON: the last job did not end dark. Run `labctl off`."
 _CRASHED = "No daemon is running. The last one crashed or was killed: `labctl check` names the next step."

@@ -7,14 +7,8 @@ import typer
 
 from ..errors import InputError, LabError
 from ..messages.status_text import fit_text
-from .app import client_of, command
-from .output import (
-    SIMULATED,
-    AsJson,
-    progress_bars,
-    show,
-    tell,
-)
+from .output import SIMULATED, AsJson, progress_bars, show, tell
+from .root import client_of, command
 from .screen import has_terminal
 from .session import run_session
 

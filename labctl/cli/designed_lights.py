@@ -8,10 +8,7 @@ import typer
 
 from ..errors import InputError
 from ..files import check_new, replacing
-from .output import (
-    show_json,
-    show_rows,
-)
+from .output import show_json, show_rows
 
 if TYPE_CHECKING:
     from ..api.design import DesignedLight

@@ -7,11 +7,7 @@ import typer
 
 from ..errors import InputError
 from ..messages.status_text import printable
-from .output import (
-    AsJson,
-    show,
-    tell,
-)
+from .output import AsJson, show, tell
 from .reading import Decimal, Separator, Sheet, Unit, dialect_of, expand_paths
 
 

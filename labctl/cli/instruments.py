@@ -10,14 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError, LabError
-from .app import client_of, has_job
-from .output import (
-    AsJson,
-    show,
-    show_json,
-    show_lines,
-    tell,
-)
+from .output import AsJson, show, show_json, show_lines, tell
+from .root import client_of, has_job
 
 _BYTES_A_LINE = 16
 _HEX_WIDTH = 3 * _BYTES_A_LINE - 1
@@ -153,13 +147,15 @@ def simulate(
         async with simulating(study_folder(context.obj), pty) as (bench, served):
             lines = ["", *(f"  {name}: {port}" for name, port in served.items())]
             show({"simulated": True, "ports": served}, as_json, lines)
-            tell(f"Another labctl study reaches each as simulator@PORT. {bench.obey('')}")
+            tell(f"Another labctl study reaches each as simulator@PORT. {bench.run_command('')}")
             loop = asyncio.get_running_loop()
 
             def listen() -> None:
                 with suppress(OSError, RuntimeError), io.FileIO(0, closefd=False) as keyboard:
                     for line in keyboard:
-                        loop.call_soon_threadsafe(lambda text: tell(bench.obey(text)), line.decode(errors="replace"))
+                        loop.call_soon_threadsafe(
+                            lambda text: tell(bench.run_command(text)), line.decode(errors="replace")
+                        )
 
             threading.Thread(target=listen, daemon=True).start()
             await asyncio.Event().wait()

@@ -6,11 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import LabError
-from .app import client_of, command
-from .output import (
-    show,
-    tell,
-)
+from .output import show, tell
+from .root import client_of, command
 from .screen import open_ui
 
 if TYPE_CHECKING:

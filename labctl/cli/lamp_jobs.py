@@ -8,13 +8,9 @@ import typer
 
 from ..errors import InputError
 from ..messages.result_text import job_text
-from .app import command
 from .jobs import Detach, Speed, detach_job, run_job
-from .output import (
-    AsJson,
-    show,
-    tell,
-)
+from .output import AsJson, show, tell
+from .root import command
 
 
 def calibrate(

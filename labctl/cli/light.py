@@ -11,13 +11,7 @@ from .best_lights import CctRange, FollowUp, ModelFile, MostDamage, Steps, desig
 from .colours import ExhibitFiles, ScaleUnit, Specular, read_exhibit_option
 from .designed_lights import EXHIBIT_COLUMNS, WHITE_COLUMNS, LightOutputs, Plot, Save
 from .lamp_jobs import design_study
-from .output import (
-    AsJson,
-    progress_bar,
-    show_json,
-    show_rows,
-    tell,
-)
+from .output import AsJson, progress_bar, show_json, show_rows, tell
 from .reading import Decimal, Separator, Sheet, Unit, dialect_of, expand_paths
 
 if TYPE_CHECKING:
@@ -52,13 +46,13 @@ def metrics(
     """Compute the colorimetry of lights and reflectances."""
     from ..api.file_metrics import rows_of
     from ..formats.reader import read_batches
-    from ..formats.tables import naming
+    from ..formats.tables import naming_file
 
     rows: list[dict[str, Any]] = []
     colours = read_exhibit_option(exhibit, exhibit_unit, specular)
     for file in expand_paths(files):
         batches = read_batches(file, unit, dialect_of(separator, decimal, sheet))
-        with naming(file):
+        with naming_file(file):
             for batch in batches:
                 found = rows_of(batch, material, illuminant, observer_deg, colours)
                 rows += [row | {"file": str(file)} for row in found]

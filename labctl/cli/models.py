@@ -11,17 +11,9 @@ from ..errors import InputError
 from ..messages.status_text import fit_text, printable, reliability_text
 from ..study.paths import study_folder
 from . import semantic
-from .app import command
-from .output import (
-    AsJson,
-    json_path,
-    progress_bar,
-    show,
-    show_json,
-    show_rows,
-    tell,
-)
+from .output import AsJson, json_path, progress_bar, show, show_json, show_rows, tell
 from .reading import Exclude, Unit, expand_paths
+from .root import command
 
 ScaleName = Annotated[str | None, typer.Option("--scale", metavar="NAME", help="One of a table's several scales.")]
 Spectra = Annotated[list[Path] | None, typer.Option(metavar="S.csv", help="Named as the conditions.")]

@@ -11,16 +11,7 @@ import typer
 
 from ..errors import InputError
 from ..files import check_new, replacing
-from .output import (
-    AsJson,
-    json_path,
-    progress_bar,
-    show,
-    show_json,
-    show_lines,
-    simulated_mark,
-    warn,
-)
+from .output import AsJson, json_path, progress_bar, show, show_json, show_lines, simulated_mark, warn
 from .reading import Decimal, Separator, Sheet, dialect_of, expand_paths
 
 if TYPE_CHECKING:

@@ -7,14 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..messages.status_text import duration
-from .app import command
-from .output import (
-    AsJson,
-    progress_bar,
-    show,
-    show_rows,
-    tell,
-)
+from .output import AsJson, progress_bar, show, show_rows, tell
+from .root import command
 
 if TYPE_CHECKING:
     from ..api.plan import Option, StudyPlan

@@ -7,13 +7,7 @@ import typer
 
 from ..errors import InputError
 from ..files import check_new
-from .output import (
-    AsJson,
-    json_path,
-    show,
-    show_json,
-    tell,
-)
+from .output import AsJson, json_path, show, show_json, tell
 
 app = typer.Typer(help="Learn a cube's wire profile, or print its frames.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -35,14 +29,14 @@ def learn(
     if save:
         check_new(save.expanduser())
     from ..formats.captures_table import read_captures
-    from ..wire.learn import Unsettled, learn
-    from ..wire.learn_readings import Capture
+    from ..wire.learn import AmbiguousCapturesError, learn
+    from ..wire.learn_interpretations import Capture
     from ..wire.learn_toml import as_toml
 
     captures = [Capture(*row) for row in read_captures(file.expanduser())]
     try:
         reading = learn(captures, max_level)
-    except Unsettled as error:
+    except AmbiguousCapturesError as error:
         if as_json:
             wanted = [probe._asdict() for probe in error.probes]
             show_json({"settled": False, "reasons": error.reasons, "advice": error.advice, "capture_next": wanted})

@@ -5,11 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .output import (
-    AsJson,
-    show,
-    show_json,
-)
+from .output import AsJson, show, show_json
 from .swatches import show_swatch_table
 
 if TYPE_CHECKING:
@@ -63,7 +59,7 @@ def list_(
 
 def _sample_row(row: dict[str, Any]) -> dict[str, Any]:
     """Add the cells that only the list of samples has."""
-    from ..samples.masks import in_words
+    from ..samples.masks import describe_ranges
 
     note = "; ".join(text for text in (row["undefined"], row["warning"]) if text)
     gamut_mark = "!" if row["out_of_gamut"] else ""
@@ -71,7 +67,7 @@ def _sample_row(row: dict[str, Any]) -> dict[str, Any]:
         "sRGB": row["srgb"] + gamut_mark,
         "spread": row["spread_de00"],
         "UV": row["uv"],
-        "masked": in_words(row["masked_nm"]) if row["masked_nm"] else "",
+        "masked": describe_ranges(row["masked_nm"]) if row["masked_nm"] else "",
     }
 
 

@@ -7,13 +7,10 @@ import typer
 
 from ..messages.result_text import job_text
 from . import sample_colours
-from .app import command
 from .jobs import Detach, Speed, detach_job, run_job
-from .output import (
-    AsJson,
-    show,
-)
+from .output import AsJson, show
 from .reading import Decimal, Separator, Sheet, dialect_of, expand_paths
+from .root import command
 from .sample_colours import Names, Set, Unit
 
 app = typer.Typer(help="Measure, import and compare samples.", no_args_is_help=True, rich_markup_mode=None)

@@ -7,11 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError
-from .app import client_of
-from .output import (
-    AsJson,
-    show,
-)
+from .output import AsJson, show
+from .root import client_of
 
 if TYPE_CHECKING:
     from ..client import Client

@@ -8,14 +8,7 @@ import typer
 
 from ..errors import InputError
 from ..messages.status_text import printable
-from .output import (
-    AsJson,
-    aligned_lines,
-    json_path,
-    progress_bar,
-    show,
-    tell,
-)
+from .output import AsJson, aligned_lines, json_path, progress_bar, show, tell
 from .reading import Exclude, Unit
 from .screen import has_terminal
 

@@ -8,14 +8,10 @@ import typer
 
 from ..errors import InputError
 from ..messages.result_text import job_text
-from .app import client_of, command, has_job
 from .jobs import Detach, Speed, detach_job, run_job
 from .lamp_jobs import run_sweep
-from .output import (
-    AsJson,
-    show,
-    tell,
-)
+from .output import AsJson, show, tell
+from .root import client_of, command, has_job
 from .samples import measure, tray_is_latest
 from .screen import has_terminal
 

@@ -6,11 +6,8 @@ from typing import Annotated
 import typer
 
 from ..messages.status_text import broker_text, forecast_text
-from .app import client_of, command
-from .output import (
-    AsJson,
-    show,
-)
+from .output import AsJson, show
+from .root import client_of, command
 
 
 def init(

@@ -6,11 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ..messages.status_text import printable
-from .output import (
-    aligned_lines,
-    cell_text,
-    simulated_mark,
-)
+from .output import aligned_lines, cell_text, simulated_mark
 
 if TYPE_CHECKING:
     from rich.color import ColorSystem

@@ -13,7 +13,7 @@ from typing import Any, Self, Unpack, cast
 
 from ..errors import NO_SESSION_FOR_PAD, BusyError, InputError, LabError
 from ..messages.replies import Cabinet, Darkened, Json, Paired, Status, Stopped
-from ..study.daemon_address import Address, hand_over
+from ..study.daemon_address import Address, issue_ticket
 from ..study.paths import study_folder
 from .hold import HOLD_AT_CALL, Hold
 from .http import Connection, DaemonLostError
@@ -150,7 +150,7 @@ class Client:
         self._connection.ensure_daemon()
         ticket = ""
         if "file" in options:
-            ticket = hand_over(self.study, Path(options.pop("file")))
+            ticket = issue_ticket(self.study, Path(options.pop("file")))
         # Manual control ends with this client. The UI's outlives it, as other jobs do.
         ends_with_us = job == "manual" and not options.pop("outlives", False)
         send = self._hold.send if ends_with_us else self._connection.send

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 import httpcore
 
 from ..errors import BusyError, InputError, LabError
-from ..messages.replies import Json, Status, at_rest
+from ..messages.replies import Json, Status, status_without_daemon
 from ..processes import spawn_detached
 from ..study.daemon_address import Address
 from ..study.paths import PRIVATE_FOLDER, lit_mark
@@ -50,7 +50,7 @@ class Connection:
                 status: Status = json.loads(response.read())
                 return status
         except DaemonLostError:
-            return at_rest(lit_mark(self._study).exists())
+            return status_without_daemon(lit_mark(self._study).exists())
 
     def send(self, command: str, **arguments: Any) -> Any:
         """Send a command and return its reply. A refusal is raised as a LabError."""

@@ -18,7 +18,7 @@ from ..messages.replies import Darkened, Done, Json, Lit, Measured, Paired, Rest
 from ..records import amendments
 from ..records.events import Unvoided
 from ..settings import name_unknown, place_of
-from ..study.daemon_address import redeem
+from ..study.daemon_address import redeem_ticket
 from .lab import Lab
 
 LIMIT_BYTES = 1_000_000
@@ -159,7 +159,7 @@ async def start(
     if "file" in options:
         raise InputError("The daemon takes no file paths. Give a sweep its `points`, or use `labctl ... --from FILE`.")
     if ticket:
-        options["file"] = redeem(lab.study, ticket)
+        options["file"] = redeem_ticket(lab.study, ticket)
     request = Request(job=job, observer=observer, simulate=simulate, speed=speed, options=options)
     return await lab.start(request, hold)
 
@@ -182,7 +182,7 @@ async def set_drives(
 
     This and the next four start manual control if no job is running. It lasts until `stop` or `off`.
     """
-    return cast(Lit, await lab.order(ManualCommand("set", cabinet, drives), run, hold))
+    return cast(Lit, await lab.run_manual_command(ManualCommand("set", cabinet, drives), run, hold))
 
 
 @command
@@ -190,7 +190,7 @@ async def set_light(
     lab: Lab, target: UncheckedTarget, cabinet: CabinetName = "test", run: ManualRun = "", hold: HoldName = ""
 ) -> Lit:
     """Design a light on the calibration, and show it unmeasured."""
-    return cast(Lit, await lab.order(ManualCommand("design", cabinet, target=target), run, hold))
+    return cast(Lit, await lab.run_manual_command(ManualCommand("design", cabinet, target=target), run, hold))
 
 
 @command
@@ -198,13 +198,13 @@ async def tune_light(
     lab: Lab, target: UncheckedTarget, cabinet: CabinetName = "test", run: ManualRun = "", hold: HoldName = ""
 ) -> Measured:
     """Design a light, warm the lamp up, and bring the light within tolerance by measurement."""
-    return cast(Measured, await lab.order(ManualCommand("tune", cabinet, target=target), run, hold))
+    return cast(Measured, await lab.run_manual_command(ManualCommand("tune", cabinet, target=target), run, hold))
 
 
 @command
 async def measure(lab: Lab, cabinet: CabinetName = "test", run: ManualRun = "", hold: HoldName = "") -> Measured:
     """Take a reading in the cabinet that the meter is in. Irradiance is in W/(m2 nm)."""
-    return cast(Measured, await lab.order(ManualCommand("measure", cabinet), run, hold))
+    return cast(Measured, await lab.run_manual_command(ManualCommand("measure", cabinet), run, hold))
 
 
 @command
@@ -213,7 +213,7 @@ async def fill(lab: Lab, exhibit: Word | None, run: ManualRun = "", hold: HoldNa
 
     No ceiling then holds for the lights of this `hold`, until it stops or an hour passes with no command.
     """
-    return cast(Lit, await lab.order(ManualCommand("fill", exhibit=exhibit), run, hold))
+    return cast(Lit, await lab.run_manual_command(ManualCommand("fill", exhibit=exhibit), run, hold))
 
 
 @command

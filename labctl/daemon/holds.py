@@ -62,7 +62,7 @@ class Holds:
         if command.action == "fill" and command.exhibit is None:
             self._said_empty.add(hold)
             self._note_lock(hold)
-        return command._replace(sender_said_empty=hold in self._said_empty, sender_is_watched=hold in self._had_lock)
+        return command._replace(sender_said_empty=hold in self._said_empty, sender_holds_lock=hold in self._had_lock)
 
     def note_done(self, command: ManualCommand) -> None:
         """Forget who called the cabinets empty, once an exhibit's ceiling holds. A refused command changes nothing."""

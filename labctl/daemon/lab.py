@@ -22,7 +22,7 @@ from ..errors import NO_SESSION_FOR_PAD, BusyError, InputError, LabError
 from ..job import Job, Plan, Request
 from ..job.manual_commands import ManualCommand
 from ..job.operator import OperatorPrompts
-from ..messages.replies import Broker, Darkened, Json, Paired, Started, Status, Stopped, at_rest
+from ..messages.replies import Broker, Darkened, Json, Paired, Started, Status, Stopped, status_without_daemon
 from ..records.amendments import Amendment, amend_afterwards, note_afterwards
 from ..records.events import Event
 from ..records.inventory import take_inventory
@@ -108,7 +108,7 @@ class Lab:
 
     def status(self) -> Status:
         """Say what the daemon is doing."""
-        status = at_rest(self._left_lit)
+        status = status_without_daemon(self._left_lit)
         status["pid"] = os.getpid()
         status["version"] = __version__
         status["state"] = "idle"
@@ -294,7 +294,7 @@ class Lab:
 
     # Manual control.
 
-    async def order(self, command: ManualCommand, run: str = "", hold: str = "") -> Json:
+    async def run_manual_command(self, command: ManualCommand, run: str = "", hold: str = "") -> Json:
         """Carry out a manual command, starting manual control if no job runs.
 
         A script names its run, so that its next command cannot undo someone's `off`.
@@ -310,10 +310,10 @@ class Lab:
             job = self._latest.job
             command = self._holds.admit(command, hold)
         try:
-            reply = await job.manual_commands.give(command)
+            reply = await job.manual_commands.submit(command)
         except InputError:
             async with self._rig_lock:  # a lone command that is refused leaves the rig as free as it was
-                if starts_control and job.manual_commands.given == 1 and self._latest.job is job:
+                if starts_control and job.manual_commands.submitted == 1 and self._latest.job is job:
                     await self._stop()
             raise
         self._holds.note_done(command)

@@ -245,7 +245,7 @@ class Runner:
         if self._uses_lamps and not self.failed_to_darken:
             job.lamps.note_dark()
             await job.emit(Switched(drives=job.lamps.drives))
-        await job.keep_dose()
+        await job.record_dose()
         await job.emit(
             RunEnded(
                 outcome=ending.outcome,

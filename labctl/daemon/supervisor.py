@@ -20,7 +20,7 @@ async def supervise(job: Job, stop: Callable[[str], None]) -> None:
     awaited = None
     since_s = 0.0
     while True:
-        job.stalls.look()
+        job.stalls.poll()
         now_awaited = _open_ended_wait(job)
         if now_awaited != awaited:
             awaited = now_awaited

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
 from ..errors import InputError
+from ..light.differences import encode_srgb
 
 Bytes = NDArray[np.uint8]
 
@@ -207,8 +208,7 @@ def _is_cameras_adobe_rgb(image: Image.Image) -> bool:
 def _from_adobe_rgb(strip: Image.Image) -> Image.Image:
     linear_by_code = np.linspace(0, 1, 256, dtype=np.float32) ** _ADOBE_GAMMA
     linear = (linear_by_code.take(np.asarray(strip)) @ _ADOBE_TO_SRGB.T).clip(0, 1)
-    encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-    return Image.fromarray(np.rint(255 * encoded).astype(np.uint8))
+    return Image.fromarray(np.rint(255 * encode_srgb(linear)).astype(np.uint8))
 
 
 def _profile_mode(image: Image.Image) -> str | None:

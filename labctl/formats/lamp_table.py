@@ -10,11 +10,11 @@ import numpy as np
 from ..errors import InputError
 from ..spectrum import GRID_NM, UNITS, Floats, is_noise, on_grid
 from .headings import heading
-from .reader import in_si
+from .reader import to_si
 from .spectra import RawSpectra
 from .spectra_rows import spectra_in_rows
-from .tables import Table, log, naming, read_table, write_table
-from .units import Unit, agreed, given_unit
+from .tables import Table, log, naming_file, read_table, write_table
+from .units import Unit, given_unit, reconcile_units
 
 MOST_CHANNELS = 64
 MOST_LEVELS = 1024
@@ -45,7 +45,7 @@ def read_lamp_table(path: Path, unit: str | None = None) -> LampTable:
     channels, drives = table.numbers([table.header.index("channel"), table.header.index("drive")]).T
     batches = spectra_in_rows(table).batches()
     _check_rows(table, channels.tolist(), drives.tolist())
-    with naming(path):
+    with naming_file(path):
         readings = np.concatenate([_irradiance(batch, given_unit(unit)) for batch in batches])
 
     room = readings[drives == 0].mean(axis=0) if 0 in drives else np.zeros(GRID_NM.size)
@@ -90,7 +90,7 @@ def _check_rows(table: Table, channels: list[float], drives: list[float]) -> Non
 
 def _irradiance(batch: RawSpectra, given: Unit) -> Floats:
     """Convert readings to W/(m2 nm) on the standard grid, and refuse any that are no irradiance."""
-    unit = agreed(batch.unit, given)
+    unit = reconcile_units(batch.unit, given)
     if unit.words in ("", "irradiance"):
         log.warning(
             "The calibration names no unit, and is taken as irradiance in W/(m2 nm). The exhibits' ceiling rests on "
@@ -102,7 +102,7 @@ def _irradiance(batch: RawSpectra, given: Unit) -> Floats:
             f"its unit is {unit.words}, and a calibration is the spectral irradiance on the exhibit. Give it in a unit "
             "such as W/m2/nm or mW/m2/nm. A radiance L off a white tile of radiance factor r is pi L / r."
         )
-    spectra = in_si(batch.spectra, unit)
+    spectra = to_si(batch.spectra, unit)
     return on_grid(spectra.wavelength_nm, spectra.values)
 
 

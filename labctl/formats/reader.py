@@ -14,8 +14,8 @@ from .sheets import ANY_DIALECT, MOST_LINES, Dialect, Sheet, read_sheets
 from .spectra import RawSpectra, Spectra
 from .spectra_layout import find_spectra
 from .spectra_table import weights_of
-from .tables import NoTableError, log, naming
-from .units import FRACTION, PERCENT, REFLECTANCE, Unit, agreed, given_unit
+from .tables import NoTableError, log, naming_file
+from .units import FRACTION, PERCENT, REFLECTANCE, Unit, given_unit, reconcile_units
 
 MOST_SAMPLES = 100_000
 _TEXT_FORMATS = [
@@ -44,7 +44,7 @@ def read_spectra(
     """Read every spectrum in a file. `unit` is like "mW/m2/nm", "percent" or "fraction", for a file that names none."""
     file = Path(path).expanduser()
     batches = read_batches(file, unit, Dialect(separator, decimal_mark, sheet))
-    with naming(file):
+    with naming_file(file):
         return join_batches(batches)
 
 
@@ -53,13 +53,13 @@ def read_batches(
 ) -> list[Spectra]:
     """Read a file's spectra in its order, split where the wavelengths, the unit or the conditions change."""
     given = given_unit(unit)
-    batches = find_all(path, dialect, MOST_SAMPLES if reflectances else MOST_LINES)
-    with naming(path):
-        units = [agreed(stated, given) for stated in _trusted_units(batches, given)]
+    batches = read_raw_spectra(path, dialect, MOST_SAMPLES if reflectances else MOST_LINES)
+    with naming_file(path):
+        units = [reconcile_units(stated, given) for stated in _trusted_units(batches, given)]
         if reflectances:
             units = _as_reflectance_units(batches, units)
         units = _with_reflectance_scale(batches, units)
-        return [in_si(batch.spectra, unit) for batch, unit in zip(batches, units, strict=True)]
+        return [to_si(batch.spectra, unit) for batch, unit in zip(batches, units, strict=True)]
 
 
 def read_reflectances(path: Path, unit: str | None = None, dialect: Dialect = ANY_DIALECT) -> list[Reflectance]:
@@ -67,7 +67,7 @@ def read_reflectances(path: Path, unit: str | None = None, dialect: Dialect = AN
     return [reflectance for batch in batches for reflectance in batch.reflectances()]
 
 
-def find_all(path: Path, dialect: Dialect = ANY_DIALECT, most_rows: int = MOST_LINES) -> list[RawSpectra]:
+def read_raw_spectra(path: Path, dialect: Dialect = ANY_DIALECT, most_rows: int = MOST_LINES) -> list[RawSpectra]:
     """Read the spectra on all of a file's sheets, and leave their values as the file has them."""
     batches = []
     for sheet in read_sheets(path, dialect, most_rows=most_rows):
@@ -153,7 +153,7 @@ def _with_reflectance_scale(batches: list[RawSpectra], units: list[Unit]) -> lis
     return [scale if unit == REFLECTANCE else unit for unit in units]
 
 
-def in_si(spectra: Spectra, unit: Unit) -> Spectra:
+def to_si(spectra: Spectra, unit: Unit) -> Spectra:
     """Convert spectra from `unit` to SI, or to fractions, and put their wavelengths in rising order."""
     spectra = _with_rising_wavelengths(spectra)
     if not (unit.kind and unit.factor):

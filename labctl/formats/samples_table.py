@@ -16,7 +16,7 @@ from .reader import MOST_SAMPLES, read_batches
 from .sheets import Dialect
 from .spectra import CONDITION_KEYS
 from .spectra_table import NAME_KEYS
-from .tables import NoTableError, Table, naming, read_table
+from .tables import NoTableError, Table, naming_file, read_table
 
 _LAB = ["l", "a", "b"]
 _VIEWING_KEYS = ("viewing", "illuminant", "observer_deg", "observer_angle")
@@ -58,7 +58,7 @@ def read_samples(
         return _read_lab(file, dialect)
     _check_count(file, sum(len(batch.names) for batch in batches))
     reflectances = [reflectance for batch in batches for reflectance in batch.reflectances()]
-    with naming(file):
+    with naming_file(file):
         lab = cielabs(reflectances)
     simulated = any(batch.simulated for batch in batches)
     conditions = [batch.conditions for batch in batches for _ in batch.names]

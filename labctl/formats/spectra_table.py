@@ -14,7 +14,7 @@ from ..spectrum import Floats
 from .headings import first_of, heading, wavelength_in
 from .sheets import Record, Sheet
 from .spectra import CONDITION_KEYS, RawSpectra, Spectra
-from .tables import Table, is_true, log, naming, write_table
+from .tables import Table, is_true, log, naming_file, write_table
 from .units import BARE_PERCENT, FRACTION, PERCENT, REFLECTANCE, RELATIVE, UNSTATED, Unit, stated_unit
 
 NAME_KEYS = ("name", "sample_name", "condition", "sample", "lamp", "light", "label", "title", "sample_id", "id")
@@ -128,7 +128,7 @@ class SpectraTable:
         """Find each spectrum's unit in its label, in a column of units or in the remarks."""
         unit_columns = [self.metadata[key] for key in UNIT_KEYS if key in self.metadata]
         labels = [" ; ".join(words) for words in zip(self.labels, *unit_columns, strict=True)]
-        with naming(self.table.path):
+        with naming_file(self.table.path):
             units = _stated_units(labels, remarks)
         if {"l", "a", "b"} <= self.metadata.keys():
             units = [REFLECTANCE if unit == UNSTATED else unit for unit in units]

@@ -37,8 +37,6 @@ from .sheets import (
 )
 from .table_body import body_of, is_comment, short_row_error
 
-__all__ = ["NoTableError", "Table", "heading", "log", "naming", "read_table", "read_text", "write_table"]
-
 log = logging.getLogger("labctl.formats")
 """Says how each file was read, and what was passed over."""
 HEADER_WITHIN_LINES = 400
@@ -217,7 +215,7 @@ def is_true(cell: str) -> bool:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def naming_file(path: Path) -> Iterator[None]:
     """Say which file an error is about."""
     try:
         yield

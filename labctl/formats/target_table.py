@@ -16,7 +16,7 @@ from ..spectrum import Floats, is_noise, on_grid
 from .exhibit_table import exhibit_of
 from .headings import heading
 from .reader import read_batches, read_spectra
-from .tables import Table, log, naming, read_table
+from .tables import Table, log, naming_file, read_table
 
 MOST_TARGETS = 20_000
 NamedTarget = tuple[str, Target]
@@ -213,7 +213,7 @@ def _spectrum_of(match: Any, place: str, folder: Path) -> Floats:
 def _read_one_light(path: Path) -> Floats:
     spectra = read_spectra(path)
     log.info("%s: read as %s.", path.name, spectra.read_as)
-    with naming(path):
+    with naming_file(path):
         if len(spectra.names) > 1 or spectra.kind == "reflectance":
             held = "reflectances" if spectra.kind == "reflectance" else f"{len(spectra.names)} spectra"
             raise InputError(f"it holds {held}. Save the light to match in a file of its own.")

@@ -170,7 +170,7 @@ def _whole_unit(text: str, mention: re.Match[str], words: str) -> Unit | None:
     return Unit(kind, factor, words)
 
 
-def agreed(stated: Unit, given: Unit) -> Unit:
+def reconcile_units(stated: Unit, given: Unit) -> Unit:
     """Reconcile the file's unit with the user's.
 
     The user may fill in what the file leaves out, or ask for relative values, and may not contradict the file.

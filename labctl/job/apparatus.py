@@ -118,7 +118,7 @@ class Apparatus:
                 return True
             await self.on_lamp_fault(LampFault.lost())
             await self._recorder.emit(Gap(cause="A lamp's link was broken, and is mended.", duration_s=0, step=-1))
-            await self._reconnector.survive(restore, restore)
+            await self._reconnector.retry_after_loss(restore, restore)
         if self._is_kept_dark:
             await self._lamps.darken()
         else:
@@ -196,4 +196,4 @@ class Apparatus:
             await self._meter.connect()
             await self.show(self._lamps.drives)  # what cut the meter off may have cut the lamps' power too
 
-        return await self._reconnector.survive(measure, restore)
+        return await self._reconnector.retry_after_loss(measure, restore)

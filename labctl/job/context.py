@@ -122,7 +122,7 @@ class Job:
     async def progress(self, done: int, total: int, label: str, remaining_s: float | None = None) -> None:
         await self.emit(Progress(done=done, total=total, label=label, remaining_s=remaining_s))
 
-    async def keep(self, *entries: LedgerEntry) -> None:
+    async def add_to_ledger(self, *entries: LedgerEntry) -> None:
         """Add to the ledger, after the events that the entries rest on."""
         await self._recorder.sync(then=partial(self.ledger.add, *entries))
 
@@ -166,13 +166,13 @@ class Job:
 
     async def _take_as_filled(self, exhibit: ExhibitSettings | None) -> None:
         """Close the dose of what the cabinets held, and hold the lamps to this exhibit's ceiling from now on."""
-        await self.keep_dose(is_leaving=True)
+        await self.record_dose(is_leaving=True)
         self.exhibit = exhibit.name if exhibit else None
         self.lamps.ceiling_lux = exhibit.max_lux if exhibit else None
-        await self.keep(Filled(stamp=self.ledger.stamp, exhibit=self.exhibit))
-        await self.keep_dose()  # for what shines on it
+        await self.add_to_ledger(Filled(stamp=self.ledger.stamp, exhibit=self.exhibit))
+        await self.record_dose()  # for what shines on it
 
-    async def keep_dose(self, *, is_leaving: bool = False) -> None:
+    async def record_dose(self, *, is_leaving: bool = False) -> None:
         """Add the exhibit's dose since the last call to the ledger, with the light that is still on it."""
         lux_hours, damage_j_m2 = self.lamps.take_dose()
         stays_in_the_light = self.lamps.ceiling_lux is not None and not is_leaving
@@ -185,4 +185,4 @@ class Job:
                 damage_j_m2=damage_j_m2,
                 shining=shining,
             )
-            await self.keep(dose)
+            await self.add_to_ledger(dose)

@@ -23,7 +23,7 @@ class ManualCommand(NamedTuple):
     """What both cabinets hold from now on; None for nothing."""
     sender_said_empty: bool = False
     """If not, the ceiling holds for this command, whatever someone else has said."""
-    sender_is_watched: bool = False
+    sender_holds_lock: bool = False
     """Whether the daemon will notice when the sender ends."""
 
 
@@ -34,12 +34,12 @@ class ManualQueue:
         self._queue: asyncio.Queue[tuple[ManualCommand, _Reply]] = asyncio.Queue()
         self._open_replies: set[_Reply] = set()
         self._closed_because = ""
-        self.given = 0
+        self.submitted = 0
         """How many commands have been sent."""
 
-    async def give(self, command: ManualCommand) -> Json:
+    async def submit(self, command: ManualCommand) -> Json:
         """Queue a command, and return its result once the job has carried it out."""
-        self.given += 1
+        self.submitted += 1
         if self._closed_because:
             raise LabError(self._closed_because)
         reply: _Reply = asyncio.get_running_loop().create_future()
@@ -50,7 +50,7 @@ class ManualQueue:
             raise outcome
         return outcome
 
-    async def take(self, carry_out: Callable[[ManualCommand], Awaitable[Json]], within_s: float) -> bool:
+    async def carry_out_next(self, carry_out: Callable[[ManualCommand], Awaitable[Json]], within_s: float) -> bool:
         """Carry out the next command, and say whether one came in time.
 
         One that is refused is its sender's error, and not the job's.

@@ -36,7 +36,7 @@ class Reconnector:
         self.trouble = ""
         """What the operator should see to, while the job waits."""
 
-    async def survive(self, action: Callable[[], Awaitable[T]], restore: Callable[[], Awaitable[object]]) -> T:
+    async def retry_after_loss(self, action: Callable[[], Awaitable[T]], restore: Callable[[], Awaitable[object]]) -> T:
         """Do `action`, and again if its instrument is lost. `restore` brings that back to where it can be tried."""
         for _ in range(MOST_RETURNS):
             try:

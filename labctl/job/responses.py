@@ -22,7 +22,7 @@ from ..records.events import Answer, AnswerRejected, Event, Phase
 from ..records.recorder import Recorder
 from ..study.scale import Scale
 from .pad_display import PadDisplay
-from .simulation import Question, SimulatedObserver
+from .simulation import RatingQuestion, SimulatedObserver
 
 if TYPE_CHECKING:
     from .voice import Voice
@@ -114,7 +114,7 @@ class Responses:
         usual = cue_for(phase.phase, self._phase_name)
         return self.cues_instead.get(usual, usual)
 
-    async def collect(self, phase: Phase, question: Question, closes_s: float, pause: asyncio.Event) -> None:
+    async def collect(self, phase: Phase, question: RatingQuestion, closes_s: float, pause: asyncio.Event) -> None:
         """Give the cue to rate, and take one answer until the window closes: if self-paced, at that or a pause."""
         window = _RatingWindow(phase, question.scale, math.inf if phase.self_paced else closes_s)
         self._window = window

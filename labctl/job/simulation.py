@@ -9,7 +9,7 @@ from ..study.scale import Scale
 
 
 @dataclass(frozen=True)
-class Question:
+class RatingQuestion:
     """What a trial asks. The names only seed a simulated observer's quirks: it must see the light for itself."""
 
     exhibit: str
@@ -21,7 +21,7 @@ class Question:
 
 
 class SimulatedObserver(Protocol):
-    def rate(self, question: Question) -> tuple[float, float]:
+    def rate(self, question: RatingQuestion) -> tuple[float, float]:
         """Look at the cabinets, and return the rating and the seconds taken to give it."""
 
 
@@ -42,7 +42,7 @@ class Bench(SimulatedOperator, Protocol):
         Unless it `takes_time`, waits that only a real instrument needs are set to nothing.
         """
 
-    def obey(self, order: str) -> str:
+    def run_command(self, text: str) -> str:
         """Do what someone typed at `labctl simulate`, and return what to tell them."""
 
     async def close(self) -> None: ...

@@ -39,7 +39,7 @@ def _times() -> _Times:
 class StallDetector:
     """A watch on the computer's clocks.
 
-    `look` must be called several times a second, since a longer wait is taken for a freeze.
+    `poll` must be called several times a second, since a longer wait is taken for a freeze.
     """
 
     def __init__(self, clock: Clock) -> None:
@@ -47,7 +47,7 @@ class StallDetector:
         self._last: _Times | None = None
         self.on_stall: Callable[[Stall], None] = lambda stall: None
 
-    def look(self) -> None:
+    def poll(self) -> None:
         """Report any stall since the last look."""
         last = self._last
         now = _times()

@@ -9,7 +9,7 @@ from . import effects, tm30, white
 from .exhibit import Exhibit, colour_shifts
 from .solver import Residuals
 from .targets import AIMED_NM, MOST_AIMED_COLOURS, AimedColours, Target, departures
-from .typical import at_most, coordinates, nearest
+from .typical import choose_typical, coordinates, nearest
 
 _BAND_NM = 5
 """Smoothness is judged between bands, which are wide enough to hold little noise."""
@@ -119,7 +119,7 @@ def aimed_colours(exhibit: Exhibit) -> AimedColours:
     weights = exhibit.weights
     if len(weights) > MOST_AIMED_COLOURS:
         points = coordinates(reflectances)
-        rows = at_most(MOST_AIMED_COLOURS, points, weights, seed=0)
+        rows = choose_typical(MOST_AIMED_COLOURS, points, weights, seed=0)
         _, nearest_typical = nearest(points, points[rows])
         reflectances = reflectances[rows]
         weights = np.bincount(nearest_typical, weights).astype(float)

@@ -145,7 +145,7 @@ def _has_room(lamp: Lamp, goal: Goal, shares: Floats) -> bool:
     for rf_side in (1, -1):
         step = (rf_side * goal.holds("rf") + rg_outward) * goal.widths
         beyond = replace(goal, centres=goal.centres + step)
-        residuals = design.holding(beyond, lamp.mixture(shares))
+        residuals = design.anchored_residuals(beyond, lamp.mixture(shares))
         moved = descend(lamp, residuals, shares, lamp.limits(), enough=0.1)
         if beyond.worst_miss(lamp.mixture(moved)) > 0.5:
             return False

@@ -25,7 +25,7 @@ class Curves:
     """Channel by interval by power (highest first) by wavelength."""
 
     @classmethod
-    def through(cls, places: Sequence[Floats], spectra: Sequence[Floats], firsts: Sequence[int]) -> Self:
+    def fit(cls, places: Sequence[Floats], spectra: Sequence[Floats], firsts: Sequence[int]) -> Self:
         """Fit each channel's curve through its spectra. Places rise from above 0, where a channel is dark.
 
         Straight lines lead up to a channel's point number `first`, and the cubic goes on from there.

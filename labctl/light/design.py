@@ -49,7 +49,7 @@ class Attempt:
     """Where the search ended, if it met the goal before rounding."""
 
 
-def holding(goal: Goal, anchor: Floats, per_departure: float = _PER_DEPARTURE_FROM_ANCHOR) -> Residuals:
+def anchored_residuals(goal: Goal, anchor: Floats, per_departure: float = _PER_DEPARTURE_FROM_ANCHOR) -> Residuals:
     """Build residuals that meet the goal, and otherwise stay near the anchor spectrum."""
     appearance = aims.appearance_of(goal.target.exhibit)
     at_anchor = None
@@ -80,12 +80,12 @@ def miss_of(lamp: Lamp, goal: Goal, drives: Ints) -> float:
 
 def settle(lamp: Lamp, goal: Goal, shares: Floats, upper: Floats) -> Ints:
     """Find whole drives that meet the goal with the least change to the spectrum of these shares."""
-    return to_drives(lamp, holding(goal, lamp.mixture(shares)), shares, upper)
+    return to_drives(lamp, anchored_residuals(goal, lamp.mixture(shares)), shares, upper)
 
 
 def nudge(lamp: Lamp, goal: Goal, drives: Ints) -> Ints:
     """Take the smallest step from these drives that meets the goal. It is never worse than staying put."""
-    residuals = holding(goal, lamp.spectrum(drives), _PER_NUDGE)
+    residuals = anchored_residuals(goal, lamp.spectrum(drives), _PER_NUDGE)
     options = [
         step_search(lamp, residuals, drives.astype(float)),
         to_drives(lamp, residuals, lamp.shares_at(drives), lamp.limits()),
@@ -98,7 +98,7 @@ def finish(lamp: Lamp, goal: Goal, shares: Floats, upper: Floats, anchor: Floats
     if anchor is None:
         drives = settle(lamp, goal, shares, upper)
     else:
-        drives = to_drives(lamp, holding(goal, anchor, _PER_RETURN), shares, upper)
+        drives = to_drives(lamp, anchored_residuals(goal, anchor, _PER_RETURN), shares, upper)
     best = Attempt(drives, miss_of(lamp, goal, drives), shares)
     if best.miss <= MARGIN:
         return best
@@ -109,7 +109,7 @@ def finish(lamp: Lamp, goal: Goal, shares: Floats, upper: Floats, anchor: Floats
     rng = np.random.default_rng(0)
     for jitter_sd in _JITTER_SDS:
         jittered = np.minimum(shares * np.exp(rng.normal(0, jitter_sd, lamp.channels)), upper)
-        residuals = holding(goal, lamp.mixture(jittered), per_departure=1)
+        residuals = anchored_residuals(goal, lamp.mixture(jittered), per_departure=1)
         drives = to_drives(lamp, residuals, jittered, upper)
         miss = miss_of(lamp, goal, drives)
         if miss < best.miss:
@@ -144,7 +144,7 @@ def _rank(found: Attempt) -> tuple[bool, float]:
 def _candidates(lamp: Lamp, goal: Goal, upper: Floats) -> Iterator[Floats]:
     """Yield shares to finish, from ever wider searches. Lights of one Rf surround their ideal, so optima are local."""
     target = goal.target
-    near_ideal = starts.likest(lamp, goal, aims.ideal(target), upper)
+    near_ideal = starts.closest_shares(lamp, goal, aims.ideal(target), upper)
     typical = lamp.mixture(near_ideal)
     is_quick = target.aim == "smoothness" and target.spectrum is None
     residuals = _pursuing(goal, aims.shortfall(target, typical))
@@ -157,7 +157,7 @@ def _candidates(lamp: Lamp, goal: Goal, upper: Floats) -> Iterator[Floats]:
 
     first = search_from(near_ideal)
     if is_quick and _is_well_inside_region(target):
-        opposite = starts.likest(lamp, goal, 2 * typical - lamp.mixture(first), upper)
+        opposite = starts.closest_shares(lamp, goal, 2 * typical - lamp.mixture(first), upper)
         yield from best_first([first, search_from(opposite)])
     elif is_quick or not goal.holds_rendition:
         yield first

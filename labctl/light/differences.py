@@ -88,6 +88,11 @@ def srgb_to_lab(rgb: ArrayLike, *, rounded_matrix: bool = False) -> Floats:
     return xyz_to_lab(linear @ matrix.T)
 
 
+def encode_srgb(linear: NDArray[np.floating]) -> Floats:
+    """Apply sRGB's transfer curve (IEC 61966-2-1) to linear values."""
+    return np.where(linear > 0.0031308, 1.055 * np.abs(linear) ** (1 / 2.4) - 0.055, 12.92 * linear)
+
+
 def lab_to_srgb(lab: ArrayLike) -> tuple[Floats, NDArray[np.bool_]]:
     """Convert CIELAB under D65 to sRGB, clipped to 0..1, and tell which colours lay outside the gamut."""
     lightness, a, b = _components(lab)
@@ -95,7 +100,7 @@ def lab_to_srgb(lab: ArrayLike) -> tuple[Floats, NDArray[np.bool_]]:
     roots = np.stack([y + a / 500, y, y - b / 200], axis=-1)
     relative_xyz = np.where(roots > 6 / 29, roots**3, (roots - 4 / 29) * 108 / 841)
     linear = relative_xyz @ _RELATIVE_XYZ_TO_RGB.T
-    rgb = np.where(linear > 0.0031308, 1.055 * np.abs(linear) ** (1 / 2.4) - 0.055, 12.92 * linear)
+    rgb = encode_srgb(linear)
     is_outside = (np.abs(rgb - 0.5) > 0.5 + _HALF_A_LEVEL).any(axis=-1)
     return rgb.clip(0, 1), np.asarray(is_outside)
 

@@ -63,7 +63,7 @@ class Drift:
         """Scale each of the lamp's channels by its estimated change near these drives."""
         weights = solve(self.precision, self.evidence, assume_a="pos").reshape(lamp.channels, -1)
         changes = (weights * _features(near_drives, lamp.max_drive)).sum(axis=1)
-        return lamp.times(np.maximum(1 + changes, _LEAST_GAIN))
+        return lamp.scaled(np.maximum(1 + changes, _LEAST_GAIN))
 
 
 def propose(calibrated: Lamp, drift: Drift, goal: Goal, anchor: Floats, last: tuple[Ints, Floats] | None) -> Ints:
@@ -72,9 +72,9 @@ def propose(calibrated: Lamp, drift: Drift, goal: Goal, anchor: Floats, last: tu
         drives, measured = last
         lamp = drift.applied_to(calibrated, drives.astype(float))
         # What drift does not explain stays the same over a small step, so keep the step small.
-        return design.nudge(lamp.plus(measured - lamp.spectrum(drives)), goal, drives)
+        return design.nudge(lamp.with_stray(measured - lamp.spectrum(drives)), goal, drives)
     upper = calibrated.limits()
-    shares = starts.likest(calibrated, goal, anchor, upper)
+    shares = starts.closest_shares(calibrated, goal, anchor, upper)
     for _ in range(2):
         lamp = drift.applied_to(calibrated, calibrated.drives_for(shares))
         shares = descend(lamp, lambda spectra: 100 * departures(spectra, anchor), shares, upper)

@@ -41,7 +41,7 @@ class Lamp:
     """Channel by each of `_drives`: the highest share up to that drive."""
 
     @classmethod
-    def through(cls, drives: Sequence[Floats], spectra: Sequence[Floats]) -> Self:
+    def fit(cls, drives: Sequence[Floats], spectra: Sequence[Floats]) -> Self:
         """Fit the model to each channel's drives, rising from above 0 to full scale, and its own light at each."""
         live = _live_channels(spectra)
         spectra = [np.where(is_live, ramp, 0) for ramp, is_live in zip(spectra, live, strict=True)]
@@ -54,7 +54,7 @@ class Lamp:
             firsts[channel] = first_lit(drives[channel], shares[channel])
             if firsts[channel]:
                 lowest_drives[channel] = drives[channel][firsts[channel]]
-        by_drive = Curves.through(drives, spectra, firsts)
+        by_drive = Curves.fit(drives, spectra, firsts)
 
         max_drive = int(drives[0][-1])
         table_drives = np.unique(np.concatenate([np.linspace(0, max_drive, _TABLE_DRIVES).round(), [1], *drives]))
@@ -78,11 +78,11 @@ class Lamp:
         """Give the highest share that a search may use of each channel."""
         return np.where(self.live, float(headroom), 0.0)
 
-    def plus(self, stray: Floats | float) -> Self:
+    def with_stray(self, stray: Floats | float) -> Self:
         """Add stray light."""
         return replace(self, stray=self.stray + stray)
 
-    def times(self, gains: Floats | float) -> Self:
+    def scaled(self, gains: Floats | float) -> Self:
         """Scale the channels, as drift or a neutral filter does."""
         return replace(self, gains=self.gains * gains)
 
@@ -165,7 +165,7 @@ def _curves_by_share(shares: Sequence[Floats], spectra: Sequence[Floats]) -> Cur
         levels = _rising_levels(channel_shares)
         places.append(np.maximum(channel_shares[levels], _SLIGHT))
         rising_spectra.append(ramp[levels])
-    return Curves.through(places, rising_spectra, firsts=[0] * len(places))
+    return Curves.fit(places, rising_spectra, firsts=[0] * len(places))
 
 
 def _rising_levels(shares: Floats) -> list[int]:

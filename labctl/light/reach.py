@@ -53,7 +53,7 @@ def _curing_filter(lamp: Lamp, goal: Goal, shares: Floats, headroom: float, marg
     """Find the density of the weakest filter that leaves steps to spare or, failing that, of the one that does best."""
 
     def cures(density: float) -> bool:
-        return design.attempt(lamp.times(10**-density), goal, headroom).miss <= margin
+        return design.attempt(lamp.scaled(10**-density), goal, headroom).miss <= margin
 
     upper = lamp.limits(headroom)
     misses = {}
@@ -63,7 +63,7 @@ def _curing_filter(lamp: Lamp, goal: Goal, shares: Floats, headroom: float, marg
             break
         if raised.max() * lamp.max_drive < _HOPELESS_DRIVE and density < FILTER_DENSITIES[-1]:
             continue
-        misses[density] = design.finish(lamp.times(10**-density), goal, np.minimum(raised, upper), upper).miss
+        misses[density] = design.finish(lamp.scaled(10**-density), goal, np.minimum(raised, upper), upper).miss
         if misses[density] <= design.MARGIN / 2 and cures(density):
             return density
     best_first = sorted(misses, key=lambda density: misses[density])
@@ -125,7 +125,7 @@ def _compromise(lamp: Lamp, goal: Goal, upper: Floats, near: Ints) -> tuple[Floa
     lux = goal.holds("lux")
     all_but_lux = 1 - lux
     nothing = np.zeros_like(lux)
-    start_shares = [lamp.shares_at(near), starts.likest(lamp, goal, aims.ideal(goal.target), upper)]
+    start_shares = [lamp.shares_at(near), starts.closest_shares(lamp, goal, aims.ideal(goal.target), upper)]
     for kept in (colour + lux, all_but_lux, colour, lux, nothing):
         options = [_search_keeping(lamp, goal, kept, start, upper) for start in start_shares]
         with np.errstate(all="ignore"):

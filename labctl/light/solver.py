@@ -90,7 +90,7 @@ def to_drives(lamp: Lamp, residuals: Residuals, shares: Floats, upper: Floats) -
         pinned |= in_gap
         shares = np.where(pinned, 0, shares)
         # The pinned channels' light, and the error of the model by shares, count as stray light.
-        exact = lamp.plus(lamp.spectrum(drives) - lamp.mixture(shares))
+        exact = lamp.with_stray(lamp.spectrum(drives) - lamp.mixture(shares))
         shares = descend(exact, residuals, shares, np.where(pinned, 0, upper), enough=0.1)
         drives = np.where(pinned, drives, lamp.drives_for(shares))
         if not _is_in_gap(lamp, drives).any():

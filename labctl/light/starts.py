@@ -33,7 +33,7 @@ def _per_share(lamp: Lamp, share: float) -> Floats:
     return lamp.share_spectra(np.full(lamp.channels, share)) / share
 
 
-def likest(lamp: Lamp, goal: Goal, spectrum: Floats, upper: Floats) -> Floats:
+def closest_shares(lamp: Lamp, goal: Goal, spectrum: Floats, upper: Floats) -> Floats:
     """Find the shares of the goal's colour that are nearest to the spectrum, wavelength by wavelength."""
     per_share = _per_share(lamp, _TYPICAL_SHARE)
     norm = np.linalg.norm(spectrum)
@@ -45,7 +45,7 @@ def likest(lamp: Lamp, goal: Goal, spectrum: Floats, upper: Floats) -> Floats:
 
 def metamers(lamp: Lamp, goal: Goal, upper: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Draw the shares and spectra of many mixtures with the goal's colour: CORNERS extreme ones, then blends."""
-    middle = likest(lamp, goal, aims.ideal(goal.target), upper)
+    middle = closest_shares(lamp, goal, aims.ideal(goal.target), upper)
     typical_share = middle.max() + 1e-6
     per_share = _per_share(lamp, typical_share)
     equations, wanted = _colour_equations(lamp, goal, per_share)

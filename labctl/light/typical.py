@@ -34,12 +34,12 @@ def share_within(distances: Floats, weights: Floats, within: float) -> float:
     return float(weights[distances <= within].sum() / weights.sum())
 
 
-def at_most(count: int, points: Floats, weights: Floats, seed: int) -> Ints:
+def choose_typical(count: int, points: Floats, weights: Floats, seed: int) -> Ints:
     """Choose the rows of the typical points: that many, unless fewer differ."""
     return _Distinct(points, weights).typical(count, seed)
 
 
-def fewest(points: Floats, weights: Floats, within: float, share: float, seed: int) -> Ints:
+def fewest_typical(points: Floats, weights: Floats, within: float, share: float, seed: int) -> Ints:
     """Choose the fewest typical points that leave `share` of the weight `within` of one, or else the most allowed."""
     distinct = _Distinct(points, weights)
     most = min(len(distinct.rows), MOST_AIMED_COLOURS)

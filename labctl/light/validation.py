@@ -59,13 +59,13 @@ def left_out_errors(drives: Sequence[Floats], spectra: Sequence[Floats]) -> dict
         kept_drives.append(levels[is_kept])
         kept_spectra.append(ramp[is_kept])
         left_out_drives.append(levels[~is_kept])
-    whole = Lamp.through(drives, spectra)
-    half = Lamp.through(kept_drives, kept_spectra)
-    mixtures = snapped(trial_whites(whole), left_out_drives)
+    whole = Lamp.fit(drives, spectra)
+    half = Lamp.fit(kept_drives, kept_spectra)
+    mixtures = snap_to_levels(trial_whites(whole), left_out_drives)
     return largest_errors(half.spectrum(mixtures), whole.spectrum(mixtures))
 
 
-def snapped(mixtures: Ints, levels: Sequence[Floats]) -> Ints:
+def snap_to_levels(mixtures: Ints, levels: Sequence[Floats]) -> Ints:
     """Move each drive to the nearest of its channel's levels, or to 0."""
     by_channel = []
     for drives, channel_levels in zip(mixtures.T, levels, strict=True):

@@ -40,7 +40,7 @@ class Status(TypedDict):
     mqtt: Broker | None
 
 
-def at_rest(left_lit: bool) -> Status:
+def status_without_daemon(left_lit: bool) -> Status:
     """Make the status of a study with no daemon. A daemon that runs fills its own in from this."""
     return Status(
         pid=None,

@@ -45,7 +45,7 @@ def _as_toml(key: str, value: object) -> str:
     return f"{key} = {json.dumps(value, ensure_ascii=False)}"
 
 
-def is_of(run: StoredRun, design: Design | StimulusSet) -> bool:
+def shows_design(run: StoredRun, design: Design | StimulusSet) -> bool:
     """Say whether a run showed this design's lights, or this set's stimuli."""
     return design.id in run.start.revisions.values() and run.simulated == design.stamp.simulated
 
@@ -58,12 +58,12 @@ def first_real_session(inventory: Inventory) -> StoredRun | None:
 def check_can_be_pooled(setup: Setup, inventory: Inventory, design: Design | StimulusSet) -> None:
     """Refuse a new session whose ratings could not be analysed with those so far."""
     if setup.rig.simulated:
-        first = next((run for run in inventory.runs if is_of(run, design) and run.has_scored_visit()), None)
+        first = next((run for run in inventory.runs if shows_design(run, design) and run.has_scored_visit()), None)
     else:
         first = first_real_session(inventory)
     if first is None:
         return
-    if not is_of(first, design):
+    if not shows_design(first, design):
         raise InputError(
             f"The observer of runs/{first.folder.name} saw other lights or samples than the ledger now has, so the "
             "ratings could not be pooled. Restore ledger.sqlite from a backup, or start a new study folder."

@@ -51,7 +51,7 @@ class Ledger:
         """List the places in the Latin square that observers of this design have taken."""
         return [place for place in self.entries(PlaceTaken) if design.id in (place.design_id, place.stimuli_id)]
 
-    def frozen(self, design: Design) -> Tuning | None:
+    def frozen_tuning(self, design: Design) -> Tuning | None:
         """Find the tuned lights that the design's first observer saw. None until someone has rated."""
         places = self.places(design)
         if not places:

@@ -17,7 +17,7 @@ def _ignores_a_simulated_rig(setup: Setup) -> bool:
     return setup.rig.simulated and bool(setup.study.stimuli) and not setup.study.lighting
 
 
-def for_a_person(setup: Setup) -> Setup:
+def setup_for_person(setup: Setup) -> Setup:
     """Give the setup under which a person's session runs."""
     if _ignores_a_simulated_rig(setup):
         with suppress(InputError):  # there are no samples yet
@@ -27,7 +27,7 @@ def for_a_person(setup: Setup) -> Setup:
     return setup
 
 
-def for_results(setup: Setup, inventory: Inventory) -> Setup:
+def setup_for_results(setup: Setup, inventory: Inventory) -> Setup:
     """Give the setup whose sessions are analysed: the real one, once a person has rated in earnest."""
     if _ignores_a_simulated_rig(setup) and any(run.has_scored_visit() for run in inventory.of_kind(simulated=False)):
         return setup.without_instruments()

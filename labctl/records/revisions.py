@@ -75,7 +75,7 @@ class LampCalibration(Stored):
 
         drives = [ramp.drives for ramp in self.ramps]
         spectra = [ramp.irradiance for ramp in self.ramps]
-        return Lamp.through(drives, spectra).plus(self.room_irradiance)
+        return Lamp.fit(drives, spectra).with_stray(self.room_irradiance)
 
 
 class Calibration(Revision):

@@ -14,7 +14,7 @@ from ..study.schedule import SCORED, typical_schedule
 from .frozen import check_can_be_pooled
 from .inventory import Inventory, StoredRun, take_inventory
 from .ledger import Ledger
-from .provenance import for_a_person, for_results, kinds_in_use
+from .provenance import kinds_in_use, setup_for_person, setup_for_results
 from .revisions import Calibration, Dose
 from .runfolder import FIT_FILE, SEMANTIC_MODEL_FILE, output_path
 from .stimulus_sets import current_stimuli
@@ -66,8 +66,8 @@ def read_study_status(study: Path) -> StudyStatus:
     """Read a study's folder, with no daemon, and say how far each stage of the work has come."""
     setup = read_setup(study)
     inventory = take_inventory(study)
-    person_setup = for_a_person(setup)
-    results_setup = for_results(setup, inventory)
+    person_setup = setup_for_person(setup)
+    results_setup = setup_for_results(setup, inventory)
     runs = [run for run in inventory.runs if run.simulated in kinds_in_use(setup)]
     sessions = _sessions_by_run(runs)
 
@@ -186,7 +186,7 @@ def _light_stages(setup: Setup, ledger: Ledger) -> list[Stage]:
 def forecast(setup: Setup) -> Json:
     """Give what `labctl check` says of a study before it runs: its duration, its dose and its next step."""
     inventory = take_inventory(setup.folder)
-    found = _forecast(for_a_person(setup), inventory)
+    found = _forecast(setup_for_person(setup), inventory)
     resumable = inventory.resumable(*kinds_in_use(setup))
     if resumable and resumable[-1] is inventory.runs[-1]:
         start = resumable[-1].start

@@ -18,7 +18,7 @@ from ..version import __version__
 FORMAT = {"format": "labctl-transcript", "format_version": 1}
 
 
-def plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """Convert a call's arguments or result to what JSON would hold."""
 
     def convert(each: Any) -> Any:
@@ -59,8 +59,8 @@ class Transcript:
         self, method: str, arguments: Sequence[Any], result: Any = None, error: BaseException | None = None
     ) -> None:
         """Record a call to the driver, with its result or its error."""
-        outcome = {"error": type(error).__name__, "message": str(error)} if error else {"result": plain(result)}
-        self._write({"call": method, "arguments": plain(arguments), **outcome})
+        outcome = {"error": type(error).__name__, "message": str(error)} if error else {"result": as_json(result)}
+        self._write({"call": method, "arguments": as_json(arguments), **outcome})
 
     def close(self) -> None:
         self._file.close()

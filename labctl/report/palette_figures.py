@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from ..imaging.palettes import spaces
-from ..imaging.palettes.collection import pooled
+from ..imaging.palettes.collection import pool_colours
 from ..imaging.palettes.kmeans import squared_errors
 from ..imaging.palettes.redesign import NEUTRAL_SATURATION
 from ..imaging.palettes.result import Palette
@@ -69,7 +69,7 @@ def elbow(palette: Palette) -> Figure:
     else:
         _curves_by_image(left, palette, curves)
         most = max(2 * count, palette.settings.elbow_to)
-        errors = squared_errors(pooled(palette.images), most, palette.settings.seed)
+        errors = squared_errors(pool_colours(palette.images), most, palette.settings.seed)
         _curve(right, errors, count, "All the images' colours")
     for axes in (left, right):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -110,7 +110,7 @@ def _with_chroma(lab: Floats) -> Floats:
 def lab_plot(palette: Palette) -> Figure:
     """Draw the palette among its images' colours, in a*b* and in C*L*."""
     figure, axes = canvas.panels(4.2, columns=2)
-    dots = pooled(palette.images).points
+    dots = pool_colours(palette.images).points
     dots = dots[:: len(dots) // _MOST_DOTS + 1]
     own = _with_chroma(palette.lab)
     others = _with_chroma(spaces.cielab(dots))

@@ -16,7 +16,8 @@ from . import canvas
 _COLUMNS = 10
 _ON_A_PAGE = 6 * _COLUMNS
 _MOST_PAGES = 5
-_ACROSS, _DOWN = 2.9, -3.6
+_ACROSS = 2.9
+_DOWN = -3.6
 """From one graphic's centre to the next, in radii of the reference circle."""
 _BIN_HUES = np.interp(np.arange(16), [0, 4, 8, 12, 15], [0, 0.15, 0.46, 0.7, 0.95])
 _HUE_COLOURS = matplotlib.colormaps["hsv"](_BIN_HUES) * [0.85, 0.85, 0.85, 1]

@@ -14,12 +14,12 @@ from ..formats.exhibit_table import WHITE_TILE
 from ..formats.samples_table import Samples, check_viewing, read_samples
 from ..formats.sheets import Dialect
 from ..formats.spectra import Spectra
-from ..formats.tables import log, naming
+from ..formats.tables import log, naming_file
 from ..records.samples import Sample
 from ..spectrum import GRID_NM, Floats, Reflectance, reflectance_on
 from ..study.rig import Stamp
 from .conditions import KEYS, conditions_of
-from .names import tidied
+from .names import tidy_name
 from .spots import sample_of
 
 _Spots = list[tuple[int, Reflectance]]
@@ -44,7 +44,7 @@ def samples_in(
     if found.reflectances:
         log.info("%s: read as %s.", path.name, found.read_as)
     stamp = Stamp(rig_id="", simulated=found.simulated)
-    with naming(path):
+    with naming_file(path):
         readings, left_out = _group_readings(found, wanted)
         if not readings:
             cause = f"its readings have {left_out[0]}. Leave that option out" if left_out else "it has no samples"
@@ -67,7 +67,7 @@ def _group_readings(found: Samples, wanted: dict[str, str]) -> tuple[_Readings, 
     for row, (written_name, stated) in enumerate(zip(found.names, found.conditions, strict=True)):
         curve = found.reflectances[row] if found.reflectances else _NO_CURVE
         own = conditions_of(stated)
-        name = tidied(written_name)
+        name = tidy_name(written_name)
         _check(name, curve, stated.get("viewing", ""))
         if clash := _clash(own, wanted):
             left_out.append(clash)

@@ -21,7 +21,7 @@ from ..study.paths import study_folder
 from .comparing import Colour, difference_parts, formula_named, is_spelt_out, parse_lab
 from .lights import USUAL, Illuminant, lights_named, one_light, own_lights
 from .masks import masked_ranges
-from .names import found_in, matching
+from .names import find_name, matching
 
 Source = str | os.PathLike[str]
 _MOST_UNMEASURED = 0.05
@@ -91,7 +91,7 @@ class Library:
         return len(self.samples)
 
     def __getitem__(self, name: str) -> Sample:
-        return self.samples[self._rows[found_in(self._rows, name)]]
+        return self.samples[self._rows[find_name(self._rows, name)]]
 
     def __contains__(self, name: str) -> bool:
         return name in self._rows

@@ -19,7 +19,7 @@ _INTO_BANDS = _TRIANGLES / _TRIANGLES.sum(axis=0)
 
 
 @dataclass(frozen=True)
-class White:
+class WhiteReference:
     """The light in a cabinet, from several readings off its tile."""
 
     irradiance: Floats
@@ -39,8 +39,9 @@ class White:
             is_strong = (mean > _WEAKEST * mean.max()) & (noise < _NOISIEST * mean)
             is_strong &= np.convolve(is_strong, np.ones(3), "same") > 1  # a lone band passed by luck
         if not gives_a_colour(BANDS_NM[is_strong]):
+            weak = describe_ranges(_ranges(BANDS_NM, ~is_strong))
             raise LabError(
-                f"The light is too weak at {in_words(_ranges(BANDS_NM, ~is_strong))} to give a colour. That needs "
+                f"The light is too weak at {weak} to give a colour. That needs "
                 "420-680 nm, with no gap over 25 nm. Allow more lux, lengthen the meter's exposure, or use a lamp "
                 "with more channels."
             )
@@ -54,7 +55,7 @@ class White:
         light = np.where(self.is_strong, self.irradiance @ _INTO_BANDS, np.nan)
         return np.asarray((tile_factor * reading) @ _INTO_BANDS / light)
 
-    def change_to(self, later: "White") -> float:
+    def change_to(self, later: "WhiteReference") -> float:
         """Measure the light's largest change in any third of the spectrum, as a fraction."""
         before = (self.irradiance @ _INTO_BANDS)[self.is_strong]
         after = (later.irradiance @ _INTO_BANDS)[self.is_strong]
@@ -83,7 +84,7 @@ def _ranges(wavelength_nm: Floats, chosen: NDArray[np.bool_]) -> list[list[float
     return [[float(wavelength_nm[first]), float(wavelength_nm[after - 1])] for first, after in edges]
 
 
-def in_words(ranges: list[list[float]]) -> str:
+def describe_ranges(ranges: list[list[float]]) -> str:
     """Write ranges of wavelength like "380-400, 780 nm"."""
     texts = [f"{first:g}-{last:g}" if last > first else f"{first:g}" for first, last in ranges]
     return ", ".join(texts) + " nm"

@@ -14,16 +14,16 @@ MOST_NAMES = 10_000
 """Of one tray."""
 
 
-def tidied(name: str) -> str:
+def tidy_name(name: str) -> str:
     """Normalise a name's spaces and accents, so that names which look the same are the same."""
     return " ".join(normalize("NFC", printable(name)).split())
 
 
-def found_in(names: Collection[str], name: str) -> str:
+def find_name(names: Collection[str], name: str) -> str:
     """Find a name among these, in any letter case unless that leaves it in doubt. Refuse one that is not there."""
     if name in names:
         return name
-    wanted = tidied(name).casefold()
+    wanted = tidy_name(name).casefold()
     alike = [each for each in names if each.casefold() == wanted]
     if len(alike) == 1:
         return alike[0]
@@ -35,7 +35,7 @@ def found_in(names: Collection[str], name: str) -> str:
 def matching(names: Collection[str], pattern: str) -> list[str]:
     """List the names that fit a pattern. Only * is special, since a glaze may be named "blue [2]?"."""
     if "*" not in pattern or pattern in names:
-        return [found_in(names, pattern)]
+        return [find_name(names, pattern)]
     escaped = re.sub(r"[\[?]", r"[\g<0>]", pattern.casefold())
     found = [name for name in names if fnmatchcase(name.casefold(), escaped)]
     if not found:

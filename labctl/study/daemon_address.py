@@ -14,7 +14,7 @@ from ..errors import InputError
 from .paths import PRIVATE_FOLDER
 
 
-def hand_over(study: Path, file: Path) -> str:
+def issue_ticket(study: Path, file: Path) -> str:
     """Issue a ticket for a job's file.
 
     Only someone who can write to the study's folder can thus have the daemon read a file.
@@ -24,7 +24,7 @@ def hand_over(study: Path, file: Path) -> str:
     return ticket
 
 
-def redeem(study: Path, ticket: str) -> str:
+def redeem_ticket(study: Path, ticket: str) -> str:
     """Give the path that a ticket was issued for, and use the ticket up."""
     for ticket_file in (study / PRIVATE_FOLDER).glob("*.ticket"):
         if ticket_file.stem == ticket:

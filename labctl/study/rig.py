@@ -55,7 +55,7 @@ def by_driver(group: plugins.Group) -> BeforeValidator:
     return BeforeValidator(validate)
 
 
-class Cabinets(Settings):
+class CabinetSettings(Settings):
     """[cabinets] in rig.toml: the lamp of each."""
 
     test: Annotated[SerializeAsAny[LightSourceSettings] | None, by_driver("light_sources")] = None
@@ -152,7 +152,7 @@ class Rig(Settings):
     format_version: Literal[1]
     name: str
     warm_up_s: float = Field(1200, ge=0, le=7200)
-    cabinets: Cabinets = Cabinets()
+    cabinets: CabinetSettings = CabinetSettings()
     meter: Annotated[SerializeAsAny[InstrumentSettings] | None, by_driver("meters")] = None
     spectrophotometer: Annotated[SerializeAsAny[SpectrophotometerSettings] | None, by_driver("spectrophotometers")] = (
         None

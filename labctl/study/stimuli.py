@@ -23,10 +23,6 @@ class Differential(Scale):
     low_label: Name
     high_label: Name
 
-    @property
-    def name(self) -> str:
-        return f"{self.low_label}-{self.high_label}"
-
 
 class Stimuli(Settings):
     """[stimuli] in study.toml: which samples or pairs are rated, and how they are shown."""

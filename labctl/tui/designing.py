@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..analysis.semantic.model import SemanticModel
-from ..analysis.semantic.search import PairSearch, Suggestion, Wish, nudged
-from ..api.semantic_models import answered
+from ..analysis.semantic.search import PairSearch, Suggestion, Wish, next_sample_along
+from ..api.semantic_models import to_suggestions
 from ..errors import InputError
 
 _STEPS = 16
@@ -18,7 +18,7 @@ _DIRECTION_WORDS = (("darker", "lighter"), ("greener", "redder"), ("bluer", "yel
 
 
 @dataclass
-class Designing:
+class DesignerState:
     """The designer's wish, the suggestions for it, and the choice that is on show.
 
     Scales and samples are given by their indices in the model.
@@ -49,7 +49,7 @@ class Designing:
         self.own_samples = None if found else self.choice.places
         self.found = found
         self.picked = 0
-        self.verdict = answered(self.model, wish, found).message if found else ""
+        self.verdict = to_suggestions(self.model, wish, found).message if found else ""
 
     def set_target(self, scale_index: int, target: float | None) -> None:
         """Ask for a score on a scale or, with None, for any."""
@@ -97,7 +97,7 @@ class Designing:
         active = samples[self.side]
         other = samples[1 - self.side]
         count = max(len(self.model.offered_lab), max(samples) + 1)  # the choice may lie beyond those on offer
-        neighbour = nudged(self.model.lab[:count], active, axis, direction, other)
+        neighbour = next_sample_along(self.model.lab[:count], active, axis, direction, other)
         if neighbour is None:
             less, more = _DIRECTION_WORDS[axis]
             raise InputError(f"No sample is {more if direction > 0 else less} than {self.model.names[active]}.")

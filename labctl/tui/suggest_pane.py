@@ -16,12 +16,12 @@ from textual.widgets import Static
 from ..analysis.semantic.model import SemanticModel
 from ..analysis.semantic.scales import target_of
 from ..analysis.semantic.search import APART_DE76, PairSearch, Suggestion, Wish, candidates_in, check_options
-from ..api.semantic_models import answered, draw_suggestions, read_semantic_model
+from ..api.semantic_models import draw_suggestions, read_semantic_model, to_suggestions
 from ..errors import InputError, LabError
 from ..imaging import choices
 from ..imaging.regions import Regions, read_regions
 from . import swatches
-from .designing import Designing
+from .designing import DesignerState
 from .dialogs import Field, Form, parse_number
 from .widgets import Options, Pane, Plain
 
@@ -87,14 +87,14 @@ class SuggestPane(Pane, can_focus=True):
         self._regions = regions
         self._count = count
         self._apart_de76 = apart_de76
-        self._designing: Designing | None = None
+        self._designing: DesignerState | None = None
         self._file_version: object = _NEVER_READ
         self._needs_search = False
         self._is_searching = False
         self._progress_text = ""
 
     @property
-    def designing(self) -> Designing:
+    def designing(self) -> DesignerState:
         """The designer's state, which exists once a model is read. No key works until then."""
         assert self._designing is not None
         return self._designing
@@ -136,7 +136,7 @@ class SuggestPane(Pane, can_focus=True):
             self.plain("about").show(str(error))
             return
         wish = self._wish_for(model)
-        self._designing = Designing(model, wish)
+        self._designing = DesignerState(model, wish)
         if not wish.targets:
             self.designing.set_target(0, (model.scales[0].low + model.scales[0].high) / 2)
         self.refresh_bindings()
@@ -333,7 +333,7 @@ class SuggestPane(Pane, can_focus=True):
 
     def action_save(self) -> None:
         """Ask where to save a picture of the choice, and suggest a new file beside the model."""
-        chosen = answered(self.designing.model, self.designing.wish, [self.designing.choice])
+        chosen = to_suggestions(self.designing.model, self.designing.wish, [self.designing.choice])
 
         async def save(text: str) -> None:
             """Draw the choice as it was when the form opened."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from .learn_faults import explain_no_fit, explain_uneven_frames, name_numbers
-from .learn_readings import Capture, Interpretation, by_channel, highest_level, interpretations, packings
+from .learn_interpretations import Capture, Interpretation, by_channel, highest_level, interpretations, packings
 
 _MOST_RIVALS = 24
 """Of each packing. Past it the captures are plainly too few, and the next round sorts out the rest."""
@@ -35,7 +35,7 @@ class Probe(NamedTuple):
         return levels if self.address is None else f"{levels}  (address {self.address})"
 
 
-class Unsettled(InputError):
+class AmbiguousCapturesError(InputError):
     """The captures leave more than one interpretation open."""
 
     def __init__(self, reasons: Sequence[str], probes: Sequence[Probe], advice: str) -> None:
@@ -65,7 +65,7 @@ def learn(captures: Sequence[Capture], max_level: int | None = None) -> Interpre
         raise InputError(f"Nothing was learnt: {explain_no_fit(captures, max_level)}")
     if learnt.may_be_chance(captures):
         reason = f"{_describe_checksum(learnt)} fits, but in so few frames that may be chance."
-        raise Unsettled([reason], probes[:1], _request_for_captures(max_level, highest))
+        raise AmbiguousCapturesError([reason], probes[:1], _request_for_captures(max_level, highest))
     return learnt
 
 
@@ -145,7 +145,7 @@ def _complexity(interpretation: Interpretation) -> tuple[int, int]:
 
 def _unsettled_error(
     captures: Sequence[Capture], max_level: int | None, probes: Sequence[Probe], rivals: Rivals
-) -> Unsettled:
+) -> AmbiguousCapturesError:
     """Say why the rivals cannot be told apart, and what would settle it."""
     highest = highest_level(captures)
     is_width_open = len({rival.packing.level_bytes for rival in rivals.values()}) > 1
@@ -158,7 +158,7 @@ def _unsettled_error(
     else:
         advice = _request_for_captures(max_level, highest)
     reasons = [*_reasons_in_levels(captures), *_reasons_in_rivals(captures, list(rivals.values()))]
-    return Unsettled(reasons or ["The fields fit the frames in more than one way."], chosen, advice)
+    return AmbiguousCapturesError(reasons or ["The fields fit the frames in more than one way."], chosen, advice)
 
 
 def _telling_probes(probes: Sequence[Probe], rivals: Rivals, top: int) -> list[Probe]:

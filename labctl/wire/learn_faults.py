@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from .learn_readings import (
+from .learn_interpretations import (
     Capture,
     Interpretation,
     LayoutPart,

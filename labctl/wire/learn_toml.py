@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ..errors import LabError
 from ..settings import validated
 from .layout import ANY_BYTE
-from .learn_readings import ADDRESS, Capture, Interpretation
+from .learn_interpretations import ADDRESS, Capture, Interpretation
 from .profiles import CubeProfile
 
 

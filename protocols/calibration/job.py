@@ -64,7 +64,7 @@ async def _save(job: Job, lamps: Lamps) -> dict[str, Any]:
     rig = job.setup.rig
     earlier = await asyncio.to_thread(job.ledger.latest, Calibration)
     still_valid = earlier.lamps if earlier and earlier.stamp == job.ledger.stamp else {}
-    await job.keep(Calibration(id=job.name, stamp=job.ledger.stamp, lamps=still_valid | lamps))
+    await job.add_to_ledger(Calibration(id=job.name, stamp=job.ledger.stamp, lamps=still_valid | lamps))
     summaries = {}
     for name, lamp in lamps.items():
         summaries[name] = await job.compute(maths.save_table, lamp, job.folder / f"{name}-lamp.csv", rig.simulated)

@@ -8,7 +8,7 @@ import numpy as np
 from labctl.formats.lamp_table import LampTable, write_lamp_table
 from labctl.instruments import Drives
 from labctl.light import ramps, white
-from labctl.light.validation import largest_errors, left_out_errors, snapped, trial_whites
+from labctl.light.validation import largest_errors, left_out_errors, snap_to_levels, trial_whites
 from labctl.records.revisions import ChannelRamp, LampCalibration, Uniformity
 from labctl.spectrum import Floats
 
@@ -64,7 +64,7 @@ def trial_mixtures(calibration: LampCalibration) -> dict[str, list[Drives]]:
     """
     whites = trial_whites(calibration.lamp())
     measured_levels = [ramp.drives for ramp in calibration.ramps]
-    at_measured_levels = snapped(whites[1::3], measured_levels)
+    at_measured_levels = snap_to_levels(whites[1::3], measured_levels)
     return {
         "additivity": [tuple(row) for row in at_measured_levels.tolist()],
         "held_out": [tuple(row) for row in whites.tolist()],

@@ -16,7 +16,7 @@ from labctl.records.events import Note, Prompt
 from labctl.records.revisions import Calibration, ChannelRamp, LampCalibration
 from labctl.records.samples import latest_samples
 from labctl.records.trays import SampleReopened
-from labctl.samples.masks import BANDS_NM, White, in_words, masked_ranges
+from labctl.samples.masks import BANDS_NM, WhiteReference, describe_ranges, masked_ranges
 from labctl.settings import name_unknown
 from labctl.spectrum import GRID_NM, Floats, Reflectance
 from labctl.study.config import CEILING_MARGIN, ExhibitSettings
@@ -95,13 +95,13 @@ def _ceiling_lux(setup: Setup, options: SamplesOptions) -> float:
 
 
 class _TileReading(NamedTuple):
-    white: White
+    white: WhiteReference
     at_s: float
 
 
 async def _read_tile(job: Job, cabinet: CabinetName) -> _TileReading:
     readings = [await job.measure(cabinet, "white tile") for _ in range(_WHITE_READINGS)]
-    averaged = await job.compute(White.of, np.array(readings))
+    averaged = await job.compute(WhiteReference.of, np.array(readings))
     return _TileReading(averaged, job.clock.now_s())
 
 
@@ -128,7 +128,7 @@ async def _open_station(
     note = f"The light was {lux:.0f} lx."
     masked = masked_ranges(BANDS_NM, np.where(tile.white.is_strong, 0, np.nan))
     if masked:
-        note += f" Too weak, and so masked: {in_words(masked)}."
+        note += f" Too weak, and so masked: {describe_ranges(masked)}."
     return _CabinetStation(job, cabinet, exhibit, max_lux, tile, note)
 
 
@@ -198,7 +198,7 @@ class _CabinetStation:
             for sample in latest.values()
             if sample.source == job.name and sample.name in names
         ]
-        await job.keep(*removed)
+        await job.add_to_ledger(*removed)
         note = f"MEASURE AGAIN {', '.join(names)}: {warning}. They are out of the library."
         self.notes.append(note)
         reopenings = [SampleReopened(name=name) for name in names]

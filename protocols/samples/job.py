@@ -13,7 +13,7 @@ from labctl.records.ledger import Ledger
 from labctl.records.samples import latest_samples
 from labctl.records.trays import SampleKept, TrayPlanned, settled_names, unfinished_tray
 from labctl.samples.conditions import conditions_of
-from labctl.samples.names import MOST_NAMES, read_names, series, tidied
+from labctl.samples.names import MOST_NAMES, read_names, series, tidy_name
 from labctl.settings import label_key, validated
 from labctl.study.folder import Setup
 
@@ -64,7 +64,7 @@ def _expand_names(setup: Setup, options: SamplesOptions) -> SamplesOptions:
         names += series(words)
     if options.file:
         names += read_names(setup.folder / options.file)
-    names = [tidied(name) for name in names]
+    names = [tidy_name(name) for name in names]
     is_calibration_alone = options.calibrate and not options.cabinet
     if not names and not is_calibration_alone:
         raise InputError("Name the samples to measure, or give --series or --from, or ask for --calibrate alone.")

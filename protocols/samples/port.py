@@ -89,7 +89,7 @@ class _PortStation:
         pass
 
     async def _retry_after_outage(self, action: Callable[[], Awaitable[T]]) -> T:
-        return await self._job.reconnector.survive(action, self._instrument.connect)
+        return await self._job.reconnector.retry_after_loss(action, self._instrument.connect)
 
     async def _read(self, name: str, text: str, ask: Callable[[Prompt], Awaitable[object]]) -> list[Reflectance]:
         """Ask for a sample and measure it. After an outage ask again, since no one knows what is on the port."""
@@ -127,7 +127,9 @@ class _PortStation:
 
     async def _record_calibration(self, at_unix_s: float) -> None:
         settings = _calibrated_settings(self._settings)
-        await self._job.keep(Standardised(stamp=self._job.ledger.stamp, at_unix_s=at_unix_s, settings=settings))
+        await self._job.add_to_ledger(
+            Standardised(stamp=self._job.ledger.stamp, at_unix_s=at_unix_s, settings=settings)
+        )
 
     async def _check_white_tile(self) -> None:
         """Read the white tile, and refuse a calibration under which it is not white."""

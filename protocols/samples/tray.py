@@ -21,7 +21,7 @@ from labctl.light.surfaces import cielabs
 from labctl.records.events import Prompt
 from labctl.records.samples import Sample, notes_on_sets
 from labctl.records.trays import SampleKept, SampleReopened, TrayPlanned
-from labctl.samples.names import found_in
+from labctl.samples.names import find_name
 from labctl.samples.spots import Stray, measured_samples
 from labctl.spectrum import Reflectance
 
@@ -141,7 +141,7 @@ class _Tray:
         if word != "redo":
             raise InputError(f"Only redo takes a name. Give {word} alone.")
         try:
-            found_in(self._settled, name)
+            find_name(self._settled, name)
         except InputError:
             raise InputError(f"{name[:100]!r} is not among this tray's samples so far. Check its name.") from None
 
@@ -153,7 +153,7 @@ class _Tray:
             case ["redo"]:
                 await self._reopen(self._last_settled())
             case ["redo", name]:
-                await self._reopen(found_in(self._settled, name))
+                await self._reopen(find_name(self._settled, name))
 
     async def _reopen(self, name: str) -> None:
         await self._job.emit(SampleReopened(name=name))
@@ -199,7 +199,7 @@ class _Tray:
         if last and last.name != name and delta_e00(last.lab, samples[0].lab) < _SAME_DE00:
             warning = f"it reads the same as {last.name!r}, which may not have been taken away"
             samples = [sample.warned(warning) for sample in samples]
-        await job.keep(*samples)
+        await job.add_to_ledger(*samples)
         events = [self._note_kept(sample) for sample in samples]
         await job.emit(*events)
         self._last_sample = samples[0]

@@ -8,12 +8,12 @@ from pathlib import Path
 from labctl.errors import InputError
 from labctl.job import Plan, Request
 from labctl.records.events import Scheduled
-from labctl.records.frozen import changes_since, check_can_be_pooled, is_of
+from labctl.records.frozen import changes_since, check_can_be_pooled, shows_design
 from labctl.records.fullest import read_journal
 from labctl.records.inventory import StoredRun, session_to_resume, take_inventory
 from labctl.records.ledger import Ledger
 from labctl.records.playlist import Playlist
-from labctl.records.provenance import for_a_person
+from labctl.records.provenance import setup_for_person
 from labctl.records.revisions import Calibration, Design, StimulusSet
 from labctl.records.stimulus_sets import current_stimuli
 from labctl.study.folder import Setup
@@ -33,7 +33,7 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
     if not re.fullmatch(r"\w[\w-]{0,39}", request.observer):
         raise InputError(f"Observer ID {request.observer!r} should be up to 40 letters, digits, _ and -, like P01.")
     if not request.simulate and request.speed is None:
-        setup = for_a_person(setup)
+        setup = setup_for_person(setup)
         ledger = Ledger(setup)
     return _Preparation(setup, ledger, request).plan()
 
@@ -76,7 +76,9 @@ class _Preparation:
 
     def plan(self) -> Plan:
         """Choose the session to play, and say what the daemon must ready for it."""
-        earlier = [run for run in self._inventory.sessions_of(self._request.observer) if is_of(run, self._design)]
+        earlier = [
+            run for run in self._inventory.sessions_of(self._request.observer) if shows_design(run, self._design)
+        ]
         resumes = None
         if self._options.resume:
             resumes = self._run_to_resume(earlier)
@@ -120,7 +122,7 @@ class _Preparation:
         """Number the runs that hold a place in the design, with any that the ledger has lost."""
         numbers = {place.run_number for place in self._ledger.places(self._design)}
         unknown = self._inventory.unknown_to_ledger(self._setup.rig.simulated)
-        return numbers | {run.number for run in unknown if is_of(run, self._design) and run.has_scored_visit()}
+        return numbers | {run.number for run in unknown if shows_design(run, self._design) and run.has_scored_visit()}
 
     def _run_to_resume(self, earlier: list[StoredRun]) -> StoredRun:
         """Find the observer's unfinished session, and refuse it if it could not go on as it began."""

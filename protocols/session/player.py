@@ -24,16 +24,7 @@ from labctl.job import Job
 from labctl.job.apparatus import LampFault
 from labctl.job.reconnect import warm_up_after_s
 from labctl.job.stalls import Stall
-from labctl.records.events import (
-    Dropped,
-    Event,
-    Gap,
-    LightsPinned,
-    Prompt,
-    Ready,
-    StimuliPinned,
-    Unattended,
-)
+from labctl.records.events import Dropped, Event, Gap, LightsPinned, Prompt, Ready, StimuliPinned, Unattended
 
 from ..meter import room_prompt
 from .break_off import BreakOff
@@ -269,7 +260,7 @@ class Player:
         else:
             text = f"{cause} A lamp does not answer, and MAY STILL BE ON."
         await job.emit(Unattended(text=text))
-        await job.keep_dose()
+        await job.record_dose()
 
     async def _on_early_end(self) -> str:
         """Store the doubts that a stop or a failure leaves, and return what the operator should know of them."""
@@ -280,7 +271,7 @@ class Player:
     def _reason_to_pause(self) -> str:
         """Say why the session must pause now. Empty if it need not."""
         job = self._job
-        job.stalls.look()
+        job.stalls.poll()
         free_mb = shutil.disk_usage(job.folder).free / 1e6
         if free_mb < LEAST_FREE_MB:
             return f"The disk has only {free_mb:.0f} MB left. Free some space."
@@ -301,7 +292,7 @@ class Player:
             await self._steps.switch()
         began_s = job.operator.pause_since_s if job.operator.pause_wanted.is_set() else job.clock.now_s()
         job.responses.say("pause")
-        await job.keep_dose()
+        await job.record_dose()
         job.request_export()
         prompt = Prompt(text=f"PAUSED. {cause} Get the observer ready to go on.", choices=self._doubts.choices())
         with self._playlist.held():

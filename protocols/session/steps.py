@@ -13,7 +13,7 @@ from typing import Any
 
 from labctl.job import Job
 from labctl.job.operator import PausedError
-from labctl.job.simulation import Question
+from labctl.job.simulation import RatingQuestion
 from labctl.job.stalls import STALL_S, Stall
 from labctl.records.events import Event, Missed, Note, Phase, PhaseName, Progress, Prompt, Shown
 from labctl.records.revisions import LedgerEntry, PlaceTaken
@@ -105,7 +105,7 @@ class StepPlayer:
         if step.kind == "exhibit":
             await self.put_in(step)
         if step.kind != "preview":
-            await job.keep_dose()
+            await job.record_dose()
             job.request_export()
             self.timeline.allow_for_operator()
         if step.kind == "break" and step.duration_s > 2 * _BREAK_WARNING_S:
@@ -147,19 +147,19 @@ class StepPlayer:
             await job.responses.collect(onset, question, self.timeline.due_s, job.operator.pause_wanted)
         finally:
             await self.take_place_if_due()
-        job.stalls.look()
+        job.stalls.poll()
         if settings.self_paced:
             self.timeline.restart()
 
-    def _question(self, step: Step) -> Question:
+    def _question(self, step: Step) -> RatingQuestion:
         samples = self._presenter.samples_of(step) if self._presenter else []
         colours = tuple(sample.lab for sample in samples)
         scale = self._job.setup.study.scale_named(step.scale)
-        return Question(step.exhibit, step.condition, scale, self._settings.rate_s, colours)
+        return RatingQuestion(step.exhibit, step.condition, scale, self._settings.rate_s, colours)
 
     def _check_viewing_time(self, rate_onset: Phase) -> None:
         """Give up a trial whose stimulus was in view for much longer than planned, as when the disk hung."""
-        self._job.stalls.look()
+        self._job.stalls.poll()
         over_s = (rate_onset.actual_s - rate_onset.planned_s) / self._job.clock.speed
         if over_s > STALL_S and not (self._stall_cause or rate_onset.self_paced):
             self.on_stall(Stall(f"A viewing lasted {over_s:.0f} s too long.", rate_onset.planned_s))
@@ -238,7 +238,7 @@ class StepPlayer:
             ids["stimuli_id"] = self._presenter.stimuli.id
             if not scheduled.place:
                 entries.append(self._presenter.stimuli)
-        await job.keep(*entries, PlaceTaken(stamp=job.ledger.stamp, run_number=job.number, **ids))
+        await job.add_to_ledger(*entries, PlaceTaken(stamp=job.ledger.stamp, run_number=job.number, **ids))
 
     def _clear_samples(self) -> None:
         if self._presenter:

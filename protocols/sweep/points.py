@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from labctl.errors import InputError
-from labctl.formats.tables import Table, heading, read_table
+from labctl.formats.headings import heading
+from labctl.formats.tables import Table, read_table
 from labctl.formats.target_table import MOST_TARGETS, is_targets_header, targets_in
 from labctl.instruments import Drives, LightSourceSettings
 from labctl.light.targets import Target

@@ -28,7 +28,7 @@ def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
     setup.study.require_lighting()
     calibration = ledger.calibration(*setup.study.cabinets)
     design = ledger.design()
-    run = partial(_tune, calibration, design, ledger.frozen(design))
+    run = partial(_tune, calibration, design, ledger.frozen_tuning(design))
     return Plan(run, calibration, {"calibration": calibration.id, "design": design.id})
 
 
@@ -43,7 +43,7 @@ async def _tune(calibration: Calibration, design: Design, frozen: Tuning | None,
         loops[cabinet] = TuningLoop(job, cabinet, lamp)
     lights = await _StudyTuner(job, loops, aims, is_frozen=frozen is not None).tune_all()
     await job.emit(LightsPinned(lights=lights))
-    await job.keep(
+    await job.add_to_ledger(
         Tuning(
             id=job.name,
             stamp=job.ledger.stamp,

@@ -99,7 +99,7 @@ class TuningLoop:
         `beside` is what the other cabinet shows meanwhile, and `leaked` how much of that arrives in this one.
         """
         job = self._job
-        lamp = self.lamp.plus(leaked)
+        lamp = self.lamp.with_stray(leaked)
         previous: tuple[Ints, Floats] | None = None
         passes: list[tuple[Ints, LightEstimate]] = []
         search_readings = 0

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import labctl
-from labctl.analysis.semantic.search import snapped
-from labctl.analysis.semantic.stimuli import SampleColours
+from labctl.analysis.semantic.search import nearest_samples
+from labctl.analysis.semantic.stimuli import SampleNames
 from labctl.errors import InputError
 from labctl.light.differences import delta_e76
 from labctl_simulators.glazes import glaze_reflectance
@@ -120,7 +120,7 @@ def test_the_papers_predictions_snap_to_their_glazes():
     library = np.vstack([ACTUAL, rows.reshape(-1, 3)])
     assert delta_e76(PREDICTED, ACTUAL) == pytest.approx([2.546, 1.921, 2.637, 2.170, 1.373], abs=1e-3)
     for difference in ("dE76", "dE00"):
-        assert snapped(library, np.array(PREDICTED)[:, None], difference)[:, 0].tolist() == [0, 1, 2, 3, 4]
+        assert nearest_samples(library, np.array(PREDICTED)[:, None], difference)[:, 0].tolist() == [0, 1, 2, 3, 4]
 
 
 def test_a_samples_own_name_wins_over_a_split_but_not_over_two_columns():
@@ -129,7 +129,7 @@ def test_a_samples_own_name_wins_over_a_split_but_not_over_two_columns():
     paired = labctl.fit_semantic(samples, {"body": ["A", "A + B"], "trim": ["B", "B"], "rating": [1, 2]})
     assert (single.paired, paired.paired, paired.roles, paired.rated_samples) == (False, True, ("body", "trim"), 3)
     with pytest.raises(InputError, match="could be"):
-        SampleColours(["A", "B + C", "A + B", "C"]).find("A + B + C")
+        SampleNames(["A", "B + C", "A + B", "C"]).find("A + B + C")
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)
@@ -137,7 +137,7 @@ def test_a_samples_own_name_wins_over_a_split_but_not_over_two_columns():
     st.lists(st.from_regex(r"[a-z釉][a-z0-9 /&_-]{0,6}[a-z0-9]", fullmatch=True), min_size=2, max_size=5, unique=True)
 )
 def test_any_names_joined_by_a_plus_are_found(names):
-    assert SampleColours(names).find(f"{names[1].upper()}+ {names[0]}") == (1, 0)
+    assert SampleNames(names).find(f"{names[1].upper()}+ {names[0]}") == (1, 0)
 
 
 @pytest.mark.parametrize(

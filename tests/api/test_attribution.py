@@ -17,7 +17,7 @@ from labctl.errors import InputError
 from labctl.imaging.attribution import collection, spaces
 from labctl.imaging.attribution.cache import Cache
 from labctl.imaging.attribution.extractors import Filters
-from labctl.imaging.attribution.model import silent
+from labctl.imaging.attribution.model import no_progress
 from tests.support.commands import json_of
 from tests.support.paintings import PALETTES, paint, painting, recompressed
 
@@ -51,7 +51,7 @@ def run(*arguments):
 
 
 def read(folder, keep_duplicates=False):
-    return collection.read_collection(folder, Cache(None), keep_duplicates, silent)
+    return collection.read_collection(folder, Cache(None), keep_duplicates, no_progress)
 
 
 def test_training_reports_the_seven_combinations_beside_the_baseline(trained):

@@ -231,7 +231,7 @@ def test_a_design_for_the_exhibit_beats_one_for_rf_and_tuning_keeps_that(lamp):
 
     stored = Target.model_validate(json.loads(own.target.model_dump_json()), strict=False)
     assert stored == own.target
-    faded, drives = lamp.model.times(np.linspace(0.95, 1.05, lamp.model.channels)), np.array(own.drives)
+    faded, drives = lamp.model.scaled(np.linspace(0.95, 1.05, lamp.model.channels)), np.array(own.drives)
     drift = feedback.Drift.unknown(lamp.model.channels).after(lamp.model, drives, faded.spectrum(drives))
     tuned = faded.spectrum(feedback.propose(lamp.model, drift, stored.within(Tolerance()), own.spectrum, None))
     assert_meets(tuned, **wanted)

@@ -81,10 +81,10 @@ def test_manual_control_that_waits_for_a_lost_meter_is_stopped(tuned, impatient)
     async def main():
         async with open_lab(tuned) as lab:
             await lab.start(Request(job="manual", speed=100))
-            await lab.order(ManualCommand("design", target={"cct_k": 3000, "lux": 50}))
+            await lab.run_manual_command(ManualCommand("design", target={"cct_k": 3000, "lux": 50}))
             lab.bench.faults["meter"].unplug()
             with pytest.raises(LabError):
-                await lab.order(ManualCommand("measure"))
+                await lab.run_manual_command(ManualCommand("measure"))
             assert is_dark(lab.bench)
 
     asyncio.run(main())
@@ -96,11 +96,11 @@ def test_empty_holds_only_for_who_said_it_and_ends_with_their_silence(tuned, mon
     async def main():
         async with open_lab(tuned) as lab:
             await lab.start(Request(job="manual", speed=1000))
-            await lab.order(ManualCommand("fill"), hold="MATLAB")
+            await lab.run_manual_command(ManualCommand("fill"), hold="MATLAB")
             for stranger in ("", "curl"):
                 with pytest.raises(InputError, match="holds only for its own lights"):
-                    await lab.order(ManualCommand("set", drives=FULL), hold=stranger)
-            await lab.order(ManualCommand("set", drives=FULL), hold="MATLAB")
+                    await lab.run_manual_command(ManualCommand("set", drives=FULL), hold=stranger)
+            await lab.run_manual_command(ManualCommand("set", drives=FULL), hold="MATLAB")
             assert not is_dark(lab.bench)
             await until(lambda: lab.status()["state"] == "idle")
             assert is_dark(lab.bench)

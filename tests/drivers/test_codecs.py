@@ -10,16 +10,7 @@ from hypothesis import strategies as st
 from labctl.errors import InputError
 from labctl.settings import validated
 from labctl.wire.profiles import CubeProfile, MeterProfile
-from labctl_drivers.codecs import (
-    BadReplyError,
-    Overload,
-    RefusedError,
-    TooDark,
-    color_i5,
-    dmx,
-    jeti,
-    photo_research,
-)
+from labctl_drivers.codecs import BadReplyError, Overload, RefusedError, TooDark, color_i5, dmx, jeti, photo_research
 from labctl_drivers.codecs.profiled import MeterCodec, acknowledgement
 from tests.support.rigs import BINARY, CUBE, METER
 from tests.support.wire_replies import (

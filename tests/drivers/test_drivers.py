@@ -47,7 +47,7 @@ async def spectrophotometer_contract(driver, settings, bench):
     def place(grey):
         bench.reflect = bench.faults["spectrophotometer"].device._reflect = lambda _: np.full(40, grey)
 
-    await testing.check_spectrophotometer(driver, lambda step: bench.obey(f"sample {step}"), place)
+    await testing.check_spectrophotometer(driver, lambda step: bench.run_command(f"sample {step}"), place)
 
 
 @pytest.mark.parametrize("kind", ["cube", "cubes on one port", "bridged cube", "enttec", "art-net", "8-bit art-net"])

@@ -8,7 +8,7 @@ import pytest
 
 from labctl.errors import InputError, LabError
 from labctl.job.responses import MOST_LOGGED_REJECTIONS, Responses
-from labctl.job.simulation import Question
+from labctl.job.simulation import RatingQuestion
 from labctl.records.events import Phase
 from labctl.study.scale import Scale
 from tests.support.virtual_time import MemoryDisk, VirtualClock, run_in_virtual_time, slow_the_disk
@@ -35,7 +35,7 @@ class Observed:
     async def open(self, trial, **more):
         """Open a window, and return one second later with the task that ends when it closes."""
         cue = self.phase("rate", trial, **more)
-        question = Question("", "", Scale(step=0.5), WINDOW_S)
+        question = RatingQuestion("", "", Scale(step=0.5), WINDOW_S)
         window = asyncio.create_task(self.responses.collect(cue, question, cue.actual_s + WINDOW_S, self.pause))
         await asyncio.sleep(1)
         return window

@@ -22,7 +22,7 @@ def by_hand(folder, steps, **options):
     async def main():
         async with open_lab(folder) as lab:
             await lab.start(Request(job="manual", **options))
-            await steps(lab, lambda action, **fields: lab.order(ManualCommand(action, **fields)))
+            await steps(lab, lambda action, **fields: lab.run_manual_command(ManualCommand(action, **fields)))
             await lab.stop()
             assert is_dark(lab.bench)
 

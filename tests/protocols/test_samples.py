@@ -11,7 +11,7 @@ import labctl
 from labctl.errors import InputError, LabError
 from labctl.light import white
 from labctl.records.revisions import Dose
-from labctl.samples.masks import BANDS_NM, White
+from labctl.samples.masks import BANDS_NM, WhiteReference
 from labctl.spectrum import GRID_NM
 from labctl.study.folder import read_rig
 from labctl.tui.app import LabApp
@@ -201,7 +201,7 @@ def readings_of(light, noise):
 
 def test_weak_or_noisy_wavelengths_are_masked():
     light = np.interp(GRID_NM, [390, 410, 700, 760], [0, 1, 1, 0])
-    quiet, noisy = (White.of(readings_of(light, noise)) for noise in (1e-4, 8e-3))
+    quiet, noisy = (WhiteReference.of(readings_of(light, noise)) for noise in (1e-4, 8e-3))
     values = quiet.reflectance(0.5 * light / 0.98, np.full(GRID_NM.size, 0.98))
     assert BANDS_NM[np.isnan(values)].tolist() == [380, 385, 760, 765, 770, 775, 780]
     assert values[~np.isnan(values)] == pytest.approx(0.5, abs=0.002)
@@ -211,7 +211,7 @@ def test_weak_or_noisy_wavelengths_are_masked():
 @pytest.mark.parametrize("light", [0 * GRID_NM, 1.0 * (np.abs(GRID_NM - 500) > 30)])
 def test_a_light_with_a_wide_gap_gives_no_colour(light):
     with pytest.raises(LabError, match="too weak at"):
-        White.of(readings_of(light, 1e-4))
+        WhiteReference.of(readings_of(light, 1e-4))
 
 
 @pytest.mark.thorough

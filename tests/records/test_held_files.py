@@ -20,7 +20,7 @@ def refuse_replacing(monkeypatch, is_held):
         return usual(draft, path)
 
     monkeypatch.setattr(Path, "replace", replace)
-    monkeypatch.setattr("labctl.files._HELD_FOR_S", (0, 0, 0))
+    monkeypatch.setattr("labctl.files._RETRY_WAITS_S", (0, 0, 0))
 
 
 def test_a_file_that_is_held_for_a_moment_is_replaced_and_one_that_stays_held_is_kept(tmp_path, monkeypatch):

@@ -15,9 +15,9 @@ import numpy as np
 import pytest
 
 import labctl
-from labctl.analysis.kept import current_model
 from labctl.analysis.saving import Saved
 from labctl.analysis.study import fit_study
+from labctl.analysis.study_fits import current_model
 from labctl.errors import InputError
 from labctl.records import journal as journal_module
 from labctl.records.events import Answer, Note

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import labctl
-from labctl.daemon.mqtt.privacy import anonymous
+from labctl.daemon.mqtt.privacy import anonymise
 from labctl.errors import InputError, LabError
 from labctl.records.mentions import files_naming
 from labctl.records.redaction import redacted_study, redacted_text
@@ -135,4 +135,4 @@ def test_mqtt_payloads_lose_the_id_and_the_answer_wherever_they_stand():
         "result": {"problem": "runs/0004-session-P-1 failed"},
     }
     kept = {"run": "0004-session", "trial": 3, "result": {"problem": "runs/0004-session failed"}}
-    assert json.loads(anonymous(json.dumps(payload | {"observer": "P-1"}))) == kept
+    assert json.loads(anonymise(json.dumps(payload | {"observer": "P-1"}))) == kept

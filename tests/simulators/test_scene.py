@@ -5,7 +5,7 @@ import asyncio
 import numpy as np
 import pytest
 
-from labctl.job.simulation import Question
+from labctl.job.simulation import RatingQuestion
 from labctl.spectrum import GRID_NM
 from labctl.study.folder import read_rig
 from labctl.study.scale import Scale
@@ -80,7 +80,7 @@ def test_observers_rate_the_light_that_they_see_with_a_bias_and_noise():
     assert np.all(np.diff([true_score(light, reference) for light in dented]) < 0)
 
     lights = {"test": dented[2], "reference": reference}
-    question = Question("ink", "c", Scale(low=0, high=100), window_s=5)
+    question = RatingQuestion("ink", "c", Scale(low=0, high=100), window_s=5)
     observers = [SimulatedRater(str(number), BenchSettings(), lights.get) for number in range(100)]
     ratings = np.array([[observer.rate(question)[0] for _ in range(20)] for observer in observers]) / 10
     assert ratings.mean() == pytest.approx(true_score(dented[2], reference), abs=0.7)

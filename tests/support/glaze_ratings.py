@@ -8,7 +8,7 @@ import pandas as pd
 import labctl
 from labctl.light.surfaces import tristimulus
 from labctl_simulators.glazes import glaze_names, glaze_reflectance
-from labctl_simulators.impressions import Rater
+from labctl_simulators.impressions import ColourRater
 
 SCALES = ["cold-warm", "hard-soft", "quiet-lively"]
 AT_NM = np.arange(360.0, 751, 10)
@@ -30,7 +30,7 @@ def some_pairs(count, seed=0):
 
 
 def ratings_table(pairs=120, raters=12):
-    panel = [Rater(1, f"P{n}") for n in range(raters)]
+    panel = [ColourRater(1, f"P{n}") for n in range(raters)]
     rows = [
         (f"P{n}", f"{NAMES[a]} + {NAMES[b]}", scale, 1 + round(4 * rater.rate(scale, glazes()[[a, b]])), True)
         for n, rater in enumerate(panel)

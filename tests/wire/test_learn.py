@@ -19,8 +19,8 @@ from labctl.errors import InputError
 from labctl.formats.captures_table import read_captures
 from labctl.settings import read_toml
 from labctl.wire.checksums import CHECKSUMS
-from labctl.wire.learn import Unsettled, learn
-from labctl.wire.learn_readings import Capture
+from labctl.wire.learn import AmbiguousCapturesError, learn
+from labctl.wire.learn_interpretations import Capture
 from labctl.wire.learn_spans import checksums_of
 from labctl.wire.learn_toml import as_toml
 from labctl.wire.profiles import CubeProfile
@@ -136,7 +136,7 @@ def settled(dialect, captures):
     for _ in range(8):
         try:
             return learnt(captures, max_level)
-        except Unsettled as error:
+        except AmbiguousCapturesError as error:
             probes, advice = error.probes, error.advice
         highest = max(max(capture.levels) for capture in captures)
         asked = max((max(probe.levels) for probe in probes), default=0)
@@ -229,7 +229,7 @@ ROWS = Dialect().varied(5)
 def test_a_suggestion_tells_two_dialects_apart(dialect, rival, rows, reason):
     dialect, rival = Dialect(**dialect), Dialect(**rival)
     assert dialect.captures(rows) == rival.captures(rows)
-    with pytest.raises(Unsettled, match=reason) as caught:
+    with pytest.raises(AmbiguousCapturesError, match=reason) as caught:
         learn(dialect.captures(rows))
     assert any(dialect.encode(*probe) != rival.encode(*probe) for probe in caught.value.probes)
 
@@ -237,7 +237,7 @@ def test_a_suggestion_tells_two_dialects_apart(dialect, rival, rows, reason):
 def test_an_8_bit_cube_with_zeros_between_its_levels_needs_its_highest_level():
     dialect = Dialect((b"\xaa", b"\0", 0, b"\0", 1, b"\0", 2), top=255)
     captures = dialect.captures(dialect.varied(5))
-    with pytest.raises(Unsettled, match="--max-level 255"):
+    with pytest.raises(AmbiguousCapturesError, match="--max-level 255"):
         learn(captures)
     assert learnt(captures, 255).level_bytes == 1
     with pytest.raises(InputError, match="over --max-level 100"):
@@ -248,20 +248,20 @@ def test_an_8_bit_cube_with_zeros_between_its_levels_needs_its_highest_level():
 
 def test_readings_that_differ_only_above_the_levels_seen_are_not_guessed_between():
     dialect = Dialect(top=255, checksum="sum16")
-    with pytest.raises(Unsettled, match="Give the cube's highest as --max-level") as caught:
+    with pytest.raises(AmbiguousCapturesError, match="Give the cube's highest as --max-level") as caught:
         learn(dialect.captures(dialect.varied(6, top=50)))
     assert not caught.value.probes
 
 
 def test_one_address_is_not_told_from_a_constant():
-    with pytest.raises(Unsettled, match="remove the address column") as caught:
+    with pytest.raises(AmbiguousCapturesError, match="remove the address column") as caught:
         learn(Dialect().captures(ROWS, [7]))
     assert caught.value.probes[0].address != 7
 
 
 def test_a_checksum_that_may_fit_by_chance_needs_another_capture():
     dialect = Dialect((b"\xaa", *range(5)), checksum="crc-8/smbus")
-    with pytest.raises(Unsettled, match="may be chance"):
+    with pytest.raises(AmbiguousCapturesError, match="may be chance"):
         learn(dialect.captures(dialect.varied(2)))
 
 

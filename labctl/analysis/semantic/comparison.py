@@ -9,7 +9,7 @@ from ...light.differences import delta_e00, delta_e76
 from ...spectrum import Floats, Ints
 from .inverse import InverseNetworks
 from .model import SemanticModel
-from .search import MOST_SCORES, PairSearch, Progress, Wish, candidates_in, lighter_first, snapped
+from .search import MOST_SCORES, PairSearch, ProgressCallback, Wish, candidates_in, lighter_first, nearest_samples
 
 FEWEST_STIMULI = 10
 STEPS = 3
@@ -51,7 +51,7 @@ class _RatedOnEveryScale(NamedTuple):
     """A row for each scale."""
 
 
-def compare(model: SemanticModel, progress: Progress) -> tuple[InverseNetworks, SemanticComparison] | None:
+def compare(model: SemanticModel, progress: ProgressCallback) -> tuple[InverseNetworks, SemanticComparison] | None:
     """Train the networks on all the stimuli, and judge those that are trained on four fifths.
 
     Return None if too few stimuli are rated on every scale.
@@ -123,7 +123,7 @@ def _rms_misses(model: SemanticModel, scores: Floats, networks_colours: Floats) 
     wishes = [Wish(dict(enumerate(row))) for row in scores]
     networks_misses = []
     for row, wish in enumerate(wishes):
-        pair = snapped(model.offered_lab, networks_colours[[row]])
+        pair = nearest_samples(model.offered_lab, networks_colours[[row]])
         networks_misses.append(search.describe(pair, wish)[0].miss)
     if candidates_in(model) * len(model.scales) > _MOST_SCORES_SEARCHED:
         return rms(networks_misses), None

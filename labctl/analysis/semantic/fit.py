@@ -21,8 +21,8 @@ from .comparison import FEWEST_STIMULI, SemanticComparison, compare, rms
 from .features import COLOUR_FEATURES, PAIR_FEATURES, Features, pair_features, with_chroma
 from .model import ScaleModel, SemanticModel
 from .scales import MOST_SCALES, ScoredScale
-from .search import Progress, candidates_in
-from .stimuli import PLUS, SampleColours
+from .search import ProgressCallback, candidates_in
+from .stimuli import PLUS, SampleNames
 from .validation import held_out
 
 MOST_STIMULI = 5000
@@ -119,14 +119,14 @@ def fit_semantic(
     simulated: bool = False,
     retired: int = 0,
     networks: bool = False,
-    progress: Progress = lambda done, total: None,
+    progress: ProgressCallback = lambda done, total: None,
 ) -> SemanticFit:
     """Fit and validate a model of each rated scale.
 
     `ratings` are by scale's name, and each condition is a sample's name or "first + second". `names` and `lab` are
     the whole library, rated or not. `roles` make a pair's order count. `networks` adds the paper's, which are slow.
     """
-    library = SampleColours(names)
+    library = SampleNames(names)
     lab = np.asarray(lab, dtype=float)
     scales = [scale for scale in scales if scale.name in ratings]
     _check_inputs(scales, names, lab)
@@ -202,7 +202,7 @@ def _assemble(
     )
 
 
-def _add_networks(fit: SemanticFit, progress: Progress) -> None:
+def _add_networks(fit: SemanticFit, progress: ProgressCallback) -> None:
     """Add the paper's networks to the model, and their errors to the fit, if enough is rated."""
     if fit.model is None:
         return
@@ -214,7 +214,7 @@ def _add_networks(fit: SemanticFit, progress: Progress) -> None:
         fit.networks = errors
 
 
-def _mean_ratings(ratings: Ratings, scale: ScoredScale, library: SampleColours, ordered: bool) -> _MeanRatings:
+def _mean_ratings(ratings: Ratings, scale: ScoredScale, library: SampleNames, ordered: bool) -> _MeanRatings:
     """Score each stimulus. Its spellings are one condition, and so are a pair's two orders, unless it has roles."""
     _check_on_scale(ratings, scale)
     pairs = np.array(library.stimuli(ratings.conditions))
@@ -243,7 +243,7 @@ def _check_on_scale(ratings: Ratings, scale: ScoredScale) -> None:
 
 
 def _fit_scale(
-    scale: ScoredScale, means: _MeanRatings, features: Features, lab: Floats, library: SampleColours
+    scale: ScoredScale, means: _MeanRatings, features: Features, lab: Floats, library: SampleNames
 ) -> tuple[ScaleFit, ScaleModel | None]:
     """Fit one scale's process, and judge it on held-out stimuli. There is none for too few scores, or equal ones."""
     scores = means.scores

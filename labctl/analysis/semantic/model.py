@@ -17,7 +17,7 @@ from .features import Features
 from .inverse import InverseNetworks
 from .process import Posterior, RatedPoints, Weights, with_constant
 from .scales import ScoredScale
-from .stimuli import SampleColours
+from .stimuli import SampleNames
 
 _LIMIT_MB = 100
 _SAMPLES_AT_ONCE = 1024
@@ -91,8 +91,8 @@ class SemanticModel(Saved):
         return self.lab[: len(self.lab) - self.retired]
 
     @cached_property
-    def library(self) -> SampleColours:
-        return SampleColours(self.names)
+    def library(self) -> SampleNames:
+        return SampleNames(self.names)
 
     @cached_property
     def search_cache(self) -> list[Any]:

@@ -15,7 +15,7 @@ from ...spectrum import Floats, Ints
 from ..model import Z_95
 from .model import ScaleModel, SemanticModel
 
-Progress = Callable[[int, int], object]
+ProgressCallback = Callable[[int, int], object]
 APART_DE76 = 10.0
 CLOSE = 1 / 8
 """Of a scale's range: half a step on 1 to 5."""
@@ -111,7 +111,7 @@ class PairSearch:
     """A search of a model's library. It predicts every pair when it first needs them, and keeps that with the model."""
 
     model: SemanticModel
-    progress: Progress = lambda done, total: None
+    progress: ProgressCallback = lambda done, total: None
 
     def best(self, wish: Wish, count: int = 5, apart_de76: float = APART_DE76) -> list[Suggestion]:
         """Find the candidates with the least expected squared miss, each unlike those before it.
@@ -175,7 +175,7 @@ class PairSearch:
         return self._predict_tiles(tiles, len(tiles) * len(others))
 
     def _predict_tiles(
-        self, tiles: Iterable[Ints], total: int, progress: Progress = lambda done, total: None
+        self, tiles: Iterable[Ints], total: int, progress: ProgressCallback = lambda done, total: None
     ) -> _PairPredictions:
         """Predict `total` pairs, a tile at a time and in single precision."""
         pairs = np.empty((2, total), np.int32)
@@ -282,7 +282,7 @@ def lighter_first(lab: Floats, pairs: Ints) -> Ints:
     return np.where(lab[pairs[:, :1], 0] >= lab[pairs[:, 1:], 0], pairs, pairs[:, ::-1])
 
 
-def snapped(lab: Floats, colours: Floats, difference: str = "dE76") -> Ints:
+def nearest_samples(lab: Floats, colours: Floats, difference: str = "dE76") -> Ints:
     """Find the nearest samples to CIELAB of shape (rows, 1 or 2, 3), as pairs of places."""
     pairs = []
     for row in colours:
@@ -291,7 +291,7 @@ def snapped(lab: Floats, colours: Floats, difference: str = "dE76") -> Ints:
     return np.array(pairs)
 
 
-def nudged(lab: Floats, place: int, axis: int, way: int, taken: int | None = None) -> int | None:
+def next_sample_along(lab: Floats, place: int, axis: int, way: int, taken: int | None = None) -> int | None:
     """Find the sample nearest to a small step along L, a or b, among those that do lie that way and are not taken.
 
     Return None at the library's edge.

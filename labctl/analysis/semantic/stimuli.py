@@ -20,7 +20,7 @@ _JOINS = (
 _LONGEST_NAME = 1000
 
 
-class SampleColours:
+class SampleNames:
     """The names of a library's samples. Elsewhere a sample goes by its place among them."""
 
     def __init__(self, names: Sequence[str]) -> None:

@@ -17,13 +17,13 @@ from ...records.samples import sample_sets
 from ...settings import label_key
 from ...spectrum import Floats
 from ...study.folder import Setup
-from ..kept import keep_fit
 from ..pool import ratings_by_scale, scales_of
 from ..ratings import Ratings
 from ..selection import Selection, select_in_study
+from ..study_fits import keep_fit
 from .fit import SemanticFit, fit_semantic
 from .scales import ScoredScale
-from .search import Progress
+from .search import ProgressCallback
 
 _SAME_DE76 = 0.5
 _MOST_NAMES_LISTED = 5
@@ -32,7 +32,9 @@ _CLIPPED = "Outside sRGB"
 _MEASURED_ANEW = "Measured anew"
 
 
-def fit_study(setup: Setup, *, networks: bool = True, progress: Progress = lambda done, total: None) -> SemanticFit:
+def fit_study(
+    setup: Setup, *, networks: bool = True, progress: ProgressCallback = lambda done, total: None
+) -> SemanticFit:
     """Read a study's sessions, fit them, and keep the fit."""
     if setup.study.stimuli is None:
         raise InputError("This study has no [stimuli]. Give tables with --samples and --ratings, or use `labctl fit`.")
@@ -41,7 +43,7 @@ def fit_study(setup: Setup, *, networks: bool = True, progress: Progress = lambd
 
 
 def fit_selection(
-    setup: Setup, selection: Selection, *, networks: bool = True, progress: Progress = lambda done, total: None
+    setup: Setup, selection: Selection, *, networks: bool = True, progress: ProgressCallback = lambda done, total: None
 ) -> SemanticFit:
     """Fit sessions that have been read already, and keep the fit."""
     sessions = selection.require_sessions()

@@ -43,7 +43,7 @@ class ExportSource:
     name: str
     spectra: Callable[[], list[Spectra]]
     reflectances: Callable[[], list[Spectra]]
-    selection: trial_rows.Tables | None = None
+    selection: trial_rows.SelectionTables | None = None
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ import numpy as np
 
 from ...errors import InputError
 from ...formats.ratings_table import Ends, RatingTable, read_unchecked_ratings
-from ...formats.reader import in_si, read_batches
+from ...formats.reader import read_batches, to_si
 from ...formats.sheets import Dialect
 from ...formats.spectra import Spectra
-from ...formats.tables import naming
-from ...formats.units import RELATIVE, agreed, given_unit
+from ...formats.tables import naming_file
+from ...formats.units import RELATIVE, given_unit, reconcile_units
 from ...light.tables import illuminant, illuminant_named
 from ...settings import label_key
 from ...spectrum import GRID_NM, Floats, as_arrays, on_grid
@@ -30,7 +30,7 @@ from ..selection import select_in_study
 Source = str | os.PathLike[str]
 
 
-class Given(NamedTuple):
+class GivenRatings(NamedTuple):
     """Ratings on one scale, and what their source says of them."""
 
     ratings: Ratings
@@ -44,7 +44,7 @@ class Given(NamedTuple):
 
 def ratings_of(
     source: Any, scale_name: str | None = None, exclude: Collection[str] = (), ends: Ends | None = None
-) -> Given:
+) -> GivenRatings:
     """Read the ratings on one scale, which `scale_name` picks from several. `ends` are that scale's, if known."""
     if ends and not -np.inf < ends[0] < ends[1] < np.inf:
         raise InputError(f"The scale's ends are {ends[0]:g} and {ends[1]:g}. Give the low one first.")
@@ -56,17 +56,17 @@ def ratings_of(
     return given._replace(ratings=given.ratings.without(exclude), notes=exclusions + given.notes)
 
 
-def _ratings_in_study(folder: Path, scale_name: str | None) -> Given:
+def _ratings_in_study(folder: Path, scale_name: str | None) -> GivenRatings:
     """Pool a study's ratings on one scale, with the ends that its sessions were run with."""
     _, selection = select_in_study(read_setup(study_folder(folder)))
     sessions = selection.require_sessions()
     by_scale = ratings_by_scale(sessions)
     name = _choose_scale(list(by_scale), scale_name)
     scale = scales_of(sessions[0])[name].model_dump() if name else sessions[0].study["scale"]
-    return Given(by_scale[name], selection.notes, selection.left_out, (scale["low"], scale["high"]))
+    return GivenRatings(by_scale[name], selection.notes, selection.left_out, (scale["low"], scale["high"]))
 
 
-def _ratings_in_table(table: RatingTable, scale_name: str | None, ends: Ends | None) -> Given:
+def _ratings_in_table(table: RatingTable, scale_name: str | None, ends: Ends | None) -> GivenRatings:
     """Take a table's ratings on one scale, and check them against its ends."""
     name = _choose_scale(list(dict.fromkeys(table.scale)), scale_name)
     rows = np.flatnonzero(np.array(table.scale) == name)
@@ -79,7 +79,7 @@ def _ratings_in_table(table: RatingTable, scale_name: str | None, ends: Ends | N
         simulated=table.simulated,
         is_repeat=None if table.is_repeat is None else np.array(table.is_repeat)[rows],
     )
-    return Given(ratings, table.notes(), {}, ends or table.ends)
+    return GivenRatings(ratings, table.notes(), {}, ends or table.ends)
 
 
 def _choose_scale(scales: list[str], name: str | None) -> str:
@@ -136,13 +136,13 @@ def lights_of(source: Any, unit: str | None = None) -> list[tuple[str, Spectra, 
             values = illuminant(name)[None]
             return [("", Spectra([name], GRID_NM, values), values)]
     batches = read_batches(path, unit)
-    with naming(path):
+    with naming_file(path):
         return [(str(path), batch, _on_grid(batch)) for batch in batches]
 
 
 def _in_unit(batch: Spectra, unit: str) -> Spectra:
     """Take a batch's values to be in this unit, which must agree with any of its own."""
-    batch = in_si(batch, agreed(given_unit(batch.unit), given_unit(unit)))
+    batch = to_si(batch, reconcile_units(given_unit(batch.unit), given_unit(unit)))
     if given_unit(unit) == RELATIVE:
         return replace(batch, kind="relative")
     return batch

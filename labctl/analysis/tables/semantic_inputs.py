@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...formats.headings import heading
 from ...formats.ratings_table import RatingTable
 from ...formats.samples_table import Samples, check_viewing, read_samples
 from ...formats.semantic_table import TWO_COLUMNS, SemanticTable, name_and_ends, read_semantic_table
-from ...formats.tables import NoTableError, heading, naming
+from ...formats.tables import NoTableError, naming_file
 from ...light.differences import delta_e76
 from ...settings import label_key
 from ...spectrum import Floats
 from ..ratings import Ratings, places_of
 from ..semantic.scales import MOST_SCALES, ScoredScale, find_scale
-from ..semantic.stimuli import SampleColours
+from ..semantic.stimuli import SampleNames
 from .inputs import as_file
 
 _PAPERS_SCALES = {"cold_warm", "hard_soft", "dark_light", "dark_bright", "artificial_natural", "quiet_lively"}
@@ -40,7 +41,7 @@ class SemanticData:
     notes: list[str]
 
 
-def material_of(
+def read_semantic_data(
     samples: Any,
     ratings: Any,
     wanted: Sequence[str],
@@ -57,7 +58,7 @@ def material_of(
         table = read_semantic_table(file, wanted, roles, **dialect)
     library = _library_for(table, samples, ratings, unit)
     names, lab, rated = _join_colours(table, library)
-    rated = _with_scales_apart(rated, SampleColours(names))
+    rated = _with_scales_apart(rated, SampleNames(names))
     scale_count = len(set(rated.scale))
     if not wanted and scale_count > MOST_SCALES:
         raise InputError(f"There are {scale_count:,} scales, over the limit of {MOST_SCALES}. Check that column.")
@@ -148,7 +149,7 @@ def _read_library(source: Any, unit: str | None, is_ratings: bool) -> Samples:
     try:
         with as_file(source, "samples") as (file, dialect):
             samples = read_samples(file, unit, **dialect)
-            with naming(file):
+            with naming_file(file):
                 _check_alike(samples)
             return samples
     except NoTableError as error:
@@ -200,7 +201,7 @@ def _renamed(condition: str, new_names: dict[str, str]) -> str:
     return TWO_COLUMNS.join(new_names.get(name, name) for name in condition.split(TWO_COLUMNS))
 
 
-def _with_scales_apart(table: RatingTable, library: SampleColours) -> RatingTable:
+def _with_scales_apart(table: RatingTable, library: SampleNames) -> RatingTable:
     """Split conditions like warm_G12 into a scale and a stimulus, if all are so.
 
     Survey programs give each observer a row, and head the columns in that way.

@@ -12,7 +12,7 @@ from ...formats.spectra import Spectra
 from ...instruments import CABINETS
 from ...light.targets import HEADLINE, SHIFT
 from ...records.inventory import Inventory
-from ...records.provenance import for_results
+from ...records.provenance import setup_for_results
 from ...records.runs import Run, Table
 from ...settings import read_toml
 from ...spectrum import GRID_NM
@@ -84,7 +84,7 @@ _SPECTRAL = ("irradiance", "radiance", "reflectance")
 _NOT_COLUMNS = ("wavelength_nm", "raw", "raw_wavelength_nm", "room_irradiance")
 
 
-class Tables(Selection):
+class SelectionTables(Selection):
     """A selection of runs, as rows and spectra."""
 
     @property
@@ -127,25 +127,25 @@ class Tables(Selection):
         return [each for run in self.runs if "samples" in run.tables for each in _reflectances(run)]
 
 
-def of_study(inventory: Inventory, runs: Sequence[Run]) -> Tables:
+def of_study(inventory: Inventory, runs: Sequence[Run]) -> SelectionTables:
     """Select the simulated runs if the rig is simulated, or else the real ones. runs/ alone goes by its last run."""
     folder = inventory.study
     simulated = bool(runs and runs[-1].attrs["simulated"])
     with suppress(InputError):  # each is surer than the last, and needs more of the study's files
         simulated = read_rig(folder).simulated
-        simulated = for_results(read_setup(folder), inventory).rig.simulated
+        simulated = setup_for_results(read_setup(folder), inventory).rig.simulated
     settings = None
     if (folder / STUDY_FILE).exists():
         study, _ = read_toml(folder / STUDY_FILE, study_model())
         settings = study.analysis
-    return Tables(**vars(select(inventory, runs, simulated, settings)))
+    return SelectionTables(**vars(select(inventory, runs, simulated, settings)))
 
 
-def of_run(run: Run) -> Tables:
+def of_run(run: Run) -> SelectionTables:
     """Select one run. One that is asked for by name counts, even if it is a pilot."""
     rated = [run] if "trials" in run.tables else []
     sessions = [each for each in rated if answered(each).any()]
-    return Tables(run.attrs["simulated"], [run], sessions, left_out={}, notes=list(ratings_left_out(rated)))
+    return SelectionTables(run.attrs["simulated"], [run], sessions, left_out={}, notes=list(ratings_left_out(rated)))
 
 
 def _rows(table: Table, keys: Sequence[str]) -> list[Row]:

@@ -27,7 +27,7 @@ from .admission import SAFE_COMMANDS, admit
 from .connection import KEEPALIVE_S, connected, describe_failure, new_client
 from .feed import Feed, OnLabLoop
 from .messages import Publication
-from .privacy import anonymous
+from .privacy import anonymise
 
 _STATUS_EVERY_S = 10
 _STATUS_VALID_S = 2.5 * _STATUS_EVERY_S
@@ -146,7 +146,7 @@ class BrokerLink:
         """Publish these together, and return once the broker has them all."""
         assert self._client is not None
         if not self._settings.observers:
-            publications = [Publication(topic, anonymous(payload)) for topic, payload in publications]
+            publications = [Publication(topic, anonymise(payload)) for topic, payload in publications]
         sends = [
             self._client.publish(f"{self._prefix}/{topic}", payload, qos=1, retain=retain)
             for topic, payload in publications

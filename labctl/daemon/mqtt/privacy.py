@@ -8,7 +8,7 @@ _OBSERVER_KEYS = ("observer", "rating", "response_s", "entry", "reason")
 _ID_IN_A_RUNS_NAME = re.compile(r"(\d-(?:simulated-)?session)-\w[\w-]*")
 
 
-def anonymous(payload: str) -> str:
+def anonymise(payload: str) -> str:
     """Take every observer's ID and answer out of a JSON payload. A session's run keeps its number."""
     return json.dumps(_without_observers(json.loads(payload)))
 

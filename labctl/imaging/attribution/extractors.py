@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from ...errors import InputError, LabError
 from .pooling import weighted_pool
-from .spaces import SIDE, Array, converted, resize_to_area
+from .spaces import SIDE, Array, resize_to_area, to_space
 
 FILTERS = "filters"
 DENSENETS = ("densenet121", "densenet169")
@@ -53,7 +53,7 @@ class Filters:
 
     def features(self, image: Image.Image, space: str) -> Array:
         """Describe each channel's histogram, and the filters' responses at ever coarser scales."""
-        channels = np.moveaxis(converted(resize_to_area(image, SIDE), space), -1, 0)
+        channels = np.moveaxis(to_space(resize_to_area(image, SIDE), space), -1, 0)
         groups = [np.histogram(channel, self._BINS, (0, 1))[0] / channel.size for channel in channels.clip(0, 1)]
         for _ in range(self._SCALES):
             responses = weighted_pool(_responses(channels))

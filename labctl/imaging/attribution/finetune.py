@@ -18,7 +18,7 @@ from .extractors import Recipe, Weights
 from .network import Network, Tensor, arrays_of, batch_of, densenet, device_named, finite_array
 from .pooling import Backward
 from .results import Epoch
-from .spaces import Array, converted
+from .spaces import Array, to_space
 
 LEARNING_RATE = 0.003
 MOMENTUM = 0.9
@@ -37,7 +37,7 @@ class Branch:
 
     def global_average(self, images: Sequence[Image.Image], space: str) -> Tensor:
         """Run the network, and average each channel of its last layer over each image."""
-        pictures = np.array([converted(image, space) for image in images])
+        pictures = np.array([to_space(image, space) for image in images])
         device = self.network.conv0.weight.device
         return self.network(batch_of(pictures, self.mean, self.sd, device)).mean(dim=(2, 3))
 
@@ -191,5 +191,5 @@ def _refresh_norms(network: Network, batch_count: int) -> None:
 
 def _moments(images: Sequence[Image.Image], space: str) -> tuple[Array, Array]:
     """Estimate each channel's mean and SD."""
-    pixels = np.concatenate([converted(each.resize((32, 32), Image.Resampling.NEAREST), space) for each in images])
+    pixels = np.concatenate([to_space(each.resize((32, 32), Image.Resampling.NEAREST), space) for each in images])
     return pixels.mean(axis=(0, 1), dtype=float), np.maximum(pixels.std(axis=(0, 1), dtype=float), _LEAST_SD)

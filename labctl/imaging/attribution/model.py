@@ -30,7 +30,7 @@ COARSE = 2 / 3
 _AT_ONCE = 256
 
 
-def silent(_step: str, _done: int, _total: int) -> None:
+def no_progress(_step: str, _done: int, _total: int) -> None:
     """Report no progress."""
 
 
@@ -61,7 +61,7 @@ class AttributionModel:
             return finetune.Branches.from_weights(recipe, self.weights, self.device)
         return network.Frozen(recipe, self.weights, self.device)
 
-    def predict(self, images: Source | Iterable[Source], progress: Progress = silent) -> list[Prediction]:
+    def predict(self, images: Source | Iterable[Source], progress: Progress = no_progress) -> list[Prediction]:
         """Rank the painters for each file, and for each image in a folder."""
         sources = [images] if isinstance(images, str | PathLike) else images
         files = [file for source in sources for file in _files(Path(source).expanduser())]

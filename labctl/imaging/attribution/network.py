@@ -16,7 +16,7 @@ from torch.nn.functional import avg_pool2d
 from ...errors import InputError, LabError
 from .extractors import RANDOM, Recipe, Weights
 from .pooling import TINY, Backward
-from .spaces import SIDE, Array, converted, resize_to_area
+from .spaces import SIDE, Array, resize_to_area, to_space
 
 Tensor = Any
 Network = Any
@@ -166,7 +166,7 @@ class Frozen:
         self._moments.clear()
         with torch.inference_mode():
             for view in views:
-                self._network(batch_of(converted(view, space)[None], self._MEAN, self._SD, self._device))
+                self._network(batch_of(to_space(view, space)[None], self._MEAN, self._SD, self._device))
             by_view = torch.cat(self._moments).reshape(len(views), -1)
             return finite_array(by_view.mean(dim=0).sqrt())  # the root tames peaks
 

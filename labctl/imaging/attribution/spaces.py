@@ -61,7 +61,7 @@ def limit_detail(image: Image.Image, detail: int) -> Image.Image:
     return resize_to_area(image, detail) if detail_of(side_of(image)) > detail else image
 
 
-def converted(image: Image.Image, space: str) -> Array:
+def to_space(image: Image.Image, space: str) -> Array:
     """Convert to height x width x 3 in 0..1: R, G and B; H/360, S and V; or L/100, (a + 128)/255 and (b + 128)/255."""
     values = np.asarray(image) / 255
     if space == "hsv":

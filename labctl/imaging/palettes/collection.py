@@ -36,7 +36,7 @@ class Stability:
     """The paper's test, in R, G, B, H, S and V. A large p is no evidence that two palettes agree."""
 
 
-def pooled(images: Sequence[Swatches]) -> Cloud:
+def pool_colours(images: Sequence[Swatches]) -> Cloud:
     """Pool the images' colours. Each weighs its share of its image, so that images count equally."""
     return Cloud(np.vstack([image.rgb for image in images]), np.concatenate([image.ratios for image in images]))
 
@@ -46,7 +46,7 @@ def combine(images: Sequence[Swatches], count: int | None, seed: int) -> tuple[S
     if len(images) == 1:
         return images[0], [np.arange(len(images[0].rgb))]
     began_s = time.perf_counter()
-    cloud = pooled(images)
+    cloud = pool_colours(images)
     rgb, labels = _cluster(cloud, count or USUAL_COLOURS, seed)
     while count is None and _has_near_duplicates(rgb):
         rgb, labels = _cluster(cloud, len(rgb) - 1, seed)
@@ -72,7 +72,7 @@ def stability(images: Sequence[Swatches], rgb: Floats, resamples: int, seed: int
     from scipy.optimize import linear_sum_assignment
 
     def palette_of(rows: Ints) -> Floats:
-        colours, _ = _cluster(pooled([images[row] for row in rows]), len(rgb), seed)
+        colours, _ = _cluster(pool_colours([images[row] for row in rows]), len(rgb), seed)
         return colours
 
     rng = np.random.default_rng(seed)

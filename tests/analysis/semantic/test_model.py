@@ -21,7 +21,7 @@ from labctl.analysis.semantic.scales import ScoredScale
 from labctl.analysis.semantic.validation import held_out
 from labctl.errors import InputError
 from labctl_simulators.glazes import glaze_names, glaze_reflectance
-from labctl_simulators.impressions import Rater, true_scores
+from labctl_simulators.impressions import ColourRater, true_scores
 from tests.support.glaze_ratings import (
     AT_NM,
     NAMES,
@@ -74,7 +74,7 @@ def test_simulated_raters_scatter_about_a_truth_that_ignores_order():
     orange, blue = [60, 35, 50], [45, -5, -35]
     assert true_scores("cold-warm", [[orange]]) > 0.7 > 0.3 > true_scores("cold-warm", [[blue]])
     assert true_scores("plain-fancy", [orange, blue]) == pytest.approx(true_scores("plain-fancy", [blue, orange]))
-    ratings = [Rater(3, str(n)).rate("dark-light", [orange, blue]) for n in range(300)]
+    ratings = [ColourRater(3, str(n)).rate("dark-light", [orange, blue]) for n in range(300)]
     assert np.mean(ratings) == pytest.approx(true_scores("dark-light", [orange, blue]), abs=0.03)
 
 

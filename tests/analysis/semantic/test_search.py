@@ -126,8 +126,12 @@ def test_too_large_a_table_is_refused_but_a_fixed_sample_needs_none(monkeypatch)
 
 def test_a_nudge_goes_to_the_nearest_sample_that_way():
     lab = np.array([[50.0, 0, 0], [49, 1, 0], [56, 2, 0], [55, 0, 20], [80, 0, 0]])
-    assert [search.nudged(lab, 0, 0, 1), search.nudged(lab, 0, 0, 1, taken=2), search.nudged(lab, 0, 2, 1)] == [2, 3, 3]
-    assert search.nudged(lab, 4, 0, 1) is None
+    assert [
+        search.next_sample_along(lab, 0, 0, 1),
+        search.next_sample_along(lab, 0, 0, 1, taken=2),
+        search.next_sample_along(lab, 0, 2, 1),
+    ] == [2, 3, 3]
+    assert search.next_sample_along(lab, 4, 0, 1) is None
 
 
 def test_the_vessels_lit_side_has_each_glazes_colour():

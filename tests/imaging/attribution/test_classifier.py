@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 from labctl.imaging.attribution import augmentation, choosing, spaces, training, validation
 from labctl.imaging.attribution.classifier import Scaling, Setting
 from labctl.imaging.attribution.collection import Truth
-from labctl.imaging.attribution.model import silent
+from labctl.imaging.attribution.model import no_progress
 from labctl.imaging.attribution.pooling import weighted_pool
 from tests.support.pooling import passed_back
 
@@ -66,13 +66,13 @@ def test_only_the_true_gradient_matches_finite_differences_where_windows_overlap
 
 @given(st.tuples(*[st.integers(0, 255)] * 3))
 def test_hsv_is_the_standard_librarys_and_each_space_stays_within_one(rgb):
-    found = {space: spaces.converted(Image.new("RGB", (1, 1), rgb), space)[0, 0] for space in spaces.SPACES}
+    found = {space: spaces.to_space(Image.new("RGB", (1, 1), rgb), space)[0, 0] for space in spaces.SPACES}
     assert found["hsv"] == pytest.approx(colorsys.rgb_to_hsv(*np.divide(rgb, 255)), abs=1e-6)
     assert all(0 <= each.min() <= each.max() <= 1 for each in found.values())
 
 
 def test_cielab_of_srgb_red():
-    lab = spaces.converted(Image.new("RGB", (1, 1), "red"), "lab")[0, 0] * [100, 255, 255] - [0, 128, 128]
+    lab = spaces.to_space(Image.new("RGB", (1, 1), "red"), "lab")[0, 0] * [100, 255, 255] - [0, 128, 128]
     assert lab == pytest.approx([53.24, 80.09, 67.20], abs=0.05)
 
 
@@ -81,7 +81,7 @@ def test_the_spaces_are_colour_sciences_on_which_saved_models_were_trained():
     rgb[0] = np.arange(256)[:, None]
     lab = (colour.XYZ_to_Lab(colour.sRGB_to_XYZ(rgb / 255)) + np.array([0, 128, 128])) / [100, 255, 255]
     for space, expected in (("hsv", colour.RGB_to_HSV(rgb / 255)), ("lab", lab)):
-        assert np.abs(spaces.converted(Image.fromarray(rgb), space) - expected).max() < 1e-7
+        assert np.abs(spaces.to_space(Image.fromarray(rgb), space) - expected).max() < 1e-7
 
 
 def test_a_scroll_keeps_its_shape_up_to_nine_to_one():
@@ -184,7 +184,7 @@ def test_the_held_out_works_reach_no_fit_and_no_choice():
 def test_views_of_one_work_do_not_make_noise_look_like_skill():
     features, truth = clusters(works=15, apart=(0,))
     thrice = np.repeat(np.arange(45), 3)
-    tests = validation.cross_validate({"rgb": features["rgb"][thrice]}, (12,), truth[thrice], 1, 0, silent)
+    tests = validation.cross_validate({"rgb": features["rgb"][thrice]}, (12,), truth[thrice], 1, 0, no_progress)
     answers = validation.Answers(tests, truth[thrice])
     assert answers.scores("default").interval[0] < 1 / 3
     assert answers.confusion().sum(axis=1) == pytest.approx([15] * 3)

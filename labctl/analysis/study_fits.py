@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 from ..errors import LabError
 from ..files import replacing
 from ..records.inventory import take_inventory
-from ..records.provenance import for_results
+from ..records.provenance import setup_for_results
 from ..records.runfolder import FIT_FILE, output_path
 from ..study.folder import Setup
 from .saving import Saved
@@ -58,7 +58,7 @@ def current_model(
 ) -> SavedT:
     """Give the model of a study's records as they are now, kept or fitted afresh, and log its fit's notes."""
     inventory = take_inventory(setup.folder)
-    setup = for_results(setup, inventory)
+    setup = setup_for_results(setup, inventory)
     kept = None
     with suppress(LabError, OSError, ValueError, LookupError):  # nothing is kept, or it cannot be read
         fit = json.loads(output_path(setup, FIT_FILE).read_bytes())
