@@ -103,7 +103,7 @@ def read_colours(
 
 
 def _numbered_names(labs_by_side: list[Floats], rows: list[int], row_count: int) -> NameColumns:
-    """Number the colours in the order in which they appear. Equal coordinates are one sample."""
+    """Give each colour a number, in the order in which they appear. Equal coordinates are one sample."""
     names = [[""] * row_count for _ in labs_by_side]
     numbers: dict[tuple[float, ...], int] = {}
     for index, row in enumerate(rows):

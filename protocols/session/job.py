@@ -119,7 +119,7 @@ class _Preparation:
         return Session(self._lighting, self._presenter, scheduled, Playlist.of(scheduled))
 
     def _runs_with_a_place(self) -> set[int]:
-        """Number the runs that hold a place in the design, with any that the ledger has lost."""
+        """Give the numbers of the runs that hold a place in the design, with any that the ledger has lost."""
         numbers = {place.run_number for place in self._ledger.places(self._design)}
         unknown = self._inventory.unknown_to_ledger(self._setup.rig.simulated)
         return numbers | {run.number for run in unknown if shows_design(run, self._design) and run.has_scored_visit()}

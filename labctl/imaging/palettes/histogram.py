@@ -53,7 +53,7 @@ class Cloud:
 
 
 def bin_numbers(rgb: Bytes, bits: int = BITS) -> NDArray[np.int32]:
-    """Number each pixel's bin, from the highest bits of its three channels."""
+    """Find each pixel's bin, from the highest bits of its three channels."""
     levels = rgb >> (8 - bits)
     numbers = levels[..., 0].astype(np.int32)
     for channel in (1, 2):
