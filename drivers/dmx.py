@@ -37,7 +37,7 @@ class _DmxFixture:
     def __init__(self, settings: DmxSettings, site: Site) -> None:
         self._settings = settings
         self.settle_s = settings.settle_s
-        key = (_Universe, settings.place, settings.universe)
+        key = (_Universe, settings.port_key, settings.universe)
         self._universe: _Universe = site.shared.setdefault(key, _Universe())
         self._description = f"{settings.channels} channels of {settings.bits} bits from slot {settings.address}"
 

@@ -209,7 +209,7 @@ class ArtNetSettings(DmxSettings):
         return host, int(port or ART_NET_PORT)
 
     @property
-    def place(self) -> str:
+    def port_key(self) -> str:
         if self.port == SIMULATED_PORT:
             return self.port
         host, port = self.node

@@ -44,7 +44,7 @@ class InstrumentSettings(Settings):
         return self.port.removeprefix(SIMULATED_ELSEWHERE)
 
     @property
-    def place(self) -> str:
+    def port_key(self) -> str:
         """The port, in a form that is the same for all its spellings."""
         return self.endpoint.casefold()
 

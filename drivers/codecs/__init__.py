@@ -15,7 +15,7 @@ class BadReplyError(Exception):
 
 
 class RefusedError(Exception):
-    """A fault that another try would not mend."""
+    """The instrument refuses, or is of the wrong kind. If every attempt says so, it is not treated as a lost line."""
 
 
 class TooDark(Exception):

@@ -76,7 +76,7 @@ class Link:
         self._replies_are_alike = replies_are_alike
         self._restarts = restarts
         self._serial_number = settings.serial_number
-        self._shared: _SharedPort = site.shared.setdefault((Link, settings.place), _SharedPort())
+        self._shared: _SharedPort = site.shared.setdefault((Link, settings.port_key), _SharedPort())
         self._shared.users += 1
         self._breaks_seen: int = self._shared.breaks
         self._abandoned = threading.Event()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..records.runs import Run
 from ..study.scale import Scale
-from .pool import answered, catch_rating, sided_scales, worst_drift
+from .pool import catch_rating, counted_mask, sided_scales, worst_drift
 
 
 def deviations(sessions: Sequence[Run]) -> Iterator[str]:
@@ -37,5 +37,5 @@ def _of_drift(sessions: Sequence[Run]) -> Iterator[str]:
 
 
 def _count_unconfirmed(run: Run) -> int:
-    sources = run.tables["trials"]["source"][answered(run)]
+    sources = run.tables["trials"]["source"][counted_mask(run)]
     return int((sources == "pad (unconfirmed)").sum())

@@ -28,7 +28,7 @@ class Pooled(NamedTuple):
     """A row for each condition: what was measured, averaged over the trials that showed it."""
 
 
-def answered(run: Run) -> NDArray[np.bool_]:
+def counted_mask(run: Run) -> NDArray[np.bool_]:
     """Mark the trials whose ratings count: those that are scored, rated and not void."""
     trials = run.tables["trials"]
     return np.asarray(trials["scored"] & ~trials["voided"] & np.isfinite(trials["rating"]))
@@ -93,9 +93,10 @@ def choose_sessions(
     runs: Sequence[Run], simulated: bool, exclude: Collection[str] = ()
 ) -> tuple[list[Run], dict[str, str]]:
     """Choose the sessions to analyse, and say why each other one that has ratings is left out."""
-    rated = [run for run in runs if "trials" in run.tables and answered(run).any()]
+    rated = [run for run in runs if "trials" in run.tables and counted_mask(run).any()]
     eligible = [run for run in rated if run.attrs["simulated"] == simulated and not run.attrs["pilot"]]
-    latest_stimuli_id = _stimuli_id(eligible[-1]) if eligible else ""
+    included = [run for run in eligible if not _is_excluded(run, exclude)]
+    latest_stimuli_id = _stimuli_id(included[-1]) if included else ""
     left_out = {}
     for run in rated:
         if reason := _why_left_out(run, simulated, latest_stimuli_id, exclude):
@@ -108,11 +109,15 @@ def _why_left_out(run: Run, simulated: bool, stimuli_id: str, exclude: Collectio
         return "real, and the rig is now simulated" if simulated else "simulated"
     if run.attrs["pilot"]:
         return "a pilot"
+    if _is_excluded(run, exclude):
+        return "excluded in study.toml"
     if _stimuli_id(run) != stimuli_id:
         return "shows other stimuli" if is_of_samples(run) else "shows the lights of an earlier design"
-    if any(same_observer(run.attrs["observer"], each) for each in exclude):
-        return "excluded in study.toml"
     return ""
+
+
+def _is_excluded(run: Run, exclude: Collection[str]) -> bool:
+    return any(same_observer(run.attrs["observer"], each) for each in exclude)
 
 
 def first_spellings(sessions: Sequence[Run]) -> list[str]:
@@ -154,15 +159,15 @@ def _check_same_study(first: Run, run: Run) -> None:
 
 
 def _column(sessions: Sequence[Run], name: str) -> NDArray[np.generic]:
-    return np.concatenate([run.tables["trials"][name][answered(run)] for run in sessions])
+    return np.concatenate([run.tables["trials"][name][counted_mask(run)] for run in sessions])
 
 
 def _rating_column(sessions: Sequence[Run]) -> Floats:
-    return np.concatenate([unswapped_ratings(run)[answered(run)] for run in sessions])
+    return np.concatenate([unswapped_ratings(run)[counted_mask(run)] for run in sessions])
 
 
 def _observer_column(sessions: Sequence[Run]) -> NDArray[np.str_]:
-    return np.repeat(first_spellings(sessions), [answered(run).sum() for run in sessions])
+    return np.repeat(first_spellings(sessions), [counted_mask(run).sum() for run in sessions])
 
 
 def ratings_by_scale(sessions: Sequence[Run]) -> dict[str, Ratings]:

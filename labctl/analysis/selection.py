@@ -70,12 +70,12 @@ def select_in_study(setup: Setup) -> tuple[Setup, Selection]:
     """Read a study's runs. Return the setup that its results belong to, and the selection."""
     inventory = take_inventory(setup.folder)
     setup = setup_for_results(setup, inventory)
-    grounds = grounds_of(setup, inventory)
+    grounds = digest_of_inputs(setup, inventory)
     selection = select(inventory, read_runs(inventory), setup.rig.simulated, setup.study.analysis)
     return setup, replace(selection, grounds=grounds)
 
 
-def grounds_of(setup: Setup, inventory: Inventory) -> str:
+def digest_of_inputs(setup: Setup, inventory: Inventory) -> str:
     """Digest all that a study's fit rests on: its sessions, what is wrong or missing, its settings and its samples."""
     simulated = setup.rig.simulated
     samples = latest_samples(Ledger(setup)).values() if setup.study.stimuli else []

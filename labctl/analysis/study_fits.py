@@ -14,7 +14,7 @@ from ..records.provenance import setup_for_results
 from ..records.runfolder import FIT_FILE, output_path
 from ..study.folder import Setup
 from .saving import Saved
-from .selection import Selection, grounds_of
+from .selection import Selection, digest_of_inputs
 
 SavedT = TypeVar("SavedT", bound=Saved)
 _log = logging.getLogger("labctl.analysis")
@@ -63,7 +63,7 @@ def current_model(
     with suppress(LabError, OSError, ValueError, LookupError):  # nothing is kept, or it cannot be read
         fit = json.loads(output_path(setup, FIT_FILE).read_bytes())
         model = read(output_path(setup, model_file))
-        if fit["grounds"] == model.grounds == grounds_of(setup, inventory):
+        if fit["grounds"] == model.grounds == digest_of_inputs(setup, inventory):
             kept = model, fit["notes"]
     model, notes = kept or refit()
     for note in notes:

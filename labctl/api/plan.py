@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from ..analysis.designs import STUDIES, JudgedDesign, ObserverDesign, compare, design_of
 from ..analysis.learning import usual_lamp
-from ..analysis.pool import answered, pool
+from ..analysis.pool import counted_mask, pool
 from ..analysis.raters import SPAN, MeasuredRaters, Raters, measure
 from ..analysis.ratings import Ratings
 from ..analysis.selection import ratings_left_out, runs_left_out
@@ -248,14 +248,14 @@ def _own_ratings(setup: Setup) -> tuple[Ratings | None, list[str]]:
 
 def _can_be_a_pilot(run: Run, setup: Setup) -> bool:
     """Say whether a run has ratings on the study's scale, on this kind of rig, by an observer who is not excluded."""
-    if not ("trials" in run.tables and answered(run).any() and run.attrs["simulated"] == setup.rig.simulated):
+    if not ("trials" in run.tables and counted_mask(run).any() and run.attrs["simulated"] == setup.rig.simulated):
         return False
     is_excluded = any(same_observer(run.attrs["observer"], each) for each in setup.study.analysis.exclude)
     return run.study["scale"] == setup.study.scale.model_dump() and not is_excluded
 
 
 def _count_answers(runs: list[Run]) -> int:
-    return sum(int(answered(run).sum()) for run in runs)
+    return sum(int(counted_mask(run).sum()) for run in runs)
 
 
 def _best(judged: list[JudgedDesign], hours: float | None) -> JudgedDesign | None:

@@ -279,7 +279,7 @@ async def go_on(lab: Lab) -> Done:
 @command
 async def repeat(lab: Lab, trial: TrialNumber, reason: Text = "", whole: AllScales = False) -> Done:
     """Void a trial of the running session, and show it again later."""
-    await lab.amend(partial(amendments.amend, trial=trial, reason=reason, repeat=True, whole=whole))
+    await lab.amend(partial(amendments.void_trial, trial=trial, reason=reason, repeat=True, whole=whole))
     return {}
 
 
@@ -288,7 +288,7 @@ async def void(
     lab: Lab, trial: TrialNumber, reason: Text = "", session: SessionName = "", whole: AllScales = False
 ) -> Done:
     """Leave a trial out of the analysis."""
-    await lab.amend(partial(amendments.amend, trial=trial, reason=reason, repeat=False, whole=whole), session)
+    await lab.amend(partial(amendments.void_trial, trial=trial, reason=reason, repeat=False, whole=whole), session)
     return {}
 
 

@@ -39,7 +39,7 @@ class LitMark:
 
     def __init__(self, study: Path, rig: Rig) -> None:
         self._study = study
-        self._ports = " ".join(rig.cabinets[name].place for name in rig.cabinets.names)
+        self._ports = " ".join(rig.cabinets[name].port_key for name in rig.cabinets.names)
 
     def set(self) -> None:
         """Note that the lamps may be lit from now on."""
@@ -92,7 +92,7 @@ async def darken_lamps(rig: Rig, study: Path, *, ends_others: bool) -> None:
         while not _try_to_claim(rig, name, exits):
             if not ends_others:
                 raise PortTakenError(name, settings.endpoint)
-            if await asyncio.to_thread(_ask_owner_to_darken, settings.place):
+            if await asyncio.to_thread(_ask_owner_to_darken, settings.port_key):
                 return
             if time.monotonic() > deadline_s:
                 raise InstrumentError(f"{name} lamp: a labctl process holds its port, and does not answer. End it.")

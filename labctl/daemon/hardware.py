@@ -76,7 +76,7 @@ class Hardware:
         for name, settings in self.rig.instruments.items():
             claim_port(name, settings, exits)
             if self._daemon_address:
-                address_file = self._daemon_address.publish_for_port(settings.place)
+                address_file = self._daemon_address.publish_for_port(settings.port_key)
                 exits.callback(_remove, address_file)
 
     async def _close_drivers(self) -> None:

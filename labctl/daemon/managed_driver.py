@@ -84,7 +84,7 @@ class ManagedDriver:
 
 def claim_port(name: str, settings: InstrumentSettings, exits: AsyncExitStack) -> None:
     """Lock an instrument's port until `exits` closes. pyserial's `exclusive` does not cover URLs such as socket://."""
-    lock = FileLock(user_file("lock", settings.place), is_singleton=True)
+    lock = FileLock(user_file("lock", settings.port_key), is_singleton=True)
     try:
         lock.acquire(timeout=0)
     except Timeout:

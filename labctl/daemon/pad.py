@@ -163,9 +163,11 @@ class Pad:
         async def answer(
             trial: TrialQuery, rating: Annotated[float, Query(allow_inf_nan=False)], confirmed: bool, opened_s: float
         ) -> Json:
-            """Take a rating, unless it was given for an earlier showing of the trial."""
-            if responses.is_of_another_showing(trial, opened_s):
-                raise InputError("Not counted: that was for an earlier showing.")
+            """Take a rating, unless it was given in an earlier window of the trial."""
+            if responses.is_for_earlier_window(trial, opened_s):
+                reason = "that was for an earlier showing"
+                await responses.reject(trial, f"{rating:g}", reason, "pad")
+                raise InputError(f"Not counted: {reason}.")
             await responses.answer(trial, rating, "pad" if confirmed else "pad (unconfirmed)")
             return {}
 

@@ -81,7 +81,7 @@ class Responses:
         self.is_closed = False
         """Once the job is ending, nothing more may be written behind its back."""
         self.ratings: dict[int, float] = {}
-        """By trial. A session puts its own in this place."""
+        """By trial. A session replaces it with its playlist's `ratings`, so that answers enter that at once."""
 
     # The session's side.
 
@@ -150,10 +150,10 @@ class Responses:
             await asyncio.shield(window.storing)
         self._recorder.require_stored()
 
-    def is_of_another_showing(self, trial: int, opened_s: float) -> bool:
+    def is_for_earlier_window(self, trial: int, opened_s: float) -> bool:
         """Say whether the trial's open window is not the one that opened at `opened_s`.
 
-        A trial that a crash cut short is shown again, and an answer held up since then is not for that showing.
+        A trial that a crash cut short is shown again, and an answer held up since then is not for the new window.
         """
         window = self._window_of(trial)
         return window is not None and window.phase.actual_s != opened_s
@@ -186,7 +186,11 @@ class Responses:
             await self._recorder.emit(AnswerRejected(trial=trial, entry=entry, reason=reason, source=source))
 
     async def _store(self, window: _RatingWindow, rating: float, source: str, at_s: float) -> None:
-        """Write an answer, and only then count it."""
+        """Hand an answer to the recorder, and then count it.
+
+        If the disk fails, the recorder holds the answer in memory and the session pauses. `answer` then does not
+        acknowledge it.
+        """
         phase = window.phase
         response_s = at_s - phase.actual_s
         try:

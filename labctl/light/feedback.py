@@ -17,7 +17,7 @@ _LAMP_SD = 0.3  # wide, since an imported table may come from another distance
 _CHANNEL_SD = 0.04
 _LOAD_SD = 0.005
 _LOCAL_SD = 0.004
-_PLACES = np.linspace(0, 1, 16)  # in the root of the drive's share of full scale
+_KNOTS = np.linspace(0, 1, 16)  # in the root of the drive's share of full scale
 _MODEL_ERROR_OF_PEAK = 0.003
 _LEAST_GAIN = 0.02
 
@@ -25,11 +25,13 @@ _LEAST_GAIN = 0.02
 def _features(drives: Floats, max_drive: int) -> Floats:
     """Describe what may change each channel's output, a row for each channel.
 
-    The columns are time, the load on the supply, and the curve's error near each of `_PLACES`.
+    The first column is constant, for a change of gain since calibration. The second is for the sag that the other
+    channels' load causes in the supply. The rest are for the curve's error near each of `_KNOTS`. Each is scaled by
+    its prior SD, so that the weights have a unit prior.
     """
     levels = drives / max_drive
-    local = np.exp(-np.square((np.sqrt(levels)[:, None] - _PLACES) / _PLACES[1]))
-    load = (levels.sum() - levels) / (1 + levels.sum())
+    local = np.exp(-np.square((np.sqrt(levels)[:, None] - _KNOTS) / _KNOTS[1]))
+    load = (levels.sum() - levels) / (1 + levels.sum())  # of the other channels, from 0 towards 1
     return np.column_stack([np.full(len(drives), _CHANNEL_SD), 2 * _LOAD_SD * load, _LOCAL_SD * local])
 
 
@@ -43,7 +45,8 @@ class Drift:
     @classmethod
     def unknown(cls, channels: int) -> Self:
         """Give the prior, before any reading."""
-        shared = np.tile(np.eye(len(_PLACES) + 2)[0], channels) * _LAMP_SD / _CHANNEL_SD
+        gain_only = np.eye(len(_KNOTS) + 2)[0]  # selects the first of a channel's features
+        shared = np.tile(gain_only, channels) * _LAMP_SD / _CHANNEL_SD
         # The inverse of the identity plus the change that all channels share.
         precision = np.eye(len(shared)) - np.outer(shared, shared) / (1 + shared @ shared)
         return cls(precision, np.zeros(len(shared)))
@@ -55,8 +58,11 @@ class Drift:
         channels = lamp.channel_spectra(drives) / error_sd
         residual = (measured - predicted) / error_sd
         features = _features(drives.astype(float), lamp.max_drive)
-        precision = np.einsum("cd,ci,dj->cidj", channels @ channels.T, features, features).reshape(self.precision.shape)
-        evidence = (features.T * (channels @ residual)).T.ravel()
+        # The design matrix has a column for each channel's spectrum times each of its features.
+        overlaps = channels @ channels.T
+        precision = np.einsum("cd,ci,dj->cidj", overlaps, features, features).reshape(self.precision.shape)
+        residual_by_channel = channels @ residual
+        evidence = (features * residual_by_channel[:, None]).ravel()
         return type(self)(self.precision + precision, self.evidence + evidence)
 
     def applied_to(self, lamp: Lamp, near_drives: Floats) -> Lamp:

@@ -26,7 +26,7 @@ def _can_be_voided(playlist: Playlist, step: Step) -> bool:
     return step.trial in playlist.ratings and step.trial not in playlist.voided
 
 
-def amend(playlist: Playlist, trial: int, reason: str, *, repeat: bool, whole: bool = False) -> list[Event]:
+def void_trial(playlist: Playlist, trial: int, reason: str, *, repeat: bool, whole: bool = False) -> list[Event]:
     """Void a trial's answer, and perhaps show the trial again. Returns the events to store.
 
     With `whole`, it is every answer that stands from that trial's showing of samples.
@@ -43,7 +43,7 @@ def amend(playlist: Playlist, trial: int, reason: str, *, repeat: bool, whole: b
     if not (events or repeat):
         raise InputError(f"Trial {trial} has no answer to void.")
     for void in events:
-        playlist.take(void)
+        playlist.apply_event(void)
     if repeat:
         events += playlist.repeat(steps)
     return events
@@ -89,7 +89,7 @@ def unvoid(playlist: Playlist, trial: int, reason: str, *, whole: bool = False) 
         _check_can_count(playlist, each)
     events: list[Event] = [Unvoided(trial=each.trial, reason=reason, in_doubt=in_doubt) for each in steps]
     for event in events:
-        playlist.take(event)
+        playlist.apply_event(event)
     return events
 
 
@@ -111,7 +111,7 @@ def keep_doubted(playlist: Playlist, reason: str, among: Sequence[Step] | None =
             continue
         if not (playlist.stand_in_for(step) or playlist.is_being_repeated(step)):
             events.append(Unvoided(trial=step.trial, reason=reason, in_doubt=True))
-            playlist.take(events[-1])
+            playlist.apply_event(events[-1])
     if not events:
         raise InputError("This session has no rating in doubt, apart from any that was given again.")
     return events[::-1]

@@ -18,7 +18,7 @@ Role = Literal["condition", "reference", "adaptation", "twin"]
 PhaseName = Literal["warm_up", "adaptation", "exhibit", "preview", "rest", "adapt", "view", "rate", "break"]
 CheckTime = Literal["before", "break", "after"]
 ADAPTATION_LIGHT = "D65"
-WRONG_BEYOND = 2
+WRONG_BEYOND_TOLERANCES = 2
 """A light that a measured check finds this many tolerances from its target is wrong."""
 NO_CHANGE_SEEN = "the meter sees no change in its light"
 
@@ -262,7 +262,7 @@ class Scheduled(Event):
 
 
 class Requeued(Event):
-    """One more trial is queued. It takes the schedule's next index."""
+    """A trial, break or change of exhibit is queued again. It takes the schedule's next index."""
 
     type: Literal["requeued"] = "requeued"
     step: Step
@@ -364,7 +364,7 @@ class Answer(Event):
 
 
 class Missed(Event):
-    """A rating window has closed with no answer."""
+    """A trial has ended with no answer: its window ran out, it was skipped, or a stall spoiled it."""
 
     type: Literal["missed"] = "missed"
     trial: int

@@ -32,7 +32,7 @@ class Fullest(NamedTuple):
 
 
 @contextmanager
-def fullest(run: Path) -> Iterator[Fullest]:
+def open_fullest(run: Path) -> Iterator[Fullest]:
     """Open the fullest record in a run's folder, to read. Raise DamagedFileError if none of its files can be read."""
     path = run / JOURNAL_FILE
     with ExitStack() as exits:
@@ -67,7 +67,7 @@ def _events_of(found: Fullest | None) -> int:
 @contextmanager
 def read_journal(run: Path) -> Iterator[Journal]:
     """Open a run's events, to read."""
-    with fullest(run) as found:
+    with open_fullest(run) as found:
         yield found.journal
 
 
@@ -119,7 +119,7 @@ def can_be_rewritten(journal: Journal) -> bool:
 
 def mend_journal(run: Path) -> None:
     """Make the journal the fullest record, as it must be before anything is added to it."""
-    with fullest(run) as found:
+    with open_fullest(run) as found:
         if not found.problem:
             return
         if not can_be_rewritten(found.journal):

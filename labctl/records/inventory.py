@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import DamagedFileError, InputError
 from ..files import state_of
 from .events import Answer, RunStarted, Scheduled, SweepPlanned
-from .fullest import fullest, read_journal
+from .fullest import open_fullest, read_journal
 from .ledger_file import LEDGER_FILE, LedgerFile
 from .playlist import Playlist
 from .revisions import PlaceTaken, RunNumbered, Withdrawn
@@ -64,7 +64,7 @@ class StoredRun:
             scheduled = journal.first(Scheduled)
             if scheduled is None:
                 return None
-            return scheduled, Playlist.of_answers(scheduled, journal)
+            return scheduled, Playlist.replay_ratings(scheduled, journal)
 
     def has_scored_visit(self) -> bool:
         """Say whether it takes an observer's ID. A pilot does not, nor a session with no scored rating."""
@@ -198,7 +198,7 @@ def stored_run(folder: Path) -> StoredRun | None:
 
 def _read_run(folder: Path) -> StoredRun | None:
     """Summarise a run from its fullest record, without the cache."""
-    with fullest(folder) as (journal, problem, in_hdf5):
+    with open_fullest(folder) as (journal, problem, in_hdf5):
         start = journal.first(RunStarted)
         if start is None:
             return None

@@ -1,6 +1,6 @@
 """Where a session stands: its steps in the order of play, which comes next, and which ratings count.
 
-It is rebuilt from events by `Playlist.take`, for the player, the analysis and the terminal UI alike.
+It is rebuilt from events by `Playlist.apply_event`, for the player, the HDF5 file and the terminal UI alike.
 
 A rating *stands* unless the operator has voided it or it is in doubt. A step has an *index* in `steps`, which never
 changes, and a *position* in the order of play, which moves when a repeat is put in before it.
@@ -15,7 +15,7 @@ from typing import Self
 from ..study.schedule import SCORED, Step
 from .events import (
     NO_CHANGE_SEEN,
-    WRONG_BEYOND,
+    WRONG_BEYOND_TOLERANCES,
     Answer,
     CheckPassed,
     DriftChecked,
@@ -33,7 +33,6 @@ from .events import (
 from .journal import Journal
 
 _FAULTS = (DriftChecked, InstrumentLost)
-"""A session follows each of these with its doubts. One that labctl 0.1.0 stored has only the fault."""
 PLAYLIST_EVENTS: tuple[type[Event], ...] = (Requeued, Ready, Answer, CheckPassed, Voided, Unvoided, Dropped, *_FAULTS)
 """The kinds of event that change a playlist."""
 FOUND_WRONG = "a measured check found the light wrong"
@@ -74,7 +73,7 @@ class Playlist:
     @classmethod
     def from_journal(cls, scheduled: Scheduled, journal: Journal) -> Self:
         """Rebuild it. The last step that began is played again, unless its window was answered or ran out."""
-        playlist = cls.of_answers(scheduled, journal)
+        playlist = cls.replay_ratings(scheduled, journal)
         begun_indexes = [phase.step for phase in journal.all(Phase) if phase.step >= 0]
         if begun_indexes:
             missed_trials = {missed.trial for missed in journal.all(Missed)}
@@ -82,11 +81,11 @@ class Playlist:
         return playlist
 
     @classmethod
-    def of_answers(cls, scheduled: Scheduled, journal: Journal) -> Self:
+    def replay_ratings(cls, scheduled: Scheduled, journal: Journal) -> Self:
         """Rebuild its steps and which ratings count, but not where play is."""
         playlist = cls.of(scheduled)
         for event in journal.in_order(*PLAYLIST_EVENTS):
-            playlist.take(event)
+            playlist.apply_event(event)
         return playlist
 
     def _go_to_first_open(self, begun_indexes: list[int], missed_trials: set[int]) -> None:
@@ -101,7 +100,7 @@ class Playlist:
                 self.position = position
                 break
 
-    def take(self, event: Event) -> None:
+    def apply_event(self, event: Event) -> None:
         """Bring it up to date with one event."""
         match event:
             case Requeued():
@@ -115,7 +114,9 @@ class Playlist:
                 self.dropped.add(event.trial)
             case CheckPassed():
                 self.vouched.update(self.ratings)
-            case DriftChecked() if event.miss > WRONG_BEYOND:
+            # A session follows each of these two faults with its doubts, as Voided events. One that labctl 0.1.0
+            # stored has only the fault, and only its text says what kind of loss it was.
+            case DriftChecked() if event.miss > WRONG_BEYOND_TOLERANCES:
                 self.doubt(self.unchecked, FOUND_WRONG)
             case InstrumentLost() if NO_CHANGE_SEEN in event.text:
                 self.doubt(self.unchecked, "the meter did not see a lamp follow its drives")
@@ -150,10 +151,10 @@ class Playlist:
         rated = [trial for trial in trials if trial in self.ratings and trial not in self.doubts]
         events = [Voided(trial=trial, reason=reason, in_doubt=True) for trial in rated]
         for event in events:
-            self.take(event)
+            self.apply_event(event)
         return events
 
-    def _other_showings(self, step: Step) -> list[Step]:
+    def _other_attempts(self, step: Step) -> list[Step]:
         """List the other trials that ask the same: its original, and every repeat."""
         by_trial = {each.trial: each for each in self.steps if each.trial}
 
@@ -166,14 +167,14 @@ class Playlist:
         return [each for each in by_trial.values() if each.trial != step.trial and original_of(each) == original]
 
     def stand_in_for(self, step: Step) -> Step | None:
-        """Find another showing of the same trial whose rating stands."""
-        return next((each for each in self._other_showings(step) if self.stands(each.trial)), None)
+        """Find another attempt at the same trial whose rating stands."""
+        return next((each for each in self._other_attempts(step) if self.stands(each.trial)), None)
 
     def is_being_repeated(self, step: Step) -> bool:
-        """Say whether another showing of the same trial is in view now."""
+        """Say whether another attempt at the same trial is in view now."""
         if self.is_over or self.is_held:
             return False
-        return self.step in self._other_showings(step)
+        return self.step in self._other_attempts(step)
 
     def is_needless(self, step: Step) -> bool:
         """Say whether a trial was queued again for a rating that has since been restored."""
@@ -182,7 +183,7 @@ class Playlist:
         return self.stand_in_for(step) is not None
 
     @property
-    def owed(self) -> list[Step]:
+    def awaiting_repeat(self) -> list[Step]:
         """The trials in doubt that are still to be queued again, in the order in which they were played."""
         if not self.doubts:
             return []
@@ -287,9 +288,9 @@ class Playlist:
             position += 1
         return position
 
-    def repeat_owed(self) -> list[Requeued]:
+    def queue_awaiting_repeats(self) -> list[Requeued]:
         """Queue the trials in doubt before the next step, with the breaks and changes of exhibit that lay between."""
-        owed = {step.trial for step in self.owed}
+        owed = {step.trial for step in self.awaiting_repeat}
         in_order = self._in_order()
         positions = [position for position, step in enumerate(in_order) if step.trial in owed]
         # Each showing comes again under a new number, unless it is the one that play is in the middle of.
@@ -332,7 +333,7 @@ class Playlist:
 
     def _requeue(self, step: Step, position: int) -> Requeued:
         requeued = Requeued(step=step, position=position)
-        self.take(requeued)
+        self.apply_event(requeued)
         return requeued
 
     def _new_showing(self) -> int:

@@ -22,9 +22,12 @@ from .seal import is_broken, seal
 from .upgrades import open_hdf5
 
 Table = dict[str, NDArray[Any]]
-GROUPS = ["schedule", "phases", "trials", "switches", "readings", "sweep", "lights/test", "lights/reference"]
-GROUPS += ["notes", "voids", "unvoids", "gaps", "checks", "rejections", "screening", "room_lights", "samples"]
-GROUPS += ["stimuli", "shown_samples", "displays"]
+GROUPS = [
+    *("schedule", "phases", "trials", "switches", "readings", "sweep", "lights/test", "lights/reference"),
+    *("notes", "voids", "unvoids", "gaps", "checks", "rejections", "screening", "room_lights", "samples"),
+    *("stimuli", "shown_samples", "displays"),
+]
+"""Every group that `hdf5.write` may make. Only these are read."""
 
 
 @dataclass(frozen=True)

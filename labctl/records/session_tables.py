@@ -38,7 +38,7 @@ def write_session(file: Any, journal: Journal, scheduled: events.Scheduled, stud
     file.attrs.update(latin_square_place=scheduled.place, visit=scheduled.visit, pilot=not scheduled.visit)
     if scheduled.screening:
         _write_screening(file, scheduled.screening)
-    playlist = Playlist.of_answers(scheduled, journal)
+    playlist = Playlist.replay_ratings(scheduled, journal)
     playlist.doubt_unchecked_silent()
     stimuli = journal.first(events.StimuliPinned)
     of_samples = stimuli is not None

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
 from ..analysis.effects import effects
-from ..analysis.pool import answered, catch_rating, worst_drift
+from ..analysis.pool import catch_rating, counted_mask, worst_drift
 from ..analysis.ratings import Ratings, means
 from ..records.runs import Run
 from ..spectrum import Floats
@@ -83,7 +83,7 @@ def _draw_rating_drift(axes: Any, sessions: list[Run], ratings: Ratings) -> None
     of_condition, of_observer, of_exhibit = effects(ratings.cells()[0])
     expected = of_condition[ratings.condition] + of_observer[ratings.observer] + of_exhibit[ratings.exhibit]
     residuals = ratings.rating - expected
-    share_through = np.concatenate([np.linspace(0, 1, answered(run).sum(), endpoint=False) for run in sessions])
+    share_through = np.concatenate([np.linspace(0, 1, counted_mask(run).sum(), endpoint=False) for run in sessions])
     stretch = (share_through * _STRETCHES).astype(int)
     counts = np.maximum(np.bincount(stretch, minlength=_STRETCHES), 1)
     errors = 1.96 * residuals.std() / np.sqrt(counts)
@@ -104,13 +104,13 @@ def session_row(run: Run) -> dict[str, Any]:
     trials = run.tables["trials"]
     phases = run.tables["phases"]
     plan = run.tables["schedule"]
-    # A showing that the operator skipped has no row among the trials.
     due = np.isin(plan["kind"], SCORED) & (plan["again_of"] == 0)
-    due &= np.isin(plan["trial"], [trials["trial"], trials["again_of"]]) | (run.attrs["outcome"] == "done")
+    if run.attrs["outcome"] != "done":  # only what it reached, which for a finished one includes skipped showings
+        due &= np.isin(plan["trial"], [trials["trial"], trials["again_of"]])
     return {key: run.attrs[key] for key in _RUN_KEYS} | {
         "minutes": float(np.ptp(phases["actual_s"][phases["phase"] != "warm_up"])) / 60,
-        "ratings": int(answered(run).sum()),
-        "missed": int(due.sum() - answered(run).sum()),
+        "ratings": int(counted_mask(run).sum()),
+        "missed": int(due.sum() - counted_mask(run).sum()),
         "shown_again": int((trials["again_of"] > 0).sum()),
         "catch_rating": catch_rating(run),
         "late_onsets": int(phases["late"].sum()),

@@ -24,7 +24,7 @@ _HUE_COLOURS = matplotlib.colormaps["hsv"](_BIN_HUES) * [0.85, 0.85, 0.85, 1]
 
 
 def pages(names: Sequence[str], spectra: Floats) -> Iterator[Figure]:
-    """Draw a graphic for each light that has TM-30 values."""
+    """Draw a graphic for each light that has TM-30 values, up to five pages of them."""
     lights = metrics(GRID_NM, spectra, None)
     whites = np.flatnonzero(np.isfinite(lights.rg))[: _MOST_PAGES * _ON_A_PAGE]
     for start in range(0, len(whites), _ON_A_PAGE):

@@ -240,7 +240,7 @@ class Rig(Settings):
     @model_validator(mode="after")
     def _ports_differ(self) -> Self:
         for (first, one), (second, other) in itertools.combinations(self.instruments.items(), 2):
-            if one.place == other.place and not (self.has_bench or one.can_share_port(other)):
+            if one.port_key == other.port_key and not (self.has_bench or one.can_share_port(other)):
                 raise ValueError(
                     f"{first} and {second} have port {one.port!r}. Give each its own or, if they are like lamps "
                     "on one line, addresses that do not overlap."

@@ -42,7 +42,7 @@ class LiveRun:
         """Bring it up to date with one event."""
         kind = event["type"]
         if kind in _PLAYLIST_EVENT_OF_TYPE:
-            self.playlist.take(_PLAYLIST_EVENT_OF_TYPE[kind].model_validate(event))
+            self.playlist.apply_event(_PLAYLIST_EVENT_OF_TYPE[kind].model_validate(event))
         match kind:
             case "run_started" | "run_resumed":
                 self.started = event

@@ -80,5 +80,5 @@ class MeasuredChecks:
 
     async def _store(self, *events: Event) -> None:
         for event in events:
-            self._playlist.take(event)
+            self._playlist.apply_event(event)
         await self._job.emit(*events)

@@ -58,7 +58,7 @@ class Doubts:
             return _LAMP_WAS_WRONG
         return {}
 
-    async def heed(self, choice: str) -> None:
+    async def apply_choice(self, choice: str) -> None:
         """Act on the answer to a prompt that offered `choices`."""
         if choice:
             await self.add(self._playlist.unchecked, "the operator saw that a lamp was wrong")
@@ -78,7 +78,7 @@ class Doubts:
 
     async def settle(self) -> None:
         """Have the operator keep the ratings in doubt, or else queue their trials again."""
-        owed = self._playlist.owed
+        owed = self._playlist.awaiting_repeat
         if not owed:
             return
         reasons = Counter(self._playlist.doubts[step.trial] for step in owed)
@@ -89,12 +89,12 @@ class Doubts:
             "If the observer has gone, stop the session: `labctl resume` asks again."
         )
         choice = await self._job.operator.ask(Prompt(text=text, choices=_KEEP))
-        if not self._playlist.owed:  # they were restored by a command meanwhile
+        if not self._playlist.awaiting_repeat:  # they were restored by a command meanwhile
             return
         if choice:
-            await self._store(*keep_doubted(self._playlist, "The operator kept it.", self._playlist.owed))
+            await self._store(*keep_doubted(self._playlist, "The operator kept it.", self._playlist.awaiting_repeat))
         else:
-            await self._store(*self._playlist.repeat_owed())
+            await self._store(*self._playlist.queue_awaiting_repeats())
 
     def remark(self) -> str:
         """Say which ratings a session that ends early leaves in doubt. Empty if there is none."""

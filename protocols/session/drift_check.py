@@ -8,7 +8,14 @@ from labctl.instruments import OTHER_CABINET, CabinetName
 from labctl.job import Job
 from labctl.job.reconnect import warm_up_after_s
 from labctl.light.targets import Tolerance
-from labctl.records.events import ADAPTATION_LIGHT, WRONG_BEYOND, CheckTime, DriftChecked, TunedLight, Waiting
+from labctl.records.events import (
+    ADAPTATION_LIGHT,
+    WRONG_BEYOND_TOLERANCES,
+    CheckTime,
+    DriftChecked,
+    TunedLight,
+    Waiting,
+)
 from labctl.spectrum import Floats
 
 from ..meter import place_meter
@@ -59,7 +66,7 @@ class DriftCheck:
     @property
     def has_failed(self) -> bool:
         """Whether any light that has been read so far is wrong."""
-        return any(each.miss > WRONG_BEYOND for each in self._found.values())
+        return any(each.miss > WRONG_BEYOND_TOLERANCES for each in self._found.values())
 
     @property
     def results(self) -> list[DriftChecked]:
@@ -80,7 +87,7 @@ class DriftCheck:
             warm_up_s = warm_up_after_s(job.clock.now_s() - began_s, job.setup.rig.warm_up_s)
             miss = await self._read(cabinet)
             await job.show(whites)
-            if warm_up_s and WRONG_BEYOND < miss < _MOST_WHEN_COLD:
+            if warm_up_s and WRONG_BEYOND_TOLERANCES < miss < _MOST_WHEN_COLD:
                 # Placing the meter darkens the lamps for a while, and that alone must not cost a session.
                 text = f"A light is off its target. It is read again after a warm-up of {warm_up_s / 60:.0f} min."
                 await job.emit(Waiting(text=text))

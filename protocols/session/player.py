@@ -111,7 +111,7 @@ class Player:
 
     async def _play_to_the_end(self) -> None:
         has_played = False
-        while self._playlist.owed or not self._playlist.is_over:
+        while self._playlist.awaiting_repeat or not self._playlist.is_over:
             has_played = True
             await self._advance()
         if has_played:
@@ -124,7 +124,7 @@ class Player:
             await self._pause(cause)
         elif not self._is_ready:
             await self._get_ready()
-        elif playlist.owed:
+        elif playlist.awaiting_repeat:
             await self._doubts.settle()
             self._steps.timeline.restart()
         elif playlist.is_needless(playlist.step):
@@ -204,7 +204,9 @@ class Player:
     async def _check_before_if_due(self, has_silent_lamp: bool) -> bool:
         """Check the warm lamps, unless they were known to be right a short while ago. Say whether it did."""
         earlier_lights = self._checks.unchecked_earlier_lights()
-        is_due = has_silent_lamp or earlier_lights or self._playlist.owed or self._was_away(self._lit_until_s)
+        is_due = (
+            has_silent_lamp or earlier_lights or self._playlist.awaiting_repeat or self._was_away(self._lit_until_s)
+        )
         if not (self._settings.measured_check and is_due):
             return False
         if earlier_lights:
@@ -215,7 +217,7 @@ class Player:
     async def _empty_for_a_check(self, text: str) -> None:
         """Have the operator empty the cabinets, and warm the lamps up if they are not ready."""
         choice = await self._job.fill_cabinets(None, Prompt(text=text, choices=self._doubts.choices()))
-        await self._doubts.heed(choice)
+        await self._doubts.apply_choice(choice)
         if not self._is_ready:
             await self._warm_up()
 
@@ -298,7 +300,7 @@ class Player:
         with self._playlist.held():
             choice = await job.operator.hold(prompt)
         await job.emit(Gap(cause=cause, duration_s=job.clock.now_s() - began_s, step=self._next_index()))
-        await self._doubts.heed(choice)
+        await self._doubts.apply_choice(choice)
         if self._is_sound_lost():
             await check_sound(job)
         await self._doubts.settle()
@@ -310,7 +312,7 @@ class Player:
         self._steps.timeline.restart()
 
     async def _store(self, event: Event) -> None:
-        self._playlist.take(event)
+        self._playlist.apply_event(event)
         await self._job.emit(event)
 
     def _next_index(self) -> int:

@@ -8,13 +8,20 @@ import labctl
 from labctl.analysis.pool import choose_sessions, pool
 
 
-def test_a_later_rehearsal_of_other_lights_displaces_no_real_session():
-    def run(name, simulated, design_id):
-        attrs = {"run": name, "observer": name, "simulated": simulated, "pilot": False, "design_id": design_id}
-        trials = {"scored": np.array([True]), "voided": np.array([False]), "rating": np.array([4.0])}
-        return SimpleNamespace(attrs=attrs, tables={"trials": trials})
+def session(name, simulated, design_id):
+    attrs = {"run": name, "observer": name, "simulated": simulated, "pilot": False, "design_id": design_id}
+    trials = {"scored": np.array([True]), "voided": np.array([False]), "rating": np.array([4.0])}
+    return SimpleNamespace(attrs=attrs, tables={"trials": trials})
 
-    runs = [run("A", False, "first"), run("B", True, "first"), run("C", True, "second")]
+
+def test_an_excluded_observer_of_a_later_design_displaces_no_session():
+    runs = [session("A", True, "first"), session("B", True, "second")]
+    chosen, left_out = choose_sessions(runs, simulated=True, exclude=["b"])
+    assert ([each.attrs["run"] for each in chosen], left_out) == (["A"], {"B": "excluded in study.toml"})
+
+
+def test_a_later_rehearsal_of_other_lights_displaces_no_real_session():
+    runs = [session("A", False, "first"), session("B", True, "first"), session("C", True, "second")]
     chosen, left_out = choose_sessions(runs, simulated=False)
     assert ([each.attrs["run"] for each in chosen], left_out) == (["A"], {"B": "simulated", "C": "simulated"})
 

@@ -187,9 +187,9 @@ def test_an_answer_held_up_since_an_earlier_showing_of_the_trial_is_known():
     async def scenario(it):
         await asyncio.sleep(100)
         await it.open(1)
-        assert it.responses.is_of_another_showing(1, opened_s=20)
-        assert not it.responses.is_of_another_showing(1, opened_s=100)
-        assert not it.responses.is_of_another_showing(2, opened_s=20)
+        assert it.responses.is_for_earlier_window(1, opened_s=20)
+        assert not it.responses.is_for_earlier_window(1, opened_s=100)
+        assert not it.responses.is_for_earlier_window(2, opened_s=20)
 
     check(scenario)
 

@@ -30,9 +30,9 @@ class Played:
         self.playlist = Playlist.of(self.scheduled)
         self.events = []
 
-    def take(self, *events):
+    def apply_event(self, *events):
         for event in events:
-            self.playlist.take(event)
+            self.playlist.apply_event(event)
         self.events += events
 
     def begin(self, trial):
@@ -40,14 +40,14 @@ class Played:
         while self.playlist.step.trial != trial:
             self._note_phase()
             if self.playlist.step.trial:
-                self.take(Answer(trial=self.playlist.step.trial, rating=5, response_s=1))
+                self.apply_event(Answer(trial=self.playlist.step.trial, rating=5, response_s=1))
             self.playlist.position += 1
         self._note_phase()
         return self.playlist
 
     def answer_through(self, trial):
         self.begin(trial)
-        self.take(Answer(trial=trial, rating=5, response_s=1))
+        self.apply_event(Answer(trial=trial, rating=5, response_s=1))
         self.playlist.position += 1
         return self.playlist
 
@@ -82,12 +82,12 @@ def check_of(miss):
 def test_a_void_and_a_doubt_each_leave_a_rating_out_until_each_is_undone():
     played = Played("warm a b")
     played.answer_through(2)
-    played.take(Voided(trial=1, reason=""), Voided(trial=1, reason="dark", in_doubt=True))
-    played.take(Unvoided(trial=1, reason=""))
+    played.apply_event(Voided(trial=1, reason=""), Voided(trial=1, reason="dark", in_doubt=True))
+    played.apply_event(Unvoided(trial=1, reason=""))
     assert played.standing() == [2]
-    played.take(Voided(trial=1, reason=""), Unvoided(trial=1, reason="", in_doubt=True))
+    played.apply_event(Voided(trial=1, reason=""), Unvoided(trial=1, reason="", in_doubt=True))
     assert played.standing() == [2]
-    played.take(Unvoided(trial=1, reason=""))
+    played.apply_event(Unvoided(trial=1, reason=""))
     assert played.standing() == [1, 2]
 
 
@@ -99,7 +99,7 @@ def test_practice_is_not_counted_and_a_doubted_rating_still_makes_a_visit():
     assert (playlist.has_scored_rating, playlist.counts()) == (True, {"trials": 1, "missed": 1})
     playlist.doubt([2], "dark")
     assert (playlist.has_scored_rating, playlist.has_scored_answer) == (False, True)
-    played.take(Voided(trial=2, reason=""))
+    played.apply_event(Voided(trial=2, reason=""))
     assert not playlist.has_scored_answer
 
 
@@ -115,9 +115,9 @@ def test_practice_is_not_counted_and_a_doubted_rating_still_makes_a_visit():
 def test_a_wrong_light_puts_in_doubt_what_was_rated_since_the_last_check(event, standing):
     played = Played("warm a b")
     played.answer_through(1)
-    played.take(CheckPassed())
+    played.apply_event(CheckPassed())
     played.answer_through(2)
-    played.take(event, CheckPassed())
+    played.apply_event(event, CheckPassed())
     assert played.standing() == standing
 
 
@@ -125,7 +125,7 @@ def test_a_rating_that_the_operator_vouched_for_is_not_doubted_again():
     played = Played("warm a b")
     playlist = played.answer_through(2)
     playlist.doubt(playlist.unchecked, "dark")
-    played.take(Unvoided(trial=1, reason="", in_doubt=True))
+    played.apply_event(Unvoided(trial=1, reason="", in_doubt=True))
     assert playlist.unchecked == []
 
 
@@ -139,7 +139,7 @@ def test_a_doubt_needs_a_rating_and_keeps_its_first_reason():
 @pytest.mark.parametrize(("has_silent_lamp", "standing"), [(False, [1]), (True, [])])
 def test_only_a_silent_lamps_ratings_need_a_later_check(has_silent_lamp, standing):
     played = Played("warm a")
-    played.take(Ready(has_silent_lamp=has_silent_lamp))
+    played.apply_event(Ready(has_silent_lamp=has_silent_lamp))
     played.answer_through(1).doubt_unchecked_silent()
     assert played.standing() == standing
 
@@ -184,33 +184,33 @@ def test_doubted_trials_come_again_in_their_order_with_what_lay_between():
     played = Played("warm a? a break b c cool d a")
     playlist = played.answer_through(5)
     playlist.doubt(playlist.unchecked, "dark")
-    played.take(Voided(trial=4, reason=""))
-    assert [step.trial for step in playlist.owed] == [2, 3, 5]
-    playlist.repeat_owed()
+    played.apply_event(Voided(trial=4, reason=""))
+    assert [step.trial for step in playlist.awaiting_repeat] == [2, 3, 5]
+    playlist.queue_awaiting_repeats()
     assert played.to_come() == [7, "break", 8, "exhibit", 9, 6]
     assert [played.step(trial).again_of for trial in (7, 8, 9)] == [2, 3, 5]
-    assert playlist.owed == []
+    assert playlist.awaiting_repeat == []
 
 
 def test_doubted_scales_come_again_by_showing_and_join_one_that_is_unfinished():
     played = Played(showings_of("xy"))
     playlist = played.answer_through(3)
     playlist.doubt(playlist.unchecked, "dark")
-    assert [event.step.showing for event in playlist.repeat_owed()] == [3, 3, 2]
+    assert [event.step.showing for event in playlist.queue_awaiting_repeats()] == [3, 3, 2]
 
 
 def test_a_repeat_is_needless_once_the_first_rating_is_restored_and_owed_again_if_that_is_doubted():
     played = Played("warm a")
     playlist = played.answer_through(1)
-    played.take(Voided(trial=1, reason=""))
+    played.apply_event(Voided(trial=1, reason=""))
     with playlist.held():
         playlist.repeat([played.step(1)])
     assert (playlist.is_needless(playlist.step), playlist.is_requeued(played.step(1))) == (False, True)
-    played.take(Unvoided(trial=1, reason=""))
+    played.apply_event(Unvoided(trial=1, reason=""))
     assert playlist.is_needless(playlist.step)
-    played.take(Dropped(trial=2))
+    played.apply_event(Dropped(trial=2))
     playlist.doubt([1], "dark")
-    assert (playlist.owed, playlist.is_requeued(played.step(1))) == ([played.step(1)], False)
+    assert (playlist.awaiting_repeat, playlist.is_requeued(played.step(1))) == ([played.step(1)], False)
 
 
 def test_a_repeat_of_a_repeat_stands_in_for_the_first():
@@ -218,7 +218,7 @@ def test_a_repeat_of_a_repeat_stands_in_for_the_first():
     playlist = played.answer_through(1)
     for doubted, again in [(1, 3), (3, 4)]:
         playlist.doubt([doubted], "dark")
-        playlist.repeat_owed()
+        playlist.queue_awaiting_repeats()
         assert playlist.is_being_repeated(played.step(1))
         played.answer_through(again)
     assert playlist.stand_in_for(played.step(1)) == played.step(4)
@@ -260,7 +260,7 @@ def test_a_session_that_never_began_resumes_at_its_start():
 def test_a_resume_goes_on_with_the_first_trial_that_is_still_open(last_events, trial):
     played = Played("warm a b c d")
     played.begin(2)
-    played.take(*last_events)
+    played.apply_event(*last_events)
     assert played.resumed().step.trial == trial
 
 
@@ -273,12 +273,12 @@ def test_a_resume_begins_with_a_repeat_that_was_asked_for_in_a_pause():
 
 def test_the_journal_rebuilds_the_playlist_that_was_played():
     played = Played("warm a b break c d")
-    played.take(Ready(has_silent_lamp=True))
+    played.apply_event(Ready(has_silent_lamp=True))
     playlist = played.answer_through(1)
-    played.take(CheckPassed(), Voided(trial=1, reason=""))
+    played.apply_event(CheckPassed(), Voided(trial=1, reason=""))
     played.answer_through(3)
     played.events += playlist.doubt(playlist.unchecked, "dark")
-    played.events += playlist.repeat_owed()
+    played.events += playlist.queue_awaiting_repeats()
     played.answer_through(4)
     assert played.resumed() == playlist
     assert playlist.is_over

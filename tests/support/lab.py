@@ -33,7 +33,7 @@ def play(folder, on_event, speed=100, **options):
 
 
 async def amend_in(lab, trial, reason, session="", **options):
-    await lab.amend(partial(amendments.amend, trial=trial, reason=reason, **options), session)
+    await lab.amend(partial(amendments.void_trial, trial=trial, reason=reason, **options), session)
 
 
 def is_dark(bench):

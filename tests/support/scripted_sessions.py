@@ -232,7 +232,7 @@ class ScriptedSession:
 
     def counted(self):
         """List the trials whose ratings count, as an analysis would find them in the journal."""
-        playlist = Playlist.of_answers(self._scheduled, self.disk.journal)
+        playlist = Playlist.replay_ratings(self._scheduled, self.disk.journal)
         return [trial for trial in playlist.ratings if playlist.stands(trial)]
 
     # The daemon's part.
@@ -290,7 +290,7 @@ class ScriptedSession:
             spectrophotometer=None,
             _recorder=recorder,
             _worker=SimpleNamespace(run=self._compute),
-            stalls=SimpleNamespace(look=lambda: None),  # a busy test machine must not count as a stall
+            stalls=SimpleNamespace(poll=lambda: None),  # a busy test machine must not count as a stall
             exhibit=None,
         )
 

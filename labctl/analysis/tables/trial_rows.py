@@ -20,8 +20,8 @@ from ...study.config import study_model
 from ...study.folder import STUDY_FILE, read_rig, read_setup
 from ...study.stimuli import JOINER
 from ..pool import (
-    answered,
     check_poolable,
+    counted_mask,
     doubts_of,
     first_spellings,
     is_of_samples,
@@ -144,7 +144,7 @@ def of_study(inventory: Inventory, runs: Sequence[Run]) -> SelectionTables:
 def of_run(run: Run) -> SelectionTables:
     """Select one run. One that is asked for by name counts, even if it is a pilot."""
     rated = [run] if "trials" in run.tables else []
-    sessions = [each for each in rated if answered(each).any()]
+    sessions = [each for each in rated if counted_mask(each).any()]
     return SelectionTables(run.attrs["simulated"], [run], sessions, left_out={}, notes=list(ratings_left_out(rated)))
 
 

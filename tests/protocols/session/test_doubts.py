@@ -14,7 +14,7 @@ import labctl
 from labctl.daemon.commands import COMMANDS
 from labctl.errors import InputError, LabError
 from labctl.job import stalls
-from labctl.records.amendments import amend, keep_doubted, unvoid
+from labctl.records.amendments import keep_doubted, unvoid, void_trial
 from labctl.records.events import Answer, CheckPassed, DriftChecked, InstrumentLost, Ready, Scheduled
 from labctl.records.journal import Journal, as_rows
 from labctl.records.playlist import Playlist
@@ -284,7 +284,7 @@ def playlist_of(trials):
 
 
 def answer_next(playlist):
-    playlist.take(Answer(trial=playlist.step.trial, rating=1, response_s=1))
+    playlist.apply_event(Answer(trial=playlist.step.trial, rating=1, response_s=1))
     playlist.position += 1
 
 
@@ -292,13 +292,13 @@ def test_a_trial_never_has_two_ratings_that_count():
     playlist = playlist_of(3)
     answer_next(playlist)
     playlist.doubt(playlist.unchecked, "dark")
-    playlist.repeat_owed()
+    playlist.queue_awaiting_repeats()
     answer_next(playlist)
     with pytest.raises(InputError, match="rated again as trial 4"):
         unvoid(playlist, 1, "")
     playlist.doubt(playlist.unchecked, "dark again")
     assert [event.trial for event in keep_doubted(playlist, "")] == [4]
-    assert (playlist.counts(), playlist.owed) == ({"trials": 1, "missed": 2}, [])
+    assert (playlist.counts(), playlist.awaiting_repeat) == ({"trials": 1, "missed": 2}, [])
 
 
 @pytest.mark.parametrize(
@@ -323,22 +323,22 @@ def test_keeping_the_ratings_that_a_prompt_names_keeps_no_others():
     answer_next(playlist)
     answer_next(playlist)
     playlist.doubt(playlist.unchecked, "dark")
-    playlist.repeat_owed()
+    playlist.queue_awaiting_repeats()
     with pytest.raises(InputError, match="being shown again"):
         unvoid(playlist, 1, "")
     answer_next(playlist)
     playlist.doubt(playlist.unchecked, "stopped")
-    keep_doubted(playlist, "", playlist.owed)
+    keep_doubted(playlist, "", playlist.awaiting_repeat)
     assert [trial for trial in playlist.ratings if playlist.stands(trial)] == [4]
 
 
 def test_undoing_a_void_does_not_lift_a_doubt_and_a_passed_check_bounds_one():
     playlist = playlist_of(4)
-    playlist.take(Ready(has_silent_lamp=True))
+    playlist.apply_event(Ready(has_silent_lamp=True))
     answer_next(playlist)
-    playlist.take(CheckPassed())
+    playlist.apply_event(CheckPassed())
     answer_next(playlist)
-    amend(playlist, 2, "", repeat=False)
+    void_trial(playlist, 2, "", repeat=False)
     assert [event.trial for event in playlist.doubt_unchecked_silent()] == [2]
     unvoid(playlist, 2, "")
     assert [playlist.stands(trial) for trial in (1, 2)] == [True, False]

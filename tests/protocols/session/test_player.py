@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from labctl.errors import LabError
-from labctl.records.amendments import amend, unvoid
+from labctl.records.amendments import unvoid, void_trial
 from tests.support.scripted_sessions import WARM_UP_S, ScriptedSession
 from tests.support.virtual_time import DISK_FULL
 
@@ -100,7 +100,7 @@ def test_after_the_lamps_went_dark_in_a_pause_they_warm_up_and_the_observer_adap
 
 def test_a_repeat_comes_next_and_takes_the_place_of_the_first_answer(scripted):
     session = scripted("warm a b c")
-    session.at("view 2", command(session, amend, 1, repeat=True))
+    session.at("view 2", command(session, void_trial, 1, repeat=True))
     session.run()
     assert session.counted() == [2, 4, 3]
     assert session.light_at("view 4") == "a"
@@ -109,14 +109,14 @@ def test_a_repeat_comes_next_and_takes_the_place_of_the_first_answer(scripted):
 def test_a_repeat_asked_for_in_a_pause_comes_before_the_trial_that_was_cut_short(scripted):
     session = scripted("warm a b")
     session.at("view 2", session.pause)
-    session.at("PAUSED", command(session, amend, 1, repeat=True))
+    session.at("PAUSED", command(session, void_trial, 1, repeat=True))
     session.run()
     assert session.counted() == [3, 2]
 
 
 def test_a_repeat_is_dropped_once_its_void_is_undone(scripted):
     session = scripted("warm a b")
-    session.at("rest 2", command(session, amend, 1, repeat=True))
+    session.at("rest 2", command(session, void_trial, 1, repeat=True))
     session.at("view 2", command(session, unvoid, 1))
     session.run()
     assert session.labels("dropped", "view") == ["view 1", "view 2", "dropped 3"]

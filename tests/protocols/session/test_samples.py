@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import labctl
 from labctl.errors import InputError
-from labctl.records.amendments import amend
+from labctl.records.amendments import void_trial
 from labctl.records.events import Scheduled
 from labctl.records.journal import Journal
 from labctl.records.playlist import Playlist
@@ -203,7 +203,7 @@ def test_a_missing_sample_is_skipped_also_through_a_resume_and_nothing_is_repeat
     with Journal(next(folder.glob("runs/*/journal.sqlite"))) as journal:
         playlist = Playlist.from_journal(journal.first(Scheduled), journal)
     with pytest.raises(InputError, match="cannot come again"):
-        amend(playlist, 15, "", repeat=True)
+        void_trial(playlist, 15, "", repeat=True)
 
 
 def test_exported_ratings_keep_their_roles_and_the_ends_of_their_scales(folder):
