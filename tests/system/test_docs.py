@@ -35,7 +35,10 @@ NOT_RUN = {
         "labctl attribute": "the vision extra",
         "model = labctl.train_attribution": "the vision extra",
     },
-    "bad-days.md": {"labctl unvoid --doubtful": "a session with ratings in doubt, as test_doubts.py has it"},
+    "bad-days.md": {
+        "labctl unvoid --doubtful": "a session with ratings in doubt, as test_doubts.py has it",
+        "labctl withdraw": "a person to confirm it",
+    },
     "drivers.md": {"import asyncio\n\nfrom our_lamp": "the driver installed, as test_instruments.py has it"},
     "mqtt.md": {"mosquitto_": "a broker on the network"},
     "observer.md": {"labctl pad": "a person's session, and a network"},
