@@ -1,3 +1,4 @@
+import csv
 import os
 import shutil
 from pathlib import Path
@@ -20,6 +21,37 @@ def reference_data():
     if "LABCTL_REFERENCE_DATA" not in os.environ:
         pytest.skip("LABCTL_REFERENCE_DATA is not set")
     return Path(os.environ["LABCTL_REFERENCE_DATA"]).resolve()
+
+
+@pytest.fixture
+def saved_file(tmp_path):
+    """A function that saves text or bytes, and returns the file."""
+
+    def save(content):
+        file = tmp_path / "file"
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return file
+
+    return save
+
+
+@pytest.fixture(scope="module")
+def saved_table(tmp_path_factory):
+    """A function that saves rows as CSV, and returns the file. A `dialect` is the separator and the decimal mark."""
+    file = tmp_path_factory.mktemp("tables") / "t.csv"
+
+    def save(rows, dialect=",.", encoding="utf-8", is_turned=False, title=()):
+        separator, decimal_mark = dialect
+        if isinstance(rows, str):
+            rows = [line.split(",") for line in rows.split("\n")]
+        rows = [[cell.replace(".", decimal_mark) for cell in row] for row in rows]
+        if is_turned:
+            rows = zip(*rows, strict=True)
+        with file.open("w", encoding=encoding, newline="") as stream:
+            csv.writer(stream, delimiter=separator).writerows([title, *rows])
+        return file
+
+    return save
 
 
 @pytest.fixture

@@ -217,7 +217,10 @@ def test_a_password_goes_over_a_network_with_tls_and_a_name_stays_one_level():
 )
 def test_however_toml_writes_a_password_it_is_withheld_and_the_rest_is_kept(tail, layout, key):
     escaped = json.dumps("hush" + tail + "hush")
-    for string in [escaped, f'""{escaped}""', *[f"'''hush{tail}hush'''"] * ("'''" not in tail)]:
+    strings = [escaped, f'""{escaped}""']
+    if "'''" not in tail:
+        strings.append(f"'''hush{tail}hush'''")
+    for string in strings:
         text = layout.format(key, string)
         assert "hush" in tomllib.loads(text)["mqtt"]["password"]
         assert tomllib.loads(without_credentials(text)) == {"mqtt": {"password": "withheld", "port": 1}}

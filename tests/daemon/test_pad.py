@@ -157,7 +157,9 @@ def test_the_pads_token_only_answers_its_own_session_and_tells_nothing(tuned):
         assert [http.post(answer + each, headers=paired).status_code for each in "45"] == [200, 400]
         assert http.post(f"{base}stray", headers=paired).status_code == 200
         assert labctl.load(tuned / "runs" / run).attrs["outcome"] == "stopped"
-        assert len(labctl.load(tuned / "runs" / run).tables["rejections"]["entry"]) == 20
+        rejections = labctl.load(tuned / "runs" / run).tables["rejections"]
+        assert len(rejections["entry"]) == 20
+        assert (rejections["entry"][0], rejections["reason"][0]) == ("1", "that was for an earlier showing")
 
         client.start("run", observer="next")
         assert http.get(client.pad()["url"].split("#")[0] + "sight", headers=paired).status_code == 401

@@ -24,21 +24,12 @@ def test_a_large_file_that_is_no_transcript_is_refused_unread(tmp_path, size_mb,
         tracemalloc.stop()
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content):
-        (tmp_path / "file").write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / "file"
-
-    return save
-
-
-def test_a_transcript_that_lacks_a_reply_fails_without_waiting_out_the_meter(saved):
+def test_a_transcript_that_lacks_a_reply_fails_without_waiting_out_the_meter(saved_file):
     settings = {"driver": "src200s", "port": "simulator", "profile": METER | {"timeout_s": 600}}
     entries = [FORMAT | {"instrument": "meter", "quantity": "radiance", "settings": settings}]
     entries += [{"sent": b"ID?\r\n".hex()}, {"call": "connect", "arguments": [], "result": "a meter"}]
     with pytest.raises(LabError, match="the transcript has no whole reply"):
-        replay(saved("\n".join(map(json.dumps, entries))))
+        replay(saved_file("\n".join(map(json.dumps, entries))))
 
 
 @pytest.mark.parametrize(
@@ -51,8 +42,8 @@ def test_a_transcript_that_lacks_a_reply_fails_without_waiting_out_the_meter(sav
     ],
     ids=range(4),
 )
-def test_a_transcript_with_a_call_that_its_driver_cannot_take_is_refused(saved, call):
+def test_a_transcript_with_a_call_that_its_driver_cannot_take_is_refused(saved_file, call):
     settings = {"driver": "ledcube", "port": "simulator", "profile": CUBE, "channels": 3, "max_drive": 255}
     header = FORMAT | {"instrument": "test", "quantity": "radiance", "settings": settings}
     with pytest.raises(InputError, match="not a whole transcript"):
-        replay(saved("\n".join(map(json.dumps, [header, call]))))
+        replay(saved_file("\n".join(map(json.dumps, [header, call]))))

@@ -15,15 +15,6 @@ ROW = f"name,{','.join(map(str, AT_NM))}\ntile{',0.5' * len(AT_NM)}\n"
 DIGITS = "9" * 5000
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content):
-        (tmp_path / "file").write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / "file"
-
-    return save
-
-
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -39,9 +30,9 @@ def saved(tmp_path):
     ],
     ids=range(9),
 )
-def test_a_number_beyond_any_reading_is_named(saved, text, cause):
+def test_a_number_beyond_any_reading_is_named(saved_file, text, cause):
     with pytest.raises(InputError, match=cause):
-        labctl.read_spectra(saved(text))
+        labctl.read_spectra(saved_file(text))
 
 
 @pytest.mark.parametrize(
@@ -54,13 +45,13 @@ def test_a_number_beyond_any_reading_is_named(saved, text, cause):
     ],
     ids=range(4),
 )
-def test_a_long_run_of_one_mark_is_read(saved, text):
+def test_a_long_run_of_one_mark_is_read(saved_file, text):
     """Each took its length squared, which is minutes."""
-    assert labctl.read_spectra(saved(text), "percent").values[0, 0] in (0.005, 0.125)
+    assert labctl.read_spectra(saved_file(text), "percent").values[0, 0] in (0.005, 0.125)
 
 
-def test_a_damaged_avif_is_refused(saved):
+def test_a_damaged_avif_is_refused(saved_file):
     Image.new("RGB", (16, 16), "red").save(file := io.BytesIO(), "AVIF")
     start = file.getvalue().index(b"mdat") + 4
     with pytest.raises(InputError, match="that the file is whole"):
-        read_image(saved(file.getvalue()[:start].ljust(file.tell(), b"\xff")))
+        read_image(saved_file(file.getvalue()[:start].ljust(file.tell(), b"\xff")))

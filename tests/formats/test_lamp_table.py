@@ -1,5 +1,3 @@
-import csv
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +8,7 @@ from labctl.errors import InputError
 from labctl.formats.lamp_table import read_lamp_table
 from labctl.study.folder import read_rig
 from labctl_simulators.scene import Scene
+from tests.support.sample_files import LAMP_ROWS
 from tests.support.studies import set_keys
 
 WAVELENGTHS = range(400, 701, 20)
@@ -80,28 +79,9 @@ def test_a_scene_is_the_twin_of_a_table(study):
     assert scene.irradiance("test", 10)[170] == pytest.approx(2 * (0.125 + 0.765))
 
 
-LAMP = [["channel", "drive", *map(str, range(400, 701, 20))], ["1", "9", *["0.5"] * 16], ["2", "9", *["1.5"] * 16]]
-
-
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    file = tmp_path_factory.mktemp("tables") / "t.csv"
-
-    def save(rows, dialect=",.", encoding="utf-8", is_turned=False, title=()):
-        rows = [line.split(",") for line in rows.split("\n")] if isinstance(rows, str) else rows
-        with file.open("w", encoding=encoding, newline="") as stream:
-            rows = [[cell.replace(".", dialect[1]) for cell in row] for row in rows]
-            csv.writer(stream, delimiter=dialect[0]).writerows(
-                [title, *zip(*rows, strict=True)] if is_turned else [title, *rows]
-            )
-        return file
-
-    return save
-
-
-def test_a_calibration_is_in_watts_unless_the_file_or_an_option_says_otherwise(saved):
+def test_a_calibration_is_in_watts_unless_the_file_or_an_option_says_otherwise(saved_table):
     def level(title, unit=None):
-        return labctl.read_lamp(saved(LAMP, title=[title]), unit=unit).spectrum([9, 0])[170]
+        return labctl.read_lamp(saved_table(LAMP_ROWS, title=[title]), unit=unit).spectrum([9, 0])[170]
 
     found = [level("Irradiance"), level("In mW/m2/nm"), level("", "uW/cm2/nm"), level("Unit: mW/m²/nm", "mW/m2/nm")]
     assert found == pytest.approx([0.5, 0.0005, 0.005, 0.0005])

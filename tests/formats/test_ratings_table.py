@@ -1,50 +1,32 @@
 """Tables of ratings, in each layout."""
 
-import csv
-
 import pytest
 
 import labctl
 from labctl.errors import InputError
 
 
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    file = tmp_path_factory.mktemp("tables") / "t.csv"
-
-    def save(rows, dialect=",.", encoding="utf-8", is_turned=False, title=()):
-        rows = [line.split(",") for line in rows.split("\n")] if isinstance(rows, str) else rows
-        with file.open("w", encoding=encoding, newline="") as stream:
-            rows = [[cell.replace(".", dialect[1]) for cell in row] for row in rows]
-            csv.writer(stream, delimiter=dialect[0]).writerows(
-                [title, *zip(*rows, strict=True)] if is_turned else [title, *rows]
-            )
-        return file
-
-    return save
-
-
-def test_a_grid_of_ratings_is_read_either_way_without_its_means(saved):
-    by_observer = labctl.read_ratings(saved("Subject,age,warm,cool,Mean\nA,23,1,2,1.5\nB,31,3,,3\nMean,27,2,2,2"))
-    by_condition = labctl.read_ratings(saved("condition,A,B\nwarm,1,3\ncool,2,NA"))
+def test_a_grid_of_ratings_is_read_either_way_without_its_means(saved_table):
+    by_observer = labctl.read_ratings(saved_table("Subject,age,warm,cool,Mean\nA,23,1,2,1.5\nB,31,3,,3\nMean,27,2,2,2"))
+    by_condition = labctl.read_ratings(saved_table("condition,A,B\nwarm,1,3\ncool,2,NA"))
     for table in (by_observer, by_condition):
         found = sorted(zip(table.observer, table.condition, table.rating, strict=True))
         assert (found, table.skipped_lines) == ([("A", "cool", 2), ("A", "warm", 1), ("B", "warm", 3)], [4])
 
 
-def test_an_observer_is_one_in_any_letter_case(saved, caplog):
-    assert labctl.read_ratings(saved("observer,condition,rating\nP1,a,1\np1,b,2\nP1.,c,3")).observer == ["P1"] * 3
+def test_an_observer_is_one_in_any_letter_case(saved_table, caplog):
+    assert labctl.read_ratings(saved_table("observer,condition,rating\nP1,a,1\np1,b,2\nP1.,c,3")).observer == ["P1"] * 3
     assert "'p1' is taken to be 'P1'" in caplog.text
 
 
-def test_other_columns_pass_neither_for_ratings_nor_for_repeats(saved, caplog):
-    assert set(labctl.read_ratings(saved("observer,Age (years),a,b,Std Dev\nA,23,1,2,1\nB,31,3,4,1")).condition) == {
-        *"ab"
-    }
+def test_other_columns_pass_neither_for_ratings_nor_for_repeats(saved_table, caplog):
+    assert set(
+        labctl.read_ratings(saved_table("observer,Age (years),a,b,Std Dev\nA,23,1,2,1\nB,31,3,4,1")).condition
+    ) == {*"ab"}
     assert "Age (years), Std Dev" in caplog.text
     with pytest.raises(InputError, match="'Alter' is far beyond"):
-        labctl.read_ratings(saved("observer,Alter,a,b\nA,23,1,2\nB,31,3,4"))
+        labctl.read_ratings(saved_table("observer,Alter,a,b\nA,23,1,2\nB,31,3,4"))
     rows = "".join(f"{observer},{light},{wall},5\n" for observer in "AB" for light in "ab" for wall in "NS")
     with pytest.raises(InputError, match="differ only in 'wall'"):
-        labctl.read_ratings(saved(f"observer,condition,wall,rating\n{rows}"))
-    assert len(labctl.read_ratings(saved(f"observer,condition,session,rating\n{rows}")).rating) == 8
+        labctl.read_ratings(saved_table(f"observer,condition,wall,rating\n{rows}"))
+    assert len(labctl.read_ratings(saved_table(f"observer,condition,session,rating\n{rows}")).rating) == 8

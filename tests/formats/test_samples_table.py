@@ -7,36 +7,19 @@ import pytest
 
 import labctl
 from labctl.errors import InputError
-from tests.support.sample_files import QTX
+from tests.support.sample_files import LAMP_ROWS, QTX
 
-LAMP = [["channel", "drive", *map(str, range(400, 701, 20))], ["1", "9", *["0.5"] * 16], ["2", "9", *["1.5"] * 16]]
 FLAT = "".join(f"{nm},0.5\n" for nm in range(380, 781, 10))
 
 
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    file = tmp_path_factory.mktemp("tables") / "t.csv"
-
-    def save(rows, dialect=",.", encoding="utf-8", is_turned=False, title=()):
-        rows = [line.split(",") for line in rows.split("\n")] if isinstance(rows, str) else rows
-        with file.open("w", encoding=encoding, newline="") as stream:
-            rows = [[cell.replace(".", dialect[1]) for cell in row] for row in rows]
-            csv.writer(stream, delimiter=dialect[0]).writerows(
-                [title, *zip(*rows, strict=True)] if is_turned else [title, *rows]
-            )
-        return file
-
-    return save
-
-
-def test_samples_are_reflectances_in_any_format(saved, tmp_path):
-    header = ["name", *LAMP[0][2:]]
+def test_samples_are_reflectances_in_any_format(saved_table, tmp_path):
+    header = ["name", *LAMP_ROWS[0][2:]]
     for grey in ("0.1842", "18.42"):
-        assert labctl.read_samples(saved([header, ["grey", *[grey] * 16]])).lab[0] == pytest.approx(
+        assert labctl.read_samples(saved_table([header, ["grey", *[grey] * 16]])).lab[0] == pytest.approx(
             [50, 0, 0], abs=0.005
         )
     with pytest.raises(InputError, match="holds lights"):
-        labctl.read_samples(saved([header, ["lamp", *["0.5"] * 16]], title=["W/m2/nm"]))
+        labctl.read_samples(saved_table([header, ["lamp", *["0.5"] * 16]], title=["W/m2/nm"]))
     (tmp_path / "a.qtx").write_text(QTX)
     assert [each.specular for each in labctl.read_samples(tmp_path / "a.qtx").reflectances] == ["SCI", "SCE"]
 

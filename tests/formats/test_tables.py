@@ -13,26 +13,10 @@ from labctl.formats.captures_table import read_captures
 from labctl.formats.lamp_table import read_lamp_table
 from labctl.formats.tables import write_table
 from labctl.formats.target_table import read_targets
+from tests.support.sample_files import LAMP_ROWS
 
 RATINGS = [["observer", "condition", "rating"], ["007", "暖, 1", "6.5"], ["007", "冷", "3"], ["李", "冷", "10"]]
-LAMP = [["channel", "drive", *map(str, range(400, 701, 20))], ["1", "9", *["0.5"] * 16], ["2", "9", *["1.5"] * 16]]
 FLAT = "".join(f"{nm},0.5\n" for nm in range(380, 781, 10))
-
-
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    file = tmp_path_factory.mktemp("tables") / "t.csv"
-
-    def save(rows, dialect=",.", encoding="utf-8", is_turned=False, title=()):
-        rows = [line.split(",") for line in rows.split("\n")] if isinstance(rows, str) else rows
-        with file.open("w", encoding=encoding, newline="") as stream:
-            rows = [[cell.replace(".", dialect[1]) for cell in row] for row in rows]
-            csv.writer(stream, delimiter=dialect[0]).writerows(
-                [title, *zip(*rows, strict=True)] if is_turned else [title, *rows]
-            )
-        return file
-
-    return save
 
 
 @given(
@@ -42,22 +26,22 @@ def saved(tmp_path_factory):
     title=st.sampled_from([(), ("Study 2",)]),
     language=st.sampled_from([0, 1]),
 )
-def test_every_kind_of_table_is_the_same_however_it_is_saved(saved, language, **way):
+def test_every_kind_of_table_is_the_same_however_it_is_saved(saved_table, language, **way):
     header = [["Observer", " CONDITION", "Rating (0-10)"], ["观察者", "条件", "评分"]][language]
-    ratings = labctl.read_ratings(saved([header, *RATINGS[1:]], **way))
+    ratings = labctl.read_ratings(saved_table([header, *RATINGS[1:]], **way))
     assert (ratings.observer, ratings.condition) == (["007", "007", "李"], ["暖, 1", "冷", "冷"])
     assert (ratings.rating.tolist(), ratings.exhibit, ratings.simulated) == ([6.5, 3, 10], [""] * 3, False)
     samples = labctl.read_samples(
-        saved([["b*", ["Name", "名称"][language], "L*", "a*"], ["-2.5", "青", "71", "0"]], **way)
+        saved_table([["b*", ["Name", "名称"][language], "L*", "a*"], ["-2.5", "青", "71", "0"]], **way)
     )
     assert (samples.names, samples.lab.tolist(), samples.reflectances) == (["青"], [[71, 0, -2.5]], [])
     header = [["CCT (K)", "Lux", "Rf"], ["色温(K)", "照度(lx)", "Rf"]][language]
-    targets = read_targets(saved([header, ["3000", "50.5", ""], ["4000", "60", "90"]], **way))
+    targets = read_targets(saved_table([header, ["3000", "50.5", ""], ["4000", "60", "90"]], **way))
     assert [(t.cct_k, t.lux, t.rf) for _, t in targets] == [(3000, 50.5, None), (4000, 60, 90)]
     header = [["Channel", "Drive"], ["通道", "驱动"]][language]
-    lamp = read_lamp_table(saved([[*header, *LAMP[0][2:]], *LAMP[1:]], **way))
+    lamp = read_lamp_table(saved_table([[*header, *LAMP_ROWS[0][2:]], *LAMP_ROWS[1:]], **way))
     assert np.array(lamp.spectra)[:, 0, 170] == pytest.approx([0.5, 1.5])
-    captures = read_captures(saved([["levels", "frame"], ["1 2", "AA 01"], ["3 4", "AA 02"]], **way))
+    captures = read_captures(saved_table([["levels", "frame"], ["1 2", "AA 01"], ["3 4", "AA 02"]], **way))
     assert [(each.levels, each.frame) for each in captures] == [((1, 2), b"\xaa\1"), ((3, 4), b"\xaa\2")]
 
 
@@ -80,9 +64,9 @@ def test_every_kind_of_table_is_the_same_however_it_is_saved(saved, language, **
     ],
     ids=range(13),
 )
-def test_a_bad_table_is_named_with_its_line(saved, read, text, cause):
+def test_a_bad_table_is_named_with_its_line(saved_table, read, text, cause):
     with pytest.raises(InputError, match=cause):
-        read(saved(text))
+        read(saved_table(text))
 
 
 @given(
@@ -91,8 +75,8 @@ def test_a_bad_table_is_named_with_its_line(saved, read, text, cause):
 )
 @example("1,1", "csv")
 @example("# 1", "xlsx")
-def test_any_text_is_read_back_and_is_never_a_formula(saved, text, suffix):
-    file = saved([]).with_suffix(f".{suffix}")
+def test_any_text_is_read_back_and_is_never_a_formula(saved_table, text, suffix):
+    file = saved_table([]).with_suffix(f".{suffix}")
     write_table(file, ["condition", "observer", "rating", f"={text}"], [["x", text, -1.5, ""], [text, "y", 2, ""]])
     if suffix == "csv":
         with file.open(encoding="utf-8-sig", newline="") as stream:

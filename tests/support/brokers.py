@@ -54,7 +54,8 @@ class Broker:
 
     def _mosquitto(self):
         lines = [f"listener {self.port} 127.0.0.1", f"allow_anonymous {str(not self.secured).lower()}"]
-        lines += ["user root"] * (os.name == "posix" and os.getuid() == 0)  # or it could not read this folder
+        if os.name == "posix" and os.getuid() == 0:
+            lines.append("user root")  # or it could not read this folder
         if self.secured:
             subprocess.run(["mosquitto_passwd", "-b", "-c", self.folder / "users", USERNAME, PASSWORD], check=True)
             lines += [f"{key} {self.folder / 'broker.pem'}" for key in ("certfile", "keyfile")]

@@ -72,3 +72,5 @@ OCEAN = (
     "Data from a.txt Node\n\nXAxis mode: Wavelengths\nNumber of Pixels in Spectrum: 41\n>>>>>Begin Spectral Data<<<<<\n"
     + "".join(f"{nm},125\t5,0E-1\n" for nm in AT_NM)
 )
+
+LAMP_ROWS = [["channel", "drive", *map(str, range(400, 701, 20))], ["1", "9", *["0.5"] * 16], ["2", "9", *["1.5"] * 16]]

@@ -147,8 +147,9 @@ def test_a_rating_made_under_a_dead_lamp_is_asked_again(tuned, way):
         if event.get("phase") == "rate":
             if event["trial"] == trial:
                 faults.unplug(0 if way == "healed unseen" else 1000)
-                for task in [*lab.bench._servers._tasks] * (way == "healed unseen"):
-                    task.cancel()  # the connections go with the power
+                if way == "healed unseen":
+                    for task in list(lab.bench._servers._tasks):
+                        task.cancel()  # the connections go with the power
             with suppress(InputError):  # too late, on a busy machine
                 await lab.answer(event["trial"], 5)
             if event["trial"] == (trial if way == "stopped in the trial" else 4) and way != "last trial":

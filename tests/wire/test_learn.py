@@ -100,7 +100,7 @@ def random_dialect(rng):
     channels, top = rng.choice([3, 3, 4, 5, 11, 14, 15, rng.randint(3, 64)]), rng.choice([255, 1023, 4095, 65535])
     order = rng.sample(range(channels), channels) if rng.random() < 0.5 else range(channels)
     between = rng.choice([list, list, lambda: [b"\0"], lambda: constants(1)])
-    body = [*constants(3), *[None] * (rng.random() < 0.3), *[bytes([channels])] * rng.randint(0, 1)]
+    body = [*constants(3), *([None] if rng.random() < 0.3 else []), *[bytes([channels])] * rng.randint(0, 1)]
     body += [item for channel in order for item in (*between(), channel)] + constants(2)
     start = rng.choice([0, 1, 2, rng.randrange(len(body))])
     span = slice(start, rng.choice([len(body), rng.randint(start + 1, len(body))]))
@@ -275,7 +275,7 @@ def flipped(frame, at):
         (lambda n, row: Dialect((b"\xaa", bytes([n]), 0, 1, 2)).encode(row), "nothing explains byte 2 of the 10"),
         (lambda n, row: Dialect(checksum=None).encode(row) + random.Random(n).randbytes(2), "explains bytes 10-11"),
         (lambda n, row: Dialect().encode([level * 4 for level in row]), "levels of channels 1-3, and .* bytes 3-9"),
-        (lambda n, row: Dialect().encode(row) + b"\0" * (n == 2), "10 bytes, except on line 4"),
+        (lambda n, row: Dialect().encode(row) + (b"\x00" if n == 2 else b""), "10 bytes, except on line 4"),
         (lambda n, row: b"SET %d,%d,%d\r" % tuple(row), "ASCII text"),
         (lambda n, row: b"\2%04X%04X%04X\3" % tuple(row), "ASCII text"),
         (lambda n, row: flipped(Dialect().encode(row), 3) if n == 1 else Dialect().encode(row), "line 3 .* byte 4"),
@@ -293,7 +293,7 @@ def test_what_nothing_explains_is_named(frame, message):
         (lambda capture: b"\6", "06"),
         (lambda capture: capture.frame + b"\6", "{frame} 06"),
         (lambda capture: bytes([6, capture.address, capture.frame[-2]]), "06 {address} ??"),
-        (lambda capture: b"\6" * (capture.line > 2), None),
+        (lambda capture: b"\6" if capture.line > 2 else b"", None),
     ],
 )
 def test_replies_are_learnt_as_far_as_they_agree(reply, layout):
