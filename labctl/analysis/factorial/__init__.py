@@ -1,0 +1,1 @@
+"""Which factors of an experiment move its ratings: repeated-measures effects and post-hoc comparisons."""

@@ -1,0 +1,1 @@
+"""Choices between two stimuli, and the scales that are made from them."""
