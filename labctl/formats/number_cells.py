@@ -8,11 +8,15 @@ from ..errors import InputError
 from .sheets import Record, Sheet
 
 NUMBER = re.compile(r"\W?((?=[.,]?\d)\d*+[.,]?\d*+(e\W?\d+)?\s?%?|nan|inf)", re.IGNORECASE)
-UNANSWERED = ("", "NA")
-"""The second is R's."""
+_UNANSWERED = {"", "na", "nan", "n/a", "#n/a"}
+"""As R, MATLAB, pandas and Excel write it."""
 _MAY_BE_THOUSANDS = re.compile(r"\W?[1-9]\d{0,2}\D\d{3}")
 _MARKS_COUNTED = 200
 _CELLS_COUNTED = 1000
+
+
+def is_unanswered(cell: str) -> bool:
+    return cell.casefold() in _UNANSWERED
 
 
 def has_number(record: str) -> bool:
@@ -21,7 +25,7 @@ def has_number(record: str) -> bool:
 
 def is_numeric_column(cells: list[str]) -> bool:
     """Judge a column by most of its cells, so that a slip in one is refused and does not hide the column."""
-    given = [cell for cell in cells[:_CELLS_COUNTED] if cell not in UNANSWERED]
+    given = [cell for cell in cells[:_CELLS_COUNTED] if not is_unanswered(cell)]
     numbers = [cell for cell in given if NUMBER.fullmatch(cell)]
     return 2 * len(numbers) > len(given)
 

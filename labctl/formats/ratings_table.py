@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import InputError
 from ..spectrum import Floats, Ints
 from .headings import heading
-from .number_cells import UNANSWERED
+from .number_cells import is_unanswered
 from .ratings_grid import check_column_ranges, grid_cells, is_grid_header
 from .ratings_headings import AVERAGES, RatingCell, RoleKeys, role_keys
 from .sheets import Dialect
@@ -189,7 +189,7 @@ def _read_answers(
     left_out = table.texts("left_out")
     for row, column, titled in cells:
         line, texts = table.rows[row]
-        if left_out[row] or texts[column] in UNANSWERED:
+        if left_out[row] or is_unanswered(texts[column]):
             answers.skipped_lines.append(line)
             continue
         answers.ratings.append(table.number(line, column, texts[column]))

@@ -3,8 +3,8 @@
 import csv
 import locale
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -44,6 +44,8 @@ class Dialect:
     separator: str | None = None
     decimal_mark: str | None = None
     sheet: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """By role, such as observer, the title of the column that plays it."""
 
     def __post_init__(self) -> None:
         if self.separator not in (None, *SEPARATORS):
@@ -176,7 +178,8 @@ def read_sheets(
     content = read_bytes(path, limit_mb)
     if content.startswith(workbooks.SIGNATURES):
         texts = workbooks.read(path, content, dialect.sheet, limit_mb)
-        return [Sheet(path, text, Dialect("\t", dialect.decimal_mark, name), most_rows) for name, text in texts.items()]
+        with_tabs = replace(dialect, separator="\t")
+        return [Sheet(path, text, replace(with_tabs, sheet=name), most_rows) for name, text in texts.items()]
     text = decode(content)
     if "\n" not in text[:_SAMPLE_CHARACTERS]:  # as Excel on a Mac saves it
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -185,4 +188,4 @@ def read_sheets(
     stated = {key.lower(): value for key, value in _DIRECTIVE.findall(text[:_DIRECTIVES_WITHIN_CHARACTERS])}
     separator = dialect.separator or stated.get("sep")
     decimal_mark = dialect.decimal_mark or stated.get("decimal")
-    return [Sheet(path, text, Dialect(separator, decimal_mark), most_rows)]
+    return [Sheet(path, text, Dialect(separator, decimal_mark, None, dialect.columns), most_rows)]

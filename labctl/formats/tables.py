@@ -18,6 +18,7 @@ from ..errors import InputError
 from ..files import read_bytes, replacing
 from ..spectrum import LARGEST_NUMBER, Floats, are_readings
 from . import workbooks
+from .column_roles import NeededColumns, advice_on_columns, has_titles, likely_titles, with_roles
 from .headings import heading
 from .number_cells import decimal_mark_of, has_number
 from .sheets import (
@@ -79,8 +80,8 @@ class Table:
 
     @cached_property
     def header(self) -> list[str]:
-        """The titles in their standard spelling, such as cct_k."""
-        return [heading(title) for title in self.titles]
+        """The titles in their standard spelling, such as cct_k. One that --column names has its role."""
+        return [heading(title) for title in with_roles(self.titles, self.sheet.dialect.columns)]
 
     @cached_property
     def rows(self) -> list[tuple[int, list[str]]]:
@@ -236,17 +237,29 @@ def read_table(
     *,
     either_way: bool = True,
     most_rows: int = MOST_LINES,
+    needed: NeededColumns | None = None,
 ) -> Table:
-    """Read the file's one table that has such a header. `wanted` describes the header to the user."""
+    """Read the file's one table that has such a header. `wanted` describes the header to the user.
+
+    With `needed`, a refusal shows the --column option for each of those columns that is lacking.
+    """
+
+    def is_header_with_roles(cells: list[str]) -> bool:
+        return has_titles(cells, dialect.columns) and is_header(with_roles(cells, dialect.columns))
+
     tables = []
-    for sheet in read_sheets(path, dialect, limit_mb, most_rows):
-        table = _find_titles_in_a_row(sheet, is_header)
+    sheets = read_sheets(path, dialect, limit_mb, most_rows)
+    for sheet in sheets:
+        table = _find_titles_in_a_row(sheet, is_header_with_roles)
         if table is None and either_way:
-            table = _find_titles_in_first_column(sheet, is_header)
+            table = _find_titles_in_first_column(sheet, is_header_with_roles)
         if table is not None:
             tables.append(table)
     if not tables:
-        raise NoTableError(f"{path.name} has no header with {wanted}. Add one, and save it as CSV or .xlsx.")
+        heads = (record for sheet in sheets for mark in sheet.separators[:1] for record in head_of(sheet, mark))
+        advice = advice_on_columns(likely_titles(heads), dialect.columns, needed or {})
+        advice = advice or f"has no header with {wanted}. Add one, and save it as CSV or .xlsx."
+        raise NoTableError(f"{path.name} {advice}")
     if len(tables) > 1:
         raise InputError(
             f"{path.name} has such a table {tables[0].layout} and {tables[1].layout}. "

@@ -48,7 +48,7 @@ def test_every_kind_of_table_is_the_same_however_it_is_saved(saved_table, langua
 @pytest.mark.parametrize(
     ("read", "text", "cause"),
     [
-        (labctl.read_ratings, "observer,condition,rating\nA,a,1\nA,b,NaN", "line 4, column 'rating'"),
+        (labctl.read_ratings, "observer,condition,rating\nA,a,1\nA,b,inf", "line 4, column 'rating'"),
         (labctl.read_ratings, "observer,condition,rating\nA,a,1\nA,2", "line 4 is short"),
         (labctl.read_ratings, "observer,condition,rating\nA,a,1\n,b,2", "line 4 has a rating and no observer"),
         (labctl.read_ratings, "observer,A,A\ncondition,a,b\nrating,1,x", "line 4, column 3: 'x'"),
