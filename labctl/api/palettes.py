@@ -87,6 +87,7 @@ def expert_panel(
     separator: str | None = None,
     decimal_mark: str | None = None,
     sheet: str | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> "Panel":
     """Evaluate a panel's ratings: a table, or each criterion's grades of 5 down to 1, with the experts in one order."""
     from ..formats.panel_table import PanelRatings, read_panel
@@ -94,7 +95,7 @@ def expert_panel(
     from ..imaging.palettes.panel import review
 
     if isinstance(ratings, str | os.PathLike):
-        return review(read_panel(_path(ratings), Dialect(separator, decimal_mark, sheet)))
+        return review(read_panel(_path(ratings), Dialect(separator, decimal_mark, sheet, columns or {})))
     by_criterion = {str(criterion): list(grades) for criterion, grades in ratings.items()}
     _check_grades(list(by_criterion.values()))
     scores = np.array(list(by_criterion.values()), float).T

@@ -62,6 +62,7 @@ def fit_semantic(
     roles: tuple[str, str] | None = None,
     exclude: Collection[str] = (),
     unit: str | None = None,
+    columns: Mapping[str, str] | None = None,
     networks: bool = True,
     progress: ProgressCallback = lambda done, total: None,
 ) -> "SemanticFit":
@@ -82,12 +83,12 @@ def fit_semantic(
             raise InputError(
                 "Go to a study's folder, or give --samples and --ratings. A table of both needs only --ratings."
             )
-        if any((scales, ends, roles, exclude, unit)):
+        if any((scales, ends, roles, exclude, unit, columns)):
             raise InputError("A study has its own scales and roles, and takes exclude under [analysis] in study.toml.")
         return fit_study(read_setup(folder.resolve()), networks=networks, progress=progress)
     if study is not None:
         raise InputError("Give either a study or tables, and not both.")
-    given = read_semantic_data(samples, ratings, as_names(scales), ends, roles, as_names(exclude), unit)
+    given = read_semantic_data(samples, ratings, as_names(scales), ends, roles, as_names(exclude), unit, columns)
     found = fitting.fit_semantic(
         given.ratings,
         given.names,

@@ -12,7 +12,7 @@ import typer
 from ..errors import InputError
 from ..files import check_new, replacing
 from .output import AsJson, json_path, progress_bar, show, show_json, show_lines, simulated_mark, warn
-from .reading import Decimal, Separator, Sheet, dialect_of, expand_paths
+from .reading import Column, Decimal, Separator, Sheet, columns_of, dialect_of, expand_paths
 
 if TYPE_CHECKING:
     from ..imaging.palettes.panel import Panel
@@ -48,6 +48,7 @@ def palette(
     separator: Separator = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
+    column: Column = None,
     report: Annotated[Path | None, _option("OUT.html", "Write a report, with the masks and every table.")] = None,
     save: Annotated[list[Path] | None, _option("OUT", "Write .csv, .xlsx, .json or GIMP's .gpl. Repeatable.")] = None,
     jobs: Annotated[int | None, _option("N", "How many images at once. Or else one a core.")] = None,
@@ -66,7 +67,8 @@ def palette(
 
     grades = None
     if panel:
-        grades = palettes.expert_panel(panel, **vars(dialect_of(separator, decimal, sheet)))
+        dialect = dialect_of(separator, decimal, sheet)
+        grades = palettes.expert_panel(panel, columns=columns_of(column), **dialect.as_options())
         if not images:
             show({"panel": grades.summary()}, as_json, _panel_lines(grades))
             return

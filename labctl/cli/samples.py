@@ -90,7 +90,7 @@ def import_(
     from ..samples.editing import import_samples
 
     options: dict[str, Any] = {"specular": specular, "geometry": geometry, "aperture": aperture, "uv": uv, "unit": unit}
-    options |= vars(dialect_of(separator, decimal, sheet))
+    options |= dialect_of(separator, decimal, sheet).as_options()
     result = import_samples(context.obj, expand_paths(files), repeats=repeats, replace=replace, **options)
     counts = ", ".join(f"{result[key]:,} {key}" for key in ("added", "replaced", "unchanged") if result[key])
     show(result, as_json, [f"Samples: {counts}. Set: {', '.join(result['sets'])}.", *result["notes"]])

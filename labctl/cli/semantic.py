@@ -9,7 +9,7 @@ import typer
 from ..errors import InputError
 from ..messages.status_text import printable
 from .output import AsJson, aligned_lines, json_path, progress_bar, show, tell
-from .reading import Exclude, Unit
+from .reading import Column, Exclude, Unit, columns_of
 from .screen import has_terminal
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def fit(
     networks: Annotated[bool, typer.Option(help="Train the paper's inverse networks too.")] = True,
     unit: Unit = None,
     exclude: Exclude = None,
+    column: Column = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit each scale to the colours, or pairs, and validate it on ones that it has not seen."""
@@ -65,6 +66,7 @@ def fit(
             roles=roles,
             exclude=exclude or (),
             unit=unit,
+            columns=columns_of(column),
             networks=networks,
             progress=progress,
         )

@@ -81,7 +81,7 @@ def advice_on_columns(titles: Sequence[str], columns: Columns, needed: NeededCol
         return ""
     for role, title in columns.items():
         if place_of_title(title, titles) is None:
-            return f"has no column {title!r}, which --column names as the {role}. {listed_titles(titles)}"
+            return f"{listed_titles(titles)} None is {title!r}, so correct --column {role}={title}"
     header = [heading(title) for title in with_roles(titles, columns)]
     found = {role: first_of(keys, header) for role, keys in needed.items()}
     lacking = [role for role, key in found.items() if not key]
@@ -91,7 +91,7 @@ def advice_on_columns(titles: Sequence[str], columns: Columns, needed: NeededCol
     free = [title for title, key in zip(titles, header, strict=True) if key not in taken]
     guesses = _guess_titles({role: needed[role] for role in lacking}, free)
     options = " ".join(option_text("--column", f"{role}={guesses.get(role, 'TITLE')}") for role in lacking)
-    return f"has no column for the {' or the '.join(lacking)}. {listed_titles(titles)} Say which it is: {options}"
+    return f"{listed_titles(titles)} Say which is the {' and which the '.join(lacking)}: {options}"
 
 
 def listed_titles(titles: Sequence[str]) -> str:

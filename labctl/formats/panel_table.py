@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..spectrum import Floats
+from .column_roles import check_roles
 from .headings import first_of, heading
 from .number_cells import NUMBER
 from .sheets import ANY_DIALECT, Dialect
@@ -49,7 +50,8 @@ class _GradeCell(NamedTuple):
 def read_panel(path: Path, dialect: Dialect = ANY_DIALECT) -> PanelRatings:
     """Read the grades of two or more experts, each of whom must have graded every criterion."""
     wanted = "the column expert, and one for each criterion"
-    table = read_table(path, _is_header, wanted, dialect, _LIMIT_MB, either_way=False)
+    check_roles(dialect.columns, ("expert", "observer", "criterion", "rating"))
+    table = read_table(path, _is_header, wanted, dialect, _LIMIT_MB, either_way=False, needed={"expert": _EXPERT_KEYS})
     if table.mixes_simulated_and_real:
         raise InputError(f"{table.sheet.name} mixes simulated and real grades. Give each kind its own file.")
     scores = _read_scores(table)

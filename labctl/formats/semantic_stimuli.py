@@ -15,7 +15,7 @@ ROLES = [("body", "trim"), ("background", "foreground"), ("main", "accent")]
 """What the two colours of a pair may be, as their columns are headed."""
 
 _THINGS = ("sample", "glaze", "colour", "color", "釉色", "颜色")
-_NAME_KEYS = [
+NAME_KEYS = [
     "condition",
     "stimulus",
     "pair",
@@ -47,7 +47,7 @@ def find_name_keys(header: list[str], roles: tuple[str, str] | None) -> list[str
     for first, second in pairs:
         if first in header and second in header:
             return [first, second]
-    key = first_of(_NAME_KEYS, header)
+    key = first_of(NAME_KEYS, header)
     return [key] if key else []
 
 

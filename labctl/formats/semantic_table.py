@@ -8,11 +8,20 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..spectrum import Floats
+from .column_roles import Columns, check_roles, with_roles
 from .headings import first_of, heading, wavelength_in
 from .number_cells import is_numeric_column
 from .ratings_headings import EXHIBIT_KEYS, OBSERVER_KEYS, RATING_KEYS, SCALE_KEYS, SUMMARIES, RatingCell, RoleKeys
 from .ratings_table import Labels, RatingTable, ratings_in, read_unchecked_ratings
-from .semantic_stimuli import ROLES, NameColumns, find_lab_columns, find_name_keys, first_column_has_names, read_colours
+from .semantic_stimuli import (
+    NAME_KEYS,
+    ROLES,
+    NameColumns,
+    find_lab_columns,
+    find_name_keys,
+    first_column_has_names,
+    read_colours,
+)
 from .sheets import Dialect
 from .spectra_table import is_grid
 from .tables import Table, log, read_table
@@ -26,6 +35,8 @@ _NO_SCALE = re.compile(
     r"|n|raters|observers|total|sum|mean|average|median|age|sex|gender|group|date|timestamp|duration(_s)?|session|visit|"
     r"trial|block|order|run|repeat|kind|notes?|simulated|left_out"
 )
+_COLUMN_ROLES = ("observer", "condition", "first", "second", "rating", "scale", "exhibit", "L", "a", "b")
+_NEEDED = {"condition": NAME_KEYS}
 _SHORTEST_VISIBLE_NM = 340
 _LONGEST_VISIBLE_NM = 830
 _LONGEST_LABEL = 200  # characters
@@ -70,17 +81,19 @@ def read_semantic_table(
     separator: str | None = None,
     decimal_mark: str | None = None,
     sheet: str | None = None,
+    columns: Columns | None = None,
 ) -> SemanticTable:
     """Read ratings of colours or of pairs, and the colours too if the table has them.
 
     `scales` name the columns to take, where each scale has one. `roles` may head the two columns of names.
     """
     file = Path(path).expanduser()
-    dialect = Dialect(separator, decimal_mark, sheet)
+    dialect = Dialect(separator, decimal_mark, sheet, columns or {})
+    check_roles(dialect.columns, (*_COLUMN_ROLES, *(roles or ())))
     wanted = "a column of conditions, two of names such as first and second, or L, a and b"
-    table = read_table(file, lambda cells: _is_header(cells, roles), wanted, dialect)
+    table = read_table(file, lambda cells: _is_header(cells, roles), wanted, dialect, needed=_NEEDED)
     name_keys = find_name_keys(table.header, roles)
-    lab_columns = find_lab_columns(table.titles)
+    lab_columns = find_lab_columns(with_roles(table.titles, dialect.columns))
     if not name_keys and not lab_columns:  # an observer a row, and a condition a column
         return SemanticTable(read_unchecked_ratings(file, dialect))
     return _read_rows(table, name_keys, lab_columns, scales)
@@ -201,7 +214,8 @@ def _find_rating_columns(
 
 def _free_titles(table: Table, taken: set[int]) -> dict[int, str]:
     """Return the title of each column that is neither taken nor part of a reflectance."""
-    titles = {column: table.unguarded(title) for column, title in enumerate(table.titles) if column not in taken}
+    all_titles = with_roles(table.titles, table.sheet.dialect.columns)
+    titles = {column: table.unguarded(title) for column, title in enumerate(all_titles) if column not in taken}
     visible_nm = {}
     for column, title in titles.items():
         nm = wavelength_in(title)
@@ -236,7 +250,8 @@ def _check_scale_columns(table: Table, keys: RoleKeys, scales: list[int], bare_k
     """Check that each scale has one column, and name the columns that are passed over."""
     if keys["scale"] or not scales:
         raise InputError(
-            f"{table.sheet.name} has no column of ratings. Head one rating, or give each scale a column of numbers."
+            f"{table.sheet.name} has no column of ratings. Name it with --column rating=TITLE, or give each scale a "
+            "column of numbers."
         )
     if len({bare_keys[column] for column in scales}) < len(scales):
         raise InputError(f"{table.sheet.name} has two columns for one scale. Keep one.")

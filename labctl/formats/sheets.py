@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from bs4 import UnicodeDammit
 
@@ -52,6 +53,10 @@ class Dialect:
             raise InputError(f"{self.separator!r} is not a separator. Give one of , ; | or a tab or a space.")
         if self.decimal_mark not in (None, ".", ","):
             raise InputError(f"{self.decimal_mark!r} is not a decimal mark. Give a point or a comma.")
+
+    def as_options(self) -> dict[str, Any]:
+        """Give the keyword arguments that every public reader takes."""
+        return {"separator": self.separator, "decimal_mark": self.decimal_mark, "sheet": self.sheet}
 
 
 ANY_DIALECT = Dialect()

@@ -258,8 +258,8 @@ def read_table(
     if not tables:
         heads = (record for sheet in sheets for mark in sheet.separators[:1] for record in head_of(sheet, mark))
         advice = advice_on_columns(likely_titles(heads), dialect.columns, needed or {})
-        advice = advice or f"has no header with {wanted}. Add one, and save it as CSV or .xlsx."
-        raise NoTableError(f"{path.name} {advice}")
+        advice = advice or "Add one, and save it as CSV or .xlsx."
+        raise NoTableError(f"{path.name} has no header with {wanted}. {advice}")
     if len(tables) > 1:
         raise InputError(
             f"{path.name} has such a table {tables[0].layout} and {tables[1].layout}. "

@@ -40,7 +40,7 @@ def samples_in(
     The `given` conditions stand where the file states none. Readings that it marks otherwise are left out.
     """
     wanted = conditions_of(given)
-    found = read_samples(path, unit, **vars(dialect))
+    found = read_samples(path, unit, **dialect.as_options())
     if found.reflectances:
         log.info("%s: read as %s.", path.name, found.read_as)
     stamp = Stamp(rig_id="", simulated=found.simulated)

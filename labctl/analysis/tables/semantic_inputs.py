@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...formats.column_roles import Columns
 from ...formats.headings import heading
 from ...formats.ratings_table import RatingTable
 from ...formats.samples_table import Samples, check_viewing, read_samples
@@ -49,13 +50,14 @@ def read_semantic_data(
     roles: tuple[str, str] | None,
     exclude: Collection[str],
     unit: str | None,
+    columns: Columns | None = None,
 ) -> SemanticData:
     """Read samples and their ratings. With either of `samples` and `ratings` None, the other holds both."""
     _check_options(ends, roles)
     if ratings is None:
         ratings = samples
     with as_file(ratings, "ratings") as (file, dialect):
-        table = read_semantic_table(file, wanted, roles, **dialect)
+        table = read_semantic_table(file, wanted, roles, columns=columns, **dialect)
     library = _library_for(table, samples, ratings, unit)
     names, lab, rated = _join_colours(table, library)
     rated = _with_scales_apart(rated, SampleNames(names))
