@@ -159,7 +159,7 @@ def ratings_in(table: Table, keys: RoleKeys, row_labels: Labels, cells: Iterable
     if skipped:
         first = table.where(skipped[0])
         log.warning("%s: %d are unrated or marked as left out, from %s on.", table.path.name, len(skipped), first)
-    labels = {role: _as_first_spelt(table, texts) for role, texts in labels.items()}
+    labels = {role: as_first_spelt(table, texts) for role, texts in labels.items()}
     if keys["rating"]:
         _log_roles(table, keys)
         _refuse_averages(table, labels)
@@ -269,7 +269,7 @@ def _unknown_columns(table: Table, keys: RoleKeys) -> list[int]:
     ]
 
 
-def _as_first_spelt(table: Table, labels: list[str]) -> list[str]:
+def as_first_spelt(table: Table, labels: list[str]) -> list[str]:
     """Spell each label as it first appears. P01 and p01 are one observer, as they are in a study."""
     first_spellings: dict[str, str] = {}
     respelt = {}

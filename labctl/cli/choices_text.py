@@ -1,0 +1,90 @@
+"""A fit of choices as lines for the terminal."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from ..analysis.paired.links import MODELS
+from ..analysis.paired.results import ChoiceFit, ChoiceScore
+from ..analysis.paired.wording import bias_text, p_clause
+from .output import aligned_lines, cell_text
+
+_MOST_SCORES_SHOWN = 60
+_MOST_EXHIBITS_SHOWN = 8
+
+
+def choice_lines(fit: ChoiceFit) -> Iterator[str]:
+    """Write the findings, the scores, the figures that a paper reports, and the notes."""
+    by_whom = ""
+    if fit.observers:
+        by_whom = " by one observer" if fit.observers == 1 else f" by {fit.observers:,} observers"
+    yield f"{fit.choices:,} choices{by_whom} among {len(fit.scores):,} conditions."
+    yield from fit.findings
+    yield ""
+    intervals = "95% intervals over observers" if fit.intervals_from == "observers" else "binomial 95% intervals"
+    yield f"Scores in {MODELS[fit.model].unit}, with {intervals}:"
+    yield from _score_lines(fit)
+    yield ""
+    yield from _figure_lines(fit)
+    yield from _consistency_lines(fit)
+    yield from fit.notes
+
+
+def _score_lines(fit: ChoiceFit) -> Iterator[str]:
+    """Tabulate the scores, with a column for each exhibit if they are few."""
+    shown = fit.scores[:_MOST_SCORES_SHOWN]
+    columns = {
+        "condition": [each.name for each in shown],
+        "score": [f"{each.score:.2f}" for each in shown],
+        "low": [f"{each.low:.2f}" for each in shown],
+        "high": [f"{each.high:.2f}" for each in shown],
+    }
+    if fit.scores[-1].group > 1:
+        columns["group"] = [str(each.group) for each in shown]
+    if len(fit.by_exhibit) <= _MOST_EXHIBITS_SHOWN:
+        for exhibit, scores in fit.by_exhibit.items():
+            columns[f"on {exhibit}"] = _exhibit_cells(scores, columns["condition"])
+    table = [list(columns), *zip(*columns.values(), strict=True)]
+    yield from aligned_lines(table, [title != "condition" for title in columns])
+    if len(shown) < len(fit.scores):
+        yield f"--json has the other {len(fit.scores) - len(shown):,}."
+
+
+def _exhibit_cells(scores: list[ChoiceScore], names: list[str]) -> list[str]:
+    """Write one exhibit's scores, leaving out any that are not on its main scale."""
+    by_name = {each.name: each.score for each in scores if each.group == 1}
+    return [cell_text(by_name.get(name), ".2f") for name in names]
+
+
+def _figure_lines(fit: ChoiceFit) -> Iterator[str]:
+    if fit.bias:
+        yield f"Side bias: {bias_text(fit.bias)}."
+    if fit.null_bias:
+        yield f"  In the {fit.null_bias.trials:,} null trials alone: {bias_text(fit.null_bias)}."
+    goodness = fit.goodness
+    test = ""
+    if goodness.p is not None:
+        test = f"deviance {goodness.deviance:.1f} on {goodness.degrees_of_freedom:,} df, {p_clause(goodness.p)}; "
+    yield f"Goodness of fit: {test}{goodness.predicted_share:.0%} of the choices went to the higher score."
+    if fit.agreement_u is not None:
+        test = "" if fit.agreement_p is None else f", {p_clause(fit.agreement_p)}"
+        yield f"Agreement between observers: Kendall's u = {fit.agreement_u:.2f}{test}."
+
+
+def _consistency_lines(fit: ChoiceFit) -> Iterator[str]:
+    observers = fit.by_observer
+    shares = {
+        "Kendall's zeta {:.2f}": [each.zeta for each in observers],
+        "{:.0%} the same on repeats": [each.repeat_agreement for each in observers],
+        "{:.0%} of choices follow the others' scale": [each.panel_agreement for each in observers],
+    }
+    parts = []
+    for text, values in shares.items():
+        known = [value for value in values if value is not None]
+        if known:
+            parts.append(text.format(median(known)))
+    if parts:
+        yield f"The median observer: {'; '.join(parts)}."
+    triads = sum(each.triads or 0 for each in observers)
+    if triads:
+        circular = sum(each.circular_triads or 0 for each in observers)
+        yield f"Circular triads: {circular:,} of {triads:,}, where chance gives a quarter."
