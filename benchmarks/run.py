@@ -17,6 +17,7 @@ NAMES = (
     "reading",
     "samples",
     "intervals",
+    "effects",
     "models",
     "semantic",
     "planning",

@@ -41,7 +41,7 @@ def factorial_effects(ratings: Ratings, factors: Mapping[str, Sequence[Level | N
         conditions = CodedFactor.of(ratings.conditions)
         if not result.effects:
             _add_factors(result, model, {CONDITION: conditions})
-        elif not any(len(factor.levels) == len(conditions.levels) for factor in varied.values()):
+        elif CONDITION not in varied and all(len(each.levels) < len(conditions.levels) for each in varied.values()):
             _add_post_hoc(result, model, CONDITION, conditions.levels, np.eye(len(conditions.levels)))
     result.notes.extend(_notes_on_ratings(table, result))
     return result
