@@ -63,17 +63,21 @@ def fit_semantic(
     exclude: Collection[str] = (),
     unit: str | None = None,
     columns: Mapping[str, str] | None = None,
+    visual_difference: str | Sequence[float] | None = None,
     networks: bool = True,
     progress: ProgressCallback = lambda done, total: None,
 ) -> "SemanticFit":
     """Fit a model of the scales: to a study, to two tables, or to one that holds both colours and ratings.
 
-    Each table is a file or a data frame.
+    Each table is a file or a data frame. `visual_difference` says that its ratings are a pair's colour difference:
+    "rating" as they stand, "grey_scale" for ISO 105-A02's grades, or the measured differences of your own steps.
     """
     from ..analysis.semantic import fit as fitting
     from ..analysis.semantic.study import fit_study
     from ..analysis.tables.semantic_inputs import read_semantic_data
 
+    if not isinstance(visual_difference, str | None):
+        visual_difference = list(visual_difference)  # it may be an array
     if ratings is None and isinstance(samples, str | os.PathLike) and Path(samples).expanduser().is_dir():
         study = samples
         samples = None
@@ -83,18 +87,21 @@ def fit_semantic(
             raise InputError(
                 "Go to a study's folder, or give --samples and --ratings. A table of both needs only --ratings."
             )
-        if any((scales, ends, roles, exclude, unit, columns)):
+        if any((scales, ends, roles, exclude, unit, columns, visual_difference)):
             raise InputError("A study has its own scales and roles, and takes exclude under [analysis] in study.toml.")
         return fit_study(read_setup(folder.resolve()), networks=networks, progress=progress)
     if study is not None:
         raise InputError("Give either a study or tables, and not both.")
-    given = read_semantic_data(samples, ratings, as_names(scales), ends, roles, as_names(exclude), unit, columns)
+    given = read_semantic_data(
+        samples, ratings, as_names(scales), ends, roles, as_names(exclude), unit, columns, visual_difference
+    )
     found = fitting.fit_semantic(
         given.ratings,
         given.names,
         given.lab,
         given.scales,
         roles=given.roles,
+        visual_differences={scale.name: visual_difference for scale in given.scales if visual_difference},
         simulated=given.simulated,
         networks=networks,
         progress=progress,

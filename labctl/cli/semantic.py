@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from ..errors import InputError
+from ..messages.difference_text import findings_on_differences
 from ..messages.status_text import printable
-from .output import AsJson, aligned_lines, json_path, progress_bar, show, tell
+from .output import AsJson, aligned_lines, cell_text, json_path, progress_bar, show, tell
 from .reading import Column, Exclude, Unit, columns_of
 from .screen import has_terminal
 
 if TYPE_CHECKING:
+    from ..analysis.semantic.differences import ColourDifferences
     from ..analysis.semantic.fit import SemanticFit
     from ..analysis.semantic.model import SemanticModel
     from ..analysis.semantic.search import Wish
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Model how colours are rated, and suggest colours.", no_args_is_help=True, rich_markup_mode=None)
 _MOST_NOTES = 12
+_MOST_PAIRS = 24
 _MOST_FREE_SCALES = 5
 """With more scales than this, suggestions show only those that were asked for."""
 
@@ -35,6 +38,12 @@ def fit(
     ends: Annotated[tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="The scales' ends.")] = None,
     roles: Annotated[
         tuple[str, str] | None, typer.Option(metavar="FIRST SECOND", help="As body trim: a pair's order counts.")
+    ] = None,
+    visual_difference: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOW", help="For STRESS against dE00: grey_scale, rating, or your own steps, as 12,6,3,0."
+        ),
     ] = None,
     networks: Annotated[bool, typer.Option(help="Train the paper's inverse networks too.")] = True,
     unit: Unit = None,
@@ -67,10 +76,11 @@ def fit(
             exclude=exclude or (),
             unit=unit,
             columns=columns_of(column),
+            visual_difference=_parse_visual_difference(visual_difference),
             networks=networks,
             progress=progress,
         )
-    if is_of_tables:  # a study's ratings are still coming in, and a table is all that there is
+    if is_of_tables and not found.differences:  # a study's ratings are still coming in, and a table is all there is
         found.require_model()
     lines = list(_fit_lines(found))
     if save:
@@ -82,21 +92,53 @@ def fit(
     show(found.summary() | {"model": json_path(save), "report": json_path(report)}, as_json, lines)
 
 
+def _parse_visual_difference(text: str | None) -> str | list[float] | None:
+    """Read a list of numbers, or else a word. Numbers with decimal commas have spaces or semicolons between them."""
+    if text is None:
+        return None
+    numbers = text.strip("[] ").replace(";", " ").split()
+    if len(numbers) == 1:
+        numbers = numbers[0].split(",")
+    try:
+        return [float(number.rstrip(",").replace(",", ".")) for number in numbers]
+    except ValueError:
+        return text.casefold().replace("-", "_").replace("gray", "grey")
+
+
 def _fit_lines(found: "SemanticFit") -> Iterator[str]:
-    """Describe a fit: what was rated, each scale's errors, the networks' errors, and the first notes."""
+    """Describe a fit: what was rated, each scale's errors, any colour differences, and the first notes."""
     kind = "pairs" if found.paired else "colours"
     raters = f"{found.observers} observers" if found.observers else "means"
-    yield f"{found.stimuli:,} {kind} rated, of {found.rated_samples:,} samples, from {raters}. Held-out RMSE:"
-    heading = ["scale", f"new {kind}", "new samples", "the mean", "noise floor", "r", "alpha"]
-    yield from _table_lines(_without_empty_columns([heading, *_scale_rows(found)]), left_columns=1)
+    counts = f"{found.stimuli:,} {kind} rated, of {found.rated_samples:,} samples, from {raters}."
+    if found.is_only_of_differences:
+        yield counts
+    else:
+        yield f"{counts} Held-out RMSE:"
+        heading = ["scale", f"new {kind}", "new samples", "the mean", "noise floor", "r", "alpha"]
+        yield from _table_lines(_without_empty_columns([heading, *_scale_rows(found)]), left_columns=1)
     if found.networks:
         errors = found.networks.held_out_stimuli
         of_networks = " and ".join(f"{error:.1f}" for error in errors.delta_e76)
         of_mean = " and ".join(f"{error:.1f}" for error in errors.constant_delta_e76)
         yield f"The paper's networks miss held-out colours by {of_networks} dE76. The mean colour misses by {of_mean}."
+    for name, differences in found.differences.items():
+        yield from findings_on_differences(name, differences.model_dump(exclude={"by_pair", "by_observer"}))
+        if differences.is_marked:
+            yield from _pair_lines(differences)
     yield from found.notes[:_MOST_NOTES]
     if len(found.notes) > _MOST_NOTES:
         yield f"--json and --report have {len(found.notes) - _MOST_NOTES} more notes."
+
+
+def _pair_lines(differences: "ColourDifferences") -> Iterator[str]:
+    """Tabulate the first pairs' visual differences beside the formulas'."""
+    table = [["pair", "visual", "low", "high", "dE00", "dE76"]]
+    for pair in differences.by_pair[:_MOST_PAIRS]:
+        figures = (pair.visual_difference, pair.low, pair.high, pair.de00, pair.de76)
+        table.append([printable(pair.name), *(cell_text(figure, ".2f") for figure in figures)])
+    yield from _table_lines(table, left_columns=1)
+    if len(differences.by_pair) > _MOST_PAIRS:
+        yield f"--json and --report have all {len(differences.by_pair):,} pairs."
 
 
 def _scale_rows(found: "SemanticFit") -> Iterator[list[str]]:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..errors import InputError
@@ -41,6 +41,7 @@ _SHORTEST_VISIBLE_NM = 340
 _LONGEST_VISIBLE_NM = 830
 _LONGEST_LABEL = 200  # characters
 _MOST_TITLES_LOGGED = 12
+_HALF_GRADE = re.compile(r"([1-5]) ?[-–/~] ?([1-5])")  # noqa: RUF001
 _AN_OBSERVER = re.compile(r"(p|s|o|r|obs|observer|rater|subject|participant|judge)?_?\d+")
 _WITH_ENDS = re.compile(r"(.*?)\s*[(\[]\s*([-+−]?\d+(?:\.\d+)?)\s*(?:-|–|\.\.+|~|to)\s*([-+−]?\d+(?:\.\d+)?)\s*[)\]]")  # noqa: RUF001
 
@@ -82,10 +83,12 @@ def read_semantic_table(
     decimal_mark: str | None = None,
     sheet: str | None = None,
     columns: Columns | None = None,
+    are_grades: bool = False,
 ) -> SemanticTable:
     """Read ratings of colours or of pairs, and the colours too if the table has them.
 
     `scales` name the columns to take, where each scale has one. `roles` may head the two columns of names.
+    `are_grades` lets a rating be written as a grey scale's half grades are, like 4-5.
     """
     file = Path(path).expanduser()
     dialect = Dialect(separator, decimal_mark, sheet, columns or {})
@@ -96,7 +99,7 @@ def read_semantic_table(
     lab_columns = find_lab_columns(with_roles(table.titles, dialect.columns))
     if not name_keys and not lab_columns:  # an observer a row, and a condition a column
         return SemanticTable(read_unchecked_ratings(file, dialect))
-    return _read_rows(table, name_keys, lab_columns, scales)
+    return _read_rows(table, name_keys, lab_columns, scales, are_grades)
 
 
 def _is_header(cells: list[str], roles: tuple[str, str] | None) -> bool:
@@ -107,7 +110,7 @@ def _is_header(cells: list[str], roles: tuple[str, str] | None) -> bool:
 
 
 def _read_rows(
-    table: Table, name_keys: list[str], lab_columns: list[list[int]], scales: Sequence[str]
+    table: Table, name_keys: list[str], lab_columns: list[list[int]], scales: Sequence[str], are_grades: bool
 ) -> SemanticTable:
     """Read a table in which each row is about one colour or one pair."""
     keys = _role_keys(table.header, name_keys)
@@ -123,6 +126,8 @@ def _read_rows(
     names, colours = read_colours(table, lab_columns, rows, names)
     row_labels["condition"] = _conditions(names)
 
+    if are_grades:
+        table = _with_half_grades_as_numbers(table, taken)
     rating_columns, keys["rating"] = _find_rating_columns(table, keys, taken, scales)
     cells = (RatingCell(row, column, titled) for row in rows for column, titled in rating_columns.items())
     ratings = ratings_in(table, keys, row_labels, cells)
@@ -130,6 +135,25 @@ def _read_rows(
     if keys["rating"]:
         _, ends = name_and_ends(table.titles[min(rating_columns)])
     return SemanticTable(ratings, colours, is_named, _stated_roles(table, name_keys), ends)
+
+
+def _with_half_grades_as_numbers(table: Table, label_columns: set[int]) -> Table:
+    """Write each cell like 4-5 as 4.5, except in the columns of labels."""
+    records = []
+    for line, cells in table.rows:
+        written = [
+            cell if column in label_columns else _as_number(cell, table.decimal_mark)
+            for column, cell in enumerate(cells)
+        ]
+        records.append((line, "\t".join(written)))
+    return replace(table, records=records)
+
+
+def _as_number(cell: str, decimal_mark: str) -> str:
+    match = _HALF_GRADE.fullmatch(cell)
+    if match and abs(int(match[1]) - int(match[2])) == 1:
+        return f"{min(match.groups())}{decimal_mark}5"
+    return cell
 
 
 def _role_keys(header: list[str], name_keys: list[str]) -> RoleKeys:

@@ -13,13 +13,14 @@ from ..analysis.semantic.model import ScaleModel, SemanticModel
 from ..analysis.semantic.search import lighter_first
 from ..light.differences import lab_to_srgb
 from ..spectrum import Ints
-from . import canvas
+from . import canvas, semantic_differences
 from .canvas import COLOURS
 from .tables import Rows
 
 MOST_DRAWN = 10
 """Scales. The tables have them all."""
 PARTS = {f"semantic-{name}" for name in ("predicted", "order", "colour", "scales", "stimuli", "observers")}
+PARTS |= semantic_differences.PARTS
 _IN_A_ROW = 5
 _STEPS = 40
 _TRAITS = {"L*": 0, "a*": 1, "b*": 2, "Chroma": 3}
@@ -29,7 +30,8 @@ _AGREEMENT = ("alpha", "icc2_1", "icc2_k", "noise_floor", "repeatability")
 
 
 def figures(fit: SemanticFit) -> Iterator[tuple[str, Figure]]:
-    """Draw the figures of a fit's model, if it has one, and give each with its name."""
+    """Draw the figures of a fit's colour differences and of its model, where it has them, each with its name."""
+    yield from semantic_differences.figures(fit)
     if model := fit.model:
         scales = model.scales[:MOST_DRAWN]
         yield "semantic-predicted", _predicted(fit, scales)
@@ -111,3 +113,4 @@ def tables(fit: SemanticFit) -> Iterator[tuple[str, Rows]]:
     yield "semantic-scales", scales
     yield "semantic-stimuli", stimuli
     yield "semantic-observers", observers
+    yield from semantic_differences.tables(fit)

@@ -1,6 +1,6 @@
 """From ratings on semantic scales to reliability, a forward model, and its held-out errors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from ..ratings import Ratings
 from ..reliability import Reliability, reliability
 from . import comparison
 from .comparison import FEWEST_STIMULI, SemanticComparison, compare, rms
+from .differences import ColourDifferences, RatedPairs, VisualDifference, colour_differences
 from .features import COLOUR_FEATURES, PAIR_FEATURES, Features, pair_features, with_chroma
 from .model import ScaleModel, SemanticModel
 from .scales import MOST_SCALES, ScoredScale
@@ -77,6 +78,8 @@ class SemanticFit(BaseModel):
     repeats_only: int
     """Of those, the repeats that enter no score."""
     scales: dict[str, ScaleFit]
+    differences: dict[str, ColourDifferences] = {}
+    """By name, each scale whose ratings are visual colour differences. One that is marked so gets no model."""
     networks: SemanticComparison | None = None
     notes: list[str]
     left_out: dict[str, str] = {}
@@ -85,8 +88,14 @@ class SemanticFit(BaseModel):
     """A digest of the study's records that it rests on."""
     model: SemanticModel | None = Field(None, exclude=True, repr=False)
 
+    @property
+    def is_only_of_differences(self) -> bool:
+        return all(name in self.differences and self.differences[name].is_marked for name in self.scales)
+
     def require_model(self) -> SemanticModel:
         """Return the model, or say why there is none."""
+        if self.model is None and self.is_only_of_differences:
+            raise InputError("Ratings of colour differences give STRESS, and no model to save or to suggest from.")
         if self.model is None:
             raise InputError(
                 f"A model needs at least {FEWEST_STIMULI} colours or pairs with ratings that differ, and "
@@ -103,6 +112,8 @@ class SemanticFit(BaseModel):
 class _MeanRatings(NamedTuple):
     """One scale's ratings, reduced to a row for each stimulus."""
 
+    ratings: Ratings
+    """With a condition for each stimulus."""
     stimuli: Ints
     scores: Floats
     sampling_variances: Floats
@@ -116,6 +127,7 @@ def fit_semantic(
     scales: Sequence[ScoredScale],
     *,
     roles: tuple[str, str] | None = None,
+    visual_differences: Mapping[str, VisualDifference] | None = None,
     simulated: bool = False,
     retired: int = 0,
     networks: bool = False,
@@ -125,6 +137,7 @@ def fit_semantic(
 
     `ratings` are by scale's name, and each condition is a sample's name or "first + second". `names` and `lab` are
     the whole library, rated or not. `roles` make a pair's order count. `networks` adds the paper's, which are slow.
+    `visual_differences` marks, by name, the scales whose ratings are the size of a pair's colour difference.
     """
     library = SampleNames(names)
     lab = np.asarray(lab, dtype=float)
@@ -136,6 +149,9 @@ def fit_semantic(
     features = Features.of(lab, stimuli, ordered)
     if roles and not features.paired:
         raise InputError("Roles are for pairs, and only single colours are rated. Leave them out.")
+    marked = visual_differences or {}
+    if marked and not features.paired:
+        raise InputError("Visual differences are of pairs, and only single colours are rated. Leave that out.")
 
     steps = len(scales)
     if networks:
@@ -144,10 +160,11 @@ def fit_semantic(
     scale_models = []
     with threadpool_limits(1):  # threads only slow down matrices this small
         for scale, means in zip(scales, means_by_scale, strict=True):
-            scale_fit, scale_model = _fit_scale(scale, means, features, lab, library)
-            scale_fits.append(scale_fit)
-            if scale_model:
+            scale_fit = _describe_scale(scale, means, features, lab)
+            if scale.name not in marked and _can_be_modelled(scale, means.scores):
+                scale_fit, scale_model = _model_scale(scale_fit, scale, means, features, lab)
                 scale_models.append(scale_model)
+            scale_fits.append(scale_fit)
             progress(len(scale_fits), steps)
 
     model = SemanticModel(
@@ -159,7 +176,10 @@ def fit_semantic(
         features=features,
         scales=scale_models,
     )
-    fit = _assemble(model, scale_fits, ratings, stimuli)
+    fit = _assemble(model, scale_fits, ratings, stimuli, marked)
+    if features.paired:
+        for scale, means in zip(scales, means_by_scale, strict=True):
+            _add_differences(fit, RatedPairs(scale, means.ratings, lab[means.stimuli.T]), marked.get(scale.name))
     if networks:
         _add_networks(fit, lambda done, _: progress(len(scales) + done, steps))
     return fit
@@ -179,7 +199,11 @@ def _check_inputs(scales: Sequence[ScoredScale], names: Sequence[str], lab: Floa
 
 
 def _assemble(
-    model: SemanticModel, scale_fits: list[ScaleFit], ratings: Mapping[str, Ratings], stimuli: Ints
+    model: SemanticModel,
+    scale_fits: list[ScaleFit],
+    ratings: Mapping[str, Ratings],
+    stimuli: Ints,
+    marked: Collection[str],
 ) -> SemanticFit:
     """Put the scales' results together with the counts and the notes. A model that can suggest nothing is dropped."""
     tables = [ratings[each.name] for each in scale_fits]
@@ -197,9 +221,16 @@ def _assemble(
         ratings=total,
         repeats_only=total - sum(table.count_in_scores() for table in tables),
         scales={each.name: each for each in scale_fits},
-        notes=list(_notes(scale_fits, stimuli, model.paired)),
+        notes=list(_notes(scale_fits, stimuli, model.paired, marked)),
         model=model if model.scales and candidates_in(model) else None,
     )
+
+
+def _add_differences(fit: SemanticFit, pairs: RatedPairs, visual_difference: VisualDifference | None) -> None:
+    found, notes = colour_differences(pairs, visual_difference)
+    fit.notes[:0] = notes
+    if found:
+        fit.differences[pairs.scale.name] = found
 
 
 def _add_networks(fit: SemanticFit, progress: ProgressCallback) -> None:
@@ -225,10 +256,10 @@ def _mean_ratings(ratings: Ratings, scale: ScoredScale, library: SampleNames, or
     merged = replace(ratings, conditions=labels, condition=places.ravel()[ratings.condition])
     if not any(merged.observers):
         cells, _ = merged.cells()
-        return _MeanRatings(stimuli, effects(cells).scores, np.zeros(len(labels)), None)
+        return _MeanRatings(merged, stimuli, effects(cells).scores, np.zeros(len(labels)), None)
     figures = reliability(merged, (scale.low, scale.high) if scale.bounded else None)
     scores, observers = np.array([(each.score, each.observers) for each in figures.by_condition]).T
-    return _MeanRatings(stimuli, scores, figures.variances.get("residual", 0) / observers, figures)
+    return _MeanRatings(merged, stimuli, scores, figures.variances.get("residual", 0) / observers, figures)
 
 
 def _check_on_scale(ratings: Ratings, scale: ScoredScale) -> None:
@@ -242,22 +273,28 @@ def _check_on_scale(ratings: Ratings, scale: ScoredScale) -> None:
         )
 
 
-def _fit_scale(
-    scale: ScoredScale, means: _MeanRatings, features: Features, lab: Floats, library: SampleNames
-) -> tuple[ScaleFit, ScaleModel | None]:
-    """Fit one scale's process, and judge it on held-out stimuli. There is none for too few scores, or equal ones."""
-    scores = means.scores
-    fit = ScaleFit(
+def _describe_scale(scale: ScoredScale, means: _MeanRatings, features: Features, lab: Floats) -> ScaleFit:
+    """Give one scale's results that need no model."""
+    return ScaleFit(
         **dict(scale),
         correlations=_correlations_with_colour(means, lab, features.paired),
         reliability=means.reliability,
         by_stimulus=[
-            RatedStimulus(name=library.label(*pair), score=score)
-            for pair, score in zip(means.stimuli, scores, strict=True)
+            RatedStimulus(name=name, score=score)
+            for name, score in zip(means.ratings.conditions, means.scores, strict=True)
         ],
     )
-    if len(scores) < FEWEST_STIMULI or scores.std() <= 1e-9 * max(abs(scale.low), abs(scale.high)):
-        return fit, None
+
+
+def _can_be_modelled(scale: ScoredScale, scores: Floats) -> bool:
+    return bool(len(scores) >= FEWEST_STIMULI and scores.std() > 1e-9 * max(abs(scale.low), abs(scale.high)))
+
+
+def _model_scale(
+    fit: ScaleFit, scale: ScoredScale, means: _MeanRatings, features: Features, lab: Floats
+) -> tuple[ScaleFit, ScaleModel]:
+    """Fit one scale's process, and add to its results the errors on held-out stimuli."""
+    scores = means.scores
     model = ScaleModel(
         **dict(scale),
         stimuli=means.stimuli.tolist(),
@@ -297,12 +334,12 @@ def _correlations_with_colour(means: _MeanRatings, lab: Floats, paired: bool) ->
     return {name: correlation(columns[:, PAIR_FEATURES.index(name)], means.scores) for name in names}
 
 
-def _notes(scale_fits: list[ScaleFit], stimuli: Ints, paired: bool) -> Iterator[str]:
+def _notes(scale_fits: list[ScaleFit], stimuli: Ints, paired: bool, marked: Collection[str]) -> Iterator[str]:
     """Say what a user should know of each scale, and of single colours among pairs."""
     for fit in scale_fits:
-        if fit.rmse is None or fit.rmse_constant is None:
+        if fit.rmse is None and fit.name not in marked:
             yield f"{fit.name} has no model: that needs {FEWEST_STIMULI} colours or pairs, with ratings that differ."
-        elif fit.rmse > _HARDLY_BETTER * fit.rmse_constant:
+        if fit.rmse and fit.rmse_constant and fit.rmse > _HARDLY_BETTER * fit.rmse_constant:
             yield f"Colour hardly predicts {fit.name}, so suggestions for it are little better than chance."
         if fit.reliability:
             for note in fit.reliability.notes:

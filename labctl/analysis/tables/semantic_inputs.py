@@ -15,9 +15,11 @@ from ...formats.samples_table import Samples, check_viewing, read_samples
 from ...formats.semantic_table import TWO_COLUMNS, SemanticTable, name_and_ends, read_semantic_table
 from ...formats.tables import NoTableError, naming_file
 from ...light.differences import delta_e76
+from ...light.visual_differences import GRADE_ENDS, difference_problem
 from ...settings import label_key
 from ...spectrum import Floats
 from ..ratings import Ratings, places_of
+from ..semantic.differences import VisualDifference
 from ..semantic.scales import MOST_SCALES, ScoredScale, find_scale
 from ..semantic.stimuli import SampleNames
 from .inputs import as_file
@@ -27,6 +29,7 @@ _PAPERS_SCALES |= {"quiet_bright", "warm", "soft", "light", "natural", "lively"}
 _PAPERS_ENDS = (1.0, 5.0)
 _LEAST_SHARE_WITHIN_ENDS = 0.9
 _SAME_DE76 = 0.1
+_MOST_SCALES_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -51,13 +54,15 @@ def read_semantic_data(
     exclude: Collection[str],
     unit: str | None,
     columns: Columns | None = None,
+    visual_difference: VisualDifference | None = None,
 ) -> SemanticData:
     """Read samples and their ratings. With either of `samples` and `ratings` None, the other holds both."""
     _check_options(ends, roles)
+    are_grades = visual_difference not in (None, "rating")
     if ratings is None:
         ratings = samples
     with as_file(ratings, "ratings") as (file, dialect):
-        table = read_semantic_table(file, wanted, roles, columns=columns, **dialect)
+        table = read_semantic_table(file, wanted, roles, columns=columns, are_grades=are_grades, **dialect)
     library = _library_for(table, samples, ratings, unit)
     names, lab, rated = _join_colours(table, library)
     rated = _with_scales_apart(rated, SampleNames(names))
@@ -65,12 +70,16 @@ def read_semantic_data(
     if not wanted and scale_count > MOST_SCALES:
         raise InputError(f"There are {scale_count:,} scales, over the limit of {MOST_SCALES}. Check that column.")
     ends = ends or table.ends
+    if visual_difference == "grey_scale":
+        ends = ends or GRADE_ENDS
     by_label = dict(_ratings_by_label(rated, exclude))
     scales = _scales_of_labels(by_label, ends)
     by_name = _checked_by_name(rated, by_label, scales)
     if wanted:
         places = dict.fromkeys(find_scale(scales, word).place for word in wanted)
         scales = [scales[place] for place in places]
+    if visual_difference is not None:
+        _check_scales_of_differences(scales, visual_difference, are_chosen=bool(wanted))
     notes = [f"Observer {name} is excluded." for name in exclude] + rated.notes()
     if table.roles and not roles:
         notes.append("The table gives the roles {} and {}, so a pair's order counts.".format(*table.roles))
@@ -84,6 +93,20 @@ def _check_options(ends: tuple[float, float] | None, roles: tuple[str, str] | No
         raise InputError(f"The scales' ends are {ends[0]:g} and {ends[1]:g}. Give the low one first.")
     if roles and not (all(map(heading, roles)) and heading(roles[0]) != heading(roles[1])):
         raise InputError("Give the roles two different names, such as body and trim.")
+
+
+def _check_scales_of_differences(
+    scales: list[ScoredScale], visual_difference: VisualDifference, are_chosen: bool
+) -> None:
+    """Refuse to take scales for visual differences if it is unclear which, or if their ratings cannot be."""
+    if len(scales) > 1 and not are_chosen:
+        names = ", ".join(scale.name for scale in scales[:_MOST_SCALES_NAMED])
+        raise InputError(f"The table has {len(scales)} scales: {names}. Name that of the differences with --scale.")
+    for scale in scales:
+        if not scale.bounded and not isinstance(visual_difference, str):
+            raise InputError("Give the ratings of the first and the last listed difference, as in --ends 1 5.")
+        if problem := difference_problem(visual_difference, scale.low, scale.high):
+            raise InputError(f"{scale.name}: {problem}")
 
 
 def _library_for(table: SemanticTable, samples: Any, ratings: Any, unit: str | None) -> Samples | None:
