@@ -14,7 +14,6 @@ from .choices_headings import NEEDED_COLUMNS, ROLES, ChoiceKeys, choice_keys
 from .choices_matrix import find_matrices, read_matrix
 from .column_roles import advice_on_columns, check_roles
 from .headings import heading
-from .ratings_table import as_first_spelt
 from .sheets import Dialect
 from .tables import NoTableError, Table, is_true, log, read_table
 
@@ -99,14 +98,14 @@ def _choices_in_rows(table: Table, keys: ChoiceKeys, scale: str | None) -> Choic
         elif counts[row]:
             verdicts[row] = verdict
     rows = list(verdicts)
-    conditions = as_first_spelt(table, _labels(table, keys.first, rows) + _labels(table, keys.second, rows))
+    conditions = table.labels(_labels(table, keys.first, rows) + _labels(table, keys.second, rows))
     log.info("%s: %s is the first, %s the second, and %s the answer.", table.sheet.name, *keys[1:4])
     return ChoiceTable(
-        observer=as_first_spelt(table, _labels(table, keys.observer, rows)),
+        observer=table.labels(_labels(table, keys.observer, rows)),
         first=conditions[: len(rows)],
         second=conditions[len(rows) :],
         chose_first=[verdict is Verdict.FIRST for verdict in verdicts.values()],
-        exhibit=as_first_spelt(table, texts_in(table, keys.exhibit, rows)),
+        exhibit=table.labels(texts_in(table, keys.exhibit, rows)),
         count=counts[rows],
         simulated=table.is_simulated,
         notes=[f"{kind}, which are not in the scores: {count:,}." for kind, count in left_out.items() if count],

@@ -8,6 +8,7 @@ from ..errors import InputError
 from ..settings import name_unknown
 from .headings import first_of, heading
 from .number_cells import NUMBER
+from .ratings_headings import EXHIBIT_KEYS, OCCASIONS, RATING_KEYS, SCALE_KEYS
 from .sheets import Record, cells_of
 
 Columns = Mapping[str, str]
@@ -15,6 +16,7 @@ Columns = Mapping[str, str]
 NeededColumns = Mapping[str, Sequence[str]]
 """By role, the headings under which a reader finds that column unaided."""
 
+_NEVER_GUESSED = ("", "simulated", *RATING_KEYS, *EXHIBIT_KEYS, *SCALE_KEYS, *OCCASIONS)
 _MOST_TITLES_LISTED = 15
 _LONGEST_TITLE = 40  # characters
 _ALIKE = 0.6  # difflib's ratio
@@ -87,7 +89,7 @@ def advice_on_columns(titles: Sequence[str], columns: Columns, needed: NeededCol
     lacking = [role for role, key in found.items() if not key]
     if not lacking:
         return ""
-    taken = {*found.values(), *map(heading, columns), ""}
+    taken = {*found.values(), *map(heading, columns), *_NEVER_GUESSED}
     free = [title for title, key in zip(titles, header, strict=True) if key not in taken]
     guesses = _guess_titles({role: needed[role] for role in lacking}, free)
     options = " ".join(option_text("--column", f"{role}={guesses.get(role, 'TITLE')}") for role in lacking)

@@ -30,6 +30,13 @@ def is_numeric_column(cells: list[str]) -> bool:
     return 2 * len(numbers) > len(given)
 
 
+def mark_of(cell: str) -> str:
+    """Give a number's own decimal mark, or nothing if it has none or the mark may separate thousands."""
+    if _MAY_BE_THOUSANDS.fullmatch(cell):
+        return ""
+    return next((mark for mark in ".," if mark in cell), "")
+
+
 def decimal_mark_of(sheet: Sheet, separator: str, records: list[Record], is_transposed: bool) -> str:
     """Find the decimal mark that most numbers have. 1,000 does not show which it is, nor 1.000 among semicolons."""
     counts: Counter[str] = Counter()

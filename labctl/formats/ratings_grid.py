@@ -1,44 +1,44 @@
 """Ratings in a grid: a row for each observer and a column for each condition, or the other way round."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from ..errors import InputError
 from ..spectrum import Floats
+from .column_roles import advice_on_columns
 from .headings import heading
-from .ratings_headings import SUMMARIES, RatingCell, RoleKeys, role_keys
+from .ratings_factors import advice_on_conditions
+from .ratings_headings import OBSERVER_KEYS, RatingCell, RoleKeys, is_other_than_ratings, is_summary, role_keys
 from .spectra_table import is_grid, wavelengths_among
 from .tables import Table, log
 
-_NOT_RATINGS = (
-    "", "age", "sex", "gender", "group", "date", "time", "session", "visit", "trial", "id", "index", "no", "number",
-    "note", "duration", "timestamp", "simulated", "cct", "duv", "rf", "rg", "ra", "cri", "lux", *SUMMARIES,
-)  # fmt: skip
 _FAR_BEYOND = 1.5
 """How many times the highest of all other ratings a column's median must be, to seem to hold something else."""
 _HIGHEST_USUAL_RATING = 12
 
 
-def is_grid_header(cells: list[str]) -> bool:
+def is_grid_header(cells: list[str], factor_keys: Collection[str]) -> bool:
     """Recognise a header that starts with either the observer or the condition, and has no column named rating."""
     if is_grid(list(wavelengths_among(cells).values())):  # spectra, given by mistake
         return False
     header = [heading(cell) for cell in cells]
     keys = role_keys(header)
-    if len(cells) <= 2 or keys["rating"] or bool(keys["observer"]) == bool(keys["condition"]):
+    has_conditions = bool(keys["condition"] or factor_keys)
+    if len(cells) <= 2 or keys["rating"] or bool(keys["observer"]) == has_conditions:
         return False
     first_key = next(key for key in header if key)
-    return first_key in (keys["observer"], keys["condition"])
+    return first_key in (keys["observer"], keys["condition"], *factor_keys)
 
 
 def grid_cells(table: Table, keys: RoleKeys) -> Iterator[RatingCell]:
-    """Yield the cells that hold ratings, row by row."""
+    """Yield the cells that hold ratings, row by row. `keys` has the factors' headings too."""
     _check_rows_differ(table, keys)
     column_role = "condition" if keys["observer"] else "observer"
     columns = _columns_of_ratings(table, keys, column_role)
-    for row, label in enumerate(table.texts(keys["observer"] or keys["condition"])):
-        if _starts_with_one_of(heading(label), SUMMARIES):
+    first_key = next(key for key in table.header if key)
+    for row, label in enumerate(table.texts(first_key)):
+        if is_summary(heading(label)):
             log.warning("%s: row %r is not taken for ratings.", table.sheet.name, label)
             continue
         for column in columns:
@@ -53,9 +53,17 @@ def _check_rows_differ(table: Table, keys: RoleKeys) -> None:
         if labels in first_lines:
             raise InputError(
                 f"{table.place(line)} repeats {table.where(first_lines[labels])}, so this is no grid of observers by "
-                "conditions. Head its columns observer, condition and rating."
+                f"conditions. {_advice(table, keys)}"
             )
         first_lines[labels] = line
+
+
+def _advice(table: Table, keys: RoleKeys) -> str:
+    """Show the options that name the column which a table lacks, if it is no grid."""
+    if keys["observer"]:
+        return advice_on_conditions(table, keys)
+    present = {role: [key] for role, key in keys.items() if key}
+    return advice_on_columns(table.titles, table.sheet.dialect.columns, {"observer": OBSERVER_KEYS} | present)
 
 
 def _columns_of_ratings(table: Table, keys: RoleKeys, column_role: str) -> list[int]:
@@ -65,7 +73,7 @@ def _columns_of_ratings(table: Table, keys: RoleKeys, column_role: str) -> list[
     for column, key in enumerate(table.header):
         if key in keys.values():
             continue
-        if not _starts_with_one_of(key, _NOT_RATINGS):
+        if not is_other_than_ratings(key):
             columns.append(column)
         elif key not in ("", "simulated"):
             passed_over.append(table.titles[column])
@@ -77,11 +85,6 @@ def _columns_of_ratings(table: Table, keys: RoleKeys, column_role: str) -> list[
         )
     log.info("%s: each of %d columns is taken as one %s.", table.sheet.name, len(columns), column_role)
     return columns
-
-
-def _starts_with_one_of(key: str, words: Sequence[str]) -> bool:
-    """Judge a heading by its first word. With a number, as in "Group 1" or "Rf 90", it is a name."""
-    return key.partition("_")[0] in words and not any(character.isdigit() for character in key)
 
 
 def check_column_ranges(table: Table, titles: list[str], ratings: Floats) -> None:

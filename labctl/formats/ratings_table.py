@@ -1,39 +1,41 @@
-"""Ratings in a table: `observer`, `condition` and `rating`, or a grid of observers by conditions."""
+"""Ratings in a table: `observer`, `condition` and `rating`, a column for each scale, or a grid."""
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 
 from ..errors import InputError
 from ..spectrum import Floats, Ints
+from .column_roles import Columns, NeededColumns, check_roles
 from .headings import heading
 from .number_cells import is_unanswered
+from .ratings_factors import (
+    Levels,
+    advice_on_conditions,
+    factor_keys,
+    is_balanced,
+    read_conditions,
+    refuse_hidden_factor,
+    unknown_columns,
+)
 from .ratings_grid import check_column_ranges, grid_cells, is_grid_header
-from .ratings_headings import AVERAGES, RatingCell, RoleKeys, role_keys
+from .ratings_headings import AVERAGES, CONDITION_KEYS, OBSERVER_KEYS, Ends, RatingCell, RoleKeys, role_keys
+from .ratings_wide import find_scale_columns
 from .sheets import Dialect
 from .stray_ratings import stray_value
 from .tables import NoTableError, Table, log, read_table
 
-_OCCASIONS = (
-    "repeat", "rep", "repetition", "replicate", "presentation", "session", "visit", "day", "run", "block", "round",
-    "trial", "date", "time", "kind", "showing", "swapped",
-)  # fmt: skip
-"""The first words of the headings under which true repeats may differ."""
+_ROLES = ("observer", "condition", "rating", "scale", "exhibit", "repeat")
+_WANTED = "the columns observer, condition and rating"
 _RANGE = re.compile(r"[(\[]\s*(-?\d+)\s*(?:-|to|\.\.)\s*\+?(\d+)\s*[)\]]")
 
-# A column is taken for a hidden factor if many rows share their labels, and its few levels about double their variety.
-_MOST_DISTINCT_SHARE = 0.75
-_MOST_LEVELS = 50
-_FEWEST_ROWS_PER_LEVEL = 4
-_NEARLY_DOUBLE = 1.9
-
-Ends = tuple[float, float]
 Labels = dict[str, list[str]]
 """By role, such as observer, a text for each row or for each rating."""
 
@@ -55,8 +57,17 @@ class RatingTable:
     """Only where a `kind` column says so, as labctl's own exports do."""
     ends: Ends | None = None
     """Those that the table states for all its ratings."""
+    scale_ends: dict[str, Ends] = field(default_factory=dict)
+    """Those that it states for each of several scales."""
+    levels: Levels = field(default_factory=dict)
+    """Each condition's, of the factors that were asked for."""
+    remarks: list[str] = field(default_factory=list)
+    """On which columns were taken for what."""
     cell_of: Callable[[int], str] = field(default=lambda rating: f"Rating {rating + 1}", repr=False, compare=False)
     """Names the file's cell that holds a rating."""
+
+    def ends_of(self, scale: str) -> Ends | None:
+        return self.scale_ends.get(scale, self.ends)
 
     def check_on_scale(self, rows: Ints, ends: Ends | None) -> None:
         """Refuse a value among one scale's ratings that is off that scale, or seems to be no rating."""
@@ -94,8 +105,8 @@ class RatingTable:
     def notes(self) -> list[str]:
         """Say what the table has that is not analysed."""
         if not self.skipped_lines:
-            return []
-        return [f"Cells with no rating, or marked as left out: {len(self.skipped_lines):,}."]
+            return self.remarks
+        return [*self.remarks, f"Cells with no rating, or marked as left out: {len(self.skipped_lines):,}."]
 
 
 class _Answers(NamedTuple):
@@ -115,39 +126,97 @@ def read_ratings(
     decimal_mark: str | None = None,
     sheet: str | None = None,
     ends: Ends | None = None,
+    factors: Sequence[str] = (),
+    columns: Columns | None = None,
 ) -> RatingTable:
     """Read a table of ratings. Without the scale's `ends`, a value far from the others is refused."""
-    table = read_unchecked_ratings(Path(path).expanduser(), Dialect(separator, decimal_mark, sheet))
+    dialect = Dialect(separator, decimal_mark, sheet, columns or {})
+    table = read_unchecked_ratings(Path(path).expanduser(), dialect, factors)
     scale = np.array(table.scale)
     for name in dict.fromkeys(table.scale):
-        table.check_on_scale(np.flatnonzero(scale == name), ends)
+        table.check_on_scale(np.flatnonzero(scale == name), ends or table.ends_of(name))
     return replace(table, ends=ends or table.ends)
 
 
-def read_unchecked_ratings(file: Path, dialect: Dialect) -> RatingTable:
-    """Read a table of ratings, for a caller that checks them against their scales."""
-    wanted = "the columns observer, condition and rating"
-    try:
-        table = read_table(file, _is_long_header, wanted, dialect)
-    except NoTableError:
-        table = read_table(file, is_grid_header, wanted, dialect, either_way=False)
-    keys = role_keys(table.header)
-    row_labels = {role: table.texts(key) for role, key in keys.items() if role != "rating"}
+def read_unchecked_ratings(
+    file: Path, dialect: Dialect, factors: Sequence[str] = (), wanted_scale: str | None = None
+) -> RatingTable:
+    """Read a table of ratings in any layout, for a caller that checks them against their scales."""
+    check_roles(dialect.columns, (*_ROLES, *factors))
+    factor_headings = factor_keys(factors, dialect.columns)
+    table = _find_table(file, dialect, factor_headings)
+    keys = _keys_with_factors(table, factor_headings)
+    if keys["rating"] and not keys["condition"] and not factors:
+        raise InputError(f"{table.sheet.name} has no column named condition. {advice_on_conditions(table, keys)}")
+    conditions = read_conditions(table, keys["condition"], factor_headings)
+    row_labels = {role: table.texts(keys[role]) for role in ("observer", "exhibit", "scale")}
+    row_labels["condition"] = conditions.names
     if keys["rating"]:
         column = table.header.index(keys["rating"])
-        return ratings_in(table, keys, row_labels, (RatingCell(row, column, {}) for row in range(len(table.records))))
-    ratings = ratings_in(table, keys, row_labels, grid_cells(table, keys))
-    check_column_ranges(table, ratings.condition if keys["observer"] else ratings.observer, ratings.rating)
-    return ratings
+        ratings = ratings_in(
+            table, keys, row_labels, (RatingCell(row, column, {}) for row in range(len(table.records)))
+        )
+    elif keys["observer"] and (keys["condition"] or factors):
+        ratings = _read_wide(table, keys, row_labels, wanted_scale)
+    else:
+        ratings = ratings_in(table, keys, row_labels, grid_cells(table, keys))
+        check_column_ranges(table, ratings.condition if keys["observer"] else ratings.observer, ratings.rating)
+    return replace(ratings, levels=conditions.levels)
 
 
-def _is_long_header(cells: list[str]) -> bool:
+def _find_table(file: Path, dialect: Dialect, factors: dict[str, str]) -> Table:
+    """Find the table that has a row for each rating, or else one in another layout."""
+    keys = factors.values()
+    with suppress(NoTableError):
+        return read_table(file, partial(_is_long_header, factor_keys=keys), _WANTED, dialect)
+    of_conditions: NeededColumns = {factor: [key] for factor, key in factors.items()} or {"condition": CONDITION_KEYS}
+    needed = {"observer": OBSERVER_KEYS, **of_conditions}
+    return read_table(
+        file, partial(_is_other_header, factor_keys=keys), _WANTED, dialect, either_way=False, needed=needed
+    )
+
+
+def _keys_with_factors(table: Table, factors: dict[str, str]) -> RoleKeys:
+    """Find the heading for each role and each factor. Exhibits that are a factor's levels make conditions."""
+    keys = role_keys(table.header)
+    for factor, key in factors.items():
+        if key in (keys["observer"], keys["rating"], keys["scale"]):
+            raise InputError(f"--factor {factor} names the column of observers, ratings or scales. Leave it out.")
+        if key == keys["exhibit"]:
+            keys["exhibit"] = ""
+    return keys | {f"factor {factor}": key for factor, key in factors.items()}
+
+
+def _read_wide(table: Table, keys: RoleKeys, row_labels: Labels, wanted_scale: str | None) -> RatingTable:
+    """Read a table that has a column for each scale."""
+    scales = find_scale_columns(table, keys, row_labels["condition"], wanted_scale)
+    titled = {column: {"scale": name} if name else {} for column, name in scales.names.items()}
+    cells = (RatingCell(row, column, labels) for row in range(len(table.records)) for column, labels in titled.items())
+    ratings = ratings_in(table, keys, row_labels, cells, is_wide=True)
+    return replace(ratings, ends=scales.ends.get(""), scale_ends=scales.ends, remarks=scales.notes)
+
+
+def _is_long_header(cells: list[str], factor_keys: Collection[str]) -> bool:
     """Recognise the header of a table with a row for each rating."""
-    keys = role_keys([heading(cell) for cell in cells])
-    return all(keys[role] for role in ("observer", "condition", "rating"))
+    header = [heading(cell) for cell in cells]
+    keys = role_keys(header)
+    needed = [keys["observer"], keys["rating"], *(factor_keys or [keys["condition"]])]
+    return all(key and key in header for key in needed)
 
 
-def ratings_in(table: Table, keys: RoleKeys, row_labels: Labels, cells: Iterable[RatingCell]) -> RatingTable:
+def _is_other_header(cells: list[str], factor_keys: Collection[str]) -> bool:
+    """Recognise the header of a grid, of a wide table, or of a long one whose conditions are yet to be named."""
+    header = [heading(cell) for cell in cells]
+    keys = role_keys(header)
+    if len(cells) <= 2 or not set(factor_keys) <= set(header):
+        return False
+    has_row_labels = keys["observer"] and (keys["rating"] or keys["condition"] or factor_keys)
+    return bool(has_row_labels) or is_grid_header(cells, factor_keys)
+
+
+def ratings_in(
+    table: Table, keys: RoleKeys, row_labels: Labels, cells: Iterable[RatingCell], *, is_wide: bool = False
+) -> RatingTable:
     """Read the ratings in some of a table's cells, each with its row's labels. A table of means has no observers."""
     table.check_unique(keys.values())
     if table.mixes_simulated_and_real:
@@ -159,24 +228,31 @@ def ratings_in(table: Table, keys: RoleKeys, row_labels: Labels, cells: Iterable
     if skipped:
         first = table.where(skipped[0])
         log.warning("%s: %d are unrated or marked as left out, from %s on.", table.path.name, len(skipped), first)
-    labels = {role: as_first_spelt(table, texts) for role, texts in labels.items()}
-    if keys["rating"]:
+    labels = {role: table.labels(texts) for role, texts in labels.items()}
+    if keys["rating"] or is_wide:
         _log_roles(table, keys)
         _refuse_averages(table, labels)
-        _refuse_hidden_factor(table, keys, labels, rows)
+        suspects = _possible_factors(table, keys, set(columns))
+        refuse_hidden_factor(table, list(zip(*labels.values(), strict=True)), rows, suspects)
+
+    scale_ends = _exported_ends(table, labels["scale"], rows)
 
     def cell_of(rating: int) -> str:
         line, _ = table.records[rows[rating]]
         return table.cell(line, columns[rating])
 
     return RatingTable(
-        **labels,
+        observer=labels["observer"],
+        condition=labels["condition"],
+        exhibit=labels["exhibit"],
+        scale=labels["scale"],
         rating=np.array(ratings),
         simulated=table.is_simulated,
         skipped_lines=skipped,
         read_as=table.read_as,
         is_repeat=_repeat_marks(table, rows),
-        ends=_stated_ends(table, keys),
+        ends=_ends_in_title(table, keys) or _widest(scale_ends.values()),
+        scale_ends=scale_ends,
         cell_of=cell_of,
     )
 
@@ -212,24 +288,48 @@ def _repeat_marks(table: Table, rows: list[int]) -> list[bool] | None:
     return [kind == "repeat" for kind in kinds]
 
 
-def _stated_ends(table: Table, keys: RoleKeys) -> Ends | None:
-    """Find the scale's ends in a heading like "Rating (1-7)", or in the columns of labctl's own export."""
-    if keys["rating"] in table.header:
-        title = table.titles[table.header.index(keys["rating"])]
-        if stated := _RANGE.search(title):
-            low, high = sorted(float(end) for end in stated.groups())
-            return low, high
+def _ends_in_title(table: Table, keys: RoleKeys) -> Ends | None:
+    """Find the scale's ends in a heading like "Rating (1-7)"."""
+    if not keys["rating"]:
+        return None
+    stated = _RANGE.search(table.titles[table.header.index(keys["rating"])])
+    if not stated:
+        return None
+    low, high = sorted(float(end) for end in stated.groups())
+    return low, high
+
+
+def _exported_ends(table: Table, scales: list[str], rows: list[int]) -> dict[str, Ends]:
+    """Find each scale's ends in the columns of labctl's own export."""
     if "scale_low" not in table.header or "scale_high" not in table.header:
-        return None
+        return {}
+    rated = replace(table, records=[table.records[row] for row in rows])
     try:
-        lows, highs = table.numbers([table.header.index("scale_low"), table.header.index("scale_high")]).T
+        ends = rated.numbers([table.header.index("scale_low"), table.header.index("scale_high")])
     except InputError:
+        return {}
+    labels = np.array(scales)
+    by_scale = {name: ends[labels == name] for name in dict.fromkeys(scales)}
+    return {name: (float(own.min()), float(own.max())) for name, own in by_scale.items()}
+
+
+def _widest(ends: Collection[Ends]) -> Ends | None:
+    if not ends:
         return None
-    return float(lows.min()), float(highs.max())
+    lows, highs = zip(*ends, strict=True)
+    return min(lows), max(highs)
+
+
+def _possible_factors(table: Table, keys: RoleKeys, rating_columns: set[int]) -> list[int]:
+    """List the columns that may be factors which the user has not named. labctl's own export has none."""
+    if keys["exhibit"] and "kind" in table.header:
+        return []
+    unknown = unknown_columns(table, keys.values())
+    return [column for column in unknown if column not in rating_columns or is_balanced(table.column(column))]
 
 
 def _log_roles(table: Table, keys: RoleKeys) -> None:
-    if renamed := [f"{key} is the {role}" for role, key in keys.items() if key not in ("", role)]:
+    if renamed := [f"{key} is the {role}" for role, key in keys.items() if role in _ROLES and key not in ("", role)]:
         log.info("%s: %s.", table.sheet.name, ", ".join(renamed))
 
 
@@ -237,45 +337,3 @@ def _refuse_averages(table: Table, labels: Labels) -> None:
     names = {*labels["observer"], *labels["condition"]}
     if averages := [name for name in names if heading(name) in AVERAGES]:
         raise InputError(f"{table.sheet.name} has rows for {min(averages)!r} among its ratings. Remove them.")
-
-
-def _refuse_hidden_factor(table: Table, keys: RoleKeys, labels: Labels, rows: list[int]) -> None:
-    """Refuse rows that look like repeats, but differ in a factor whose heading is not known."""
-    combinations = list(zip(*labels.values(), strict=True))
-    distinct = len(set(combinations))
-    is_own_export = keys["exhibit"] and "kind" in table.header
-    if distinct > _MOST_DISTINCT_SHARE * len(rows) or is_own_export:
-        return
-    most_levels = min(_MOST_LEVELS, len(rows) / _FEWEST_ROWS_PER_LEVEL)
-    for column in _unknown_columns(table, keys):
-        texts = table.column(column)
-        levels = [texts[row] for row in rows]
-        if len(set(levels)) > most_levels:
-            continue
-        distinct_with_levels = len(set(zip(combinations, levels, strict=True)))
-        if distinct_with_levels > _NEARLY_DOUBLE * distinct:
-            raise InputError(
-                f"{table.sheet.name}: many rows differ only in {table.titles[column]!r}. "
-                "Head that column exhibit, scale, condition or repeat, whichever it is."
-            )
-
-
-def _unknown_columns(table: Table, keys: RoleKeys) -> list[int]:
-    """List the titled columns that neither play a role nor say when a rating was given."""
-    return [
-        column
-        for column, key in enumerate(table.header)
-        if key and key not in keys.values() and key.partition("_")[0] not in _OCCASIONS
-    ]
-
-
-def as_first_spelt(table: Table, labels: list[str]) -> list[str]:
-    """Spell each label as it first appears. P01 and p01 are one observer, as they are in a study."""
-    first_spellings: dict[str, str] = {}
-    respelt = {}
-    for label in dict.fromkeys(labels):
-        key = normalize("NFKC", label).casefold().rstrip(".")
-        respelt[label] = first_spellings.setdefault(key, label)
-        if respelt[label] != label:
-            log.warning("%s: %r is taken to be %r.", table.sheet.name, label, respelt[label])
-    return [respelt[label] for label in labels]

@@ -11,7 +11,17 @@ from ..spectrum import Floats
 from .column_roles import Columns, check_roles, with_roles
 from .headings import first_of, heading, wavelength_in
 from .number_cells import is_numeric_column
-from .ratings_headings import EXHIBIT_KEYS, OBSERVER_KEYS, RATING_KEYS, SCALE_KEYS, SUMMARIES, RatingCell, RoleKeys
+from .ratings_headings import (
+    EXHIBIT_KEYS,
+    NO_SCALE,
+    OBSERVER_KEYS,
+    RATING_KEYS,
+    SCALE_KEYS,
+    SUMMARIES,
+    RatingCell,
+    RoleKeys,
+    name_and_ends,
+)
 from .ratings_table import Labels, RatingTable, ratings_in, read_unchecked_ratings
 from .semantic_stimuli import (
     NAME_KEYS,
@@ -29,21 +39,13 @@ from .tables import Table, log, read_table
 TWO_COLUMNS = "\t"
 """Joins a pair's names where each has a column. No name can hold it, as one can hold a plus."""
 _VALUE_KEYS = [*RATING_KEYS, "mean_rating", "mean_score", "mean", "average", "value", "response"]
-_NO_SCALE = re.compile(
-    r"(.*_)?(sd|std|stdev|se|sem|ci|var|id|index|no|number|count|hex|time|rt|ms)(_.*)?|.*(number|index)|"
-    r"(cie_?|s?rgb_|lch_)?([xyzuvrgbch]|chroma|hue|hab)(_?(ab|star|deg|angle))?_?\d?|(d|delta_?|δ)[elabch](_?(ab|\d+))?|"
-    r"|n|raters|observers|total|sum|mean|average|median|age|sex|gender|group|date|timestamp|duration(_s)?|session|visit|"
-    r"trial|block|order|run|repeat|kind|notes?|simulated|left_out"
-)
 _COLUMN_ROLES = ("observer", "condition", "first", "second", "rating", "scale", "exhibit", "L", "a", "b")
 _NEEDED = {"condition": NAME_KEYS}
 _SHORTEST_VISIBLE_NM = 340
 _LONGEST_VISIBLE_NM = 830
-_LONGEST_LABEL = 200  # characters
 _MOST_TITLES_LOGGED = 12
 _HALF_GRADE = re.compile(r"([1-5]) ?[-–/~] ?([1-5])")  # noqa: RUF001
 _AN_OBSERVER = re.compile(r"(p|s|o|r|obs|observer|rater|subject|participant|judge)?_?\d+")
-_WITH_ENDS = re.compile(r"(.*?)\s*[(\[]\s*([-+−]?\d+(?:\.\d+)?)\s*(?:-|–|\.\.+|~|to)\s*([-+−]?\d+(?:\.\d+)?)\s*[)\]]")  # noqa: RUF001
 
 _RatingColumns = dict[int, dict[str, str]]
 """For each column of ratings, the label that its title gives, by role."""
@@ -63,15 +65,6 @@ class SemanticTable:
     """Where the two names' columns are headed by them."""
     ends: tuple[float, float] | None = None
     """Where the one column of ratings is headed by them."""
-
-
-def name_and_ends(label: str) -> tuple[str, tuple[float, float] | None]:
-    """Split a label like "cold-warm (1-5)" into the scale's name and its ends, if it gives them."""
-    if match := _WITH_ENDS.fullmatch(label[:_LONGEST_LABEL]):
-        low, high = (float(end.replace("\N{MINUS SIGN}", "-")) for end in match.group(2, 3))
-        if low < high:
-            return match[1] or "rating", (low, high)
-    return label or "rating", None
 
 
 def read_semantic_table(
@@ -259,7 +252,7 @@ def _heading_without_ends(title: str) -> str:
 
 
 def _may_be_a_scale(key: str, wanted_scales: Sequence[str]) -> bool:
-    return key in map(heading, wanted_scales) or not _NO_SCALE.fullmatch(key)
+    return key in map(heading, wanted_scales) or not NO_SCALE.fullmatch(key)
 
 
 def _find_only_rating_column(bare_keys: dict[int, str], keys: RoleKeys, scales: list[int]) -> int | None:

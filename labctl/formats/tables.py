@@ -16,6 +16,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import read_bytes, replacing
+from ..settings import label_key
 from ..spectrum import LARGEST_NUMBER, Floats, are_readings
 from . import workbooks
 from .column_roles import NeededColumns, advice_on_columns, has_titles, likely_titles, with_roles
@@ -194,6 +195,16 @@ class Table:
         if key and key in self.header:
             return self.column(self.header.index(key))
         return [""] * len(self.records)
+
+    def labels(self, texts: list[str]) -> list[str]:
+        """Spell each label as it first appears. P01 and p01 are one observer, as they are in a study."""
+        first_spellings: dict[str, str] = {}
+        respelt = {}
+        for label in dict.fromkeys(texts):
+            respelt[label] = first_spellings.setdefault(label_key(label).rstrip("."), label)
+            if respelt[label] != label:
+                log.warning("%s: %r is taken to be %r.", self.sheet.name, label, respelt[label])
+        return [respelt[label] for label in texts]
 
     def check_unique(self, keys: Iterable[str]) -> None:
         for key in keys:

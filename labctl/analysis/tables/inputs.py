@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import InputError
-from ...formats.ratings_table import Ends, RatingTable, read_unchecked_ratings
+from ...formats.ratings_headings import Ends
+from ...formats.ratings_table import RatingTable, read_unchecked_ratings
 from ...formats.reader import read_batches, to_si
 from ...formats.sheets import Dialect
 from ...formats.spectra import Spectra
