@@ -1,211 +1,162 @@
-"""From ratings and their spectra to reliability, the models compared, and the default model ready for use."""
+"""From an experiment's answers to its analysis: each scale, the choices, and the spectral models of their scores."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field, InstanceOf
-from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
-from ..light import white
-from ..light.metrics import metrics
-from ..spectrum import GRID_NM, Floats
-from ..version import __version__
-from .agreement import correlation
-from .estimators import DefaultRegressor, models
-from .features import COMPONENTS, Components
-from .model import MOST_SPECTRA, ONE_ILLUMINANCE, Best, Model, thirds
-from .ratings import Ratings
-from .reliability import Reliability, reliability
-from .validation import FEWEST_SPECTRA, FOLDS, AsPublished, HeldOut, ModelComparison
+from .answers import CHOICE, Answers, RatedScale, ShownLights
+from .factorial.anova import factorial_effects
+from .findings import merged_notes, notes_once, scale_finding
+from .model import Best, Meaning, thirds
+from .paired.fit import fit_choices
+from .paired.results import ChoiceFit
+from .reliability import reliability
+from .results import ConditionScore, Fit, ScaleFit, ScoredLights, SpectralFit
 
-_CLEARLY_FALLING_R = -0.3
-_CLEARLY_BETTER = 0.6  # a ratio of held-out errors
-_HARDLY_BETTER = 0.9  # likewise
-_SAME_SHAPE_COSINE = 1 - 1e-12
-_SAME_LEVEL_SHARE = 0.01
 ProgressCallback = Callable[[int, int], object]
+THURSTONE = "thurstone"
+_ROOM_BEYOND_SCORES = 1.5
+"""In spans of the choices' scores. Between ends so far out, the default model's logistic is all but straight."""
 
 
 @dataclass(frozen=True)
-class RatedLights:
-    """All that a fit is made from."""
+class FitSettings:
+    """How the choices are scaled, and how a spectral model classes and ranks its scores."""
 
-    ratings: Ratings
-    spectra: Floats
-    """A row for each of the ratings' conditions, on the grid."""
-    scale: tuple[float, float]
+    choice_model: str = THURSTONE
     level_edges: tuple[float, float] | None = None
-    lux: float | None = None
     best: Best | None = None
-    uses_lux: bool = False
-    """Whether the spectra are irradiances at several illuminances."""
 
 
-class Fit(Reliability):
-    """The ratings' reliability, each model's held-out errors, and the default model."""
-
-    format_version: Literal[1] = 1
-    labctl_version: str = __version__
-    scale: tuple[float, float]
-    level_edges: tuple[float, float]
-    runs: dict[str, int] = Field({})
-    """Each of a study's runs that was used, with its last event."""
-    grounds: str = ""
-    """A digest of the study's records that it rests on."""
-    models: dict[str, HeldOut] = Field({})
-    """Empty if there are too few conditions, as the notes then say."""
-    folds: int = FOLDS
-    repeats: int = 0
-    widths: dict[int, float] = Field({})
-    """The held-out RMSE of the paper's network, by its number of hidden units."""
-    as_published: AsPublished | None = None
-    variance_shares: list[float] = Field([])
-    """Of the paper's five components."""
-    eigenvalues_over_one: int = 0
-    model: Model | None = Field(None, exclude=True)
-    material: InstanceOf[RatedLights] = Field(exclude=True)
-
-    def summary(self) -> dict[str, Any]:
-        """Return the figures, without the long lists of runs, conditions and predictions."""
-        return self.model_dump(exclude={"runs": True, "by_condition": True, "models": {"__all__": {"predicted"}}})
-
-    def require_model(self) -> Model:
-        """Return the default model, or raise the note that says why there is none."""
-        if self.model is None:
-            raise InputError(self.notes[-1])
-        return self.model
-
-    def __repr__(self) -> str:
-        errors = ", ".join(f"{name} {each.rmse:.2f}" for name, each in self.models.items()) or "no models"
-        mark = ", SIMULATED" if self.simulated else ""
-        return f"<labctl fit{mark}: {self.observers} observers; held-out RMSE: {errors}>"
-
-    __str__ = __repr__
-
-
-def fit(material: RatedLights, progress: ProgressCallback = lambda done, total: None) -> Fit:
-    """Judge the ratings, compare the models on held-out spectra, and fit the default model to all the spectra."""
-    low, high = material.scale
-    edges = material.level_edges or thirds(material.scale)
-    if not low <= edges[0] < edges[1] <= high:
-        raise InputError(f"The levels' edges should rise, and lie on the scale of {low:g} to {high:g}.")
-    figures = reliability(material.ratings, material.scale)
-    result = Fit(**dict(figures), scale=material.scale, level_edges=edges, material=material)
-    comparison = _comparison_for(result)
-    if reason := _why_no_model(material, comparison.scores):
-        result.notes.append(reason)
-        return result
-    with threadpool_limits(1):  # threads only slow down matrices this small
-        _add_models(result, comparison, progress)
-    eigenvalues = Components.of(material.spectra).eigenvalues
-    result.eigenvalues_over_one = int((eigenvalues > 1).sum())
-    result.variance_shares = (eigenvalues / eigenvalues.sum())[:COMPONENTS].tolist()
-    result.notes.extend(_notes_on_model(result, comparison.scores))
+def fit(
+    answers: Answers,
+    lights: ShownLights | None,
+    settings: FitSettings,
+    progress: ProgressCallback = lambda done, total: None,
+) -> Fit:
+    """Analyse each kind of answer. With `lights`, also model each set of scores from the spectra."""
+    scales = {name: _fit_scale(scale, answers) for name, scale in answers.scales.items()}
+    findings = [scale_finding(name, scale) for name, scale in scales.items()]
+    notes = [*answers.notes, *merged_notes(scales)]
+    choices = None
+    if answers.choices:
+        choices = fit_choices(answers.choices, settings.choice_model)
+        findings += choices.findings
+        notes += [note for note in choices.notes if note not in notes]
+    result = Fit(
+        simulated=answers.simulated,
+        observers=len(answers.observers),
+        findings=findings,
+        factors=answers.factors,
+        levels=answers.levels,
+        scales=scales,
+        choices=choices,
+        spectral={},
+        notes=notes,
+        left_out=answers.left_out,
+        model=None,
+        answers=answers,
+    )
+    if lights:
+        _add_spectral_fits(result, lights, settings, progress)
     return result
 
 
-def _comparison_for(result: Fit) -> ModelComparison:
-    """Set up the cross-validation. Each score is weighted by its number of observers."""
-    scores = np.array(list(result.scores.values())).clip(*result.material.scale)
-    observers = np.array([condition.observers for condition in result.by_condition], float)
-    return ModelComparison(result.material.spectra, scores, observers, result.level_edges)
+def _fit_scale(scale: RatedScale, answers: Answers) -> ScaleFit:
+    """Score the conditions on one scale, judge the ratings, and test the factors."""
+    ratings = scale.ratings
+    figures = reliability(ratings, scale.ends)
+    levels = [answers.levels.get(name, {}) for name in ratings.conditions]
+    effects = factorial_effects(ratings, {factor: [each.get(factor) for each in levels] for factor in answers.factors})
+    fields = dict(figures) | dict(effects)
+    fields["by_condition"] = [
+        ConditionScore(**dict(condition), levels=own)
+        for condition, own in zip(figures.by_condition, levels, strict=True)
+    ]
+    # Without factors, the test of the conditions was not asked for, and its limits are no news.
+    fields["notes"] = figures.notes + effects.notes if answers.factors else figures.notes
+    return ScaleFit(**fields, scale=scale.ends or (ratings.rating.min(), ratings.rating.max()))
 
 
-def _add_models(result: Fit, comparison: ModelComparison, progress: ProgressCallback) -> None:
-    """Fill in each model's held-out errors, and then the default model itself."""
-    material = result.material
-    others = models(material.scale, uses_lux=material.uses_lux)
-    steps = len(others) + 1  # each model, and then the paper's widths
-    default: DefaultRegressor = others.pop("default")
-    progress(0, steps)
-    result.models["default"], interval_sds = comparison.judge_default(default)
-    for done, (name, model) in enumerate(others.items(), 1):
-        progress(done, steps)
-        result.models[name] = comparison.judge(model)
-    progress(steps - 1, steps)
-    result.widths = comparison.widths()
-    result.as_published = comparison.as_published()
-    result.repeats = comparison.repeats
-    default.fit(material.spectra, comparison.scores, comparison.weights)
-    result.model = default.model_.model_copy(
-        update={
-            "simulated": result.simulated,
-            "lux": material.lux,
-            "level_edges": result.level_edges,
-            "best": material.best or "high",
-            "interval_sds": interval_sds,
-            "rmse": result.models["default"].rmse,
-        }
+def _add_spectral_fits(result: Fit, lights: ShownLights, settings: FitSettings, progress: ProgressCallback) -> None:
+    """Fit the models to each set of scores in turn, or note why there are none."""
+    names = result.answers.names
+    for number, name in enumerate(names):
+
+        def own_progress(done: int, total: int, number: int = number) -> None:
+            progress(number * total + done, len(names) * total)
+
+        result.spectral[name] = _spectral_fit(result, name, lights, settings, own_progress)
+    result.notes.extend(notes_once({name: each.notes for name, each in result.spectral.items()}))
+    if len(names) == 1:
+        result.model = result.spectral[names[0]].model
+
+
+def _spectral_fit(
+    result: Fit, name: str, lights: ShownLights, settings: FitSettings, progress: ProgressCallback
+) -> SpectralFit:
+    from .spectral_fit import fit_spectra  # and with it scikit-learn, which takes a second to load
+
+    if name in result.scales:
+        material = _scored_by_ratings(result, name, lights, settings)
+    else:
+        assert result.choices
+        material = _scored_by_choices(result.choices, result.answers, lights, settings)
+        if len({each.group for each in result.choices.scores}) > 1:
+            note = "A model needs one scale, and no comparison links these groups of conditions. Compare some."
+            return SpectralFit(level_edges=material.level_edges, material=material, notes=[note])
+    found = fit_spectra(material, result.simulated, progress)
+    if found.model and name in result.scales and not result.answers.scales[name].ends:
+        note = "The scale is taken to run from {:g} to {:g}, as the ratings do. --ends sets it."
+        found.notes.insert(0, note.format(*material.scale))
+    return found
+
+
+def _scored_by_ratings(result: Fit, name: str, lights: ShownLights, settings: FitSettings) -> ScoredLights:
+    """Join a scale's scores to their spectra. Each score is weighted by its number of observers."""
+    scale = result.scales[name]
+    given = result.answers.scales[name]
+    question = result.answers.questions.get(name, "")
+    return ScoredLights(
+        conditions=[*scale.scores],
+        spectra=np.array([lights.spectra[condition] for condition in scale.scores]),
+        scores=np.array([*scale.scores.values()]).clip(*scale.scale),
+        weights=np.array([each.observers for each in scale.by_condition], float),
+        scale=scale.scale,
+        level_edges=_checked_edges(settings.level_edges, scale.scale) or thirds(scale.scale),
+        meaning=Meaning(name=name, question=question, labels=given.labels, against=lights.against),
+        lux=lights.lux,
+        best=settings.best,
     )
 
 
-def _notes_on_model(result: Fit, scores: Floats) -> Iterator[str]:
-    """Say what a user should know before trusting the default model."""
-    r_with_rf = correlation(scores, metrics(GRID_NM, result.material.spectra, None).rf)
-    if r_with_rf is not None and r_with_rf < _CLEARLY_FALLING_R and not result.material.best:
-        yield "A high rating is taken to be good, though ratings fall as Rf rises. If not, set best to low."
-    if lux_range := result.require_model().lux_range:
-        yield (
-            "The lights run from {:.4g} to {:.4g} lx. The default model uses that, and the others see only the "
-            "spectra's shapes.".format(*lux_range)
-        )
-    if result.models["default"].rmse > _HARDLY_BETTER * result.models["constant"].rmse:
-        yield "No model does much better than the mean rating, so its scores say little of a light."
+def _scored_by_choices(
+    choices: ChoiceFit, answers: Answers, lights: ShownLights, settings: FitSettings
+) -> ScoredLights:
+    """Join the choices' scores to their spectra. Each score is weighted by its precision."""
+    by_name = sorted(choices.scores, key=lambda each: each.name)
+    scores = np.array([each.score for each in by_name])
+    room = _ROOM_BEYOND_SCORES * (np.ptp(scores) or 1)
+    scale = (scores.min() - room, scores.max() + room)
+    errors = np.array([each.standard_error for each in by_name])
+    question = answers.questions.get(CHOICE, "")
+    return ScoredLights(
+        conditions=[each.name for each in by_name],
+        spectra=np.array([lights.spectra[each.name] for each in by_name]),
+        scores=scores,
+        weights=1 / (errors**2 + np.mean(errors**2) + np.finfo(float).eps),  # a small error may be so by chance
+        scale=scale,
+        level_edges=_checked_edges(settings.level_edges, scale) or thirds((scores.min(), scores.max())),
+        meaning=Meaning(name=CHOICE, question=question, choice_model=choices.model, against="each_other"),
+        lux=lights.lux,
+        best=settings.best,
+    )
 
 
-def check_ratings_ignore_level(result: Fit) -> None:
-    """Refuse a fit of spectra with no unit, if the ratings follow their level. The model cannot see that."""
-    spectra = result.material.spectra
-    if not result.models or _are_one_level(white.lux(spectra)) or _are_one_level(spectra.max(axis=1)):
-        return
-    with threadpool_limits(1):
-        with_level = _comparison_for(result).judge(DefaultRegressor(result.material.scale, uses_lux=True))
-    if with_level.rmse < _CLEARLY_BETTER * result.models["default"].rmse:
-        raise InputError(
-            "The ratings follow the spectra's level, but the spectra are not given as irradiance, so the model cannot "
-            "use it. Give their unit, as with --unit W/m2/nm. If their level means nothing, give --unit relative."
-        )
-
-
-def _are_one_level(levels: Floats) -> bool:
-    return bool(levels.max() <= ONE_ILLUMINANCE * levels.min())
-
-
-def _why_no_model(material: RatedLights, scores: Floats) -> str:
-    """Say why the ratings are not enough for a model, or nothing. Raise for input that the user must correct."""
-    if len(scores) > MOST_SPECTRA:
-        raise InputError(f"There are {len(scores):,} conditions, over the limit of {MOST_SPECTRA:,}. Fit a part.")
-    if len(scores) < FEWEST_SPECTRA:
-        return f"Models need ratings of {FEWEST_SPECTRA} conditions, and there are {len(scores)}. Rate more lights."
-    _check_all_white(material)
-    _check_all_distinct(material)
-    if np.ptp(scores) > 1e-9:
-        return ""
-    return "Every condition has the same score, so there is nothing to model."
-
-
-def _check_all_white(material: RatedLights) -> None:
-    lights = metrics(GRID_NM, material.spectra, None)
-    undefined = np.flatnonzero(np.isnan(lights.rg))
-    if undefined.size:
-        row = undefined[0]
-        name = material.ratings.conditions[row]
-        raise InputError(f"Condition {name!r} has no TM-30 values: {lights.undefined[row]}. Remove its ratings.")
-
-
-def _check_all_distinct(material: RatedLights) -> None:
-    """Refuse two conditions that the model could not tell apart."""
-    names = material.ratings.conditions
-    shapes = material.spectra / np.linalg.norm(material.spectra, axis=1, keepdims=True)
-    levels = white.lux(material.spectra)
-    for later, earlier in np.argwhere(np.tril(shapes @ shapes.T > _SAME_SHAPE_COSINE, -1)):
-        both = f"{names[earlier]!r} and {names[later]!r}"
-        if not np.isclose(levels[later], levels[earlier], rtol=_SAME_LEVEL_SHARE):
-            if material.uses_lux:
-                continue
-            if material.lux is None:
-                raise InputError(f"{both} differ only in level. Give their unit, as with --unit W/m2/nm.")
-        raise InputError(f"{both} have one spectrum, so neither could be held out. Give their ratings one name.")
+def _checked_edges(edges: tuple[float, float] | None, scale: tuple[float, float]) -> tuple[float, float] | None:
+    low, high = scale
+    if edges and not low <= edges[0] < edges[1] <= high:
+        raise InputError(f"The levels' edges should rise, and lie on the scale of {low:g} to {high:g}.")
+    return edges

@@ -19,6 +19,7 @@ from .saving import Saved
 LEVELS = ("low", "medium", "high")
 Best = Literal["low", "high"]
 Z_95 = 1.96
+PLANCKIAN = "planckian"
 LIMIT_MB = 100
 MOST_SPECTRA = 3000
 _OVERHANG = 0.03  # of the scale, at each end, so that a score at an end has a logit
@@ -50,6 +51,13 @@ _BEYOND = {
     "misfit": "its spectrum is of another kind ({0:.0%} is left by the components, against at most {2:.0%})",
 }
 """How each trait is said to be out of range, from its value and the rated lights' lowest and highest."""
+_AGAINST = {
+    PLANCKIAN: "Each is against a reference of the lamp's own CCT, so compare lamps only within a group.",
+    None: "The table did not say what the lights were judged against, so lamps are ranked only within a group of CCT.",
+    "": "Each light was judged alone.",
+    "each_other": "The lights were judged against each other.",
+}
+_AGAINST_A_LIGHT = "Each light was judged against {}."
 
 
 class Estimate(NamedTuple):
@@ -63,6 +71,24 @@ class Estimate(NamedTuple):
     """The process's own, on its standardised scale."""
 
 
+class Meaning(Stored):
+    """What a model's scores are. The defaults are those of a model that was saved without it."""
+
+    name: str = "rating"
+    question: str = ""
+    labels: tuple[str, str] | None = None
+    """Of the scale's low end and high end."""
+    choice_model: str = ""
+    """For scores from choices: thurstone or bradley-terry. They have no ends, and the model's `scale` is only room."""
+    against: str | None = PLANCKIAN
+    """That, "each_other", a condition's name, or "" for a light alone. It is None if a table did not say."""
+
+    @property
+    def compares_whites(self) -> bool:
+        """Whether lights of different CCTs are known to be on one scale."""
+        return self.against not in (PLANCKIAN, None)
+
+
 class Model(Saved):
     """A Gaussian process from a spectrum's standardised features to the standardised logit of its score."""
 
@@ -70,6 +96,7 @@ class Model(Saved):
     format_version: Literal[1, 2] = 2
     labctl_version: str = __version__
     simulated: bool = False
+    meaning: Meaning = Meaning()
     lux: float | None = None
     """At which its lights were rated, if that is known. Of several illuminances, the median."""
     lux_range: tuple[float, float] | None = None
@@ -183,6 +210,27 @@ class Model(Saved):
         """Rescale scores to run from 0 at the scale's worse end to 1 at its better."""
         shares = (scores - self.scale[0]) / (self.scale[1] - self.scale[0])
         return shares if self.best == "high" else 1 - shares
+
+    def description(self) -> str:
+        """Say what the scores are, and what the lights were judged against."""
+        return (
+            f"{self._scores_text()} {_AGAINST.get(self.meaning.against, _AGAINST_A_LIGHT).format(self.meaning.against)}"
+        )
+
+    def _scores_text(self) -> str:
+        meaning = self.meaning
+        asked = f' to "{meaning.question}"' if meaning.question else ""
+        if meaning.choice_model:
+            unit = "Thurstone's z" if meaning.choice_model == "thurstone" else "logits"
+            return (
+                f"Scores are from choices{asked}, as {unit}. 0 is the compared lights' mean, and {self.best} is good."
+            )
+        low, high = (f"{end:g}" for end in self.scale)
+        if meaning.labels:
+            low += f" ({meaning.labels[0]})"
+            high += f" ({meaning.labels[1]})"
+        about = asked or ("" if meaning.name == "rating" else f" on {meaning.name}")
+        return f"Scores are mean answers{about}. They run from {low} to {high}, where {self.best} is good."
 
     def levels(self, scores: Floats) -> list[str]:
         """Class each score as low, medium or high."""

@@ -101,13 +101,14 @@ def group_k(cct_k: float) -> int:
 
 
 def rank(model: Model, rows: list[dict[str, Any]]) -> None:
-    """Set each scored row's rank within its group of CCT.
+    """Set each scored row's rank.
 
-    Each score is against a reference of the lamp's own CCT, so lamps of other whites cannot be compared.
+    If each light was judged against a reference of its own CCT, lamps are ranked only within their group of CCT.
     """
     best_first = [row for row in rows if row["score"] is not None]
     best_first.sort(key=lambda row: -float(model.merit(row["score"])))
     counts: Counter[int] = Counter()
     for row in best_first:
-        counts[row["group_k"]] += 1
-        row["rank"] = counts[row["group_k"]]
+        group = 0 if model.meaning.compares_whites else row["group_k"]
+        counts[group] += 1
+        row["rank"] = counts[group]

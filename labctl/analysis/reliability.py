@@ -17,7 +17,7 @@ LEAST_CORRELATION = 0.3
 _FEWEST_TO_JUDGE = 5
 _MOST_EXHIBITS_COMPARED = 50
 ObserverFlag = Literal["", "random", "reversed", "constant"]
-_FLAG_TEXTS = {
+FLAG_TEXTS = {
     "random": "agrees little with the others",
     "reversed": "seems to have reversed the scale",
     "constant": "gave every condition one rating",
@@ -146,12 +146,17 @@ def _agreement_figures(agreed: Agreement | None) -> dict[str, Any]:
     }
 
 
-def _notes(observers: list[ObserverReliability], table: Floats, agreed: Agreement | None) -> Iterator[str]:
-    """Name the flagged observers, and say what the ratings cannot show."""
+def flag_notes(observers: list[ObserverReliability]) -> Iterator[str]:
+    """Name each flagged observer."""
     for observer in observers:
         if observer.flag:
             evidence = "" if observer.r is None else f" (r = {observer.r:.2f})"
-            yield f"Observer {observer.name} {_FLAG_TEXTS[observer.flag]}{evidence}, and is kept."
+            yield f"Observer {observer.name} {FLAG_TEXTS[observer.flag]}{evidence}, and is kept."
+
+
+def _notes(observers: list[ObserverReliability], table: Floats, agreed: Agreement | None) -> Iterator[str]:
+    """Name the flagged observers, and say what the ratings cannot show."""
+    yield from flag_notes(observers)
     groups = count_separate_groups(table)
     if groups > 1:
         yield (

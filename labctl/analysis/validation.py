@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 from scipy.special import stdtrit
 from sklearn.base import clone
 from sklearn.model_selection import RepeatedKFold
@@ -15,34 +14,13 @@ from ..spectrum import Floats, Ints
 from .agreement import correlation
 from .estimators import DefaultRegressor, PaperRegressor
 from .model import Z_95
+from .results import FOLDS, AsPublished, HeldOut
 
-FOLDS = 5
 FEWEST_SPECTRA = 12
 WIDTHS = (3, 5, 8, 10, 12, 15)
 _PREDICTIONS_WANTED = 300  # held out, in all; more spectra need fewer repeats
 _MOST_REPEATS = 5
 _TEST_SHARE = 0.15
-
-
-class HeldOut(BaseModel):
-    """One model's errors in cross-validation."""
-
-    rmse: float
-    r: float | None
-    relative_error_percent: float | None
-    """The paper's. It depends on where the scale starts, and is None if a score is not above 0."""
-    level_accuracy: float
-    predicted: list[float]
-    """For each spectrum, the mean of its held-out predictions."""
-
-
-class AsPublished(BaseModel):
-    """One network on one split, scored as the paper does. The first two include the spectra that it was fitted to."""
-
-    r: float | None
-    level_accuracy: float
-    test_error_percent: float | None
-    test_spectra: int
 
 
 @dataclass(frozen=True)

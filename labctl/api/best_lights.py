@@ -44,10 +44,11 @@ def best_lights(
     lux: float | None = None,
     steps: int = 7,
     tolerance: Mapping[str, float] | None = None,
+    scale: str | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> list[ScoredLight]:
     """Design the light that the model scores highest, and then the best at each of several lower limits of damage."""
-    model = read_model(model)
+    model = read_model(model, scale)
     lamp, bands = lamp_and_tolerance(lamp, tolerance)
     is_damage_valid = most_damage_mw_lm is None or most_damage_mw_lm > 0
     if not (1 <= steps <= MOST_STEPS and is_damage_valid):

@@ -1,8 +1,7 @@
 """`labctl.reliability`, `fit`, `predict`, `published` and `write_report`: on a study, or on anyone's tables."""
 
 import os
-from collections.abc import Callable, Collection
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,32 +9,49 @@ import numpy as np
 
 from ..analysis import published as printed
 from ..analysis import ranking
-from ..analysis.model import ONE_ILLUMINANCE, Best, Model
+from ..analysis.answers import Answers
+from ..analysis.model import Best, Model
+from ..analysis.paired.inputs import read_choices
 from ..analysis.reliability import Reliability
 from ..analysis.reliability import reliability as reliability_of
 from ..analysis.study_fits import current_model
-from ..analysis.tables.inputs import GivenRatings, Source, lights_of, ratings_of, spectra_of_conditions
+from ..analysis.tables.inputs import Source, lights_of, lights_of_conditions, read_answers
 from ..errors import InputError
-from ..light import white
 from ..records.runfolder import MODEL_FILE
-from ..settings import read_toml
+from ..settings import label_key, read_toml
 from ..spectrum import is_noise
 from ..study.folder import read_setup
 from ..study.paths import study_folder
 
 if TYPE_CHECKING:
-    from ..analysis.fit import Fit
+    from ..analysis.fit import FitSettings
+    from ..analysis.paired.results import ChoiceFit
+    from ..analysis.results import Fit
     from ..analysis.semantic.fit import SemanticFit
 
 
 def reliability(
-    ratings: Any, *, scale: str | None = None, exclude: Collection[str] = (), ends: tuple[float, float] | None = None
-) -> Reliability:
-    """Measure how well the ratings in a study, a table or columns agree. `scale` picks one of a table's several."""
-    given = ratings_of(ratings, scale, as_names(exclude), ends)
-    found = reliability_of(given.ratings, given.ends)
-    found.notes[:0] = given.notes
-    found.left_out = given.left_out
+    ratings: Any = None,
+    *,
+    choices: Any = None,
+    scale: str | None = None,
+    exclude: Collection[str] = (),
+    ends: tuple[float, float] | None = None,
+    factors: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+) -> "Reliability | ChoiceFit":
+    """Measure how well observers agree, in a study or a table. `scale` picks one of several, or a study's choice."""
+    from ..analysis.paired.fit import fit_choices
+
+    answers = _read(ratings, choices, scale, exclude, ends, factors, columns).only(None)
+    found: Reliability | ChoiceFit
+    if answers.choices:
+        found = fit_choices(answers.choices)
+    else:
+        (only,) = answers.scales.values()
+        found = reliability_of(only.ratings, only.ends)
+    found.notes = list(dict.fromkeys(answers.notes + found.notes))
+    found.left_out = answers.left_out
     return found
 
 
@@ -44,6 +60,10 @@ def fit(
     *,
     spectra: Any = None,
     ratings: Any = None,
+    choices: Any = None,
+    factors: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+    model: str = "thurstone",
     scale: str | None = None,
     ends: tuple[float, float] | None = None,
     level_edges: tuple[float, float] | None = None,
@@ -52,59 +72,70 @@ def fit(
     unit: str | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> "Fit":
-    """Fit and compare the models, for a study or for `spectra` and `ratings`.
+    """Analyse a study, a table of `ratings` or a table of `choices`. With `spectra`, also model a table's scores.
 
-    `ends` are the rating scale's. If they are not given, they are the ratings' own range.
+    `model` scales choices: "thurstone" or "bradley-terry". `ends` are the rating scale's, or else the ratings' range.
     """
-    from ..analysis.study import fit_study  # and with it scikit-learn, which `predict` does without
+    from ..analysis.fit import FitSettings
+    from ..analysis.fit import fit as fit_answers
+    from ..analysis.paired.links import model_named
+    from ..analysis.study import fit_study
 
-    if (spectra is None) != (ratings is None) or (study is not None and ratings is not None):
-        raise InputError("Give either a study, or both its spectra and its ratings.")
-    if ratings is None:
-        if any((scale, ends, level_edges, best, exclude, unit)):
+    choice_model = model_named(model).name
+    if ratings is None and choices is None:
+        if spectra is not None:
+            raise InputError("Spectra go with a table of answers. Give --ratings or --choices too.")
+        if any((factors, columns, ends, level_edges, best, exclude, unit)):
             raise InputError(
                 "A study has its own settings. Put exclude, best and level_edges under [analysis] in study.toml."
             )
-        folder = study_folder(Path(study or ".").expanduser())
-        return fit_study(read_setup(folder), progress)
+        setup = read_setup(study_folder(Path(study or ".").expanduser()))
+        return fit_study(setup, progress, scale=scale, choice_model=choice_model)
+    if study is not None:
+        raise InputError("Give either a study or tables, and not both.")
     if best not in (None, "low", "high"):
         raise InputError(f"best is {best!r}. Give the scale's good end, as low or high.")
-    given = ratings_of(ratings, scale, as_names(exclude), ends)
-    return _fit_tables(given, spectra, unit, level_edges, best, progress)
+    if spectra is None and any((level_edges, best, unit)):
+        raise InputError("--level-edges, --best and --unit are for a model of spectra. Give those with --spectra.")
+    answers = _read(ratings, choices, scale, exclude, ends, factors, columns)
+    settings = FitSettings(choice_model, level_edges, best)
+    if spectra is None:
+        return fit_answers(answers, None, settings)
+    return _fit_with_spectra(answers, spectra, unit, settings, progress)
 
 
-def _fit_tables(
-    given: GivenRatings,
-    spectra: Any,
-    unit: str | None,
-    level_edges: tuple[float, float] | None,
-    best: Best | None,
-    progress: Callable[[int, int], object],
+def _read(
+    ratings: Any,
+    choices: Any,
+    scale: str | None,
+    exclude: Collection[str],
+    ends: tuple[float, float] | None,
+    factors: Sequence[str],
+    columns: Mapping[str, str] | None,
+) -> Answers:
+    """Read the answers of whichever source is given."""
+    if (ratings is None) == (choices is None):
+        raise InputError("Give either ratings or choices. Each table has a fit of its own.")
+    if choices is None:
+        return read_answers(ratings, scale, as_names(exclude), ends, as_names(factors), columns)
+    if ends or factors:
+        raise InputError("--ends and --factor are for ratings. Leave them out with choices.")
+    return Answers(choices=read_choices(choices, columns, scale)).without(as_names(exclude))
+
+
+def _fit_with_spectra(
+    answers: Answers, spectra: Any, unit: str | None, settings: "FitSettings", progress: Callable[[int, int], object]
 ) -> "Fit":
-    """Join each rated condition to its spectrum, and fit the models."""
-    from ..analysis import fit as fitting
+    """Join each condition of a table to its spectrum, and fit."""
+    from ..analysis.fit import fit as fit_answers
+    from ..analysis.spectral_fit import check_given_spectra
 
     batches = lights_of(spectra, unit)
-    rated = given.ratings
     if any(batch.simulated for _, batch, _ in batches):
-        rated = replace(rated, simulated=True)
-    lights = spectra_of_conditions(rated.conditions, batches)
-    least, most = rated.rating.min(), rated.rating.max()
-    if least == most:
-        raise InputError(f"Every rating is {least:g}, so there is nothing to model. Check the column.")
-    notes = list(given.notes)
-    if not given.ends:
-        notes.append(f"The scale is taken to run from {least:g} to {most:g}, as the ratings do. --ends sets it.")
-    rated_lights = fitting.RatedLights(rated, lights, given.ends or (least, most), level_edges, None, best)
-    if all(batch.kind == "irradiance" for _, batch, _ in batches):
-        lux = white.lux(lights)
-        uses_lux = bool(lux.max() > ONE_ILLUMINANCE * lux.min())
-        rated_lights = replace(rated_lights, lux=float(f"{np.median(lux):.2g}"), uses_lux=uses_lux)
-    found = fitting.fit(rated_lights, progress)
-    if rated_lights.lux is None and unit != "relative":
-        fitting.check_ratings_ignore_level(found)
-    found.notes[:0] = notes
-    found.left_out = given.left_out
+        answers = answers.as_simulated()
+    found = fit_answers(answers, lights_of_conditions(answers.conditions, batches), settings, progress)
+    for each in found.spectral.values():
+        check_given_spectra(each, may_lack_unit=unit != "relative")
     return found
 
 
@@ -134,31 +165,40 @@ def as_names(names: Collection[str]) -> list[str]:
     return [str(name) for name in names]
 
 
-def read_model(source: Model | Source) -> Model:
-    """Read a model's file. A study's folder stands for the model of its ratings as they are now."""
+def read_model(source: Model | Source, scale: str | None = None) -> Model:
+    """Read a model's file. A study's folder stands for the model of its answers as they are now, on that `scale`."""
     if isinstance(source, Model):
-        return source
+        return _if_of_scale(source, scale)
     if not isinstance(source, str | os.PathLike):
         raise InputError("Give a model's file, a study's folder, or the `model` of a fit that has one.")
     path = Path(source).expanduser()
     if not path.is_dir():
-        return Model.read(path)
+        return _if_of_scale(Model.read(path), scale)
 
     def refit() -> tuple[Model, list[str]]:
-        found = fit(path)
+        found = fit(path, scale=scale)
         return found.require_model(), found.notes
 
-    return current_model(read_setup(study_folder(path)), MODEL_FILE, Model.read, refit)
+    def read_kept(file: Path) -> Model:
+        return _if_of_scale(Model.read(file), scale)
+
+    return current_model(read_setup(study_folder(path)), MODEL_FILE, read_kept, refit)
+
+
+def _if_of_scale(model: Model, scale: str | None) -> Model:
+    if scale is not None and label_key(scale) != label_key(model.meaning.name):
+        raise InputError(f"That model is of {model.meaning.name}. Leave out --scale, or fit a model of {scale}.")
+    return model
 
 
 def predict(
-    model: Model | Source, spectra: Any, unit: str | None = None, *, lux: float | None = None
+    model: Model | Source, spectra: Any, unit: str | None = None, *, lux: float | None = None, scale: str | None = None
 ) -> list[dict[str, Any]]:
     """Score each lamp, and give its row as `labctl predict --json` prints it, in the order given.
 
-    With `lux`, every lamp is scored at that illuminance.
+    With `lux`, every lamp is scored at that illuminance. `scale` picks one of a study's several.
     """
-    model = read_model(model)
+    model = read_model(model, scale)
     if lux is not None:
         if not 0 < lux < 1e6:
             raise InputError(f"lux is {lux:g}. Give the illuminance on the exhibit, above 0.")

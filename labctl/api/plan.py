@@ -1,7 +1,7 @@
 """`labctl.plan`: which design gives as good a model for less of the observers' time."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from ..analysis.pool import counted_mask, pool
 from ..analysis.raters import SPAN, MeasuredRaters, Raters, measure
 from ..analysis.ratings import Ratings
 from ..analysis.selection import ratings_left_out, runs_left_out
-from ..analysis.tables.inputs import Source, ratings_of
+from ..analysis.tables.inputs import Source, read_answers
 from ..analysis.validation import FEWEST_SPECTRA
 from ..errors import InputError
 from ..light.lamp import Lamp
@@ -98,6 +98,7 @@ def plan(
     study: Source = ".",
     *,
     pilot: Any = None,
+    columns: Mapping[str, str] | None = None,
     hours: float | None = None,
     apply: bool = False,
     seed: int = 1,
@@ -111,7 +112,7 @@ def plan(
     _check(setup, hours, seed)
     if apply:
         _check_unrated(setup)
-    about, measured, warnings = _noise(setup, pilot)
+    about, measured, warnings = _noise(setup, pilot, columns)
     lamp, notes = _test_lamp(setup)
     budget_h = hours or design_of(setup.study).hours
     now, *others = compare(
@@ -202,7 +203,7 @@ def _check_unrated(setup: Setup) -> None:
         )
 
 
-def _noise(setup: Setup, source: Any) -> _Noise:
+def _noise(setup: Setup, source: Any, columns: Mapping[str, str] | None) -> _Noise:
     """Measure the raters' noise from a pilot or from the study's own sessions, or else take the defaults."""
     scale = setup.study.scale
     rounding_sd = scale.step / (scale.high - scale.low) * SPAN / 12**0.5  # of a uniform error, one step wide
@@ -211,7 +212,7 @@ def _noise(setup: Setup, source: Any) -> _Noise:
         ratings, notes = _own_ratings(setup)
         where = "this study's sessions"
     else:
-        ratings, notes = ratings_of(source)[:2]
+        ratings, notes = _pilots_ratings(source, columns)
         where = "the pilot"
     if ratings is None:
         return _Noise("the default raters, since there is no pilot", usual, notes)
@@ -230,6 +231,14 @@ def _noise(setup: Setup, source: Any) -> _Noise:
         set_aside = f"The {about} hardly follow the lights, and were set aside."
         return _Noise("the default raters", usual, [*notes, set_aside])
     return _Noise(about, measured, notes)
+
+
+def _pilots_ratings(source: Any, columns: Mapping[str, str] | None) -> tuple[Ratings, list[str]]:
+    answers = read_answers(source, columns=columns)
+    if len(answers.scales) != 1:
+        raise InputError(f"A pilot has ratings on one scale, and this one has {len(answers.scales)}. Give another.")
+    (only,) = answers.scales.values()
+    return only.ratings, answers.notes
 
 
 def _own_ratings(setup: Setup) -> tuple[Ratings | None, list[str]]:

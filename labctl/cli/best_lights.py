@@ -11,6 +11,9 @@ from .output import progress_bar, tell
 from .root import command
 
 ModelFile = Annotated[Path | None, typer.Option("--model", metavar="MODEL", help="Maximise this model's score.")]
+ModelScale = Annotated[
+    str | None, typer.Option("--scale", metavar="NAME", help="With --model: one of a study's scales.")
+]
 CctRange = Annotated[tuple[float, float] | None, typer.Option(metavar="K K", help="With --model, in place of --cct.")]
 MostDamage = Annotated[float | None, typer.Option("--max-damage", metavar="mW/lm", help="With --model.")]
 Steps = Annotated[int | None, typer.Option(metavar="N", help="With --model: lights on the curve of damage; 7.")]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import InputError
-from .best_lights import CctRange, FollowUp, ModelFile, MostDamage, Steps, design_for_model
+from .best_lights import CctRange, FollowUp, ModelFile, ModelScale, MostDamage, Steps, design_for_model
 from .colours import ExhibitFiles, ScaleUnit, Specular, read_exhibit_option
 from .designed_lights import EXHIBIT_COLUMNS, WHITE_COLUMNS, LightOutputs, Plot, Save
 from .lamp_jobs import design_study
@@ -122,6 +122,7 @@ def design(
     exhibit_unit: ScaleUnit = None,
     specular: Specular = None,
     model: ModelFile = None,
+    scale: ModelScale = None,
     cct_range: CctRange = None,
     most_damage: MostDamage = None,
     steps: Steps = None,
@@ -139,11 +140,17 @@ def design(
         has_other_targets = target.keys() - {"cct_k", "lux"}
         if any([targets, aim, colours, has_other_targets]) or (cct_k and cct_range):
             raise InputError("--model chooses the lights. Limit it with --cct or --cct-range, and --max-damage.")
-        limits = {"cct_k": cct_range or cct_k, "lux": lux, "most_damage_mw_lm": most_damage, "steps": steps}
+        limits = {
+            "cct_k": cct_range or cct_k,
+            "lux": lux,
+            "most_damage_mw_lm": most_damage,
+            "steps": steps,
+            "scale": scale,
+        }
         tolerances = _parse_pairs(tolerance, "--tolerance")
         design_for_model(context.obj, lamp, unit, follow_up, outputs, model=model, tolerance=tolerances, **limits)
-    elif any(option is not None for option in (cct_range, most_damage, steps, follow_up)):
-        raise InputError("--cct-range, --max-damage, --steps and --follow-up need a model. Give --model.")
+    elif any(option is not None for option in (cct_range, most_damage, steps, follow_up, scale)):
+        raise InputError("--cct-range, --max-damage, --steps, --scale and --follow-up need a model. Give --model.")
     elif not any([targets, target, lamp, unit, aim, colours, tolerance, save, plot]):
         design_study(context, as_json)
     elif bool(targets) == bool(target):

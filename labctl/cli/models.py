@@ -8,16 +8,18 @@ from typing import Annotated, Any, cast
 import typer
 
 from ..errors import InputError
-from ..messages.status_text import fit_text, printable, reliability_text
+from ..messages.status_text import printable, reliability_text
 from ..study.paths import study_folder
 from . import semantic
 from .output import AsJson, json_path, progress_bar, show, show_json, show_rows, tell
-from .reading import Exclude, Unit, expand_paths
+from .reading import Column, Exclude, Unit, columns_of, expand_paths
 from .root import command
 
-ScaleName = Annotated[str | None, typer.Option("--scale", metavar="NAME", help="One of a table's several scales.")]
-Spectra = Annotated[list[Path] | None, typer.Option(metavar="S.csv", help="Named as the conditions.")]
-RatingsFile = Annotated[Path | None, typer.Option(metavar="R.csv", help="With --spectra, in place of a study.")]
+ScaleName = Annotated[str | None, typer.Option("--scale", metavar="NAME", help="One of several scales, or choice.")]
+Spectra = Annotated[list[Path] | None, typer.Option(metavar="S.csv", help="The lights, named as the conditions.")]
+RatingsFile = Annotated[Path | None, typer.Option(metavar="R.csv", help="A table of ratings, in place of a study.")]
+ChoicesFile = Annotated[Path | None, typer.Option(metavar="C.csv", help="A table of two-way choices, or of counts.")]
+Factors = Annotated[list[str] | None, typer.Option(metavar="TITLE", help="A column that is a factor. Repeatable.")]
 Best = Annotated[str | None, typer.Option(metavar="low|high", help="The scale's good end; high.")]
 Ends = Annotated[tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="The rating scale's.")]
 Edges = Annotated[tuple[float, float] | None, typer.Option(metavar="A B", help="Between the three levels; thirds.")]
@@ -29,11 +31,22 @@ _OBSERVER_COLUMNS = {
     "repeatability": ".2f",
     "flag": "",
 }
+_CHOOSER_COLUMNS = {
+    "choices": "d",
+    "first_share": ".2f",
+    "zeta": ".2f",
+    "repeat_agreement": ".2f",
+    "panel_agreement": ".2f",
+    "flag": "",
+}
 
 
 def reliability(
     context: typer.Context,
     table: Annotated[Path | None, typer.Argument(metavar="[R.csv]", help="Ratings, in place of the study's.")] = None,
+    choices: ChoicesFile = None,
+    factor: Factors = None,
+    column: Column = None,
     scale: ScaleName = None,
     ends: Ends = None,
     exclude: Exclude = None,
@@ -42,32 +55,52 @@ def reliability(
     """Say how well the observers agree, and flag any who do not."""
     from ..api import models
 
-    found = models.reliability(table or context.obj, scale=scale, exclude=exclude or (), ends=ends).model_dump()
-    show(found, as_json, reliability_text(found))
-    if not as_json:
+    found = models.reliability(
+        table if table or choices else context.obj,
+        choices=choices,
+        scale=scale,
+        exclude=exclude or (),
+        ends=ends,
+        factors=factor or (),
+        columns=columns_of(column),
+    )
+    from ..analysis.paired.results import ChoiceFit
+    from .choices_text import choice_lines
+
+    figures = found.model_dump()
+    if isinstance(found, ChoiceFit):
+        show(figures, as_json, choice_lines(found))
+        observer_columns = _CHOOSER_COLUMNS
+    else:
+        show(figures, as_json, reliability_text(figures))
+        observer_columns = _OBSERVER_COLUMNS
+    if figures["by_observer"] and not as_json:
         print()
-        rows = [row | {"flag": row["flag"] or None} for row in found["by_observer"]]
-        show_rows(rows, _OBSERVER_COLUMNS)
+        show_rows([row | {"flag": row["flag"] or None} for row in figures["by_observer"]], observer_columns)
 
 
 def fit(
     context: typer.Context,
-    spectra: Spectra = None,
     ratings: RatingsFile = None,
-    save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Write the default model, as JSON.")] = None,
+    choices: ChoicesFile = None,
+    factor: Factors = None,
+    column: Column = None,
+    scale: ScaleName = None,
+    model: Annotated[str, typer.Option(metavar="thurstone|bradley-terry", help="For choices.")] = "thurstone",
     ends: Ends = None,
+    exclude: Exclude = None,
+    spectra: Spectra = None,
+    save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Write the spectral model, as JSON.")] = None,
     level_edges: Edges = None,
     best: Best = None,
     unit: Unit = None,
-    scale: ScaleName = None,
-    exclude: Exclude = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compute reliability, and compare the models on held-out spectra."""
+    """Analyse ratings or choices: means, effects, scales and reliability. With spectra, also model the scores."""
     from ..files import check_new
     from ..study.folder import read_setup
 
-    is_of_tables = bool(spectra or ratings)
+    is_of_tables = bool(spectra or ratings or choices)
     if not is_of_tables and read_setup(study_folder(context.obj)).study.stimuli:
         semantic.fit(context, save=save, scale=[scale] if scale else None, exclude=exclude, as_json=as_json)
         return
@@ -76,11 +109,16 @@ def fit(
         check_new(save)
     with progress_bar("fit") as progress:
         from ..api import models
+        from .fit_text import fit_lines
 
         found = models.fit(
             None if is_of_tables else context.obj,
             spectra=expand_paths(spectra) if spectra else None,
             ratings=ratings,
+            choices=choices,
+            factors=factor or (),
+            columns=columns_of(column),
+            model=model,
             scale=scale,
             ends=ends,
             level_edges=level_edges,
@@ -89,16 +127,13 @@ def fit(
             exclude=exclude or (),
             progress=progress,
         )
-    if save or ratings:  # a study's ratings are still coming in, and a table is all that there is
-        found.require_model()
-    summary = found.summary()
-    lines = list(fit_text(summary))
+    lines = list(fit_lines(found))
     if save:
         found.require_model().save(save)
         lines.append(f"Saved {save}. `labctl predict` scores lamps with it.")
-    if not ratings:
+    if not is_of_tables:
         lines.append(f"Next: {command(context.obj, 'report')}")
-    show(summary | {"model": json_path(save)}, as_json, lines)
+    show(found.summary() | {"model": json_path(save)}, as_json, lines)
 
 
 def report(
@@ -113,10 +148,11 @@ def report(
     unit: Unit = None,
     scale: ScaleName = None,
     exclude: Exclude = None,
+    column: Column = None,
     as_json: AsJson = False,
 ) -> None:
     """Write the self-contained HTML report, with its figures and tables as files beside it."""
-    if not any([spectra, ratings, ends, level_edges, best, unit, scale, exclude]):
+    if not any([spectra, ratings, ends, level_edges, best, unit, scale, exclude, column]):
         _report_study(study_folder(context.obj), out, pdf, as_json)
         return
     if not (out and spectra and ratings):
@@ -127,6 +163,7 @@ def report(
     found = models.fit(
         spectra=expand_paths(spectra),
         ratings=ratings,
+        columns=columns_of(column),
         ends=ends,
         level_edges=level_edges,
         scale=scale,
@@ -165,29 +202,29 @@ def predict(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Lamps' spectra, or CIE names like LED-B3.")],
     unit: Unit = None,
     lux: Annotated[float | None, typer.Option(metavar="X", help="Score all at this illuminance.")] = None,
+    scale: ScaleName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score lamps with a model, and rank those of like CCT."""
+    """Score lamps with a model, and rank them."""
     from ..api import models
 
-    fitted = models.read_model(model)
+    fitted = models.read_model(model, scale)
     rows = models.predict(fitted, expand_paths(files), unit, lux=lux)
     if as_json:
         show_json(rows)
         return
-    rows.sort(key=lambda row: (row["group_k"] or math.inf, row["rank"] or 0))
-    columns = {"group_k": "d", "rank": "d", "score": ".2f", "low": ".2f", "high": ".2f", "level": ""}
+    rows.sort(key=lambda row: row["rank"] or math.inf)
+    columns = {"rank": "d", "score": ".2f", "low": ".2f", "high": ".2f", "level": ""}
+    if not fitted.meaning.compares_whites:
+        rows.sort(key=lambda row: row["group_k"] or math.inf)
+        columns = {"group_k": "d"} | columns
     if fitted.lux_range:
         columns["lux"] = ".4g"
     columns |= {"cct_k": ".0f", "rf": ".0f", "rg": ".0f", "damage_mw_lm": ".3g"}
     show_rows(rows, columns, note_key="outside")
 
-    low, high = fitted.scale
     at_lux = f", at {fitted.lux:g} lx" if fitted.lux and not fitted.lux_range else ""
-    tell(
-        f"Scores run from {low:g} to {high:g}, where {fitted.best} is good, with 95% intervals{at_lux}. "
-        "Each is against a reference of the lamp's own CCT, so compare lamps only within a group."
-    )
+    tell(printable(f"{fitted.description()} The intervals are 95%{at_lux}."))
 
 
 def published(

@@ -8,6 +8,7 @@ import typer
 
 from ..messages.status_text import duration
 from .output import AsJson, progress_bar, show, show_rows, tell
+from .reading import Column, columns_of
 from .root import command
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ def plan(
     pilot: Annotated[
         Path | None, typer.Option(metavar="R.csv", help="Ratings, or a study, to take noise from.")
     ] = None,
+    column: Column = None,
     hours: Annotated[float | None, typer.Option(metavar="H", help="Find the best within these observer-hours.")] = None,
     apply: Annotated[bool, typer.Option("--apply", help="Write the recommendation into study.toml.")] = False,
     seed: Annotated[int, typer.Option(metavar="N", help="Of the simulation.")] = 1,
@@ -33,7 +35,9 @@ def plan(
     with progress_bar("plan", "simulated studies") as progress:
         from ..api import plan
 
-        found = plan.plan(context.obj, pilot=pilot, hours=hours, apply=apply, seed=seed, progress=progress)
+        found = plan.plan(
+            context.obj, pilot=pilot, columns=columns_of(column), hours=hours, apply=apply, seed=seed, progress=progress
+        )
     show(found.model_dump(), as_json, _noise_lines(found))
     if not as_json:
         print()

@@ -47,4 +47,4 @@ def refit(study: Path) -> dict[str, Any]:
         return semantic_analysis.fit_study(setup).summary()
     from ..analysis import study as rating_analysis
 
-    return rating_analysis.fit_study(setup).summary()
+    return rating_analysis.fit_study(setup).brief()

@@ -19,7 +19,7 @@ NeededColumns = Mapping[str, Sequence[str]]
 _NEVER_GUESSED = ("", "simulated", *RATING_KEYS, *EXHIBIT_KEYS, *SCALE_KEYS, *OCCASIONS)
 _MOST_TITLES_LISTED = 15
 _LONGEST_TITLE = 40  # characters
-_ALIKE = 0.6  # difflib's ratio
+_ALIKE = 0.75  # difflib's ratio
 _SHORTEST_ABBREVIATION = 3
 
 

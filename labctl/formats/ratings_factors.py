@@ -16,12 +16,14 @@ Level = float | str | None
 Levels = dict[str, dict[str, Level]]
 """By condition, and then by factor."""
 MOST_FACTORS = 10
+_MOST_COLUMNS_JUDGED = 30
 
 # A column is taken for a hidden factor if many rows share their labels, and its few levels about double their variety.
 _MOST_DISTINCT_SHARE = 0.75
 _MOST_LEVELS = 50
 _FEWEST_ROWS_PER_LEVEL = 4
 _NEARLY_DOUBLE = 1.9
+_FEWEST_ROWS_TO_JUDGE = 3
 
 
 class RowConditions(NamedTuple):
@@ -118,6 +120,13 @@ def is_balanced(cells: list[str]) -> bool:
     return 1 < len(counts) <= min(_MOST_LEVELS, len(cells) / 2) and len(set(counts.values())) == 1
 
 
+def is_fixed_by(labels: list[str], cells: list[str]) -> bool:
+    """Say whether each label always has the same cell, over enough rows that it can hardly be chance."""
+    groups = len(set(labels))
+    has_enough_rows = groups > 1 and len(labels) >= _FEWEST_ROWS_TO_JUDGE * groups
+    return has_enough_rows and len(set(zip(labels, cells, strict=True))) == groups
+
+
 def refuse_hidden_factor(table: Table, labels: list[tuple[str, ...]], rows: list[int], columns: list[int]) -> None:
     """Refuse ratings that look like repeats, but whose rows differ in one of these columns."""
     distinct = len(set(labels))
@@ -142,7 +151,9 @@ def advice_on_conditions(table: Table, keys: RoleKeys) -> str:
     """Show the options that would tell a table's conditions apart."""
     columns = unknown_columns(table, keys.values())
     if len(columns) > 1:
-        columns = [column for column in columns if is_balanced(table.column(column))]
+        observers = table.texts(keys["observer"])
+        cells = {column: table.column(column) for column in columns[:_MOST_COLUMNS_JUDGED]}
+        columns = [column for column, own in cells.items() if is_balanced(own) and not is_fixed_by(observers, own)]
     titles = [table.titles[column] for column in columns[:MOST_FACTORS]]
     as_condition = option_text("--column", f"condition={titles[0] if len(titles) == 1 else 'TITLE'}")
     as_factors = " ".join(option_text("--factor", title) for title in titles or ["TITLE"])

@@ -7,12 +7,12 @@ from ..errors import InputError
 from .column_roles import listed_titles, option_text
 from .headings import heading
 from .number_cells import is_numeric_column
+from .ratings_factors import is_fixed_by
 from .ratings_headings import NO_SCALE, OCCASIONS, Ends, RoleKeys, is_other_than_ratings, name_and_ends
 from .tables import Table
 
 MOST_SCALES = 200
 _MOST_TITLES_LISTED = 12
-_FEWEST_ROWS_TO_JUDGE = 3
 
 
 class ScaleColumns(NamedTuple):
@@ -56,14 +56,7 @@ def _holds_ratings(key: str, cells: list[str], groupings: Sequence[list[str]]) -
     """Judge a column by its heading and its cells. One that describes the observer or the light holds no ratings."""
     if NO_SCALE.fullmatch(key) or is_other_than_ratings(key) or key in OCCASIONS or not is_numeric_column(cells):
         return False
-    return not any(_is_fixed_by(labels, cells) for labels in groupings)
-
-
-def _is_fixed_by(labels: list[str], cells: list[str]) -> bool:
-    """Say whether each label always has the same cell, over enough rows that it can hardly be chance."""
-    groups = len(set(labels))
-    has_enough_rows = groups > 1 and len(labels) >= _FEWEST_ROWS_TO_JUDGE * groups
-    return has_enough_rows and len(set(zip(labels, cells, strict=True))) == groups
+    return not any(is_fixed_by(labels, cells) for labels in groupings)
 
 
 def _notes(only_title: str, passed_over: list[str]) -> list[str]:

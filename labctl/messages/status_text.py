@@ -194,23 +194,35 @@ def darkness_text(result: Mapping[str, Any]) -> str:
 
 def reliability_text(reliability: Json) -> Iterator[str]:
     """Give the figures of reliability, and then their notes."""
-    yield from _reliability_figures(reliability)
+    yield from reliability_figures(reliability)
     yield from reliability["notes"]
 
 
 def fit_text(fit: Json) -> Iterator[str]:
-    """Give the figures of a fit, of lights or of samples, and then its notes."""
-    if "scales" in fit:
+    """Give a fit in brief, of lights or of samples: its findings, its main figures, and then its notes."""
+    yield from fit.get("findings", ())
+    if "stimuli" in fit:
         yield from _semantic_figures(fit)
+    elif "trials" in fit:  # as a fit of one scale has
+        yield from reliability_figures(fit)
     else:
-        yield from _reliability_figures(fit)
-    if fit.get("models"):
-        errors = [f"{name} {model['rmse']:.2f}" for name, model in fit["models"].items()]
-        line = f"Held-out RMSE: {', '.join(errors)}."
-        if fit.get("noise_floor") is not None:
-            line += f" The noise floor is {fit['noise_floor']:.2f}."
-        yield line
+        yield f"Observers: {fit['observers']}."
+    yield from model_errors_text(fit)
     yield from fit["notes"]
+
+
+def model_errors_text(fit: Json) -> Iterator[str]:
+    """Give the held-out errors of each spectral fit that has models. A fit of several names the scale of each."""
+    several = fit.get("spectral", {})
+    titled = {f" on {name}": each for name, each in several.items()} if len(several) > 1 else {"": fit}
+    for title, each in titled.items():
+        if not each.get("models"):
+            continue
+        errors = [f"{name} {model['rmse']:.2f}" for name, model in each["models"].items()]
+        line = f"Held-out RMSE{title}: {', '.join(errors)}."
+        if each.get("noise_floor") is not None:
+            line += f" The noise floor is {each['noise_floor']:.2f}."
+        yield line
 
 
 def _count_of_ratings(total: int, repeats: int | None) -> str:
@@ -219,7 +231,8 @@ def _count_of_ratings(total: int, repeats: int | None) -> str:
     return f"Ratings: {total - repeats:,} in the scores, and {repeats:,} repeats that only judge consistency."
 
 
-def _reliability_figures(figures: Json) -> Iterator[str]:
+def reliability_figures(figures: Json) -> Iterator[str]:
+    """Give the counts of a scale's ratings, and how well observers agree."""
     ratings = _count_of_ratings(figures["trials"], figures.get("repeats_only"))
     yield f"Observers: {figures['observers']}. {ratings} Conditions: {figures['conditions']}."
     for title, forms in _RELIABILITY_LINES.items():

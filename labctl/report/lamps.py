@@ -98,7 +98,7 @@ def trade_off(spectra: Floats, estimates: Floats) -> Figure:
             lw=0.9,
             label=f"{found.cct_k[row]:.0f} K, Rf {found.rf[row]:.0f}",
         )
-    curve.set(title="Fidelity against damage", xlabel="Damage, CIE 157 (mW/lm)", ylabel="Predicted rating")
+    curve.set(title="Score against damage", xlabel="Damage, CIE 157 (mW/lm)", ylabel="Predicted score")
     right.set(title="Their spectra", xlabel="Wavelength (nm)", ylabel="Irradiance (mW/(m² nm))", xlim=(380, 780))
     curve.legend(loc="lower right")
     right.legend(fontsize=7, loc="upper left")

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..analysis.fit import Fit
+from ..analysis.answers import several_scales_error
 from ..analysis.pool import all_ratings
 from ..analysis.ranking import group_k
 from ..analysis.ratings import Ratings
+from ..analysis.results import Fit
 from ..analysis.selection import Selection, select_in_study
 from ..analysis.semantic import study as of_samples
 from ..analysis.semantic.fit import SemanticFit
@@ -173,7 +174,8 @@ def _calibration_of(run: Run | None, ledger: Ledger) -> Calibration | None:
 def _add_ratings(page: _Page, fit: Fit, sessions: list[Run]) -> None:
     whites_k = _nominal_whites_k(sessions[-1])
     page.add_ratings(RatingFigures(fit, fit.material, np.array([whites_k[name] for name in fit.scores])))
-    _add_sessions(page, sessions, fit.material.ratings)
+    (rated_scale,) = fit.answers.scales.values()
+    _add_sessions(page, sessions, rated_scale.ratings)
 
 
 def _add_study_of_samples(page: _Page, setup: Setup, selection: Selection) -> SemanticFit:
@@ -262,6 +264,10 @@ def write_semantic_report(fit: SemanticFit, path: Path, *, pdf: bool = False) ->
 
 def write_fit_report(fit: Fit, path: Path, *, pdf: bool = False) -> None:
     """Write the report of a fit that has no study. Its lights are grouped by their own CCTs."""
+    if len(fit.scales) > 1:
+        raise several_scales_error([*fit.scales])
+    if not (fit.scales and fit.spectral):
+        raise InputError("A report of tables needs ratings and their spectra.")
     parts = parts_beside(path)
     page = _Page(path.stem, fit.simulated, _formats(pdf))
     spectra = fit.material.spectra

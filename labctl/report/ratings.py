@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from ..analysis.effects import by_observer, effects
 from ..analysis.features import SAMPLED_NM, Components
-from ..analysis.fit import Fit, RatedLights
 from ..analysis.reliability import LEAST_CORRELATION
+from ..analysis.results import Fit, ScoredLights
 from ..light.metrics import Metrics, metrics
 from ..spectrum import GRID_NM, Floats
 from . import canvas
@@ -27,7 +27,7 @@ class RatingFigures:
     """A fit with its rated lights, from which the figures and tables of ratings are made."""
 
     fit: Fit
-    material: RatedLights
+    material: ScoredLights
     whites_k: Floats
     """Each condition's nominal CCT."""
 
@@ -55,7 +55,8 @@ class RatingFigures:
         low, high = self.fit.scale
         margin = 0.03 * (high - low)
         rf = self.lights.rf
-        cells = self.material.ratings.cells()[0]
+        (rated_scale,) = self.fit.answers.scales.values()
+        cells, _ = rated_scale.ratings.cells()
         table = by_observer(cells, effects(cells))
         rated = np.argwhere(np.isfinite(table))
         conditions, observers = np.random.default_rng(0).permutation(rated)[:_MOST_DOTS].T

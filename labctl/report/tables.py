@@ -47,7 +47,7 @@ def of_ratings(rated: RatingFigures) -> Iterator[tuple[str, Rows]]:
     yield "conditions", _conditions(rated)
     yield "observers", [each.model_dump() for each in fit.by_observer]
     yield "exhibits", [each.model_dump() for each in fit.exhibit_pairs]
-    yield "reliability", [{key: value for key, value in fit if isinstance(value, float)}]
+    yield "reliability", [{key: value for key, value in fit.summary().items() if isinstance(value, float)}]
     yield "models", [{"name": name} | each.model_dump(exclude={"predicted"}) for name, each in fit.models.items()]
     yield "widths", [{"hidden_units": width, "rmse": rmse} for width, rmse in fit.widths.items()]
     if fit.models:
@@ -58,7 +58,7 @@ def _conditions(rated: RatingFigures) -> Rows:
     """Give each condition's score, each model's held-out prediction of it, and its light's TM-30 values."""
     rows = []
     for index, (condition, light) in enumerate(zip(rated.fit.by_condition, rated.lights.rows(), strict=True)):
-        row = condition.model_dump()
+        row = condition.model_dump(exclude={"levels"})
         row |= {f"held_out_{name}": model.predicted[index] for name, model in rated.fit.models.items()}
         row |= {key: light[key] for key in ("cct_k", "duv", "rf", "rg")}
         row |= _by_hue_bin(SHIFT, light["chroma_shift"])

@@ -7,93 +7,83 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
+from ...formats.column_roles import Columns
 from ...formats.ratings_headings import Ends
 from ...formats.ratings_table import RatingTable, read_unchecked_ratings
+from ...formats.ratings_wide import MOST_SCALES
 from ...formats.reader import read_batches, to_si
 from ...formats.sheets import Dialect
 from ...formats.spectra import Spectra
 from ...formats.tables import naming_file
 from ...formats.units import RELATIVE, given_unit, reconcile_units
+from ...light import white
 from ...light.tables import illuminant, illuminant_named
 from ...settings import label_key
 from ...spectrum import GRID_NM, Floats, as_arrays, on_grid
 from ...study.folder import read_setup
 from ...study.paths import study_folder
-from ..pool import ratings_by_scale, scales_of
+from ..answers import RATING, Answers, RatedScale, ShownLights
 from ..ratings import Ratings, places_of
 from ..selection import select_in_study
+from ..study_answers import answers_in
 
 Source = str | os.PathLike[str]
 
 
-class GivenRatings(NamedTuple):
-    """Ratings on one scale, and what their source says of them."""
-
-    ratings: Ratings
-    notes: list[str]
-    """What was left out, in words."""
-    left_out: dict[str, str]
-    """A study's runs whose ratings do not count, and why."""
-    ends: Ends | None
-    """The scale's, if they are known."""
-
-
-def ratings_of(
-    source: Any, scale_name: str | None = None, exclude: Collection[str] = (), ends: Ends | None = None
-) -> GivenRatings:
-    """Read the ratings on one scale, which `scale_name` picks from several. `ends` are that scale's, if known."""
+def read_answers(
+    source: Any,
+    scale: str | None = None,
+    exclude: Collection[str] = (),
+    ends: Ends | None = None,
+    factors: Sequence[str] = (),
+    columns: Columns | None = None,
+) -> Answers:
+    """Read a table of ratings, or a study's answers. `scale` keeps one alone, and `ends` are the scales', if known."""
     if ends and not -np.inf < ends[0] < ends[1] < np.inf:
         raise InputError(f"The scale's ends are {ends[0]:g} and {ends[1]:g}. Give the low one first.")
     if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
-        given = _ratings_in_study(Path(source).expanduser(), scale_name)
-    else:
-        given = _ratings_in_table(source if isinstance(source, RatingTable) else _read_table(source), scale_name, ends)
-    exclusions = [f"Observer {name} is excluded." for name in exclude]
-    return given._replace(ratings=given.ratings.without(exclude), notes=exclusions + given.notes)
+        if factors or columns:
+            raise InputError("--factor and --column are for a table. A study has its own conditions.")
+        _, selection = select_in_study(read_setup(study_folder(Path(source).expanduser())))
+        answers = answers_in(selection)
+        return (answers.only(scale) if scale else answers).without(exclude)
+    if not isinstance(source, RatingTable):
+        with as_file(source, "ratings") as (file, dialect):
+            source = read_unchecked_ratings(file, Dialect(**dialect, columns=columns or {}), factors, scale)
+    return _answers_in_table(source, scale, ends).without(exclude)
 
 
-def _ratings_in_study(folder: Path, scale_name: str | None) -> GivenRatings:
-    """Pool a study's ratings on one scale, with the ends that its sessions were run with."""
-    _, selection = select_in_study(read_setup(study_folder(folder)))
-    sessions = selection.require_sessions()
-    by_scale = ratings_by_scale(sessions)
-    name = _choose_scale(list(by_scale), scale_name)
-    scale = scales_of(sessions[0])[name].model_dump() if name else sessions[0].study["scale"]
-    return GivenRatings(by_scale[name], selection.notes, selection.left_out, (scale["low"], scale["high"]))
-
-
-def _ratings_in_table(table: RatingTable, scale_name: str | None, ends: Ends | None) -> GivenRatings:
-    """Take a table's ratings on one scale, and check them against its ends."""
-    name = _choose_scale(list(dict.fromkeys(table.scale)), scale_name)
-    rows = np.flatnonzero(np.array(table.scale) == name)
-    table.check_on_scale(rows, ends)
-    ratings = Ratings.of(
-        observer=np.array(table.observer)[rows],
-        exhibit=np.array(table.exhibit)[rows],
-        condition=np.array(table.condition)[rows],
-        rating=table.rating[rows],
-        simulated=table.simulated,
-        is_repeat=None if table.is_repeat is None else np.array(table.is_repeat)[rows],
-    )
-    return GivenRatings(ratings, table.notes(), {}, ends or table.ends)
-
-
-def _choose_scale(scales: list[str], name: str | None) -> str:
-    if name is not None:
-        return scales[places_of([name], scales, "scale")[0]]
-    if len(scales) > 1:
-        raise InputError(f"The ratings are on {len(scales)} scales: {', '.join(scales[:20])}. Choose one with --scale.")
-    return scales[0]
-
-
-def _read_table(source: Any) -> RatingTable:
-    with as_file(source, "ratings") as (file, dialect):
-        return read_unchecked_ratings(file, Dialect(**dialect))
+def _answers_in_table(table: RatingTable, wanted: str | None, ends: Ends | None) -> Answers:
+    """Take a table's ratings on each scale, or on the wanted one, and check them against its ends."""
+    labels = list(dict.fromkeys(table.scale))
+    if wanted is not None:
+        labels = [labels[places_of([wanted], [label or RATING for label in labels], "scale")[0]]]
+    if len(labels) > MOST_SCALES:
+        raise InputError(f"There are {len(labels):,} scales, over the limit of {MOST_SCALES}. Check that column.")
+    if "" in labels and len(labels) > 1:
+        raise InputError(f"{table.cell_of(table.scale.index(''))} has a rating and no scale. Fill in every row.")
+    observer, exhibit, condition, scale = map(np.array, (table.observer, table.exhibit, table.condition, table.scale))
+    is_repeat = None if table.is_repeat is None else np.array(table.is_repeat)
+    scales = {}
+    for label in labels:
+        rows = np.flatnonzero(scale == label)
+        own_ends = ends or table.ends_of(label)
+        table.check_on_scale(rows, own_ends)
+        ratings = Ratings.of(
+            observer=observer[rows],
+            exhibit=exhibit[rows],
+            condition=condition[rows],
+            rating=table.rating[rows],
+            simulated=table.simulated,
+            is_repeat=None if is_repeat is None else is_repeat[rows],
+        )
+        scales[label or RATING] = RatedScale(ratings, own_ends)
+    return Answers(scales, levels=table.levels, notes=table.notes())
 
 
 @contextmanager
@@ -181,7 +171,7 @@ def _spectra_of_frame(frame: Any) -> Spectra:
     return Spectra(names, wavelength_nm, values, kind=kind, simulated=bool(frame.attrs.get("simulated")))
 
 
-def spectra_of_conditions(conditions: Sequence[str], batches: list[tuple[str, Spectra, Floats]]) -> Floats:
+def lights_of_conditions(conditions: Sequence[str], batches: list[tuple[str, Spectra, Floats]]) -> ShownLights:
     """Find each condition's spectrum by its name. Refuse a condition that has none, or two."""
     by_name: dict[str, list[Floats]] = {}
     for _, batch, spectra in batches:
@@ -195,4 +185,8 @@ def spectra_of_conditions(conditions: Sequence[str], batches: list[tuple[str, Sp
         )
     if twice := [name for name in conditions if len(by_name[label_key(name)]) > 1]:
         raise InputError(f"Two spectra are named {twice[0]!r}. Keep one, or their mean.")
-    return np.array([by_name[label_key(name)][0] for name in conditions])
+    found = {name: by_name[label_key(name)][0] for name in conditions}
+    if any(batch.kind != "irradiance" for _, batch, _ in batches):
+        return ShownLights(found, lux=None)
+    median_lux = np.median(white.lux(np.array([*found.values()])))
+    return ShownLights(found, lux=float(f"{median_lux:.2g}"))

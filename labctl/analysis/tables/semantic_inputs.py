@@ -10,9 +10,10 @@ import numpy as np
 from ...errors import InputError
 from ...formats.column_roles import Columns
 from ...formats.headings import heading
+from ...formats.ratings_headings import name_and_ends
 from ...formats.ratings_table import RatingTable
 from ...formats.samples_table import Samples, check_viewing, read_samples
-from ...formats.semantic_table import TWO_COLUMNS, SemanticTable, name_and_ends, read_semantic_table
+from ...formats.semantic_table import TWO_COLUMNS, SemanticTable, read_semantic_table
 from ...formats.tables import NoTableError, naming_file
 from ...light.differences import delta_e76
 from ...light.visual_differences import GRADE_ENDS, difference_problem

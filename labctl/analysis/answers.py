@@ -1,0 +1,121 @@
+"""All that observers answered, from a study or from anyone's tables, ready to be analysed."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+from ..errors import InputError
+from ..formats.ratings_factors import Levels
+from ..formats.ratings_headings import Ends
+from ..spectrum import Floats
+from .paired.choices import Choices
+from .ratings import Ratings, places_of
+
+RATING = "rating"
+"""The name of a study's one [scale], and of the scale of a table that names none."""
+CHOICE = "choice"
+"""The name under which choices stand beside scales."""
+_MOST_NAMES_LISTED = 20
+
+
+class RatedScale(NamedTuple):
+    """The ratings on one scale, and what their source says of it."""
+
+    ratings: Ratings
+    ends: Ends | None = None
+    labels: tuple[str, str] | None = None
+    """Of the low end and the high end."""
+
+
+@dataclass(frozen=True)
+class ShownLights:
+    """The spectra of the conditions."""
+
+    spectra: dict[str, Floats]
+    """By condition, on the grid."""
+    lux: float | None
+    """Their usual illuminance. It is None unless they are irradiances."""
+    against: str | None = None
+    """What a light was judged against, as a model records it."""
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One field for each kind of answer, and what is known of the conditions."""
+
+    scales: dict[str, RatedScale] = field(default_factory=dict)
+    choices: Choices | None = None
+    questions: dict[str, str] = field(default_factory=dict)
+    """As they were put, by the name of the scale or of the choice, where that is known."""
+    levels: Levels = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    """What was left out, in words."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """A study's runs whose answers do not count, and why."""
+
+    @property
+    def names(self) -> list[str]:
+        """Those of the scales, and then of the choice."""
+        return [*self.scales, CHOICE] if self.choices else [*self.scales]
+
+    @property
+    def factors(self) -> list[str]:
+        return list(dict.fromkeys(factor for levels in self.levels.values() for factor in levels))
+
+    @property
+    def conditions(self) -> list[str]:
+        return list(dict.fromkeys(name for table in self._tables() for name in table.conditions))
+
+    @property
+    def observers(self) -> list[str]:
+        return list(dict.fromkeys(name for table in self._tables() for name in table.observers if name))
+
+    @property
+    def simulated(self) -> bool:
+        return any(table.simulated for table in self._tables())
+
+    def _tables(self) -> list[Ratings | Choices]:
+        ratings = [scale.ratings for scale in self.scales.values()]
+        return [*ratings, self.choices] if self.choices else [*ratings]
+
+    def only(self, name: str | None) -> Self:
+        """Keep the scale of this name, or the choices. With no name, refuse to choose among several."""
+        names = self.names
+        if name is not None:
+            name = names[places_of([name], names, "scale")[0]]
+        elif len(names) > 1:
+            raise several_scales_error(names)
+        else:
+            return self
+        if name in self.scales:
+            return replace(self, scales={name: self.scales[name]}, choices=None)
+        return replace(self, scales={})
+
+    def without(self, observers: Collection[str]) -> Self:
+        """Leave out some observers, and say so in the notes. A scale that only they rated goes with them."""
+        if not observers:
+            return self
+        everyone = self.observers
+        excluded = {everyone[place] for place in places_of(list(observers), everyone, "observer")}
+        if len(excluded) == len(everyone):
+            raise InputError("Every observer is excluded. Exclude fewer.")
+        scales = {
+            name: scale._replace(ratings=scale.ratings.without(excluded.intersection(scale.ratings.observers)))
+            for name, scale in self.scales.items()
+            if not excluded.issuperset(scale.ratings.observers)
+        }
+        choices = self.choices and self.choices.without(sorted(excluded.intersection(self.choices.observers)))
+        exclusions = [f"Observer {name} is excluded." for name in observers]
+        return replace(self, scales=scales, choices=choices, notes=exclusions + self.notes)
+
+    def as_simulated(self) -> Self:
+        """Mark every answer as simulated, since the lights that they go with are."""
+        scales = {
+            name: each._replace(ratings=replace(each.ratings, simulated=True)) for name, each in self.scales.items()
+        }
+        return replace(self, scales=scales, choices=self.choices and replace(self.choices, simulated=True))
+
+
+def several_scales_error(names: list[str]) -> InputError:
+    listed = ", ".join(names[:_MOST_NAMES_LISTED])
+    return InputError(f"The answers are on {len(names)} scales: {listed}. Choose one with --scale.")
