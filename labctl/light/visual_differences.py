@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..spectrum import Floats
 
+ScaleEnd = Literal["low", "high"]
 GRADE_ENDS = (1.0, 5.0)
 _ISO_105_A02_DE76 = (13.6, 9.6, 6.8, 4.8, 3.4, 2.5, 1.7, 0.8, 0.0)
 """The CIELAB differences of the grey scale for change in colour, at grades 1, 1-2, 2, ... 4-5 and 5."""
@@ -64,7 +65,7 @@ def speaks_of_difference(label: str) -> bool:
     return _unlikeness(label) != 0
 
 
-def end_of_no_difference(low_label: str, high_label: str) -> Literal["low", "high"] | None:
+def end_of_no_difference(low_label: str, high_label: str) -> ScaleEnd | None:
     """Find the end of a scale at which two colours look the same, if its labels say so."""
     low = _unlikeness(low_label)
     high = _unlikeness(high_label)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from scipy.special import fdtr, stdtrit
 
 from ...light.differences import delta_e00, delta_e76
-from ...light.visual_differences import DifferenceSteps, end_of_no_difference, speaks_of_difference
+from ...light.visual_differences import DifferenceSteps, ScaleEnd, end_of_no_difference, speaks_of_difference
 from ...spectrum import Floats
 from ..agreement import correlation, stress
 from ..effects import by_observer, effects
@@ -41,7 +41,7 @@ class FormulaStress(BaseModel):
 
 
 class FormulaTest(BaseModel):
-    """The F-test of García, Huertas, Melgosa and Cui (2007) between dE00 and dE76."""
+    """The F-test between the STRESS of dE00 and that of dE76, as in CIE 217:2016."""
 
     f: float
     """The square of dE00's STRESS over dE76's."""
@@ -82,6 +82,7 @@ class ColourDifferences(BaseModel):
     formulas: dict[str, FormulaStress]
     """dE00 and dE76. Empty for too few pairs, or none that differ."""
     f_test: FormulaTest | None
+    """Only for a marked scale, since uneven steps can change which formula wins."""
     stress_between: float | None
     stress_within: float | None
     """With `stress_between`, the observers' means of inter-observer and intra-observer STRESS."""
@@ -107,9 +108,10 @@ def colour_differences(
         steps = DifferenceSteps.of(visual_difference, scale.low, scale.high)
         found = _analyse(pairs, steps, _marked_text(visual_difference, scale), is_marked=True)
         return found, list(_notes(found, pairs, steps))
-    zero = _guess_rating_of_no_difference(pairs)
+    end = end_of_no_difference(scale.low_word, scale.high_word) or _end_of_the_closest_pairs(pairs)
+    zero = _rating_of_no_difference(scale, end)
     if zero is None:
-        if speaks_of_difference(scale.name):
+        if end or speaks_of_difference(scale.name):
             return None, [f"If {scale.name} is of colour differences, mark it to get STRESS: {_HOW_TO_MARK}."]
         return None, []
     steps = DifferenceSteps.of([abs(scale.low - zero), abs(scale.high - zero)], scale.low, scale.high)
@@ -130,17 +132,23 @@ def _marked_text(visual_difference: VisualDifference, scale: ScoredScale) -> str
     return f"Ratings from {scale.low:g} to {scale.high:g} became visual differences by the steps {listed}."
 
 
-def _guess_rating_of_no_difference(pairs: RatedPairs) -> float | None:
-    """Find the rating that would stand for no difference, from the labels or else from how ratings follow dE00."""
-    scale = pairs.scale
-    end = end_of_no_difference(scale.low_word, scale.high_word)
-    if end is None and len(pairs.ratings.conditions) >= _FEWEST_PAIRS_TO_GUESS:
-        cells, _ = pairs.ratings.cells()
-        r = correlation(effects(cells).scores, delta_e00(*pairs.lab)) or 0
-        if abs(r) >= _CLEARLY_DIFFERENCES_R:
-            end = "low" if r > 0 else "high"
+def _end_of_the_closest_pairs(pairs: RatedPairs) -> ScaleEnd | None:
+    """Find the end of the scale that the pairs with the least dE00 get, if ratings clearly follow dE00."""
+    if len(pairs.ratings.conditions) < _FEWEST_PAIRS_TO_GUESS:
+        return None
+    cells, _ = pairs.ratings.cells()
+    r = correlation(effects(cells).scores, delta_e00(*pairs.lab))
+    if r is None or abs(r) < _CLEARLY_DIFFERENCES_R:
+        return None
+    return "low" if r > 0 else "high"
+
+
+def _rating_of_no_difference(scale: ScoredScale, end: ScaleEnd | None) -> float | None:
+    """Give the rating at that end. Ratings with no known ends can only be counted up from 0."""
+    if end is None:
+        return None
     if scale.bounded:
-        return {"low": scale.low, "high": scale.high, None: None}[end]
+        return scale.low if end == "low" else scale.high
     return 0 if end == "low" and scale.low >= 0 else None
 
 
@@ -177,7 +185,7 @@ def _analyse(pairs: RatedPairs, steps: DifferenceSteps, taken_as: str, is_marked
         is_marked=is_marked,
         taken_as=taken_as,
         formulas=formulas,
-        f_test=_f_test(formulas, len(visual)),
+        f_test=_f_test(formulas, len(visual)) if is_marked else None,
         stress_between=figures.stress_between,
         stress_within=figures.stress_within,
         by_pair=by_pair,

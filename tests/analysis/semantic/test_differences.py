@@ -125,16 +125,22 @@ def test_an_unmarked_scale_says_from_which_end_it_was_taken():
     table = graded()
     found = fit(table, ends=(1, 5)).differences["grade"]
     distances = (5 - table.grade).groupby(table["first"] + " + " + table["second"]).mean()[NAMES]
-    assert not found.is_marked
+    assert (found.is_marked, found.f_test) == (False, None)
     assert "distance from 5" in found.taken_as
     assert found.formulas["dE00"].stress == pytest.approx(stress(DE00, distances))
+
+
+def test_an_unmarked_scale_with_no_known_end_gets_only_a_note():
+    found = fit(graded())
+    assert found.differences == {}
+    assert "--visual-difference" in " ".join(found.notes)
 
 
 def test_an_unmarked_scale_that_does_not_follow_the_differences_gets_no_stress():
     table = graded()
     table["grade"] = np.random.default_rng(1).permutation(table.grade)
     assert fit(table, ends=(1, 5)).differences == {}
-    assert "--visual-difference" in fit(table.rename(columns={"grade": "difference"})).notes[1]
+    assert "--visual-difference" in " ".join(fit(table.rename(columns={"grade": "difference"})).notes)
 
 
 @pytest.mark.parametrize(
