@@ -38,6 +38,9 @@ def _score_lines(fit: ChoiceFit) -> Iterator[str]:
         "low": [f"{each.low:.2f}" for each in shown],
         "high": [f"{each.high:.2f}" for each in shown],
     }
+    if fit.plain_scores:
+        plain = {each.name: each.score for each in fit.plain_scores}
+        columns["plain"] = [f"{plain[each.name]:.2f}" for each in shown]
     if fit.scores[-1].group > 1:
         columns["group"] = [str(each.group) for each in shown]
     if len(fit.by_exhibit) <= _MOST_EXHIBITS_SHOWN:

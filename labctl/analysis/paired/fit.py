@@ -4,14 +4,15 @@ import numpy as np
 from scipy.special import chdtrc, xlogy
 
 from ...errors import InputError
-from ...spectrum import Ints
+from ...spectrum import Floats, Ints
 from ..factorial.anova import holm
 from .choices import Choices
 from .consistency import judge_observers, kendall_agreement, numbered, tally
 from .links import ChoiceModel, model_named
+from .prior import fit_prior
 from .results import ChoiceFit, ChoiceScore, GoodnessOfFit, ScoreDifference
 from .sides import fit_with_sides, has_sides, null_trial_bias, side_bias
-from .uncertainty import PairedScale
+from .uncertainty import PairedScale, fit_scale
 from .wording import findings, notes_on_observers, notes_on_scale
 
 MOST_CONDITIONS_IN_ALL_PAIRS = 30
@@ -19,13 +20,18 @@ _FEWEST_CHOICES_A_PAIR = 5
 """On average, for the deviance to follow chi-squared."""
 
 
-def fit_choices(choices: Choices, model: str = "thurstone") -> ChoiceFit:
-    """Put the conditions on a scale, by the "thurstone" or the "bradley-terry" model."""
+def fit_choices(choices: Choices, model: str = "thurstone", features: Floats | None = None) -> ChoiceFit:
+    """Put the conditions on a scale, by the "thurstone" or the "bradley-terry" model.
+
+    With `features`, a row for each of `choices.conditions`, the scores and comparisons lean on a prior over those.
+    """
     link = model_named(model)
     if choices.is_null.all():
         raise InputError("No choice is between two different conditions, so there is nothing to scale yet.")
     scale, side_notes = fit_with_sides(choices, link)
-    scores = _scores(scale)
+    prior = None if features is None else fit_prior(scale.likelihood, features)
+    reported = fit_scale(scale.likelihood.with_prior(prior.covariance)) if prior else scale
+    scores = _scores(reported)
     tallies = tally(choices)
     is_named = any(choices.observers)
     by_observer = judge_observers(scale, tallies, has_sides(choices)) if is_named else []
@@ -39,6 +45,8 @@ def fit_choices(choices: Choices, model: str = "thurstone") -> ChoiceFit:
         choices=round(choices.count.sum()),
         findings=[],
         scores=scores,
+        plain_scores=_scores(scale) if prior else None,
+        prior_noise_share=prior.noise_share if prior else None,
         intervals_from="observers" if len(choices.observers) > 1 else "binomial",
         bias=side_bias(scale),
         null_bias=null_trial_bias(choices, link),
@@ -46,10 +54,10 @@ def fit_choices(choices: Choices, model: str = "thurstone") -> ChoiceFit:
         agreement_p=agreement_p,
         goodness=_goodness(scale),
         pairs=pairs,
-        comparisons=_comparisons(scale, scores, pairs),
+        comparisons=_comparisons(reported, scores, pairs),
         by_observer=by_observer,
         by_exhibit=_scores_by_exhibit(choices, link),
-        notes=[*choices.notes, *side_notes, *notes_on_scale(scale, scores), *notes_on_observers(by_observer)],
+        notes=[*choices.notes, *side_notes, *notes_on_scale(reported, scores), *notes_on_observers(by_observer)],
     )
     return fit.model_copy(update={"findings": list(findings(fit))})
 

@@ -84,6 +84,10 @@ class ChoiceFit(BaseModel):
     findings: list[str]
     scores: list[ChoiceScore]
     """By group, and then the best first."""
+    plain_scores: list[ChoiceScore] | None = None
+    """From the choices alone, if `scores` and `comparisons` lean on a prior over colorimetry."""
+    prior_noise_share: float | None = None
+    """The share of that prior's variance that is unrelated to colorimetry."""
     intervals_from: Literal["observers", "binomial"]
     bias: SideBias | None
     """From all trials. The scores are free of it."""

@@ -37,15 +37,15 @@ def fit_with_sides(choices: Choices, model: ChoiceModel) -> SidedScale:
     """Fit a scale, with a side bias if the design can tell one from the scores."""
     if not has_sides(choices):
         notes = [_WINNER_FIRST] if any(choices.observers) else []
-        return SidedScale(fit_scale(choices, model, has_bias=False), notes)
+        return SidedScale(fit_scale(ChoiceLikelihood.of(choices, model, has_bias=False)), notes)
     if _changes_sides(choices):
-        return SidedScale(fit_scale(choices, model, has_bias=True), [])
+        return SidedScale(fit_scale(ChoiceLikelihood.of(choices, model, has_bias=True)), [])
     # A table may list each pair in a fixed order, wherever it was shown. A bias must then prove itself.
     if _is_identified(choices, model):
-        scale = fit_scale(choices, model, has_bias=True)
+        scale = fit_scale(ChoiceLikelihood.of(choices, model, has_bias=True))
         if scale.estimates().p[-1] < _BEYOND_DOUBT:
             return SidedScale(scale, [_FROM_THE_MODEL])
-    return SidedScale(fit_scale(choices, model, has_bias=False), [_CONFOUNDED])
+    return SidedScale(fit_scale(ChoiceLikelihood.of(choices, model, has_bias=False)), [_CONFOUNDED])
 
 
 def _changes_sides(choices: Choices) -> bool:
@@ -56,7 +56,7 @@ def _changes_sides(choices: Choices) -> bool:
 
 def _is_identified(choices: Choices, model: ChoiceModel) -> bool:
     """Say whether no scores can imitate a bias, by putting every first condition equally far above its second."""
-    plain = ChoiceLikelihood(choices, model, has_bias=False)
+    plain = ChoiceLikelihood.of(choices, model, has_bias=False)
     ones = np.ones(len(choices.first))
     imitation = plain.design @ (plain.covariance(ones) @ (plain.design.T @ ones))
     return not np.allclose(imitation, ones)
@@ -84,4 +84,4 @@ def null_trial_bias(choices: Choices, model: ChoiceModel) -> SideBias | None:
     nulls = choices.where(choices.is_null)
     any_condition = np.zeros_like(nulls.first)
     pooled = replace(nulls, conditions=[""], first=any_condition, second=any_condition)
-    return side_bias(fit_scale(pooled, model, has_bias=True))
+    return side_bias(fit_scale(ChoiceLikelihood.of(pooled, model, has_bias=True)))

@@ -2,25 +2,25 @@
 
 The covariance is a sandwich over observers, with Bell and McCaffrey's correction for each observer's leverage (CR2).
 It assumes nothing about how tastes differ. Some choices leave no residual from which to learn that: unanimous ones,
-and those of a condition that only one observer saw. They add their binomial information instead.
+and those of a condition that only one observer saw. They add their binomial information instead, and a prior adds
+its precision.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from ...spectrum import Floats, Ints
 from .choices import Choices
-from .likelihood import HALF_A_CHOICE, ChoiceLikelihood, Derivatives
-from .links import ChoiceModel
+from .likelihood import ChoiceLikelihood, Derivatives, variance_of_difference
 
 _LEVERAGE_TERMS = 8
-_LEAST_SHARE_OF_BINOMIAL = 1 / 3
-"""A few observers may agree exactly by chance. A variance is never less than this share of the binomial one."""
-_NEARLY_NO_CHOICE = HALF_A_CHOICE / 100
+_LEAST_SHARE_OF_BINOMIAL = 0.8
+"""A few observers may agree exactly by chance. An interval is never narrower than this share of the binomial one."""
+_NEARLY_NOTHING = 0.01
 
 
 class Estimates(NamedTuple):
@@ -49,43 +49,39 @@ class PairedScale:
 
     def estimates(self) -> Estimates:
         """Give every parameter."""
-        variance = np.maximum(
-            self.covariance.diagonal(), _LEAST_SHARE_OF_BINOMIAL * self.binomial_covariance.diagonal()
-        )
-        return _estimates(self.parameters, self.far_parameters, variance, self.freedom)
+        variances = self.covariance.diagonal(), self.binomial_covariance.diagonal()
+        return _estimates(self.parameters, self.far_parameters, *variances, self.freedom)
 
     def differences(self, first: Ints, second: Ints) -> Estimates:
         """Give the differences between some pairs of scores."""
-
-        def variance_in(covariance: Floats) -> Floats:
-            return np.asarray(covariance[first, first] + covariance[second, second] - 2 * covariance[first, second])
-
         return _estimates(
             value=self.parameters[first] - self.parameters[second],
             far_value=self.far_parameters[first] - self.far_parameters[second],
-            variance=np.maximum(
-                variance_in(self.covariance), _LEAST_SHARE_OF_BINOMIAL * variance_in(self.binomial_covariance)
-            ),
+            variance=variance_of_difference(self.covariance, first, second),
+            binomial_variance=variance_of_difference(self.binomial_covariance, first, second),
             freedom=np.minimum(self.freedom[first], self.freedom[second]),
         )
 
 
-def _estimates(value: Floats, far_value: Floats, variance: Floats, freedom: Floats) -> Estimates:
-    error = np.sqrt(np.maximum(variance, np.finfo(float).tiny))
-    distinct_freedom, place = np.unique(freedom, return_inverse=True)  # the quantile is slow
-    half_width = error * stdtrit(distinct_freedom, 0.975)[place]
+def _estimates(
+    value: Floats, far_value: Floats, variance: Floats, binomial_variance: Floats, freedom: Floats
+) -> Estimates:
+    quantile = stdtrit(freedom, 0.975)
+    least_variance = binomial_variance * np.square(_LEAST_SHARE_OF_BINOMIAL * ndtri(0.975) / quantile)
+    error = np.sqrt(np.maximum(variance, least_variance).clip(min=np.finfo(float).tiny))
+    half_width = error * quantile
     low = np.minimum(value, far_value) - half_width
     high = np.maximum(value, far_value) + half_width
     return Estimates(value, error, low, high, 2 * stdtr(freedom, -np.abs(value) / error))
 
 
-def fit_scale(choices: Choices, model: ChoiceModel, has_bias: bool) -> PairedScale:
+def fit_scale(likelihood: ChoiceLikelihood) -> PairedScale:
     """Find the most likely scores, and how they would vary with another panel of observers."""
-    likelihood = ChoiceLikelihood(choices, model, has_bias)
+    choices = likelihood.choices
     parameters = likelihood.maximum()
     far_parameters = parameters
     if likelihood.is_unanimous.any():
-        far_parameters = ChoiceLikelihood(choices, model, has_bias, _NEARLY_NO_CHOICE).maximum()
+        far_parameters = replace(likelihood, added=_NEARLY_NOTHING * likelihood.added, start=parameters).maximum()
     by_row = likelihood.derivatives(parameters)
     binomial = likelihood.covariance(by_row.information)
     influence, left_out_shift = _influences(likelihood, by_row, binomial)
@@ -93,7 +89,7 @@ def fit_scale(choices: Choices, model: ChoiceModel, has_bias: bool) -> PairedSca
     shares = _sum_by_observer(choices, abs(likelihood.design), by_row.information)
     is_of_one_observer = np.count_nonzero(shares, axis=0) < 2
     has_no_residual = likelihood.is_unanimous | is_of_one_observer[choices.first] | is_of_one_observer[choices.second]
-    unseen = likelihood.information(np.where(has_no_residual, by_row.information, 0))
+    unseen = likelihood.information(np.where(has_no_residual, by_row.information, 0)) + likelihood.prior_precision
     return PairedScale(
         likelihood=likelihood,
         parameters=parameters,

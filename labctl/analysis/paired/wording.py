@@ -43,6 +43,13 @@ def findings(fit: ChoiceFit) -> Iterator[str]:
     clear = sum(map(is_clear, fit.comparisons))
     tested = "pairs" if len(fit.comparisons) == fit.pairs else "pairs with the best, or of neighbours,"
     yield f"{clear:,} of {len(fit.comparisons):,} {tested} differ (Holm's p < {SIGNIFICANCE})."
+    if fit.prior_noise_share == 1:
+        yield "The choices do not follow colorimetry, so the scores are only drawn a little toward their mean."
+    elif fit.prior_noise_share:
+        yield (
+            "Each score leans on those of conditions that are like it in colorimetry, which accounts for about "
+            f"{1 - fit.prior_noise_share:.0%} of their variance. The plain scores are from the choices alone."
+        )
     if fit.bias and fit.bias.p < SIGNIFICANCE:
         yield f"There is a side bias, which is taken out of the scores: {bias_text(fit.bias)}."
     if fit.goodness.p is not None and fit.goodness.p < SIGNIFICANCE:
