@@ -1,4 +1,4 @@
-"""What simulated raters feel about a colour or a pair of colours. The formulas are invented, and fitted to no one."""
+"""What simulated raters feel about a colour or a pair of colours. Their impressions are invented, and fitted to no one."""
 
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -15,6 +15,11 @@ _OFFSET_SD = 0.07
 _TASTE_SD = 0.05
 _TRIAL_SD = 0.13
 _GAIN_SD = 0.2
+
+# Of a visual difference: as shares of it, and then in its own units.
+_DIFFERENCE_GAIN_SD = 0.15
+_DIFFERENCE_TRIAL_SD = 0.25
+_DIFFERENCE_FLOOR_SD = 0.2
 
 _WAVE_COUNT = 12
 _TYPICAL_LAB = (55, 5, 10)
@@ -66,6 +71,21 @@ def true_scores(scale_name: str, labs: ArrayLike) -> Floats:
     return np.asarray(expit((attention * (alone + fine_structure)).sum(axis=-1) + together))
 
 
+def true_difference(labs: ArrayLike) -> Floats:
+    """Compute the visual difference of pairs, of shape (..., 2, 3).
+
+    It is that of DIN99 (DIN 6176), so that the truth is neither of the formulas that the analysis judges.
+    """
+    lightness, a, b = np.moveaxis(np.asarray(labs, dtype=float), -1, 0)
+    turned = (a + 1j * b) * np.exp(-1j * np.radians(16))
+    squeezed = turned.real + 0.7j * turned.imag
+    chromatic = np.log1p(0.045 * np.abs(squeezed)) / 0.045 * np.exp(1j * np.angle(squeezed))
+    achromatic = 105.509 * np.log1p(0.0158 * lightness)
+    return np.asarray(
+        np.hypot(achromatic[..., 0] - achromatic[..., -1], np.abs(chromatic[..., 0] - chromatic[..., -1]))
+    )
+
+
 class _Waves(NamedTuple):
     """Plane waves in CIELAB."""
 
@@ -114,6 +134,12 @@ class ColourRater:
         score, colour = _score_and_colour(scale_name, np.asarray(labs, dtype=float).tobytes())
         rating = 0.5 + gain * (score - 0.5) + offset + float(taste @ colour) + self._rng.normal(0, _TRIAL_SD)
         return min(max(rating, 0.0), 1.0)
+
+    def see_difference(self, labs: ArrayLike) -> float:
+        """Give the visual difference that this observer sees in a pair, this time."""
+        gain = seeded(self._seed, "difference", self._observer_id).normal(1, _DIFFERENCE_GAIN_SD)
+        seen = gain * true_difference(labs) * self._rng.normal(1, _DIFFERENCE_TRIAL_SD)
+        return max(float(seen) + self._rng.normal(0, _DIFFERENCE_FLOOR_SD), 0.0)
 
     def _draw_habits(self, scale_name: str) -> tuple[float, float, Floats]:
         rng = seeded(self._seed, "habits", self._observer_id, scale_name)

@@ -252,3 +252,4 @@ def _semantic_figures(fit: Json) -> Iterator[str]:
         }
         if known := [form.format(value) for form, value in figures.items() if value is not None]:
             yield f"{name}: {', '.join(known)}."
+    yield from difference_lines(fit)

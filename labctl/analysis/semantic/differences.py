@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 from scipy.special import fdtr, stdtrit
 
@@ -56,6 +57,8 @@ class JudgedPair(BaseModel):
     """One pair's mean visual difference, with its 95% interval, beside the formulas' differences."""
 
     name: str
+    first: str
+    second: str
     observers: int | None
     visual_difference: float
     low: float | None
@@ -95,6 +98,8 @@ class RatedPairs(NamedTuple):
 
     scale: ScoredScale
     ratings: Ratings
+    samples: NDArray[np.str_]
+    """Their names, of shape (2, pairs)."""
     lab: Floats
     """Of shape (2, pairs, 3)."""
 
@@ -167,6 +172,8 @@ def _analyse(pairs: RatedPairs, steps: DifferenceSteps, taken_as: str, is_marked
     by_pair = [
         JudgedPair(
             name=each.name,
+            first=pairs.samples[0, row],
+            second=pairs.samples[1, row],
             observers=each.observers if has_observers else None,
             visual_difference=visual[row],
             low=each.low,

@@ -179,7 +179,8 @@ def fit_semantic(
     fit = _assemble(model, scale_fits, ratings, stimuli, marked)
     if features.paired:
         for scale, means in zip(scales, means_by_scale, strict=True):
-            _add_differences(fit, RatedPairs(scale, means.ratings, lab[means.stimuli.T]), marked.get(scale.name))
+            pairs = RatedPairs(scale, means.ratings, np.array(names)[means.stimuli.T], lab[means.stimuli.T])
+            _add_differences(fit, pairs, marked.get(scale.name))
     if networks:
         _add_networks(fit, lambda done, _: progress(len(scales) + done, steps))
     return fit

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...formats.semantic_table import TWO_COLUMNS
-from ...light.differences import delta_e76, srgb_to_lab
+from ...light.differences import delta_e00, delta_e76, lab_to_hex, srgb_to_lab
 from ...records.ledger import Ledger
 from ...records.runfolder import SEMANTIC_MODEL_FILE
 from ...records.runs import Run
@@ -17,6 +18,7 @@ from ...records.samples import sample_sets
 from ...settings import label_key
 from ...spectrum import Floats
 from ...study.folder import Setup
+from ..agreement import stress
 from ..pool import ratings_by_scale, scales_of
 from ..ratings import Ratings
 from ..selection import Selection, select_in_study
@@ -65,6 +67,7 @@ def fit_selection(
         progress=progress,
     )
     result.notes[:0] = colours.notes
+    result.notes.extend(_notes_on_the_pad(result, colours, sessions[0].study["stimuli"]["shown_as"]))
     keep_fit(setup, selection, result, SEMANTIC_MODEL_FILE, lambda: json.dumps(result.summary(), indent=1))
     return result
 
@@ -133,6 +136,28 @@ def _note_on_change(change: str, names: list[str], is_swatch: bool) -> str:
     if len(names) > _MOST_NAMES_LISTED:
         listed += f" and {len(names) - _MOST_NAMES_LISTED} more"
     return f"{change}: {listed}. Their ratings go with the {colour}."
+
+
+def _notes_on_the_pad(fit: SemanticFit, colours: _Colours, shown_as: str) -> Iterator[str]:
+    """Say how the differences that a screen showed depart from those that STRESS was computed with."""
+    scales = {name: found for name, found in fit.differences.items() if found.formulas}
+    if scales and shown_as == "photograph":
+        yield "dE00 and dE76 are of the samples, and the photographs that were rated may differ by more or less."
+    if shown_as != "swatch":
+        return
+    lab = colours.library | colours.retired
+    for name, found in scales.items():
+        sides = [[lab[pair.first], lab[pair.second]] for pair in found.by_pair]
+        rounded = np.array([_lab_of_hex(each) for each in lab_to_hex(sides)]).reshape(-1, 2, 3)
+        shown_de00 = delta_e00(rounded[:, 0], rounded[:, 1])
+        de00, visual = np.array([(pair.de00, pair.visual_difference) for pair in found.by_pair]).T
+        note = (
+            f"{name}: the pad rounds colours to 8 bits, which moves dE00 by up to {abs(shown_de00 - de00).max():.2f}."
+        )
+        shown_stress = stress(shown_de00, visual)
+        if shown_stress is not None:
+            note += f" Against the rounded colours' dE00, STRESS is {shown_stress:.1f}."
+        yield note
 
 
 def _renamed(ratings: Ratings, run: Run, new_names: dict[str, str]) -> Ratings:
