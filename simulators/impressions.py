@@ -1,4 +1,4 @@
-"""What simulated raters feel about a colour or a pair of colours. Their impressions are invented, and fitted to no one."""
+"""What simulated raters feel about a colour or a pair of colours. The impressions are invented, and fit no one."""
 
 from functools import cache, lru_cache
 from typing import NamedTuple

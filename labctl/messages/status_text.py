@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .difference_text import difference_lines
 from .replies import Json
 
 _EVENTS = {
