@@ -1,5 +1,6 @@
 """The factors of a table of ratings: those that the user names, and those that they forgot to."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -17,6 +18,7 @@ Levels = dict[str, dict[str, Level]]
 """By condition, and then by factor."""
 MOST_FACTORS = 10
 _MOST_COLUMNS_JUDGED = 30
+_SPACED_THOUSANDS = re.compile(r"\d{1,3}(\s\d{3})+([.,]\d+)?")
 
 # A column is taken for a hidden factor if many rows share their labels, and its few levels about double their variety.
 _MOST_DISTINCT_SHARE = 0.75
@@ -99,6 +101,8 @@ def _read_levels(table: Table, key: str, *, may_be_empty: bool) -> list[Level]:
 def _level_in(table: Table, line: int, column: int, cell: str) -> Level:
     if is_unanswered(cell):
         return None
+    if _SPACED_THOUSANDS.fullmatch(cell):
+        cell = "".join(cell.split())
     if not NUMBER.fullmatch(cell) or cell[0] in "<>#~" or cell.endswith("%"):
         return cell
     own_mark = mark_of(cell)

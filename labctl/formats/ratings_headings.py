@@ -32,7 +32,9 @@ NO_SCALE = re.compile(
 )
 """The headings of numeric columns that are no scale."""
 _LONGEST_LABEL = 200  # characters
-_WITH_ENDS = re.compile(r"(.*?)\s*[(\[]\s*([-+−]?\d+(?:\.\d+)?)\s*(?:-|–|\.\.+|~|to)\s*([-+−]?\d+(?:\.\d+)?)\s*[)\]]")  # noqa: RUF001
+_WITH_ENDS = re.compile(
+    r"(.*?)\s*[(\[（]\s*([-+−]?\d+(?:\.\d+)?)\s*(?:-|–|\.\.+|~|to)\s*([-+−]?\d+(?:\.\d+)?)\s*[)\]）]"
+)
 
 Ends = tuple[float, float]
 RoleKeys = dict[str, str]

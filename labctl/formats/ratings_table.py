@@ -145,6 +145,8 @@ def read_unchecked_ratings(
     check_roles(dialect.columns, (*_ROLES, *factors))
     factor_headings = factor_keys(factors, dialect.columns)
     table = _find_table(file, dialect, factor_headings)
+    if not table.records:
+        raise InputError(f"{table.sheet.name} holds no ratings to analyse. Check that it is the right file.")
     keys = _keys_with_factors(table, factor_headings)
     if keys["rating"] and not keys["condition"] and not factors:
         raise InputError(f"{table.sheet.name} has no column named condition. {advice_on_conditions(table, keys)}")
