@@ -33,7 +33,7 @@ NO_SCALE = re.compile(
 """The headings of numeric columns that are no scale."""
 _LONGEST_LABEL = 200  # characters
 _WITH_ENDS = re.compile(
-    r"(.*?)\s*[(\[（]\s*([-+−]?\d+(?:\.\d+)?)\s*(?:-|–|\.\.+|~|to)\s*([-+−]?\d+(?:\.\d+)?)\s*[)\]）]"
+    r"(.*?)\s*[(\[（]\s*([-+−]?\d+(?:\.\d+)?)\s*(?:-|–|\.\.+|~|to)\s*([-+−]?\d+(?:\.\d+)?)\s*[)\]）]"  # noqa: RUF001
 )
 
 Ends = tuple[float, float]
