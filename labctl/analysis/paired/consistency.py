@@ -117,14 +117,19 @@ def _repeat_agreement(tallies: PairTallies, observers: int) -> Floats:
     return _ratios(_sums(tallies.observer, alike, observers), _sums(tallies.observer, couples, observers))
 
 
-def _panel_hits(scale: PairedScale) -> tuple[Floats, Floats]:
-    """Count each observer's choices that follow the others' scale, and those of conditions that others saw too."""
+def _panel_agreement(scale: PairedScale) -> tuple[Floats, list[ChooserFlag]]:
+    """Give the share of each observer's choices that follow the others' scale, and flag those that are too low."""
     choices = scale.likelihood.choices
-    observers = len(choices.observers)
     is_shared = np.isfinite(scale.freedom)
     counts = np.where(is_shared[choices.first] & is_shared[choices.second] & ~choices.is_null, choices.count, 0)
-    follows = (differences_by_row(scale.likelihood, scale.without_observer) > 0) == choices.chose_first
-    return _sums(choices.observer, np.where(follows, counts, 0), observers), _sums(choices.observer, counts, observers)
+    difference = differences_by_row(scale.likelihood, scale.without_observer)
+    tries = _sums(choices.observer, counts)
+    hits = _sums(choices.observer, np.where((difference > 0) == choices.chose_first, counts, 0))
+    # Close pairs are hard, so the model says what to expect of each observer. The panel's own record scales that.
+    expected_lead = _sums(choices.observer, counts * (scale.likelihood.model.chance(np.abs(difference)) - 0.5))
+    trust = np.clip((hits - tries / 2).sum() / max(expected_lead.sum(), 1), 0, 1)
+    usual = 0.5 + trust * _ratios(expected_lead, tries)
+    return _ratios(hits, tries), list(map(_panel_flag, hits.round().astype(int), tries.round().astype(int), usual))
 
 
 def judge_observers(scale: PairedScale, tallies: PairTallies, has_sides: bool) -> list[ObserverConsistency]:
@@ -135,10 +140,7 @@ def judge_observers(scale: PairedScale, tallies: PairTallies, has_sides: bool) -
     firsts = _sums(choices.observer, np.where(choices.chose_first, choices.count, 0))
     triads = _count_triads(tallies, observers)
     repeats = _repeat_agreement(tallies, observers)
-    hits, tries = _panel_hits(scale)
-    panel = _ratios(hits, tries)
-    usual = float(np.nanmedian(panel)) if tries.any() else 0.5
-    flags = [_panel_flag(round(hit), round(tried), usual) for hit, tried in zip(hits, tries, strict=True)]
+    panel, flags = _panel_agreement(scale)
     if scale.likelihood.has_bias:
         for index in np.flatnonzero(_keeps_to_one_side(firsts, totals)):
             flags[index] = "one_side"
