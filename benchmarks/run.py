@@ -17,6 +17,8 @@ NAMES = (
     "reading",
     "samples",
     "intervals",
+    "choices",
+    "active_pairs",
     "effects",
     "models",
     "semantic",

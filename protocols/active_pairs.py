@@ -19,7 +19,7 @@ from labctl.spectrum import Floats, Ints
 
 _TASTE_VARIANCE = 0.3**2
 """Of one observer's score about the population's, in z squared."""
-_CAUTION = 0.7
+_CAUTION = 0.6
 """Pairs are chosen as if scores were this much closer. Showing only close pairs would stretch the plain scores."""
 _FIRST_REFIT = 32
 """The prior is chosen anew after this many answers, and whenever their number has doubled."""

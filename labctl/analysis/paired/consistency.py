@@ -126,7 +126,8 @@ def _panel_agreement(scale: PairedScale) -> tuple[Floats, list[ChooserFlag]]:
     tries = _sums(choices.observer, counts)
     hits = _sums(choices.observer, np.where((difference > 0) == choices.chose_first, counts, 0))
     # Close pairs are hard, so the model says what to expect of each observer. The panel's own record scales that.
-    expected_lead = _sums(choices.observer, counts * (scale.likelihood.model.chance(np.abs(difference)) - 0.5))
+    chance = scale.likelihood.model.chance(np.sign(difference) * (difference + scale.parameters[-1]))
+    expected_lead = _sums(choices.observer, counts * (chance - 0.5))
     trust = np.clip((hits - tries / 2).sum() / max(expected_lead.sum(), 1), 0, 1)
     usual = 0.5 + trust * _ratios(expected_lead, tries)
     return _ratios(hits, tries), list(map(_panel_flag, hits.round().astype(int), tries.round().astype(int), usual))
