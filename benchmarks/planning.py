@@ -12,7 +12,8 @@ from labctl.analysis.model import Model
 from labctl.analysis.ratings import Ratings
 from labctl.api.plan import plan
 from labctl.study.folder import create, read_setup
-from labctl.study.schedule import SCORED, schedule
+from labctl.study.schedule import Material, Schedule
+from labctl.study.steps import SCORED
 
 STUDIES = 60
 DESIGN_SEEDS = (11, 12)
@@ -21,8 +22,9 @@ NEW_LIGHTS = {"per_cct": 40, "seed": 13}
 
 def trials_of(study):
     """Each scored trial's observer, exhibit and condition, from the real schedules. And the observer-hours."""
-    names, exhibits = [*map(str, range(study.lights.count))], [each.name for each in study.exhibits]
-    steps = [(place, step) for place in range(study.observers) for step in schedule(study, names, f"P{place}", place)]
+    exhibits = [each.name for each in study.exhibits]
+    schedules = [Schedule(study, Material.before_design(study), f"P{place}", place) for place in range(study.observers)]
+    steps = [(place, step) for place, schedule in enumerate(schedules) for step in schedule.steps]
     trials = [(place, exhibits.index(s.exhibit), int(s.condition)) for place, s in steps if s.kind in SCORED]
     return np.array(trials).T, sum(step.duration_s for _, step in steps) / 3600
 

@@ -9,7 +9,14 @@ from typing import Any, Literal
 from .settings import Settings, name_unknown
 
 Group = Literal[
-    "light_sources", "meters", "spectrophotometers", "protocols", "simulators", "templates", "rig_templates"
+    "light_sources",
+    "meters",
+    "spectrophotometers",
+    "protocols",
+    "procedures",
+    "simulators",
+    "templates",
+    "rig_templates",
 ]
 
 

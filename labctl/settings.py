@@ -77,6 +77,12 @@ def label_key(label: str) -> str:
     return normalize("NFKC", label).strip().casefold()
 
 
+def has_repeats(labels: Iterable[str]) -> bool:
+    """Say whether two labels are the same but for letter case."""
+    folded = [label.casefold() for label in labels]
+    return len(set(folded)) < len(folded)
+
+
 def name_unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """Word the mistake of an unknown name, with the nearest known one or else all of them."""
     choices = list(known)

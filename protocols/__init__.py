@@ -1,4 +1,4 @@
-"""The jobs that a study is made of, and the study templates."""
+"""The jobs that a study is made of, the procedures of its sessions, and the study templates."""
 
 from pathlib import Path
 
@@ -16,12 +16,13 @@ from .settings import (
 )
 
 CALIBRATE = Plugin(f"{__name__}.calibration.job:prepare", CalibrateSettings, CalibrateOptions)
-DESIGN = Plugin(f"{__name__}.design:prepare")
+DESIGN = Plugin(f"{__name__}.design.job:prepare")
 TUNE = Plugin(f"{__name__}.tuning.job:prepare", TuneSettings)
 SWEEP = Plugin(f"{__name__}.sweep.job:prepare", SweepSettings, SweepOptions)
 SESSION = Plugin(f"{__name__}.session.job:prepare", options=SessionOptions)
 SAMPLES = Plugin(f"{__name__}.samples.job:prepare", options=SamplesOptions)
 MANUAL = Plugin(f"{__name__}.manual:prepare", options=ManualOptions)
+FIXED = Plugin(f"{__name__}.procedures.fixed:Fixed")
 TASTER_TEMPLATE = Path(__file__).parent / "templates" / "taster"
 FIDELITY_TEMPLATE = Path(__file__).parent / "templates" / "fidelity"
 SEMANTIC_TEMPLATE = Path(__file__).parent / "templates" / "semantic"

@@ -15,7 +15,7 @@ from labctl.records.events import Prompt
 from labctl.settings import name_unknown
 from labctl.spectrum import GRID_NM, Floats
 from labctl.study.rig import Rig
-from labctl.study.schedule import seeded
+from labctl.trials.seeds import seeded
 
 from .devices import Fixture, OutOfRange
 from .faults import Faults

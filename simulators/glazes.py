@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labctl.spectrum import Floats
-from labctl.study.schedule import seeded
+from labctl.trials.seeds import seeded
 
 _FAMILIES = {"cyan": 70, "yellow": 70, "black": 50, "red": 60, "multi": 60}
 _NAMES = tuple(f"{family}-{number:02}" for family, size in _FAMILIES.items() for number in range(1, size + 1))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from labctl.spectrum import Floats
-from labctl.study.schedule import seeded
+from labctl.trials.seeds import seeded
 
 # As shares of the scale.
 _OFFSET_SD = 0.07

@@ -6,11 +6,11 @@ from functools import cache, partial
 import numpy as np
 
 from labctl.instruments import CabinetName
-from labctl.job.simulation import RatingQuestion
+from labctl.job.simulation import Viewing
 from labctl.light.tm30 import appearance, cone_weights
 from labctl.spectrum import GRID_NM, Floats
-from labctl.study.schedule import seeded
-from labctl.study.stimuli import Differential
+from labctl.trials.questions import Choice
+from labctl.trials.seeds import seeded
 
 from .glazes import absorption_band, absorption_edge
 from .impressions import ColourRater
@@ -74,24 +74,29 @@ class SimulatedRater:
         self._colour_rater = ColourRater(settings.seed, observer_id)
         self._tastes: dict[str, float] = {}
 
-    def rate(self, question: RatingQuestion) -> tuple[float, float]:
+    def look(self, cabinet: CabinetName) -> Floats:
+        return self._look(cabinet)
+
+    async def respond(self, question: Viewing) -> tuple[float, float]:
         """Return the rating and the seconds taken to give it."""
-        scale = question.scale
-        if isinstance(scale, Differential):
-            share = self._colour_rater.rate(scale.name, question.colours)
+        scale = question.question
+        if isinstance(scale, Choice):
+            return float(self._rng.integers(1, 3)), question.window_s / 2
+        if question.samples:
+            share = self._colour_rater.rate(scale.name, [sample.lab for sample in question.samples])
         else:
             share = self._rate_similarity(question)
         rating = scale.nearest(scale.low + share * (scale.high - scale.low))
         response_time_s = question.window_s * self._rng.uniform(*_RESPONSE_TIME_RANGE)
         return rating, response_time_s
 
-    def _rate_similarity(self, question: RatingQuestion) -> float:
+    def _rate_similarity(self, question: Viewing) -> float:
         """Compare the two cabinets, from 0 to 1 along the scale."""
         spreads = self._spreads
         condition_effect = _shared_effect(self._seed, "condition", question.condition)
         exhibit_effect = _shared_effect(self._seed, "exhibit", question.exhibit, question.condition)
         shared_score = (
-            true_score(self._look("test"), self._look("reference"))
+            true_score(question.lights[0].irradiance, question.lights[-1].irradiance)
             + spreads.unexplained * condition_effect
             + spreads.exhibit_by_condition * exhibit_effect
         )

@@ -12,7 +12,7 @@ from labctl.instruments import CabinetName, Drives
 from labctl.light.tm30 import planckian
 from labctl.spectrum import GRID_NM, Floats
 from labctl.study.rig import Rig
-from labctl.study.schedule import seeded
+from labctl.trials.seeds import seeded
 
 from .emitters import Emitter, TabulatedEmitter, luminaire
 from .glazes import glaze_reflectance

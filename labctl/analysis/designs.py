@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 from ..light.lamp import Lamp
 from ..spectrum import Floats
 from ..study.config import Study
-from ..study.schedule import seeded, typical_schedule
+from ..study.schedule import typical_schedule
+from ..trials.seeds import seeded
 from .learning import TRUTHS, StandInLights, learning_curves
 from .raters import Raters
 

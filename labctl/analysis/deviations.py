@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ..records.runs import Run
-from ..study.scale import Scale
+from ..trials.questions import Scale
 from .pool import catch_rating, counted_mask, sided_scales, worst_drift
 
 

@@ -11,7 +11,7 @@ from ..light import aims, design, starts, tables, tm30, white
 from ..light.lamp import Lamp
 from ..light.targets import Target, Tolerance
 from ..spectrum import GRID_NM, Floats
-from ..study.config import Lights
+from ..study.conditions import Lights
 from .model import Model
 from .raters import SPAN
 

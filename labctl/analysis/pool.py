@@ -14,8 +14,7 @@ from ..records.ledger import POOLING_LIMIT
 from ..records.runfolder import same_observer
 from ..records.runs import Run
 from ..spectrum import Floats
-from ..study.scale import Scale
-from ..study.stimuli import Differential
+from ..trials.questions import Differential, Scale
 from .ratings import Ratings
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..records.runs import Run
-from ..study.scale import Scale
+from ..trials.questions import Scale
 from .answers import RATING, Answers, RatedScale, ShownLights
 from .model import PLANCKIAN
 from .pool import pool, ratings_by_scale, scales_of

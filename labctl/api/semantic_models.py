@@ -276,7 +276,7 @@ def draw_suggestions(found: Suggestions, path: "Source", mask: "Source | Regions
     for each in found.suggestions:
         lab = np.array([colour.lab for colour in each.colours])
         labels = [f"{colour.role}: {colour.name}" if colour.role else colour.name for colour in each.colours]
-        shown.append(choices.Choice(lab, labels, _captions(each, found.wanted)))
+        shown.append(choices.ColourGroup(lab, labels, _captions(each, found.wanted)))
     title = ""
     if found.wanted:
         title = "Wanted: " + ", ".join(f"{name} {score:g}" for name, score in found.wanted.items())

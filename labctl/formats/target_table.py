@@ -48,11 +48,32 @@ def read_targets(path: Path, aim: str | None = None, exhibit: Exhibit | None = N
     return targets_in(table, aim, exhibit)
 
 
+def read_target_rows(path: Path) -> list[dict[str, Any]]:
+    """Read a table of targets as its cells by column, for a caller that adds to them. It need not have lux."""
+
+    def is_header(cells: list[str]) -> bool:
+        return any(_SYNONYMS.get(key, key) in ("cct_k", "x", "u_prime", "match") for key in map(heading, cells))
+
+    table = read_table(path, is_header, "cct_k, x and y, or match", most_rows=MOST_TARGETS)
+    keys = _keys_of(table)
+    return [_read_row(table, keys, line, cells) for line, cells in table.rows]
+
+
 def targets_in(table: Table, aim: str | None, exhibit: Exhibit | None = None) -> list[NamedTarget]:
-    """Make a target of each row. An empty cell leaves its quantity free.
+    """Make a target of each row. An empty cell leaves its quantity free, and a row with no name is named by its line.
 
     A misspelt column is an error, since ignoring it gives a wrong light.
     """
+    keys = _keys_of(table)
+    targets = []
+    for line, cells in table.rows:
+        row = {"name": table.where(line)} | _read_row(table, keys, line, cells)
+        targets.append(named_target(row, table.place(line), table.path.parent, aim, exhibit))
+    return targets
+
+
+def _keys_of(table: Table) -> list[str]:
+    """Give each column's key. Refuse a table that has no row, or a column twice."""
     path = table.path
     keys = [_SYNONYMS.get(key, key) for key in table.header]
     if not 0 < len(table.records) <= MOST_TARGETS:
@@ -61,15 +82,12 @@ def targets_in(table: Table, aim: str | None, exhibit: Exhibit | None = None) ->
         raise InputError(f"{path.name} has two columns for {twice[0]}. Keep one.")
     if "exhibit" in keys:
         raise InputError(f"{path.name} has a column for exhibit. Remove it, and give `labctl design` --exhibit.")
-    return [
-        named_target(_read_row(table, keys, line, cells), table.place(line), path.parent, aim, exhibit)
-        for line, cells in table.rows
-    ]
+    return keys
 
 
 def _read_row(table: Table, keys: list[str], line: int, cells: list[str]) -> dict[str, Any]:
-    """Convert a row's cells that are not empty. A row with no name is named by its line."""
-    row: dict[str, Any] = {"name": table.where(line)}
+    """Convert a row's cells that are not empty."""
+    row: dict[str, Any] = {}
     for column, (key, cell) in enumerate(zip(keys, cells, strict=True)):
         numbers_the_rows = column == 0 and not key
         if not cell or numbers_the_rows:
@@ -97,6 +115,8 @@ def named_target(
         raise InputError(f"{place} should be a dictionary, like {{'cct_k': 3000, 'lux': 50}}.")
     given: _Given = {key: value for key, value in [("aim", aim), *row.items()] if value is not None}
     _check_keys(given, place)
+    if isinstance(given.get("exhibit"), str):
+        given["exhibit"] = folder / Path(given["exhibit"]).expanduser()
     name = given.pop("name", None)
     match = given.pop("match", None)
     given.pop("note", None)

@@ -37,7 +37,7 @@ _QUIET_INK = "#454b52"
 _WARNING_INK = "#a33"
 
 
-class Choice(NamedTuple):
+class ColourGroup(NamedTuple):
     """Colours to be shown together, their names, and lines of text to go below."""
 
     labs: Floats
@@ -60,7 +60,7 @@ def picture(labs: Floats, width: int, height: int, regions: Regions | None, grou
     return np.asarray(Image.fromarray(painted).resize(size, Image.Resampling.HAMMING))
 
 
-def save(path: Path, choices: Sequence[Choice], title: str, regions: Regions | None, simulated: bool) -> None:
+def save(path: Path, choices: Sequence[ColourGroup], title: str, regions: Regions | None, simulated: bool) -> None:
     """Write a PNG of the choices, in rows under the title."""
     check_picture(path)
     sheet = _sheet(choices, title, regions, simulated)
@@ -74,7 +74,7 @@ def save(path: Path, choices: Sequence[Choice], title: str, regions: Regions | N
         sheet.save(draft, "PNG", pnginfo=about, icc_profile=profile, compress_level=3)
 
 
-def _sheet(choices: Sequence[Choice], title: str, regions: Regions | None, simulated: bool) -> Image.Image:
+def _sheet(choices: Sequence[ColourGroup], title: str, regions: Regions | None, simulated: bool) -> Image.Image:
     """Lay out a cell for each choice: its picture, and a caption below."""
     pictures = [Image.fromarray(picture(choice.labs, _WIDTH, _HEIGHT, regions, GROUND_RGB)) for choice in choices]
     caption_height = max(len(choice.names) * _SWATCH_STEP + len(choice.remarks) * _LINE for choice in choices)
@@ -99,7 +99,7 @@ def _sheet(choices: Sequence[Choice], title: str, regions: Regions | None, simul
     return sheet
 
 
-def _draw_caption(draw: ImageDraw.ImageDraw, x: int, y: int, choice: Choice) -> None:
+def _draw_caption(draw: ImageDraw.ImageDraw, x: int, y: int, choice: ColourGroup) -> None:
     """Draw a swatch for each colour, with its name and CIELAB beside it, and then the remarks."""
     text_x = x + _SWATCH + _BESIDE_SWATCH
     text_width = _WIDTH - 2 * _SWATCH - _BESIDE_SWATCH

@@ -132,7 +132,7 @@ class GuardedLamps:
         if lux > ceiling_lux:
             raise RefusedLightError(
                 f"The {name} lamp could give {lux:.0f} lx, over the exhibit's max_lux of {ceiling_lux:g}.",
-                "Calibrate and tune again, or lower lights.lux.",
+                "Calibrate and tune again, or lower the lux in study.toml.",
             )
 
     def _most_lux(self, name: CabinetName, drives: Drives) -> float:

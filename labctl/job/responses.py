@@ -11,6 +11,7 @@ send the same rating again.
 
 import asyncio
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -20,9 +21,9 @@ from ..errors import InputError
 from ..messages.cues import CUES, cue_for
 from ..records.events import Answer, AnswerRejected, Event, Phase
 from ..records.recorder import Recorder
-from ..study.scale import Scale
+from ..trials.questions import CHOICE, Choice
 from .pad_display import PadDisplay
-from .simulation import RatingQuestion, SimulatedObserver
+from .simulation import SimulatedObserver, Viewing
 
 if TYPE_CHECKING:
     from .voice import Voice
@@ -34,7 +35,7 @@ MOST_LOGGED_REJECTIONS = 20
 @dataclass
 class _RatingWindow:
     phase: Phase
-    scale: Scale
+    viewing: Viewing
     closes_s: float
     answered: asyncio.Event = field(default_factory=asyncio.Event)
     rating: float | None = None
@@ -65,10 +66,9 @@ class Responses:
         """
         self._recorder = recorder
         self._clock = clock
-        self._observer = observer
+        self.simulated_observer = observer
         self._is_grey = is_grey
         self.voice = voice
-        self.is_simulated = observer is not None
         self.pad_display = PadDisplay(recorder, self._tell_pads)
         self.cues_instead: dict[str, str] = {}
         """By the usual cue, what is said in its place."""
@@ -81,7 +81,9 @@ class Responses:
         self.is_closed = False
         """Once the job is ending, nothing more may be written behind its back."""
         self.ratings: dict[int, float] = {}
-        """By trial. A session replaces it with its playlist's `ratings`, so that answers enter that at once."""
+        """By trial, those that this job has stored."""
+        self.on_answer: Callable[[Answer], None] = lambda answer: None
+        """Hears of each answer as soon as it is stored."""
 
     # The session's side.
 
@@ -111,17 +113,17 @@ class Responses:
         is_further_rating = phase.self_paced and self._phase_name == "rate"
         if is_further_rating or not phase.duration_s:
             return ""
-        usual = cue_for(phase.phase, self._phase_name)
+        usual = cue_for(phase.phase, self._phase_name, phase.interval, phase.scale == CHOICE)
         return self.cues_instead.get(usual, usual)
 
-    async def collect(self, phase: Phase, question: RatingQuestion, closes_s: float, pause: asyncio.Event) -> None:
+    async def collect(self, phase: Phase, viewing: Viewing, closes_s: float, pause: asyncio.Event) -> None:
         """Give the cue to rate, and take one answer until the window closes: if self-paced, at that or a pause."""
-        window = _RatingWindow(phase, question.scale, math.inf if phase.self_paced else closes_s)
+        window = _RatingWindow(phase, viewing, math.inf if phase.self_paced else closes_s)
         self._window = window
         try:
             await self.begin(phase)
-            if self._observer:
-                rating, response_s = self._observer.rate(question)
+            if self.simulated_observer:
+                rating, response_s = await self.simulated_observer.respond(viewing)
                 await self._clock.sleep_until(phase.actual_s + response_s)
                 await self._store(window, rating, "simulation", self._clock.now_s())
             if phase.self_paced:
@@ -165,7 +167,7 @@ class Responses:
 
     def _refusal(self, trial: int, rating: float, source: str) -> str:
         """Say why an answer cannot count. Empty if it can, or if it only repeats the one that does."""
-        if self._observer:
+        if self.simulated_observer:
             return "a simulated observer is answering this session"
         window = self._window_of(trial)
         is_retry = rating == self.ratings.get(trial) or (window is not None and rating == window.rating)
@@ -177,7 +179,7 @@ class Responses:
             return "no pad is showing the stimulus"
         if window.storing:
             return f"trial {trial} is answered already"
-        return window.scale.refusal(rating)
+        return window.viewing.question.refusal(rating)
 
     async def reject(self, trial: int, entry: str, reason: str, source: str) -> None:
         """Log a refused answer, or input that only a client can judge, such as a held key."""
@@ -193,11 +195,15 @@ class Responses:
         """
         phase = window.phase
         response_s = at_s - phase.actual_s
+        viewing = window.viewing
+        chosen = viewing.options[int(rating) - 1] if isinstance(viewing.question, Choice) else ""
+        answer = Answer(
+            trial=phase.trial, rating=rating, response_s=response_s, source=source, scale=phase.scale, chosen=chosen
+        )
         try:
-            await self._recorder.emit(
-                Answer(trial=phase.trial, rating=rating, response_s=response_s, source=source, scale=phase.scale)
-            )
+            await self._recorder.emit(answer)
             self.ratings[phase.trial] = rating
+            self.on_answer(answer)
         finally:
             window.answered.set()
         self._tell_pads()
@@ -235,7 +241,8 @@ class Responses:
         return {
             "trial": window.phase.trial,
             "opened_s": window.phase.actual_s,
-            "scale": window.scale.model_dump(),
+            "scale": window.viewing.question.model_dump(),
+            "is_choice": isinstance(window.viewing.question, Choice),
             "remaining_s": remaining_s,
             "rating": None if self._recorder.failure else self.ratings.get(window.phase.trial),
         }

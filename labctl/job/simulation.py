@@ -4,25 +4,43 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..clock import Clock
-from ..records.events import Prompt
-from ..study.scale import Scale
+from ..instruments import CabinetName
+from ..records.events import Prompt, ShownSample
+from ..spectrum import Floats
+from ..trials.questions import Question
 
 
 @dataclass(frozen=True)
-class RatingQuestion:
-    """What a trial asks. The names only seed a simulated observer's quirks: it must see the light for itself."""
+class SeenLight:
+    """A light as the simulated scene really gave it, stray light included."""
+
+    name: str
+    irradiance: Floats
+    """In W/(m2 nm), on the grid."""
+
+
+@dataclass(frozen=True)
+class Viewing:
+    """What an observer has seen and is asked. The names only seed a simulated one's quirks."""
 
     exhibit: str
     condition: str
-    scale: Scale
+    question: Question
     window_s: float
-    colours: tuple[tuple[float, float, float], ...] = ()
-    """The CIELAB of the samples in view. A study of lights has none."""
+    lights: tuple[SeenLight, ...] = ()
+    """Left to right, or first to last. Only a simulated observer is given them."""
+    samples: tuple[ShownSample, ...] = ()
+    """From the left."""
+    options: tuple[str, ...] = ()
+    """The names of the lights or samples that are judged, in that order."""
 
 
 class SimulatedObserver(Protocol):
-    def rate(self, question: RatingQuestion) -> tuple[float, float]:
-        """Look at the cabinets, and return the rating and the seconds taken to give it."""
+    def look(self, cabinet: CabinetName) -> Floats:
+        """Give the true irradiance in a cabinet now."""
+
+    async def respond(self, viewing: Viewing) -> tuple[float, float]:
+        """Return the rating, or 1 or 2 for a choice, and the seconds taken to give it."""
 
 
 class SimulatedOperator(Protocol):

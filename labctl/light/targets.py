@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from ..settings import Settings
 from ..spectrum import GRID_NM, Floats
@@ -107,6 +107,11 @@ class Target(Settings):
         return white.uv_of_xy(self.x, self.y)
 
     @property
+    def white_and_lux(self) -> tuple[float | None, ...]:
+        """What two targets share if an observer who has adapted to one has adapted to the other."""
+        return self.cct_k, self.duv, self.x, self.y, self.lux
+
+    @property
     def nominal_k(self) -> float | None:
         """The CCT, or None for coloured light."""
         if self.cct_k is not None:
@@ -135,6 +140,10 @@ class Target(Settings):
         """Give the u'v' step from the partner's white, for the standard observer that is not held."""
         other_deg: ObserverDeg = 10 if self.observer_deg == 2 else 2
         return white.uv_prime(spectra, other_deg) - white.uv_prime(partner, other_deg)
+
+
+StoredTarget = Annotated[Target, BeforeValidator(lambda each: Target.model_validate(each, strict=False))]
+"""JSON has no tuples, and no numbers for keys."""
 
 
 @dataclass(frozen=True)

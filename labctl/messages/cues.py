@@ -4,6 +4,10 @@ CUES = {
     "close": "Close your eyes.",
     "open": "Open your eyes.",
     "rate": "Please rate now.",
+    "choose": "Please choose now.",
+    "first": "The first light.",
+    "second": "The second light.",
+    "look": "Now look at the scene.",
     "break": "Time for a break.",
     "ready": "The break is nearly over.",
     "card": "Please look at the grey card.",
@@ -20,8 +24,12 @@ ESSENTIAL = ("close", "open", "rate", "break")
 _BY_PHASE = {"rest": "close", "adapt": "surround", "view": "open", "adaptation": "card", "exhibit": "break"}
 
 
-def cue_for(phase: str, previous_phase: str) -> str:
-    """Name the cue that opens a phase. It is empty where nothing is said."""
+def cue_for(phase: str, previous_phase: str, interval: int = 0, is_choice: bool = False) -> str:
+    """Name the cue that opens a phase. It is empty where nothing is said. `interval` is 1 or 2 in a sequence."""
+    if interval:  # the eyes stay open, and a blank comes between the lights
+        return ("first", "second")[interval - 1] if previous_phase == "rest" else ""
+    if is_choice:
+        return "choose"
     if phase == "warm_up":
         return ""
     if phase == "preview" and previous_phase == "preview":

@@ -103,14 +103,9 @@ def sample_text(kept: Json) -> str:
     return line.format(**kept)
 
 
-def name_of_scale(low_label: str, high_label: str) -> str:
-    """Name a scale by its two ends, as in cold-warm. Trials and exports store this name."""
-    return f"{low_label}-{high_label}"
-
-
 def scale_text(study: Json, name: str) -> str:
     """Ask for a rating on the scale of this name, or else on the study's one scale."""
-    named = [each for each in study["scales"] if name_of_scale(each["low_label"], each["high_label"]) == name]
+    named = [each for each in study["scales"] if each["name"] == name]
     scale = named[0] if named else study["scale"]
     return "{question}\nType {low:g} ({low_label}) to {high:g} ({high_label}), and Enter.".format(**scale).lstrip()
 
@@ -132,14 +127,22 @@ def _forecast_of_lights(forecast: Json) -> Iterator[str]:
     shown = f"{forecast['conditions']} conditions"
     if forecast["conditions_each"] < forecast["conditions"]:
         shown = f"{forecast['conditions_each']} of the {shown}"
+    shown += _how_shown(forecast)
     if forecast["exhibits_each"] < len(forecast["exhibits"]):
         shown += f" on {forecast['exhibits_each']} of the exhibits"
     if forecast["catch_trials"]:
         shown += f" and {forecast['catch_trials']} catch trials"
+    questions = forecast["questions"]
+    count = forecast["trials"] // len(questions)
+    length = duration(forecast["session_s"])
+    if forecast["self_paced"] or forecast["is_adaptive"]:
+        length = f"about {length}"
     yield (
-        f"A session has {forecast['trials']} scored trials of {shown}, "
-        f"and takes {duration(forecast['session_s'])} after a warm-up of {forecast['warm_up_s'] / 60:g} min."
+        f"A session has {'about ' if forecast['is_adaptive'] else ''}{count:,} scored trials of {shown}, "
+        f"and takes {length} after a warm-up of {forecast['warm_up_s'] / 60:g} min."
     )
+    if len(questions) > 1:
+        yield f"Each trial has {len(questions)} questions: {', '.join(questions)}."
     for exhibit in forecast["exhibits"]:
         line = (
             "  {name}: {session_lux_hours:.1f} lx h a showing; so far {lux_hours_so_far:.1f} lx h, "
@@ -148,6 +151,16 @@ def _forecast_of_lights(forecast: Json) -> Iterator[str]:
         if exhibit["lux_hours_estimated"]:
             line += ", with {lux_hours_estimated:.1f} lx h estimated after a crash"
         yield line.format(**exhibit)
+
+
+def _how_shown(forecast: Json) -> str:
+    """Say how the lights are shown, unless each is beside its Planckian."""
+    other = {"each_other": "each other", "planckian": "a Planckian"}.get(forecast["against"], forecast["against"])
+    if forecast["show"] == "single":
+        return " (each alone)"
+    if forecast["show"] == "sequential":
+        return f" (against {other}, one after the other)"
+    return "" if forecast["against"] == "planckian" else f" (against {other}, side by side)"
 
 
 def _forecast_of_samples(forecast: Json) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from ..study.schedule import Step
+from ..study.steps import Step
 from .events import Event, Note, Scheduled, Unvoided, Voided
 from .fullest import mend_journal
 from .journal import Journal, as_rows
@@ -29,7 +29,7 @@ def _can_be_voided(playlist: Playlist, step: Step) -> bool:
 def void_trial(playlist: Playlist, trial: int, reason: str, *, repeat: bool, whole: bool = False) -> list[Event]:
     """Void a trial's answer, and perhaps show the trial again. Returns the events to store.
 
-    With `whole`, it is every answer that stands from that trial's showing of samples.
+    With `whole`, it is every answer that stands from that trial's showing.
     """
     step = _step_of(playlist, trial)
     if whole and step.showing:
@@ -53,7 +53,7 @@ def _standing_in_showing(playlist: Playlist, step: Step) -> list[Step]:
     """List the trials of this step's showing whose ratings stand. Refuse if it is in view, or has none."""
     is_playing = not (playlist.is_over or playlist.is_held)
     if is_playing and playlist.step.showing == step.showing:
-        raise InputError("Those samples are still in view. Pause the session, and then try again.")
+        raise InputError("That stimulus is still in view. Pause the session, and then try again.")
     steps = [each for each in playlist.steps if each.showing == step.showing and playlist.stands(each.trial)]
     if not steps:
         raise InputError(f"Trial {step.trial}'s showing has no answer to void.")

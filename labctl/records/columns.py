@@ -5,7 +5,9 @@ from typing import Any
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
+Table = dict[str, NDArray[Any]]
 SINCE_START = "since the run's start"
 
 
@@ -28,3 +30,15 @@ def attribute_columns(group: Any, rows: Sequence[Any], **descriptions: str) -> N
     for name, description in descriptions.items():
         unit = "s" if name.endswith("_s") else ""
         column(group, name, [getattr(row, name) for row in rows], description, unit)
+
+
+def read_columns(group: Any) -> Table:
+    return {name: _values(dataset) for name, dataset in group.items()}
+
+
+def _values(dataset: Any) -> NDArray[Any]:
+    values = np.asarray(dataset[()])
+    if values.dtype.kind != "O":
+        return values
+    # HDF5's strings hold no NUL, and one call decodes them several times faster than asstr does.
+    return np.array(b"\0".join(values.tolist()).decode().split("\0"))

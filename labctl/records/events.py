@@ -1,23 +1,24 @@
 """What a job can say. Journals, listeners and HDF5 files all hold these, and nothing else."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from ..instruments import CabinetName, Drives
-from ..light.targets import Target, Tolerance
+from ..light.targets import StoredTarget, Tolerance
 from ..settings import Stored
 from ..spectrum import Array, Quantity
 from ..study.rig import Stamp
-from ..study.schedule import Step
+from ..study.steps import Step
+from ..trials.procedure import Factors
 
-StoredTarget = Annotated[Target, BeforeValidator(lambda each: Target.model_validate(each, strict=False))]
-"""JSON has no tuples, and no numbers for keys."""
-Role = Literal["condition", "reference", "adaptation", "twin"]
-"""A twin is the other lamp's light of the same name, made again for swapped sides or catch trials."""
+Role = Literal["condition", "reference", "adaptation", "twin", "corrected"]
+"""A twin is the other lamp's light of the same name, made again for swapped sides or catch trials.
+
+A corrected light is one that is made again for a neighbour whose leakage would move it from its target.
+"""
 PhaseName = Literal["warm_up", "adaptation", "exhibit", "preview", "rest", "adapt", "view", "rate", "break"]
 CheckTime = Literal["before", "break", "after"]
-ADAPTATION_LIGHT = "D65"
 WRONG_BEYOND_TOLERANCES = 2
 """A light that a measured check finds this many tolerances from its target is wrong."""
 NO_CHANGE_SEEN = "the meter sees no change in its light"
@@ -36,10 +37,21 @@ class StoredLight(Stored):
     cabinet: CabinetName
     role: Role
     partner: str
-    """The light that the other cabinet shows meanwhile."""
+    """The light that it is tuned beside or, in a sequence, compared with. Its own name if there is no other."""
     target: StoredTarget
     drives: Drives
     irradiance: Array
+    factors: Factors = {}
+    """A condition's levels."""
+    neighbours: tuple[str, ...] = ()
+    """The other cabinet's lights that it is shown beside. Each leaks in nearly as its partner does."""
+    corrects: str = ""
+    """For a corrected light, the name of the one that it stands in for."""
+
+    @property
+    def has_other_neighbours(self) -> bool:
+        """Whether it is also shown beside lights that it is not tuned beside."""
+        return bool(set(self.neighbours) - {self.partner})
 
 
 class TunedLight(StoredLight):
@@ -270,6 +282,15 @@ class Requeued(Event):
     """In the order of play."""
 
 
+class Planned(Event):
+    """An adaptive procedure has chosen its next trial. The steps take the schedule's next indexes."""
+
+    type: Literal["planned"] = "planned"
+    steps: tuple[Step, ...]
+    position: int
+    """Of the first, in the order of play."""
+
+
 class Ready(Event):
     """The lamps are warm and, if that was due, checked."""
 
@@ -343,7 +364,9 @@ class Phase(Event):
     self_paced: bool = False
     """It lasts until it is answered, and `duration_s` is an estimate."""
     scale: str = ""
-    """To rate on, where a study has several."""
+    """The question's name, unless it is a study's one [scale]."""
+    interval: int = 0
+    """In a sequence of two lights, 1 or 2."""
 
 
 class Shown(Event):
@@ -352,6 +375,8 @@ class Shown(Event):
     type: Literal["shown"] = "shown"
     step: int
     measurements: dict[CabinetName, str]
+    interval: int = 1
+    """In a sequence of two lights, 2 for the second, and 0 for the blank before and after each."""
 
 
 class Answer(Event):
@@ -361,6 +386,8 @@ class Answer(Event):
     response_s: float
     source: str = "client"
     scale: str = ""
+    chosen: str = ""
+    """In a choice, the light or sample that won. `rating` is then its side or interval, 1 or 2."""
 
 
 class Missed(Event):

@@ -10,6 +10,8 @@ from .events import RunStarted
 from .inventory import Inventory, StoredRun
 from .revisions import Design, StimulusSet
 
+_LONGEST_VALUE_QUOTED = 300
+
 
 class Change(NamedTuple):
     """A table of settings that is no longer as a run had it."""
@@ -23,11 +25,16 @@ class Change(NamedTuple):
 def _tables(study: dict[str, Any], rig: dict[str, Any], *, with_session: bool) -> dict[str, dict[str, Any]]:
     tables = {
         "[scale] in study.toml": study["scale"],
+        "[[scales]] in study.toml": {each["name"]: each for each in study["scales"]},
+        "[choice] in study.toml": study["choice"] or {},
+        "[trial] in study.toml": study["trial"],
+        "rig.toml": {"left_cabinet": rig["left_cabinet"]},
         "[[exhibits]] in study.toml": {"names": sorted(each["name"] for each in study["exhibits"])},
         "[[room_lights]] in rig.toml": {"room_lights": sorted(rig["room_lights"], key=lambda light: light["name"])},
     }
     if with_session:
         tables["[session] in study.toml"] = study["session"]
+        tables["[procedure] in study.toml, or its file,"] = study["procedure"]
     return tables
 
 
@@ -35,14 +42,18 @@ def changes_since(start: RunStarted, setup: Setup, *, with_session: bool = False
     """Yield each table that differs from what a run began with."""
     now = _tables(setup.study.model_dump(mode="json"), setup.rig.model_dump(mode="json"), with_session=with_session)
     for table, then in _tables(start.study, start.rig, with_session=with_session).items():
-        if changed := [_as_toml(key, was) for key, was in then.items() if now[table][key] != was]:
+        keys = then | now[table]
+        if changed := [_as_toml(key, then.get(key)) for key in keys if now[table].get(key) != then.get(key)]:
             yield Change(table, ", ".join(changed))
 
 
 def _as_toml(key: str, value: object) -> str:
     if value is None or value == []:
         return f"it with no {key}"
-    return f"{key} = {json.dumps(value, ensure_ascii=False)}"
+    text = json.dumps(value, ensure_ascii=False)
+    if len(text) > _LONGEST_VALUE_QUOTED:
+        return f"{key} as that run's file has it, under /setup"
+    return f"{key} = {text}"
 
 
 def shows_design(run: StoredRun, design: Design | StimulusSet) -> bool:

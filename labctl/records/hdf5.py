@@ -86,7 +86,7 @@ def write(journal: Journal, destination: Path | IO[bytes]) -> None:
         _write_lights(file, journal)
         _write_event_tables(file, journal)
         if scheduled := journal.first(events.Scheduled):
-            write_session(file, journal, scheduled, started.study)
+            write_session(file, journal, scheduled, started)
         write_sweep(file, journal, started)
         _write_events_jsonl(file, journal)
 
@@ -194,8 +194,9 @@ def _write_light_spectra(group: Any, lights: Sequence[events.TunedLight]) -> Non
         group,
         lights,
         name="The light",
-        role="condition, reference, adaptation, or twin of the other cabinet's light of this name",
-        partner="The other cabinet's light while this one was measured",
+        role="condition, reference, adaptation, twin (of the other cabinet's), or corrected (for a neighbour)",
+        partner="The other cabinet's light while this one was measured or, with one lamp, what it is compared with",
+        corrects="The light that a corrected one stands in for",
         measurement_id="The tuning run, cabinet and light of the confirming measurement",
         problem="Why the light failed tuning; empty if it passed",
         confirmations="Readings averaged",

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import InputError
-from ..instruments import CabinetName
+from ..instruments import CABINETS, CabinetName
 from ..study.folder import Setup
 from .ledger_file import EntryT, LedgerFile
 from .revisions import Calibration, Design, Dose, Filled, LedgerEntry, PlaceTaken, RunNumbered, StimulusSet, Tuning
+from .showing import pairs_side_by_side
 
 POOLING_LIMIT = 0.05
 """The relative RMS difference up to which two measured spectra count as one light."""
@@ -81,17 +82,16 @@ class Ledger:
 
     def design(self) -> Design:
         """Give the latest design. Refuse one that no longer fits study.toml or the rig."""
-        lights = self._study.require_lighting()
+        plan = self._study.require_lighting()
         design = self.latest(Design)
         if design is None:
             raise InputError("No lights are designed yet. Run `labctl design`.")
         is_frozen = bool(self.places(design))
         can_redo = self.stamp.simulated or not is_frozen
         advice = "Run `labctl design`." if can_redo else "Undo that change: observers have rated those lights."
-        if design.settings != lights:
-            changed = ", ".join(key for key, value in design.settings if getattr(lights, key) != value)
-            table = "[stimuli]" if self._study.stimuli else "[lights]"
-            raise InputError(f"{table} in study.toml has changed since design {design.id} ({changed}). {advice}")
+        if design.plan != plan:
+            table, keys = plan.change_since(design.plan)
+            raise InputError(f"{table} in study.toml has changed since design {design.id} ({keys}). {advice}")
         if self._lacks_twins(design):
             raise InputError(f"swap_sides or catch_trials needs lights that design {design.id} lacks. {advice}")
         if design.stamp != self.stamp and not is_frozen:
@@ -100,10 +100,9 @@ class Ledger:
 
     def _lacks_twins(self, design: Design) -> bool:
         """Say whether a light that the session shows on both lamps was designed for only one."""
-        roles = self._study.session.roles_on_both_lamps
-        needed = {light.name for light in design.lights if light.role in roles}
-        twins = {light.name for light in design.lights if light.role == "twin"}
-        return not needed <= twins
+        designed = {(light.cabinet, light.name) for light in design.lights}
+        pairs = pairs_side_by_side(self._study, design.lights)
+        return not all(designed.issuperset(zip(CABINETS, pair, strict=True)) for pair in pairs)
 
     def tuning(self, calibration: Calibration, design: Design) -> Tuning:
         """Give the latest tuning. Refuse one that is out of date, or in which a light failed."""

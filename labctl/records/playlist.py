@@ -7,12 +7,12 @@ changes, and a *position* in the order of play, which moves when a repeat is put
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Self
 
-from ..study.schedule import SCORED, Step
+from ..study.steps import SCORED, Step
 from .events import (
     NO_CHANGE_SEEN,
     WRONG_BEYOND_TOLERANCES,
@@ -24,6 +24,7 @@ from .events import (
     InstrumentLost,
     Missed,
     Phase,
+    Planned,
     Ready,
     Requeued,
     Scheduled,
@@ -33,7 +34,17 @@ from .events import (
 from .journal import Journal
 
 _FAULTS = (DriftChecked, InstrumentLost)
-PLAYLIST_EVENTS: tuple[type[Event], ...] = (Requeued, Ready, Answer, CheckPassed, Voided, Unvoided, Dropped, *_FAULTS)
+PLAYLIST_EVENTS: tuple[type[Event], ...] = (
+    Planned,
+    Requeued,
+    Ready,
+    Answer,
+    CheckPassed,
+    Voided,
+    Unvoided,
+    Dropped,
+    *_FAULTS,
+)
 """The kinds of event that change a playlist."""
 FOUND_WRONG = "a measured check found the light wrong"
 NEVER_CHECKED = "its lamp gives no reply, and no measured check followed"
@@ -44,13 +55,15 @@ class Playlist:
     """A session's steps and ratings."""
 
     steps: list[Step]
-    """The schedule, then the requeued steps. An index into it never changes."""
+    """The schedule, then the steps that were chosen or requeued later. An index into it never changes."""
     order: list[int]
     """The steps' indexes, in the order of play."""
     position: int = 0
     """That of the current step."""
     ratings: dict[int, float] = field(default_factory=dict)
     """By trial, whether they stand or not."""
+    chosen: dict[int, str] = field(default_factory=dict)
+    """By trial, what won its choice. It is empty for a rating."""
     voided: set[int] = field(default_factory=set)
     """By the operator."""
     doubts: dict[int, str] = field(default_factory=dict)
@@ -62,13 +75,16 @@ class Playlist:
     has_silent_lamp: bool = False
     is_held: bool = False
     """Whether play waits before the step at `position`, which is then still to be shown from its start."""
+    _scheduled_count: int = 0
+    """How many of the steps were known at the start."""
     _starts_s: list[float] = field(default_factory=list)
     """A cache of each position's planned start, and then the end."""
 
     @classmethod
     def of(cls, scheduled: Scheduled) -> Self:
         """Make the playlist of a session that has not begun."""
-        return cls(steps=list(scheduled.steps), order=list(range(len(scheduled.steps))))
+        count = len(scheduled.steps)
+        return cls(steps=list(scheduled.steps), order=list(range(count)), _scheduled_count=count)
 
     @classmethod
     def from_journal(cls, scheduled: Scheduled, journal: Journal) -> Self:
@@ -96,22 +112,31 @@ class Playlist:
             self.position += 1
         begun = set(begun_indexes)
         for position, index in enumerate(self.order[: self.position]):
-            if index not in begun and self.steps[index].trial not in closed:  # a repeat, put in during a pause
+            step = self.steps[index]
+            if index not in begun and step.trial not in closed and step.kind != "adaptive":  # a repeat from a pause
                 self.position = position
                 break
 
     def apply_event(self, event: Event) -> None:
         """Bring it up to date with one event."""
         match event:
+            case Planned():
+                self._insert(event.position, event.steps)
             case Requeued():
-                self.order.insert(event.position, len(self.steps))
-                self.steps.append(event.step)
+                self._insert(event.position, [event.step])
             case Ready():
                 self.has_silent_lamp = event.has_silent_lamp
             case Answer():
                 self.ratings[event.trial] = event.rating
+                self.chosen[event.trial] = event.chosen
             case Dropped():
                 self.dropped.add(event.trial)
+            case _:
+                self._apply_verdict(event)
+
+    def _apply_verdict(self, event: Event) -> None:
+        """Apply an event that bears on which ratings count."""
+        match event:
             case CheckPassed():
                 self.vouched.update(self.ratings)
             # A session follows each of these two faults with its doubts, as Voided events. One that labctl 0.1.0
@@ -129,6 +154,10 @@ class Playlist:
                 self.vouched.add(event.trial)
             case Unvoided():
                 self.voided.discard(event.trial)
+
+    def _insert(self, position: int, steps: Sequence[Step]) -> None:
+        self.order[position:position] = range(len(self.steps), len(self.steps) + len(steps))
+        self.steps += steps
 
     # Which ratings count.
 
@@ -222,6 +251,11 @@ class Playlist:
         return self.steps[self.index]
 
     @property
+    def following(self) -> Step | None:
+        """The step after the current one, if there is one."""
+        return self._at(self.position + 1) if self.position + 1 < len(self.order) else None
+
+    @property
     def exhibit_in_view(self) -> str:
         """The exhibit of the current step or, while play is held, of the one before."""
         if self.is_held:
@@ -243,8 +277,13 @@ class Playlist:
     def _in_order(self) -> list[Step]:
         return [self.steps[index] for index in self.order]
 
+    def next_trial(self) -> Step | None:
+        """Find the first step from the current one on that asks a question."""
+        upcoming = (self._at(position) for position in range(self.position, len(self.order)))
+        return next((step for step in upcoming if step.trial), None)
+
     def rest_of_showing(self) -> list[Step]:
-        """List the current step, and those after it that rate the same showing of samples."""
+        """List the current step, and those after it that ask about the same showing."""
         upcoming = self._in_order()[self.position :]
         return list(itertools.takewhile(lambda step: step.showing == self.step.showing, upcoming))
 
@@ -258,8 +297,21 @@ class Playlist:
     def remaining_s(self) -> float:
         """Add up the planned time from the start of the current step to the end."""
         if len(self._starts_s) != len(self.order) + 1:  # the order only ever grows
-            self._starts_s = [0, *itertools.accumulate(step.duration_s for step in self._in_order())]
+            self._starts_s = [0, *itertools.accumulate(self._durations_s())]
         return self._starts_s[-1] - self._starts_s[self.position]
+
+    def _durations_s(self) -> Iterator[float]:
+        """Yield each position's planned time. An adaptive step has what the trials chosen for it have left over."""
+        chosen_s = 0.0
+        for index in self.order:
+            step = self.steps[index]
+            if step.kind == "adaptive":
+                yield max(step.duration_s - chosen_s, 0)
+                chosen_s = 0
+                continue
+            if index >= self._scheduled_count and step.trial and not step.again_of:
+                chosen_s += step.duration_s
+            yield step.duration_s
 
     # Showing trials again.
 
@@ -271,7 +323,7 @@ class Playlist:
         return step.trial in self._requeued_trials()
 
     def repeat(self, steps: list[Step]) -> list[Requeued]:
-        """Queue these trials of one showing next. Other samples that are in view are seen through first."""
+        """Queue these trials of one showing next. Another showing that is in view is seen through first."""
         after = self.position - 1 if self.is_held else self.position
         showing = steps[0].showing
         if showing and (self.is_over or self.step.showing != showing):
@@ -280,7 +332,7 @@ class Playlist:
         return [self._requeue_trial(step, position, showing) for position, step in enumerate(steps, after + 1)]
 
     def _end_of_showing(self, position: int) -> int:
-        """Find the last position of the showing of samples that this one is in. With no showing, it is the same."""
+        """Find the last position of the showing that this one is in. With no showing, it is the same."""
         while 0 <= position < len(self.order) - 1:
             showing = self._at(position).showing
             if not showing or self._at(position + 1).showing != showing:
@@ -309,7 +361,11 @@ class Playlist:
 
     def postpone(self, step: Step) -> Requeued:
         """Queue a trial after the last of its exhibit. Those that were missed in one showing come again in one."""
-        last = max(position for position, each in enumerate(self._in_order()) if each.exhibit == step.exhibit)
+        last = max(
+            position
+            for position, each in enumerate(self._in_order())
+            if each.exhibit == step.exhibit and each.kind != "adaptive"
+        )
         if not step.showing:
             showing = 0
         elif self._is_coming_repeat_like(step, last):
@@ -323,7 +379,7 @@ class Playlist:
         other = self._at(position)
         if position <= self.position or not other.again_of:
             return False
-        return (other.condition, other.kind, other.swapped) == (step.condition, step.kind, step.swapped)
+        return other.kind == step.kind and other.stimulus == step.stimulus
 
     def _requeue_trial(self, step: Step, position: int, showing: int) -> Requeued:
         """Queue a copy of a trial under a new number."""

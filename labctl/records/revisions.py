@@ -8,9 +8,10 @@ from ..instruments import CabinetName
 from ..light.targets import Tolerance
 from ..settings import Stored
 from ..spectrum import Array
-from ..study.config import Lights
 from ..study.rig import Stamp
-from ..study.stimuli import Differential, Stimuli
+from ..study.stimuli import Stimuli
+from ..study.trial_settings import LightPlan
+from ..trials.questions import Choice, Differential
 from .events import Event, ShownSample, StoredLight, TunedLight
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ class Design(Revision):
 
     type: Literal["design"] = "design"
     calibration_id: str
-    settings: Lights
+    plan: LightPlan
     lights: list[StoredLight]
     regions: dict[int, list[tuple[float, float]]]
     """By CCT, Rf and Rg around the edge of what the test lamp reaches."""
@@ -106,7 +107,7 @@ class Tuning(Revision):
 
 
 class StimulusSet(Revision):
-    """The samples or pairs that observers rate, and the scales.
+    """The samples or pairs that observers judge, and the questions.
 
     Its ID is a digest of what is shown and asked. It is kept with its first scored rating.
     """
@@ -114,6 +115,7 @@ class StimulusSet(Revision):
     type: Literal["stimulus_set"] = "stimulus_set"
     settings: Stimuli
     scales: list[Differential]
+    choice: Choice | None = None
     samples: list[ShownSample]
     conditions: dict[str, tuple[str, ...]]
 

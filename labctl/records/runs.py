@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import DamagedFileError, InputError
 from ..files import replacing, set_aside
 from ..study.folder import STUDY_FILE
 from . import hdf5
+from .columns import Table, read_columns
 from .fullest import HDF5_ERRORS, last_event_in, read_journal
 from .inventory import DAMAGED, Inventory, StoredRun, stored_run
 from .journal import Journal
@@ -21,11 +21,10 @@ from .runfolder import HDF5_FILE, JOURNAL_FILE, RUNS_FOLDER
 from .seal import is_broken, seal
 from .upgrades import open_hdf5
 
-Table = dict[str, NDArray[Any]]
 GROUPS = [
     *("schedule", "phases", "trials", "switches", "readings", "sweep", "lights/test", "lights/reference"),
     *("notes", "voids", "unvoids", "gaps", "checks", "rejections", "screening", "room_lights", "samples"),
-    *("stimuli", "shown_samples", "displays"),
+    *("stimuli", "shown_samples", "displays", "conditions", "presentations", "responses"),
 ]
 """Every group that `hdf5.write` may make. Only these are read."""
 
@@ -107,7 +106,7 @@ def _read_stored(stored: StoredRun) -> Run:
 def _lacks_its_doubts(run: Run, stored: StoredRun) -> bool:
     """Say whether a file from before the column `doubt` counts ratings that its own events put in doubt.
 
-    Release 0.1.0 wrote such files. They have the same format version as today's, so no upgrade step sees them.
+    Release 0.1.0 wrote such files, and only their events can tell.
     """
     if "trials" not in run.tables or "doubt" in run.tables["trials"]:
         return False
@@ -121,19 +120,7 @@ def _lacks_its_doubts(run: Run, stored: StoredRun) -> bool:
 def _read(source: Path | IO[bytes]) -> Run:
     with open_hdf5(source) as file:
         attrs = {name: np.asarray(value).item() for name, value in file.attrs.items()}
-        tables = {name: _table(file[name]) for name in GROUPS if name in file}
+        tables = {name: read_columns(file[name]) for name in GROUPS if name in file}
         study = json.loads(file["setup/study_json"][()])
         rig = json.loads(file["setup/rig_json"][()])
         return Run(attrs, study, rig, tables)
-
-
-def _table(group: Any) -> Table:
-    return {name: _values(column) for name, column in group.items()}
-
-
-def _values(column: Any) -> NDArray[Any]:
-    values = np.asarray(column[()])
-    if values.dtype.kind != "O":
-        return values
-    # HDF5's strings hold no NUL, and one call decodes them several times faster than asstr does.
-    return np.array(b"\0".join(values.tolist()).decode().split("\0"))

@@ -5,35 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from ..instruments import CABINETS, OTHER_CABINET, CabinetName
-from ..study.schedule import SCORED, Step
+from ..instruments import CABINETS
+from ..study.steps import SCORED, Step
 from . import events
 from .columns import SINCE_START, attribute_columns, column
 from .journal import Journal
+from .long_tables import write_conditions, write_first_and_second, write_long_tables
 from .playlist import Playlist
+from .showing import from_the_left, lights_in_order, material_of, partners_of, samples_in_order
 
 _STEP_FIELDS = {
-    "kind": "adaptation, exhibit, preview, practice, trial, repeat, catch or break",
-    "exhibit": "What the cabinets hold; empty in a study of samples",
+    "kind": "adaptation, exhibit, preview, practice, trial, repeat, catch (a null trial), break or adaptive",
+    "exhibit": "What the cabinets hold; empty if the study has no exhibits",
     "block": "From 1 for each exhibit; 0 outside the scored blocks",
-    "trial": "From 1 over the run, practice included; 0 if not rated",
+    "trial": "From 1 over the run, one for each question, practice included; 0 if nothing is asked",
     "again_of": "The missed or repeated trial that this one stands in for, or 0",
-}
-_OF_LIGHTS = {
-    "condition": "The test light; empty where the adaptation light shows",
-    "swapped": "Whether the reference cabinet shows the test light, and the test cabinet its reference",
+    "condition": "The light, sample or pair; empty where the adaptation light shows",
+    "against": "The condition that it is compared with, or planckian; empty if it is shown alone",
+    "swapped": "Whether the condition is in the reference cabinet or comes second, or samples are the other way round",
+    "showing": "Shared by the questions about one showing; 0 for a light with one question",
+    "scale": "The scale's name, or choice; empty for a study's one [scale]",
     "test_copy": "The print in the test cabinet",
     "reference_copy": "The print in the reference cabinet",
 }
-_OF_SAMPLES = {
-    "condition": "The sample or pair, as in /stimuli",
-    "swapped": "Whether a pair's second sample is on the left",
-    "showing": "From 1. The trials that rate one showing on its several scales share it.",
-    "scale": "Its low word and its high word",
-}
 
 
-def write_session(file: Any, journal: Journal, scheduled: events.Scheduled, study: dict[str, Any]) -> None:
+def write_session(file: Any, journal: Journal, scheduled: events.Scheduled, started: events.RunStarted) -> None:
     """Write the groups that only a session has. Those that would have no rows are left out."""
     file.attrs.update(latin_square_place=scheduled.place, visit=scheduled.visit, pilot=not scheduled.visit)
     if scheduled.screening:
@@ -41,11 +38,11 @@ def write_session(file: Any, journal: Journal, scheduled: events.Scheduled, stud
     playlist = Playlist.replay_ratings(scheduled, journal)
     playlist.doubt_unchecked_silent()
     stimuli = journal.first(events.StimuliPinned)
-    of_samples = stimuli is not None
     if stimuli:
         _write_stimuli(file, stimuli)
-    step_fields = _STEP_FIELDS | (_OF_SAMPLES if of_samples else _OF_LIGHTS)
-    attribute_columns(file.create_group("schedule"), playlist.steps, **step_fields, duration_s="Planned length")
+    else:
+        write_conditions(file, material_of(journal.all(events.LightsPinned)[0].lights).conditions)
+    attribute_columns(file.create_group("schedule"), playlist.steps, **_STEP_FIELDS, duration_s="Planned length")
     phases = journal.all(events.Phase)
     if phases:
         _write_phases(file, phases)
@@ -56,11 +53,13 @@ def write_session(file: Any, journal: Journal, scheduled: events.Scheduled, stud
         return
     trials = file.create_group("trials")
     steps = [playlist.steps[index] for index in onsets_s]
-    attribute_columns(trials, steps, **step_fields)
+    attribute_columns(trials, steps, **_STEP_FIELDS)
     column(trials, "step", list(onsets_s), "Row of /schedule, from 0")
     _write_what_counts(trials, steps, playlist)
-    _write_measurement_ids(trials, steps, _lights_shown_at(journal, list(onsets_s.values())), of_samples)
-    _write_answers(trials, steps, journal, study["scale"], of_samples)
+    _write_measurement_ids(trials, steps, _lights_shown_at(journal, list(onsets_s.values())))
+    _write_answers(trials, steps, journal, started.study["scale"])
+    _write_what_was_judged(trials, steps, journal, stimuli, started)
+    write_long_tables(file, started.study, started.rig)
 
 
 def _write_screening(file: Any, screening: dict[str, str]) -> None:
@@ -95,6 +94,7 @@ def _write_phases(file: Any, phases: list[events.Phase]) -> None:
         phase="warm_up, adaptation, exhibit, preview, rest, adapt, view, rate or break",
         step="Row of /schedule, from 0; -1 for a warm-up or a repeated adaptation",
         trial="As in /schedule",
+        interval="In a sequence of two lights, 1 or 2; otherwise 0",
         planned_s=f"Planned onset, {SINCE_START}",
         actual_s=f"Actual onset, {SINCE_START}",
         cue="What the observer was told",
@@ -109,41 +109,54 @@ def _write_what_counts(trials: Any, steps: list[Step], playlist: Playlist) -> No
     column(trials, "doubt", [playlist.doubts.get(step.trial, "") for step in steps], "Why it is in doubt, if it is")
 
 
-def _lights_shown_at(journal: Journal, times_s: list[float]) -> list[dict[CabinetName, str]]:
-    """Find the measurement ID of each cabinet's light at each of these times."""
-    change_times_s, changes = zip(*journal.timed(events.Shown), strict=True)
-    return [changes[bisect_right(change_times_s, time_s) - 1].measurements for time_s in times_s]
+def _lights_shown_at(journal: Journal, times_s: list[float]) -> list[list[str]]:
+    """Find the measurement IDs of the lights last shown at each of these times, by cabinet or by interval."""
+    change_times_s = []
+    shown: list[list[str]] = []
+    for time_s, change in journal.timed(events.Shown):
+        if change.interval:
+            earlier = shown[-1] if change.interval > 1 else []
+            change_times_s.append(time_s)
+            shown.append(earlier + [change.measurements[name] for name in CABINETS if name in change.measurements])
+    return [shown[bisect_right(change_times_s, time_s) - 1] for time_s in times_s]
 
 
-def _write_measurement_ids(
-    trials: Any, steps: list[Step], shown: list[dict[CabinetName, str]], of_samples: bool
-) -> None:
-    """Name each trial's test light and reference light by role, whichever cabinet showed them."""
-    for role in CABINETS:
-        if role not in shown[0]:
-            continue
-        other = OTHER_CABINET[role]
-        ids = []
-        for step, by_cabinet in zip(steps, shown, strict=True):
-            lights_swapped = step.swapped and not of_samples  # swapped samples change sides under one light
-            ids.append(by_cabinet[other if lights_swapped else role])
-        description = f"Finds the {role} light in /lights/{role} or, if lights are swapped, in /lights/{other}"
-        column(trials, f"{role}_measurement_id", ids, description)
+def _write_measurement_ids(trials: Any, steps: list[Step], shown: list[list[str]]) -> None:
+    """Name each trial's lights by role, whichever cabinet or interval showed them."""
+    by_role = [ids[::-1] if step.swapped else ids for step, ids in zip(steps, shown, strict=True)]
+    descriptions = {"test": "the condition, or the samples' light", "reference": "the light that it is against"}
+    for role, ids in zip(descriptions, zip(*by_role, strict=True), strict=False):
+        column(trials, f"{role}_measurement_id", ids, f"Finds {descriptions[role]} in /lights")
 
 
-def _write_answers(trials: Any, steps: list[Step], journal: Journal, scale: dict[str, Any], of_samples: bool) -> None:
-    """Write each trial's rating, with its source and response time."""
+def _write_answers(trials: Any, steps: list[Step], journal: Journal, scale: dict[str, Any]) -> None:
+    """Write each trial's answer, with its source and response time. `scale` is the study's [scale]."""
     by_trial = {answer.trial: answer for answer in journal.all(events.Answer)}
     answers = [by_trial.get(step.trial) for step in steps]
     sources = [answer.source if answer else "" for answer in answers]
     column(trials, "source", sources, "keyboard, pad, pad (unconfirmed), client or simulation")
-    if of_samples:
-        question = "On the scale of this row."
+    if steps[0].scale:
+        question = "On the scale of this row. A choice is 1 for the left or first, and 2 for the other."
         unit = ""
     else:
         question = scale["question"]
         unit = f"scale {scale['low']:g} to {scale['high']:g}"
     ratings = [answer.rating if answer else np.nan for answer in answers]
     column(trials, "rating", ratings, f"{question} NaN if unanswered", unit)
+    column(trials, "chosen", [answer.chosen if answer else "" for answer in answers], "What won a choice")
     responses_s = [answer.response_s if answer else np.nan for answer in answers]
     column(trials, "response_s", responses_s, "From the cue to rate", "s")
+
+
+def _write_what_was_judged(
+    trials: Any, steps: list[Step], journal: Journal, stimuli: events.StimuliPinned | None, started: events.RunStarted
+) -> None:
+    """Name each trial's lights or samples in the order that the observer saw."""
+    if stimuli:
+        names = [samples_in_order(step, stimuli.conditions) for step in steps]
+    else:
+        partners = partners_of(journal.all(events.LightsPinned)[0].lights)
+        names = [lights_in_order(step, partners) for step in steps]
+        if started.study["trial"]["show"] == "side_by_side":
+            names = [from_the_left(each, started.rig["left_cabinet"]) for each in names]
+    write_first_and_second(trials, names)

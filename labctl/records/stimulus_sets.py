@@ -12,8 +12,9 @@ from ..light.differences import lab_to_hex, lab_to_srgb
 from ..settings import label_key, name_unknown
 from ..study import sampling
 from ..study.config import Study
-from ..study.schedule import seeded
-from ..study.stimuli import JOINER, MOST_STIMULI, Differential, Stimuli
+from ..study.stimuli import JOINER, MOST_STIMULI, Stimuli
+from ..trials.questions import Question, Scale
+from ..trials.seeds import seeded
 from .events import ShownSample
 from .ledger import Ledger
 from .revisions import StimulusSet
@@ -27,7 +28,7 @@ def current_stimuli(study: Study, ledger: Ledger) -> StimulusSet:
     """
     assert study.stimuli is not None
     if frozen := ledger.latest(StimulusSet):
-        changed = _changed_settings(frozen, study.stimuli, study.scales)
+        changed = _changed_settings(frozen, study.stimuli, study)
         if not changed:
             return frozen
         if not ledger.stamp.simulated:
@@ -35,18 +36,20 @@ def current_stimuli(study: Study, ledger: Ledger) -> StimulusSet:
                 f"{changed[0]} in study.toml has changed since observers began to rate, so the ratings could not be "
                 "pooled. Undo that change, or start a new study folder. Each run's file has study.toml as it was."
             )
-    return _new_set(study.stimuli, study.scales, ledger)
+    return _new_set(study.stimuli, study, ledger)
 
 
-def _changed_settings(frozen: StimulusSet, settings: Stimuli, scales: list[Differential]) -> list[str]:
+def _changed_settings(frozen: StimulusSet, settings: Stimuli, study: Study) -> list[str]:
     now = settings.frozen
     changed = [f"stimuli.{key}" for key, then in frozen.settings.frozen.items() if now.get(key) != then]
-    if scales != frozen.scales:
+    if study.scales != frozen.scales:
         changed.append("[[scales]]")
+    if study.choice != frozen.choice:
+        changed.append("[choice]")
     return changed
 
 
-def _new_set(settings: Stimuli, scales: list[Differential], ledger: Ledger) -> StimulusSet:
+def _new_set(settings: Stimuli, study: Study, ledger: Ledger) -> StimulusSet:
     """Draw the stimuli from the library, and name the set by a digest of what is shown and asked."""
     library = sorted(current_samples(ledger), key=lambda sample: sample.name)
     conditions = _draw(settings, library)
@@ -55,16 +58,25 @@ def _new_set(settings: Stimuli, scales: list[Differential], ledger: Ledger) -> S
     if settings.kind == "pairs":
         _check_can_be_joined(samples)
     named = [tuple(library[row].name for row in condition) for condition in conditions]
-    dumped_scales = [scale.model_dump() for scale in scales]
-    content = json.dumps([settings.frozen, dumped_scales, named, [sample.lab for sample in samples]])
+    questions = [_digested(question) for question in study.questions.values()]
+    content = json.dumps([settings.frozen, questions, named, [sample.lab for sample in samples]])
     return StimulusSet(
         id=f"stimuli-{hashlib.sha256(content.encode()).hexdigest()[:8]}",
         stamp=ledger.stamp,
         settings=settings,
-        scales=scales,
+        scales=study.scales,
+        choice=study.choice,
         samples=samples,
         conditions={JOINER.join(names): names for names in named},
     )
+
+
+def _digested(question: Question) -> dict[str, object]:
+    """Give the keys that a question uses, so that a key which a later release adds leaves a set's ID as it was."""
+    keys = {key: value for key, value in question if value not in (None, [])}
+    if isinstance(question, Scale) and question.name == f"{question.low_label}-{question.high_label}":
+        del keys["name"]
+    return keys
 
 
 def _check_can_be_joined(samples: list[ShownSample]) -> None:

@@ -1,7 +1,9 @@
 """Where a study stands, read from its folder: what is done, what comes next, and who has been."""
 
 import json
+import statistics
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,14 +11,18 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..messages.replies import Json
+from ..study.config import Study
 from ..study.folder import Setup, read_setup
-from ..study.schedule import SCORED, typical_schedule
+from ..study.schedule import Material, typical_schedule
+from ..study.steps import SCORED, Step, StepWriter
+from ..trials.questions import ONE_SCALE
 from .frozen import check_can_be_pooled
 from .inventory import Inventory, StoredRun, take_inventory
 from .ledger import Ledger
 from .provenance import kinds_in_use, setup_for_person, setup_for_results
 from .revisions import Calibration, Dose
 from .runfolder import FIT_FILE, SEMANTIC_MODEL_FILE, output_path
+from .showing import material_of
 from .stimulus_sets import current_stimuli
 from .trays import unfinished_tray
 
@@ -81,12 +87,12 @@ def read_study_status(study: Path) -> StudyStatus:
     stages.append(Stage("report", "as a web page"))
     if not setup.study.stimuli:
         sweeps = sum(run.start.job == "sweep" for run in runs)
-        stages.append(Stage("sweep", f"{sweeps} so far", is_due=not setup.study.lights))
+        stages.append(Stage("sweep", f"{sweeps} so far", is_due=not setup.study.has_observers))
 
     is_calibrated = any(stage.name == "calibrate" and stage.is_done for stage in preparations)
     return StudyStatus(
         setup=setup,
-        calibration=Ledger(setup).calibration() if is_calibrated else None,
+        calibration=Ledger(setup).calibration(*setup.study.cabinets) if is_calibrated else None,
         stages=stages,
         sessions=list(sessions.values()),
         forecast=_forecast(person_setup, inventory),
@@ -154,7 +160,9 @@ def _preparations(setup: Setup, ledger: Ledger) -> list[Stage]:
         return _light_stages(setup, ledger)
     try:
         stimuli = current_stimuli(setup.study, ledger)
-        typical_schedule(setup.study, len(stimuli.conditions))  # refuses a [session] that does not fit them
+        typical_schedule(
+            setup.study, Material.of_samples(stimuli.conditions)
+        )  # refuses a [session] that does not fit them
         drawn = f"{len(stimuli.conditions):,} {stimuli.settings.kind} of {len(stimuli.samples):,} samples are drawn"
         stages = [Stage("samples", drawn, is_done=True)]
     except InputError as error:
@@ -171,7 +179,7 @@ def _light_stages(setup: Setup, ledger: Ledger) -> list[Stage]:
     names = ["calibrate", "design", "tune"] if setup.study.lighting else ["calibrate"]
     stages = []
     try:
-        calibration = ledger.calibration()
+        calibration = ledger.calibration(*setup.study.cabinets)
         stages.append(Stage("calibrate", calibration.id, is_done=True))
         if setup.study.lighting:
             design = ledger.design()
@@ -227,7 +235,7 @@ def _plan(setup: Setup) -> Json:
     ledger = Ledger(setup)
     if setup.study.stimuli:
         return _forecast_of_samples(setup, ledger)
-    if setup.study.lights:
+    if setup.study.lighting:
         return _forecast_of_lights(setup, ledger)
     if setup.rig.cabinets.names:
         return {"simulated": setup.rig.simulated, "next": "Run `labctl sweep`, or `labctl calibrate` to design lights."}
@@ -241,26 +249,48 @@ def _first_due(stages: list[Stage], otherwise: str) -> str:
 
 def _forecast_of_lights(setup: Setup, ledger: Ledger) -> Json:
     """Give the size of one session of lights, and each exhibit's dose."""
-    lights = setup.study.require_lights()
-    steps = typical_schedule(setup.study)
-    scored = [step for step in steps if step.kind in SCORED]
+    study = setup.study
+    plan = study.require_lighting()
+    try:
+        material = material_of(ledger.design().lights)
+    except InputError:
+        material = Material.before_design(study)
+    steps = typical_schedule(study, material)
     kinds = Counter(step.kind for step in steps)
     # The last exhibit has a break before it, as all but the first do.
     exposure_s = sum(step.duration_s for step in steps if step.exhibit == steps[-1].exhibit)
-    session_lux_hours = lights.lux * exposure_s / 3600
+    session_lux_hours = statistics.fmean(plan.illuminances_lux) * exposure_s / 3600
     doses = ledger.entries(Dose)
     stages = _light_stages(setup, ledger)
     return {
         "simulated": setup.rig.simulated,
-        "conditions": lights.count,
-        "conditions_each": len({step.condition for step in scored}),
+        "conditions": plan.count,
+        "conditions_each": study.session.conditions_each or plan.count,
         "exhibits_each": kinds["exhibit"],
-        "trials": len(scored),
-        "catch_trials": kinds["catch"],
-        "session_s": sum(step.duration_s for step in steps),
+        **_session_size(study, steps),
         "warm_up_s": setup.rig.warm_up_s,
-        "exhibits": [_exhibit_dose(exhibit.name, session_lux_hours, doses) for exhibit in setup.study.exhibits],
+        "exhibits": [_exhibit_dose(exhibit.name, session_lux_hours, doses) for exhibit in study.exhibits],
         "next": _first_due(stages, otherwise="The lights are ready. Run `labctl run --observer ID`."),
+    }
+
+
+def _session_size(study: Study, steps: Sequence[Step]) -> Json:
+    """Count a session's scored answers and null trials, and add up its time. An adaptive one's are estimates."""
+    questions = [name or ONE_SCALE for name in study.questions]
+    trials = sum(step.kind in SCORED for step in steps)
+    adaptive = [step for step in steps if step.kind == "adaptive"]
+    trial_s = StepWriter(study, questions).trial_s
+    for step in adaptive:
+        trials += (round(step.duration_s / trial_s) - study.session.catch_trials) * len(questions)
+    return {
+        "show": study.trial.show,
+        "against": study.trial.against,
+        "questions": questions,
+        "trials": trials,
+        "catch_trials": study.session.catch_trials * max(sum(step.kind == "exhibit" for step in steps), 1),
+        "is_adaptive": bool(adaptive),
+        "self_paced": study.session.self_paced,
+        "session_s": sum(step.duration_s for step in steps),
     }
 
 
@@ -285,18 +315,15 @@ def _forecast_of_samples(setup: Setup, ledger: Ledger) -> Json:
     if not stages[0].is_done:
         return found
     stimuli = current_stimuli(study, ledger)
-    steps = typical_schedule(study, len(stimuli.conditions))
-    scored = [step for step in steps if step.kind in SCORED]
+    steps = typical_schedule(study, Material.of_samples(stimuli.conditions))
     return found | {
         "kind": stimuli.settings.kind,
         "shown_as": stimuli.settings.shown_as,
         "samples": len(stimuli.samples),
         "conditions": len(stimuli.conditions),
-        "conditions_each": len({step.condition for step in scored}),
-        "scales": [scale.name for scale in study.scales],
-        "trials": len(scored),
-        "self_paced": study.session.self_paced,
-        "session_s": sum(step.duration_s for step in steps),
+        "conditions_each": study.session.conditions_each or len(stimuli.conditions),
+        "scales": list(study.questions),
+        **_session_size(study, steps),
         "warm_up_s": setup.rig.warm_up_s if study.lighting else 0,
         "out_of_gamut": [each.name for each in stimuli.samples if each.out_of_gamut and stimuli.settings.on_pad],
     }

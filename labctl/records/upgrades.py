@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any, Generic, TypeVar
 
 from ..errors import InputError
+from . import version_1
 
 StepT = TypeVar("StepT")
 EventUpgrade = Callable[[dict[str, Any]], None]
@@ -40,9 +41,9 @@ class StoredFormat(Generic[StepT]):
 
 EventFormat = StoredFormat[EventUpgrade]
 
-JOURNAL_FORMAT: EventFormat = StoredFormat(upgrades={})
-LEDGER_FORMAT: EventFormat = StoredFormat(upgrades={})
-HDF5_FORMAT: StoredFormat[Hdf5Upgrade] = StoredFormat(upgrades={})
+JOURNAL_FORMAT: EventFormat = StoredFormat(upgrades={1: version_1.upgrade_run_event})
+LEDGER_FORMAT: EventFormat = StoredFormat(upgrades={1: version_1.upgrade_ledger_entry})
+HDF5_FORMAT: StoredFormat[Hdf5Upgrade] = StoredFormat(upgrades={1: version_1.upgrade_hdf5})
 
 
 def upgrade_event(data: str, steps: list[EventUpgrade]) -> tuple[str, str]:

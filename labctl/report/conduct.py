@@ -14,7 +14,7 @@ from ..analysis.pool import catch_rating, counted_mask, worst_drift
 from ..analysis.ratings import Ratings, means
 from ..records.runs import Run
 from ..spectrum import Floats
-from ..study.schedule import SCORED
+from ..study.steps import SCORED
 from . import canvas
 from .canvas import COLOURS
 from .tables import rows_of

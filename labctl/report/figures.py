@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..records.runs import Table
+from ..records.columns import Table
 from . import canvas
 from .canvas import by_cct
 

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from ..files import replacing
 from ..formats.tables import write_table
 from ..light import white
+from ..records.columns import Table
 from ..records.runfolder import HDF5_FILE, SWEEP_PLOT_FILE, SWEEP_TABLE_FILE
-from ..records.runs import Table
 from ..records.sweep_table import METRICS
 from ..spectrum import GRID_NM, Floats, Ints
 from . import canvas

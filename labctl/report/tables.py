@@ -6,7 +6,8 @@ from typing import Any
 from ..analysis.features import SAMPLED_NM, Components
 from ..instruments import CABINETS
 from ..light.targets import HEADLINE, SHIFT
-from ..records.runs import Run, Table
+from ..records.columns import Table
+from ..records.runs import Run
 from .ratings import RatingFigures
 
 Rows = list[dict[str, Any]]

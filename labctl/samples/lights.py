@@ -35,7 +35,7 @@ def own_lights(ledger: Ledger | None) -> dict[str, Illuminant]:
     lights: dict[str, Illuminant] = {}
     for light in (tuning or design).lights:
         name = _OWN + light.name if tables.illuminant_named(light.name) else light.name
-        if light.role != "twin":
+        if light.role not in ("twin", "corrected"):
             lights.setdefault(name, Illuminant(name, light.irradiance, ledger.stamp.simulated))
     return lights
 

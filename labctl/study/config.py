@@ -1,86 +1,26 @@
-"""study.toml as a whole, with its lights and exhibits."""
+"""study.toml as a whole: what observers judge, what they are asked, and how the tables must agree."""
 
-import re
-from collections.abc import Iterable
 from functools import cache
-from typing import Annotated, Any, Literal, Self
+from pathlib import Path
+from typing import Any, Literal, Self
 
-from pydantic import AfterValidator, Field, create_model, model_validator
+from pydantic import Field, ValidationInfo, create_model, model_validator
 
 from .. import plugins
 from ..errors import InputError
-from ..instruments import CABINETS, CabinetName
-from ..light.tables import ObserverDeg
-from ..light.targets import Aim, Tolerance
-from ..settings import Name, Settings, SettingsT, name_unknown
-from .scale import Scale
-from .session_settings import NOT_SEMANTIC, SEMANTIC_DEFAULTS, SessionSettings
-from .stimuli import Differential, Stimuli
+from ..instruments import CabinetName
+from ..light.targets import Target, Tolerance
+from ..settings import Name, Settings, SettingsT, has_repeats, name_unknown
+from ..trials.questions import CHOICE, Choice, Differential, Question, Scale
+from ..trials.trial import EACH_OTHER, PLANCKIAN
+from .conditions import Condition, Lights, Range, read_conditions
+from .defaults import with_defaults
+from .session_settings import SessionSettings
+from .stimuli import Stimuli
+from .trial_settings import LightPlan, ProcedureSettings, TrialSettings
 
 CEILING_MARGIN = 1.1
 """Leaves room for a light's tolerance, and for its drift after tuning."""
-_RESERVED_NAMES = r"D65|\d+K-(reference|Rf.*)"
-
-
-def _has_repeats(names: Iterable[str]) -> bool:
-    """Say whether two names are the same but for letter case."""
-    folded = [name.casefold() for name in names]
-    return len(set(folded)) < len(folded)
-
-
-def _rising(ends: list[float]) -> list[float]:
-    if len(ends) != 2 or ends[0] >= ends[1]:
-        raise ValueError("should be [lowest, highest].")
-    return ends
-
-
-Range = Annotated[list[float], AfterValidator(_rising)]
-
-
-class ListedLight(Settings):
-    """A condition that is given by its spectrum, as `labctl design --model --follow-up` writes it."""
-
-    name: Name
-    cct_k: int
-    spectrum: list[float] = Field(min_length=401, max_length=401, repr=False)
-
-
-class Lights(Settings):
-    """[lights] in study.toml: the test lights that are designed, and any that are listed."""
-
-    cct_k: list[Annotated[int, Field(ge=2000, le=10000)]] = Field(max_length=20)
-    per_cct: int = Field(ge=0, le=100)
-    lux: float = Field(gt=0, le=100_000)
-    duv: float = Field(0, ge=-0.02, le=0.02)
-    rf: Range = Field([65, 100])
-    rg: Range = Field([80, 120])
-    observer_deg: ObserverDeg = 2
-    aim: Aim = "smoothness"
-    seed: int = Field(1, ge=0)
-    listed: list[ListedLight] = Field([], max_length=100)
-
-    @property
-    def count(self) -> int:
-        return len(self.cct_k) * self.per_cct + len(self.listed)
-
-    @model_validator(mode="after")
-    def _names_and_ccts_agree(self) -> Self:
-        """Refuse a CCT or a name that comes twice, and a listed light or a CCT that lacks the other."""
-        ccts_k = set(self.cct_k)
-        listed_ccts_k = {light.cct_k for light in self.listed}
-        if len(ccts_k) < len(self.cct_k):
-            raise ValueError("cct_k lists a value twice. Give each once.")
-        if _has_repeats(light.name for light in self.listed):
-            raise ValueError("two listed lights have one name. Give each its own.")
-        for light in self.listed:
-            if re.fullmatch(_RESERVED_NAMES, light.name):
-                raise ValueError(f"{light.name!r} is a name that labctl gives. Choose another for that listed light.")
-        if unknown_k := listed_ccts_k - ccts_k:
-            raise ValueError(f"a listed light is at {min(unknown_k)} K, which cct_k lacks. Add it.")
-        unlisted_k = ccts_k - listed_ccts_k
-        if unlisted_k and not self.per_cct:
-            raise ValueError(f"per_cct is 0, which leaves no test light at {min(unlisted_k)} K. Raise it.")
-        return self
 
 
 class Analysis(Settings):
@@ -95,12 +35,12 @@ class Analysis(Settings):
 
 
 class ExhibitSettings(Settings):
-    """One of [[exhibits]] in study.toml: something to look at, in two copies."""
+    """One of [[exhibits]] in study.toml: something to look at."""
 
     name: Name
     max_lux: float = Field(gt=0)
-    copies: list[Name] = Field(["A", "B"], min_length=2, max_length=2)
-    """As the prints are marked. The first starts in the test cabinet."""
+    copies: list[Name] = Field(["A", "B"], min_length=1, max_length=2)
+    """As they are marked. The first starts in the test cabinet, and the second is for lights side by side."""
 
 
 class Study(Settings):
@@ -109,13 +49,18 @@ class Study(Settings):
     format_version: Literal[1]
     name: Name
     observers: int = Field(34, ge=1, le=10_000, description="As planned. `labctl plan` starts from it.")
+    conditions: list[Condition] = []
     lights: Lights | None = None
     stimuli: Stimuli | None = None
-    """Observers rate either lights or these. A study with no observers has neither."""
-    scales: list[Differential] = Field([], max_length=20)
+    """Observers judge one of these three. A study with no observers has none."""
+    trial: TrialSettings = TrialSettings()
+    procedure: ProcedureSettings = ProcedureSettings()
+    choice: Choice | None = None
+    scales: list[Differential] = Field([], max_length=40)
+    scale: Scale = Scale()
+    """The question, if there is no other."""
     tolerance: Tolerance = Tolerance()
     session: SessionSettings = SessionSettings()
-    scale: Scale = Scale()
     analysis: Analysis = Analysis()
     exhibits: list[ExhibitSettings] = Field([], max_length=50)
     screening: dict[Name, list[Name]] = Field({}, max_length=20)
@@ -123,49 +68,66 @@ class Study(Settings):
 
     @property
     def has_observers(self) -> bool:
-        return bool(self.lights or self.stimuli)
+        return bool(self.conditions or self.lights or self.stimuli)
 
     @property
-    def lighting(self) -> Lights | None:
-        """What is designed and tuned. Samples are seen under the adaptation light alone, for which CIELAB is given."""
-        if self.stimuli and self.stimuli.is_lit:
-            return Lights(cct_k=[], per_cct=0, lux=self.stimuli.lux)
-        return self.lights
+    def questions(self) -> dict[str, Question]:
+        """What is asked at each trial, by the name that its steps store. That is empty for [scale]."""
+        asked: list[Question] = [self.choice, *self.scales] if self.choice else [*self.scales]
+        return {question.name: question for question in asked} or {"": self.scale}
+
+    @property
+    def exhibits_shown(self) -> list[ExhibitSettings]:
+        """Those that sessions show. A study of samples has exhibits only to measure them."""
+        return [] if self.stimuli else self.exhibits
+
+    @property
+    def lighting(self) -> LightPlan | None:
+        """What is designed and tuned, if anything is."""
+        if self.stimuli:
+            return LightPlan(samples_lux=self.stimuli.lux) if self.stimuli.is_lit else None
+        if not self.has_observers:
+            return None
+        trial = self.trial
+        adaptation = trial.adapt_to if isinstance(trial.adapt_to, Target) else None
+        return LightPlan(
+            lights=self.lights,
+            conditions=self.conditions,
+            show=trial.show,
+            against=trial.against,
+            adaptation=adaptation,
+        )
 
     @property
     def cabinets(self) -> tuple[CabinetName, ...]:
         """The cabinets that observers look into."""
-        if self.lights:
-            return CABINETS
-        if self.lighting:
-            return ("test",)
-        return ()
+        return self.lighting.cabinets if self.lighting else ()
 
     @property
     def lowest_max_lux(self) -> float:
         """The ceiling while it is not known what the cabinets hold."""
         return min((exhibit.max_lux for exhibit in self.exhibits), default=0)
 
-    def scale_named(self, name: str) -> Scale:
-        return next((scale for scale in self.scales if scale.name == name), self.scale)
-
-    def require_lighting(self) -> Lights:
+    def require_lighting(self) -> LightPlan:
         """Give the lights to design and tune. Refuse if the study has none."""
-        if self.stimuli and not self.lighting:
+        if plan := self.lighting:
+            return plan
+        if self.stimuli:
             where = "on the pad" if self.stimuli.on_pad else "in your own booth"
             raise InputError(f"This study's stimuli are seen {where}, so it has no light to make. Run `labctl check`.")
-        return self.lighting or self.require_lights()
+        raise InputError(
+            "study.toml has no [conditions] or [lights], so it has no observer study. For your own targets, use "
+            "`labctl design --targets FILE`, or `labctl sweep targets` to tune them by measurement."
+        )
 
     def require_lights(self) -> Lights:
-        """Give [lights]. Refuse if observers do not rate lights in this study."""
+        """Give [lights]. Refuse if the study's conditions are not spread over Rf and Rg."""
         if self.stimuli:
             raise InputError("That is for a study of lights, and this one rates samples. See `labctl semantic --help`.")
-        if self.lights is None:
-            raise InputError(
-                "study.toml has no [lights], so it has no observer study. For your own targets, use "
-                "`labctl design --targets FILE`, or `labctl sweep targets` to tune them by measurement."
-            )
-        return self.lights
+        lights = self.require_lighting().lights
+        if lights is None:
+            raise InputError("That is for a study with [lights], and this one lists its [conditions].")
+        return lights
 
     def screened(self, answers: dict[str, str]) -> dict[str, str]:
         """Check screening answers, and spell their fields and choices as the study does. Empty ones are dropped."""
@@ -190,45 +152,122 @@ class Study(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _adapt_to_samples(cls, file: Any) -> Any:
-        """Refuse the settings of lights in a study of samples, and give its [session] the other defaults."""
-        if not isinstance(file, dict) or "stimuli" not in file:
+    def _fill_in(cls, file: Any, info: ValidationInfo) -> Any:
+        """Read [conditions] into a list, and give the keys that are left out the defaults of this kind of study."""
+        if not isinstance(file, dict):
             return file
-        session = file.get("session", {})
-        if not isinstance(session, dict):
-            return file
-        misplaced = [f"[{name}]" for name in ("lights", "scale") if name in file]
-        misplaced += [f"session.{key}" for key, unset in NOT_SEMANTIC.items() if session.get(key, unset) != unset]
-        if misplaced:
-            raise ValueError(f"{misplaced[0]} is for a study of lights, and [stimuli] for one of samples. Remove one.")
-        shuts_eyes = isinstance(file["stimuli"], dict) and file["stimuli"].get("shown_as") == "sample"
-        defaults = SEMANTIC_DEFAULTS | NOT_SEMANTIC | {"voice": shuts_eyes}
-        return file | {"session": defaults | session}
+        if "conditions" in file:
+            if "lights" in file:
+                raise ValueError("[conditions] takes the place of [lights]. Remove one.")
+            if not file.keys() & {"scale", "scales", "choice"}:
+                raise ValueError("[conditions] needs a question. Add [[scales]] or [choice].")
+            file = file | {"conditions": read_conditions(file["conditions"], info.context or Path())}
+        if "scale" in file and file.keys() & {"scales", "choice"}:
+            raise ValueError("[scale] is a study's only question. Remove it, or write it as [[scales]].")
+        if "trial" in file and not file.keys() & {"conditions", "lights", "stimuli"}:
+            raise ValueError("[trial] needs something to show. Add [conditions] or [stimuli].")
+        return with_defaults(file)
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        """Check the tables against each other, and the lights against each exhibit's ceiling."""
-        if _has_repeats(exhibit.name for exhibit in self.exhibits):
+        """Check the tables against each other."""
+        if has_repeats(exhibit.name for exhibit in self.exhibits):
             raise ValueError("two exhibits have the same name. Give each its own.")
-        if bool(self.stimuli) != bool(self.scales):
-            raise ValueError("[stimuli] and [[scales]] need each other. Add the one that is missing.")
-        if _has_repeats(scale.name for scale in self.scales):
-            raise ValueError("two scales have the same words. Give each its own.")
-        if self.lights is None:
-            return self
-        if not self.lights.cct_k:
-            raise ValueError("lights.cct_k is empty. List at least one CCT.")
-        if not self.exhibits:
-            raise ValueError("[lights] needs something to show. Add an [[exhibits]] table.")
-        self.session.check_fits(self.lights.count, len(self.exhibits))
-        needed_lux = round(CEILING_MARGIN * self.lights.lux, 6)
-        for exhibit in self.exhibits:
-            if exhibit.max_lux < needed_lux:
-                raise ValueError(
-                    f"lights.lux = {self.lights.lux:g} needs a max_lux of at least {needed_lux:g}, and exhibit "
-                    f"{exhibit.name!r} allows {exhibit.max_lux:g}. Lower lights.lux, or raise max_lux."
-                )
+        _check_questions(self)
+        if self.stimuli:
+            _check_trial_of_samples(self, self.stimuli)
+        elif self.lighting:
+            _check_trial_of_lights(self)
+            _check_against(self)
+            _check_exhibits(self, self.lighting)
+            is_one_the_standard = self.trial.against not in ("", EACH_OTHER, PLANCKIAN)
+            count = self.lighting.count - 1 if is_one_the_standard else self.lighting.count
+            self.session.check_fits(count, len(self.exhibits), self.trial.against == EACH_OTHER)
+        exhibits_each = self.session.exhibits_each or len(self.exhibits_shown) or 1
+        if (self.procedure.trials or 0) % exhibits_each:
+            raise ValueError(f"procedure.trials cannot be shared equally among {exhibits_each} exhibits. Change it.")
         return self
+
+
+def _check_questions(study: Study) -> None:
+    has_question = bool(study.scales or study.choice)
+    if study.stimuli and not has_question:
+        raise ValueError("[stimuli] needs a question. Add [[scales]] or [choice].")
+    if has_question and not study.has_observers:
+        raise ValueError("[[scales]] and [choice] need something to judge. Add [conditions] or [stimuli].")
+    if has_repeats([CHOICE, *(scale.name for scale in study.scales)]):
+        raise ValueError(f"two scales have the same words, or one is named {CHOICE!r}. Give each a name of its own.")
+
+
+def _check_trial_of_samples(study: Study, stimuli: Stimuli) -> None:
+    trial = study.trial
+    if trial.show == "sequential" or trial.against not in ("", EACH_OTHER) or trial.adapt_to != "D65":
+        raise ValueError("[trial]: samples are seen under D65, alone or side by side with each other. Remove the rest.")
+    if study.choice and stimuli.roles:
+        raise ValueError("[choice] is between two samples, and stimuli.roles makes them one object. Remove one.")
+    if study.choice and stimuli.kind == "singles" and trial.show == "single":
+        raise ValueError('[choice] needs two samples, and trial.show is "single". Remove that.')
+
+
+def _check_trial_of_lights(study: Study) -> None:
+    """Refuse questions and settings that the way of showing the lights rules out."""
+    session = study.session
+    if study.trial.show == "single":
+        needs_two = {
+            "[choice]": study.choice,
+            "session.catch_trials": session.catch_trials,
+            "session.swap_sides": session.swap_sides,
+        }
+        for key, is_set in needs_two.items():
+            if is_set:
+                raise ValueError(
+                    f'{key} needs two lights, and trial.show is "single". Remove it, or set show to "side_by_side" '
+                    'or "sequential".'
+                )
+    if study.choice and not session.swap_sides:
+        raise ValueError("[choice] would mix up a light with its side, since session.swap_sides is false. Remove that.")
+    if study.trial.show == "sequential" and session.phases[0] != "rest":
+        raise ValueError('session.phases must begin with "rest", which is the blank before each light of a sequence.')
+    if study.trial.adapt_to == "condition" and "adapt" not in session.phases:
+        raise ValueError('trial.adapt_to is "condition", and session.phases has no "adapt". Add it before "view".')
+
+
+def _check_against(study: Study) -> None:
+    """Refuse a standard that is not a condition. Those of [lights] have no names until they are designed."""
+    against = study.trial.against
+    names = [condition.name for condition in study.conditions]
+    if against == PLANCKIAN:
+        for condition in study.conditions:
+            if condition.target.nominal_k is None:
+                raise ValueError(f"trial.against: {condition.name} is not a white, so it has no Planckian. Change one.")
+    elif against not in ("", EACH_OTHER):
+        if study.lights:
+            names = [light.name for light in study.lights.listed]
+        if against not in names:
+            raise ValueError(f"trial.against: {name_unknown('condition', against, [EACH_OTHER, PLANCKIAN, *names])}")
+        if study.lighting and study.lighting.count < 2:
+            raise ValueError(f"trial.against is {against!r}, and there is no other condition. Add one.")
+
+
+def _check_exhibits(study: Study, plan: LightPlan) -> None:
+    """Check that each exhibit has a copy for each cabinet, and can take the brightest light."""
+    key = "lights.lux" if study.lights else "conditions.lux"
+    lux = max(plan.illuminances_lux)
+    if plan.adaptation and plan.adaptation.lux > lux:
+        key = "trial.adapt_to.lux"
+        lux = plan.adaptation.lux
+    needed_lux = round(CEILING_MARGIN * lux, 6)
+    for exhibit in study.exhibits:
+        if len(exhibit.copies) < len(plan.cabinets):
+            raise ValueError(
+                f'trial.show is "side_by_side", and exhibit {exhibit.name!r} has one copy. '
+                'List two in copies, or set show to "sequential".'
+            )
+        if exhibit.max_lux < needed_lux:
+            raise ValueError(
+                f"{key} = {lux:g} needs a max_lux of at least {needed_lux:g}, and exhibit "
+                f"{exhibit.name!r} allows {exhibit.max_lux:g}. Lower {key}, or raise max_lux."
+            )
 
 
 @cache

@@ -25,7 +25,7 @@ from .broker import BrokerSettings
 # Settings that cannot change what a drive gives, and so leave a calibration valid.
 _NOT_IDENTITY = {"name", "source", "errors", "room_lights", "spectrophotometer", "transcript", "link", "visa_library"}
 _NOT_IDENTITY |= {"warm_up_s", "settle_s", "timeout_s", "reply_timeout_s", "character_gap_s", "stable_s", "confirms"}
-_NOT_IDENTITY |= {"exposure_ms", "averages", "faults"}
+_NOT_IDENTITY |= {"exposure_ms", "averages", "faults", "left_cabinet"}
 _LEAST_TILE_FACTOR = 0.1
 _MOST_TILE_FACTOR = 1.2
 NO_LAMPS = "This needs a lamp and a meter. Add [cabinets.test], [meter] and [geometry] to rig.toml."
@@ -153,6 +153,8 @@ class Rig(Settings):
     name: str
     warm_up_s: float = Field(1200, ge=0, le=7200)
     cabinets: CabinetSettings = CabinetSettings()
+    left_cabinet: CabinetName = "test"
+    """As the observer sees them."""
     meter: Annotated[SerializeAsAny[InstrumentSettings] | None, by_driver("meters")] = None
     spectrophotometer: Annotated[SerializeAsAny[SpectrophotometerSettings] | None, by_driver("spectrophotometers")] = (
         None

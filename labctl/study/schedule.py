@@ -1,220 +1,262 @@
-"""A session as data: every step in order, fixed by the seed before any light changes."""
+"""One observer's session as data: every step that is known before any light changes, fixed by the seed.
 
-import hashlib
+The study's procedure chooses the scored trials on each exhibit. The rest is added here, alike for every procedure: the
+adaptation, the exhibits, previews, practice, null trials and breaks.
+"""
+
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..errors import InputError
-from ..settings import Settings
+from ..trials.procedure import Experiment, Factors
+from ..trials.questions import CHOICE, ONE_SCALE, Choice
+from ..trials.seeds import seeded
+from ..trials.trial import EACH_OTHER, PLANCKIAN, Outcome, Trial
+from .conditions import reference_name
 from .config import Study
 from .counterbalancing import ObserverBlock, Sitting, complete_block, incomplete_blocks
-from .session_settings import SessionSettings
-
-REPEAT_GAP = 6
-"""The fewest trials from a condition to its hidden repeat, where there are conditions enough."""
-
-StepKind = Literal["adaptation", "exhibit", "preview", "practice", "trial", "repeat", "catch", "break"]
-SCORED: tuple[StepKind, ...] = ("trial", "repeat")
+from .procedures import next_trial, procedure_of, scheduled_trials
+from .steps import SCORED, Step, StepWriter
+from .trial_settings import MOST_TRIALS
 
 
-class Step(Settings):
-    """One item of a schedule: a trial, a preview, a wait or a change of exhibit."""
+@dataclass(frozen=True)
+class Material:
+    """What a study has to show."""
 
-    kind: StepKind
-    duration_s: float
-    exhibit: str = ""
-    condition: str = ""
-    """Empty where the adaptation light shows."""
-    swapped: bool = False
-    """Whether the reference cabinet shows the condition, or a pair's second sample is on the left."""
-    test_copy: str = ""
-    """The print in the test cabinet."""
-    reference_copy: str = ""
-    block: int = 0
-    trial: int = 0
-    """Counts the run's rated steps from 1, practice included."""
-    again_of: int = 0
-    """The trial that this one was queued again for."""
-    scale: str = ""
-    showing: int = 0
-    """In a study of samples, a stimulus is shown once for a run of trials, one on each scale. They share this."""
+    conditions: dict[str, Factors]
+    """In the design's order."""
+    references: list[str] = field(default_factory=list)
+    """The names of its Planckians."""
 
+    @classmethod
+    def of_samples(cls, names: Iterable[str]) -> "Material":
+        """Give the material of a study of samples or pairs, which have no factors."""
+        return cls({name: {} for name in names})
 
-def seeded(seed: int, *labels: str) -> np.random.Generator:
-    """Make a generator of its own for each seed and label, the same on every machine."""
-    digest = hashlib.sha256("\0".join(labels).casefold().encode()).digest()
-    return np.random.default_rng([seed, int.from_bytes(digest)])
+    @classmethod
+    def before_design(cls, study: Study) -> "Material":
+        """Stand in for a study's lights. Those of [lights] are numbered, since only their design names them."""
+        if study.conditions:
+            return cls({each.name: each.factors for each in study.conditions}, [PLANCKIAN])
+        lights = study.require_lights()
+        names = [*map(str, range(lights.count - len(lights.listed))), *(light.name for light in lights.listed)]
+        factors: list[Factors] = [{"cct_k": cct_k} for cct_k in lights.cct_k for _ in range(lights.per_cct)]
+        factors += [{"cct_k": light.cct_k} for light in lights.listed]
+        return cls(dict(zip(names, factors, strict=True)), [reference_name(cct_k) for cct_k in lights.cct_k])
 
 
-def reference_name(cct_k: int) -> str:
-    return f"{cct_k}K-reference"
+class Schedule:
+    """One observer's steps. `place` decides which conditions they judge, on which exhibits, copies and sides."""
+
+    def __init__(self, study: Study, material: Material, observer: str, place: int) -> None:
+        self._study = study
+        self._material = material
+        self._rng = seeded(study.session.seed, "schedule", observer)
+        self._writer = StepWriter(study, _question_order(study, self._rng))
+        self.experiments: dict[str, Experiment] = {}
+        """By exhibit, what the procedure is given."""
+        steps = [Step(kind="adaptation", duration_s=study.session.adaptation_s)]
+
+        names = [name for name in material.conditions if name != study.trial.against]
+        block = _block(study, len(names), place)
+        for sitting in _in_exhibit_order(study, block.sittings, self._rng):
+            in_cabinets = _exhibit_and_copies(study, sitting)
+            exhibit = in_cabinets["exhibit"]
+            experiment = self._experiment(names, block, sitting, seeded(study.session.seed, observer, exhibit), place)
+            self.experiments[exhibit] = experiment
+            self._writer.follow(steps, exhibit)
+            own_steps = self._steps_of(experiment)
+            if exhibit:
+                change_s = study.session.exhibit_break_s if len(self.experiments) > 1 else 0
+                own_steps.insert(0, Step(kind="exhibit", duration_s=change_s))
+            steps += [step.model_copy(update=in_cabinets) for step in own_steps]
+        self.steps = tuple(steps)
+
+    def _experiment(
+        self, names: list[str], block: ObserverBlock, sitting: Sitting, rng: np.random.Generator, place: int
+    ) -> Experiment:
+        study = self._study
+        trials = study.procedure.trials
+        return Experiment(
+            conditions={names[index]: self._material.conditions[names[index]] for index in block.conditions},
+            against=study.trial.against,
+            is_choice=study.choice is not None,
+            trials=trials // len(block.sittings) if trials else None,
+            repeats=study.session.repeats,
+            options=study.procedure.options,
+            turn=place + sitting.exhibit,
+            swapped=frozenset(names[index] for index in sitting.swapped) if _balances_sides(study) else None,
+            seed=int(rng.integers(2**63)),
+        )
+
+    def _steps_of(self, experiment: Experiment) -> list[Step]:
+        """List the previews and the practice, and then the procedure's trials with the null trials among them."""
+        session = self._study.session
+        rng = self._rng
+        possible = experiment.every_trial()
+        steps = self._previews(experiment) if session.preview_s else []
+        practice = np.resize(rng.permutation(len(possible)), session.practice_trials)
+        trials = [replace(possible[index], kind="practice") for index in practice]
+        scored = scheduled_trials(self._study.procedure, experiment, rng)
+        is_adaptive = procedure_of(self._study.procedure).is_adaptive()
+        if not is_adaptive:
+            _check_length(self._study, scored)
+            for null in self._null_trials(experiment, rng):
+                scored.insert(rng.integers(len(scored) + 1), null)
+        for trial in trials + scored:
+            steps += self._writer.write(trial)
+        if is_adaptive:
+            expected = max(_expected_trials(self._study, experiment) - len(scored), 0) + session.catch_trials
+            steps.append(Step(kind="adaptive", duration_s=expected * self._writer.trial_s))
+        return steps
+
+    def _previews(self, experiment: Experiment) -> list[Step]:
+        """Show each condition once, in a random order."""
+        names = list(experiment.conditions)
+        steps = []
+        for index in self._rng.permutation(len(names)):
+            name = names[index]
+            against = name if experiment.against == EACH_OTHER else experiment.against
+            swapped = name in (experiment.swapped or ())
+            if self._study.trial.show != "side_by_side":
+                against = ""
+                swapped = False
+            preview_s = self._study.session.preview_s
+            steps.append(Step(kind="preview", duration_s=preview_s, condition=name, against=against, swapped=swapped))
+        return steps
+
+    def _null_trials(self, experiment: Experiment, rng: np.random.Generator) -> list[Trial]:
+        """Draw the trials that show one stimulus twice."""
+        count = self._study.session.catch_trials
+        if not count:
+            return []
+        if experiment.against == PLANCKIAN:
+            names = self._material.references
+        elif experiment.against in self._material.conditions:
+            names = [experiment.against]
+        else:
+            names = list(experiment.conditions)
+        drawn = np.resize(rng.permutation(len(names)), count)
+        return [Trial(names[index], names[index], swapped=False, kind="catch") for index in drawn]
+
+    def steps_for(self, trial: Trial | None, adaptive: Step, steps: Sequence[Step]) -> list[Step]:
+        """Give the steps that come next in an adaptive step: a null trial if one is due, or else the trial's.
+
+        `trial` is None once the procedure has ended. `steps` are the session's so far.
+        """
+        experiment = self.experiments[adaptive.exhibit]
+        own = [step for step in steps if step.exhibit == adaptive.exhibit and step.trial and not step.again_of]
+        questions = len(self._study.questions)
+        scored = sum(step.kind in SCORED for step in own) // questions
+        nulls_given = sum(step.kind == "catch" for step in own) // questions
+        rng = seeded(experiment.seed, "null trials")
+        nulls = self._null_trials(experiment, rng)
+        if nulls_given < len(nulls):
+            expected = max(round(adaptive.duration_s / self._writer.trial_s) - len(nulls), 1)
+            due_after = np.sort(rng.integers(expected, size=len(nulls)))
+            if trial is None or scored > due_after[nulls_given]:
+                trial = nulls[nulls_given]
+        if trial is None:
+            return []
+        self._writer.follow(steps, adaptive.exhibit)
+        in_cabinets = adaptive.model_dump(include={"exhibit", "test_copy", "reference_copy"})
+        return [step.model_copy(update=in_cabinets) for step in self._writer.write(trial)]
 
 
-def schedule(study: Study, conditions: Sequence[str], observer: str, place: int) -> tuple[Step, ...]:
-    """List every step of one observer's session.
+def typical_schedule(study: Study, material: Material | None = None) -> tuple[Step, ...]:
+    """Make a schedule that is as long as every observer's, even before the lights are designed."""
+    return Schedule(study, material or Material.before_design(study), observer="", place=0).steps
 
-    `conditions` are in the design's order. `place` decides which are rated, on which exhibits, copies and sides.
-    """
-    rng = seeded(study.session.seed, "schedule", observer)
-    adaptation = Step(kind="adaptation", duration_s=study.session.adaptation_s)
+
+def _question_order(study: Study, rng: np.random.Generator) -> list[str]:
+    """Put the choice first, and then the scales."""
+    names = [name for name in study.questions if name != CHOICE]
+    if study.session.scale_order == "random" and len(names) > 1:
+        names = rng.permutation(names).tolist()
+    return [CHOICE, *names] if study.choice else names
+
+
+def _balances_sides(study: Study) -> bool:
     if study.stimuli:
-        return (adaptation, *_steps_of_samples(study, conditions, place, rng))
-    return (adaptation, *_steps_of_lights(study, conditions, place, rng))
+        has_two_samples = study.stimuli.kind == "pairs" or bool(study.trial.against)
+        return has_two_samples and not study.stimuli.roles
+    return study.session.swap_sides
 
 
-def typical_schedule(study: Study, conditions: int = 0) -> tuple[Step, ...]:
-    """Make a schedule that is as long as every observer's, before the lights are designed."""
-    count = conditions or study.require_lights().count
-    return schedule(study, [str(number) for number in range(count)], observer="", place=0)
-
-
-def _nth(blocks: Iterator[ObserverBlock], place: int) -> ObserverBlock:
+def _block(study: Study, conditions: int, place: int) -> ObserverBlock:
+    """Give a place's part of the design. With no exhibits, it has one sitting."""
+    session = study.session
+    exhibits = len(study.exhibits_shown)
+    try:
+        session.check_fits(conditions, exhibits, study.trial.against == EACH_OTHER)
+    except ValueError as error:
+        raise InputError(f"study.toml: {error}") from None
+    conditions_each = session.conditions_each or conditions
+    exhibits_each = session.exhibits_each or exhibits
+    if exhibits and (conditions_each, exhibits_each) == (conditions, exhibits):
+        return complete_block(conditions, exhibits, place, seeded(session.seed, "sides"))
+    source = study.stimuli or study.lights  # whose seed cannot change once observers have rated
+    rng = seeded(source.seed if source else 1, "parts")
+    blocks = incomplete_blocks(conditions, exhibits or 1, conditions_each, exhibits_each or 1, session.anchors, rng)
     return next(itertools.islice(blocks, place, None))
 
 
-# A study of lights.
-
-
-def _steps_of_lights(study: Study, conditions: Sequence[str], place: int, rng: np.random.Generator) -> Iterator[Step]:
-    """Yield each exhibit's steps in turn, beginning with the change to that exhibit."""
-    plan = study.session
-    block = _block_of_lights(study, len(conditions), place)
-    rated = [conditions[index] for index in block.conditions]
-    last_trial = 0
-    for position, sitting in enumerate(_in_exhibit_order(plan, block.sittings, rng)):
-        exhibit = study.exhibits[sitting.exhibit]
-        test_copy, reference_copy = exhibit.copies
-        if plan.swap_copies and sitting.swaps_copies:
-            test_copy, reference_copy = reference_copy, test_copy
-        shown = {"exhibit": exhibit.name, "test_copy": test_copy, "reference_copy": reference_copy}
-        swapped = {conditions[index] for index in sitting.swapped} if plan.swap_sides else set()
-        change = Step(kind="exhibit", duration_s=plan.exhibit_break_s if position else 0)
-        steps = [change, *_with_one_exhibit(study, rated, last_trial, rng)]
-        last_trial = max(last_trial, *(step.trial for step in steps))
-        for step in steps:
-            yield step.model_copy(update=shown | {"swapped": step.condition in swapped})
-
-
-def _block_of_lights(study: Study, conditions: int, place: int) -> ObserverBlock:
-    plan = study.session
-    exhibits = len(study.exhibits)
-    conditions_each = plan.conditions_each or conditions
-    exhibits_each = plan.exhibits_each or exhibits
-    if conditions_each == conditions and exhibits_each == exhibits:
-        return complete_block(conditions, exhibits, place, seeded(plan.seed, "sides"))
-    rng = seeded(study.require_lights().seed, "parts")  # this seed cannot change once observers have rated
-    return _nth(incomplete_blocks(conditions, exhibits, conditions_each, exhibits_each, plan.anchors, rng), place)
-
-
-def _in_exhibit_order(plan: SessionSettings, sittings: list[Sitting], rng: np.random.Generator) -> list[Sitting]:
-    if plan.exhibit_order == "latin_square":
+def _in_exhibit_order(study: Study, sittings: list[Sitting], rng: np.random.Generator) -> list[Sitting]:
+    order = study.session.exhibit_order
+    if order == "latin_square":
         return sittings
     listed = sorted(sittings, key=lambda sitting: sitting.exhibit)
-    if plan.exhibit_order == "random":
+    if order == "random":
         return [listed[index] for index in rng.permutation(len(listed))]
     return listed
 
 
-def _with_one_exhibit(
-    study: Study, conditions: Sequence[str], last_trial: int, rng: np.random.Generator
-) -> Iterator[Step]:
-    """Yield the previews, and then the trials, with catch trials put in at random after the practice."""
-    plan = study.session
-    if plan.preview_s:
-        for index in rng.permutation(len(conditions)):
-            yield Step(kind="preview", duration_s=plan.preview_s, condition=conditions[index])
-    trials = _trial_order(plan, conditions, rng)
-    if plan.catch_trials:
-        whites_k = np.resize(rng.permutation(study.require_lights().cct_k), plan.catch_trials)
-        for white_k in whites_k:
-            slot = plan.practice_trials + rng.integers(len(trials) - plan.practice_trials + 1)
-            trials.insert(slot, ("catch", reference_name(white_k)))
-    yield from _in_blocks(plan, trials, last_trial)
+def _exhibit_and_copies(study: Study, sitting: Sitting) -> dict[str, str]:
+    """Say what the cabinets hold in a sitting, as the fields of its steps."""
+    if not study.exhibits_shown:
+        return {"exhibit": ""}
+    exhibit = study.exhibits[sitting.exhibit]
+    if study.trial.show != "side_by_side":
+        return {"exhibit": exhibit.name, "test_copy": exhibit.copies[0]}
+    test_copy, reference_copy = exhibit.copies
+    if study.session.swap_copies and sitting.swaps_copies:
+        test_copy, reference_copy = reference_copy, test_copy
+    return {"exhibit": exhibit.name, "test_copy": test_copy, "reference_copy": reference_copy}
 
 
-# A study of samples.
+def _check_length(study: Study, trials: list[Trial]) -> None:
+    if not trials:
+        raise InputError(f"The procedure {study.procedure.kind} gives no trial. Define its `schedule` or its `next`.")
+    if len(trials) > 2 * MOST_TRIALS:
+        raise InputError(
+            f"study.toml asks each observer for {len(trials):,} trials, over the limit of {2 * MOST_TRIALS:,}. "
+            "Set trials in [procedure], or conditions_each in [session]."
+        )
 
 
-def _steps_of_samples(study: Study, conditions: Sequence[str], place: int, rng: np.random.Generator) -> Iterator[Step]:
-    """Yield the breaks and, for each showing of a stimulus, a trial on each scale."""
-    plan = study.session
-    stimuli = study.stimuli
-    assert stimuli is not None
-    block = _block_of_samples(plan, stimuli.seed, len(conditions), place)
-    swapped = set()
-    if stimuli.kind == "pairs" and not stimuli.roles:
-        swapped = {conditions[index] for index in block.sittings[0].swapped}
-    scales = _scale_order(study, rng)
-    showings = _trial_order(plan, [conditions[index] for index in block.conditions], rng)
-
-    lead_in_s = sum(plan.duration_s(phase) for phase in plan.phases[:-1])
-    trial = 0
-    for step in _in_blocks(plan, showings, last_trial=0):
-        if step.kind == "break":
-            yield step
-            continue
-        showing = {"showing": step.trial, "swapped": step.condition in swapped}
-        for scale in scales:
-            trial += 1
-            duration_s = plan.duration_s("rate")
-            if scale == scales[0]:
-                duration_s += lead_in_s
-            yield step.model_copy(update=showing | {"scale": scale, "trial": trial, "duration_s": duration_s})
+def _expected_trials(study: Study, experiment: Experiment) -> int:
+    """Count an adaptive procedure's trials. A lab's own is tried on random answers, which also finds its faults."""
+    if experiment.trials and not study.procedure.source:
+        return experiment.trials
+    rng = seeded(experiment.seed, "random answers")
+    scheduled = scheduled_trials(study.procedure, experiment, rng)
+    history = [_at_random(study, trial, rng) for trial in scheduled if trial.kind in SCORED]
+    while trial := next_trial(study.procedure, experiment, history):
+        history.append(_at_random(study, trial, rng))
+    return len(history)
 
 
-def _scale_order(study: Study, rng: np.random.Generator) -> list[str]:
-    names = [scale.name for scale in study.scales]
-    if study.session.scale_order == "random":
-        names = rng.permutation(names).tolist()
-    return names
-
-
-def _block_of_samples(plan: SessionSettings, seed: int, conditions: int, place: int) -> ObserverBlock:
-    """Give a place's stimuli. It is a design of one exhibit, whose swapped sides are those of a pair."""
-    try:
-        plan.check_fits(conditions, exhibits=0)
-    except ValueError as error:
-        raise InputError(f"study.toml: {error}") from None
-    conditions_each = plan.conditions_each or conditions
-    return _nth(incomplete_blocks(conditions, 1, conditions_each, 1, plan.anchors, seeded(seed, "parts")), place)
-
-
-# Both kinds of study.
-
-
-def _trial_order(
-    plan: SessionSettings, conditions: Sequence[str], rng: np.random.Generator
-) -> list[tuple[StepKind, str]]:
-    """List each trial's kind and condition: the practice, and then all conditions at random with hidden repeats."""
-    practice = np.resize(rng.permutation(len(conditions)), plan.practice_trials).tolist()
-    trials: list[tuple[StepKind, str]] = [("practice", conditions[index]) for index in practice]
-    seen: set[int] = set()
-    for index in _shuffled_with_repeats(len(conditions), plan.repeats, rng):
-        trials.append(("repeat" if index in seen else "trial", conditions[index]))
-        seen.add(index)
-    return trials
-
-
-def _in_blocks(plan: SessionSettings, trials: list[tuple[StepKind, str]], last_trial: int) -> Iterator[Step]:
-    """Yield the trials as steps, numbered on from `last_trial`, with a break between blocks. Practice is block 0."""
-    trial_s = sum(plan.duration_s(phase) for phase in plan.phases)
-    for index, (kind, condition) in enumerate(trials):
-        since_practice = index - plan.practice_trials
-        if since_practice > 0 and since_practice % plan.block_size == 0:
-            yield Step(kind="break", duration_s=plan.block_break_s)
-        block = max(since_practice // plan.block_size + 1, 0)
-        yield Step(kind=kind, duration_s=trial_s, condition=condition, block=block, trial=last_trial + index + 1)
-
-
-def _shuffled_with_repeats(count: int, repeats: int, rng: np.random.Generator) -> list[int]:
-    """Shuffle the conditions, and put some of them in again, each well away from its other trial."""
-    order: list[int] = rng.permutation(count).tolist()
-    gap = min(REPEAT_GAP, (count + 1) // 2)
-    for condition in rng.choice(count, repeats, replace=False).tolist():
-        other = order.index(condition)
-        far = [slot for slot in range(len(order) + 1) if slot - other >= gap or other + 1 - slot >= gap]
-        order.insert(rng.choice(far), condition)  # later insertions only widen the gap
-    return order
+def _at_random(study: Study, trial: Trial, rng: np.random.Generator) -> Outcome:
+    """Answer each of a trial's questions at random."""
+    ratings = {}
+    chosen = None
+    for name, question in study.questions.items():
+        if isinstance(question, Choice):
+            chosen = trial.against if trial.against and rng.integers(2) else trial.condition
+        else:
+            ratings[name or ONE_SCALE] = question.nearest(rng.uniform(question.low, question.high))
+    return Outcome(trial.condition, trial.against or "", bool(trial.swapped), ratings, chosen)

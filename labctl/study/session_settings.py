@@ -1,6 +1,7 @@
 """[session] in study.toml: what an observer goes through."""
 
-from typing import Annotated, Any, Literal, Self
+import math
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -9,29 +10,6 @@ from ..settings import Settings
 Seconds = Annotated[float, Field(ge=0, le=7200)]
 PositiveSeconds = Annotated[float, Field(gt=0, le=600)]
 TrialPhase = Literal["rest", "adapt", "view", "rate"]
-SEMANTIC_DEFAULTS: dict[str, Any] = {
-    "adaptation_s": 60,
-    "repeats": 10,
-    "block_size": 50,
-    "block_break_s": 60,
-    "self_paced": True,
-    "rest_s": 0.5,
-    "view_s": 1,
-    "rate_s": 3,
-}
-"""The defaults that differ in a study of samples."""
-NOT_SEMANTIC: dict[str, Any] = {
-    "exhibits_each": None,
-    "preview_s": 0,
-    "catch_trials": 0,
-    "switch_after_s": 0,
-    "exhibit_break_s": 0,
-    "recovery_check": "",
-    "exhibit_order": "listed",
-    "swap_copies": False,
-    "swap_sides": False,
-}
-"""The keys that only a study of lights has, as they are without one."""
 
 
 class SessionSettings(Settings):
@@ -47,6 +25,7 @@ class SessionSettings(Settings):
     catch_trials: int = Field(0, ge=0, le=100)
     block_size: int = Field(26, ge=1)
     phases: list[TrialPhase] = Field(["rest", "view", "rate"], max_length=10)
+    top_up_s: Seconds = Field(0, description="Under the adaptation light, before each trial")
     rest_s: PositiveSeconds = 5
     switch_after_s: Seconds = 1
     adapt_s: PositiveSeconds = 5
@@ -68,27 +47,21 @@ class SessionSettings(Settings):
     readapt_after_s: Seconds = 600
     seed: int = Field(1, ge=0)
 
-    @property
-    def roles_on_both_lamps(self) -> list[str]:
-        """The roles of the lights that each of the two lamps must be able to show."""
-        if self.swap_sides:
-            return ["reference", "condition"]
-        if self.catch_trials:
-            return ["reference"]
-        return []
-
     def duration_s(self, phase: TrialPhase) -> float:
         return float(getattr(self, f"{phase}_s"))
 
-    def check_fits(self, conditions: int, exhibits: int) -> None:
+    def check_fits(self, conditions: int, exhibits: int, in_pairs: bool = False) -> None:
         """Raise ValueError if these settings cannot be met with so many conditions and exhibits."""
         each = self.conditions_each or conditions
         if each > conditions:
             raise ValueError(f"session.conditions_each is more than the {conditions} conditions. Lower it.")
         if (self.exhibits_each or 0) > exhibits:
             raise ValueError(f"session.exhibits_each is more than the {exhibits} exhibits. Lower it.")
-        if self.repeats > each:
-            raise ValueError(f"session.repeats is more than the {each} conditions that an observer rates. Lower it.")
+        if in_pairs and each < 2:
+            raise ValueError("a comparison needs two conditions, and there is one. Add another.")
+        count, noun = (math.comb(each, 2), "pairs") if in_pairs else (each, "conditions")
+        if self.repeats > count:
+            raise ValueError(f"session.repeats is more than the {count} {noun} that an observer rates. Lower it.")
         if each < conditions and self.anchors >= each:
             raise ValueError(
                 f"session.anchors = {self.anchors} fills each observer's {each} conditions, so the rest would never "

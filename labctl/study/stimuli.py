@@ -1,27 +1,15 @@
-"""A semantic study's tables in study.toml: the samples that are shown, and the scales that they are rated on."""
+"""[stimuli] in study.toml: the samples that observers judge, in place of lights."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from ..settings import Name, Settings
-from .scale import Scale
 
 MOST_STIMULI = 5000
 JOINER = " + "
 """Between the two samples of a pair, in its name as a condition."""
 Two = Annotated[list[Name], Field(min_length=2, max_length=2)]
-
-
-class Differential(Scale):
-    """A semantic differential: a scale from one word to its opposite."""
-
-    question: str = Field("", max_length=100)
-    low: float = 1
-    high: float = 5
-    step: float = Field(1, ge=0)
-    low_label: Name
-    high_label: Name
 
 
 class Stimuli(Settings):

@@ -16,7 +16,7 @@ from labctl.records.events import CheckPassed, Event, Note, Prompt
 from labctl.records.fullest import read_journal
 from labctl.records.inventory import StoredRun, take_inventory
 from labctl.records.playlist import Playlist
-from labctl.study.schedule import Step
+from labctl.study.steps import Step
 
 _LAMP_WAS_WRONG = {"lamp": "say that you have seen a lamp dark or stuck"}
 _KEEP = {"keep": "keep them as they are, if you know that the light was right"}

@@ -9,7 +9,6 @@ from labctl.job import Job
 from labctl.job.reconnect import warm_up_after_s
 from labctl.light.targets import Tolerance
 from labctl.records.events import (
-    ADAPTATION_LIGHT,
     WRONG_BEYOND_TOLERANCES,
     CheckTime,
     DriftChecked,
@@ -41,6 +40,13 @@ def _lights_covering_the_channels(lights: Sequence[TunedLight]) -> list[TunedLig
         coverage[chosen] = -1
         chosen.append(int(coverage.argmax()))
     return [lights[index] for index in chosen]
+
+
+def _most_corrected(lights: Sequence[TunedLight], cabinet: CabinetName) -> list[TunedLight]:
+    """Choose the corrected light whose neighbour outshines it most, if there is one. It shows a change in leakage."""
+    lux = {light.name: light.target.lux for light in lights}
+    corrected = [light for light in lights if light.cabinet == cabinet and light.corrects]
+    return sorted(corrected, key=lambda light: lux[light.partner] / light.target.lux)[-1:]
 
 
 def _worst_quantity(light: TunedLight, spectrum: Floats, tolerance: Tolerance) -> tuple[str, float, float]:
@@ -80,7 +86,7 @@ class DriftCheck:
     async def run(self) -> None:
         """Have the meter placed in each cabinet in turn, and read its lights."""
         job = self._job
-        whites = {each.cabinet: each.drives for each in self._lights if each.name == ADAPTATION_LIGHT}
+        whites = {each.cabinet: each.drives for each in self._lights if each.role == "adaptation"}
         for cabinet in job.setup.study.cabinets:
             began_s = job.clock.now_s()
             await place_meter(job, cabinet, whites)
@@ -100,6 +106,11 @@ class DriftCheck:
         job = self._job
         by_name = {(light.cabinet, light.name): light for light in self._lights}
         chosen = _lights_covering_the_channels([light for light in self._lights if light.cabinet == cabinet])
+        chosen += [
+            light
+            for light in _most_corrected(self._lights, cabinet)
+            if light.name not in {each.name for each in chosen}
+        ]
         if self._when == "break":
             chosen = chosen[:_LIGHTS_AT_A_BREAK]
         misses = []

@@ -17,14 +17,17 @@ from labctl.records.provenance import setup_for_person
 from labctl.records.revisions import Calibration, Design, StimulusSet
 from labctl.records.stimulus_sets import current_stimuli
 from labctl.study.folder import Setup
-from labctl.study.schedule import schedule
+from labctl.study.schedule import Schedule
+from labctl.study.stimuli import Stimuli
 
 from ..settings import SessionOptions
 from .break_off import BreakOff
 from .lighting import Lighting
 from .photographs import with_photographs
 from .player import play
-from .presenter import Presenter
+from .presenters.base import Presenter
+from .presenters.cabinets import LightAlone, LightsInSequence, LightsSideBySide
+from .presenters.samples import SamplesByHand, SamplesOnPad
 from .session import Session
 
 
@@ -47,16 +50,19 @@ class _Preparation:
         self._request = request
         self._options = SessionOptions(**request.options)
         self._inventory = take_inventory(setup.folder)
-        self._presenter = _presenter(setup, ledger)
         self._lighting = Lighting(None)
         self._calibration: Calibration | None = None
         self._revisions: dict[str, str] = {}
         self._design: Design | StimulusSet
-        if self._presenter is None or setup.study.lighting:
-            self._design = self._find_lights()
-        if self._presenter:
-            self._design = self._presenter.stimuli
+        if samples := setup.study.stimuli:
+            self._design = current_stimuli(setup.study, ledger)
+            if samples.is_lit:
+                self._find_lights()
             self._revisions["stimuli"] = self._design.id
+            self._presenter = _sample_presenter(setup.folder, self._lighting, self._design, samples)
+        else:
+            self._design = self._find_lights()
+            self._presenter = _light_presenter(setup, self._lighting)
 
     def _find_lights(self) -> Design:
         """Take up the current calibration and tuning, and return their design."""
@@ -107,16 +113,12 @@ class _Preparation:
                 f"Observer {visits[-1].start.observer} has ratings in runs/{visits[-1].folder.name}. Use another ID, "
                 "`labctl resume` if that session is unfinished, or --new-visit."
             )
-        if self._presenter:
-            conditions = [*self._presenter.stimuli.conditions]
-        else:
-            conditions = [light.name for light in self._lighting.lights if light.role == "condition"]
         place = len(self._runs_with_a_place())
         visit = 0 if options.pilot else len(visits) + 1
-        seed_label = observer if visit == 1 else f"{observer} {visit}"
-        steps = schedule(study, conditions, seed_label, place)
-        scheduled = Scheduled(place=place, steps=steps, visit=visit, screening=study.screened(options.screening))
-        return Session(self._lighting, self._presenter, scheduled, Playlist.of(scheduled))
+        schedule = Schedule(study, self._presenter.material, _seed_label(observer, visit), place)
+        screening = study.screened(options.screening)
+        scheduled = Scheduled(place=place, steps=schedule.steps, visit=visit, screening=screening)
+        return Session(self._presenter, scheduled, Playlist.of(scheduled), schedule)
 
     def _runs_with_a_place(self) -> set[int]:
         """Give the numbers of the runs that hold a place in the design, with any that the ledger has lost."""
@@ -160,11 +162,13 @@ class _Preparation:
                 f"runs/{run.folder.name} has no scored rating, and another observer has taken its place in the "
                 f"design. Start again with `labctl run --observer {self._request.observer}`."
             )
-        return Session(self._lighting, self._presenter, scheduled, playlist, has_place, broke_off)
+        label = _seed_label(run.start.observer, scheduled.visit)
+        schedule = Schedule(self._setup.study, self._presenter.material, label, scheduled.place)
+        return Session(self._presenter, scheduled, playlist, schedule, has_place, broke_off)
 
     def _rehearsal_notice(self) -> str:
         """Say why a person's ratings will not count. With samples, a rehearsal can look just like the real thing."""
-        if not (self._presenter and self._setup.rig.simulated):
+        if not (self._setup.study.stimuli and self._setup.rig.simulated):
             return ""
         if self._lighting.lights:
             reason = "the lamp in rig.toml is simulated"
@@ -175,13 +179,27 @@ class _Preparation:
         return f"This is a REHEARSAL, since {reason}. A real study will leave these ratings out. "
 
 
-def _presenter(setup: Setup, ledger: Ledger) -> Presenter | None:
-    """Make the presenter of a study of samples. A study of lights has none."""
-    settings = setup.study.stimuli
-    if settings is None:
-        return None
-    stimuli = current_stimuli(setup.study, ledger)
-    if settings.shown_as != "photograph":
-        return Presenter(stimuli, {})
-    stimuli, photographs = with_photographs(stimuli, setup.folder / Path(settings.photographs).expanduser())
-    return Presenter(stimuli, photographs)
+def _light_presenter(setup: Setup, lighting: Lighting) -> Presenter:
+    has_exhibits = bool(setup.study.exhibits)
+    match setup.study.trial.show:
+        case "single":
+            return LightAlone(lighting, has_exhibits)
+        case "sequential":
+            return LightsInSequence(lighting, has_exhibits)
+        case "side_by_side":
+            return LightsSideBySide(lighting, has_exhibits, setup.rig.left_cabinet)
+
+
+def _sample_presenter(folder: Path, lighting: Lighting, stimuli: StimulusSet, settings: Stimuli) -> Presenter:
+    match settings.shown_as:
+        case "sample":
+            return SamplesByHand(lighting, stimuli)
+        case "swatch":
+            return SamplesOnPad(lighting, stimuli, {})
+        case "photograph":
+            stimuli, photographs = with_photographs(stimuli, folder / Path(settings.photographs).expanduser())
+            return SamplesOnPad(lighting, stimuli, photographs)
+
+
+def _seed_label(observer: str, visit: int) -> str:
+    return observer if visit == 1 else f"{observer} {visit}"

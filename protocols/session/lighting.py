@@ -1,10 +1,9 @@
-"""A session's tuned lights, and which of them go with each step."""
+"""A session's tuned lights."""
 
-from labctl.instruments import OTHER_CABINET, CabinetName, Drives
+from labctl.instruments import CabinetName, Drives
 from labctl.job import Job
-from labctl.records.events import ADAPTATION_LIGHT, TunedLight
+from labctl.records.events import TunedLight
 from labctl.records.revisions import Tuning
-from labctl.study.schedule import Step
 
 
 class Lighting:
@@ -13,25 +12,28 @@ class Lighting:
     def __init__(self, tuning: Tuning | None) -> None:
         self.lights = tuning.lights if tuning else []
         self.ids = {"design_id": tuning.design_id, "tuning_id": tuning.id} if tuning else {}
+        self.standby = [light for light in self.lights if light.role == "adaptation"]
+        """Each cabinet's adaptation light. It also keeps the lamps warm where observers adapt to something else."""
         self._by_name = {(light.cabinet, light.name): light for light in self.lights}
+        self._corrected = {
+            (light.cabinet, light.corrects, neighbour): light
+            for light in self.lights
+            if light.corrects
+            for neighbour in light.neighbours
+        }
 
     def check(self, job: Job) -> None:
         """Check every light against the ceiling before the observer arrives."""
         for light in self.lights:
             job.lamps.learn(light.cabinet, light.drives, light.values["lux"], light.irradiance)
-            if job.setup.study.lights:
+            if job.setup.study.exhibits_shown:
                 job.lamps.check(light.cabinet, light.drives, job.lamps.ceiling_lux)
 
-    def of(self, step: Step | None) -> list[TunedLight]:
-        """List a step's light in each cabinet. With no step, or for samples, it is the adaptation light."""
-        if not self.lights:
-            return []
-        if step is None or step.showing or not step.condition:
-            return [light for light in self.lights if light.name == ADAPTATION_LIGHT]
-        cabinet: CabinetName = "reference" if step.swapped else "test"
-        condition = self._by_name[cabinet, step.condition]
-        partner = self._by_name[OTHER_CABINET[cabinet], condition.partner]
-        return [condition, partner]
+    def light(self, cabinet: CabinetName, name: str, neighbour: str = "") -> TunedLight:
+        """Find a cabinet's light, as it was tuned for the one that the other cabinet shows."""
+        return self._corrected.get((cabinet, name, neighbour)) or self._by_name[cabinet, name]
 
-    def drives(self, step: Step | None) -> dict[CabinetName, Drives]:
-        return {light.cabinet: light.drives for light in self.of(step)}
+    def drives(self, lights: list[TunedLight]) -> dict[CabinetName, Drives]:
+        """Give the drives of every lamp in use. One that has none of these lights is dark."""
+        dark = {light.cabinet: (0,) * len(light.drives) for light in self.standby}
+        return dark | {light.cabinet: light.drives for light in lights}

@@ -8,6 +8,7 @@ table that is due. When that state ends it starts again from the top, so a step 
     paused            a pause is wanted, or the disk or the sound fails   the operator goes on
     getting ready     the session starts, or the lamps have gone dark     the lamps are warm, the observer is back
     settling doubts   a rating is in doubt, and has no repeat queued      it is kept, or its repeat is queued
+    choosing          the next step is adaptive                           its trial is stored, or there is none
     dropping          the next step repeats a rating that stands          that is recorded
     checking          a silent lamp is unchecked at a break or change     the measured check passes
     changing          the next step's exhibit is not in the cabinets      the operator has put it in
@@ -18,36 +19,40 @@ check that finds the session's lights wrong ends the session with an error.
 """
 
 import shutil
+from contextlib import closing
 from typing import Any
 
 from labctl.job import Job
 from labctl.job.apparatus import LampFault
 from labctl.job.reconnect import warm_up_after_s
 from labctl.job.stalls import Stall
-from labctl.records.events import Dropped, Event, Gap, LightsPinned, Prompt, Ready, StimuliPinned, Unattended
+from labctl.records.events import Answer, Dropped, Event, Gap, LightsPinned, Prompt, Ready, Unattended
 
 from ..meter import room_prompt
+from .adaptive import AdaptiveTrials
 from .break_off import BreakOff
 from .checks import MeasuredChecks
 from .doubts import Doubts
 from .drift_check import drift_flags
 from .session import Session
+from .sides import check_sides, do_sides_matter
 from .sound_check import check_sound
-from .steps import UNSCHEDULED, StepPlayer
+from .steps import StepPlayer
+from .view import UNSCHEDULED, View
 
 LEAST_FREE_MB = 100
-_CARD = "Take every exhibit out, and put the neutral grey card (L* 50) in both cabinets."
-_AFTER_A_CHECK = "Take the meter away, and put the grey cards back. "
+_COOLS_AFTER_S = 30
 
 
 async def play(session: Session, job: Job) -> dict[str, Any]:
-    return await Player(session, job).run()
+    with closing(AdaptiveTrials(session, job)) as adaptive_trials:
+        return await Player(session, job, adaptive_trials).run()
 
 
 class Player:
     """One session, from its start or its resumption to its end."""
 
-    def __init__(self, session: Session, job: Job) -> None:
+    def __init__(self, session: Session, job: Job, adaptive_trials: AdaptiveTrials) -> None:
         earlier = session.broke_off or BreakOff.never()
         self._session = session
         self._job = job
@@ -56,7 +61,9 @@ class Player:
         self._presenter = session.presenter
         self._settings = job.setup.study.session
         self._doubts = Doubts(job, session.playlist, session.lighting.ids.get("tuning_id", ""))
-        self._steps = StepPlayer(session, job, self._doubts)
+        self._view = View(session, job, self._doubts)
+        self._steps = StepPlayer(session, job, self._doubts, self._view)
+        self._adaptive_trials = adaptive_trials
         self._checks = MeasuredChecks(session, job, self._doubts)
         self._is_ready = False
         """Whether the lamps are warm, and checked if that was due."""
@@ -85,16 +92,15 @@ class Player:
         job = self._job
         earlier = self._session.broke_off
         self._lighting.check(job)
-        job.responses.ratings = self._playlist.ratings
+        job.responses.ratings = dict(self._playlist.ratings)
+        job.responses.on_answer = self._on_answer
+        job.responses.cues_instead = self._presenter.cues_instead
         job.operator.open_session(self._playlist)
         job.apparatus.on_lamp_fault = self._on_lamp_fault
         job.stalls.on_stall = self._on_stall
         job.on_unattended = self._on_unattended
         job.on_early_end = self._on_early_end
-        events: list[Event] = []
-        if self._presenter:
-            self._presenter.set_cues(job)
-            events.append(StimuliPinned(**self._presenter.stimuli.model_dump(include={"samples", "conditions"})))
+        events = self._presenter.pinned()
         if self._lighting.lights:
             events.append(LightsPinned(lights=self._lighting.lights))
         if earlier:
@@ -114,6 +120,8 @@ class Player:
         while self._playlist.awaiting_repeat or not self._playlist.is_over:
             has_played = True
             await self._advance()
+            if self._playlist.is_over and self._is_ready:  # this shows whether the lamps lasted through the last trial
+                await self._view.show_nothing()
         if has_played:
             self._job.responses.say("end")
 
@@ -127,6 +135,9 @@ class Player:
         elif playlist.awaiting_repeat:
             await self._doubts.settle()
             self._steps.timeline.restart()
+        elif playlist.step.kind == "adaptive":
+            await self._adaptive_trials.plan()
+            self._steps.timeline.allow_for_operator()
         elif playlist.is_needless(playlist.step):
             await self._store(Dropped(trial=playlist.step.trial))
             playlist.position += 1
@@ -135,9 +146,15 @@ class Player:
         elif self._is_exhibit_missing():
             await self._steps.put_in(playlist.step)
         else:
+            if not playlist.step.trial:
+                self._adaptive_trials.look_ahead()
             await self._steps.play(playlist.index, playlist.step)
             if self._is_ready:
                 self._observed_until_s = self._job.clock.now_s()
+
+    def _on_answer(self, answer: Answer) -> None:
+        self._playlist.apply_event(answer)
+        self._adaptive_trials.look_ahead()
 
     def _is_check_due_at_a_break(self) -> bool:
         is_break = self._playlist.step.kind in ("break", "exhibit")
@@ -159,12 +176,20 @@ class Player:
         await self._ask_for_card(room_prompt(job.setup.rig))
         preface = ""
         if self._lighting.lights:
+            if do_sides_matter(job.setup.study) and not self._playlist.ratings:
+                await check_sides(job, self._lighting)
             await self._warm_up()
             was_checked = await self._check_before_if_due(has_silent_lamp)
-            preface = _AFTER_A_CHECK if was_checked else "The lamps are warm. "
+            preface = self._after_a_check if was_checked else "The lamps are warm. "
         await self._store(Ready(has_silent_lamp=has_silent_lamp))
         self._is_ready = True
         await self._bring_observer(preface + self._session.rehearsal_notice)
+
+    @property
+    def _after_a_check(self) -> str:
+        if self._job.setup.study.exhibits_shown or self._job.setup.study.stimuli:
+            return "Take the meter away, and put the grey cards back. "
+        return "Take the meter away, and put back what the observer is to see. "
 
     async def _bring_observer(self, preface: str) -> None:
         """Go on from empty cabinets, unless nothing is left to rate."""
@@ -174,7 +199,13 @@ class Player:
         await self._steps.ask(f"{preface}Bring the observer to the viewing spot.")
         self._steps.timeline.restart()
         if self._needs_adapting_again(self._observed_until_s):
-            await self._steps.wait_out("adaptation", self._settings.adaptation_s)
+            await self._adapt_again()
+
+    async def _adapt_again(self) -> None:
+        if self._job.setup.study.trial.adapt_to in ("dark", "condition"):  # otherwise it is on already
+            await self._view.show_adaptation()
+        self._steps.timeline.restart()
+        await self._steps.wait_out("adaptation", self._settings.adaptation_s)
 
     def _was_away(self, since_s: float) -> bool:
         return self._job.clock.now_s() - since_s > self._settings.readapt_after_s
@@ -182,19 +213,22 @@ class Player:
     def _needs_adapting_again(self, away_since_s: float) -> bool:
         """Say whether the observer was away for long, between the schedule's own adaptation and its end."""
         is_under_way = self._playlist.position > 0 and not self._playlist.is_over
-        return is_under_way and self._was_away(away_since_s)
+        return is_under_way and (self._was_away(away_since_s) or self._is_dark_between_trials)
+
+    @property
+    def _is_dark_between_trials(self) -> bool:
+        return self._job.setup.study.trial.adapt_to == "dark"
 
     async def _ask_for_card(self, *more: str) -> None:
         """Have the operator put in what the observer adapts on. `more` is added to the prompt."""
-        instruction = self._presenter.card if self._presenter else _CARD
-        prompt = Prompt(text=" ".join([instruction, *more]))
+        prompt = Prompt(text=" ".join([self._presenter.card, *more]))
         if self._lighting.lights:
             await self._job.fill_cabinets(None, prompt)
         else:
             await self._job.operator.ask(prompt)
 
     async def _warm_up(self) -> None:
-        await self._steps.switch()
+        await self._view.show_standby()
         self._steps.timeline.restart()
         dark_s = self._job.clock.now_s() - self._lit_until_s
         await self._steps.wait_out("warm_up", warm_up_after_s(dark_s, self._job.setup.rig.warm_up_s))
@@ -224,7 +258,7 @@ class Player:
     async def _check_at_a_break(self) -> None:
         """Read a lamp that gives no reply, so that its failure costs one block at most."""
         job = self._job
-        await self._steps.switch()
+        await self._view.show_standby()
         job.responses.say("break")
         await self._empty_for_a_check("It is time for a break. Take every exhibit out, to check the light.")
         await self._checks.run("break")
@@ -233,10 +267,12 @@ class Player:
 
     async def _check_at_the_end(self) -> None:
         text = "The trials are over. Ask the observer to wait, and take every exhibit out for a last check."
+        if self._is_ready and self._is_dark_between_trials:  # or the lamps would cool while the operator comes
+            await self._view.show_standby()
         await self._empty_for_a_check(text)
         await self._checks.run("after")
         self._is_ready = True
-        await self._bring_observer(_AFTER_A_CHECK)
+        await self._bring_observer(self._after_a_check)
 
     # Interruptions.
 
@@ -291,7 +327,7 @@ class Player:
         """Wait under the adaptation light until the operator goes on, and then do what the wait has made due."""
         job = self._job
         if self._is_ready:
-            await self._steps.switch()
+            await self._view.show_nothing()
         began_s = job.operator.pause_since_s if job.operator.pause_wanted.is_set() else job.clock.now_s()
         job.responses.say("pause")
         await job.record_dose()
@@ -304,11 +340,14 @@ class Player:
         if self._is_sound_lost():
             await check_sound(job)
         await self._doubts.settle()
-        if self._is_ready and self._needs_adapting_again(began_s):
+        if self._is_ready and self._is_dark_between_trials:
+            if job.clock.now_s() - began_s > _COOLS_AFTER_S:
+                self._is_ready = False
+                self._lit_until_s = began_s
+        elif self._is_ready and self._needs_adapting_again(began_s):
             await self._ask_for_card()
-            self._steps.timeline.restart()
             if self._is_ready:  # the lamps may have gone dark at that prompt
-                await self._steps.wait_out("adaptation", self._settings.adaptation_s)
+                await self._adapt_again()
         self._steps.timeline.restart()
 
     async def _store(self, event: Event) -> None:

@@ -4,21 +4,26 @@ from dataclasses import dataclass
 
 from labctl.records.events import Scheduled
 from labctl.records.playlist import Playlist
+from labctl.study.schedule import Schedule
 
 from .break_off import BreakOff
 from .lighting import Lighting
-from .presenter import Presenter
+from .presenters.base import Presenter
 
 
 @dataclass(frozen=True)
 class Session:
     """What is to be played, as `prepare` found it."""
 
-    lighting: Lighting
-    presenter: Presenter | None
-    """In a study of samples."""
+    presenter: Presenter
     scheduled: Scheduled
     playlist: Playlist
+    schedule: Schedule
+    """It makes the steps of the trials that are still to be chosen."""
     has_place: bool = False
     broke_off: BreakOff | None = None
     rehearsal_notice: str = ""
+
+    @property
+    def lighting(self) -> Lighting:
+        return self.presenter.lighting

@@ -1,6 +1,7 @@
 """Plays one step of a session at a time: its light, its phases and its rating window.
 
-A trial goes through the study's phases, usually rest, view and rate, and ends in one of these ways:
+A trial goes through the study's phases, usually rest, view and rate. Those before the rating come twice for a
+sequence of two lights, and not at all for a further question about one showing. It ends in one of these ways:
 
     answered    Play moves on. If the computer stalled before the answer, the rating is in doubt.
     missed      Play moves on. Unless it is practice or came again already, it comes after its exhibit's last trial.
@@ -13,20 +14,17 @@ from typing import Any
 
 from labctl.job import Job
 from labctl.job.operator import PausedError
-from labctl.job.simulation import RatingQuestion
 from labctl.job.stalls import STALL_S, Stall
-from labctl.records.events import Event, Missed, Note, Phase, PhaseName, Progress, Prompt, Shown
-from labctl.records.revisions import LedgerEntry, PlaceTaken
-from labctl.study.schedule import Step
-from labctl.study.session_settings import TrialPhase
+from labctl.records.events import Event, Missed, Note, Phase, PhaseName, Progress, Prompt
+from labctl.records.revisions import PlaceTaken
+from labctl.study.steps import Step
 
 from .doubts import Doubts
-from .presenter import SkippedError
+from .presenters.base import SkippedError
 from .session import Session
 from .timeline import Timeline
+from .view import UNSCHEDULED, View
 
-UNSCHEDULED = -1
-"""In place of a step's index, for a light or a phase that is not in the schedule."""
 _FIRST_EXHIBIT_INDEX = 1
 """The adaptation comes before it."""
 _BREAK_WARNING_S = 10
@@ -35,12 +33,12 @@ _BREAK_WARNING_S = 10
 class StepPlayer:
     """Plays the steps, and the lights, prompts and waits that the session puts between them."""
 
-    def __init__(self, session: Session, job: Job, doubts: Doubts) -> None:
+    def __init__(self, session: Session, job: Job, doubts: Doubts, view: View) -> None:
         self._session = session
         self._job = job
         self._doubts = doubts
         self._playlist = session.playlist
-        self._lighting = session.lighting
+        self._view = view
         self._presenter = session.presenter
         self._settings = job.setup.study.session
         self.timeline = Timeline(job.clock)
@@ -66,8 +64,6 @@ class StepPlayer:
             else:
                 await self._play_unrated(index, step)
             self._playlist.position += 1
-            if self._playlist.is_over:  # this shows too whether the lamps lasted through the last trial
-                await self.switch()
         except PausedError:  # the step is played again
             self.timeline.restart()
             if step.trial and self._stall_cause:
@@ -78,10 +74,15 @@ class StepPlayer:
     async def put_in(self, step: Step) -> None:
         """Have the operator put a step's exhibit in the cabinets."""
         exhibit = next(each for each in self._job.setup.study.exhibits if each.name == step.exhibit)
-        text = f"copy {step.test_copy} in the test cabinet, and copy {step.reference_copy} in the reference cabinet"
+        text = f"Put in {step.exhibit!r}: it goes in the test cabinet."
+        if step.reference_copy:
+            text = (
+                f"Put in {step.exhibit!r}: copy {step.test_copy} in the test cabinet, "
+                f"and copy {step.reference_copy} in the reference cabinet."
+            )
         if self._doubts.last_shown:  # the operator must not see a trial's light
-            await self.switch()
-        await self._job.fill_cabinets(exhibit, Prompt(text=f"Put in {step.exhibit!r}: {text}."))
+            await self._view.show_nothing()
+        await self._job.fill_cabinets(exhibit, Prompt(text=text))
         self.timeline.allow_for_operator()
 
     async def ask(self, text: str) -> None:
@@ -101,9 +102,13 @@ class StepPlayer:
         assert step.kind in ("adaptation", "exhibit", "preview", "break")
         onset = await self.timeline.next(step.kind, step.duration_s, index)
         await job.responses.begin(onset, self.progress())
-        await self.switch(index)
-        if step.kind == "exhibit":
+        if step.kind == "preview":
+            await self._view.show_stimulus(index)
+        elif step.kind == "exhibit":
+            await self._view.show_nothing(index)
             await self.put_in(step)
+        else:
+            await self._view.show_adaptation(index)
         if step.kind != "preview":
             await job.record_dose()
             job.request_export()
@@ -120,9 +125,8 @@ class StepPlayer:
         """Play a trial. A pause cuts its rest or viewing short, but never a timed rating."""
         self._open_trial = step.trial
         self._stall_cause = ""
-        is_in_view_already = self._presenter is not None and self._presenter.showing == step.showing
+        is_in_view_already = step.showing and self._view.showing == step.showing
         if not is_in_view_already:
-            self._clear_samples()
             await self._lead_in(index, step)
         await self._collect_rating(index, step)
         if step.trial in self._playlist.ratings:
@@ -141,64 +145,81 @@ class StepPlayer:
         onset = await self.timeline.next(
             "rate", settings.rate_s, index, step.trial, self_paced=settings.self_paced, scale=step.scale
         )
-        self._check_viewing_time(onset)
-        question = self._question(step)
+        self._check_viewing_time(onset.planned_s, onset.actual_s)
         try:
-            await job.responses.collect(onset, question, self.timeline.due_s, job.operator.pause_wanted)
+            await job.responses.collect(onset, self._view.viewing(step), self.timeline.due_s, job.operator.pause_wanted)
         finally:
             await self.take_place_if_due()
         job.stalls.poll()
         if settings.self_paced:
             self.timeline.restart()
 
-    def _question(self, step: Step) -> RatingQuestion:
-        samples = self._presenter.samples_of(step) if self._presenter else []
-        colours = tuple(sample.lab for sample in samples)
-        scale = self._job.setup.study.scale_named(step.scale)
-        return RatingQuestion(step.exhibit, step.condition, scale, self._settings.rate_s, colours)
-
-    def _check_viewing_time(self, rate_onset: Phase) -> None:
+    def _check_viewing_time(self, planned_end_s: float, end_s: float) -> None:
         """Give up a trial whose stimulus was in view for much longer than planned, as when the disk hung."""
         self._job.stalls.poll()
-        over_s = (rate_onset.actual_s - rate_onset.planned_s) / self._job.clock.speed
-        if over_s > STALL_S and not (self._stall_cause or rate_onset.self_paced):
-            self.on_stall(Stall(f"A viewing lasted {over_s:.0f} s too long.", rate_onset.planned_s))
+        over_s = (end_s - planned_end_s) / self._job.clock.speed
+        stays_in_view = self._settings.self_paced and self._presenter.intervals == 1
+        if over_s > STALL_S and not (self._stall_cause or stays_in_view):
+            self.on_stall(Stall(f"A viewing lasted {over_s:.0f} s too long.", planned_end_s))
         if self._stall_cause:
             raise PausedError
 
     async def _lead_in(self, index: int, step: Step) -> None:
-        """Play a trial up to its rating. The stimulus changes during the rest, or else before the first phase."""
-        job = self._job
-        first, *others = self._settings.phases[:-1]
-        if first != "rest":
-            await self._show_stimulus(index, step)
-            self.timeline.allow_for_operator()
-        onset = await self._next_onset(first, index, step)
-        await job.responses.begin(onset, self.progress())
-        if first == "rest":
-            await job.operator.wait_unless_paused(self._switch_time_s(onset))
-            await self._show_stimulus(index, step)
-        await job.operator.wait_unless_paused(self.timeline.due_s)
-        for phase in others:
-            onset = await self._next_onset(phase, index, step)
-            await job.responses.begin(onset)
-            await job.operator.wait_unless_paused(self.timeline.due_s)
+        """Play a trial up to its first question. A sequence ends with its blank, so that both lights last as long."""
+        self._view.take_down()
+        if self._settings.top_up_s:
+            await self._top_up(index, step)
+        if self._presenter.intervals == 1:
+            await self._play_interval(index, step)
+        else:
+            for interval in range(1, self._presenter.intervals + 1):
+                await self._show_blank(index)
+                await self._play_interval(index, step, interval)
+            await self._show_blank(index)
+        self._view.showing = step.showing
 
-    async def _next_onset(self, phase: TrialPhase, index: int, step: Step) -> Phase:
-        return await self.timeline.next(phase, self._settings.duration_s(phase), index, step.trial)
+    async def _top_up(self, index: int, step: Step) -> None:
+        onset = await self.timeline.next("adaptation", self._settings.top_up_s, index, step.trial)
+        await self._job.responses.begin(onset, self.progress())
+        await self._view.show_adaptation(index)
+        await self._job.operator.wait_unless_paused(self.timeline.due_s)
+
+    async def _play_interval(self, index: int, step: Step, interval: int = 0) -> None:
+        """Play the phases before the rating. The stimulus comes in an opening rest, or else before the first phase."""
+        job = self._job
+        phases = self._settings.phases[:-1]
+        if phases[0] != "rest":
+            await self._show_stimulus(index, interval)
+            self.timeline.allow_for_operator()
+        for position, phase in enumerate(phases):
+            duration_s = self._view.adaptation_needed_s() if phase == "adapt" else self._settings.duration_s(phase)
+            onset = await self.timeline.next(phase, duration_s, index, step.trial, interval=interval)
+            if position:
+                await job.responses.begin(onset)
+            else:
+                await job.responses.begin(onset, self.progress())
+            if phase == "rest" and not position:
+                await job.operator.wait_unless_paused(self._switch_time_s(onset))
+                await self._show_stimulus(index, interval)
+            await job.operator.wait_unless_paused(self.timeline.due_s)
+        self._view.let_observer_look()
 
     def _switch_time_s(self, rest: Phase) -> float:
-        """Give the moment in a rest at which the stimulus changes."""
-        if self._presenter and self._presenter.on_pad:  # the eyes are open, and see it at once
-            return self.timeline.due_s
-        return rest.actual_s + self._settings.switch_after_s
+        """Give the moment in a rest at which the stimulus changes. Open eyes see it at once."""
+        if self._presenter.shuts_eyes:
+            return rest.actual_s + self._settings.switch_after_s
+        return self.timeline.due_s
 
-    async def _show_stimulus(self, index: int, step: Step) -> None:
-        if self._presenter:
-            await self._presenter.present(self._job, step)
-        await self.switch(index)
-        if self._presenter:
+    async def _show_stimulus(self, index: int, interval: int) -> None:
+        await self._view.show_stimulus(index, interval or 1)
+        if self._presenter.delays_viewing:
             self.timeline.allow_for_operator()
+
+    async def _show_blank(self, index: int) -> None:
+        """End a light of a sequence. One that a stall made too long spoils the trial, which then comes again."""
+        self._check_viewing_time(self.timeline.due_s, self._job.clock.now_s())
+        await self._view.show_blank(index)
+        self.timeline.allow_for_operator()
 
     async def _replace(self, step: Step) -> None:
         """Close a trial that a stall has spoiled, and queue it next. A new number keeps their timings apart."""
@@ -232,42 +253,9 @@ class StepPlayer:
         if self._has_place or not (scheduled.visit and self._playlist.has_scored_rating):
             return
         self._has_place = True
-        ids: dict[str, Any] = dict(self._lighting.ids)
-        entries: list[LedgerEntry] = []
-        if self._presenter:
-            ids["stimuli_id"] = self._presenter.stimuli.id
-            if not scheduled.place:
-                entries.append(self._presenter.stimuli)
+        ids: dict[str, Any] = self._presenter.ids
+        entries = [] if scheduled.place else self._presenter.to_freeze()
         await job.add_to_ledger(*entries, PlaceTaken(stamp=job.ledger.stamp, run_number=job.number, **ids))
-
-    def _clear_samples(self) -> None:
-        if self._presenter:
-            self._presenter.clear(self._job)
-
-    async def switch(self, index: int = UNSCHEDULED) -> None:
-        """Change to a step's lights, or else to the adaptation light and a blank pad."""
-        step = None if index == UNSCHEDULED else self._playlist.steps[index]
-        trial_step = step if step and step.trial else None
-        if trial_step is None:
-            self._clear_samples()
-        if self._lighting.lights:
-            await self._set_lamps(step)
-        measurements = {light.cabinet: light.measurement_id for light in self._lighting.of(step)}
-        await self._job.emit(Shown(step=index, measurements=measurements))
-        self._doubts.last_shown = trial_step
-
-    async def _set_lamps(self, step: Step | None) -> None:
-        """Show a step's lights. A lamp that was lost comes back at the adaptation light, and the step starts again."""
-        job = self._job
-        began_s = job.clock.now_s()
-        was_shown = await job.apparatus.show(self._lighting.drives(step), fallback=self._lighting.drives(None))
-        if was_shown:
-            return
-        self._clear_samples()
-        if job.operator.attended:
-            job.operator.pause("A lamp was lost, and is back.", since_s=began_s)
-        if step:
-            raise PausedError
 
     def progress(self, label: str = "", unscheduled_s: float = 0) -> Progress:
         """Say how far the session is. It never names the condition or a hidden trial, so the operator stays blind."""

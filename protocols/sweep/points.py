@@ -17,7 +17,7 @@ from labctl.instruments import Drives, LightSourceSettings
 from labctl.light.targets import Target
 from labctl.settings import validated
 from labctl.spectrum import Floats
-from labctl.study.schedule import seeded
+from labctl.trials.seeds import seeded
 
 from ..settings import SweepKind, SweepSettings
 

@@ -9,7 +9,7 @@ import numpy as np
 from labctl.instruments import OTHER_CABINET, CabinetName, Drives
 from labctl.job import Job, Plan, Request
 from labctl.light.targets import Goal, Tolerance, departures
-from labctl.records.events import ADAPTATION_LIGHT, LightsPinned, Prompt, StoredLight, TunedLight
+from labctl.records.events import LightsPinned, Prompt, StoredLight, TunedLight
 from labctl.records.ledger import POOLING_LIMIT, Ledger
 from labctl.records.revisions import Calibration, Design, Tuning
 from labctl.spectrum import Floats
@@ -21,6 +21,7 @@ from .confirmation import NEAR, measured_values
 from .loop import TuningLoop
 
 _REFERENCE_NEAR = 0.25  # tolerances; what a reference misses by is taken from its conditions' room
+_MANY_NEIGHBOURS_NEAR = 0.4  # tolerances; each neighbour's leakage moves the light a little further
 
 
 def prepare(setup: Setup, ledger: Ledger, request: Request) -> Plan:
@@ -82,9 +83,22 @@ def _goal(light: StoredLight, tolerance: Tolerance, partner: StoredLight | None 
     goal = light.target.within(tolerance)
     if not isinstance(partner, TunedLight) or partner.problem:
         return goal
-    if (light.target.cct_k, light.target.duv) != (partner.target.cct_k, partner.target.duv):  # it has its own white
+    if light.target.white_and_lux != partner.target.white_and_lux:
         return goal
     return goal.matched_to(partner.irradiance)
+
+
+def _near_enough(aim: StoredLight) -> float:
+    """Give the miss, in tolerances, at which the search for a light may end."""
+    is_reference = aim.role == "reference" or (aim.role == "adaptation" and aim.cabinet == "reference")
+    is_twin_beside_itself = aim.role == "twin" and aim.partner == aim.name
+    if is_reference or is_twin_beside_itself:  # other lights are matched to it
+        return _REFERENCE_NEAR
+    return _MANY_NEIGHBOURS_NEAR if aim.has_other_neighbours else NEAR
+
+
+def _worst_misses(light: StoredLight, tolerance: Tolerance, spectra: Floats) -> Floats:
+    return np.asarray(np.abs(light.target.within(tolerance).misses(spectra)).max(axis=1))
 
 
 def _describe_departure(spectrum: Floats, model: StoredLight, which: str) -> str:
@@ -112,7 +126,8 @@ class _StudyTuner:
         self._is_frozen = is_frozen
         self._tolerance = job.setup.study.tolerance
         self._aims = {(light.cabinet, light.name): light for light in aims}
-        self._adaptation_lights = {cabinet: self._aims[cabinet, ADAPTATION_LIGHT] for cabinet in loops}
+        self._adaptation_lights = {light.cabinet: light for light in aims if light.role == "adaptation"}
+        self._leakages: dict[CabinetName, float] = {}
         self._tuned: dict[tuple[CabinetName, str], TunedLight] = {}
 
     async def tune_all(self) -> list[TunedLight]:
@@ -123,18 +138,35 @@ class _StudyTuner:
             await self._tune_batch(batch, probe, warm_up_s)
             warm_up_s /= 4  # from here on, the lamps are dark only while the meter is being found
         await self._job.progress(len(self._aims), len(self._aims), "tuned")
-        return [self._tuned[key] for key in self._aims]
+        return [await self._checked_beside_each_neighbour(self._tuned[key]) for key in self._aims]
+
+    async def _checked_beside_each_neighbour(self, light: TunedLight) -> TunedLight:
+        """Fail a light that a neighbour's leakage would put out of tolerance, though its partner's does not."""
+        if light.problem or not light.has_other_neighbours:
+            return light
+        other_cabinet = OTHER_CABINET[light.cabinet]
+        partner = self._tuned[other_cabinet, light.partner].irradiance
+        neighbours = np.array([self._tuned[other_cabinet, name].irradiance for name in light.neighbours])
+        as_seen = light.irradiance + self._leakages[light.cabinet] * (neighbours - partner)
+        misses = await self._job.compute(_worst_misses, light, self._tolerance, as_seen)
+        if misses.max() <= 1:
+            return light
+        problem = (
+            f"the leakage of {light.neighbours[misses.argmax()]} puts it {misses.max():.2f} tolerances from its "
+            "target. Calibrate and design again, shield the cabinets from each other, or widen [tolerance]."
+        )
+        return light.model_copy(update={"problem": problem})
 
     def _batches(self) -> list[list[StoredLight]]:
         """Group the lights by cabinet, in the order in which to tune them.
 
-        References come first, so that each condition is verified beside its final one. Twins on the reference lamp
-        come last, since they repeat the tuned conditions.
+        References come first, so that each condition is verified beside its final one. Twins and corrected lights on
+        the reference lamp come last, since they repeat the tuned conditions.
         """
         by_cabinet: dict[CabinetName, list[StoredLight]] = {cabinet: [] for cabinet in reversed(self._loops)}
         swapped = []
-        for light in self._aims.values():
-            if light.cabinet == "reference" and light.role == "twin":
+        for light in sorted(self._aims.values(), key=lambda each: each.role != "reference"):
+            if light.cabinet == "reference" and light.role in ("twin", "corrected"):
                 swapped.append(light)
             elif light.cabinet in by_cabinet:
                 by_cabinet[light.cabinet].append(light)
@@ -152,6 +184,7 @@ class _StudyTuner:
         loop.lamp = replace(loop.lamp, stray=baseline.room)
         other_light = self._adaptation_lights.get(OTHER_CABINET[cabinet])
         leakage = await job.compute(baseline.leakage_of, other_light.irradiance) if other_light else 0
+        self._leakages[cabinet] = leakage
 
         await job.progress(len(self._tuned), total, f"warming up for {warm_up_s / 60:g} min")
         await job.show(probe)
@@ -179,30 +212,20 @@ class _StudyTuner:
         """Tune one light while the other cabinet shows its partner."""
         job = self._job
         other_cabinet = OTHER_CABINET[aim.cabinet]
-        partner_key = (other_cabinet, aim.partner)
-        partner = self._tuned.get(partner_key) or self._aims.get(partner_key)
+        partner_key = (other_cabinet if other_cabinet in self._loops else aim.cabinet, aim.partner)
+        partner = self._tuned.get(partner_key) or self._aims[partner_key]
         goal = await job.compute(_goal, aim, self._tolerance, partner)
         beside = {}
-        if partner is None:  # a lone lamp's light is its own partner
-            partner = aim
-        else:
+        if partner.cabinet != aim.cabinet:
             beside[partner.cabinet] = await self._best_drives(partner)
 
-        anchor = aim.irradiance
-        original = None
-        is_reference = aim.cabinet == "reference"
-        if aim.role == "twin":
-            original = self._tuned[other_cabinet, aim.name]
-            is_reference = aim.partner == aim.name
-            if not self._is_frozen:
-                anchor = original.irradiance
-
-        near = _REFERENCE_NEAR if is_reference else NEAR  # since other lights are matched to it
+        original = self._original_of(aim)
+        anchor = original.irradiance if original and not self._is_frozen else aim.irradiance
         leaked = leakage * partner.irradiance
-        result = await self._loops[aim.cabinet].tune(aim.name, goal, anchor, beside, leaked, near)
+        result = await self._loops[aim.cabinet].tune(aim.name, goal, anchor, beside, leaked, _near_enough(aim))
         values, uncertainties = await job.compute(measured_values, result.estimate, goal, partner.irradiance)
         return TunedLight(
-            **aim.model_dump(include={"name", "cabinet", "role", "partner", "target"}),
+            **aim.model_dump(include=StoredLight.model_fields.keys() - {"drives", "irradiance"}),
             drives=result.drives,
             irradiance=result.estimate.spectrum,
             measurement_id=f"{job.name}/{aim.cabinet}/{aim.name}",
@@ -213,11 +236,21 @@ class _StudyTuner:
             uncertainties=uncertainties,
         )
 
+    def _original_of(self, aim: StoredLight) -> TunedLight | None:
+        """Find the tuned light that a twin or a corrected light repeats."""
+        if aim.role == "twin":
+            return self._tuned[OTHER_CABINET[aim.cabinet], aim.name]
+        if aim.corrects:
+            return self._tuned[aim.cabinet, aim.corrects]
+        return None
+
     def _pooling_problem(self, spectrum: Floats, aim: StoredLight, original: StoredLight | None) -> str:
-        """Say if a tuned spectrum is too far from its frozen one or, for a twin, from its original."""
+        """Say if a tuned spectrum is too far from its frozen one or from its original."""
         problem = ""
         if self._is_frozen:
             problem = _describe_departure(spectrum, aim, "that earlier observers saw")
         if original and not problem:
-            problem = _describe_departure(spectrum, original, "in the other cabinet")
+            problem = _describe_departure(
+                spectrum, original, "that it repeats" if aim.corrects else "in the other cabinet"
+            )
         return problem

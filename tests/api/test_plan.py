@@ -16,7 +16,7 @@ from labctl.records.ledger import Ledger
 from labctl.records.revisions import PlaceTaken
 from labctl.study.folder import create, read_setup
 from labctl.study.rewriting import rewrite
-from labctl.study.schedule import SCORED
+from labctl.study.steps import SCORED
 from tests.support.commands import labctl, labctl_json
 from tests.support.lab import do_jobs, real_rig
 from tests.support.schedules import schedules, study_of

@@ -8,9 +8,9 @@ import pytest
 
 from labctl.errors import InputError, LabError
 from labctl.job.responses import MOST_LOGGED_REJECTIONS, Responses
-from labctl.job.simulation import RatingQuestion
+from labctl.job.simulation import Viewing
 from labctl.records.events import Phase
-from labctl.study.scale import Scale
+from labctl.trials.questions import Scale
 from tests.support.virtual_time import MemoryDisk, VirtualClock, run_in_virtual_time, slow_the_disk
 
 WINDOW_S = 5
@@ -35,7 +35,7 @@ class Observed:
     async def open(self, trial, **more):
         """Open a window, and return one second later with the task that ends when it closes."""
         cue = self.phase("rate", trial, **more)
-        question = RatingQuestion("", "", Scale(step=0.5), WINDOW_S)
+        question = Viewing("", "", Scale(step=0.5), WINDOW_S)
         window = asyncio.create_task(self.responses.collect(cue, question, cue.actual_s + WINDOW_S, self.pause))
         await asyncio.sleep(1)
         return window
@@ -215,7 +215,10 @@ def test_no_one_can_answer_for_a_simulated_observer():
         await window
         assert [(each["rating"], each["response_s"]) for each in it.disk.of_type("answer")] == [(8, 2)]
 
-    check(scenario, SimpleNamespace(rate=lambda question: (8, 2)))
+    async def respond(viewing):
+        return 8, 2
+
+    check(scenario, SimpleNamespace(respond=respond))
 
 
 def test_a_stimulus_that_no_pad_shows_cannot_be_rated_from_a_keyboard(monkeypatch):

@@ -26,7 +26,7 @@ from labctl.records.revisions import Dose
 from labctl.records.runs import export
 from labctl.records.study_status import forecast
 from labctl.study.folder import read_setup
-from labctl_protocols.design import _check_unrated
+from labctl_protocols.design.job import _check_unrated
 from tests.support.commands import json_of
 from tests.support.lab import OpenLab, do_jobs, open_lab
 from tests.support.studies import edit, ledger_of

@@ -5,10 +5,10 @@ import asyncio
 import numpy as np
 import pytest
 
-from labctl.job.simulation import RatingQuestion
+from labctl.job.simulation import SeenLight, Viewing
 from labctl.spectrum import GRID_NM
 from labctl.study.folder import read_rig
-from labctl.study.scale import Scale
+from labctl.trials.questions import Scale
 from labctl_simulators.bench import SimulatedBench
 from labctl_simulators.emitters import CUBE
 from labctl_simulators.observers import SimulatedRater, true_score
@@ -80,9 +80,9 @@ def test_observers_rate_the_light_that_they_see_with_a_bias_and_noise():
     assert np.all(np.diff([true_score(light, reference) for light in dented]) < 0)
 
     lights = {"test": dented[2], "reference": reference}
-    question = RatingQuestion("ink", "c", Scale(low=0, high=100), window_s=5)
+    question = Viewing("ink", "c", Scale(low=0, high=100), 5, tuple(map(SeenLight, lights, lights.values())))
     observers = [SimulatedRater(str(number), BenchSettings(), lights.get) for number in range(100)]
-    ratings = np.array([[observer.rate(question)[0] for _ in range(20)] for observer in observers]) / 10
+    ratings = np.array([[asyncio.run(observer.respond(question))[0] for _ in range(20)] for observer in observers]) / 10
     assert ratings.mean() == pytest.approx(true_score(dented[2], reference), abs=0.7)
     assert ratings.std(axis=1, ddof=1).mean() == pytest.approx(1.1, rel=0.1)
     assert ratings.mean(axis=1).std() == pytest.approx(np.hypot(0.7, 0.5), rel=0.25)

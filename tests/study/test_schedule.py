@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labctl.study.config import ExhibitSettings, Lights, Study
+from labctl.study.conditions import Lights
+from labctl.study.config import ExhibitSettings, Study
 from labctl.study.counterbalancing import latin_row
 from labctl.study.folder import create, read_setup
-from labctl.study.schedule import SCORED, schedule
 from labctl.study.session_settings import SessionSettings
+from labctl.study.steps import SCORED
+from tests.support.schedules import schedule
 
 CONDITIONS = [f"c{number}" for number in range(60)]
 

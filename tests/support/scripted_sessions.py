@@ -24,21 +24,23 @@ from labctl.job.reconnect import Reconnector
 from labctl.job.responses import Responses
 from labctl.light import white
 from labctl.light.targets import Target
-from labctl.records.events import ADAPTATION_LIGHT, RunResumed, RunStarted, Scheduled, ShownSample, TunedLight
+from labctl.records.events import RunResumed, RunStarted, Scheduled, ShownSample, TunedLight
 from labctl.records.playlist import Playlist
 from labctl.records.revisions import StimulusSet
 from labctl.spectrum import GRID_NM
 from labctl.study.folder import create, read_setup
 from labctl.study.rig import Rig
-from labctl.study.schedule import Step
+from labctl.study.steps import Step
 from labctl.study.stimuli import Stimuli
 from labctl_protocols.session.break_off import BreakOff
 from labctl_protocols.session.lighting import Lighting
 from labctl_protocols.session.player import play
-from labctl_protocols.session.presenter import Presenter
+from labctl_protocols.session.presenters.cabinets import LightsSideBySide
+from labctl_protocols.session.presenters.samples import SamplesByHand
 from labctl_protocols.session.session import Session
 from tests.support.virtual_time import MemoryDisk, VirtualClock, run_in_virtual_time
 
+ADAPTATION_LIGHT = "D65"
 RATING = 7
 WARM_UP_S = 100
 SETTLE_S = 0.25
@@ -56,14 +58,18 @@ def steps_of(text):
     exhibit = ""
     for word in text.split():
         if word in ("warm", "cool"):
-            steps.append(Step(kind="exhibit", duration_s=30 if exhibit else 0, exhibit=word))
+            steps.append(
+                Step(kind="exhibit", duration_s=30 if exhibit else 0, exhibit=word, test_copy="A", reference_copy="B")
+            )
             exhibit = word
         elif word == "break":
             steps.append(Step(kind="break", duration_s=30, exhibit=exhibit))
         else:
             kind = "practice" if word.endswith("?") else "trial"
             trial = max(step.trial for step in steps) + 1
-            steps.append(Step(kind=kind, duration_s=25, exhibit=exhibit, condition=word[0], trial=trial))
+            steps.append(
+                Step(kind=kind, duration_s=25, exhibit=exhibit, condition=word[0], against="planckian", trial=trial)
+            )
     return tuple(steps)
 
 
@@ -128,7 +134,7 @@ def _tuning():
 def _presenter(steps):
     names = sorted({step.condition for step in steps if step.showing})
     if not names:
-        return None
+        return LightsSideBySide(Lighting(_tuning()), has_exhibits=True, left_cabinet="test")
     stimuli = StimulusSet(
         stamp=_template().rig.stamp,
         id="stimuli",
@@ -137,7 +143,7 @@ def _presenter(steps):
         samples=[ShownSample(name=name, lab=(50, 0, 0), set_name="", srgb="", out_of_gamut=False) for name in names],
         conditions={name: (name,) for name in names},
     )
-    return Presenter(stimuli, {})
+    return SamplesByHand(Lighting(_tuning()), stimuli)
 
 
 class _Lamp:
@@ -259,7 +265,7 @@ class ScriptedSession:
 
     def _session(self, is_resumed):
         scheduled = self._scheduled
-        session = Session(Lighting(_tuning()), _presenter(scheduled.steps), scheduled, Playlist.of(scheduled))
+        session = Session(_presenter(scheduled.steps), scheduled, Playlist.of(scheduled), schedule=None)
         if not is_resumed:
             return session
         return replace(

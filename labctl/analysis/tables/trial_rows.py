@@ -11,9 +11,10 @@ from ...errors import InputError
 from ...formats.spectra import Spectra
 from ...instruments import CABINETS
 from ...light.targets import HEADLINE, SHIFT
+from ...records.columns import Table
 from ...records.inventory import Inventory
 from ...records.provenance import setup_for_results
-from ...records.runs import Run, Table
+from ...records.runs import Run
 from ...settings import read_toml
 from ...spectrum import GRID_NM
 from ...study.config import study_model

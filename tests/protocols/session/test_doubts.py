@@ -19,7 +19,7 @@ from labctl.records.events import Answer, CheckPassed, DriftChecked, InstrumentL
 from labctl.records.journal import Journal, as_rows
 from labctl.records.playlist import Playlist
 from labctl.study.rig import Rig
-from labctl.study.schedule import Step
+from labctl.study.steps import Step
 from tests.support.lab import amend_in, do_jobs, open_lab, play
 from tests.support.paths import STORED
 from tests.support.studies import make_brief, set_keys

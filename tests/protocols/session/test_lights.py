@@ -24,7 +24,7 @@ RUN_A = "runs/0004-simulated-session-A"
 def test_plain_h5py_reads_a_run_that_describes_itself(rated):
     with h5py.File(rated / RUN_A / "run.h5") as file:
         assert file.attrs["simulated"]
-        assert (file.attrs["format_version"], file.attrs["labctl_version"]) == (1, labctl.__version__)
+        assert (file.attrs["format_version"], file.attrs["labctl_version"]) == (2, labctl.__version__)
         assert file["setup/study_toml"].asstr()[()] == (rated / "study.toml").read_bytes().decode()
         assert json.loads(file["setup/rig_json"][()])["meter"]["profile"]["simulated"]
         assert file["lights/test/irradiance"].attrs["unit"] == "W/(m2 nm)"
@@ -187,7 +187,7 @@ def test_a_failing_job_ends_dark(tuned, monkeypatch, fault):
         return any(kind in ("answer", "run_ended") for _, kind, _ in events)
 
     if fault == "bug":
-        monkeypatch.setattr("labctl_simulators.observers.SimulatedRater.rate", fail)
+        monkeypatch.setattr("labctl_simulators.observers.SimulatedRater.respond", fail)
     else:
         monkeypatch.setattr(Journal, "append", fill_up)
 

@@ -21,10 +21,10 @@ from labctl.records.study_status import forecast
 from labctl.records.withdrawal import withdraw
 from labctl.study import sampling
 from labctl.study.folder import read_setup
-from labctl.study.schedule import schedule
 from tests.support.colour_science import assert_meets
 from tests.support.commands import json_of
 from tests.support.lab import amend_in, do_jobs, open_lab, play
+from tests.support.schedules import schedule
 from tests.support.semantic_studies import LAB, add_samples, own_booth, semantic_study, set_in
 from tests.support.studies import edit, ledger_of, set_keys
 

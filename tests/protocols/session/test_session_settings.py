@@ -14,9 +14,10 @@ from labctl.errors import InputError
 from labctl.records.study_status import forecast
 from labctl.report.page import write_report
 from labctl.study.folder import read_setup
-from labctl.study.schedule import SCORED, schedule
+from labctl.study.steps import SCORED
 from tests.support.colour_science import by_colour_science
 from tests.support.lab import do_jobs, open_lab, play
+from tests.support.schedules import schedule
 from tests.support.studies import edit, make_brief, set_keys
 
 CONDITIONS = [f"c{number}" for number in range(6)]
@@ -99,11 +100,11 @@ def test_swapped_and_catch_trials_show_the_lights_that_their_rows_name(tuned):
             look = lab.bench.look
 
             def observer(_):
-                def rate(question):
+                async def respond(question):
                     seen.append({cabinet: look(cabinet) for cabinet in ("test", "reference")})
                     return 2 if "reference" in question.condition else len(seen) % 10, 1
 
-                return type("Observer", (), {"rate": staticmethod(rate)})
+                return type("Observer", (), {"respond": staticmethod(respond), "look": look})
 
             lab.bench.observer = observer
             await lab.do("run", observer="A", simulate=True)

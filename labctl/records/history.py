@@ -1,0 +1,30 @@
+"""A session's outcomes so far, as its procedure is told of them. They are rebuilt from the answers that stand."""
+
+from ..study.steps import SCORED, Step
+from ..trials.questions import CHOICE, ONE_SCALE
+from ..trials.trial import Outcome
+from .playlist import Playlist
+
+
+def history(playlist: Playlist, exhibit: str) -> list[Outcome]:
+    """List the scored trials on one exhibit that have an answer which stands, in the order of their first showing."""
+    by_trial = {step.trial: step for step in playlist.steps}
+    answered: dict[int, list[Step]] = {}
+    for step in playlist.steps:
+        if step.exhibit == exhibit and step.kind in SCORED and playlist.stands(step.trial):
+            original = step
+            while original.again_of:
+                original = by_trial[original.again_of]
+            answered.setdefault(original.showing or original.trial, []).append(step)
+    return [_outcome(playlist, answered[key]) for key in sorted(answered)]
+
+
+def _outcome(playlist: Playlist, steps: list[Step]) -> Outcome:
+    ratings = {}
+    chosen = None
+    for step in steps:
+        if step.scale == CHOICE:
+            chosen = playlist.chosen[step.trial]
+        else:
+            ratings[step.scale or ONE_SCALE] = playlist.ratings[step.trial]
+    return Outcome(*steps[0].stimulus, ratings, chosen)

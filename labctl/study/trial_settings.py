@@ -1,0 +1,124 @@
+"""[trial] and [procedure] in study.toml: how conditions are shown, and what chooses them."""
+
+import statistics
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from .. import plugins
+from ..files import read_bytes
+from ..instruments import CABINETS, CabinetName
+from ..light.targets import StoredTarget, Target
+from ..settings import LIMIT_MB, Name, Settings, name_unknown
+from ..trials.trial import EACH_OTHER
+from .conditions import Condition, Lights
+
+MOST_TRIALS = 5000
+Show = Literal["single", "side_by_side", "sequential"]
+_ADAPTATIONS = ("D65", "dark", "condition")
+
+
+class TrialSettings(Settings):
+    """[trial] in study.toml. A study fills in the keys that the file leaves out."""
+
+    show: Show = "single"
+    against: str = Field("", max_length=100)
+    """Empty for a condition that is shown alone."""
+    adapt_to: Literal["D65", "dark", "condition"] | StoredTarget = "D65"
+
+    @field_validator("adapt_to", mode="before")
+    @classmethod
+    def _read_target(cls, given: Any, info: ValidationInfo) -> Any:
+        from ..formats.target_table import named_target
+
+        if isinstance(given, dict):
+            return named_target(given, "study.toml: trial.adapt_to", info.context or Path())[1]
+        if given not in _ADAPTATIONS and not isinstance(given, Target):
+            raise ValueError('should be "D65", "dark", "condition", or a target like { cct_k = 4000, lux = 200 }.')
+        return given
+
+    @model_validator(mode="after")
+    def _has_two_lights_to_compare(self) -> Self:
+        if self.show == "single" and self.against:
+            raise ValueError(
+                f'against = "{self.against}" needs two lights, and show is "single". '
+                'Set show to "side_by_side" or "sequential", or remove against.'
+            )
+        if self.show != "single" and not self.against:
+            raise ValueError(f'against is empty. Give "{EACH_OTHER}", "planckian", or the name of a condition.')
+        return self
+
+
+class ProcedureSettings(Settings):
+    """[procedure] in study.toml."""
+
+    kind: Name = "fixed"
+    """An installed procedure, or a Python file of the lab's own."""
+    trials: int | None = Field(None, ge=1, le=MOST_TRIALS, description="Scored trials for each observer")
+    options: dict[str, Any] = Field({}, description="For a lab's own procedure")
+    source: str = Field("", repr=False)
+    """The text of that file, so that each run records it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_own_file(cls, table: Any, info: ValidationInfo) -> Any:
+        """Read a lab's own procedure, without running it. Any other kind must be installed."""
+        if not isinstance(table, dict) or not isinstance(table.get("kind"), str):
+            return table
+        kind = table["kind"]
+        if kind.casefold().endswith(".py"):
+            content = read_bytes((info.context or Path()) / kind, LIMIT_MB)
+            return table | {"source": content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")}
+        if kind not in plugins.installed("procedures"):
+            problem = name_unknown("kind", kind, plugins.installed("procedures"))
+            raise ValueError(f"{problem} A procedure of your own is a file, like my_procedure.py.")
+        return table | {"source": ""}
+
+
+class LightPlan(Settings):
+    """All that decides which lights a study needs. A design keeps it, and is out of date once it changes."""
+
+    lights: Lights | None = None
+    conditions: list[Condition] = []
+    show: Show = "single"
+    against: str = ""
+    adaptation: StoredTarget | None = None
+    """None for D65."""
+    samples_lux: float | None = None
+    """In a study of samples, which are seen under the adaptation light alone."""
+
+    @property
+    def cabinets(self) -> tuple[CabinetName, ...]:
+        return CABINETS if self.show == "side_by_side" else ("test",)
+
+    @property
+    def count(self) -> int:
+        """The number of conditions."""
+        return self.lights.count if self.lights else len(self.conditions)
+
+    @property
+    def illuminances_lux(self) -> list[float]:
+        """Each condition's, or the one that all have."""
+        if self.samples_lux:
+            return [self.samples_lux]
+        if self.lights:
+            return [self.lights.lux]
+        return [condition.target.lux for condition in self.conditions]
+
+    @property
+    def d65_lux(self) -> float:
+        return statistics.median_low(self.illuminances_lux)
+
+    def change_since(self, earlier: "LightPlan") -> tuple[str, str]:
+        """Name a table of study.toml that differs from an earlier plan's, and what differs in it."""
+        if self.samples_lux != earlier.samples_lux:
+            return "[stimuli]", "lux"
+        if self.lights and earlier.lights and self.lights != earlier.lights:
+            return "[lights]", ", ".join(key for key, value in self.lights if getattr(earlier.lights, key) != value)
+        if (self.lights, self.conditions) != (earlier.lights, earlier.conditions):
+            differing = [each.name for each in self.conditions if each not in earlier.conditions]
+            differing += [each.name for each in earlier.conditions if each not in self.conditions]
+            return "[conditions]", differing[0] if differing else "their order"
+        keys = {"show": "show", "against": "against", "adaptation": "adapt_to"}
+        return "[trial]", ", ".join(key for name, key in keys.items() if getattr(self, name) != getattr(earlier, name))

@@ -1,0 +1,92 @@
+"""How a procedure chooses a session's trials. labctl's own procedures and a lab's have the same interface."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .seeds import seeded
+from .trial import EACH_OTHER, Outcome, Trial
+
+Factors = dict[str, float | str]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """What a procedure is given: one observer's part of the study, on one exhibit."""
+
+    conditions: dict[str, Factors]
+    """By name, the levels of each condition's factors."""
+    against: str = ""
+    """Empty for conditions that are shown alone. Otherwise "each_other", "planckian", or a condition's name."""
+    is_choice: bool = False
+    trials: int | None = None
+    """How many scored trials [procedure] asks for, if it does."""
+    repeats: int = 0
+    options: dict[str, Any] = field(default_factory=dict)
+    """[procedure.options] in study.toml."""
+    turn: int = 0
+    """Rises by one from each observer to the next, and from each exhibit to the next."""
+    swapped: frozenset[str] | None = None
+    """The conditions that counterbalancing puts on the right, or second. None if sides are not balanced."""
+    seed: int = 0
+    """This observer's own, on this exhibit."""
+
+    def every_trial(self) -> list[Trial]:
+        """List each trial that the study can show, once, with the sides balanced."""
+        if self.against == EACH_OTHER:
+            return self._every_pair()
+        return [Trial(name, self.against, name in (self.swapped or ())) for name in self.conditions]
+
+    def _every_pair(self) -> list[Trial]:
+        """List the pairs as a round robin, so that any run of them has each condition about equally often."""
+        names = list(self.conditions)
+        trials = []
+        for one, other in _round_robin(len(names)):
+            swapped = self.swapped is not None and (one + other) % 2 == 0  # so each is on either side equally often
+            trials.append(Trial(names[one], names[other], swapped))
+        return trials
+
+
+def _round_robin(count: int) -> list[tuple[int, int]]:
+    """Pair each of so many items with each other, lower first, in rounds that have no item twice."""
+    circle = count - 1 if count % 2 == 0 else count
+    pairs = []
+    for centre in range(circle):
+        if circle < count:
+            pairs.append((centre, count - 1))
+        for reach in range(1, circle // 2 + 1):
+            low, high = sorted([(centre - reach) % circle, (centre + reach) % circle])
+            pairs.append((low, high))
+    return pairs
+
+
+class Procedure:
+    """Chooses the scored trials. Define `schedule`, or `next`, or both.
+
+    labctl adds the adaptation, practice, null trials, breaks and exhibits. A procedure keeps no state, and uses no
+    clock and no file: it is made anew for each call, so that it gives the same trial after a crash.
+    """
+
+    def __init__(self, experiment: Experiment, rng: np.random.Generator) -> None:
+        self.experiment = experiment
+        self.rng = rng
+        """Seeded for this observer. It starts from the same state at each call of `next`."""
+
+    def schedule(self) -> list[Trial]:
+        """List the trials that are known before the first answer."""
+        return []
+
+    def next(self, history: Sequence[Outcome]) -> Trial | None:
+        """Choose the trial that follows these scored outcomes, or return None to end."""
+        return None
+
+    def rng_for(self, history: Sequence[Outcome]) -> np.random.Generator:
+        """Give a generator whose draws differ from one trial to the next."""
+        return seeded(self.experiment.seed, "trial", str(len(history)))
+
+    @classmethod
+    def is_adaptive(cls) -> bool:
+        """Say whether any of its trials depend on the answers."""
+        return cls.next is not Procedure.next

@@ -1,0 +1,1 @@
+"""Designing the lights that a study shows."""

@@ -1,0 +1,34 @@
+"""The check that labctl and the observer mean the same cabinet by "left". If not, each choice is turned round."""
+
+from labctl.errors import LabError
+from labctl.instruments import OTHER_CABINET
+from labctl.job import Job
+from labctl.records.events import Prompt
+from labctl.study.config import Study
+from labctl.trials.questions import Choice
+
+from .lighting import Lighting
+
+
+def do_sides_matter(study: Study) -> bool:
+    """Say whether any answer names one of two cabinets."""
+    if len(study.cabinets) < 2:
+        return False
+    if study.analysis.sided:
+        return True
+    return any(isinstance(question, Choice) or question.names_sides for question in study.questions.values())
+
+
+async def check_sides(job: Job, lighting: Lighting) -> None:
+    """Light the left cabinet alone, and have the operator confirm that it is the left one."""
+    left = job.setup.rig.left_cabinet
+    await job.show(lighting.drives([light for light in lighting.standby if light.cabinet == left]))
+    prompt = Prompt(
+        text="Look from the observer's seat. Only the LEFT cabinet should be lit.",
+        choices={"right": "say that the right one is lit"},
+    )
+    if await job.operator.ask(prompt):
+        raise LabError(
+            f'The {left} cabinet is on the right. Put left_cabinet = "{OTHER_CABINET[left]}" at the top of rig.toml, '
+            "and start the session again. No calibration or tuning is lost."
+        )
