@@ -3,13 +3,13 @@ from .api.attribution import attribute as attribute
 from .api.attribution import read_attribution as read_attribution
 from .api.attribution import train_attribution as train_attribution
 from .api.best_lights import best_lights as best_lights
-from .api.best_lights import follow_up as follow_up
 from .api.design import design as design
 from .api.design import read_exhibit as read_exhibit
 from .api.design import read_lamp as read_lamp
 from .api.design import region as region
 from .api.exhibit_colours import colours as colours
 from .api.exhibit_colours import exhibit_fidelity as exhibit_fidelity
+from .api.follow_ups import follow_up as follow_up
 from .api.load import load as load
 from .api.models import fit as fit
 from .api.models import predict as predict

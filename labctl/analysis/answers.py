@@ -4,17 +4,16 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from ..errors import InputError
 from ..formats.ratings_factors import Levels
 from ..formats.ratings_headings import Ends
 from ..spectrum import Floats
+from ..trials.questions import CHOICE
 from .paired.choices import Choices
 from .ratings import Ratings, places_of
 
-RATING = "rating"
-"""The name of a study's one [scale], and of the scale of a table that names none."""
-CHOICE = "choice"
-"""The name under which choices stand beside scales."""
 _MOST_NAMES_LISTED = 20
 
 
@@ -25,6 +24,7 @@ class RatedScale(NamedTuple):
     ends: Ends | None = None
     labels: tuple[str, str] | None = None
     """Of the low end and the high end."""
+    is_sided: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,13 @@ class Answers:
 
     scales: dict[str, RatedScale] = field(default_factory=dict)
     choices: Choices | None = None
+    choice_features: Floats | None = None
+    """A row for each of the choices' conditions, if their scores are to lean on a prior."""
     questions: dict[str, str] = field(default_factory=dict)
     """As they were put, by the name of the scale or of the choice, where that is known."""
     levels: Levels = field(default_factory=dict)
+    is_factorial: bool = False
+    """Whether the user chose the factors, and so wants to hear what limits their tests."""
     notes: list[str] = field(default_factory=list)
     """What was left out, in words."""
     left_out: dict[str, str] = field(default_factory=dict)
@@ -104,9 +108,17 @@ class Answers:
             for name, scale in self.scales.items()
             if not excluded.issuperset(scale.ratings.observers)
         }
-        choices = self.choices and self.choices.without(sorted(excluded.intersection(self.choices.observers)))
-        exclusions = [f"Observer {name} is excluded." for name in observers]
-        return replace(self, scales=scales, choices=choices, notes=exclusions + self.notes)
+        exclusions = [f"Observer {name} is excluded." for name in everyone if name in excluded]
+        return replace(self._without_choices_of(excluded), scales=scales, notes=exclusions + self.notes)
+
+    def _without_choices_of(self, observers: set[str]) -> Self:
+        if not self.choices:
+            return self
+        choices = self.choices.without(sorted(observers.intersection(self.choices.observers)))
+        features = self.choice_features
+        if features is not None:
+            features = features[np.isin(self.choices.conditions, choices.conditions)]
+        return replace(self, choices=choices, choice_features=features)
 
     def as_simulated(self) -> Self:
         """Mark every answer as simulated, since the lights that they go with are."""

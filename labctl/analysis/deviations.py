@@ -3,16 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from ..records.runs import Run
-from ..trials.questions import Scale
-from .pool import catch_rating, counted_mask, sided_scales, worst_drift
+from ..trials.questions import ONE_SCALE, Scale
+from .pool import catch_rating, counted_mask, sided_scales, turned_mask, worst_drift
 
 
 def deviations(sessions: Sequence[Run]) -> Iterator[str]:
     """Describe each session's own deviations, and then those of the sessions together."""
     for run in sessions:
         yield from _of_one_session(run)
-    if any(sided_scales(run) and run.tables["trials"]["swapped"].any() for run in sessions):
-        yield "The scale's ends stand for sides, so swapped trials' ratings are turned round (`sided` in [analysis])."
+    if any(sided_scales(run) and turned_mask(run).any() for run in sessions):
+        names = ", ".join(name or ONE_SCALE for name in sided_scales(sessions[0]))
+        yield (
+            f"The ends of {names} stand for sides, so swapped trials' ratings are turned round: each is as if its "
+            "condition were on the left, or first. `sided` in study.toml decides that."
+        )
     yield from _of_drift(sessions)
     if unconfirmed := sum(map(_count_unconfirmed, sessions)):
         yield f"{unconfirmed} of the ratings were set on the pad, and not confirmed before their window closed."
@@ -25,7 +29,8 @@ def _of_one_session(run: Run) -> Iterator[str]:
         yield f"Run {run.attrs['run']} is incomplete ({run.attrs['outcome']})."
     scale = Scale(**run.study["scale"])
     catch = catch_rating(run)
-    if catch < (scale.low + scale.high) / 2 and not sided_scales(run):
+    is_of_likeness = run.study["lights"] and not sided_scales(run)  # as the scale of [lights] is taken to be
+    if is_of_likeness and catch < (scale.low + scale.high) / 2:
         yield f"Run {run.attrs['run']} rated its catch trials, where the lights are alike, only {catch:.3g}."
 
 

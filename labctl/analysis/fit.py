@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError
-from .answers import CHOICE, Answers, RatedScale, ShownLights
+from ..trials.questions import CHOICE
+from ..trials.trial import EACH_OTHER
+from .answers import Answers, RatedScale, ShownLights
 from .factorial.anova import factorial_effects
 from .findings import merged_notes, notes_once, scale_finding
 from .model import Best, Meaning, thirds
@@ -17,6 +19,9 @@ from .results import ConditionScore, Fit, ScaleFit, ScoredLights, SpectralFit
 
 ProgressCallback = Callable[[int, int], object]
 THURSTONE = "thurstone"
+_UNLINKED = "A model needs all the lights on one scale, and no comparison links their groups."
+_OF_PAIRS = "These ratings are of pairs, and a model needs a score for each light."
+_ENDS_OF_RATINGS = "The scale is taken to run from {:g} to {:g}, as the ratings do. --ends sets it."
 _ROOM_BEYOND_SCORES = 1.5
 """In spans of the choices' scores. Between ends so far out, the default model's logistic is all but straight."""
 
@@ -42,7 +47,7 @@ def fit(
     notes = [*answers.notes, *merged_notes(scales)]
     choices = None
     if answers.choices:
-        choices = fit_choices(answers.choices, settings.choice_model)
+        choices = fit_choices(answers.choices, settings.choice_model, answers.choice_features)
         findings += choices.findings
         notes += [note for note in choices.notes if note not in notes]
     result = Fit(
@@ -69,14 +74,14 @@ def _fit_scale(scale: RatedScale, answers: Answers) -> ScaleFit:
     ratings = scale.ratings
     figures = reliability(ratings, scale.ends)
     levels = [answers.levels.get(name, {}) for name in ratings.conditions]
-    effects = factorial_effects(ratings, {factor: [each.get(factor) for each in levels] for factor in answers.factors})
+    factors = answers.factors if any(levels) else []  # a pair of conditions has no levels
+    effects = factorial_effects(ratings, {factor: [each.get(factor) for each in levels] for factor in factors})
     fields = dict(figures) | dict(effects)
     fields["by_condition"] = [
         ConditionScore(**dict(condition), levels=own)
         for condition, own in zip(figures.by_condition, levels, strict=True)
     ]
-    # Without factors, the test of the conditions was not asked for, and its limits are no news.
-    fields["notes"] = figures.notes + effects.notes if answers.factors else figures.notes
+    fields["notes"] = figures.notes + effects.notes if answers.is_factorial else figures.notes
     return ScaleFit(**fields, scale=scale.ends or (ratings.rating.min(), ratings.rating.max()))
 
 
@@ -97,20 +102,20 @@ def _add_spectral_fits(result: Fit, lights: ShownLights, settings: FitSettings, 
 def _spectral_fit(
     result: Fit, name: str, lights: ShownLights, settings: FitSettings, progress: ProgressCallback
 ) -> SpectralFit:
+    """Model the scores of one scale, or of the choices."""
     from .spectral_fit import fit_spectra  # and with it scikit-learn, which takes a second to load
 
-    if name in result.scales:
-        material = _scored_by_ratings(result, name, lights, settings)
-    else:
-        assert result.choices
+    if result.choices and name not in result.scales:
         material = _scored_by_choices(result.choices, result.answers, lights, settings)
         if len({each.group for each in result.choices.scores}) > 1:
-            note = "A model needs one scale, and no comparison links these groups of conditions. Compare some."
-            return SpectralFit(level_edges=material.level_edges, material=material, notes=[note])
+            return SpectralFit(level_edges=material.level_edges, notes=[_UNLINKED])
+        return fit_spectra(material, result.simulated, progress)
+    if lights.against == EACH_OTHER:
+        return SpectralFit(level_edges=thirds(result.scales[name].scale), notes=[_OF_PAIRS])
+    material = _scored_by_ratings(result, name, lights, settings)
     found = fit_spectra(material, result.simulated, progress)
-    if found.model and name in result.scales and not result.answers.scales[name].ends:
-        note = "The scale is taken to run from {:g} to {:g}, as the ratings do. --ends sets it."
-        found.notes.insert(0, note.format(*material.scale))
+    if found.model and not result.answers.scales[name].ends:
+        found.notes.insert(0, _ENDS_OF_RATINGS.format(*material.scale))
     return found
 
 
@@ -126,7 +131,9 @@ def _scored_by_ratings(result: Fit, name: str, lights: ShownLights, settings: Fi
         weights=np.array([each.observers for each in scale.by_condition], float),
         scale=scale.scale,
         level_edges=_checked_edges(settings.level_edges, scale.scale) or thirds(scale.scale),
-        meaning=Meaning(name=name, question=question, labels=given.labels, against=lights.against),
+        meaning=Meaning(
+            name=name, question=question, labels=given.labels, is_sided=given.is_sided, against=lights.against
+        ),
         lux=lights.lux,
         best=settings.best,
     )
@@ -135,8 +142,11 @@ def _scored_by_ratings(result: Fit, name: str, lights: ShownLights, settings: Fi
 def _scored_by_choices(
     choices: ChoiceFit, answers: Answers, lights: ShownLights, settings: FitSettings
 ) -> ScoredLights:
-    """Join the choices' scores to their spectra. Each score is weighted by its precision."""
-    by_name = sorted(choices.scores, key=lambda each: each.name)
+    """Join the choices' scores to their spectra. Each score is weighted by its precision.
+
+    Scores that lean on a prior are not used, since each would tell a model about those that it is tested on.
+    """
+    by_name = sorted(choices.plain_scores or choices.scores, key=lambda each: each.name)
     scores = np.array([each.score for each in by_name])
     room = _ROOM_BEYOND_SCORES * (np.ptp(scores) or 1)
     scale = (scores.min() - room, scores.max() + room)
@@ -149,7 +159,9 @@ def _scored_by_choices(
         weights=1 / (errors**2 + np.mean(errors**2) + np.finfo(float).eps),  # a small error may be so by chance
         scale=scale,
         level_edges=_checked_edges(settings.level_edges, scale) or thirds((scores.min(), scores.max())),
-        meaning=Meaning(name=CHOICE, question=question, choice_model=choices.model, against="each_other"),
+        meaning=Meaning(
+            name=CHOICE, question=question, choice_model=choices.model, against=lights.against or EACH_OTHER
+        ),
         lux=lights.lux,
         best=settings.best,
     )

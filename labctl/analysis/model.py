@@ -11,6 +11,8 @@ from ..errors import InputError
 from ..light import tm30, white
 from ..settings import Stored
 from ..spectrum import Array, Floats, are_readings
+from ..trials.questions import ONE_SCALE
+from ..trials.trial import EACH_OTHER, PLANCKIAN
 from ..version import __version__
 from .features import Components, colorimetry
 from .gaussian_process import GaussianProcess
@@ -19,7 +21,6 @@ from .saving import Saved
 LEVELS = ("low", "medium", "high")
 Best = Literal["low", "high"]
 Z_95 = 1.96
-PLANCKIAN = "planckian"
 LIMIT_MB = 100
 MOST_SPECTRA = 3000
 _OVERHANG = 0.03  # of the scale, at each end, so that a score at an end has a logit
@@ -55,7 +56,7 @@ _AGAINST = {
     PLANCKIAN: "Each is against a reference of the lamp's own CCT, so compare lamps only within a group.",
     None: "The table did not say what the lights were judged against, so lamps are ranked only within a group of CCT.",
     "": "Each light was judged alone.",
-    "each_other": "The lights were judged against each other.",
+    EACH_OTHER: "The lights were judged against each other.",
 }
 _AGAINST_A_LIGHT = "Each light was judged against {}."
 
@@ -74,10 +75,12 @@ class Estimate(NamedTuple):
 class Meaning(Stored):
     """What a model's scores are. The defaults are those of a model that was saved without it."""
 
-    name: str = "rating"
+    name: str = ONE_SCALE
     question: str = ""
     labels: tuple[str, str] | None = None
     """Of the scale's low end and high end."""
+    is_sided: bool = False
+    """Whether those stand for sides. A score is then that of a light on the left, or first."""
     choice_model: str = ""
     """For scores from choices: thurstone or bradley-terry. They have no ends, and the model's `scale` is only room."""
     against: str | None = PLANCKIAN
@@ -219,7 +222,7 @@ class Model(Saved):
 
     def _scores_text(self) -> str:
         meaning = self.meaning
-        asked = f' to "{meaning.question}"' if meaning.question else ""
+        asked = f' on "{meaning.question}"' if meaning.question else ""
         if meaning.choice_model:
             unit = "Thurstone's z" if meaning.choice_model == "thurstone" else "logits"
             return (
@@ -229,8 +232,10 @@ class Model(Saved):
         if meaning.labels:
             low += f" ({meaning.labels[0]})"
             high += f" ({meaning.labels[1]})"
-        about = asked or ("" if meaning.name == "rating" else f" on {meaning.name}")
-        return f"Scores are mean answers{about}. They run from {low} to {high}, where {self.best} is good."
+        about = asked or ("" if meaning.name == ONE_SCALE else f" on {meaning.name}")
+        if meaning.is_sided:
+            about += ", with the lamp on the left or first"
+        return f"Scores are mean ratings{about}. They run from {low} to {high}, where {self.best} is good."
 
     def levels(self, scores: Floats) -> list[str]:
         """Class each score as low, medium or high."""

@@ -66,6 +66,8 @@ class OptimumSearch:
     lux: float
     cct_range_k: tuple[float, float]
     tolerance: Tolerance
+    duv: float = 0
+    """The wanted one. The search keeps as near to it as the rated lights came."""
 
     def curve(self, most_damage: float, steps: int, progress: Callable[[int, int], object]) -> list[Optimum]:
         """Find lights from the best score down to the least damage. None scores lower than a gentler one."""
@@ -106,8 +108,8 @@ class OptimumSearch:
         return _pareto_front(optima)
 
     def _goal(self, cct_k: float) -> Goal:
-        """Aim at this CCT, as near to the Planckian locus as the rated lights came."""
-        duv = round(float(np.clip(0, *self.model.ranges["duv"])), 3) + 0.0  # the sum turns -0.0 into 0.0
+        """Aim at this CCT, as near to the wanted Duv as the rated lights came."""
+        duv = round(float(np.clip(self.duv, *self.model.ranges["duv"])), 3) + 0.0  # the sum turns -0.0 into 0.0
         return Target(cct_k=cct_k, duv=duv, lux=self.lux).within(self.tolerance)
 
     @property

@@ -17,7 +17,7 @@ from .paired.results import ChoiceFit
 from .reliability import Condition, Reliability
 
 FOLDS = 5
-_NO_SPECTRA = "A model needs the conditions' spectra. Give them with --spectra."
+_NO_SPECTRA = "A model needs the spectra of lights. For a table, give them with --spectra."
 
 
 class HeldOut(BaseModel):

@@ -9,8 +9,8 @@ from ..errors import InputError
 from ..light import white
 from ..light.metrics import metrics
 from ..spectrum import GRID_NM, Floats
+from ..trials.questions import ONE_SCALE
 from .agreement import correlation
-from .answers import RATING
 from .estimators import DefaultRegressor, models
 from .features import COMPONENTS, Components
 from .model import MOST_SPECTRA, ONE_ILLUMINANCE, Model
@@ -80,7 +80,7 @@ def _compare_models(result: SpectralFit, material: ScoredLights, progress: Calla
 def _notes_on_model(result: SpectralFit, material: ScoredLights, model: Model) -> Iterator[str]:
     """Say what a user should know before trusting the default model."""
     # A named scale, such as vividness, may well fall as Rf rises.
-    if material.meaning.name == RATING and not material.meaning.compares_whites and not material.best:
+    if material.meaning.name == ONE_SCALE and not material.meaning.compares_whites and not material.best:
         r_with_rf = correlation(material.scores, metrics(GRID_NM, material.spectra, None).rf)
         if r_with_rf is not None and r_with_rf < _CLEARLY_FALLING_R:
             yield "A high rating is taken to be good, though ratings fall as Rf rises. If not, set best to low."

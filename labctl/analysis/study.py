@@ -20,7 +20,7 @@ def fit_study(
     choice_model: str = THURSTONE,
 ) -> Fit:
     """Read a study's sessions, and fit them."""
-    if setup.study.stimuli:
+    if setup.study.is_semantic:
         raise InputError("This study rates samples, and not lights. Use `labctl semantic`, or `labctl.fit_semantic`.")
     setup, selection = select_in_study(setup)
     return fit_selection(setup, selection, progress, scale=scale, choice_model=choice_model)

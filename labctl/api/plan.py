@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from ..analysis.designs import STUDIES, JudgedDesign, ObserverDesign, compare, design_of
 from ..analysis.learning import usual_lamp
-from ..analysis.pool import counted_mask, pool
+from ..analysis.pool import counted_mask, ratings_by_scale, scales_of
 from ..analysis.raters import SPAN, MeasuredRaters, Raters, measure
 from ..analysis.ratings import Ratings
 from ..analysis.selection import ratings_left_out, runs_left_out
@@ -32,6 +32,7 @@ from ..study.config import Study
 from ..study.folder import Setup, read_setup
 from ..study.paths import study_folder
 from ..study.rewriting import rewrite
+from ..trials.trial import EACH_OTHER
 
 _USUAL_TUNING_S = 20  # a light: about four readings
 _PREVIEW_NOTE = "A preview shows observers the range of the lights. The simulation cannot value that, so it is kept."
@@ -176,6 +177,11 @@ def _option(study: Study, tuning_s_a_light: float, name: str, judged: JudgedDesi
 
 def _check(setup: Setup, hours: float | None, seed: int) -> None:
     """Refuse options out of range, and a study with too few lights for a model."""
+    if reason := _why_no_plan(setup.study):
+        raise InputError(
+            f"`labctl plan` cannot plan this study, since {reason}. It plans studies of [lights] and [[exhibits]], "
+            "rated on one [scale]. `labctl check` says how long a session takes."
+        )
     lights = setup.study.require_lights()
     if hours is not None and not 0 < hours < math.inf:
         raise InputError(f"--hours is {hours:g}. Give the observer-hours that you can spend, above 0.")
@@ -186,6 +192,21 @@ def _check(setup: Setup, hours: float | None, seed: int) -> None:
             f"A plan is for a study that a model can be fitted to: at least {FEWEST_SPECTRA} conditions, spread over "
             "Rf and Rg. Raise lights.per_cct in study.toml."
         )
+
+
+def _why_no_plan(study: Study) -> str:
+    """Say how a study differs from those that the simulation knows, or nothing."""
+    if study.stimuli:
+        return "it rates samples"
+    if not study.lights:
+        return "it has no [lights]"
+    if study.scales or study.choice:
+        return "it has [[scales]] or a [choice]"
+    if study.trial.against == EACH_OTHER:
+        return "its lights are compared with each other"
+    if study.procedure.kind != "fixed" or study.procedure.trials:
+        return "[procedure] chooses its trials"
+    return "" if study.exhibits else "it has no [[exhibits]]"
 
 
 def _is_rated(setup: Setup) -> bool:
@@ -252,7 +273,7 @@ def _own_ratings(setup: Setup) -> tuple[Ratings | None, list[str]]:
     notes = [*runs_left_out(inventory.left_out(setup.rig.simulated)), *ratings_left_out(runs)]
     if not runs:
         return None, notes
-    return pool(runs).ratings, notes
+    return ratings_by_scale(runs)[""], notes
 
 
 def _can_be_a_pilot(run: Run, setup: Setup) -> bool:
@@ -260,7 +281,7 @@ def _can_be_a_pilot(run: Run, setup: Setup) -> bool:
     if not ("trials" in run.tables and counted_mask(run).any() and run.attrs["simulated"] == setup.rig.simulated):
         return False
     is_excluded = any(same_observer(run.attrs["observer"], each) for each in setup.study.analysis.exclude)
-    return run.study["scale"] == setup.study.scale.model_dump() and not is_excluded
+    return scales_of(run) == {"": setup.study.scale} and not is_excluded
 
 
 def _count_answers(runs: list[Run]) -> int:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
+from ..messages.status_text import printable
 from .designed_lights import LightOutputs
 from .output import progress_bar, tell
 from .root import command
@@ -25,18 +26,22 @@ def design_for_model(
 ) -> None:
     """Design the lights that a model scores best, and start a follow-up study of them if one is asked for."""
     outputs.check()
-    from ..api import best_lights, design
+    from ..api import best_lights, design, follow_ups, models
 
     if follow_up:
         if lamp:
             raise InputError("--follow-up starts from a study and its own lamp. Leave out --lamp.")
         follow_up = follow_up.expanduser()
-        best_lights.check_follow_up(follow_up)
+        follow_ups.check_follow_up(follow_up)
     given = {key: value for key, value in options.items() if value is not None}
+    model = models.read_model(given.pop("model"), given.pop("scale", None))
     with progress_bar("design") as progress:
-        lights = best_lights.best_lights(lamp=design.read_lamp(lamp or study, unit=unit), progress=progress, **given)
+        lights = best_lights.best_lights(
+            model, lamp=design.read_lamp(lamp or study, unit=unit), progress=progress, **given
+        )
     if follow_up:
-        best_lights.follow_up(study, lights, follow_up)
+        follow_ups.follow_up(study, lights, follow_up)
     outputs.write(lights, is_region=False)
+    tell(printable(model.description()))
     if follow_up:
         tell(f"These are the conditions of a new study. Next: {command(follow_up, 'design')}, then tune and run.")

@@ -137,11 +137,12 @@ def design(
     colours = read_exhibit_option(exhibit, exhibit_unit, specular)
     outputs = LightOutputs(save, plot, as_json)
     if model:
-        has_other_targets = target.keys() - {"cct_k", "lux"}
+        has_other_targets = target.keys() - {"cct_k", "duv", "lux"}
         if any([targets, aim, colours, has_other_targets]) or (cct_k and cct_range):
             raise InputError("--model chooses the lights. Limit it with --cct or --cct-range, and --max-damage.")
         limits = {
             "cct_k": cct_range or cct_k,
+            "duv": duv,
             "lux": lux,
             "most_damage_mw_lm": most_damage,
             "steps": steps,

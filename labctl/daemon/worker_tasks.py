@@ -37,11 +37,11 @@ def mend_run(folder: Path) -> list[str]:
 
 
 def refit(study: Path) -> dict[str, Any]:
-    """Fit the study's models to its ratings so far, and return their summary."""
+    """Analyse the study's answers so far, and return the summary."""
     from ..study.folder import read_setup
 
     setup = read_setup(study)
-    if setup.study.stimuli:
+    if setup.study.is_semantic:
         from ..analysis.semantic import study as semantic_analysis
 
         return semantic_analysis.fit_study(setup).summary()

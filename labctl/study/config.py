@@ -71,6 +71,11 @@ class Study(Settings):
         return bool(self.conditions or self.lights or self.stimuli)
 
     @property
+    def is_semantic(self) -> bool:
+        """Whether observers only rate samples, each colour or pair by itself. `labctl fit` is then a semantic fit."""
+        return bool(self.stimuli and not self.choice and not self.trial.against)
+
+    @property
     def questions(self) -> dict[str, Question]:
         """What is asked at each trial, by the name that its steps store. That is empty for [scale]."""
         asked: list[Question] = [self.choice, *self.scales] if self.choice else [*self.scales]

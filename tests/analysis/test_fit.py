@@ -77,7 +77,7 @@ def test_an_only_scale_is_named_rating_and_its_figures_are_the_fits_own(wide):
 
 def test_several_scales_have_no_figures_in_common(wide):
     fit = labctl.fit(ratings=wide, factors=FACTORS, exclude="p0")
-    assert (fit.observers, fit.notes[0]) == (7, "Observer p0 is excluded.")
+    assert (fit.observers, fit.notes[0]) == (7, "Observer P0 is excluded.")
     assert "alpha" not in fit.summary()
     with pytest.raises(AttributeError, match=r"scales\[NAME\]"):
         _ = fit.alpha

@@ -40,6 +40,8 @@ def fit_study(
     """Read a study's sessions, fit them, and keep the fit."""
     if setup.study.stimuli is None:
         raise InputError("This study has no [stimuli]. Give tables with --samples and --ratings, or use `labctl fit`.")
+    if setup.study.trial.against or not setup.study.scales:
+        raise InputError("This study compares samples, and rates none by itself. Use `labctl fit`.")
     setup, selection = select_in_study(setup)
     return fit_selection(setup, selection, networks=networks, progress=progress)
 

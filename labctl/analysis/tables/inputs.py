@@ -27,7 +27,8 @@ from ...settings import label_key
 from ...spectrum import GRID_NM, Floats, as_arrays, on_grid
 from ...study.folder import read_setup
 from ...study.paths import study_folder
-from ..answers import RATING, Answers, RatedScale, ShownLights
+from ...trials.questions import ONE_SCALE
+from ..answers import Answers, RatedScale, ShownLights
 from ..ratings import Ratings, places_of
 from ..selection import select_in_study
 from ..study_answers import answers_in
@@ -62,7 +63,7 @@ def _answers_in_table(table: RatingTable, wanted: str | None, ends: Ends | None)
     """Take a table's ratings on each scale, or on the wanted one, and check them against its ends."""
     labels = list(dict.fromkeys(table.scale))
     if wanted is not None:
-        labels = [labels[places_of([wanted], [label or RATING for label in labels], "scale")[0]]]
+        labels = [labels[places_of([wanted], [label or ONE_SCALE for label in labels], "scale")[0]]]
     if len(labels) > MOST_SCALES:
         raise InputError(f"There are {len(labels):,} scales, over the limit of {MOST_SCALES}. Check that column.")
     if "" in labels and len(labels) > 1:
@@ -82,8 +83,8 @@ def _answers_in_table(table: RatingTable, wanted: str | None, ends: Ends | None)
             simulated=table.simulated,
             is_repeat=None if is_repeat is None else is_repeat[rows],
         )
-        scales[label or RATING] = RatedScale(ratings, own_ends)
-    return Answers(scales, levels=table.levels, notes=table.notes())
+        scales[label or ONE_SCALE] = RatedScale(ratings, own_ends)
+    return Answers(scales, levels=table.levels, is_factorial=bool(table.levels), notes=table.notes())
 
 
 @contextmanager

@@ -22,11 +22,11 @@ from ...study.folder import STUDY_FILE, read_rig, read_setup
 from ...study.stimuli import JOINER
 from ..pool import (
     check_poolable,
+    condition_spectra,
     counted_mask,
     doubts_of,
     first_spellings,
     is_of_samples,
-    pool,
     scales_of,
     unswapped_ratings,
 )
@@ -118,9 +118,10 @@ class SelectionTables(Selection):
         """Average each rated condition's measured light over the trials that showed it."""
         if not self.sessions or is_of_samples(self.sessions[0]):
             return []
-        pooled = pool(self.sessions)
+        check_poolable(self.sessions)
+        spectra = condition_spectra(self.sessions)
         return [
-            Spectra(pooled.ratings.conditions, GRID_NM, pooled.spectra, kind="irradiance", simulated=self.simulated)
+            Spectra([*spectra], GRID_NM, np.array([*spectra.values()]), kind="irradiance", simulated=self.simulated)
         ]
 
     def reflectances(self) -> list[Spectra]:
