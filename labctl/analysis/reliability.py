@@ -40,7 +40,7 @@ class ObserverReliability(BaseModel):
     flag: ObserverFlag
 
 
-class Condition(BaseModel):
+class ConditionMean(BaseModel):
     """One condition's score, and its uncertainty."""
 
     name: str
@@ -89,7 +89,7 @@ class Reliability(BaseModel):
     exhibit_r: float | None
     exhibit_pairs: list[ExhibitPair]
     by_observer: list[ObserverReliability]
-    by_condition: list[Condition]
+    by_condition: list[ConditionMean]
     notes: list[str]
     left_out: dict[str, str] = {}
     """A study's runs whose ratings do not count, and why."""
@@ -280,7 +280,7 @@ def _exhibit_pairs(cells: Ratings, observer_offsets: Floats) -> list[ExhibitPair
     ]
 
 
-def _conditions(cells: Ratings, table: Floats, fitted: Effects, ends: tuple[float, float]) -> list[Condition]:
+def _conditions(cells: Ratings, table: Floats, fitted: Effects, ends: tuple[float, float]) -> list[ConditionMean]:
     """Give each condition its score, and its interval where more than one observer rated it."""
     errors, half_widths = intervals(cells, table, fitted)
     lows, highs = np.clip([fitted.scores - half_widths, fitted.scores + half_widths], *ends)
@@ -288,7 +288,7 @@ def _conditions(cells: Ratings, table: Floats, fitted: Effects, ends: tuple[floa
     for row, name in enumerate(cells.conditions):
         has_interval = not np.isnan(half_widths[row])
         conditions.append(
-            Condition(
+            ConditionMean(
                 name=name,
                 observers=np.isfinite(table[row]).sum(),
                 score=fitted.scores[row],

@@ -14,7 +14,7 @@ from .answers import Answers, several_scales_error
 from .factorial.results import FactorialResult
 from .model import Best, Meaning, Model
 from .paired.results import ChoiceFit
-from .reliability import Condition, Reliability
+from .reliability import ConditionMean, Reliability
 
 FOLDS = 5
 _NO_SPECTRA = "A model needs the spectra of lights. For a table, give them with --spectra."
@@ -77,7 +77,7 @@ class SpectralFit(BaseModel):
     material: InstanceOf[ScoredLights] | None = Field(None, exclude=True)
 
 
-class ConditionScore(Condition):
+class ConditionScore(ConditionMean):
     """One condition's score, with its level of each factor."""
 
     levels: dict[str, Level]

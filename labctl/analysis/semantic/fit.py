@@ -43,7 +43,7 @@ class RatedStimulus(BaseModel):
     samples_held_out: float | None = None
 
 
-class ScaleFit(ScoredScale):
+class ValidatedScale(ScoredScale):
     """One scale's results. The errors are in its units, and None where too little is rated for a model."""
 
     rmse: float | None = None
@@ -77,7 +77,7 @@ class SemanticFit(BaseModel):
     ratings: int
     repeats_only: int
     """Of those, the repeats that enter no score."""
-    scales: dict[str, ScaleFit]
+    scales: dict[str, ValidatedScale]
     differences: dict[str, ColourDifferences] = {}
     """By name, each scale whose ratings are visual colour differences. One that is marked so gets no model."""
     networks: SemanticComparison | None = None
@@ -201,7 +201,7 @@ def _check_inputs(scales: Sequence[ScoredScale], names: Sequence[str], lab: Floa
 
 def _assemble(
     model: SemanticModel,
-    scale_fits: list[ScaleFit],
+    scale_fits: list[ValidatedScale],
     ratings: Mapping[str, Ratings],
     stimuli: Ints,
     marked: Collection[str],
@@ -274,9 +274,9 @@ def _check_on_scale(ratings: Ratings, scale: ScoredScale) -> None:
         )
 
 
-def _describe_scale(scale: ScoredScale, means: _MeanRatings, features: Features, lab: Floats) -> ScaleFit:
+def _describe_scale(scale: ScoredScale, means: _MeanRatings, features: Features, lab: Floats) -> ValidatedScale:
     """Give one scale's results that need no model."""
-    return ScaleFit(
+    return ValidatedScale(
         **dict(scale),
         correlations=_correlations_with_colour(means, lab, features.paired),
         reliability=means.reliability,
@@ -292,8 +292,8 @@ def _can_be_modelled(scale: ScoredScale, scores: Floats) -> bool:
 
 
 def _model_scale(
-    fit: ScaleFit, scale: ScoredScale, means: _MeanRatings, features: Features, lab: Floats
-) -> tuple[ScaleFit, ScaleModel]:
+    fit: ValidatedScale, scale: ScoredScale, means: _MeanRatings, features: Features, lab: Floats
+) -> tuple[ValidatedScale, ScaleModel]:
     """Fit one scale's process, and add to its results the errors on held-out stimuli."""
     scores = means.scores
     model = ScaleModel(
@@ -335,7 +335,7 @@ def _correlations_with_colour(means: _MeanRatings, lab: Floats, paired: bool) ->
     return {name: correlation(columns[:, PAIR_FEATURES.index(name)], means.scores) for name in names}
 
 
-def _notes(scale_fits: list[ScaleFit], stimuli: Ints, paired: bool, marked: Collection[str]) -> Iterator[str]:
+def _notes(scale_fits: list[ValidatedScale], stimuli: Ints, paired: bool, marked: Collection[str]) -> Iterator[str]:
     """Say what a user should know of each scale, and of single colours among pairs."""
     for fit in scale_fits:
         if fit.rmse is None and fit.name not in marked:

@@ -16,7 +16,7 @@ from .extractors import Extractor
 from .model import AttributionModel
 from .results import Epoch, Evaluation, Mistake, Scores
 from .spaces import Array
-from .validation import DEFAULT, Answers, SplitResult, cross_validate, evaluate_split
+from .validation import DEFAULT, HeldOutAnswers, SplitResult, cross_validate, evaluate_split
 
 if TYPE_CHECKING:
     from .finetune import Tuner
@@ -132,7 +132,7 @@ def _evaluation(
     trained: Trained, collection: Collection, warnings: list[str], source: str | None, seed: int
 ) -> Evaluation:
     """Gather the figures of the tests, and add to the warnings those that they call for."""
-    answers = Answers(trained.tests, collection.truth)
+    answers = HeldOutAnswers(trained.tests, collection.truth)
     setting = trained.classifier.setting
     scores = answers.scores(DEFAULT)
     confusion = answers.confusion()
@@ -183,7 +183,7 @@ def _warnings(collection: Collection, works_by_painter: dict[str, int], scores: 
     return warnings
 
 
-def _surest_mistakes(answers: Answers, collection: Collection) -> list[Mistake]:
+def _surest_mistakes(answers: HeldOutAnswers, collection: Collection) -> list[Mistake]:
     """List the wrong answers with the highest probabilities, which is where to look first for a misfiled work."""
     mistakes = []
     for row in np.unique(answers.rows):

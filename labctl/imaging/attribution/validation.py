@@ -68,7 +68,7 @@ def cross_validate(
     return results
 
 
-class Answers:
+class HeldOutAnswers:
     """All the tests' answers. Each work weighs 1 over its images and repeats, so repeats narrow no interval."""
 
     def __init__(self, tests: Sequence[SplitResult], truth: Truth) -> None:

@@ -185,7 +185,7 @@ def test_views_of_one_work_do_not_make_noise_look_like_skill():
     features, truth = clusters(works=15, apart=(0,))
     thrice = np.repeat(np.arange(45), 3)
     tests = validation.cross_validate({"rgb": features["rgb"][thrice]}, (12,), truth[thrice], 1, 0, no_progress)
-    answers = validation.Answers(tests, truth[thrice])
+    answers = validation.HeldOutAnswers(tests, truth[thrice])
     assert answers.scores("default").interval[0] < 1 / 3
     assert answers.confusion().sum(axis=1) == pytest.approx([15] * 3)
     assert answers.probabilities.max(axis=1).mean() < 0.5
