@@ -30,6 +30,7 @@ _BETWEEN_JOBS_S = 1800
 _REFLECTANCE_NOISE = 2e-4
 _DARK_FLOOR = 1e-7  # W/(m2 nm)
 _FULL_EXPOSURE = 3e-3  # J/(m2 nm) at the spectrum's peak
+_RAMP_LEVELS = 16
 _READOUT_S = 0.2
 _LONGEST_READING_S = 10
 _GLITCH_FACTORS = (0.5, 0.8, 1.3)
@@ -136,6 +137,12 @@ class SimulatedBench:
                     f"{', '.join(get_args(FaultKind))}, replug."
                 )
         return "Done."
+
+    def ramps(self, cabinet: CabinetName) -> tuple[list[Floats], list[Floats], Floats]:
+        """Give what a calibration would find: each channel's drives, its light at each, and the room's light."""
+        lamp = self.scene.lamps[cabinet]
+        drives = np.unique(np.geomspace(1, lamp.max_drive, _RAMP_LEVELS).round())
+        return [drives] * lamp.channels, lamp.warm_ramps(drives), self.scene.room
 
     def begin_job(self, job: str, clock: Clock) -> None:
         """Follow this job's clock from now on, and seed the meter's noise by the job's number."""

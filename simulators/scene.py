@@ -74,6 +74,12 @@ class SimulatedLamp:
         channels = zip(gains, self._emitters, levels, strict=True)
         return np.array([gain * emitter.at(level) for gain, emitter, level in channels])
 
+    def warm_ramps(self, drives: Floats) -> list[Floats]:
+        """Compute each channel's light at these drives, when it is warm and alone."""
+        gains = self._gains * (1 - self._warm_up_loss)
+        channels = zip(gains, self._emitters, strict=True)
+        return [gain * np.array([emitter.at(drive / self.max_drive) for drive in drives]) for gain, emitter in channels]
+
     def emission(self, now_s: float) -> Floats:
         """Compute the lamp's own light, with its drift and warmth at this time."""
         if not any(self.state.drives):
@@ -130,7 +136,7 @@ class Scene:
             self.lamps[name] = SimulatedLamp(emitters, max_drive, settings, name, state)
         self._leakage = settings.leakage
         self._corner_loss = settings.corner_loss
-        self._room = _room_light(settings.room_lux)
+        self.room = _room_light(settings.room_lux)
 
     def irradiance(self, cabinet: CabinetName, now_s: float) -> Floats:
         """Compute the true light on the exhibit: its own lamp's, what leaks from the other, and the room's."""
@@ -138,7 +144,7 @@ class Scene:
         for name, lamp in self.lamps.items():
             share = 1 if name == cabinet else self._leakage
             from_lamps += lamp.emission(now_s) * share
-        return from_lamps + self._room
+        return from_lamps + self.room
 
     def falloff(self, across: float, along: float) -> Floats:
         """Compute the light at a place in a cabinet, over that at its middle.

@@ -43,7 +43,7 @@ from .hardware import Hardware
 from .holds import Holds
 from .job_status import add_latest_run, add_running_job
 from .pairing import PadHost
-from .preparation import load_voice, mend_files, plan_job
+from .preparation import check_feasible, load_voice, mend_files, plan_job
 from .reader_log import capture_reader_log
 from .runner import Runner
 from .worker import CoalescedWork, Worker, end_workers
@@ -146,6 +146,7 @@ class Lab:
             hardware = await self._hardware_for(setup.rig)
             instruments = await hardware.connect(setup.rig.instruments)
             mended = await mend_files(self.study, self._job_worker)
+            await check_feasible(setup, hardware.bench, self._job_worker)
             if self._latest:
                 self._latest.files_problem = ""
             sound = {}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from .. import plugins
 from ..errors import InputError, LabError
 from ..job import Plan, Request
+from ..job.simulation import Bench
 from ..records.inventory import take_inventory
 from ..records.ledger import Ledger
 from ..records.ledger_file import LedgerFile
@@ -55,6 +56,17 @@ async def load_voice(study: Path, setup: Setup) -> "Voice | None":
     if setup.study.has_observers and setup.study.session.voice:
         return await asyncio.to_thread(Voice, study)
     return None
+
+
+async def check_feasible(setup: Setup, bench: Bench | None, worker: Worker) -> None:
+    """Refuse a study whose lights the rig cannot give, as far as that can be known yet."""
+    if not setup.study.lighting or setup.study.stimuli:
+        return
+    ramps = {}
+    if bench:
+        shown = set(setup.study.cabinets) & set(setup.rig.cabinets.names)
+        ramps = {cabinet: await asyncio.to_thread(bench.ramps, cabinet) for cabinet in shown}
+    await worker.run(worker_tasks.check_feasible, setup.folder, ramps)
 
 
 async def mend_files(study: Path, worker: Worker) -> list[str]:

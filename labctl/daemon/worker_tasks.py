@@ -1,5 +1,6 @@
 """What the daemon hands to worker processes. Each imports its libraries there, never on the loop."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,31 @@ def mend_run(folder: Path) -> list[str]:
         reports.append(f"runs/{folder.name}/run.h5 was damaged, and has been written again.")
     export_run(folder)
     return reports
+
+
+def check_feasible(study: Path, simulated_ramps: dict[Any, Any]) -> None:
+    """Try a study's lights on its calibration or, before there is one, on the simulated lamps if it has those."""
+    from ..errors import InputError
+    from ..light.lamp import Lamp
+    from ..records.ledger import Ledger
+    from ..study import feasibility
+    from ..study.folder import read_setup
+
+    setup = read_setup(study)
+    ledger = Ledger(setup)
+    feasibility.check_rig_suffices(setup.study, setup.rig)
+    with suppress(InputError):
+        ledger.design()
+        return  # a design has found them all
+    try:
+        lamps = {cabinet: each.lamp() for cabinet, each in ledger.calibration(*setup.study.cabinets).lamps.items()}
+    except InputError:
+        lamps = {
+            cabinet: Lamp.fit(drives, spectra).with_stray(room)
+            for cabinet, (drives, spectra, room) in simulated_ramps.items()
+        }
+    if lamps:
+        feasibility.check_lamps_reach(feasibility.wanted_lights(setup.study), lamps, setup.study.tolerance)
 
 
 def refit(study: Path) -> dict[str, Any]:

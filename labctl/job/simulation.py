@@ -65,6 +65,9 @@ class Bench(SimulatedOperator, Protocol):
 
     async def close(self) -> None: ...
 
+    def ramps(self, cabinet: CabinetName) -> tuple[list[Floats], list[Floats], Floats]:
+        """Give what a calibration would find: each channel's drives, its light at each, and the room's light."""
+
     def begin_job(self, job: str, clock: Clock) -> None: ...
 
     def end_job(self) -> None: ...

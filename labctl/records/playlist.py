@@ -251,11 +251,6 @@ class Playlist:
         return self.steps[self.index]
 
     @property
-    def following(self) -> Step | None:
-        """The step after the current one, if there is one."""
-        return self._at(self.position + 1) if self.position + 1 < len(self.order) else None
-
-    @property
     def exhibit_in_view(self) -> str:
         """The exhibit of the current step or, while play is held, of the one before."""
         if self.is_held:
@@ -276,6 +271,11 @@ class Playlist:
 
     def _in_order(self) -> list[Step]:
         return [self.steps[index] for index in self.order]
+
+    def after_this(self) -> Iterator[Step]:
+        """Yield the steps that follow the current one."""
+        for position in range(self.position + 1, len(self.order)):
+            yield self._at(position)
 
     def next_trial(self) -> Step | None:
         """Find the first step from the current one on that asks a question."""

@@ -6,7 +6,7 @@ from labctl.job import Job
 from labctl.records.events import Planned
 from labctl.records.history import history
 from labctl.study.procedures import next_trial
-from labctl.study.steps import Step
+from labctl.study.steps import SCORED, Step
 from labctl.trials import Outcome, Trial
 
 from .session import Session
@@ -23,10 +23,13 @@ class AdaptiveTrials:
         self._choosing: asyncio.Task[Trial | None] | None = None
 
     def look_ahead(self) -> None:
-        """Begin to choose a trial, if an adaptive step follows the current one."""
-        following = self._playlist.following
-        if following and following.kind == "adaptive":
-            self._choose(following)
+        """Begin to choose the next adaptive step's trial, unless scored answers are to come before it."""
+        for step in self._playlist.after_this():
+            if step.kind in SCORED:
+                return
+            if step.kind == "adaptive":
+                self._choose(step)
+                return
 
     async def plan(self) -> None:
         """Store the next trial before the current step, which is adaptive. If the procedure has ended, pass it."""

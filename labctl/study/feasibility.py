@@ -1,0 +1,67 @@
+"""Whether a rig can give a study's lights, found before any time is spent on the bench."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from ..errors import InputError
+from ..instruments import CabinetName
+from ..light import reach
+from ..light.design import HEADROOM
+from ..light.lamp import Lamp
+from ..light.targets import Target, Tolerance
+from ..trials.trial import EACH_OTHER
+from .config import Study
+from .rig import NO_LAMPS, Rig
+
+_MOST_FAILURES_NAMED = 3
+Wanted = tuple[str, CabinetName, Target]
+"""A light's place in study.toml, the lamp that must give it, and its target."""
+
+
+def wanted_lights(study: Study) -> list[Wanted]:
+    """List the targets that study.toml states. For [lights], those are its whites."""
+    plan = study.require_lighting()
+    wanted: list[Wanted] = []
+    for cabinet in plan.cabinets:
+        shows_every_condition = cabinet == "test" or study.session.swap_sides or plan.against == EACH_OTHER
+        for condition in plan.conditions:
+            if shows_every_condition or condition.name == plan.against:
+                wanted.append((f"[conditions] {condition.name}", cabinet, condition.target))
+        if lights := plan.lights:
+            white = {"duv": lights.duv, "lux": lights.lux, "observer_deg": lights.observer_deg}
+            for cct_k in lights.cct_k:
+                wanted.append((f"[lights] at {cct_k} K", cabinet, Target.model_validate(white | {"cct_k": cct_k})))
+        if plan.adaptation:
+            wanted.append(("trial.adapt_to", cabinet, plan.adaptation))
+    return wanted
+
+
+def check_rig_suffices(study: Study, rig: Rig) -> None:
+    """Refuse a study that needs a lamp which the rig lacks, or more channels than a lamp has."""
+    if not rig.cabinets.names:
+        raise InputError(f"study.toml has lights to show. {NO_LAMPS}")
+    if len(study.cabinets) > len(rig.cabinets.names):
+        raise InputError(
+            'study.toml: trial.show is "side_by_side", which needs two lamps, and rig.toml has one. '
+            'Add [cabinets.reference] there, or set show = "sequential" in [trial].'
+        )
+    for place, cabinet, target in wanted_lights(study):
+        held = target.within(study.tolerance).names
+        channels = rig.cabinets[cabinet].channels
+        if len(held) > channels:
+            raise InputError(
+                f"study.toml: {place} holds {len(held)} quantities ({', '.join(held)}), and the {cabinet} lamp has "
+                f"only {channels} channels. Leave out {held[-1]}."
+            )
+
+
+def check_lamps_reach(wanted: list[Wanted], lamps: Mapping[CabinetName, Lamp], tolerance: Tolerance) -> None:
+    """Refuse lights that these lamps cannot give with room to tune them, and name the first few."""
+    if failures := list(islice(_failures(wanted, lamps, tolerance), _MOST_FAILURES_NAMED)):
+        raise InputError("\n".join(failures))
+
+
+def _failures(wanted: list[Wanted], lamps: Mapping[CabinetName, Lamp], tolerance: Tolerance) -> Iterator[str]:
+    for place, cabinet, target in wanted:
+        if problem := reach.solve(lamps[cabinet], target.within(tolerance), HEADROOM).problem:
+            yield f"study.toml: {place} is beyond the {cabinet} lamp. {problem}"
