@@ -15,6 +15,8 @@ sys.path.append(str(HERE.parent))
 from tests.support.choosers import active_study, by_name, choices_of, own_scores
 
 STUDIES, OBSERVERS, TASTE = 8, 10, 0.3
+SHARES_OF_PAIRS = {"pale samples": 0.5, "washes": 0.5, "components": 0.75, "unrelated": 1}
+"""By truth. The third is smooth in the spectrum and only partly in colorimetry: with half, it is about level."""
 UNEXPLAINED = 0.02
 """The share of a smooth truth's variance that is each light's own."""
 
@@ -72,7 +74,7 @@ def run():
     lights = truths.designed(15, int(rng.integers(100, 10**6)))
     steps_s = []
     coverages = []
-    for name, share_of_pairs in [*((name, 0.5) for name in truths.NAMES), ("unrelated", 1)]:
+    for name, share_of_pairs in SHARES_OF_PAIRS.items():
         studies = [one_study(name, share_of_pairs, lights, rng, steps_s) for _ in range(STUDIES)]
         (ours, plain, complete), covered = np.mean(studies, axis=0).T
         coverages.append(covered)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from demo import measure
 from harness import HERE, report
+from scipy.special import ndtr
 from statsmodels.genmod import families
 from statsmodels.genmod.generalized_linear_model import GLM
 
@@ -18,7 +19,7 @@ from labctl.analysis.paired.fit import fit_choices
 sys.path.append(str(HERE.parent))
 from tests.support.choosers import all_pairs, by_name, centred_truth, own_scores, random_pairs
 
-STUDIES = 400
+STUDIES, POPULATION = 1000, 2000
 PANELS = [(5, 8, 2, False), (5, 8, 2, True), (5, 20, 1, False), (10, 8, 2, False), (30, 8, 2, False), (30, 8, 2, True)]
 """The observers, the conditions, the repeats of every pair, and whether tastes lie along one line."""
 TASTE, BIAS = 0.6, 0.2
@@ -26,21 +27,35 @@ CHOICES, TARGET_S = 30_000, 5
 SIZES = [(60, 50), (60, 1000), (500, 50), (500, 1000)]
 
 
-def probit_glm(choices):
-    identity = np.eye(len(choices.conditions))
-    design = identity[choices.first] - identity[choices.second]
+def probit_glm(first, second, chose_first):
+    identity = np.eye(max(first.max(), second.max()) + 1)
+    design = identity[first] - identity[second]
     design[:, -1] = 1  # the side bias, in place of the last score
-    return GLM(choices.chose_first.astype(float), design, families.Binomial(families.links.Probit()))
+    return GLM(chose_first.astype(float), design, families.Binomial(families.links.Probit()))
+
+
+def scale_of_population(scores):
+    """The scale that statsmodels fits to the shares of everyone's choices, with each pair shown both ways round."""
+    conditions = scores.shape[1]
+    first, second = np.nonzero(1 - np.eye(conditions))
+    shares = ndtr(scores[:, first] - scores[:, second] + BIAS).mean(axis=0)
+    fitted = probit_glm(first, second, shares).fit().params
+    return centring(conditions) @ fitted
+
+
+def centring(conditions):
+    """From the GLM's parameters to scores with a mean of 0."""
+    return (np.eye(conditions) - 1 / conditions) * (np.arange(conditions) < conditions - 1)
 
 
 def one_study(observers, conditions, repeats, shared_axis, rng):
     """The share of intervals that hold the truth, for labctl and for a probit GLM that ignores the observers."""
-    truth = centred_truth(conditions, rng)
-    choices = all_pairs(own_scores(truth, observers, TASTE, rng, shared_axis), rng, repeats, BIAS)
+    population = own_scores(centred_truth(conditions, rng), POPULATION, TASTE, rng, shared_axis)
+    truth = scale_of_population(population)
+    choices = all_pairs(population[:observers], rng, repeats, BIAS)
     _, low, high = by_name(fit_choices(choices).scores)
-    centring = np.eye(conditions) - 1 / conditions
-    centring[:, -1] = 0
-    their_low, their_high = probit_glm(choices).fit().t_test(centring).conf_int().T
+    theirs = probit_glm(choices.first, choices.second, choices.chose_first).fit()
+    their_low, their_high = theirs.t_test(centring(conditions)).conf_int().T
     return np.mean((low < truth) & (truth < high)), np.mean((their_low < truth) & (truth < their_high))
 
 
@@ -62,9 +77,10 @@ def speed(conditions, observers, rng):
     choices = random_pairs(own_scores(centred_truth(conditions, rng), observers, TASTE, rng), CHOICES, rng, BIAS)
     work = f"{CHOICES:,} choices, {conditions} lights, {observers} observers"
     ours_s = seconds(fit_choices, choices)
+    glm = probit_glm(choices.first, choices.second, choices.chose_first)
     peers_s = {
         "choix, no intervals": seconds(choix.ilsr_pairwise, conditions, np.c_[choices.winner, choices.loser].tolist()),
-        "statsmodels": seconds(probit_glm(choices).fit, cov_type="cluster", cov_kwds={"groups": choices.observer}),
+        "statsmodels": seconds(glm.fit, cov_type="cluster", cov_kwds={"groups": choices.observer}),
     }
     for peer, peer_s in peers_s.items():
         report(work, f"{ours_s:.2f} s", f"{peer} {peer_s:.2f} s", f"{ours_s / peer_s:.2f}", "3x", ours_s < 3 * peer_s)

@@ -1,5 +1,6 @@
 """What the cells of a column of choices mean: the winner's name, its side, or a flag. One meaning must fit them all."""
 
+import re
 from collections.abc import Mapping
 from enum import Enum
 from functools import lru_cache
@@ -31,6 +32,7 @@ _FALSE = "0 false f no n falsch faux 否"
 _SIDES = _meaning("first 1 1st left l a 左", "second 2 2nd right r b 右")
 _FLAGS = {"chose_first": _meaning(_TRUE, _FALSE, "0.5 0,5"), "chose_second": _meaning(_FALSE, _TRUE, "0.5 0,5")}
 _TIES = ("tie", "tied", "draw", "equal", "same", "both", "neither", "none", "no preference", "=", "相同")
+_NO_FRACTION = re.compile(r"(?<=\d)(\.0+|,00?)?(e\+0+)?$")
 
 Verdicts = list[Verdict | None]
 """For each row, with None for a cell that does not fit."""
@@ -38,8 +40,8 @@ Verdicts = list[Verdict | None]
 
 @lru_cache(10_000)
 def _key(cell: str) -> str:
-    """Give the key by which cells are compared. pandas writes 2 as 2.0 in a column that has gaps."""
-    return label_key(cell).removesuffix(".0").removesuffix(",0")
+    """Give the key by which cells are compared. Programs write 2 as 2.0, or as 2.000e+00."""
+    return _NO_FRACTION.sub("", label_key(cell))
 
 
 def _no_choice(cell: str) -> Verdict | None:

@@ -1,7 +1,6 @@
 """Choices as a square matrix of counts: how often the row's condition was chosen over the column's."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from ..errors import InputError
 from ..settings import label_key
 from ..spectrum import Floats
 from .headings import heading
-from .number_cells import is_unanswered
+from .number_cells import is_numeric_column, is_unanswered
 from .ratings_headings import SUMMARIES
 from .sheets import Dialect, cell_at, cells_of, read_sheets
 from .tables import Table, head_of, table_under
@@ -20,22 +19,22 @@ _NOT_CONDITIONS = ("", "simulated", *SUMMARIES)
 
 
 def find_matrices(file: Path, dialect: Dialect) -> Iterator[Table]:
-    """Yield each sheet's table whose first row is named like one of its columns."""
+    """Yield each sheet's table whose rows are named like its columns."""
     for sheet in read_sheets(file, dialect):
-        starts = (
-            (separator, index)
-            for separator in sheet.separators
-            for index, ((_, header), (_, row)) in enumerate(pairwise(head_of(sheet, separator)))
-            if _starts_a_matrix(cells_of(header), cell_at(row, 0))
-        )
-        start = next(starts, None)
-        if start:
-            yield table_under(sheet, *start)
+        for separator in sheet.separators:
+            index = _header_index([record for _, record in head_of(sheet, separator)])
+            if index is not None:
+                yield table_under(sheet, separator, index)
+                break
 
 
-def _starts_a_matrix(titles: list[str], first_row_name: str) -> bool:
-    names = [label_key(title) for title in titles[1:] if title]
-    return len(names) >= 2 and label_key(first_row_name) in names
+def _header_index(records: list[str]) -> int | None:
+    """Find the record that names one of the next two, so that a slip in one name does not hide the matrix."""
+    for index, record in enumerate(records):
+        names = {label_key(title) for title in cells_of(record)[1:] if title}
+        if len(names) >= 2 and any(label_key(cell_at(row, 0)) in names for row in records[index + 1 : index + 3]):
+            return index
+    return None
 
 
 def read_matrix(table: Table) -> tuple[list[str], Floats]:
@@ -67,10 +66,12 @@ def read_matrix(table: Table) -> tuple[list[str], Floats]:
 def _columns_in_order(table: Table, names: list[str]) -> list[int]:
     """Find each row's column, and refuse a table that is not square."""
     row_keys = [label_key(name) for name in names]
+    if len(row_keys) < 2:
+        raise InputError(f"{table.sheet.name} looks like a matrix of counts, but has one row. Give each condition one.")
     columns = [
         (label_key(table.unguarded(title)), column)
         for column, title in enumerate(table.titles)
-        if column and (heading(title) not in _NOT_CONDITIONS or label_key(title) in row_keys)
+        if column and (label_key(table.unguarded(title)) in row_keys or _holds_counts(table, column))
     ]
     by_key = dict(columns)
     unmatched = set(row_keys) ^ set(by_key)
@@ -80,3 +81,7 @@ def _columns_in_order(table: Table, names: list[str]) -> list[int]:
             f"{table.sheet.name} looks like a matrix of counts, but {fault}. Give each condition a row and a column."
         )
     return [by_key[key] for key in row_keys]
+
+
+def _holds_counts(table: Table, column: int) -> bool:
+    return heading(table.titles[column]) not in _NOT_CONDITIONS and is_numeric_column(table.column(column))

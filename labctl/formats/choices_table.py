@@ -99,7 +99,7 @@ def _choices_in_rows(table: Table, keys: ChoiceKeys, scale: str | None) -> Choic
             verdicts[row] = verdict
     rows = list(verdicts)
     conditions = table.labels(_labels(table, keys.first, rows) + _labels(table, keys.second, rows))
-    log.info("%s: %s is the first, %s the second, and %s the answer.", table.sheet.name, *keys[1:4])
+    _log_roles(table, keys)
     return ChoiceTable(
         observer=table.labels(_labels(table, keys.observer, rows)),
         first=conditions[: len(rows)],
@@ -112,6 +112,12 @@ def _choices_in_rows(table: Table, keys: ChoiceKeys, scale: str | None) -> Choic
     )
 
 
+def _log_roles(table: Table, keys: ChoiceKeys) -> None:
+    titles = [table.titles[table.header.index(key)] for key in (keys.first, keys.second, keys.answer)]
+    if titles != ["first", "second", "chosen"]:
+        log.info("%s: the pair is %s and %s, and the choice is %s.", table.sheet.name, *titles)
+
+
 def _refuse_unnamed_observers(table: Table, keys: ChoiceKeys) -> None:
     """Refuse a table with no observers, if a column that is not known repeats its values as theirs would."""
     if keys.observer:
@@ -119,7 +125,7 @@ def _refuse_unnamed_observers(table: Table, keys: ChoiceKeys) -> None:
     for column, key in enumerate(table.header):
         if key not in (*keys, "loser") and 1 < len(set(table.column(column))) <= len(table.records) / 2:
             advice = advice_on_columns(table.titles, table.sheet.dialect.columns, _needed_with(keys))
-            raise InputError(f"{table.sheet.name} names no observers. {advice}\nIf there was one, add that column.")
+            raise InputError(f"{table.sheet.name} needs a column of observers, even if there was one. {advice}")
 
 
 def _needed_with(keys: ChoiceKeys) -> dict[str, list[str]]:

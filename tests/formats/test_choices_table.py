@@ -31,7 +31,7 @@ def table(header, answers):
         ("participant,A,B,choice", "A B A", {}),
         ("observer,condition_1,condition_2,selection", "1 2.0 1", {}),
         ("observer,Light A,Light B,winner", "light_a light_b light_a", {}),
-        ("observer,condition_A,condition_B,is_A_selected", "1 0 1", {}),
+        ("observer,condition_A,condition_B,is_A_selected", "1 0 1.000e+00", {}),
         ("observer,stim1,stim2,chose_second", "FALSE TRUE FALSE", {}),
         ("被试,左,右,选择", "左 右 左", {}),
         ("observer,first,second,chosen", "0 1 0", {"chose_second": "chosen"}),
@@ -98,7 +98,7 @@ def test_one_of_several_questions_is_picked(saved_file):
     [
         ",a,b\na,0,2\nb,1,0\n",
         "Wins, by row\n\nlight;B;A;Total\na;2;-;2\nb;;1;1\nTotal;2;1;3\n",
-        ",a,b,simulated\na,,2,no\nb,1,,no\n",
+        ",a,b,simulated,remarks\na,,2,no,dim\nb,1,,no,\n",
     ],
 )
 def test_a_matrix_is_read_as_row_chosen_over_column(saved_file, text):

@@ -54,14 +54,15 @@ class Choices:
         """Make the table from each choice's labels."""
         rows = np.size(chose_first)
         if exhibit is None:
-            exhibit = np.full(rows, "")
+            exhibit = [""] * rows
         if count is None:
             count = np.ones(rows)
-        if any(np.shape(column) != (rows,) for column in (observer, first, second, exhibit, count)):
+        who, firsts, seconds, exhibit_labels = (_as_texts(column) for column in (observer, first, second, exhibit))
+        if {len(who), len(firsts), len(seconds), len(exhibit_labels), np.size(count)} != {rows}:
             raise InputError("The columns of the choices differ in length. Give each an entry for every choice.")
-        observers, observer_index = _names_and_indices(observer)
-        exhibits, exhibit_index = _names_and_indices(exhibit)
-        conditions, condition_index = _names_and_indices([np.asarray(first, str), np.asarray(second, str)])
+        observers, observer_index = _names_and_indices(who)
+        exhibits, exhibit_index = _names_and_indices(exhibit_labels)
+        conditions, condition_index = _names_and_indices(firsts + seconds)
         _check_size(len(observers), len(conditions), len(exhibits))
         return cls(
             observers=observers,
@@ -90,32 +91,36 @@ class Choices:
 
     def where(self, kept: Flags) -> Self:
         """Keep some rows, and only the names that those have."""
-        conditions = np.array(self.conditions)
+        conditions = np.array(self.conditions, object)
         choices = self.of(
-            observer=np.array(self.observers)[self.observer[kept]],
+            observer=np.array(self.observers, object)[self.observer[kept]],
             first=conditions[self.first[kept]],
             second=conditions[self.second[kept]],
             chose_first=self.chose_first[kept],
             simulated=self.simulated,
-            exhibit=np.array(self.exhibits)[self.exhibit[kept]],
+            exhibit=np.array(self.exhibits, object)[self.exhibit[kept]],
             count=self.count[kept],
         )
         return replace(choices, notes=self.notes)
 
     def without(self, observers: Collection[str]) -> Self:
-        """Leave out some observers, and say so in the notes."""
+        """Leave out some observers, and any exhibit or condition that only they saw."""
         kept = ~np.isin(self.observer, places_of(list(observers), self.observers, "observer"))
         if kept.all():
             return self
         if not kept.any():
             raise InputError("Every observer is excluded. Exclude fewer.")
-        exclusions = [f"Observer {name} is excluded." for name in observers]
-        return replace(self.where(kept), notes=(*exclusions, *self.notes))
+        return self.where(kept)
 
 
-def _names_and_indices(labels: ArrayLike) -> tuple[list[str], Ints]:
-    names, indices = np.unique(np.asarray(labels, str).ravel(), return_inverse=True)
-    return names.tolist(), indices
+def _as_texts(labels: ArrayLike) -> list[str]:
+    """Make a list of labels. An array of text would give every row the width of the longest."""
+    return list(map(str, np.asarray(labels, object).tolist()))
+
+
+def _names_and_indices(labels: list[str]) -> tuple[list[str], Ints]:
+    places = {name: place for place, name in enumerate(sorted(set(labels)))}
+    return list(places), np.array([places[label] for label in labels], np.int64)
 
 
 def _check_size(observers: int, conditions: int, exhibits: int) -> None:

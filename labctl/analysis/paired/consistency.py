@@ -14,6 +14,8 @@ from .uncertainty import PairedScale, differences_by_row
 _MOST_TRIAD_STEPS = 2e8
 """Paths of two choices. Beyond this, triads are not counted."""
 _UNLIKELY = 0.01
+_MOST_EXPECTED = 0.8
+"""Of any observer's choices, to follow the others. A small panel's scale seems surer than it is."""
 _ONE_SIDED_SHARE = 0.85
 
 
@@ -129,7 +131,7 @@ def _panel_agreement(scale: PairedScale) -> tuple[Floats, list[ChooserFlag]]:
     chance = scale.likelihood.model.chance(np.sign(difference) * (difference + scale.parameters[-1]))
     expected_lead = _sums(choices.observer, counts * (chance - 0.5))
     trust = np.clip((hits - tries / 2).sum() / max(expected_lead.sum(), 1), 0, 1)
-    usual = 0.5 + trust * _ratios(expected_lead, tries)
+    usual = np.minimum(0.5 + trust * _ratios(expected_lead, tries), _MOST_EXPECTED)
     return _ratios(hits, tries), list(map(_panel_flag, hits.round().astype(int), tries.round().astype(int), usual))
 
 

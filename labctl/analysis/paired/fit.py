@@ -16,6 +16,8 @@ from .uncertainty import PairedScale, fit_scale
 from .wording import findings, notes_on_observers, notes_on_scale
 
 MOST_CONDITIONS_IN_ALL_PAIRS = 30
+_MOST_CELLS_BY_EXHIBIT = 5_000_000
+"""Of conditions by conditions, over all exhibits."""
 _FEWEST_CHOICES_A_PAIR = 5
 """On average, for the deviance to follow chi-squared."""
 
@@ -36,6 +38,7 @@ def fit_choices(choices: Choices, model: str = "thurstone", features: Floats | N
     is_named = any(choices.observers)
     by_observer = judge_observers(scale, tallies, has_sides(choices)) if is_named else []
     agreement_u, agreement_p = kendall_agreement(tallies)
+    by_exhibit, exhibit_notes = _scores_by_exhibit(choices, link)
     sizes = np.bincount(scale.likelihood.group)
     pairs = int(sizes @ (sizes - 1)) // 2
     fit = ChoiceFit(
@@ -56,8 +59,14 @@ def fit_choices(choices: Choices, model: str = "thurstone", features: Floats | N
         pairs=pairs,
         comparisons=_comparisons(reported, scores, pairs),
         by_observer=by_observer,
-        by_exhibit=_scores_by_exhibit(choices, link),
-        notes=[*choices.notes, *side_notes, *notes_on_scale(reported, scores), *notes_on_observers(by_observer)],
+        by_exhibit=by_exhibit,
+        notes=[
+            *choices.notes,
+            *side_notes,
+            *notes_on_scale(reported, scores),
+            *notes_on_observers(by_observer),
+            *exhibit_notes,
+        ],
     )
     return fit.model_copy(update={"findings": list(findings(fit))})
 
@@ -83,12 +92,15 @@ def _scores(scale: PairedScale) -> list[ChoiceScore]:
     return sorted(scores, key=lambda each: (each.group, -each.score))
 
 
-def _scores_by_exhibit(choices: Choices, model: ChoiceModel) -> dict[str, list[ChoiceScore]]:
+def _scores_by_exhibit(choices: Choices, model: ChoiceModel) -> tuple[dict[str, list[ChoiceScore]], list[str]]:
+    """Fit each of several exhibits alone, or else give a note that they are too many."""
     exhibits = np.unique(choices.exhibit[~choices.is_null])
     if len(exhibits) < 2:
-        return {}
+        return {}, []
     parts = {choices.exhibits[exhibit]: choices.where(choices.exhibit == exhibit) for exhibit in exhibits}
-    return {name: _scores(fit_with_sides(part, model).scale) for name, part in parts.items()}
+    if sum(len(part.conditions) ** 2 for part in parts.values()) > _MOST_CELLS_BY_EXHIBIT:
+        return {}, ["The exhibits and conditions are too many for a scale on each exhibit. Give each its own table."]
+    return {name: _scores(fit_with_sides(part, model).scale) for name, part in parts.items()}, []
 
 
 def _pairs_to_compare(scores: list[ChoiceScore]) -> tuple[Ints, Ints]:
@@ -105,7 +117,8 @@ def _pairs_to_compare(scores: list[ChoiceScore]) -> tuple[Ints, Ints]:
 def _comparisons(scale: PairedScale, scores: list[ChoiceScore], pairs: int) -> list[ScoreDifference]:
     """Compare pairs of scores. The pairs were picked by their scores, so the correction is for all that there are."""
     better, worse = _pairs_to_compare(scores)
-    index = np.searchsorted(scale.likelihood.choices.conditions, [each.name for each in scores])
+    places = {name: place for place, name in enumerate(scale.likelihood.choices.conditions)}
+    index = np.array([places[each.name] for each in scores])
     fitted = scale.differences(index[better], index[worse])
     return [
         ScoreDifference(

@@ -84,7 +84,7 @@ class ChoiceLikelihood:
     def of(cls, choices: Choices, model: ChoiceModel, has_bias: bool) -> Self:
         """Make the likelihood with no prior."""
         shares = unanimous_shares(choices)
-        if has_bias and _is_bias_unbounded(choices):
+        if has_bias and _is_bias_unbounded(choices, shares == 0):
             shares += choices.count / choices.count.sum()
         parameters = len(choices.conditions) + 1
         return cls(
@@ -190,19 +190,22 @@ def _design(choices: Choices, has_bias: bool) -> sparse.csr_array:
     return sparse.csr_array((signs, (np.repeat(np.arange(rows), 3), columns.ravel())), shape=(rows, conditions + 1))
 
 
-def _is_bias_unbounded(choices: Choices) -> bool:
-    """Say whether an ever larger bias, with scores to suit it, would contradict no choice."""
-    toward_first = np.where(choices.chose_first, 1.0, -1.0)
-    return _can_be_ordered(choices, toward_first) or _can_be_ordered(choices, -toward_first)
+def _is_bias_unbounded(choices: Choices, in_cycles: Flags) -> bool:
+    """Say whether an ever larger bias, with scores to suit it, would contradict no choice. Only a cycle of wins can."""
+    winner = choices.winner[in_cycles]
+    loser = choices.loser[in_cycles]
+    toward_first = np.where(choices.chose_first[in_cycles], 1.0, -1.0)
+    return any(_can_be_ordered(winner, loser, sign * toward_first, len(choices.conditions)) for sign in (1, -1))
 
 
-def _can_be_ordered(choices: Choices, allowance: Floats) -> bool:
-    """Say whether some scores put no loser more than its row's allowance above its winner, by Bellman and Ford."""
-    winner, loser = choices.winner, choices.loser
-    scores = np.zeros(len(choices.conditions))
-    for _ in range(len(scores) + 1):
+def _can_be_ordered(winner: Ints, loser: Ints, allowance: Floats, conditions: int) -> bool:
+    """Say whether some scores put no loser more than its allowance above its winner, by Bellman and Ford's method."""
+    scores = np.zeros(conditions)
+    for _ in range(conditions + 1):
         highest = scores[winner] + allowance
         if (scores[loser] <= highest).all():
             return True
         np.minimum.at(scores, loser, highest)
+        if scores[loser].max() < 0:  # if they could settle, one would have stayed at 0
+            break
     return False

@@ -79,8 +79,8 @@ def bias_text(bias: SideBias) -> str:
 def notes_on_scale(scale: PairedScale, scores: list[ChoiceScore]) -> Iterator[str]:
     """Say where the scores or their intervals rest on less than they seem to."""
     choices = scale.likelihood.choices
-    names = np.array(choices.conditions)
-    is_scored = np.isin(names, [each.name for each in scores])
+    names = np.array(choices.conditions, object)
+    is_scored = np.bincount(scale.likelihood.group)[scale.likelihood.group] > 1
     yield from _notes_on_groups(scores)
     if not is_scored.all():
         yield f"Only in null trials, and so with no score: {listed(names[~is_scored].tolist())}."

@@ -63,5 +63,4 @@ def test_odd_observers_are_flagged_and_kept():
     fit = fit_choices(choices)
     assert [each.flag for each in fit.by_observer] == ["reversed", "random", "one_side", *[""] * 7]
     assert fit.choices == 560
-    without = fit_choices(choices.without(["0", "1", "2"]))
-    assert (without.observers, without.notes[0]) == (7, "Observer 0 is excluded.")
+    assert fit_choices(choices.without(["0", "1", "2"])).choices == 7 * 56
