@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from labctl.light.visual_differences import DifferenceSteps, end_of_no_difference
 from labctl.spectrum import Floats
+from labctl.trials.questions import Scale
 from labctl.trials.seeds import seeded
 
 # As shares of the scale.
@@ -20,6 +22,8 @@ _GAIN_SD = 0.2
 _DIFFERENCE_GAIN_SD = 0.15
 _DIFFERENCE_TRIAL_SD = 0.25
 _DIFFERENCE_FLOOR_SD = 0.2
+_UNMARKED_RANGE = (0, 50)
+"""The differences at the ends of a scale that only its labels show to be of differences."""
 
 _WAVE_COUNT = 12
 _TYPICAL_LAB = (55, 5, 10)
@@ -117,6 +121,16 @@ def _score_and_colour(scale_name: str, labs: bytes) -> tuple[float, Floats]:
     return float(true_scores(scale_name, colours)), mean_colour
 
 
+def _difference_steps(scale: Scale) -> DifferenceSteps | None:
+    """Give the visual differences along a scale, if it is marked or labelled as one of differences."""
+    if scale.visual_difference:
+        return DifferenceSteps.of(scale.visual_difference, scale.low, scale.high)
+    end = end_of_no_difference(scale.low_label, scale.high_label)
+    if end is None:
+        return None
+    return DifferenceSteps.of(sorted(_UNMARKED_RANGE, reverse=end == "high"), scale.low, scale.high)
+
+
 class ColourRater:
     """One observer, with an offset, a gain and a taste in colours of their own on each scale."""
 
@@ -126,8 +140,16 @@ class ColourRater:
         self._rng = seeded(seed, "rater", observer_id)
         self._habits: dict[str, tuple[float, float, Floats]] = {}
 
+    def rate_on(self, scale: Scale, labs: ArrayLike) -> float:
+        """Answer what a scale asks of one colour or of two, from 0 to 1 along it: a difference, or an impression."""
+        steps = _difference_steps(scale)
+        if steps is None or np.shape(labs) != (2, 3):
+            return self.rate(scale.name, labs)
+        rating = steps.rating_at(self._see_difference(labs))
+        return (rating - scale.low) / (scale.high - scale.low)
+
     def rate(self, scale_name: str, labs: ArrayLike) -> float:
-        """Rate the CIELAB of one colour or of two, from 0 to 1 along the scale."""
+        """Give an impression of the CIELAB of one colour or of two, from 0 to 1 along the scale."""
         if scale_name not in self._habits:
             self._habits[scale_name] = self._draw_habits(scale_name)
         offset, gain, taste = self._habits[scale_name]
@@ -135,7 +157,7 @@ class ColourRater:
         rating = 0.5 + gain * (score - 0.5) + offset + float(taste @ colour) + self._rng.normal(0, _TRIAL_SD)
         return min(max(rating, 0.0), 1.0)
 
-    def see_difference(self, labs: ArrayLike) -> float:
+    def _see_difference(self, labs: ArrayLike) -> float:
         """Give the visual difference that this observer sees in a pair, this time."""
         gain = seeded(self._seed, "difference", self._observer_id).normal(1, _DIFFERENCE_GAIN_SD)
         seen = gain * true_difference(labs) * self._rng.normal(1, _DIFFERENCE_TRIAL_SD)

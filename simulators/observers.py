@@ -83,7 +83,7 @@ class SimulatedRater:
         if isinstance(scale, Choice):
             return float(self._rng.integers(1, 3)), question.window_s / 2
         if question.samples:
-            share = self._colour_rater.rate(scale.name, [sample.lab for sample in question.samples])
+            share = self._colour_rater.rate_on(scale, [sample.lab for sample in question.samples])
         else:
             share = self._rate_similarity(question)
         rating = scale.nearest(scale.low + share * (scale.high - scale.low))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..study.folder import Setup
+from ..trials.questions import Differential
 from .events import RunStarted
 from .inventory import Inventory, StoredRun
 from .revisions import Design, StimulusSet
@@ -25,7 +26,7 @@ class Change(NamedTuple):
 def _tables(study: dict[str, Any], rig: dict[str, Any], *, with_session: bool) -> dict[str, dict[str, Any]]:
     tables = {
         "[scale] in study.toml": study["scale"],
-        "[[scales]] in study.toml": {each["name"]: each for each in study["scales"]},
+        "[[scales]] in study.toml": {each["name"]: Differential(**each).frozen for each in study["scales"]},
         "[choice] in study.toml": study["choice"] or {},
         "[trial] in study.toml": study["trial"],
         "rig.toml": {"left_cabinet": rig["left_cabinet"]},

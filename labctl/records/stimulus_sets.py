@@ -42,7 +42,7 @@ def current_stimuli(study: Study, ledger: Ledger) -> StimulusSet:
 def _changed_settings(frozen: StimulusSet, settings: Stimuli, study: Study) -> list[str]:
     now = settings.frozen
     changed = [f"stimuli.{key}" for key, then in frozen.settings.frozen.items() if now.get(key) != then]
-    if study.scales != frozen.scales:
+    if [scale.frozen for scale in study.scales] != [scale.frozen for scale in frozen.scales]:
         changed.append("[[scales]]")
     if study.choice != frozen.choice:
         changed.append("[choice]")

@@ -10,6 +10,7 @@ from .. import plugins
 from ..errors import InputError
 from ..instruments import CabinetName
 from ..light.targets import Target, Tolerance
+from ..light.visual_differences import difference_problem
 from ..settings import Name, Settings, SettingsT, has_repeats, name_unknown
 from ..trials.questions import CHOICE, Choice, Differential, Question, Scale
 from ..trials.trial import EACH_OTHER, PLANCKIAN
@@ -202,6 +203,17 @@ def _check_questions(study: Study) -> None:
         raise ValueError("[[scales]] and [choice] need something to judge. Add [conditions] or [stimuli].")
     if has_repeats([CHOICE, *(scale.name for scale in study.scales)]):
         raise ValueError(f"two scales have the same words, or one is named {CHOICE!r}. Give each a name of its own.")
+    for scale in (study.scale, *study.scales):
+        _check_visual_difference(scale, study.stimuli)
+
+
+def _check_visual_difference(scale: Scale, stimuli: Stimuli | None) -> None:
+    if scale.visual_difference is None:
+        return
+    if stimuli is None or stimuli.kind != "pairs":
+        raise ValueError('visual_difference is for pairs of samples. Remove it, or use [stimuli] with kind = "pairs".')
+    if problem := difference_problem(scale.visual_difference, scale.low, scale.high):
+        raise ValueError(f"visual_difference of {scale.name}: {problem}")
 
 
 def _check_trial_of_samples(study: Study, stimuli: Stimuli) -> None:

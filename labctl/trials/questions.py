@@ -1,7 +1,6 @@
 """What observers are asked: a rating on a scale, or a choice between two. Each question checks its own answers."""
 
 import re
-from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -38,6 +37,11 @@ class Scale(Settings):
     visual_difference: Literal["rating", "grey_scale"] | list[Annotated[float, Field(ge=0)]] | None = Field(
         None, description="The colour difference that a rating stands for: itself, ISO 105-A02's, or these from low"
     )
+
+    @property
+    def frozen(self) -> dict[str, object]:
+        """What cannot change once observers have rated. What the ratings stand for is a matter for the analysis."""
+        return self.model_dump(exclude={"visual_difference"})
 
     @property
     def names_sides(self) -> bool:
@@ -89,10 +93,6 @@ class Scale(Settings):
                 f"labels has {len(self.labels)} categories, which low, high and step do not give. "
                 "Give a label for each step, or leave out high and step."
             )
-        if isinstance(self.visual_difference, list):
-            signs = {later > earlier for earlier, later in pairwise(self.visual_difference)}
-            if len(signs) != 1:
-                raise ValueError("visual_difference should rise or fall, with a value for each grade from low to high.")
         return self
 
 

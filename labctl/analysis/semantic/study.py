@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from ..pool import ratings_by_scale, scales_of
 from ..ratings import Ratings
 from ..selection import Selection, select_in_study
 from ..study_fits import keep_fit
+from .differences import VisualDifference
 from .fit import SemanticFit, fit_semantic
 from .scales import ScoredScale
 from .search import ProgressCallback
@@ -64,6 +65,7 @@ def fit_selection(
         np.array([*colours.library.values(), *colours.retired.values()]),
         scales,
         roles=tuple(roles) if roles else None,
+        visual_differences=_visual_differences(setup, scales),
         retired=len(colours.retired),
         networks=networks,
         progress=progress,
@@ -72,6 +74,16 @@ def fit_selection(
     result.notes.extend(_notes_on_the_pad(result, colours, sessions[0].study["stimuli"]["shown_as"]))
     keep_fit(setup, selection, result, SEMANTIC_MODEL_FILE, lambda: json.dumps(result.summary(), indent=1))
     return result
+
+
+def _visual_differences(setup: Setup, rated: Sequence[ScoredScale]) -> dict[str, VisualDifference]:
+    """Give what each scale's ratings stand for. Today's study.toml says so, since it may be set after the sessions."""
+    ends = {scale.name: (scale.low, scale.high) for scale in rated}
+    return {
+        scale.name: scale.visual_difference
+        for scale in setup.study.scales
+        if scale.visual_difference and ends.get(scale.name) == (scale.low, scale.high)
+    }
 
 
 class _Colours(NamedTuple):
