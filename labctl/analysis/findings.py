@@ -13,15 +13,17 @@ _LEAST_ALPHA_TO_FLAG = 0.7
 """Where a panel agrees less, there is little for one observer to agree with."""
 
 
-def scale_finding(name: str, scale: ScaleFit) -> str:
-    """Say which factors affect a scale's ratings, and which conditions score highest and lowest."""
+def scale_finding(name: str, scale: ScaleFit, *, with_effects: bool) -> str:
+    """Say which conditions score highest and lowest on a scale, and before that which factors affect it."""
     highest = max(scale.by_condition, key=lambda each: each.score)
     lowest = min(scale.by_condition, key=lambda each: each.score)
     if f"{highest.score:z.2f}" == f"{lowest.score:z.2f}":
         scored = highest.name if scale.conditions == 1 else "Every condition"
         return f"{name}: {scored} scores {highest.score:z.2f}."
     extremes = f"Highest: {highest.name} ({highest.score:z.2f}). Lowest: {lowest.name} ({lowest.score:z.2f})."
-    return f"{name}: {_effects_text(scale.effects)}. {extremes}"
+    if with_effects:
+        return f"{name}: {_effects_text(scale.effects)}. {extremes}"
+    return f"{name}: {scale.conditions:,} conditions. {extremes}"
 
 
 def _effects_text(effects: Sequence[FactorEffect]) -> str:

@@ -43,7 +43,8 @@ def fit(
 ) -> Fit:
     """Analyse each kind of answer. With `lights`, also model each set of scores from the spectra."""
     scales = {name: _fit_scale(scale, answers) for name, scale in answers.scales.items()}
-    findings = [scale_finding(name, scale) for name, scale in scales.items()]
+    with_effects = answers.is_factorial or not answers.factors  # the lights of [lights] differ in more than their CCT
+    findings = [scale_finding(name, scale, with_effects=with_effects) for name, scale in scales.items()]
     notes = [*answers.notes, *merged_notes(scales)]
     choices = None
     if answers.choices:

@@ -265,6 +265,8 @@ def _read_answers(
     """Convert each cell that is answered and not left out, and refuse one that lacks a needed label."""
     answers = _Answers(ratings=[], rows=[], columns=[], labels={role: [] for role in row_labels}, skipped_lines=[])
     left_out = table.texts("left_out")
+    if "scale" in table.header and "chosen" in table.header:  # an export's choices, whose rating is only a side
+        left_out = [reason or chosen for reason, chosen in zip(left_out, table.texts("chosen"), strict=True)]
     for row, column, titled in cells:
         line, texts = table.rows[row]
         if left_out[row] or is_unanswered(texts[column]):
