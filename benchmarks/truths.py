@@ -12,8 +12,8 @@ import labctl
 from labctl.light import tables, tm30
 from labctl.records.ledger import Ledger
 from labctl.study.folder import create, read_setup
-from labctl_simulators.observers import washes
 from labctl_simulators.settings import RaterSettings
+from labctl_simulators.truths import washes
 
 NAMES = ("pale samples", "washes", "components")
 SPREAD = 0.9  # the SD of the logits, which puts that of the scores near 2 of 10

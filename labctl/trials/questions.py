@@ -48,7 +48,7 @@ class Scale(Settings):
         """Whether the ends stand for left and right, or for first and second."""
         if self.sided is not None:
             return self.sided
-        return {_side_named(self.low_label), _side_named(self.high_label)} in ({"left", "right"}, {"first", "second"})
+        return {side_named(self.low_label), side_named(self.high_label)} in ({"left", "right"}, {"first", "second"})
 
     def nearest(self, rating: float) -> float:
         """Round a rating to the nearest of the scale's steps."""
@@ -107,7 +107,7 @@ def _implied_by_labels(table: dict[str, Any]) -> dict[str, Any]:
     return {"low": low, "high": high, "step": step, "low_label": labels[0], "high_label": labels[-1]}
 
 
-def _side_named(label: str) -> str | None:
+def side_named(label: str) -> str | None:
     """Find the one side that a label names. Return None if it names none, or several."""
     named = [side for side, pattern in _SIDES.items() if pattern.search(label)]
     return named[0] if len(named) == 1 else None

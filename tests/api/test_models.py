@@ -22,7 +22,7 @@ from labctl.errors import InputError
 from labctl.light import starts, tables, tm30
 from labctl.light.targets import Target, Tolerance
 from labctl.spectrum import GRID_NM
-from labctl_simulators.observers import true_score
+from labctl_simulators.truths import true_score
 from tests.support.colour_science import assert_meets, by_colour_science
 from tests.support.commands import json_of
 from tests.support.lab import do_jobs

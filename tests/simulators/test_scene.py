@@ -11,9 +11,10 @@ from labctl.study.folder import read_rig
 from labctl.trials.questions import Scale
 from labctl_simulators.bench import SimulatedBench
 from labctl_simulators.emitters import CUBE
-from labctl_simulators.observers import SimulatedRater, true_score
+from labctl_simulators.observers import SimulatedRater
 from labctl_simulators.scene import DRIFT_PERIOD_S, LampState, SimulatedLamp
 from labctl_simulators.settings import BenchSettings
+from labctl_simulators.truths import true_score, true_similarity
 from tests.support.colour_science import by_colour_science
 
 HOUR_S = 3600
@@ -83,6 +84,6 @@ def test_observers_rate_the_light_that_they_see_with_a_bias_and_noise():
     question = Viewing("ink", "c", Scale(low=0, high=100), 5, tuple(map(SeenLight, lights, lights.values())))
     observers = [SimulatedRater(str(number), BenchSettings(), lights.get) for number in range(100)]
     ratings = np.array([[asyncio.run(observer.respond(question))[0] for _ in range(20)] for observer in observers]) / 10
-    assert ratings.mean() == pytest.approx(true_score(dented[2], reference), abs=0.7)
+    assert ratings.mean() == pytest.approx(true_similarity(dented[2], reference), abs=0.7)
     assert ratings.std(axis=1, ddof=1).mean() == pytest.approx(1.1, rel=0.1)
     assert ratings.mean(axis=1).std() == pytest.approx(np.hypot(0.7, 0.5), rel=0.25)
