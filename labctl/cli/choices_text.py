@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from ..analysis.paired.links import MODELS
-from ..analysis.paired.results import ChoiceFit, ChoiceScore
+from ..analysis.paired.results import ChoiceFit, ChoiceScore, ObserverConsistency
 from ..analysis.paired.wording import bias_text, p_clause
 from .output import aligned_lines, cell_text
 
@@ -26,39 +26,37 @@ def choice_lines(fit: ChoiceFit) -> Iterator[str]:
     yield ""
     yield from _figure_lines(fit)
     yield from _consistency_lines(fit)
+    yield from _triad_lines(fit.by_observer)
     yield from fit.notes
 
 
 def _score_lines(fit: ChoiceFit) -> Iterator[str]:
-    """Tabulate the scores, with a column for each exhibit if they are few."""
+    """Tabulate the scores, with a column for each exhibit's main group if the exhibits are few."""
     shown = fit.scores[:_MOST_SCORES_SHOWN]
-    columns = {
-        "condition": [each.name for each in shown],
-        "score": [f"{each.score:.2f}" for each in shown],
-        "low": [f"{each.low:.2f}" for each in shown],
-        "high": [f"{each.high:.2f}" for each in shown],
-    }
+    names = [each.name for each in shown]
+    columns = {"condition": names}
+    for key in ("score", "low", "high"):
+        columns[key] = [f"{getattr(each, key):.2f}" for each in shown]
     if fit.plain_scores:
-        plain = {each.name: each.score for each in fit.plain_scores}
-        columns["plain"] = [f"{plain[each.name]:.2f}" for each in shown]
+        columns["plain"] = _cells_for(names, fit.plain_scores)
     if fit.scores[-1].group > 1:
         columns["group"] = [str(each.group) for each in shown]
     if len(fit.by_exhibit) <= _MOST_EXHIBITS_SHOWN:
         for exhibit, scores in fit.by_exhibit.items():
-            columns[f"on {exhibit}"] = _exhibit_cells(scores, columns["condition"])
+            columns[f"on {exhibit}"] = _cells_for(names, [each for each in scores if each.group == 1])
     table = [list(columns), *zip(*columns.values(), strict=True)]
-    yield from aligned_lines(table, [title != "condition" for title in columns])
+    yield from aligned_lines(table, [False, *[True] * (len(columns) - 1)])
     if len(shown) < len(fit.scores):
         yield f"--json has the other {len(fit.scores) - len(shown):,}."
 
 
-def _exhibit_cells(scores: list[ChoiceScore], names: list[str]) -> list[str]:
-    """Write one exhibit's scores, leaving out any that are not on its main scale."""
-    by_name = {each.name: each.score for each in scores if each.group == 1}
+def _cells_for(names: list[str], scores: list[ChoiceScore]) -> list[str]:
+    by_name = {each.name: each.score for each in scores}
     return [cell_text(by_name.get(name), ".2f") for name in names]
 
 
 def _figure_lines(fit: ChoiceFit) -> Iterator[str]:
+    """Write the side bias, the goodness of fit and the agreement."""
     if fit.bias:
         yield f"Side bias: {bias_text(fit.bias)}."
     if fit.null_bias:
@@ -74,6 +72,7 @@ def _figure_lines(fit: ChoiceFit) -> Iterator[str]:
 
 
 def _consistency_lines(fit: ChoiceFit) -> Iterator[str]:
+    """Sum up the observers' own figures."""
     observers = fit.by_observer
     shares = {
         "Kendall's zeta {:.2f}": [each.zeta for each in observers],
@@ -87,6 +86,9 @@ def _consistency_lines(fit: ChoiceFit) -> Iterator[str]:
             parts.append(text.format(median(known)))
     if parts:
         yield f"The median observer: {'; '.join(parts)}."
+
+
+def _triad_lines(observers: list[ObserverConsistency]) -> Iterator[str]:
     triads = sum(each.triads or 0 for each in observers)
     if triads:
         circular = sum(each.circular_triads or 0 for each in observers)

@@ -117,7 +117,7 @@ def _refuse_two_meanings(table: Table, keys: ChoiceKeys, cells: list[str], whole
             f"means the first, add {option('chose_first')}. If the second, add {option('chose_second')}.{as_names}"
         )
     # A and B are plainly names, unless they head the columns too.
-    side_words = {"1", "2", "left", "right", "first", "second", keys.first[-1], keys.second[-1]}
+    side_words = {"1", "2", "left", "right", "first", "second", *keys.first.split("_"), *keys.second.split("_")}
     if len(whole) == 2 and whole[0] != whole[1] and given <= side_words:
         raise InputError(
             f"{table.sheet.name}: {' and '.join(sorted(given))} in column {title!r} may be conditions or sides. "

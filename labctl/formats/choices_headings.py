@@ -58,23 +58,29 @@ class ChoiceKeys(NamedTuple):
 
 def choice_keys(header: list[str], given_roles: list[str]) -> ChoiceKeys | None:
     """Find each role's heading, or return None if this is no header of choices. Roles that the user gave go first."""
-    firsts = [first for first, _ in _PAIR_KEYS if first in header]
-    seconds = [second for _, second in _PAIR_KEYS if second in header]
-    pairs = [pair for pair in _PAIR_KEYS if set(pair) <= set(header)]
-    if firsts and seconds and {"first", "second"} & set(given_roles):
-        pairs = [(firsts[0], seconds[0])]
+    pair = _pair_keys(header, given_roles)
     answers = [(key, role) for role, keys in ANSWER_KEYS.items() for key in keys if key in header]
     answers.sort(key=lambda answer: answer[0] not in given_roles)
-    if not pairs and "winner" in header and "loser" in header:
-        pairs = [("winner", "loser")]
+    if not pair and "winner" in header and "loser" in header:
+        pair = ("winner", "loser")
         answers = [("winner", "chosen_name")]
-    if not pairs or not answers:
+    if not pair or not answers:
         return None
     return ChoiceKeys(
         first_of(OBSERVER_KEYS, header),
-        *pairs[0],
+        *pair,
         *answers[0],
         exhibit=first_of(EXHIBIT_KEYS, header),
         scale=first_of((*SCALE_KEYS, "criterion"), header),
         frequency=first_of(("count", "frequency", "freq"), header),
     )
+
+
+def _pair_keys(header: list[str], given_roles: list[str]) -> tuple[str, str] | None:
+    """Find two headings that go together, such as left and right. One that the user named goes with any other."""
+    if "first" in given_roles or "second" in given_roles:
+        first = first_of(NEEDED_COLUMNS["first"], header)
+        second = first_of(NEEDED_COLUMNS["second"], header)
+        return (first, second) if first and second else None
+    keys = set(header)
+    return next((pair for pair in _PAIR_KEYS if keys.issuperset(pair)), None)

@@ -64,6 +64,7 @@ def read_choice_table(file: Path, dialect: Dialect, scale: str | None = None) ->
 
 
 def _choices_in_matrix(table: Table) -> ChoiceTable:
+    """Make a row of each count, with the winner first."""
     names, counts = read_matrix(table)
     winners, losers = np.nonzero(counts)
     unnamed = [""] * len(winners)
@@ -84,6 +85,7 @@ def _choices_in_matrix(table: Table) -> ChoiceTable:
 
 
 def _choices_in_rows(table: Table, keys: ChoiceKeys, scale: str | None) -> ChoiceTable:
+    """Read the rows that hold a choice on one scale, and count the others."""
     table.check_unique([keys.observer, keys.first, keys.second, keys.answer, keys.exhibit, keys.scale, keys.frequency])
     _refuse_unnamed_observers(table, keys)
     asked = _rows_of_scale(table, keys, scale)

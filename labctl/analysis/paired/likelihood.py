@@ -42,7 +42,8 @@ def linked_groups(choices: Choices) -> Ints:
 def unanimous_shares(choices: Choices) -> Floats:
     """Give each row's share of the choices across a split that all went one way, or 0 if it crosses no such split."""
     part = components(choices.winner, choices.loser, len(choices.conditions), "strong")
-    upper, lower = part[choices.winner], part[choices.loser]
+    upper = part[choices.winner]
+    lower = part[choices.loser]
     crossing = np.where(upper != lower, choices.count, 0)
     wins = np.bincount(upper, crossing)[upper]
     losses = np.bincount(lower, crossing)[lower]
@@ -132,12 +133,14 @@ class ChoiceLikelihood:
         return for_first + self.added, self.choices.count - for_first + self.added
 
     def value(self, parameters: Floats) -> float:
+        """Compute the log-likelihood of some parameters, with their log prior."""
         for_first, for_second = self._wins
         difference = self.design @ parameters + self.offsets
         of_choices = self.model.log_chance(difference) @ for_first + self.model.log_chance(-difference) @ for_second
         return float(of_choices.mean() - parameters @ self.prior_precision @ parameters / 2)
 
     def derivatives(self, parameters: Floats) -> Derivatives:
+        """Differentiate each row's log-likelihood at some parameters."""
         for_first, for_second = self._wins
         difference = self.design @ parameters + self.offsets
         up = self.model.slope(difference)

@@ -36,6 +36,7 @@ MODELS = {model.name: model for model in (THURSTONE, BRADLEY_TERRY)}
 
 
 def model_named(name: str) -> ChoiceModel:
+    """Find a model by its name in any letter case, or refuse the name."""
     key = name.casefold().replace("_", "-")
     if key not in MODELS:
         raise InputError(name_unknown("model of choices", name, MODELS))

@@ -57,7 +57,9 @@ def findings(fit: ChoiceFit) -> Iterator[str]:
 
 
 def _findings_on_the_best(fit: ChoiceFit) -> Iterator[str]:
-    best, worst = fit.scores[0], fit.scores[-1]
+    """Name the best and the worst, and those that the best is not clearly ahead of."""
+    best = fit.scores[0]
+    worst = fit.scores[-1]
     yield (
         f"{best.name} scores highest, at {best.score:.2f} ({best.low:.2f} to {best.high:.2f}), "
         f"and {worst.name} lowest, at {worst.score:.2f}."
@@ -70,6 +72,7 @@ def _findings_on_the_best(fit: ChoiceFit) -> Iterator[str]:
 
 
 def bias_text(bias: SideBias) -> str:
+    """Write a bias with its interval, and what it means for two equal conditions."""
     return (
         f"{bias.bias:+.2f} ({bias.low:.2f} to {bias.high:.2f}), "
         f"so the left or first of two equals is chosen {bias.first_share:.0%} of the time"
@@ -110,6 +113,7 @@ def _notes_on_groups(scores: list[ChoiceScore]) -> Iterator[str]:
 
 
 def _notes_on_unanimity(scale: PairedScale) -> Iterator[str]:
+    """Say that half a choice was added, and name the conditions that never lost or never won."""
     if not scale.likelihood.is_unanimous.any():
         return
     choices = scale.likelihood.choices
