@@ -19,9 +19,11 @@ COLOUR_AND_LUX = 3
 """A goal's first three quantities are its colour and illuminance. Any others are its rendition."""
 SHIFT = "rcs_h"
 """With a hue bin's number, TM-30's name for its chroma shift."""
+LOWEST_CCT_K = 1500
+HIGHEST_CCT_K = 20000
 
 Aim = Literal["smoothness", "damage", "efficacy", "fidelity"]
-Cct = Annotated[float, Field(ge=1500, le=20000)]
+Cct = Annotated[float, Field(ge=LOWEST_CCT_K, le=HIGHEST_CCT_K)]
 Duv = Annotated[float, Field(ge=-0.045, le=0.045)]
 Lux = Annotated[float, Field(ge=0.001, le=1e6)]
 Rf = Annotated[float, Field(ge=1, le=100)]

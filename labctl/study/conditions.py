@@ -120,7 +120,7 @@ def _as_conditions(rows: list[_Row], folder: Path) -> list[Condition]:
 
     keys = list(dict.fromkeys(key for row in rows for key in row if key not in _NOT_FACTORS))
     factor_keys = [key for key in keys if len({row[key] for row in rows if key in row}) > 1]
-    naming_keys = [key for key in keys if len({row.get(key) for row in rows}) > 1]
+    naming_keys = [key for key in keys if len({row.get(key) for row in rows if "name" not in row}) > 1]
     conditions = []
     for row in rows:
         name = str(row.get("name") or _name_by_levels(row, naming_keys) or _name_by_levels(row, keys))

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationInfo, create_model, model_validator
 from .. import plugins
 from ..errors import InputError
 from ..instruments import CabinetName
-from ..light.targets import Target, Tolerance
+from ..light.targets import HIGHEST_CCT_K, LOWEST_CCT_K, Target, Tolerance
 from ..light.visual_differences import difference_problem
 from ..settings import Name, Settings, SettingsT, has_repeats, name_unknown
 from ..trials.questions import CHOICE, Choice, Differential, Question, Scale
@@ -255,7 +255,7 @@ def _check_against(study: Study) -> None:
     names = [condition.name for condition in study.conditions]
     if against == PLANCKIAN:
         for condition in study.conditions:
-            if condition.target.nominal_k is None:
+            if not LOWEST_CCT_K <= (condition.target.nominal_k or 0) <= HIGHEST_CCT_K:
                 raise ValueError(f"trial.against: {condition.name} is not a white, so it has no Planckian. Change one.")
     elif against not in ("", EACH_OTHER):
         if study.lights:

@@ -1,0 +1,187 @@
+"""Sessions of any design on the simulated bench, judged by the light that the scene really gave."""
+
+import asyncio
+import shutil
+from itertools import pairwise
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from labctl.errors import LabError
+from labctl.light import white
+from labctl.records.runs import read_run
+from labctl.study.folder import read_setup
+from tests.support.experiments import CHOICE, SCALES, write_study
+from tests.support.lab import amend_in, do_jobs, open_lab, play
+from tests.support.paths import ROOT
+from tests.support.studies import edit, set_keys
+
+LIGHTS = "[conditions]\ncct_k = [3000, 6500]\nlux = [50, 600]\n"
+SILENT = "[session]\nvoice = false\n"
+BRIEF = SILENT + "adaptation_s = 0\npractice_trials = 0\nmeasured_check = false\nrest_s = 1\nview_s = 1\n"
+
+
+def tuned_study(tmp_path_factory, text):
+    folder = write_study(tmp_path_factory.mktemp("experiment"), text)
+    assert not do_jobs(folder, "calibrate", "design", "tune")["failures"]
+    return folder
+
+
+@pytest.fixture(scope="module")
+def pairs_original(tmp_path_factory):
+    return tuned_study(tmp_path_factory, LIGHTS + CHOICE + SILENT)
+
+
+@pytest.fixture
+def pairs(pairs_original, folder):
+    return shutil.copytree(pairs_original, folder)
+
+
+@pytest.fixture
+def one_lamp(pairs):
+    """A function that makes the study anew from its text, on the same calibration."""
+
+    def make(text):
+        assert not do_jobs(write_study(pairs, text), "design", "tune")["failures"]
+        return pairs
+
+    return make
+
+
+def tables_of(folder):
+    run = read_run(sorted(folder.glob("runs/*session*"))[-1])
+    return {
+        name: pd.DataFrame({key: list(values) for key, values in table.items() if key != "wavelength_nm"})
+        for name, table in run.tables.items()
+    }
+
+
+def observe(folder, answer):
+    """Run a session that `answer(viewing)` answers. Return each viewing, and the run's tables."""
+    viewings = []
+
+    async def respond(viewing):
+        viewings.append(viewing)
+        return answer(viewing), 1
+
+    async def main():
+        async with open_lab(folder) as lab:
+            lab.bench.observer = lambda _: SimpleNamespace(respond=respond, look=lab.bench.look)
+            await lab.do("run", observer="A", simulate=True)
+
+    asyncio.run(main())
+    return viewings, tables_of(folder)
+
+
+def brighter(viewing):
+    return 1 + int(np.argmax([white.lux(light.irradiance) for light in viewing.lights]))
+
+
+@pytest.mark.parametrize("left_cabinet", ["test", "reference"])
+def test_each_light_of_a_pair_is_on_target_in_spite_of_its_neighbour_and_the_winner_is_stored(pairs, left_cabinet):
+    edit(pairs / "rig.toml", "warm_up_s =", f'left_cabinet = "{left_cabinet}"\nwarm_up_s =')
+    viewings, tables = observe(pairs, brighter)
+    targets = {each.name: each.target for each in read_setup(pairs).study.conditions}
+    lights = pd.concat([tables["lights/test"], tables["lights/reference"]]).set_index("measurement_id")
+    seen = [light for viewing in viewings for light in viewing.lights]
+    for light, stored in zip(seen, tables["presentations"].itertuples(), strict=True):
+        (cct_k,), _ = white.cct_duv(light.irradiance[None])
+        # Left uncorrected, 600 lx next door would add 6% to 50 lx, and move 6500 K by 400 K.
+        assert white.lux(light.irradiance) == pytest.approx(targets[light.name].lux, rel=0.01)
+        assert cct_k == pytest.approx(targets[light.name].cct_k, abs=20)
+        assert (stored.stimulus, stored.cabinet == left_cabinet) == (light.name, stored.position == 1)
+        assert lights.lux[stored.measurement_id] == pytest.approx(white.lux(light.irradiance), rel=0.005)
+    trials = tables["trials"]
+    unlike = trials[trials["first"].str.endswith("600lx") != trials["second"].str.endswith("600lx")]
+    assert len(unlike) >= 4
+    assert unlike.chosen.str.endswith("600lx").all()
+    assert tables["checks"].measurement_id.str.contains(" beside ").any()
+
+
+def test_only_the_light_tells_the_two_intervals_of_a_sequence_apart(one_lamp):
+    folder = one_lamp(LIGHTS + CHOICE + '[trial]\nshow = "sequential"\nadapt_to = "dark"\n' + SILENT)
+    viewings, tables = observe(folder, brighter)
+    phases, switches = tables["phases"], tables["switches"]
+    assert "catch" in set(tables["trials"].kind)
+    for step in tables["trials"].step:
+        onsets_s = phases[phases.step == step].actual_s.to_numpy()
+        assert list(phases[phases.step == step].phase) == ["rest", "view", "rest", "view", "rate"]
+        own = switches[switches.time_s.between(onsets_s[0] - 0.11, onsets_s[-1])]
+        assert [drives.any() for drives in own.test_drives] == [False, True, False, True, False]
+        blank_s, light_s, second_blank_s, second_light_s = np.diff(own.time_s)
+        assert (blank_s, light_s) == pytest.approx((second_blank_s, second_light_s))
+    assert [[light.name for light in each.lights] for each in viewings] == tables["trials"][
+        ["first", "second"]
+    ].to_numpy().tolist()
+    assert tables["presentations"].onset_s.is_monotonic_increasing
+
+
+def test_a_light_alone_gets_a_minute_after_a_change_of_white_and_stays_for_all_its_scales(one_lamp):
+    folder = one_lamp("[conditions]\ncct_k = [3000, 6500]\nlux = 100\nrf = [80, 90]\n" + SCALES + SILENT)
+    viewings, tables = observe(folder, lambda viewing: 2)
+    assert all(len(viewing.lights) == 1 for viewing in viewings)
+    phases = tables["phases"]
+    adapted_s = phases[phases.phase == "view"].actual_s.to_numpy() - phases[phases.phase == "adapt"].actual_s.to_numpy()
+    whites = [name[:5] for name in tables["presentations"].stimulus]
+    expected_s = [60] + [5 if earlier == later else 60 for earlier, later in pairwise(whites)]
+    assert adapted_s == pytest.approx(expected_s)
+    assert set(expected_s) == {5, 60}
+    assert tables["responses"].presentation.value_counts().tolist() == [2] * len(whites)
+    assert not np.stack(tables["switches"].reference_drives).any()
+
+
+def test_a_session_stops_if_the_operator_sees_the_right_cabinet_lit(pairs):
+    async def on_event(lab, event):
+        if event["type"] == "prompt" and "LEFT" in event["text"]:
+            assert [name for name, lamp in lab.bench.scene.lamps.items() if any(lamp.state.drives)] == ["test"]
+            await lab.operator.confirm(event["id"], "right")
+            return True
+        return False
+
+    assert 'left_cabinet = "reference"' in play(pairs, on_event)["message"]
+
+
+@pytest.fixture
+def winner_stays(pairs):
+    shutil.copy(ROOT / "examples" / "winner_stays.py", pairs)
+    set_keys(pairs / "rig.toml", warm_up_s=0)
+    return write_study(pairs, LIGHTS + CHOICE + '[procedure]\nkind = "winner_stays.py"\n' + BRIEF)
+
+
+def test_a_labs_own_procedure_follows_the_answers_and_gets_its_null_trials(winner_stays):
+    _, tables = observe(winner_stays, brighter)
+    scored = tables["trials"].query("scored")
+    assert list(scored.condition[1:]) == list(scored.chosen[:-1])
+    assert scored.chosen.iloc[-1].endswith("600lx")
+    assert sorted(tables["trials"].kind) == ["catch"] * 2 + ["trial"] * 3
+
+
+def test_a_void_answer_leaves_the_history_and_a_stopped_session_resumes_with_its_stored_trial(winner_stays):
+    set_keys(winner_stays / "study.toml", catch_trials=0)
+
+    async def until_the_third_trial(lab, event):
+        if event.get("phase") == "rate" and event["trial"] < 3:
+            if event["trial"] == 2:
+                await amend_in(lab, 1, "a slip", repeat=False)
+            await lab.answer(event["trial"], 1)
+        if event.get("phase") == "rate" and event["trial"] == 3:
+            await lab.stop()
+
+    async def to_the_end(lab, event):
+        if event.get("phase") == "rate":
+            await lab.answer(event["trial"], 1)
+
+    assert play(winner_stays, until_the_third_trial)["outcome"] == "stopped"
+    stored = tables_of(winner_stays)["trials"].iloc[2]
+    source = (winner_stays / "winner_stays.py").read_text()
+    (winner_stays / "winner_stays.py").write_text(source.replace("- 1", "- 2"))
+    with pytest.raises(LabError, match=r"\[procedure\] in study.toml, or its file, has changed"):
+        play(winner_stays, to_the_end, options={"resume": True})
+    (winner_stays / "winner_stays.py").write_text(source)
+    assert play(winner_stays, to_the_end, options={"resume": True})["trials"] == 3
+    trials = tables_of(winner_stays)["trials"]
+    assert trials.iloc[2][["first", "second"]].tolist() == stored[["first", "second"]].tolist()
+    assert trials.voided.tolist() == [True, False, False, False]
+    assert trials.against[2] == trials.against[1]  # with one answer standing, the second challenger is due again
