@@ -27,6 +27,7 @@ def scale_finding(name: str, scale: ScaleFit, *, with_effects: bool) -> str:
 
 
 def _effects_text(effects: Sequence[FactorEffect]) -> str:
+    """Name the effects that are clear, each with its p-value."""
     tested = {each.factor: each.p for each in effects if each.p is not None}
     clear = {factor: p for factor, p in tested.items() if p < SIGNIFICANCE}
     if not tested:

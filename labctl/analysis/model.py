@@ -221,6 +221,7 @@ class Model(Saved):
         )
 
     def _scores_text(self) -> str:
+        """Say which question the scores answer, and how they run."""
         meaning = self.meaning
         asked = f' on "{meaning.question}"' if meaning.question else ""
         if meaning.choice_model:

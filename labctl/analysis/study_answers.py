@@ -58,13 +58,13 @@ def lights_in(sessions: Sequence[Run]) -> ShownLights | None:
 
 def _choices_in(sessions: Sequence[Run]) -> Choices | None:
     """Pool the choices, with the null trials, which measure a bias. Give None until two conditions are compared."""
-    observers = []
+    observers: list[str] = []
     columns: dict[str, list[np.ndarray]] = {"first": [], "second": [], "rating": [], "exhibit": []}
     for run, observer in zip(sessions, first_spellings(sessions), strict=True):
         trials = run.tables["trials"]
         rows = (trials["scale"] == CHOICE) & (trials["scored"] | (trials["kind"] == "catch"))
         rows &= ~trials["voided"] & np.isfinite(trials["rating"])
-        observers += [observer] * int(rows.sum())
+        observers.extend(np.repeat(observer, rows.sum()))
         for name, parts in columns.items():
             parts.append(trials[name][rows])
     first, second, position, exhibit = (np.concatenate(parts) for parts in columns.values())

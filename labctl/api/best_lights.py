@@ -50,11 +50,8 @@ def best_lights(
     if at_lux is None or not 0 < at_lux < 1e6:
         raise InputError("Give the illuminance at which the model's lights were rated, as --lux.")
     model.check_knows(at_lux)
-    least_duv, most_duv = model.ranges["duv"]
-    if duv is not None and not least_duv - MARGINS["duv"] <= duv <= most_duv + MARGINS["duv"]:
-        raise InputError(
-            f"The model knows lights of Duv {least_duv:z.3f} to {most_duv:z.3f}. Give a Duv in that range."
-        )
+    if duv is not None:
+        _check_knows_duv(model, duv)
     with threadpool_limits(1):
         search = OptimumSearch(lamp.model, model, at_lux, _cct_range_k(model, cct_k), bands, duv or 0)
         curve = search.curve(most_damage_mw_lm or np.inf, steps, progress)
@@ -64,6 +61,14 @@ def best_lights(
         light = designed_light(lamp, name, optimum.target, Solution(optimum.drives))
         lights.append(_with_score(light, model))
     return lights
+
+
+def _check_knows_duv(model: Model, duv: float) -> None:
+    least_duv, most_duv = model.ranges["duv"]
+    if not least_duv - MARGINS["duv"] <= duv <= most_duv + MARGINS["duv"]:
+        raise InputError(
+            f"The model knows lights of Duv {least_duv:z.3f} to {most_duv:z.3f}. Give a Duv in that range."
+        )
 
 
 def _with_score(light: DesignedLight, model: Model) -> ScoredLight:

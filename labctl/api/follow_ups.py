@@ -56,8 +56,6 @@ def follow_up(study: Source, lights: Sequence[DesignedLight], folder: Source) ->
 def _check_can_be_conditions(lights: Sequence[DesignedLight], setup: Setup) -> None:
     if not lights or not all(light.target.cct_k and light.reachable for light in lights):
         raise InputError("A study needs reachable lights, each designed to a CCT.")
-    if setup.study.lights and len({(light.target.lux, light.target.duv) for light in lights}) > 1:
-        raise InputError("A study's lights share one illuminance and one Duv. Design them so.")
     if setup.study.trial.against == EACH_OTHER and len(lights) < 2:
         raise InputError("This study compares its lights with each other, and there is one light. Design more.")
     if not setup.rig.simulated and any(light.simulated for light in lights):
@@ -117,6 +115,8 @@ def _relative(spectrum: Floats) -> list[float]:
 
 def _list_in_lights(study: Any, setup: Setup, lights: Sequence[DesignedLight]) -> str:
     """Make [lights] design none of its own, and return the text that lists these, and any standard."""
+    if len({(light.target.lux, light.target.duv) for light in lights}) > 1:
+        raise InputError("A study's lights share one illuminance and one Duv. Design them so.")
     listed: list[dict[str, Any]] = [
         {"name": light.name, "cct_k": round(light.target.cct_k or 0), "spectrum": _relative(light.spectrum)}
         for light in lights

@@ -100,7 +100,7 @@ def fit(
     from ..files import check_new
     from ..study.folder import read_setup
 
-    is_of_tables = bool(spectra or ratings or choices)
+    is_of_tables = any([spectra, ratings, choices])
     if not is_of_tables and read_setup(study_folder(context.obj)).study.is_semantic:
         semantic.fit(context, save=save, scale=[scale] if scale else None, exclude=exclude, as_json=as_json)
         return

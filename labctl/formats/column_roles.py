@@ -84,6 +84,11 @@ def advice_on_columns(titles: Sequence[str], columns: Columns, needed: NeededCol
     for role, title in columns.items():
         if place_of_title(title, titles) is None:
             return f"{listed_titles(titles)} None is {title!r}, so correct --column {role}={title}"
+    return _advice_on_lacking(titles, columns, needed)
+
+
+def _advice_on_lacking(titles: Sequence[str], columns: Columns, needed: NeededColumns) -> str:
+    """Give the option for each needed column that is not found, with a guess at its title."""
     header = [heading(title) for title in with_roles(titles, columns)]
     found = {role: first_of(keys, header) for role, keys in needed.items()}
     lacking = [role for role, key in found.items() if not key]

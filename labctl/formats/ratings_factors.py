@@ -75,7 +75,7 @@ def _varies_within_a_name(factor: str, conditions: list[tuple[str, dict[str, Lev
 
 def _condition_name(given_name: str, levels: Mapping[str, Level]) -> str:
     parts = [f"{factor}={_level_text(level)}" for factor, level in levels.items() if level is not None]
-    return ", ".join([given_name, *parts] if given_name else parts)
+    return " ".join([given_name, *parts] if given_name else parts)
 
 
 def _level_text(level: float | str) -> str:

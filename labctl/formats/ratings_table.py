@@ -1,11 +1,10 @@
 """Ratings in a table: `observer`, `condition` and `rating`, a column for each scale, or a grid."""
 
 import os
-import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from ..spectrum import Floats, Ints
 from .column_roles import Columns, NeededColumns, check_roles
 from .headings import heading
 from .number_cells import is_unanswered
+from .ratings_ends import ends_in_title, exported_ends, widest
 from .ratings_factors import (
     Levels,
     advice_on_conditions,
@@ -34,7 +34,6 @@ from .tables import NoTableError, Table, log, read_table
 
 _ROLES = ("observer", "condition", "rating", "scale", "exhibit", "repeat")
 _WANTED = "the columns observer, condition and rating"
-_RANGE = re.compile(r"[(\[]\s*(-?\d+)\s*(?:-|to|\.\.)\s*\+?(\d+)\s*[)\]]")
 
 Labels = dict[str, list[str]]
 """By role, such as observer, a text for each row or for each rating."""
@@ -237,7 +236,7 @@ def ratings_in(
         suspects = _possible_factors(table, keys, set(columns))
         refuse_hidden_factor(table, list(zip(*labels.values(), strict=True)), rows, suspects)
 
-    scale_ends = _exported_ends(table, labels["scale"], rows)
+    scale_ends = exported_ends(table, labels["scale"], rows)
 
     def cell_of(rating: int) -> str:
         line, _ = table.records[rows[rating]]
@@ -253,7 +252,7 @@ def ratings_in(
         skipped_lines=skipped,
         read_as=table.read_as,
         is_repeat=_repeat_marks(table, rows),
-        ends=_ends_in_title(table, keys) or _widest(scale_ends.values()),
+        ends=ends_in_title(table, keys) or widest(scale_ends.values()),
         scale_ends=scale_ends,
         cell_of=cell_of,
     )
@@ -264,15 +263,18 @@ def _read_answers(
 ) -> _Answers:
     """Convert each cell that is answered and not left out, and refuse one that lacks a needed label."""
     answers = _Answers(ratings=[], rows=[], columns=[], labels={role: [] for role in row_labels}, skipped_lines=[])
-    left_out = table.texts("left_out")
-    if "scale" in table.header and "chosen" in table.header:  # an export's choices, whose rating is only a side
-        left_out = [reason or chosen for reason, chosen in zip(left_out, table.texts("chosen"), strict=True)]
+    left_out = _left_out_marks(table)
+    texts_of = cache(table.column)
+    numbers: dict[str, float] = {}  # most scales have few values
     for row, column, titled in cells:
-        line, texts = table.rows[row]
-        if left_out[row] or is_unanswered(texts[column]):
+        line, _ = table.records[row]
+        text = texts_of(column)[row]
+        if left_out[row] or is_unanswered(text):
             answers.skipped_lines.append(line)
             continue
-        answers.ratings.append(table.number(line, column, texts[column]))
+        if text not in numbers:
+            numbers[text] = table.number(line, column, text)
+        answers.ratings.append(numbers[text])
         answers.rows.append(row)
         answers.columns.append(column)
         for role, labels in answers.labels.items():
@@ -283,6 +285,14 @@ def _read_answers(
     return answers
 
 
+def _left_out_marks(table: Table) -> list[str]:
+    """Give a text for each row of labctl's own export that is left out, or is a choice, whose rating is a side."""
+    reasons = table.texts("left_out")
+    if "scale" not in table.header:
+        return reasons
+    return [reason or chosen for reason, chosen in zip(reasons, table.texts("chosen"), strict=True)]
+
+
 def _repeat_marks(table: Table, rows: list[int]) -> list[bool] | None:
     """Say which ratings are hidden repeats, if a `kind` column is like that of labctl's own exports."""
     all_kinds = table.texts("kind")
@@ -290,38 +300,6 @@ def _repeat_marks(table: Table, rows: list[int]) -> list[bool] | None:
     if set(kinds) not in ({"trial"}, {"trial", "repeat"}):
         return None
     return [kind == "repeat" for kind in kinds]
-
-
-def _ends_in_title(table: Table, keys: RoleKeys) -> Ends | None:
-    """Find the scale's ends in a heading like "Rating (1-7)"."""
-    if not keys["rating"]:
-        return None
-    stated = _RANGE.search(table.titles[table.header.index(keys["rating"])])
-    if not stated:
-        return None
-    low, high = sorted(float(end) for end in stated.groups())
-    return low, high
-
-
-def _exported_ends(table: Table, scales: list[str], rows: list[int]) -> dict[str, Ends]:
-    """Find each scale's ends in the columns of labctl's own export."""
-    if "scale_low" not in table.header or "scale_high" not in table.header:
-        return {}
-    rated = replace(table, records=[table.records[row] for row in rows])
-    try:
-        ends = rated.numbers([table.header.index("scale_low"), table.header.index("scale_high")])
-    except InputError:
-        return {}
-    labels = np.array(scales)
-    by_scale = {name: ends[labels == name] for name in dict.fromkeys(scales)}
-    return {name: (float(own.min()), float(own.max())) for name, own in by_scale.items()}
-
-
-def _widest(ends: Collection[Ends]) -> Ends | None:
-    if not ends:
-        return None
-    lows, highs = zip(*ends, strict=True)
-    return min(lows), max(highs)
 
 
 def _possible_factors(table: Table, keys: RoleKeys, rating_columns: set[int]) -> list[int]:

@@ -25,31 +25,54 @@ class ScaleColumns(NamedTuple):
     notes: list[str]
 
 
+class _Column(NamedTuple):
+    """A column that plays no role, and the scale that it would be."""
+
+    place: int
+    title: str
+    name: str
+    ends: Ends | None
+
+
 def find_scale_columns(table: Table, keys: RoleKeys, conditions: list[str], wanted: str | None) -> ScaleColumns:
-    """Choose the columns of ratings among those that play no role. That of a `wanted` scale always is."""
-    free = [column for column, key in enumerate(table.header) if key and key not in keys.values()]
-    if len(free) > MOST_SCALES:
-        raise InputError(f"{table.sheet.name} has over {MOST_SCALES} columns, the limit for scales. Split it.")
-    titles = {column: table.unguarded(table.titles[column]) for column in free}
-    scales = {column: name_and_ends(title) for column, title in titles.items()}
+    """Choose the columns of ratings among those that play no role. That of a `wanted` scale always is one."""
+    free = _free_columns(table, keys)
+    wanted_key = heading(wanted) if wanted else None
     groupings = [table.texts(keys["observer"]), conditions]
-    chosen = [
-        column
-        for column, (name, _) in scales.items()
-        if heading(name) == heading(wanted or "") or _holds_ratings(heading(name), table.column(column), groupings)
-    ]
+    chosen = []
+    passed_over = []
+    for column in free:
+        key = heading(column.name)
+        if key == wanted_key or _holds_ratings(key, table.column(column.place), groupings):
+            chosen.append(column)
+        else:
+            passed_over.append(column.title)
+    _check_chosen(table, keys, chosen, free)
+    notes = _notes_on_others(passed_over)
+    if len(chosen) == 1 and heading(chosen[0].name) != wanted_key:
+        notes.insert(0, f"Column {chosen[0].title!r} is taken for the ratings.")
+        chosen = [chosen[0]._replace(name="")]
+    names = {column.place: column.name for column in chosen}
+    return ScaleColumns(names, {column.name: column.ends for column in chosen if column.ends}, notes)
+
+
+def _free_columns(table: Table, keys: RoleKeys) -> list[_Column]:
+    taken = {"", "simulated", *keys.values()}
+    titles = {place: table.unguarded(table.titles[place]) for place, key in enumerate(table.header) if key not in taken}
+    if len(titles) > MOST_SCALES:
+        raise InputError(f"{table.sheet.name} has over {MOST_SCALES} columns, the limit for scales. Split it.")
+    return [_Column(place, title, *name_and_ends(title)) for place, title in titles.items()]
+
+
+def _check_chosen(table: Table, keys: RoleKeys, chosen: list[_Column], free: list[_Column]) -> None:
+    """Refuse a table with no ratings, or with several columns that could hold those of one scale."""
     if not chosen or (keys["scale"] and len(chosen) > 1):
-        option = option_text("--column", f"rating={titles[free[0]] if len(free) == 1 else 'TITLE'}")
+        option = option_text("--column", f"rating={free[0].title if len(free) == 1 else 'TITLE'}")
         raise InputError(
             f"{table.sheet.name} has no column named rating. {listed_titles(table.titles)} Say which it is: {option}"
         )
-    if len({heading(scales[column][0]) for column in chosen}) < len(chosen):
+    if len({heading(column.name) for column in chosen}) < len(chosen):
         raise InputError(f"{table.sheet.name} has two columns for one scale. Keep one.")
-    is_named = len(chosen) > 1 or heading(scales[chosen[0]][0]) == heading(wanted or "")
-    names = {column: scales[column][0] if is_named else "" for column in chosen}
-    ends = {name: stated for column, name in names.items() if (stated := scales[column][1])}
-    passed_over = [titles[column] for column in free if column not in chosen and table.header[column] != "simulated"]
-    return ScaleColumns(names, ends, _notes(titles[chosen[0]] if not is_named else "", passed_over))
 
 
 def _holds_ratings(key: str, cells: list[str], groupings: Sequence[list[str]]) -> bool:
@@ -59,11 +82,8 @@ def _holds_ratings(key: str, cells: list[str], groupings: Sequence[list[str]]) -
     return not any(is_fixed_by(labels, cells) for labels in groupings)
 
 
-def _notes(only_title: str, passed_over: list[str]) -> list[str]:
-    notes = []
-    if only_title:
-        notes.append(f"Column {only_title!r} is taken for the ratings.")
-    if passed_over:
-        listed = ", ".join(passed_over[:_MOST_TITLES_LISTED])
-        notes.append(f"These columns are not taken for scales: {listed}. To analyse one, name it with --scale.")
-    return notes
+def _notes_on_others(titles: list[str]) -> list[str]:
+    if not titles:
+        return []
+    listed = ", ".join(titles[:_MOST_TITLES_LISTED])
+    return [f"These columns are not taken for scales: {listed}. To analyse one, name it with --scale."]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from ..spectrum import LARGEST_NUMBER, Floats, are_readings
 from . import workbooks
 from .column_roles import NeededColumns, advice_on_columns, has_titles, likely_titles, with_roles
 from .headings import heading
-from .number_cells import decimal_mark_of, has_number
+from .number_cells import decimal_mark_of
 from .sheets import (
     ANY_DIALECT,
     LIMIT_MB,
@@ -37,7 +37,8 @@ from .sheets import (
     decode,
     read_sheets,
 )
-from .table_body import body_of, is_comment, short_row_error
+from .table_body import body_of
+from .transposed import columns_as_records, first_column, rows_and_remarks
 
 log = logging.getLogger("labctl.formats")
 """Says how each file was read, and what was passed over."""
@@ -311,55 +312,15 @@ def table_under(sheet: Sheet, separator: str, header_index: int) -> Table:
 
 def _find_titles_in_first_column(sheet: Sheet, is_header: HeaderTest) -> Table | None:
     for separator in sheet.separators:
-        if not is_header(_first_column(head_of(sheet, separator))):
+        if not is_header(first_column(head_of(sheet, separator))):
             continue
-        rows, remarks = _rows_and_remarks(sheet, separator)
-        if is_header(_first_column(rows)):
-            return _transposed_table(sheet, separator, rows, remarks)
+        rows, remarks = rows_and_remarks(sheet, separator)
+        titles = first_column(rows)
+        if is_header(titles):
+            return table_of(
+                sheet, separator, titles, columns_as_records(sheet, rows), remarks, [line for line, _ in rows]
+            )
     return None
-
-
-def _first_column(records: list[Record]) -> list[str]:
-    return [cell_at(record, 0) for _, record in records]
-
-
-def _width_of(rows: list[Record]) -> int:
-    """Count the cells of the longest row, up to its last one that is not empty."""
-    return max((record.rstrip().count("\t") for _, record in rows), default=0) + 1
-
-
-def _rows_and_remarks(sheet: Sheet, separator: str) -> tuple[list[Record], list[Record]]:
-    """Tell the rows of a transposed table from its comments, and from the caption above it."""
-    rows = []
-    remarks = []
-    for line, record in sheet.records(separator):
-        if is_comment(sheet, record, width=0):
-            remarks.append((line, record))
-        else:
-            rows.append((line, record))
-    width = _width_of(rows)
-    while rows and _is_caption(rows[0][1], width):
-        remarks.append(rows.pop(0))
-    return rows, remarks
-
-
-def _is_caption(record: str, width: int) -> bool:
-    is_short = record.count("\t") + 1 < width or "\t" not in record.rstrip()
-    after_first_cell = record.partition("\t")[2]
-    return is_short and not has_number(after_first_cell)
-
-
-def _transposed_table(sheet: Sheet, separator: str, rows: list[Record], remarks: list[Record]) -> Table:
-    """Make a record of each column after the first, which holds the titles."""
-    width = _width_of(rows)
-    for line, record in rows:
-        cell_count = record.count("\t") + 1
-        if cell_count < width:
-            raise short_row_error(sheet, line, cell_count, width)
-    cells_by_row = [record.split("\t") for _, record in rows]
-    columns = ["\t".join(cells) for cells in zip_longest(*cells_by_row, fillvalue="")]
-    records = [(number, column) for number, column in enumerate(columns[1:], 2) if column.strip()]
-    return table_of(sheet, separator, _first_column(rows), records, remarks, [line for line, _ in rows])
 
 
 def table_of(

@@ -68,7 +68,7 @@ def test_an_only_scale_is_named_rating_and_its_figures_are_the_fits_own(wide):
     summary = fit.summary()
     assert list(summary["scales"]) == ["rating"]
     assert summary["alpha"] == fit.alpha == labctl.reliability(one_scale(wide), factors=FACTORS).alpha
-    assert fit.scores["cct_k=3000, lux=50"] == pytest.approx(
+    assert fit.scores["cct_k=3000 lux=50"] == pytest.approx(
         wide.query("cct_k == 3000 and lux == 50")["dim-bright"].mean()
     )
     with pytest.raises(InputError, match="--spectra"):
@@ -96,7 +96,7 @@ def test_the_text_opens_with_the_findings(wide, tmp_path):
 
 def test_one_observer_gives_means_and_a_note(wide):
     fit = labctl.fit(ratings=wide.query("observer == 'P0'"), factors=FACTORS)
-    assert fit.scales["pleasant"].scores["cct_k=3000, lux=50"] == wide.pleasant[0]
+    assert fit.scales["pleasant"].scores["cct_k=3000 lux=50"] == wide.pleasant[0]
     assert fit.notes.count("Effects need at least two observers.") == 1
     json.dumps(fit.summary(), allow_nan=False)
 

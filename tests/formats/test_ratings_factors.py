@@ -42,18 +42,18 @@ def test_levels_of_text_and_numbers_are_all_text(saved_table):
 def test_named_conditions_keep_their_names_and_gain_levels(saved_table):
     file = saved_table("observer,condition,rf,lux,rating\nA,led,80,50,1\nA,led,80,200,2\nA,sun,,50,3")
     assert labctl.read_ratings(file, factors=["rf"]).levels == {"led": {"rf": 80}, "sun": {"rf": None}}
-    assert labctl.read_ratings(file, factors=["rf", "lux"]).condition == ["led, lux=50", "led, lux=200", "sun, lux=50"]
+    assert labctl.read_ratings(file, factors=["rf", "lux"]).condition == ["led lux=50", "led lux=200", "sun lux=50"]
 
 
 def test_exhibits_that_are_a_factor_make_conditions(saved_table):
     table = labctl.read_ratings(saved_table("observer,light,object,rating\nA,x,silk,1\nA,x,wood,2"), factors=["object"])
-    assert (table.condition, table.exhibit) == (["x, object=silk", "x, object=wood"], ["", ""])
+    assert (table.condition, table.exhibit) == (["x object=silk", "x object=wood"], ["", ""])
 
 
 def test_a_grid_may_have_factors_beside_its_observers(saved_table):
     table = labctl.read_ratings(saved_table("cct_k,lux,P1,P2\n3000,50,1,2\n3000,200,3,4"), factors=["cct_k", "lux"])
     assert table.observer == ["P1", "P2"] * 2
-    assert table.condition[2] == "cct_k=3000, lux=200"
+    assert table.condition[2] == "cct_k=3000 lux=200"
 
 
 def test_a_wide_table_has_ends_in_its_titles_and_other_columns(saved_table):
@@ -115,3 +115,11 @@ def test_conditions_that_cannot_be_told_apart_are_refused(saved_table, ratings, 
 def test_a_row_with_no_level_is_refused(saved_table):
     with pytest.raises(InputError, match="line 4, column 'lux' has no level"):
         labctl.read_ratings(saved_table("observer,lux,rating\nA,50,1\nA,,2"), factors=["lux"])
+
+
+def test_an_exports_choices_are_no_ratings_and_each_scale_has_its_own_ends(saved_table):
+    rows = ["A,a,warm,4,,1,5", "A,a,bright,60,,0,100", "A,a,choice,2,b,,"]
+    table = labctl.read_ratings(
+        saved_table("\n".join(["observer,condition,scale,rating,chosen,scale_low,scale_high", *rows]))
+    )
+    assert (table.scale, table.ends_of("warm"), table.ends_of("bright")) == (["warm", "bright"], (1, 5), (0, 100))
