@@ -23,6 +23,7 @@ SESSION = Plugin(f"{__name__}.session.job:prepare", options=SessionOptions)
 SAMPLES = Plugin(f"{__name__}.samples.job:prepare", options=SamplesOptions)
 MANUAL = Plugin(f"{__name__}.manual:prepare", options=ManualOptions)
 FIXED = Plugin(f"{__name__}.procedures.fixed:Fixed")
+ACTIVE = Plugin(f"{__name__}.procedures.active:Active")
 TASTER_TEMPLATE = Path(__file__).parent / "templates" / "taster"
 FIDELITY_TEMPLATE = Path(__file__).parent / "templates" / "fidelity"
 SEMANTIC_TEMPLATE = Path(__file__).parent / "templates" / "semantic"

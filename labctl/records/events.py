@@ -271,6 +271,8 @@ class Scheduled(Event):
     visit: int
     """The observer's, from 1; 0 for a pilot."""
     screening: dict[str, str] = {}
+    learns_from: list[int] = []
+    """The numbers of the runs whose choices its procedure uses. No answer is copied, so each can be withdrawn."""
 
 
 class Requeued(Event):

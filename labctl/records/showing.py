@@ -9,6 +9,7 @@ from ..study.schedule import Material
 from ..study.steps import Step
 from ..trials.trial import EACH_OTHER, PLANCKIAN, in_order
 from .events import StoredLight
+from .revisions import StimulusSet
 
 T = TypeVar("T")
 
@@ -16,7 +17,15 @@ T = TypeVar("T")
 def material_of(lights: Sequence[StoredLight]) -> Material:
     """Give a design's conditions and Planckians, as a schedule needs them."""
     conditions = {light.name: light.factors for light in lights if light.role == "condition"}
-    return Material(conditions, [light.name for light in lights if light.role == "reference"])
+    references = [light.name for light in lights if light.role == "reference"]
+    spectra = {light.name: light.irradiance for light in lights if light.role == "condition"}
+    return Material(conditions, references, spectra)
+
+
+def material_of_samples(stimuli: StimulusSet) -> Material:
+    """Give a study's samples or pairs, as a schedule needs them. They have no factors."""
+    labs = {sample.name: sample.lab for sample in stimuli.samples}
+    return Material({name: {} for name in stimuli.conditions}, labs=labs)
 
 
 def partners_of(lights: Sequence[StoredLight]) -> dict[str, str]:

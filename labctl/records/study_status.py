@@ -22,7 +22,7 @@ from .ledger import Ledger
 from .provenance import kinds_in_use, setup_for_person, setup_for_results
 from .revisions import Calibration, Dose
 from .runfolder import FIT_FILE, SEMANTIC_MODEL_FILE, output_path
-from .showing import material_of
+from .showing import material_of, material_of_samples
 from .stimulus_sets import current_stimuli
 from .trays import unfinished_tray
 
@@ -160,9 +160,7 @@ def _preparations(setup: Setup, ledger: Ledger) -> list[Stage]:
         return _light_stages(setup, ledger)
     try:
         stimuli = current_stimuli(setup.study, ledger)
-        typical_schedule(
-            setup.study, Material.of_samples(stimuli.conditions)
-        )  # refuses a [session] that does not fit them
+        typical_schedule(setup.study, material_of_samples(stimuli))  # refuses a [session] that does not fit them
         drawn = f"{len(stimuli.conditions):,} {stimuli.settings.kind} of {len(stimuli.samples):,} samples are drawn"
         stages = [Stage("samples", drawn, is_done=True)]
     except InputError as error:
@@ -315,7 +313,7 @@ def _forecast_of_samples(setup: Setup, ledger: Ledger) -> Json:
     if not stages[0].is_done:
         return found
     stimuli = current_stimuli(study, ledger)
-    steps = typical_schedule(study, Material.of_samples(stimuli.conditions))
+    steps = typical_schedule(study, material_of_samples(stimuli))
     return found | {
         "kind": stimuli.settings.kind,
         "shown_as": stimuli.settings.shown_as,

@@ -50,7 +50,7 @@ def _upgrade_setup(study: Json, rig: Json) -> None:
     """Add the keys that a study and a rig have gained, with the values that they had in effect."""
     trial = {"show": "side_by_side", "against": PLANCKIAN} if study["lights"] else {"show": "single", "against": ""}
     study["trial"] = trial | {"adapt_to": "D65"}
-    study["procedure"] = {"kind": "fixed", "trials": None, "options": {}, "source": ""}
+    study["procedure"] = {"kind": "fixed", "trials": None, "vary": {}, "steps": None, "options": {}, "source": ""}
     study.update(conditions=[], choice=None)
     study["session"]["top_up_s"] = 0
     for scale in (study["scale"], *study["scales"]):

@@ -60,7 +60,7 @@ def with_defaults(file: Table) -> Table:
     if "scale" in file and "conditions" in file:
         file["scale"] = _scale_of_conditions(file["scale"])
     session = _session_of_samples(file) if "stimuli" in file else _session_of_lights(file)
-    if "trials" in file.get("procedure", {}):
+    if file.get("procedure", {}).keys() & {"trials", "vary"}:
         session["repeats"] = 0
     return file | {"session": session | file.get("session", {})}
 

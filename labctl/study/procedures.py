@@ -72,9 +72,17 @@ def scheduled_trials(settings: ProcedureSettings, experiment: Experiment, rng: n
     return [_completed(trial, settings, experiment, number) for number, trial in enumerate(trials)]
 
 
+def stated_trials(settings: ProcedureSettings, experiment: Experiment) -> int | None:
+    """Ask the procedure how many scored trials it will give."""
+    with _naming_faults(settings.kind):
+        return procedure_of(settings)(experiment, seeded(experiment.seed, "procedure")).expected_trials()
+
+
 def next_trial(settings: ProcedureSettings, experiment: Experiment, history: Sequence[Outcome]) -> Trial | None:
     """Ask the procedure for the trial that follows these outcomes. It ends at `trials`, if not before."""
-    if experiment.trials and len(history) >= experiment.trials:
+    procedure = procedure_of(settings)
+    rounds = len(experiment.conditions) if procedure.has_trials_for_each_condition else 1
+    if experiment.trials and len(history) >= experiment.trials * rounds:
         return None
     if len(history) >= MOST_TRIALS:
         raise InputError(
@@ -82,7 +90,7 @@ def next_trial(settings: ProcedureSettings, experiment: Experiment, history: Seq
             "Have `next` return None, or set trials in [procedure]."
         )
     with _naming_faults(settings.kind):
-        trial = procedure_of(settings)(experiment, seeded(experiment.seed, "procedure")).next(history)
+        trial = procedure(experiment, seeded(experiment.seed, "procedure")).next(history)
     if trial is None:
         return None
     trial = _completed(trial, settings, experiment, len(history))

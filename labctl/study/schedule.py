@@ -5,20 +5,21 @@ adaptation, the exhibits, previews, practice, null trials and breaks.
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..errors import InputError
-from ..trials.procedure import Experiment, Factors
+from ..spectrum import Floats
+from ..trials.procedure import EarlierChoices, Experiment, Factors
 from ..trials.questions import CHOICE, ONE_SCALE, Choice
 from ..trials.seeds import seeded
 from ..trials.trial import EACH_OTHER, PLANCKIAN, Outcome, Trial
 from .conditions import reference_name
 from .config import Study
 from .counterbalancing import ObserverBlock, Sitting, complete_block, incomplete_blocks
-from .procedures import next_trial, procedure_of, scheduled_trials
+from .procedures import next_trial, procedure_of, scheduled_trials, stated_trials
 from .steps import SCORED, Step, StepWriter
 from .trial_settings import MOST_TRIALS
 
@@ -31,11 +32,9 @@ class Material:
     """In the design's order."""
     references: list[str] = field(default_factory=list)
     """The names of its Planckians."""
-
-    @classmethod
-    def of_samples(cls, names: Iterable[str]) -> "Material":
-        """Give the material of a study of samples or pairs, which have no factors."""
-        return cls({name: {} for name in names})
+    spectra: dict[str, Floats] = field(default_factory=dict)
+    labs: dict[str, tuple[float, float, float]] = field(default_factory=dict)
+    earlier: EarlierChoices = field(default_factory=EarlierChoices)
 
     @classmethod
     def before_design(cls, study: Study) -> "Material":
@@ -91,6 +90,9 @@ class Schedule:
             turn=place + sitting.exhibit,
             swapped=frozenset(names[index] for index in sitting.swapped) if _balances_sides(study) else None,
             seed=int(rng.integers(2**63)),
+            spectra=self._material.spectra,
+            labs=self._material.labs,
+            earlier=self._material.earlier,
         )
 
     def _steps_of(self, experiment: Experiment) -> list[Step]:
@@ -239,9 +241,9 @@ def _check_length(study: Study, trials: list[Trial]) -> None:
 
 
 def _expected_trials(study: Study, experiment: Experiment) -> int:
-    """Count an adaptive procedure's trials. A lab's own is tried on random answers, which also finds its faults."""
-    if experiment.trials and not study.procedure.source:
-        return experiment.trials
+    """Count an adaptive procedure's trials. One that cannot say is tried on random answers, which finds faults."""
+    if stated := stated_trials(study.procedure, experiment):
+        return stated
     rng = seeded(experiment.seed, "random answers")
     scheduled = scheduled_trials(study.procedure, experiment, rng)
     history = [_at_random(study, trial, rng) for trial in scheduled if trial.kind in SCORED]

@@ -10,9 +10,9 @@ from .. import plugins
 from ..files import read_bytes
 from ..instruments import CABINETS, CabinetName
 from ..light.targets import StoredTarget, Target
-from ..settings import LIMIT_MB, Name, Settings, name_unknown
+from ..settings import LIMIT_MB, Name, Settings, name_unknown, validated
 from ..trials.trial import EACH_OTHER
-from .conditions import Condition, Lights
+from .conditions import Condition, Lights, Range
 
 MOST_TRIALS = 5000
 Show = Literal["single", "side_by_side", "sequential"]
@@ -56,7 +56,9 @@ class ProcedureSettings(Settings):
     kind: Name = "fixed"
     """An installed procedure, or a Python file of the lab's own."""
     trials: int | None = Field(None, ge=1, le=MOST_TRIALS, description="Scored trials for each observer")
-    options: dict[str, Any] = Field({}, description="For a lab's own procedure")
+    vary: dict[str, Range] = Field({}, max_length=4, description="By axis, differences from each condition; or ratios")
+    steps: int | None = Field(None, ge=2, le=101, description="Along each axis")
+    options: dict[str, Any] = Field({}, description="The procedure's own settings")
     source: str = Field("", repr=False)
     """The text of that file, so that each run records it."""
 
@@ -73,7 +75,18 @@ class ProcedureSettings(Settings):
         if kind not in plugins.installed("procedures"):
             problem = name_unknown("kind", kind, plugins.installed("procedures"))
             raise ValueError(f"{problem} A procedure of your own is a file, like my_procedure.py.")
-        return table | {"source": ""}
+        return _with_own_options(table, plugins.find("procedures", kind).settings)
+
+
+def _with_own_options(table: dict[str, Any], model: type[Settings] | None) -> dict[str, Any]:
+    """Check the keys that are an installed procedure's own, and gather them with their defaults as its options."""
+    if "options" in table or "source" in table:
+        raise ValueError("options is for a procedure that is a file of your own. Give each key in [procedure] itself.")
+    if model is None:
+        return table
+    own = {key: value for key, value in table.items() if key not in ProcedureSettings.model_fields}
+    options = validated(model, own, "study.toml: [procedure]").model_dump()
+    return {key: value for key, value in table.items() if key not in own} | {"options": options}
 
 
 class LightPlan(Settings):

@@ -6,10 +6,33 @@ from typing import Any
 
 import numpy as np
 
+from ..spectrum import Floats
 from .seeds import seeded
 from .trial import EACH_OTHER, Outcome, Trial
 
 Factors = dict[str, float | str]
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """Lights that differ from a condition along one axis, and in nothing else."""
+
+    condition: str
+    """The standard, which each light is shown against."""
+    axis: str
+    lights: tuple[str, ...]
+    """Their names, from the smallest change to the largest."""
+    levels: tuple[float, ...]
+    """The size of each change as designed, above 0. For lux it is the size of the ratio's natural logarithm."""
+
+
+@dataclass(frozen=True)
+class EarlierChoices:
+    """What the observers before this one chose, with no one's ID."""
+
+    wins: dict[tuple[str, str], int] = field(default_factory=dict)
+    """By winner and loser."""
+    observers: int = 0
 
 
 @dataclass(frozen=True)
@@ -25,13 +48,21 @@ class Experiment:
     """How many scored trials [procedure] asks for, if it does."""
     repeats: int = 0
     options: dict[str, Any] = field(default_factory=dict)
-    """[procedure.options] in study.toml."""
+    """The procedure's own settings, from [procedure] in study.toml."""
     turn: int = 0
     """Rises by one from each observer to the next, and from each exhibit to the next."""
     swapped: frozenset[str] | None = None
     """The conditions that counterbalancing puts on the right, or second. None if sides are not balanced."""
     seed: int = 0
     """This observer's own, on this exhibit."""
+    spectra: dict[str, Floats] = field(default_factory=dict)
+    """Each light's irradiance as designed, on 380-780 nm at 1 nm. Empty until then."""
+    labs: dict[str, tuple[float, float, float]] = field(default_factory=dict)
+    """Each sample's CIELAB."""
+    ladders: tuple[Ladder, ...] = ()
+    """One for each condition and each axis of `vary`."""
+    earlier: EarlierChoices = field(default_factory=EarlierChoices)
+    """Empty unless the procedure `uses_earlier_choices`."""
 
     def every_trial(self) -> list[Trial]:
         """List each trial that the study can show, once, with the sides balanced."""
@@ -69,6 +100,10 @@ class Procedure:
     clock and no file: it is made anew for each call, so that it gives the same trial after a crash.
     """
 
+    uses_earlier_choices = False
+    has_trials_for_each_condition = False
+    """Whether `trials` in [procedure] is for each condition, and not for all together."""
+
     def __init__(self, experiment: Experiment, rng: np.random.Generator) -> None:
         self.experiment = experiment
         self.rng = rng
@@ -80,6 +115,10 @@ class Procedure:
 
     def next(self, history: Sequence[Outcome]) -> Trial | None:
         """Choose the trial that follows these scored outcomes, or return None to end."""
+        return None
+
+    def expected_trials(self) -> int | None:
+        """Say how many scored trials there will be. If None, labctl finds out by answering at random."""
         return None
 
     def rng_for(self, history: Sequence[Outcome]) -> np.random.Generator:

@@ -10,13 +10,17 @@ from labctl.job import Plan, Request
 from labctl.records.events import Scheduled
 from labctl.records.frozen import changes_since, check_can_be_pooled, shows_design
 from labctl.records.fullest import read_journal
+from labctl.records.history import earlier_choices
 from labctl.records.inventory import StoredRun, session_to_resume, take_inventory
 from labctl.records.ledger import Ledger
 from labctl.records.playlist import Playlist
 from labctl.records.provenance import setup_for_person
 from labctl.records.revisions import Calibration, Design, StimulusSet
+from labctl.records.runfolder import same_observer
+from labctl.records.showing import material_of, material_of_samples
 from labctl.records.stimulus_sets import current_stimuli
 from labctl.study.folder import Setup
+from labctl.study.procedures import procedure_of
 from labctl.study.schedule import Schedule
 from labctl.study.stimuli import Stimuli
 
@@ -56,12 +60,14 @@ class _Preparation:
         self._design: Design | StimulusSet
         if samples := setup.study.stimuli:
             self._design = current_stimuli(setup.study, ledger)
+            self._material = material_of_samples(self._design)
             if samples.is_lit:
                 self._find_lights()
             self._revisions["stimuli"] = self._design.id
             self._presenter = _sample_presenter(setup.folder, self._lighting, self._design, samples)
         else:
             self._design = self._find_lights()
+            self._material = material_of(self._design.lights)
             self._presenter = _light_presenter(setup, self._lighting)
 
     def _find_lights(self) -> Design:
@@ -115,10 +121,28 @@ class _Preparation:
             )
         place = len(self._runs_with_a_place())
         visit = 0 if options.pilot else len(visits) + 1
-        schedule = Schedule(study, self._presenter.material, _seed_label(observer, visit), place)
+        learns_from = [run.number for run in self._runs_to_learn_from()]
+        schedule = self._schedule(observer, visit, place, learns_from)
         screening = study.screened(options.screening)
-        scheduled = Scheduled(place=place, steps=schedule.steps, visit=visit, screening=screening)
+        scheduled = Scheduled(
+            place=place, steps=schedule.steps, visit=visit, screening=screening, learns_from=learns_from
+        )
         return Session(self._presenter, scheduled, Playlist.of(scheduled), schedule)
+
+    def _runs_to_learn_from(self) -> list[StoredRun]:
+        """List the sessions whose choices count, if the procedure uses those."""
+        study = self._setup.study
+        if not procedure_of(study.procedure).uses_earlier_choices:
+            return []
+        runs = [run for run in self._inventory.runs if shows_design(run, self._design) and run.has_scored_visit()]
+        excluded = study.analysis.exclude
+        return [run for run in runs if not any(same_observer(run.start.observer, each) for each in excluded)]
+
+    def _schedule(self, observer: str, visit: int, place: int, learns_from: list[int]) -> Schedule:
+        """Make a session's schedule. Of the runs that it learns from, any that is withdrawn is no longer there."""
+        earlier = earlier_choices([run for run in self._inventory.runs if run.number in learns_from])
+        seed_label = observer if visit == 1 else f"{observer} {visit}"
+        return Schedule(self._setup.study, replace(self._material, earlier=earlier), seed_label, place)
 
     def _runs_with_a_place(self) -> set[int]:
         """Give the numbers of the runs that hold a place in the design, with any that the ledger has lost."""
@@ -162,8 +186,7 @@ class _Preparation:
                 f"runs/{run.folder.name} has no scored rating, and another observer has taken its place in the "
                 f"design. Start again with `labctl run --observer {self._request.observer}`."
             )
-        label = _seed_label(run.start.observer, scheduled.visit)
-        schedule = Schedule(self._setup.study, self._presenter.material, label, scheduled.place)
+        schedule = self._schedule(run.start.observer, scheduled.visit, scheduled.place, scheduled.learns_from)
         return Session(self._presenter, scheduled, playlist, schedule, has_place, broke_off)
 
     def _rehearsal_notice(self) -> str:
@@ -199,7 +222,3 @@ def _sample_presenter(folder: Path, lighting: Lighting, stimuli: StimulusSet, se
         case "photograph":
             stimuli, photographs = with_photographs(stimuli, folder / Path(settings.photographs).expanduser())
             return SamplesOnPad(lighting, stimuli, photographs)
-
-
-def _seed_label(observer: str, visit: int) -> str:
-    return observer if visit == 1 else f"{observer} {visit}"

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from labctl.analysis.paired.choices import Choices
-from labctl_protocols.active_pairs import ActivePairs, AnsweredPair
+from labctl_protocols.procedures.active_pairs import ActivePairs, AnsweredPair
 
 
 def names_of(indices):

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from labctl.job import Job
 from labctl.records.events import Event, ShownSample, TunedLight
 from labctl.records.revisions import LedgerEntry
-from labctl.study.schedule import Material
 from labctl.study.steps import Step
 
 from ..lighting import Lighting
@@ -31,11 +30,6 @@ class Presenter(ABC):
         self.lighting = lighting
         self.ids = dict(lighting.ids)
         """The revisions that are shown, as a place in the design names them."""
-
-    @property
-    @abstractmethod
-    def material(self) -> Material:
-        """What there is to show."""
 
     @property
     @abstractmethod

@@ -2,8 +2,7 @@
 
 from labctl.instruments import CabinetName
 from labctl.records.events import TunedLight
-from labctl.records.showing import from_the_left, lights_in_order, material_of, partners_of
-from labctl.study.schedule import Material
+from labctl.records.showing import from_the_left, lights_in_order, partners_of
 from labctl.study.steps import Step
 
 from ..lighting import Lighting
@@ -19,10 +18,6 @@ class LightAlone(Presenter):
         super().__init__(lighting)
         self._partners = partners_of(lighting.lights)
         self._has_exhibits = has_exhibits
-
-    @property
-    def material(self) -> Material:
-        return material_of(self.lighting.lights)
 
     @property
     def card(self) -> str:

@@ -8,7 +8,6 @@ from labctl.job.operator import PausedError
 from labctl.records.events import Event, Prompt, ShownSample, StimuliPinned
 from labctl.records.revisions import LedgerEntry, StimulusSet
 from labctl.records.showing import samples_in_order
-from labctl.study.schedule import Material
 from labctl.study.steps import Step
 
 from ..lighting import Lighting
@@ -26,10 +25,6 @@ class SamplePresenter(Presenter):
         self.ids["stimuli_id"] = stimuli.id
         self._stimuli = stimuli
         self._samples = {sample.name: sample for sample in stimuli.samples}
-
-    @property
-    def material(self) -> Material:
-        return Material.of_samples(self._stimuli.conditions)
 
     def options(self, step: Step) -> list[str]:
         return samples_in_order(step, self._stimuli.conditions)

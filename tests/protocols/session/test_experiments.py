@@ -13,6 +13,7 @@ from labctl.errors import LabError
 from labctl.light import white
 from labctl.records.runs import read_run
 from labctl.study.folder import read_setup
+from tests.support.commands import labctl
 from tests.support.experiments import CHOICE, SCALES, write_study
 from tests.support.lab import amend_in, do_jobs, open_lab, play
 from tests.support.paths import ROOT
@@ -58,7 +59,7 @@ def tables_of(folder):
     }
 
 
-def observe(folder, answer):
+def observe(folder, answer, observer="A", **request):
     """Run a session that `answer(viewing)` answers. Return each viewing, and the run's tables."""
     viewings = []
 
@@ -69,7 +70,7 @@ def observe(folder, answer):
     async def main():
         async with open_lab(folder) as lab:
             lab.bench.observer = lambda _: SimpleNamespace(respond=respond, look=lab.bench.look)
-            await lab.do("run", observer="A", simulate=True)
+            await lab.do("run", observer=observer, simulate=True, **request)
 
     asyncio.run(main())
     return viewings, tables_of(folder)
@@ -180,8 +181,27 @@ def test_a_void_answer_leaves_the_history_and_a_stopped_session_resumes_with_its
     with pytest.raises(LabError, match=r"\[procedure\] in study.toml, or its file, has changed"):
         play(winner_stays, to_the_end, options={"resume": True})
     (winner_stays / "winner_stays.py").write_text(source)
-    assert play(winner_stays, to_the_end, options={"resume": True})["trials"] == 3
+    assert play(winner_stays, to_the_end, options={"resume": True})["result"]["trials"] == 3
     trials = tables_of(winner_stays)["trials"]
     assert trials.iloc[2][["first", "second"]].tolist() == stored[["first", "second"]].tolist()
     assert trials.voided.tolist() == [True, False, False, False]
     assert trials.against[2] == trials.against[1]  # with one answer standing, the second challenger is due again
+
+
+def test_active_pairs_learn_from_earlier_observers_and_keep_nothing_of_them(pairs):
+    write_study(pairs, LIGHTS + CHOICE + '[procedure]\nkind = "active"\ntrials = 12\n' + BRIEF)
+
+    def pairs_of_a_pilot():
+        _, tables = observe(pairs, brighter, observer="pilot", options={"pilot": True})
+        return tables["trials"].query("scored")[["first", "second"]].to_numpy().tolist()
+
+    alone = pairs_of_a_pilot()
+    assert len(alone) == 12
+    observe(pairs, brighter, observer="Zebedee")
+    assert pairs_of_a_pilot() != alone
+    _, zebedee, later = sorted(pairs.glob("runs/*session*"))
+    assert not any(b"Zebedee" in file.read_bytes() for file in later.iterdir())
+    assert labctl(pairs, "withdraw", "Zebedee", "--yes").returncode == 0
+    assert not zebedee.exists()
+    labctl(pairs, "shutdown")
+    assert pairs_of_a_pilot() == alone

@@ -8,7 +8,7 @@ import pytest
 from scipy.special import ndtr
 
 from labctl.analysis.paired.fit import fit_choices
-from labctl_protocols.active_pairs import ActivePairs, AnsweredPair
+from labctl_protocols.procedures.active_pairs import ActivePairs, AnsweredPair
 from tests.support.choosers import active_study, by_name, choices_of, own_scores
 
 FEATURES = np.random.default_rng(1).normal(size=(8, 3))
