@@ -16,6 +16,7 @@ from labctl.errors import InputError
 from labctl.light import tm30, white
 from labctl.spectrum import GRID_NM
 from tests.support.commands import json_of
+from tests.support.glaze_ratings import ratings_table, samples_table
 
 FACTORS = ["cct_k", "lux"]
 AS_OPTIONS = ["--factor", "cct_k", "--factor", "lux"]
@@ -99,6 +100,13 @@ def test_one_observer_gives_means_and_a_note(wide):
     assert fit.scales["pleasant"].scores["cct_k=3000 lux=50"] == wide.pleasant[0]
     assert fit.notes.count("Effects need at least two observers.") == 1
     json.dumps(fit.summary(), allow_nan=False)
+
+
+def test_a_semantic_fit_takes_the_same_names_for_columns():
+    ratings = ratings_table(6, 4)
+    titles = {"observer": "Who", "condition": "What", "rating": "Antwort"}
+    renamed = labctl.fit_semantic(samples_table(), ratings.rename(columns=titles), columns=titles, networks=False)
+    assert renamed.summary() == labctl.fit_semantic(samples_table(), ratings, networks=False).summary()
 
 
 def choices_by(truth, observers=12):

@@ -9,7 +9,11 @@ import pandas as pd
 import pytest
 
 import labctl
+from labctl.analysis.fit import FitSettings
+from labctl.analysis.fit import fit as fit_answers
 from labctl.analysis.pool import check_poolable, condition_spectra, ratings_by_scale
+from labctl.analysis.selection import Selection
+from labctl.analysis.study_answers import answers_in
 from labctl.daemon.worker_tasks import refit
 from labctl.errors import InputError
 from labctl.light import white
@@ -142,6 +146,26 @@ def test_a_light_or_a_cabinet_that_one_session_lacks_is_no_obstacle(pairs):
     check_poolable([second, replace(first, tables=tables)])
     with pytest.raises(InputError, match="they ask different choices"):
         check_poolable([first, replace(second, study=second.study | {"choice": {"question": "Which is cooler?"}})])
+
+
+def fit_of(sessions):
+    selection = Selection(simulated=True, runs=sessions, sessions=sessions, left_out={}, notes=[])
+    return fit_answers(answers_in(selection), None, FitSettings())
+
+
+def test_a_session_that_stopped_early_gives_what_it_can(pairs):
+    first, _ = sessions_in(pairs)
+    trials = first.tables["trials"]
+    row = np.flatnonzero(trials["scored"] & (trials["scale"] == "warmer"))[0]
+    one_rating = np.where(np.arange(len(trials["rating"])) == row, 4, np.nan)
+    found = fit_of([replace(first, tables=first.tables | {"trials": trials | {"rating": one_rating}})])
+    assert (found.choices, found.trials, found.notes[0]) == (None, 1, "No answer counts yet on: choice.")
+
+
+def test_actively_chosen_pairs_are_scored_with_the_prior_that_chose_them(pairs):
+    sessions = sessions_in(pairs)
+    active = [replace(run, study=run.study | {"procedure": {"kind": "active"}}) for run in sessions]
+    assert fit_of(active).choices.plain_scores == fit_of(sessions).choices.scores != fit_of(active).choices.scores
 
 
 def test_a_study_that_plan_cannot_simulate_is_told_so(crossed):
