@@ -280,6 +280,8 @@ class Model(Saved):
 
 
 def _has_usable_numbers(value: object) -> bool:
+    if isinstance(value, Meaning):  # it holds only words
+        return True
     if isinstance(value, Stored | dict):
         return all(map(_has_usable_numbers, dict(value).values()))
     if isinstance(value, float | tuple | np.ndarray):

@@ -16,6 +16,7 @@ import labctl
 from labctl.analysis.estimators import Networks, models
 from labctl.analysis.features import Components
 from labctl.analysis.gaussian_process import GaussianProcess
+from labctl.analysis.model import Meaning
 from labctl.analysis.network import Network
 from labctl.analysis.validation import ModelComparison
 from labctl.errors import InputError
@@ -145,6 +146,15 @@ def test_a_damaged_model_is_refused(fitted, tmp_path, change, message):
     (tmp_path / "m.json").write_text(json.dumps(change(json.loads((fitted[0] / "model.json").read_bytes()))))
     with pytest.raises(InputError, match=message):
         labctl.read_model(tmp_path / "m.json")
+
+
+def test_a_saved_model_keeps_what_its_scores_mean(fitted, tmp_path):
+    meaning = Meaning(name="cool-warm", labels=("cool", "warm"), against="")
+    labctl.read_model(fitted[0] / "model.json").model_copy(update={"meaning": meaning}).save(tmp_path / "m.json")
+    assert labctl.read_model(tmp_path / "m.json").description() == (
+        "Scores are mean ratings on cool-warm. They run from 0 (cool) to 10 (warm), where high is good. "
+        "Each light was judged alone."
+    )
 
 
 def test_tables_that_cannot_be_fitted_say_why(fitted, lights):
