@@ -15,8 +15,8 @@ sys.path.append(str(HERE.parent))
 from tests.support.choosers import active_study, by_name, choices_of, own_scores
 
 STUDIES, OBSERVERS, TASTE = 8, 10, 0.3
-SHARES_OF_PAIRS = {"pale samples": 0.5, "washes": 0.5, "components": 0.75, "unrelated": 1}
-"""By truth. The third is smooth in the spectrum and only partly in colorimetry: with half, it is about level."""
+SHARES_OF_PAIRS = {"pale samples": 0.5, "washes": 0.5, "components": 0.5, "unrelated": 1}
+"""By truth. The third is smooth in the spectrum and only partly in colorimetry."""
 UNEXPLAINED = 0.02
 """The share of a smooth truth's variance that is each light's own."""
 
