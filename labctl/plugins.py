@@ -4,6 +4,7 @@ import pkgutil
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any, Literal
 
 from .settings import Settings, name_unknown
@@ -33,6 +34,14 @@ class Plugin:
 
     def load(self) -> Any:
         return pkgutil.resolve_name(self.implementation)
+
+
+@dataclass(frozen=True)
+class RigTemplate:
+    """Another rig template's folder, with some numbers changed. An entry point may name this in place of a folder."""
+
+    folder: Path
+    numbers: dict[str, float]
 
 
 @cache

@@ -26,5 +26,7 @@ FIXED = Plugin(f"{__name__}.procedures.fixed:Fixed")
 ACTIVE = Plugin(f"{__name__}.procedures.active:Active")
 TASTER_TEMPLATE = Path(__file__).parent / "templates" / "taster"
 FIDELITY_TEMPLATE = Path(__file__).parent / "templates" / "fidelity"
+RATINGS_TEMPLATE = Path(__file__).parent / "templates" / "ratings"
+PAIRS_TEMPLATE = Path(__file__).parent / "templates" / "pairs"
 SEMANTIC_TEMPLATE = Path(__file__).parent / "templates" / "semantic"
 SWEEP_TEMPLATE = Path(__file__).parent / "templates" / "sweep"

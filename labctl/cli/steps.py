@@ -9,11 +9,20 @@ from ..messages.status_text import broker_text, forecast_text
 from .output import AsJson, show
 from .root import client_of, command
 
+_TEMPLATES_HELP = """The study to start from:
+
+\b
+ratings   observers rate each light on several scales
+pairs     they choose between two lights
+fidelity  they compare a painting under two lights
+semantic  they rate coloured samples
+sweep     a lamp is measured, with no observers"""
+
 
 def init(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that holds no study yet.")],
-    template: Annotated[str, typer.Option(help="fidelity; semantic, for samples; sweep, for a lamp.")] = "fidelity",
+    template: Annotated[str, typer.Option(metavar="NAME", help=_TEMPLATES_HELP)] = "fidelity",
     as_json: AsJson = False,
 ) -> None:
     """Start a study, on a simulated rig."""

@@ -2,6 +2,7 @@
 
 from .blocking import Client, connect
 from .http import DaemonLostError
+from .rehearsal import RehearsalTrial
 from .results import Light, Reading
 
-__all__ = ["Client", "DaemonLostError", "Light", "Reading", "connect"]
+__all__ = ["Client", "DaemonLostError", "Light", "Reading", "RehearsalTrial", "connect"]

@@ -8,11 +8,12 @@ from contextlib import aclosing
 from contextvars import copy_context
 from functools import partial, wraps
 from os import PathLike
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from ..messages.replies import Json
 from .blocking import Client, connect
 from .hold import HOLD_AT_CALL
+from .rehearsal import RehearsalOptions, RehearsalTrial
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -88,11 +89,36 @@ class AsyncClient:
             async for event in events:
                 is_open_prompt = await self._in_thread(partial(client._warn_if_waiting, run, event, bool(on_prompt)))
                 if is_open_prompt and on_prompt:
-                    returned = await self._in_thread(partial(on_prompt, event["text"]))
-                    if inspect.isawaitable(returned):
-                        await returned
+                    await self._call_back(on_prompt, event["text"])
                     await self._in_thread(partial(client._confirm_if_open, run, event))
         return await self._in_thread(partial(client.result_of, event))
+
+    async def rehearse(
+        self, observer: str, respond: Callable[[RehearsalTrial], object], **options: Unpack[RehearsalOptions]
+    ) -> Json:
+        """Have a function answer a whole session, as `Client.rehearse` does. Cancelling stops the session.
+
+        `respond` may be a coroutine function; any other runs in a thread.
+        """
+        client = self._client
+        rehearsal = await self._in_thread(partial(client._new_rehearsal, observer, respond, options))
+        try:
+            trial = await self._in_thread(rehearsal.start)
+            while trial:
+                answer = await self._call_back(respond, trial)
+                trial = await self._in_thread(partial(rehearsal.answer, trial, answer))
+        except BaseException as error:
+            await asyncio.shield(self._in_thread(partial(rehearsal.abandon, error)))
+            raise
+        last_event = await self._in_thread(rehearsal.finish)
+        return await self._in_thread(partial(client.result_of, last_event))
+
+    async def _call_back(self, function: Callable[[T], object], argument: T) -> object:
+        """Call a user's function, which may be a coroutine function."""
+        returned = await self._in_thread(partial(function, argument))
+        if inspect.isawaitable(returned):
+            return await returned
+        return returned
 
     close = _awaitable(Client.close)
     status = _awaitable(Client.status)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, Unpack, cast
+from typing import Any, Self, SupportsFloat, Unpack, cast
 
 from ..errors import NO_SESSION_FOR_PAD, BusyError, InputError, LabError
 from ..messages.replies import Cabinet, Darkened, Json, Paired, Status, Stopped
@@ -17,6 +17,7 @@ from ..study.daemon_address import Address, issue_ticket
 from ..study.paths import study_folder
 from .hold import HOLD_AT_CALL, Hold
 from .http import Connection, DaemonLostError
+from .rehearsal import Rehearsal, RehearsalOptions, RehearsalTrial
 from .results import Light, Reading, Wanted
 
 _TICK_S = 0.25
@@ -238,6 +239,27 @@ class Client:
         self._connection.send("confirm", prompt=prompt, run=run, choice=choice)
 
     # Sessions.
+
+    def rehearse(
+        self, observer: str, respond: Callable[[RehearsalTrial], SupportsFloat], **options: Unpack[RehearsalOptions]
+    ) -> Json:
+        """Have a function answer a whole session on a simulated rig, with no waiting, and return the result.
+
+        `respond` returns a rating, or the index of the light or sample that it chooses. An error stops the session.
+        """
+        rehearsal = self._new_rehearsal(observer, respond, options)
+        try:
+            trial = rehearsal.start()
+            while trial:
+                trial = rehearsal.answer(trial, respond(trial))
+        except BaseException as error:
+            rehearsal.abandon(error)
+            raise
+        return self.result_of(rehearsal.finish())
+
+    def _new_rehearsal(self, observer: str, respond: object, options: RehearsalOptions) -> Rehearsal:
+        self._release_hold()
+        return Rehearsal(self._connection, observer, respond, options)
 
     def answer(self, trial: int, rating: float, source: str = "client") -> None:
         """Give a trial's rating, and return once it is on disk. It is safe to send again."""

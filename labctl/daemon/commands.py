@@ -14,7 +14,7 @@ from ..instruments import CabinetName
 from ..job import Request
 from ..job.manual_commands import ManualCommand
 from ..light.targets import Target
-from ..messages.replies import Darkened, Done, Json, Lit, Measured, Paired, Restored, Started, Status, Stopped
+from ..messages.replies import Asked, Darkened, Done, Json, Lit, Measured, Paired, Restored, Started, Status, Stopped
 from ..records import amendments
 from ..records.events import Unvoided
 from ..settings import name_unknown, place_of
@@ -149,6 +149,7 @@ async def start(
     job: Annotated[Word, Field(description="calibrate, design, tune, sweep, run, samples, manual, or a plug-in's")],
     observer: Word = "",
     simulate: bool = False,
+    scripted: Annotated[bool, Field(description="With simulate: the answers come by `rehearse`")] = False,
     speed: Annotated[float | None, BeforeValidator(_refuse_bool)] = None,
     options: Annotated[Json | None, Field(description="The job's own")] = None,
     ticket: Annotated[Word, Field(description="The Python client's, for a file that it has handed over")] = "",
@@ -160,7 +161,7 @@ async def start(
         raise InputError("The daemon takes no file paths. Give a sweep its `points`, or use `labctl ... --from FILE`.")
     if ticket:
         options["file"] = redeem_ticket(lab.study, ticket)
-    request = Request(job=job, observer=observer, simulate=simulate, speed=speed, options=options)
+    request = Request(job=job, observer=observer, simulate=simulate, scripted=scripted, speed=speed, options=options)
     return await lab.start(request, hold)
 
 
@@ -240,6 +241,17 @@ async def answer(
     """Give a trial's rating, and return once it is on disk. It is safe to send again."""
     await lab.answer(trial, rating, source)
     return {}
+
+
+@command
+async def rehearse(
+    lab: Lab,
+    run: Word,
+    answer: Annotated[float | None, BeforeValidator(_refuse_bool_and_text)] = None,
+    hold: HoldName = "",
+) -> Asked:
+    """Answer a scripted session's question, with a rating or the index of what is chosen, and get the next."""
+    return await lab.rehearse(run, answer)
 
 
 @command

@@ -74,6 +74,11 @@ class Holds:
         """Whether someone who said that the cabinets are empty has gone."""
         return any(self._has_ended(hold) for hold in self._said_empty)
 
+    @property
+    def is_owner_gone(self) -> bool:
+        """Whether the job began under a hold whose file is not locked now."""
+        return bool(self._owner) and not _is_locked(self._owner)
+
     def job_rests_on(self, hold: str) -> bool:
         """Say whether the job must end with this hold: it began the job, or called the cabinets empty."""
         return hold == self._owner or hold in self._said_empty

@@ -22,7 +22,7 @@ from ..errors import NO_SESSION_FOR_PAD, BusyError, InputError, LabError
 from ..job import Job, Plan, Request
 from ..job.manual_commands import ManualCommand
 from ..job.operator import OperatorPrompts
-from ..messages.replies import Broker, Darkened, Json, Paired, Started, Status, Stopped, status_without_daemon
+from ..messages.replies import Asked, Broker, Darkened, Json, Paired, Started, Status, Stopped, status_without_daemon
 from ..records.amendments import Amendment, amend_afterwards, note_afterwards
 from ..records.events import Event
 from ..records.inventory import take_inventory
@@ -43,7 +43,7 @@ from .hardware import Hardware
 from .holds import Holds
 from .job_status import add_latest_run, add_running_job
 from .pairing import PadHost
-from .preparation import check_feasible, load_voice, mend_files, plan_job
+from .preparation import check_feasible, load_voice, mend_files, plan_job, simulated_observer
 from .reader_log import capture_reader_log
 from .runner import Runner
 from .worker import CoalescedWork, Worker, end_workers
@@ -185,9 +185,7 @@ class Lab:
             setup, plan = await asyncio.to_thread(plan_job, self.study, request)
         hardware = await self._hardware_for(setup.rig)
         instruments = await self._connect_for(plan, setup.rig, hardware)
-        observer = None
-        if request.simulate and hardware.bench:
-            observer = await asyncio.to_thread(hardware.bench.observer, request.observer)
+        observer = await simulated_observer(request, hardware.bench)
         voice = None
         if plan.is_session and not observer:
             voice = await load_voice(self.study, setup)
@@ -226,6 +224,8 @@ class Lab:
         with keep_awake(display=runner.has_person):
             await runner.run(instruments)
         hold_check.cancel()
+        if runner.script:
+            runner.script.close()
         if not runner.problem:
             self._pads.forget(runner.job)
         if runner.job.responses.ratings and not self.leaving:
@@ -246,6 +246,18 @@ class Lab:
             await latest.job.responses.answer(trial, rating, source)
         else:
             await self.job.responses.answer(trial, rating, source)
+
+    async def rehearse(self, run: str, answer: float | None) -> Asked:
+        """Pass a script's answer to its session, and give the next question if one comes soon."""
+        runner = self._active
+        if runner is None or runner.folder.name != run:
+            return Asked(run=run, trial=None, is_over=True)
+        if runner.script is None:
+            raise InputError(f"{run} takes no answers from a script. Start a session with simulate and scripted.")
+        if answer is not None and not runner.is_ending:
+            runner.script.give(answer)
+        trial = await runner.script.next_question()
+        return Asked(run=run, trial=trial, is_over=runner is not self._active)
 
     async def amend(self, amendment: Amendment, session: str = "") -> Sequence[Event]:
         """Amend the running session, or one that is named by its run or its observer."""
@@ -326,13 +338,15 @@ class Lab:
             raise LabError("That manual control has been ended, and its lamps darkened. Nothing was done.")
 
     async def _stop_once_abandoned(self, runner: Runner) -> None:
-        """Stop manual control once a sender who called the cabinets empty has gone."""
-        if not runner.plan.takes_manual_commands:
+        """Stop the job once its script has gone, or a sender who called the cabinets empty."""
+        if not (runner.plan.takes_manual_commands or runner.script):
             return
         while True:
             await asyncio.sleep(_LOOK_AT_HOLDS_EVERY_S)
             if self._holds.is_abandoned:
                 runner.stop()
+            elif runner.script and self._holds.is_owner_gone:
+                runner.stop("The script that was answering has ended.")
 
     # Stopping, and going dark.
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from .. import plugins
 from ..errors import InputError, LabError
 from ..job import Plan, Request
-from ..job.simulation import Bench
+from ..job.scripted_observer import ScriptedObserver
+from ..job.simulation import Bench, SimulatedObserver
 from ..records.inventory import take_inventory
 from ..records.ledger import Ledger
 from ..records.ledger_file import LedgerFile
@@ -40,6 +41,11 @@ def plan_job(study: Path, request: Request) -> tuple[Setup, Plan]:
 
 
 def _check_simulation_options(request: Request, setup: Setup) -> None:
+    if request.scripted and not (request.simulate and setup.rig.has_bench):
+        raise InputError(
+            "A script answers only as a simulated observer, and so never on a real rig, or one served from elsewhere. "
+            "Rehearse in a folder made by `labctl init`."
+        )
     if not setup.rig.has_bench and (request.simulate or request.speed is not None):
         raise InputError(
             "--simulate and --speed are refused on a real rig, or one served from elsewhere. "
@@ -47,6 +53,16 @@ def _check_simulation_options(request: Request, setup: Setup) -> None:
         )
     if request.speed is not None and not 0 < request.speed <= FASTEST_SPEED:
         raise InputError(f"--speed is {request.speed:g}. Give a number above 0, up to {FASTEST_SPEED}.")
+
+
+async def simulated_observer(request: Request, bench: Bench | None) -> SimulatedObserver | None:
+    """Make the observer that a request asks for in a person's place: the bench's own, or a script's."""
+    if not (request.simulate and bench):
+        return None
+    observer = await asyncio.to_thread(bench.observer, request.observer)
+    if request.scripted:
+        return ScriptedObserver(observer.look)
+    return observer
 
 
 async def load_voice(study: Path, setup: Setup) -> "Voice | None":

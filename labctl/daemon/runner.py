@@ -25,6 +25,7 @@ from ..job.lamps import GuardedLamps
 from ..job.operator import OperatorPrompts
 from ..job.reconnect import Reconnector
 from ..job.responses import Responses
+from ..job.scripted_observer import ScriptedObserver
 from ..job.simulation import SimulatedObserver
 from ..job.stalls import StallDetector
 from ..records.events import RunEnded, RunResumed, RunStarted, Switched
@@ -73,6 +74,7 @@ class Runner:
         self.plan = plan
         self.has_person = plan.is_session and observer is None
         """Whether this is a session with a real observer."""
+        self.script = observer if isinstance(observer, ScriptedObserver) else None
         self.problem = ""
         """Why the job stopped or failed."""
         self.files_problem = ""

@@ -43,6 +43,8 @@ class Request(BaseModel):
     job: str
     observer: str = ""
     simulate: bool = False
+    scripted: bool = False
+    """The simulated observer's answers come from the client."""
     speed: float | None = None
     options: dict[str, Any] = {}
     """The protocol's own."""

@@ -7,7 +7,7 @@ from ..clock import Clock
 from ..instruments import CabinetName
 from ..records.events import Prompt, ShownSample
 from ..spectrum import Floats
-from ..trials.questions import Question
+from ..trials.questions import ONE_SCALE, Question
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Viewing:
     """From the left."""
     options: tuple[str, ...] = ()
     """The names of the lights or samples that are judged, in that order."""
+    question_name: str = ONE_SCALE
+    """As tables and results have it."""
 
 
 class SimulatedObserver(Protocol):

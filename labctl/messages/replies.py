@@ -85,6 +85,13 @@ class Started(TypedDict):
     """On a file that the job has read."""
 
 
+class Asked(TypedDict):
+    run: str
+    trial: Json | None
+    """The question that awaits its answer, if one does yet."""
+    is_over: bool
+
+
 class Restored(TypedDict):
     trials: list[int]
 

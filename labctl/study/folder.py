@@ -80,20 +80,24 @@ def _model_of_keys(**keys: Any) -> Any:
 
 
 def create(folder: Path, template: str, **numbers: float) -> None:
-    """Start a study on a simulated rig, with these keys set wherever they stand."""
+    """Start a study on a simulated rig, with these keys set wherever they stand, even in a comment."""
     try:
         sources = [plugins.find("templates", template), plugins.find("rig_templates", "simulated")]
     except ValueError as error:
         raise InputError(f"--template: {error}") from error
     if template in plugins.installed("rig_templates"):  # its files take the place of the usual rig's
-        sources.append(plugins.find("rig_templates", template))
+        rig = plugins.find("rig_templates", template)
+        if isinstance(rig, plugins.RigTemplate):
+            numbers = rig.numbers | numbers
+            rig = rig.folder
+        sources.append(rig)
     copies = {folder / file.relative_to(source): file for source in sources for file in source.rglob("*.toml")}
     if folder.is_file() or any(copy.exists() for copy in copies):
         raise InputError(f"{folder} is taken by a file or a study, and labctl overwrites nothing. Name a new folder.")
     for copy, file in copies.items():
         content = file.read_bytes()
         for key, number in numbers.items():
-            content = re.sub(rf"(?m)^{key} = [\d.]+".encode(), f"{key} = {number}".encode(), content)
+            content = re.sub(rf"(?m)^(# )?{key} = [\d.]+".encode(), f"{key} = {number}".encode(), content)
         copy.parent.mkdir(parents=True, exist_ok=True)
         with copy.open("xb") as new:
             new.write(content)

@@ -6,6 +6,7 @@ from labctl.job.simulation import SeenLight, Viewing
 from labctl.records.events import Shown, TunedLight
 from labctl.records.showing import from_the_left
 from labctl.study.steps import Step
+from labctl.trials.questions import ONE_SCALE
 
 from .doubts import Doubts
 from .session import Session
@@ -88,6 +89,7 @@ class View:
             lights=tuple(self._seen),
             samples=tuple(self._presenter.samples(step)),
             options=tuple(self._presenter.options(step)),
+            question_name=step.scale or ONE_SCALE,
         )
 
     def _between_stimuli(self) -> list[TunedLight]:
