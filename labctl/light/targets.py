@@ -174,6 +174,8 @@ class Goal:
         """Compute quantities from the cheapest to the dearest, and stop once all that are wanted are there."""
         uv = white.uv(spectra)
         found = {"lux": white.lux(spectra), "u_prime": uv[:, 0], "v_prime": uv[:, 1] * white.UV_TO_PRIME[1]}
+        if wanted & {"x", "y"}:
+            found["x"], found["y"] = white.xy(spectra).T
         if wanted <= found.keys():
             return found
 

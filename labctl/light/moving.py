@@ -1,0 +1,48 @@
+"""Whole drives that take a light to a nearby goal, with the least change of its spectrum."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..spectrum import Floats, Ints
+from . import white
+from .feedback import Drift
+from .lamp import Lamp
+from .solver import Residuals, descend, to_drives
+from .targets import Goal, departures
+
+_PER_DEPARTURE = 60.0
+"""Against a miss of one tolerance, so that such a miss counts as much as 1.7% of the spectrum."""
+_ROUNDS = 4
+
+
+def as_measured(lamp: Lamp, drives: ArrayLike, measured: Floats) -> Lamp:
+    """Correct a lamp's model, so that it gives exactly this spectrum at these drives, and is best near them."""
+    whole = np.asarray(drives, dtype=np.int64)
+    drifted = Drift.unknown(lamp.channels).after(lamp, whole, measured).applied_to(lamp, whole.astype(float))
+    return drifted.with_stray(measured - drifted.spectrum(whole))
+
+
+def staying_near(goal: Goal, anchor: Floats) -> Residuals:
+    """Build residuals that meet the goal, and keep close to the anchor spectrum."""
+    return lambda spectra: np.hstack([goal.misses(spectra), _PER_DEPARTURE * departures(spectra, anchor)])
+
+
+def least_change(lamp: Lamp, goal: Goal, drives: ArrayLike) -> tuple[Floats, Floats]:
+    """Find the shares, and their spectrum, that meet the goal and are most like the light of these drives."""
+    shares = lamp.shares_at(drives)
+    spectrum = lamp.spectrum(drives)
+    exact = lamp.with_stray(spectrum - lamp.mixture(shares))
+    spectrum = spectrum * goal.centres[goal.names.index("lux")] / white.lux(spectrum)
+    for narrowing in 0.5 ** np.arange(_ROUNDS):  # the anchor holds each round back a little from the goal
+        narrowed = replace(goal, widths=goal.widths * narrowing)
+        shares = descend(exact, staying_near(narrowed, spectrum), shares, lamp.limits())
+        spectrum = exact.mixture(shares)
+    return shares, spectrum
+
+
+def moved_drives(lamp: Lamp, goal: Goal, drives: ArrayLike) -> Ints:
+    """Find whole drives for the goal, from those of a light near it. `goal.worst_miss` tells if they meet it."""
+    shares, spectrum = least_change(lamp, goal, drives)
+    return to_drives(lamp, staying_near(goal, spectrum), shares, lamp.limits())
