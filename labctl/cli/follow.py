@@ -1,8 +1,8 @@
-"""Following a job in a terminal: its progress, the operator's prompts and the observer's typed ratings.
+"""Following a job in a terminal: its progress, the operator's prompts and the observer's typed answers.
 
 A job that no one attends gets a progress bar. An attended one gets a line for each event instead, and two threads:
 one sends what is typed, and one asks the daemon for prompts that the journal could not take.
-While a prompt is open, a typed line answers it. At any other time, it is a rating of the current trial.
+While a prompt is open, a typed line answers it. At any other time, it answers the current trial.
 """
 
 import sys
@@ -13,14 +13,16 @@ from contextlib import suppress
 from ..client import Client, DaemonLostError
 from ..errors import LabError
 from ..messages.cues import CUES
+from ..messages.question_text import asking_lines, questions_of
 from ..messages.replies import Json
-from ..messages.status_text import choices_text, event_text, printable, scale_text, time_left
+from ..messages.status_text import choices_text, event_text, printable, time_left
 from ..tui.keys import typed_rating
 from .keyboard import Keyboard, StandardInput, open_keyboard
 from .output import progress_bars, simulated_mark
 from .swatches import swatch
 
 _POLL_S = 1
+_LONGEST_LABEL = 100
 _BELL = "\a"
 
 
@@ -66,6 +68,8 @@ class PlainTerminal:
         self._simulated_mark = ""
         self._progress_label = ""
         self._trial = 0
+        self._takes_words = False
+        """Whether the open question's answers have labels."""
         self._prompt_id = 0
         """0 while no prompt is open."""
         self._choices: dict[str, str] = {}
@@ -113,11 +117,11 @@ class PlainTerminal:
             case "phase":
                 return self._take_phase(event)
             case "sample_kept":
-                return f"    {swatch(event['srgb'], sys.stderr)}{printable(event_text(event))}"
+                return f"    {swatch(event['srgb'], sys.stderr)}{printable(event_text(event, self._study))}"
             case "answer_rejected":
                 pass  # its sender is told at once
             case _:
-                if line := event_text(event):
+                if line := event_text(event, self._study):
                     return f"    {printable(line)}"
         return ""
 
@@ -151,6 +155,7 @@ class PlainTerminal:
         if event["phase"] == "rate" and self._is_attended:
             self._keyboard.forget_typing()  # before the trial changes, or a late line could be sent for the new one
         self._trial = event["trial"]
+        self._takes_words = event["phase"] == "rate" and bool(questions_of(self._study)[event["scale"]].get("labels"))
         cue = self._cue_of(event)
         if not cue:
             return ""
@@ -167,7 +172,7 @@ class PlainTerminal:
         if event["phase"] == "warm_up":
             return "The lamps are warming up."
         if event["phase"] == "rate":
-            return scale_text(self._study, event["scale"]).replace("\n", " ")
+            return printable(" ".join(asking_lines(questions_of(self._study)[event["scale"]])))
         return CUES.get(event["cue"], "")
 
     def _needs_bell(self, event: Json) -> bool:
@@ -224,5 +229,7 @@ class PlainTerminal:
         rating = typed_rating(text)
         if rating is not None:
             self._client.answer(self._trial, rating, "keyboard")
+        elif text and self._takes_words:
+            self._client.answer(self._trial, source="keyboard", choice=text[:_LONGEST_LABEL])
         elif text:
             self._keyboard.tell(f"    Not counted: {text[:20]!r} is not a rating, and no prompt is waiting.")

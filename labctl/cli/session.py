@@ -19,7 +19,7 @@ Simulate = Annotated[bool, typer.Option("--simulate", help="Let a simulated obse
 Plain = Annotated[bool, typer.Option("--plain", help="Follow it as lines of text, without the terminal UI.")]
 Trial = Annotated[int, typer.Argument(min=1, help="Its number, as the cues give it.")]
 Ended = Annotated[str, typer.Option(metavar="ID|RUN", help="For a session that has ended.")]
-Whole = Annotated[bool, typer.Option("--whole", help="Every scale that its samples were shown for.")]
+Whole = Annotated[bool, typer.Option("--whole", help="Every question of its showing.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Kept in the record.")]
 
 

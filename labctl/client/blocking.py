@@ -261,9 +261,12 @@ class Client:
         self._release_hold()
         return Rehearsal(self._connection, observer, respond, options)
 
-    def answer(self, trial: int, rating: float, source: str = "client") -> None:
-        """Give a trial's rating, and return once it is on disk. It is safe to send again."""
-        self._connection.send("answer", trial=trial, rating=rating, source=source)
+    def answer(self, trial: int, rating: float | None = None, source: str = "client", *, choice: str = "") -> None:
+        """Give a trial's rating or choice, and return once it is on disk. It is safe to send again.
+
+        `choice` is "left", "right", "first", "second", or a label of the choice or of the scale.
+        """
+        self._connection.send("answer", trial=trial, rating=rating, source=source, choice=choice)
 
     def reject(self, trial: int, entry: str, reason: str, source: str = "client") -> None:
         """Log input that was not taken for an answer."""

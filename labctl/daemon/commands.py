@@ -125,7 +125,7 @@ UncheckedTarget = SkipValidation[Target]
 ManualRun = Annotated[
     Word, Field(description="An earlier reply's `run`. The command is then refused if someone has ended that run.")
 ]
-AllScales = Annotated[bool, Field(description="Every scale that the trial's samples were shown for")]
+AllScales = Annotated[bool, Field(description="Every question of the trial's showing")]
 HoldName = Annotated[
     Word, Field(description="Any name for the sender. Its `stop` ends only what it began or called empty.")
 ]
@@ -235,11 +235,17 @@ async def confirm(
 async def answer(
     lab: Lab,
     trial: TrialNumber,
-    rating: Annotated[float, BeforeValidator(_refuse_bool_and_text)],
+    rating: Annotated[float | None, BeforeValidator(_refuse_bool_and_text)] = None,
     source: Word = "client",
+    choice: Annotated[Word, Field(description="In place of a rating: left, right, first, second, or a label")] = "",
 ) -> Done:
-    """Give a trial's rating, and return once it is on disk. It is safe to send again."""
-    await lab.answer(trial, rating, source)
+    """Give a trial's rating or choice, and return once it is on disk. It is safe to send again.
+
+    As a rating, a choice is 1 for the left or the first, and 2 for the right or the second.
+    """
+    if bool(choice) == (rating is not None):  # both, or neither
+        raise InputError('Give either a rating, like 4.5, or a choice, like "left".')
+    await lab.answer(trial, choice if rating is None else rating, source)
     return {}
 
 

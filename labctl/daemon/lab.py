@@ -239,13 +239,13 @@ class Lab:
 
     # Sessions.
 
-    async def answer(self, trial: int, rating: float, source: str = "client") -> None:
-        """Store a rating. A retry of a stored one succeeds even when its session has ended meanwhile."""
+    async def answer(self, trial: int, given: float | str, source: str = "client") -> None:
+        """Store an answer. A retry of a stored one succeeds even when its session has ended meanwhile."""
         latest = self._latest
-        if latest and latest.job.responses.ratings.get(trial) == rating:
-            await latest.job.responses.answer(trial, rating, source)
+        if latest and latest.job.responses.has_stored(trial, given):
+            await latest.job.responses.answer(trial, given, source)
         else:
-            await self.job.responses.answer(trial, rating, source)
+            await self.job.responses.answer(trial, given, source)
 
     async def rehearse(self, run: str, answer: float | None) -> Asked:
         """Pass a script's answer to its session, and give the next question if one comes soon."""

@@ -28,12 +28,15 @@ class PadDisplay:
         self.stimulus: Json | None = None
         """It names no sample, since the observer can read it."""
 
-    async def put(self, swatches: Sequence[str], photographs: Sequence[bytes], has_roles: bool) -> None:
-        """Put a stimulus up, and return once a pad has drawn it."""
+    async def put(
+        self, swatches: Sequence[str], photographs: Sequence[bytes], has_roles: bool, is_choice: bool = False
+    ) -> None:
+        """Put a stimulus up, and return once a pad has drawn it. The two samples of a choice do not touch."""
         self.stimulus = {
             "swatches": swatches,
             "has_photographs": bool(photographs),
             "has_roles": has_roles,
+            "is_choice": is_choice,
             "id": secrets.token_hex(8),
         }
         self._photographs = photographs

@@ -18,10 +18,11 @@ from typing import TYPE_CHECKING, Any
 
 from ..clock import Clock
 from ..errors import InputError
-from ..messages.cues import CUES, cue_for
+from ..messages.cues import CUES, INTERVALS, cue_for
+from ..messages.question_text import answers_text, rating_named
 from ..records.events import Answer, AnswerRejected, Event, Phase
 from ..records.recorder import Recorder
-from ..trials.questions import CHOICE, Choice
+from ..trials.questions import CHOICE, Choice, Question
 from .pad_display import PadDisplay
 from .simulation import SimulatedObserver, Viewing
 
@@ -37,6 +38,7 @@ class _RatingWindow:
     phase: Phase
     viewing: Viewing
     closes_s: float
+    place: tuple[int, int]
     answered: asyncio.Event = field(default_factory=asyncio.Event)
     rating: float | None = None
     """The one that was accepted, which may not be on disk yet."""
@@ -73,7 +75,10 @@ class Responses:
         self.cues_instead: dict[str, str] = {}
         """By the usual cue, what is said in its place."""
         self._window: _RatingWindow | None = None
+        self._questions: dict[int, Question] = {}
+        """By trial, those that this job has asked."""
         self._phase_name = ""
+        self._was_choice = False
         self._cue = ""
         self._rejections_in_phase = 0
         self._pad_changes = 0
@@ -105,21 +110,33 @@ class Responses:
         """Give a phase's cue, and store the phase with these events. The cue comes first, and so waits for no disk."""
         cue = self._cue_of(phase)
         self._phase_name = phase.phase
+        self._was_choice = phase.scale == CHOICE
         self._rejections_in_phase = 0
-        self.say(cue)
+        if cue in INTERVALS and cue == self._cue:  # the same light goes on, and keeps its caption
+            cue = ""
+        else:
+            self.say(cue)
         await self._recorder.emit(phase.model_copy(update={"cue": cue}), *others)
 
     def _cue_of(self, phase: Phase) -> str:
-        is_further_rating = phase.self_paced and self._phase_name == "rate"
-        if is_further_rating or not phase.duration_s:
+        """Name a phase's cue. A further question that waits has none, unless its kind of answer is another."""
+        is_choice = phase.scale == CHOICE
+        is_more_of_the_same = phase.self_paced and self._phase_name == "rate" and is_choice == self._was_choice
+        if is_more_of_the_same or not phase.duration_s:
             return ""
-        usual = cue_for(phase.phase, self._phase_name, phase.interval, phase.scale == CHOICE)
+        usual = cue_for(phase.phase, self._phase_name, phase.interval, is_choice)
         return self.cues_instead.get(usual, usual)
 
-    async def collect(self, phase: Phase, viewing: Viewing, closes_s: float, pause: asyncio.Event) -> None:
-        """Give the cue to rate, and take one answer until the window closes: if self-paced, at that or a pause."""
-        window = _RatingWindow(phase, viewing, math.inf if phase.self_paced else closes_s)
+    async def collect(
+        self, phase: Phase, viewing: Viewing, closes_s: float, pause: asyncio.Event, place: tuple[int, int] = (1, 1)
+    ) -> None:
+        """Give the cue to rate, and take one answer until the window closes: if self-paced, at that or a pause.
+
+        `place` is the question's number among those of its showing, and their count.
+        """
+        window = _RatingWindow(phase, viewing, math.inf if phase.self_paced else closes_s, place)
         self._window = window
+        self._questions[phase.trial] = viewing.question
         try:
             await self.begin(phase)
             if self.simulated_observer:
@@ -139,10 +156,14 @@ class Responses:
 
     # The observer's side.
 
-    async def answer(self, trial: int, rating: float, source: str = "client") -> None:
-        """Return once the answer is on disk, also to a client that retries. One that does not belong is refused."""
+    async def answer(self, trial: int, given: float | str, source: str = "client") -> None:
+        """Return once the answer is on disk, also to a client that retries. One that does not belong is refused.
+
+        It is given as a number, as its label or, in a choice, as its side.
+        """
+        rating = self._as_rating(trial, given)
         if reason := self._refusal(trial, rating, source):
-            await self.reject(trial, f"{rating:g}", reason, source)
+            await self.reject(trial, given if isinstance(given, str) else f"{given:g}", reason, source)
             raise InputError(f"Not counted: {reason}.")
         window = self._window_of(trial)
         if window and trial not in self.ratings:
@@ -151,6 +172,17 @@ class Responses:
                 window.storing = asyncio.create_task(self._store(window, rating, source, self._clock.now_s()))
             await asyncio.shield(window.storing)
         self._recorder.require_stored()
+
+    def has_stored(self, trial: int, given: float | str) -> bool:
+        return self.ratings.get(trial) == self._as_rating(trial, given)
+
+    def _as_rating(self, trial: int, given: float | str) -> float:
+        """Give an answer's number. It is NaN for a word that the trial's question does not have."""
+        if not isinstance(given, str):
+            return given
+        question = self._questions.get(trial)
+        rating = rating_named(question.model_dump(), given) if question else None
+        return math.nan if rating is None else rating
 
     def is_for_earlier_window(self, trial: int, opened_s: float) -> bool:
         """Say whether the trial's open window is not the one that opened at `opened_s`.
@@ -179,6 +211,8 @@ class Responses:
             return "no pad is showing the stimulus"
         if window.storing:
             return f"trial {trial} is answered already"
+        if math.isnan(rating):
+            return f"the answers are {answers_text(window.viewing.question.model_dump())}"
         return window.viewing.question.refusal(rating)
 
     async def reject(self, trial: int, entry: str, reason: str, source: str) -> None:
@@ -224,6 +258,7 @@ class Responses:
         return {
             "changes": self._pad_changes,
             "caption": CUES.get(self._cue, "") if is_english else "",
+            "interval": INTERVALS.index(self._cue) + 1 if self._cue in INTERVALS else 0,
             "is_over": self._cue == "end",
             "is_grey": self._is_grey,
             "stimulus": self.pad_display.stimulus,
@@ -243,6 +278,7 @@ class Responses:
             "opened_s": window.phase.actual_s,
             "scale": window.viewing.question.model_dump(),
             "is_choice": isinstance(window.viewing.question, Choice),
+            "place": window.place,
             "remaining_s": remaining_s,
             "rating": None if self._recorder.failure else self.ratings.get(window.phase.trial),
         }

@@ -8,6 +8,7 @@ from pathlib import Path
 from time import perf_counter
 
 import miniaudio
+import numpy as np
 
 from ..errors import InputError
 from ..files import read_bytes
@@ -24,6 +25,10 @@ _BYTES_A_FRAME = 2
 _PERIOD_MS = 20
 _PERIODS_TO_DRAIN = 5
 _LOST_AFTER_S = 2
+_BEEPS_HZ = {"first": (660,), "second": (660, 660), "choose": (880, 1100, 1320)}
+"""For a lab's voice that lacks these cues. Any other clip of theirs would tell the observer something untrue."""
+_BEEP_S = 0.12
+_BEEP_LEVEL = 9000
 _THREAD = ThreadPoolExecutor(1, "sound")  # on Windows, a device must be closed by the thread that opened it
 
 
@@ -43,8 +48,16 @@ def _decode(file: Path) -> bytes:
     return bytes(samples)
 
 
+def _beeps(pitches_hz: tuple[int, ...]) -> bytes:
+    """Make a short tone at each pitch, with a silence as long after each."""
+    time_s = np.arange(round(_BEEP_S * _RATE_HZ)) / _RATE_HZ
+    envelope = _BEEP_LEVEL * np.hanning(len(time_s))
+    tones = envelope * np.sin(2 * np.pi * np.outer(pitches_hz, time_s))
+    return np.hstack([tones, np.zeros_like(tones)]).astype(np.int16).tobytes()
+
+
 def _read_clips(folder: Path) -> dict[str, bytes]:
-    """Read a folder's clips, by cue. The one for opening the eyes stands in for some that are missing."""
+    """Read a folder's clips, by cue. Beeps, or the clip for opening the eyes, stand in for some that are missing."""
     clips = {}
     for file in sorted(folder.iterdir()):
         if file.suffix.lower() not in _SUFFIXES or file.name.startswith("."):
@@ -57,10 +70,10 @@ def _read_clips(folder: Path) -> dict[str, bytes]:
         clips[cue] = _decode(file)
     if missing := [cue for cue in ESSENTIAL if cue not in clips]:
         raise InputError(f"{folder} has no clip for {', '.join(missing)}. Add {missing[0]}.wav, or remove the folder.")
-    clips.setdefault("check", clips["open"])
-    clips.setdefault("compare", clips["open"])
-    for cue in ("surround", "pause", "stop"):  # or the observer would sit on with eyes shut
+    for cue in ("check", "compare", "look", "surround", "pause", "stop"):  # or the observer may sit with eyes shut
         clips.setdefault(cue, clips["open"])
+    for cue, pitches_hz in _BEEPS_HZ.items():
+        clips.setdefault(cue, _beeps(pitches_hz))
     return clips
 
 

@@ -14,11 +14,22 @@ from .differences import lab_to_hex, xyz_to_lab
 _SAMPLES = [4, 14, 20, 30, 41, 51, 59, 68, 76, 80, 89, 95]
 """Of TM-30's, once around the hues."""
 _DIMMED = 0.7
+_ADAPTED = 0.75
+"""How far an eye adapts to a light's white, away from the screen's."""
 
 
-def swatches(spectrum: ArrayLike) -> list[str]:
-    """Render a few surfaces in sRGB, for an eye that is adapted to the light."""
-    return srgb(_DIMMED * tables.evaluation_samples()[_SAMPLES], np.asarray(spectrum, dtype=float))
+def swatches(spectra: ArrayLike) -> list[list[str]]:
+    """Render a few surfaces in sRGB under each light, for an eye that only partly adapts to its white and level."""
+    lights = np.asarray(spectra, dtype=float)
+    screen = weights_under(tables.illuminant("D65"), 2)
+    levels = lights @ tables.matching_functions(2)[:, 1]
+    pictures = []
+    for light, share in zip(lights, levels / levels.max(), strict=True):
+        weights = weights_under(light, 2)
+        reflectances = _DIMMED * np.sqrt(share) * tables.evaluation_samples()[_SAMPLES]
+        adapted_to = _ADAPTED * weights + (1 - _ADAPTED) * screen
+        pictures.append(lab_to_hex(_adapted_lab(reflectances @ weights, adapted_to, screen)))
+    return pictures
 
 
 def srgb(reflectances: Floats, light: Floats) -> list[str]:

@@ -11,6 +11,7 @@ CUES = {
     "break": "Time for a break.",
     "ready": "The break is nearly over.",
     "card": "Please look at the grey card.",
+    "wait": "Please wait while your eyes adapt.",
     "preview": "Watch the lights change. There is nothing to rate.",
     "surround": "Open your eyes, and look at the grey background.",
     "compare": "Now compare.",
@@ -20,14 +21,15 @@ CUES = {
     "check": "This is the sound check.",
 }
 ESSENTIAL = ("close", "open", "rate", "break")
+INTERVALS = ("first", "second")
 
 _BY_PHASE = {"rest": "close", "adapt": "surround", "view": "open", "adaptation": "card", "exhibit": "break"}
 
 
 def cue_for(phase: str, previous_phase: str, interval: int = 0, is_choice: bool = False) -> str:
     """Name the cue that opens a phase. It is empty where nothing is said. `interval` is 1 or 2 in a sequence."""
-    if interval:  # the eyes stay open, and a blank comes between the lights
-        return ("first", "second")[interval - 1] if previous_phase == "rest" else ""
+    if interval:  # the eyes stay open, and a light is named as it comes on, so that no one takes the blank for it
+        return "" if phase == "rest" else INTERVALS[interval - 1]
     if is_choice:
         return "choose"
     if phase == "warm_up":

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .difference_text import difference_lines
+from .question_text import answer_text, questions_of
 from .replies import Json
 
 _EVENTS = {
-    "answer": "Trial {trial}: stored {rating:g}.",
     "answer_rejected": "Not counted ({entry}): {reason}.",
     "missed": "NO RATING for trial {trial}.",
     "requeued": "Trial {step[again_of]} will come again, as trial {step[trial]}.",
@@ -70,8 +70,11 @@ def qr_lines(url: str) -> list[str]:
     return lines
 
 
-def event_text(event: Json) -> str:
-    """Describe an event to the operator. The text is empty for most events."""
+def event_text(event: Json, study: Json) -> str:
+    """Describe an event of this study's run to the operator, and name no condition. It is empty for most events."""
+    if event["type"] == "answer":
+        question = questions_of(study)[event["scale"]]
+        return f"Trial {event['trial']}: stored {answer_text(question, event['rating'])}."
     if event["type"] == "phase" and event["late"]:
         return f"LATE: the {event['phase']} began {event['actual_s'] - event['planned_s']:.2f} s after its time."
     if event["type"] == "voided" and event.get("in_doubt"):
@@ -101,13 +104,6 @@ def sample_text(kept: Json) -> str:
     if kept["warning"]:
         line += ". WARNING: {warning}."
     return line.format(**kept)
-
-
-def scale_text(study: Json, name: str) -> str:
-    """Ask for a rating on the scale of this name, or else on the study's one scale."""
-    named = [each for each in study["scales"] if each["name"] == name]
-    scale = named[0] if named else study["scale"]
-    return "{question}\nType {low:g} ({low_label}) to {high:g} ({high_label}), and Enter.".format(**scale).lstrip()
 
 
 def forecast_text(forecast: Json) -> Iterator[str]:
@@ -175,15 +171,25 @@ def _forecast_of_samples(forecast: Json) -> Iterator[str]:
         length += f" after a warm-up of {forecast['warm_up_s'] / 60:g} min"
     if forecast["shown_as"] == "sample":
         length += ", and the time to change the samples"
-    yield (
-        f"A session has {forecast['trials']:,} scored ratings: {shown} of "
-        f"{forecast['samples']:,} samples, on {len(forecast['scales'])} scales. It takes {length}."
-    )
+    yield f"A session has {_answers_about_samples(forecast, shown)}. It takes {length}."
     if outside := forecast["out_of_gamut"]:
         listed = ", ".join(outside[:_MOST_NAMES_LISTED])
         if len(outside) > _MOST_NAMES_LISTED:
             listed += " and others"
         yield f"Outside sRGB, and so shown duller on the pad ({len(outside)}): {listed}."
+
+
+def _answers_about_samples(forecast: Json, shown: str) -> str:
+    """Count a session's scored answers, and say what they are about."""
+    count = f"{'about ' if forecast['is_adaptive'] else ''}{forecast['trials']:,}"
+    samples = f"{forecast['samples']:,} samples"
+    scales = len(set(forecast["scales"]) - {"choice"})
+    on_scales = "on 1 scale" if scales == 1 else f"on {scales} scales"
+    if "choice" not in forecast["scales"]:
+        return f"{count} scored ratings: {shown} of {samples}, {on_scales}"
+    if scales:
+        return f"{count} scored answers: {shown} of {samples}, in a choice and {on_scales}"
+    return f"{count} scored choices: {shown} of {samples}"
 
 
 def broker_text(broker: Mapping[str, Any] | None) -> list[str]:

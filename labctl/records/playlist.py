@@ -287,6 +287,29 @@ class Playlist:
         upcoming = self._in_order()[self.position :]
         return list(itertools.takewhile(lambda step: step.showing == self.step.showing, upcoming))
 
+    def place_in_showing(self, position: int) -> tuple[int, int]:
+        """Give the number of this position's question among those that are asked in a row, and their count."""
+        showing = self._at(position).showing
+        first = position
+        while showing and first and self._at(first - 1).showing == showing:
+            first -= 1
+        return position - first + 1, self._end_of_showing(position) - first + 1
+
+    @property
+    def is_adaptive(self) -> bool:
+        return self._scheduled_count > 0 and self.steps[self._scheduled_count - 1].kind == "adaptive"
+
+    def questions_to_choose(self, position: int) -> int:
+        """Estimate how many questions an adaptive procedure has yet to put in, from this position on."""
+        if not self.is_adaptive:
+            return 0
+        known_s = [step.duration_s for step in self.steps if step.trial and not step.again_of]
+        if not known_s:
+            return 0
+        to_come = list(zip(self._in_order(), self._durations_s(), strict=True))[position:]
+        left_s = sum(duration_s for step, duration_s in to_come if step.kind == "adaptive")
+        return round(left_s * len(known_s) / sum(known_s))
+
     def begun(self, trial: int) -> Step | None:
         """Find a trial's step, if play has reached it."""
         if not trial:

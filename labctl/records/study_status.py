@@ -141,6 +141,7 @@ def _sessions_by_run(runs: list[StoredRun]) -> dict[str, SessionStatus]:
             continue
         scheduled, playlist = session
         counts = playlist.counts()
+        to_choose = playlist.questions_to_choose(playlist.position) if run.is_unfinished else 0
         sessions[run.name] = SessionStatus(
             run=run.name,
             observer=run.start.observer,
@@ -148,7 +149,7 @@ def _sessions_by_run(runs: list[StoredRun]) -> dict[str, SessionStatus]:
             simulated_observer=run.start.simulated_observer,
             started=datetime.fromisoformat(run.start.started_utc),
             ratings=counts["trials"],
-            trials=counts["trials"] + counts["missed"],
+            trials=counts["trials"] + counts["missed"] + to_choose,
             is_done=not run.is_unfinished,
         )
     return sessions

@@ -3,7 +3,8 @@
 `take_news` runs ten times a second, and at once when the link hears something. It folds the news into `live`,
 acts on a job's start, end or crash, and redraws the page in view.
 
-Who gets the observer's keys (digits, Enter and those that erase) depends on the session:
+Who gets the observer's keys (digits, Enter, those that erase, and for a choice the left and right arrows) depends
+on the session:
 
 - While an observer is in session they make a rating, on any page. Only an open form takes them instead.
 - After the session they do nothing, since the observer may still be typing, until Esc or any other key is pressed.
@@ -30,7 +31,7 @@ from ..records.study_status import read_study_status
 from . import frame
 from .connected_app import ConnectedApp
 from .dialogs import Form, YesNoDialog
-from .keys import RATING_KEYS, HeldKeys
+from .keys import ARROWS, RATING_KEYS, HeldKeys
 from .light_pane import LightPane
 from .observers_pane import ObserversPane
 from .session_pane import SessionPane
@@ -303,10 +304,11 @@ class LabApp(ConnectedApp):
     def _take_observer_key(self, key: str, is_held: bool) -> bool:
         """Pass one of the observer's keys to their rating. Return whether the key is used up."""
         if not self.live.has_observer:  # they may still be typing, and their Enter must start nothing
-            if key not in RATING_KEYS or key == "escape":
+            if key not in (*RATING_KEYS, *ARROWS) or key == "escape":
                 self._observer_was_here = False
             return self._observer_was_here
-        if key not in RATING_KEYS or (key == "escape" and self._has_dialog):
+        is_observers = key in RATING_KEYS or (key in ARROWS and self.live.takes_arrows)
+        if not is_observers or (key == "escape" and self._has_dialog):
             return False
         session = self._main_screen.query_one(SessionPane)
         if isinstance(self.screen, Form):

@@ -17,6 +17,8 @@ from ..messages.replies import Paired
 from ..messages.status_text import printable, qr_lines
 from .widgets import Plain
 
+WHOLE_SHOWING = "all of that showing"
+
 
 @dataclass(frozen=True)
 class Field:
@@ -35,6 +37,13 @@ def parse_number(text: str, label: str) -> float | None:
         return float(text.replace(",", "."))
     except ValueError:
         raise InputError(f"{label} is {text!r}. Give a number.") from None
+
+
+def scope_fields(question_count: int) -> list[Field]:
+    """Ask whether a void is of one trial or of its whole showing, if that has several questions."""
+    if question_count == 1:
+        return []
+    return [Field("Questions", choices=("this trial's", WHOLE_SHOWING))]
 
 
 def parse_whole_number(text: str, label: str) -> int:

@@ -20,7 +20,7 @@ def prompt_text(live: Live, observer_was_here: bool) -> str:
     if live.status.get("left_lit"):
         return "THE LAMPS MAY STILL BE ON. Press o."
     if observer_was_here and not live.job:
-        return "The observer's keys, digits and Enter, do nothing until you press Esc or an arrow."
+        return "The observer's keys, digits and Enter, do nothing until you press Esc, ↑ or ↓."
     if prompt := live.status.get("prompt"):
         return f"{prompt['text']}  Press y to go on.{status_text.choices_text(prompt['choices'])}"
     return live.status.get("trouble") or live.instruction

@@ -6,6 +6,8 @@ An entry begins with its first character, and belongs to the rating window that 
 - Enter at any other time, a held key, or a pause in typing outside its window makes it a `Rejection`.
 - Esc or Delete clears it, and a key that goes to a dialog loses it.
 
+In a choice, the left or right arrow begins the entry anew, as 1 or 2. At any other time it is a `Rejection`.
+
 An entry that begins soon after characters were lost may be the tail of their number, and is rejected too.
 """
 
@@ -26,6 +28,7 @@ _LONGEST_ENTRY = 12
 _CHARACTERS = {"full_stop": ".", "comma": ".", "decimal": ".", "separator": ".", "minus": "-", "subtract": "-"}
 _CHARACTERS |= {digit: digit for digit in "0123456789"}
 ENTERS = ("enter", "ctrl+j")  # some terminals send a line feed for the keypad's
+ARROWS = {"left": "1", "right": "2"}
 RATING_KEYS = {*_CHARACTERS, *ENTERS, "backspace", "delete", "escape"}
 
 
@@ -59,6 +62,7 @@ class Window:
 
     trial: int
     opened_s: float
+    is_choice: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,7 @@ class TypedRating:
         self._is_a_tail = False
 
     def press(self, key: str, now_s: float, window: Window | None, is_held: bool) -> Rating | Rejection | None:
-        """Take one of `RATING_KEYS`, and return the entry's outcome if that ends it."""
+        """Take one of `RATING_KEYS` or `ARROWS`, and return the entry's outcome if that ends it."""
         was_held = self._was_held
         self._was_held = is_held
         if is_held and key != "backspace":
@@ -98,6 +102,8 @@ class TypedRating:
                 return Rejection(lost, "a key was held down")
         elif key in ENTERS:
             return self._confirm(window)
+        elif key in ARROWS:
+            return self._choose(key, now_s, window)
         elif key in _CHARACTERS:
             self._append(_CHARACTERS[key], now_s, window)
         elif key == "backspace":
@@ -134,6 +140,13 @@ class TypedRating:
             self._is_a_tail = now_s - self._lost_at_s < longest_gap_s
         self.text = (self.text + character)[:_LONGEST_ENTRY]
         self._typed_at_s = now_s
+
+    def _choose(self, arrow: str, now_s: float, window: Window | None) -> Rejection | None:
+        if not (window and window.is_choice):
+            return Rejection(f"{arrow} arrow", "no choice was open")
+        self._clear()
+        self._append(ARROWS[arrow], now_s, window)
+        return None
 
     def _clear(self) -> None:
         self.text = ""

@@ -7,10 +7,13 @@ from collections import deque
 from dataclasses import dataclass, field
 from time import monotonic
 
+from ..messages.question_text import answer_text, questions_of
 from ..messages.replies import Json
 from ..messages.status_text import event_text
 from ..records.events import Scheduled
 from ..records.playlist import PLAYLIST_EVENTS, Playlist
+from ..records.showing import samples_in_order
+from ..trials.questions import CHOICE
 from .keys import Window
 
 ACTIVE = ("running", "waiting", "paused")
@@ -58,8 +61,28 @@ class LiveRun:
             case "phase" if event["late"]:
                 self.late += 1
         self.latest[kind] = event
-        if line := event_text(event):
+        if line := event_text(event, self.study):
             self.log.append(line)
+
+    @property
+    def study(self) -> Json:
+        """The study as the run has stored it."""
+        study: Json = self.started.get("study", {})
+        return study
+
+    @property
+    def questions(self) -> dict[str, Json]:
+        return questions_of(self.study)
+
+    def samples_of(self, index: int) -> list[str]:
+        """Name a step's samples from the left. A step that shows none has none."""
+        step = self.playlist.steps[index]
+        return samples_in_order(step, self.latest["stimuli"]["conditions"]) if step.condition else []
+
+    def answer_text(self, trial: int) -> str:
+        """Write a trial's stored answer, as its label if it has one."""
+        step = next(step for step in reversed(self.playlist.steps) if step.trial == trial)
+        return answer_text(self.questions[step.scale], self.ratings[trial])
 
     @property
     def steps(self) -> list[Json]:
@@ -125,6 +148,11 @@ class Live:
         return self.job == "run" and self.is_current and not self.run.started["simulated_observer"]
 
     @property
+    def takes_arrows(self) -> bool:
+        """Whether the left and right arrows are the observer's, as they are while a session of choices plays."""
+        return self.has_observer and self.status["state"] == "running" and CHOICE in self.run.questions
+
+    @property
     def is_blind(self) -> bool:
         return self.job == "run" and not self.unblinded
 
@@ -169,4 +197,4 @@ class Live:
             is_open = phase["number"] > max(self.run.last_number("answer"), self.run.last_number("prompt"))
         else:
             is_open = self.phase_left_s(phase) > -_WINDOW_GRACE_S
-        return Window(phase["trial"], phase["actual_s"]) if is_open else None
+        return Window(phase["trial"], phase["actual_s"], phase["scale"] == CHOICE) if is_open else None

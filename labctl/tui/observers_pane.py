@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..messages import status_text
 from ..records.study_status import SessionStatus, StudyStatus
 from .connected_app import ConnectedPane
-from .dialogs import Field, Form, parse_whole_number
+from .dialogs import WHOLE_SHOWING, Field, Form, parse_whole_number, scope_fields
 from .widgets import Plain
 
 
@@ -35,7 +35,7 @@ class ObserversPane(ConnectedPane):
     def compose(self) -> ComposeResult:
         """Lay out the table of sessions above the fit."""
         table = DataTable[Text](id="sessions", classes="first", cursor_type="row")
-        table.add_columns("Observer", "Visit", "Started", "Ratings", "State")
+        table.add_columns("Observer", "Visit", "Started", "Answers", "State")
         yield table
         yield Plain(id="fit")
 
@@ -73,27 +73,33 @@ class ObserversPane(ConnectedPane):
     def _chosen(self) -> SessionStatus:
         return self._sessions[self.query_one(DataTable).cursor_row]
 
+    def _trial_fields(self) -> list[Field]:
+        assert self._drawn is not None
+        return [Field("Trial"), Field("Reason"), *scope_fields(len(self._drawn.setup.study.questions))]
+
     def action_void(self) -> None:
         """Ask which answer of the chosen session to leave out of the analysis."""
         app = self.app
         run = self._chosen().run
 
-        async def void(trial: str, reason: str) -> None:
-            await app.ask(app.client.void, parse_whole_number(trial, "The trial"), reason, run)
-            app.say(f"The answer to trial {trial} of {run} is void.")
+        async def void(trial: str, reason: str, scope: str = "") -> None:
+            whole = scope == WHOLE_SHOWING
+            await app.ask(app.client.void, parse_whole_number(trial, "The trial"), reason, run, whole=whole)
+            app.say(f"{_trials_text(trial, whole)} of {run} is void.")
 
-        app.push_screen(Form(f"Void an answer of {run}.", [Field("Trial"), Field("Reason")], void))
+        app.push_screen(Form(f"Void an answer of {run}.", self._trial_fields(), void))
 
     def action_unvoid(self) -> None:
         """Ask which voided answer of the chosen session to count again."""
         app = self.app
         run = self._chosen().run
 
-        async def unvoid(trial: str, reason: str) -> None:
-            await app.ask(app.client.unvoid, parse_whole_number(trial, "The trial"), reason, run)
-            app.say(f"Trial {trial} of {run} is restored.")
+        async def unvoid(trial: str, reason: str, scope: str = "") -> None:
+            whole = scope == WHOLE_SHOWING
+            await app.ask(app.client.unvoid, parse_whole_number(trial, "The trial"), reason, run, whole=whole)
+            app.say(f"{_trials_text(trial, whole)} of {run} is restored.")
 
-        app.push_screen(Form(f"Undo a void in {run}.", [Field("Trial"), Field("Reason")], unvoid))
+        app.push_screen(Form(f"Undo a void in {run}.", self._trial_fields(), unvoid))
 
     def action_note(self) -> None:
         """Ask for a note to add to the chosen session."""
@@ -118,6 +124,10 @@ class ObserversPane(ConnectedPane):
 
         title = f"Withdraw {observer}? All their sessions are deleted for good."
         app.push_screen(Form(title, [Field("Type the ID to confirm")], withdraw))
+
+
+def _trials_text(trial: str, whole: bool) -> str:
+    return f"The showing of trial {trial}" if whole else f"Trial {trial}"
 
 
 def _session_row(session: SessionStatus, running: str | None) -> list[Text]:

@@ -14,15 +14,13 @@ from textual.widgets import Digits
 from ..errors import LabError
 from . import session_text
 from .connected_app import ConnectedPane
-from .dialogs import Field, Form, PadCode, parse_whole_number
+from .dialogs import WHOLE_SHOWING, Field, Form, PadCode, parse_whole_number, scope_fields
 from .keys import ENTERS, Rating, Rejection, TypedRating
 from .live import LiveRun
 from .simulated_cabinets import SimulatedCabinets
 from .widgets import Plain
 
 _SOURCE = "keyboard"
-_ONE_SCALE = "this trial's"
-_ALL_SCALES = "all of that showing"
 
 
 class SessionPane(ConnectedPane, can_focus=True):
@@ -66,7 +64,7 @@ class SessionPane(ConnectedPane, can_focus=True):
             countdown.update(time_left)
         self.plain("phase").show(*session_text.phase_lines(live, phase))
         self.query_one(SimulatedCabinets).show(live, phase)
-        self.plain("scale").show(session_text.question_text(live, phase))
+        self.plain("scale").show(*session_text.question_lines(live, phase))
         self.plain("entry").show(session_text.entry_text(live, self._entry.text))
         log = self.plain("log")
         log.show(*session_text.log_lines(live.run, log.size.height))
@@ -135,11 +133,10 @@ class SessionPane(ConnectedPane, can_focus=True):
         """Ask for a trial and a reason, and pass them to the client's `repeat` or `void`."""
         run = self.app.live.run
         fields = [Field("Reason"), Field("Trial", str(run.last_trial or ""))]
-        if "stimuli" in run.latest:
-            fields.append(Field("Scales", choices=(_ONE_SCALE, _ALL_SCALES)))
+        fields += scope_fields(len(run.questions))
 
-        async def amend(reason: str, trial: str, scales: str = "") -> None:
-            await self.app.ask(call, parse_whole_number(trial, "The trial"), reason, whole=scales == _ALL_SCALES)
+        async def amend(reason: str, trial: str, scope: str = "") -> None:
+            await self.app.ask(call, parse_whole_number(trial, "The trial"), reason, whole=scope == WHOLE_SHOWING)
 
         self._open_form(title, fields, amend)
 
@@ -150,7 +147,7 @@ class SessionPane(ConnectedPane, can_focus=True):
     def _open_form(self, title: str, fields: list[Field], submit: Callable[..., Awaitable[object]]) -> None:
         observer_may_type = self.app.live.has_observer and self.app.live.status["state"] == "running"
         if observer_may_type:
-            title += "\nThis keyboard takes no rating meanwhile."
+            title += "\nThis keyboard takes no answer meanwhile."
         self.app.push_screen(Form(title, fields, submit, takes_enter=not observer_may_type))
 
     def action_pad(self) -> None:
@@ -172,5 +169,5 @@ def _last_trial_text(run: LiveRun) -> str:
     trial = run.last_trial
     if not trial:
         return ""
-    outcome = f"rated {run.ratings[trial]:g}" if trial in run.ratings else "missed"
+    outcome = f"answered {run.answer_text(trial)}" if trial in run.ratings else "missed"
     return f" The last to end was {trial}, {outcome}."

@@ -4,8 +4,9 @@ import math
 from datetime import datetime, timedelta
 
 from ..messages.cues import CUES
+from ..messages.question_text import asking_lines, labels_of
 from ..messages.replies import Json
-from ..messages.status_text import scale_text
+from .keys import typed_rating
 from .live import Live, LiveRun
 from .widgets import bar
 
@@ -76,30 +77,45 @@ def _place_text(run: LiveRun, phase: Json) -> str:
     if step["exhibit"]:
         parts.append(step["exhibit"])
     if step["trial"]:
-        blocks = max(each["block"] for each in run.steps)
-        parts.append(f"block {step['block']} of {blocks}" if step["block"] else "practice")
-        parts.append(_trial_text(run, step["trial"]))
+        parts.append(_block_text(run, step["block"]))
+        parts.append(_trial_text(run, step["trial"], run.order.index(phase["step"])))
     return " · ".join(parts)
 
 
-def _trial_text(run: LiveRun, trial: int) -> str:
-    """Name a trial and, if a repeat has changed the order, its place in that."""
+def _block_text(run: LiveRun, block: int) -> str:
+    if not block:
+        return "practice"
+    if run.playlist.is_adaptive:
+        return f"block {block}"
+    return f"block {block} of {max(step['block'] for step in run.steps)}"
+
+
+def _trial_text(run: LiveRun, trial: int, position: int) -> str:
+    """Name a trial and, if a repeat has changed the order, its place in that. An adaptive total is an estimate."""
     steps = [run.steps[index] for index in run.order]
     trials = [step["trial"] for step in steps if step["trial"]]
     place = trials.index(trial) + 1
+    total = str(len(trials))
+    if run.playlist.is_adaptive:
+        total = f"about {len(trials) + run.playlist.questions_to_choose(position)}"
     if place == trial:
-        return f"trial {trial} of {len(trials)}"
-    return f"trial {trial}, number {place} of {len(trials)}"
+        return f"trial {trial} of {total}"
+    return f"trial {trial}, number {place} of {total}"
 
 
-def question_text(live: Live, phase: Json | None) -> str:
-    """Give the scale that the observer rates on. A study with several has none to show until a phase names one."""
+def question_lines(live: Live, phase: Json | None) -> list[str]:
+    """Ask the observer's question. Of several, each is shown only in its own window, under its number."""
     if not (live.has_observer and phase):
-        return ""
-    study = live.run.started["study"]
-    if study["scales"] and not phase["scale"]:
-        return ""
-    return scale_text(study, phase["scale"])
+        return []
+    run = live.run
+    if len(run.questions) == 1:
+        return asking_lines(next(iter(run.questions.values())), has_arrows=True)
+    if phase["phase"] != "rate":
+        return []
+    number, count = run.playlist.place_in_showing(run.order.index(phase["step"]))
+    question = run.questions[phase["scale"]]
+    title = f"Question {number} of {count}. {question['question']}"
+    return [title, asking_lines(question, has_arrows=True)[-1]]
 
 
 def entry_text(live: Live, typed: str) -> str:
@@ -108,8 +124,10 @@ def entry_text(live: Live, typed: str) -> str:
     if not window:
         return " " if live.has_observer else ""  # a blank line keeps its room between windows
     if window.trial in live.run.ratings:
-        return f"Stored {live.run.ratings[window.trial]:g}"
-    return f"> {typed}▁"
+        return f"Stored {live.run.answer_text(window.trial)}"
+    rating = typed_rating(typed)
+    labels = labels_of(live.run.questions[live.run.latest["phase"]["scale"]])
+    return f"> {typed}▁  {labels[rating]}" if rating in labels else f"> {typed}▁"
 
 
 def log_lines(run: LiveRun, height: int) -> list[str]:
@@ -127,7 +145,7 @@ def tally_lines(live: Live) -> list[str]:
     shown = None if live.is_blind else run.latest.get("shown")
     if "stimuli" in run.latest:
         if shown and shown["step"] >= 0:
-            parts.append(run.steps[shown["step"]]["condition"])
+            parts.append(" and ".join(run.samples_of(shown["step"])))
     elif shown:
         return [_lights_text(shown), " · ".join(parts)]
     else:
@@ -143,6 +161,8 @@ def _tally_parts(live: Live) -> list[str]:
         parts.append("NO SOUND" if sound["problem"] else "sound on")
     if live.status["pad"]:
         parts.append(f"pad {live.status['pad']}")
+    if not live.is_blind and run.playlist.chosen.get(run.last_trial):
+        parts.append(f"last chosen: {run.playlist.chosen[run.last_trial]}")
     return parts
 
 
@@ -152,4 +172,4 @@ def _lights_text(shown: Json) -> str:
     for measurement_id in sorted(shown["measurements"].values(), reverse=True):
         _, *cabinet_and_light = measurement_id.split("/")
         lights.append(" cabinet: ".join(cabinet_and_light))
-    return "; ".join(lights)
+    return "; ".join(lights) or "dark"

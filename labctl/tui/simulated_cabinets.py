@@ -6,15 +6,18 @@ from rich.text import Text
 from textual import work
 from textual.widgets import Static
 
+from ..instruments import CABINETS, CabinetName
 from ..messages.replies import Json
+from ..records.showing import from_the_left
 from .live import Live, LiveRun
 
-_EYES_OPEN = ("view", "rate", "preview")
+_SAMPLES_IN_VIEW = ("view", "rate")
 _TITLE_COLOUR = "#626262"
 _DARK = "#0c0c0c"
 _PATCHES_A_ROW = 6
 _PATCH = " " * 6
 _GAP = " " * 4
+_CABINET_WIDTH = _PATCHES_A_ROW * len(_PATCH)
 _SAMPLE = " " * 18
 _SAMPLE_LINES = 4
 
@@ -38,27 +41,30 @@ class SimulatedCabinets(Static):
             self._show_lights(live.run, phase, is_rehearsal)
 
     def _show_lights(self, run: LiveRun, phase: Json | None, is_rehearsal: bool) -> None:
-        """Paint both cabinets, which are dark while the observer's eyes are shut."""
+        """Paint each cabinet that the study uses, as the observer would see them from left to right."""
         lights = run.latest.get("lights")
         self.display = bool(is_rehearsal and phase and lights)
         if is_rehearsal and lights and lights is not self._coloured_lights:
             self._coloured_lights = lights
             self._find_colours(lights["lights"])
-        test = reference = None
-        shown = run.latest.get("shown")
-        if shown and phase and phase["phase"] in _EYES_OPEN:
-            test = self._patch_colours.get(shown["measurements"]["test"])
-            reference = self._patch_colours.get(shown["measurements"]["reference"])
-        if (test, reference) != self._painted:
-            self._painted = (test, reference)
-            self.update(_cabinets_picture(test, reference))
+        if not (self.display and phase):
+            return
+        in_view = _lights_in_view(run, phase)
+        cabinets = {
+            f"Simulated {cabinet} cabinet": self._patch_colours.get(in_view.get(cabinet, ""))
+            for cabinet in _cabinets_from_the_left(run)
+        }
+        if cabinets != self._painted:
+            self._painted = cabinets
+            self.update(_cabinets_picture(cabinets))
 
     def _show_samples(self, run: LiveRun, phase: Json | None, is_rehearsal: bool) -> None:
         """Paint the samples that would be in the cabinet. Stimuli that are shown on a screen need no picture."""
         self.display = bool(is_rehearsal and phase and run.started["study"]["stimuli"]["shown_as"] == "sample")
         colours = []
-        if self.display and phase and phase["phase"] in _EYES_OPEN:
-            colours = _sample_colours(run.latest["stimuli"], run.steps[phase["step"]])
+        if self.display and phase and phase["phase"] in _SAMPLES_IN_VIEW:
+            srgb_of = {sample["name"]: sample["srgb"] for sample in run.latest["stimuli"]["samples"]}
+            colours = [srgb_of[name] for name in run.samples_of(phase["step"])]
         if colours != self._painted:
             self._painted = colours
             self.update(_samples_picture(colours))
@@ -67,18 +73,22 @@ class SimulatedCabinets(Static):
     async def _find_colours(self, lights: list[Json]) -> None:
         from ..light.surfaces import swatches
 
-        def find() -> dict[str, list[str]]:
-            return {light["measurement_id"]: swatches(light["irradiance"]) for light in lights}
-
-        self._patch_colours = await asyncio.to_thread(find)
+        pictures = await asyncio.to_thread(swatches, [light["irradiance"] for light in lights])
+        self._patch_colours = dict(zip((light["measurement_id"] for light in lights), pictures, strict=True))
 
 
-def _sample_colours(stimuli: Json, step: Json) -> list[str]:
-    srgb_of = {sample["name"]: sample["srgb"] for sample in stimuli["samples"]}
-    colours = [srgb_of[name] for name in stimuli["conditions"][step["condition"]]]
-    if step["swapped"]:
-        colours.reverse()
-    return colours
+def _cabinets_from_the_left(run: LiveRun) -> list[CabinetName]:
+    if run.study["trial"]["show"] != "side_by_side":
+        return ["test"]
+    return from_the_left(CABINETS, run.started["rig"]["left_cabinet"])
+
+
+def _lights_in_view(run: LiveRun, phase: Json) -> dict[str, str]:
+    """Give the measurement's ID of each lit cabinet. A rest shuts the eyes, except between the lights of a sequence."""
+    are_eyes_shut = phase["phase"] == "rest" and not phase["interval"]
+    if are_eyes_shut or "shown" not in run.latest:
+        return {}
+    return dict(run.latest["shown"]["measurements"])
 
 
 def _samples_picture(colours: list[str]) -> Text:
@@ -90,14 +100,14 @@ def _samples_picture(colours: list[str]) -> Text:
     return picture
 
 
-def _cabinets_picture(test: list[str] | None, reference: list[str] | None) -> Text:
-    """Draw two rows of patches for each cabinet, with each row two lines high."""
-    picture = Text(f"{'Simulated test cabinet':<40}Simulated reference cabinet", _TITLE_COLOUR, no_wrap=True)
+def _cabinets_picture(cabinets: dict[str, list[str] | None]) -> Text:
+    """Draw two rows of patches under each cabinet's title, with each row two lines high. None is darkness."""
+    picture = Text(_GAP.join(title.ljust(_CABINET_WIDTH) for title in cabinets), _TITLE_COLOUR, no_wrap=True)
     for row in (0, 0, 1, 1):
         picture.append("\n")
-        _append_patches(picture, test, row)
-        picture.append(_GAP)
-        _append_patches(picture, reference, row)
+        for colours in cabinets.values():
+            _append_patches(picture, colours, row)
+            picture.append(_GAP)
     return picture
 
 

@@ -94,7 +94,9 @@ class Player:
         self._lighting.check(job)
         job.responses.ratings = dict(self._playlist.ratings)
         job.responses.on_answer = self._on_answer
-        job.responses.cues_instead = self._presenter.cues_instead
+        job.responses.cues_instead = dict(self._presenter.cues_instead)
+        if not self._has_grey_card or self._is_dark_between_trials:
+            job.responses.cues_instead["card"] = "wait"
         job.operator.open_session(self._playlist)
         job.apparatus.on_lamp_fault = self._on_lamp_fault
         job.stalls.on_stall = self._on_stall
@@ -186,8 +188,13 @@ class Player:
         await self._bring_observer(preface + self._session.rehearsal_notice)
 
     @property
+    def _has_grey_card(self) -> bool:
+        study = self._job.setup.study
+        return bool(study.exhibits_shown or study.stimuli)
+
+    @property
     def _after_a_check(self) -> str:
-        if self._job.setup.study.exhibits_shown or self._job.setup.study.stimuli:
+        if self._has_grey_card:
             return "Take the meter away, and put the grey cards back. "
         return "Take the meter away, and put back what the observer is to see. "
 

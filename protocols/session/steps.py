@@ -146,8 +146,10 @@ class StepPlayer:
             "rate", settings.rate_s, index, step.trial, self_paced=settings.self_paced, scale=step.scale
         )
         self._check_viewing_time(onset.planned_s, onset.actual_s)
+        viewing = self._view.viewing(step)
+        place = self._playlist.place_in_showing(self._playlist.position)
         try:
-            await job.responses.collect(onset, self._view.viewing(step), self.timeline.due_s, job.operator.pause_wanted)
+            await job.responses.collect(onset, viewing, self.timeline.due_s, job.operator.pause_wanted, place)
         finally:
             await self.take_place_if_due()
         job.stalls.poll()
@@ -266,4 +268,5 @@ class StepPlayer:
             if step.exhibit:
                 label = f"{step.exhibit}: {label}"
         remaining_s = playlist.remaining_s() + unscheduled_s
-        return Progress(done=playlist.position, total=len(playlist.order), label=label, remaining_s=remaining_s)
+        total = len(playlist.order) + playlist.questions_to_choose(playlist.position)
+        return Progress(done=playlist.position, total=total, label=label, remaining_s=remaining_s)

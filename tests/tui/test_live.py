@@ -1,5 +1,6 @@
 """The UI's picture of a session, built from its events alone."""
 
+from labctl.trials.questions import Scale
 from labctl.tui.live import Live
 from tests.support.scripted_sessions import RATING, ScriptedSession
 
@@ -15,7 +16,7 @@ def test_the_ui_sees_the_steps_and_ratings_that_the_player_has(tmp_path):
 
     live = Live()
     for event in session.disk.events:
-        live.take(event)
+        live.take(event | {"study": {"scales": [], "scale": Scale().model_dump()}})
         assert len(live.run.steps) == len(live.run.order)
     run = live.run
     assert [run.steps[index]["trial"] for index in run.order] == [0, 0, 1, 2, 5, 3, 4]

@@ -20,6 +20,7 @@ OFFERED_COMMANDS = (
     "measure",
     "fill",
     "sweep",
+    "answer",
 )
 SAFE_COMMANDS = ("status", "pause", "stop", "off")
 """These light nothing, and must work when little else does."""

@@ -90,7 +90,8 @@ class SamplesOnPad(SamplePresenter):
                 for sample in samples:
                     file = self._photographs[sample.name]
                     photographs.append(await job.compute(for_pad, file, sample.photograph_sha256))
-            await job.responses.pad_display.put(swatches, photographs, bool(self._stimuli.settings.roles))
+            has_roles = bool(self._stimuli.settings.roles)
+            await job.responses.pad_display.put(swatches, photographs, has_roles, job.setup.study.choice is not None)
         except LabError as error:
             job.operator.pause(str(error))
             raise PausedError from error
