@@ -16,6 +16,7 @@ from ..instruments import CABINETS
 from ..records.inventory import Inventory, take_inventory
 from ..records.runs import GROUPS, Run, is_study, read_run, read_runs
 from ..settings import name_unknown
+from ..trials.questions import CHOICE
 
 _log = logging.getLogger("labctl.analysis")
 
@@ -40,13 +41,46 @@ class Frames(ABC):
 
     @property
     def ratings(self) -> pd.DataFrame:
-        """A row for each rating that counts, with its measured lights: what `labctl export --ratings` writes."""
+        """A row for each answer that counts, with its measured lights: what `labctl export --ratings` writes."""
         return pd.DataFrame(self._selection.ratings(), columns=self._selection.trial_columns[:-1])
 
     @property
     def trials(self) -> pd.DataFrame:
         """The same with the trials that do not count, each with its reason in `left_out`."""
         return pd.DataFrame(self._selection.trials(), columns=self._selection.trial_columns)
+
+    @property
+    def choices(self) -> pd.DataFrame:
+        """Those of `ratings` that are choices, null trials included: what `labctl export --choices` writes."""
+        answers = self.ratings
+        return answers[answers["scale"] == CHOICE].reset_index(drop=True)
+
+    @property
+    def presentations(self) -> pd.DataFrame:
+        """A row for each light or sample of each showing. `run` and `presentation` join it to `responses`."""
+        return self._with_observers(self.frame("presentations"))
+
+    @property
+    def responses(self) -> pd.DataFrame:
+        """A row for each question that was put, with the answer as it was given. `counts` agrees with the fit."""
+        responses = self._with_observers(self.frame("responses"))
+        if len(responses):
+            responses["counts"] &= ~responses["run"].isin(self._selection.left_out)
+        return responses
+
+    @property
+    def conditions(self) -> pd.DataFrame:
+        """A row for each condition of the sessions that count: a light with its factors, or its samples."""
+        tables = [run.tables.get("conditions") or run.tables["stimuli"] for run in self._selection.sessions]
+        if not tables:
+            return pd.DataFrame()
+        conditions = pd.concat(map(pd.DataFrame, tables)).rename(columns={"condition": "name"})
+        return conditions.drop_duplicates("name", ignore_index=True).assign(simulated=self._selection.simulated)
+
+    def _with_observers(self, frame: pd.DataFrame) -> pd.DataFrame:
+        if len(frame):
+            frame.insert(1, "observer", frame["run"].map(self._selection.observers()))
+        return frame
 
     @property
     def spectra(self) -> pd.DataFrame:

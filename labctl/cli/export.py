@@ -17,7 +17,8 @@ def export(
         list[Path] | None,
         typer.Argument(metavar="[RUN | FILE...]", help="One run, or files to convert, and not the study."),
     ] = None,
-    ratings: Annotated[Path | None, typer.Option(metavar="OUT", help="As .csv or .xlsx.")] = None,
+    ratings: Annotated[Path | None, typer.Option(metavar="OUT", help="Every answer, as .csv or .xlsx.")] = None,
+    choices: Annotated[Path | None, typer.Option(metavar="OUT", help="The choices alone, likewise.")] = None,
     spectra: Annotated[Path | None, typer.Option(metavar="OUT", help="As .csv, .xlsx or TM-27 (.spdx).")] = None,
     reflectances: Annotated[Path | None, typer.Option(metavar="OUT", help="As .cxf, .csv, .xlsx or .spdx.")] = None,
     every_trial: Annotated[
@@ -29,8 +30,8 @@ def export(
     sheet: Sheet = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write ratings with their measured conditions, spectra or reflectances, for other programs."""
-    targets = _files_to_write(ratings=ratings, spectra=spectra, reflectances=reflectances)
+    """Write ratings and choices with their measured conditions, spectra or reflectances, for other programs."""
+    targets = _files_to_write(ratings=ratings, choices=choices, spectra=spectra, reflectances=reflectances)
     from ..analysis.tables import export
 
     export.check_targets(targets)
@@ -39,7 +40,7 @@ def export(
         raise InputError("--unit says what a file to convert holds. A study's spectra are written in SI units.")
     outputs = export.export(source, targets, every_trial=every_trial)
     result: dict[str, Any] = {what: {"path": str(each.path), "rows": each.rows} for what, each in outputs.items()}
-    if source.selection and (ratings or spectra):
+    if source.selection and (ratings or choices or spectra):
         result |= {"left_out": source.selection.left_out, "notes": source.selection.notes}
     else:
         result |= {"left_out": {}, "notes": []}
@@ -52,5 +53,5 @@ def export(
 def _files_to_write(**options: Path | None) -> dict[str, Path]:
     targets = {what: path.expanduser() for what, path in options.items() if path}
     if not targets:
-        raise InputError("Say what to write: --ratings OUT.csv, --spectra OUT.csv or --reflectances OUT.cxf.")
+        raise InputError("Say what to write: --ratings, --choices or --spectra OUT.csv, or --reflectances OUT.cxf.")
     return targets

@@ -17,6 +17,8 @@ Level = float | str | None
 Levels = dict[str, dict[str, Level]]
 """By condition, and then by factor."""
 MOST_FACTORS = 10
+EXPORTED_FACTOR = "factor_"
+"""Begins the title of a factor's column in labctl's own export, where `cct_k` itself is the measured value."""
 _MOST_COLUMNS_JUDGED = 30
 _SPACED_THOUSANDS = re.compile(r"\d{1,3}(\s\d{3})+([.,]\d+)?")
 
@@ -44,6 +46,12 @@ def factor_keys(factors: Sequence[str], columns: Columns) -> dict[str, str]:
     if len(set(keys.values()) - {""}) < len(factors):
         raise InputError("Give each --factor the title of another column.")
     return keys
+
+
+def own_keys(factors: Mapping[str, str], header: Collection[str]) -> dict[str, str]:
+    """Give the heading that each factor has in this table. In an export, that is the column of its levels."""
+    exported = {factor: EXPORTED_FACTOR + key for factor, key in factors.items() if EXPORTED_FACTOR + key in header}
+    return {**factors, **exported}
 
 
 def read_conditions(table: Table, condition_key: str, factors: Mapping[str, str]) -> RowConditions:

@@ -17,10 +17,12 @@ from .headings import heading
 from .number_cells import is_unanswered
 from .ratings_ends import ends_in_title, exported_ends, widest
 from .ratings_factors import (
+    EXPORTED_FACTOR,
     Levels,
     advice_on_conditions,
     factor_keys,
     is_balanced,
+    own_keys,
     read_conditions,
     refuse_hidden_factor,
     unknown_columns,
@@ -146,6 +148,7 @@ def read_unchecked_ratings(
     table = _find_table(file, dialect, factor_headings)
     if not table.records:
         raise InputError(f"{table.sheet.name} holds no ratings to analyse. Check that it is the right file.")
+    factor_headings = own_keys(factor_headings, table.header)
     keys = _keys_with_factors(table, factor_headings)
     if keys["rating"] and not keys["condition"] and not factors:
         raise InputError(f"{table.sheet.name} has no column named condition. {advice_on_conditions(table, keys)}")
@@ -202,7 +205,8 @@ def _is_long_header(cells: list[str], factor_keys: Collection[str]) -> bool:
     header = [heading(cell) for cell in cells]
     keys = role_keys(header)
     needed = [keys["observer"], keys["rating"], *(factor_keys or [keys["condition"]])]
-    return all(key and key in header for key in needed)
+    titles = {*header, *(key.removeprefix(EXPORTED_FACTOR) for key in header)}
+    return all(key and key in titles for key in needed)
 
 
 def _is_other_header(cells: list[str], factor_keys: Collection[str]) -> bool:

@@ -42,3 +42,9 @@ def _values(dataset: Any) -> NDArray[Any]:
         return values
     # HDF5's strings hold no NUL, and one call decodes them several times faster than asstr does.
     return np.array(b"\0".join(values.tolist()).decode().split("\0"))
+
+
+def rows_of(table: Table, keys: Sequence[str] | None = None) -> list[dict[str, Any]]:
+    """Turn a table's columns, or those that are named, into rows."""
+    columns = {key: table[key].tolist() for key in keys or table}
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]

@@ -25,10 +25,17 @@ from ...records.runs import is_study, read_run, read_runs
 from ...spectrum import GRID_NM
 from ...study.folder import read_setup
 from ...study.paths import study_folder
+from ...trials.questions import CHOICE
 from . import trial_rows
 
 _TABLES = (".csv", ".xlsx")
-SUFFIXES = {"ratings": _TABLES, "spectra": (*_TABLES, ".spdx", ""), "reflectances": (*_TABLES, ".cxf", ".spdx", "")}
+_ANSWERS = ("ratings", "choices")
+SUFFIXES = {
+    "ratings": _TABLES,
+    "choices": _TABLES,
+    "spectra": (*_TABLES, ".spdx", ""),
+    "reflectances": (*_TABLES, ".cxf", ".spdx", ""),
+}
 """Those that each kind of output may have. With no suffix, the output is a folder of TM-27 files."""
 _MOST_TM27_FILES = 10_000
 _LONGEST_FILE_NAME = 60
@@ -130,7 +137,9 @@ def check_targets(targets: dict[str, Path]) -> None:
 def export(source: ExportSource, targets: dict[str, Path], *, every_trial: bool = False) -> dict[str, ExportOutput]:
     """Write each output. All are gathered before any is written, and if one fails none is left."""
     outputs = {
-        what: _ratings_output(source, path, every_trial) if what == "ratings" else _spectra_output(source, what, path)
+        what: _answers_output(source, what, path, every_trial)
+        if what in _ANSWERS
+        else _spectra_output(source, what, path)
         for what, path in targets.items()
     }
     written = []
@@ -147,17 +156,20 @@ def export(source: ExportSource, targets: dict[str, Path], *, every_trial: bool 
     return outputs
 
 
-def _ratings_output(source: ExportSource, path: Path, every_trial: bool) -> ExportOutput:
-    """Gather the ratings that count, or every trial."""
-    if source.selection is None:
-        raise InputError("Ratings are exported from a study or a run. Leave the files out.")
-    rows = source.selection.trials() if every_trial else source.selection.ratings()
+def _answers_output(source: ExportSource, what: str, path: Path, every_trial: bool) -> ExportOutput:
+    """Gather the answers that count, or every trial. `what` is "ratings" for all questions, or else "choices"."""
+    selection = source.selection
+    if selection is None:
+        raise InputError(f"{what.capitalize()} are exported from a study or a run. Leave the files out.")
+    rows = selection.trials() if every_trial else selection.ratings()
+    advice = "Run `labctl run --observer ID` first." if every_trial else "--all gives the trials that do not count."
+    if rows and what == "choices":
+        rows = [row for row in rows if row["scale"] == CHOICE]
+        advice = "--ratings gives its ratings."
     if not rows:
-        advice = "Run `labctl run --observer ID` first." if every_trial else "--all gives the trials that do not count."
-        refusal = f"{_has_none(source, 'ratings')} {advice}"
-        raise InputError("\n".join([refusal, *source.selection.notes]))
+        raise InputError("\n".join([f"{_has_none(source, what)} {advice}", *selection.notes]))
     write = partial(write_table, titles=list(rows[0]), rows=[list(row.values()) for row in rows])
-    return ExportOutput(path, len(rows), source.selection.simulated, {path: write})
+    return ExportOutput(path, len(rows), selection.simulated, {path: write})
 
 
 def _has_none(source: ExportSource, what: str) -> str:

@@ -1,0 +1,120 @@
+"""A session's trials, each joined to its question, its factors and what it showed. The stored tables decide which."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...formats.ratings_factors import EXPORTED_FACTOR
+from ...instruments import CABINETS
+from ...light.targets import HEADLINE
+from ...records.columns import rows_of
+from ...records.runs import Run
+from ...study.stimuli import JOINER
+from ...trials.questions import CHOICE, ONE_SCALE
+from ..pool import VERSUS, doubts_of, rated_conditions, scales_of, unswapped_ratings
+
+Row = dict[str, Any]
+_MEASURED = {"cct_k": "cct_k", "duv": "duv", "lux": "lux", "rf": "rf", "rg": "standard_rg", "red_shift": "red_shift"}
+"""A column, and where /lights has it. The Rg that tuning holds has its hue bins fixed, and this one is TM-30's."""
+_TARGETS = [f"target_{name}" for name in HEADLINE]
+_OTHER = "reference_"
+"""Begins the columns of the light that a condition is against."""
+_WHEN = ["run", "observer", "visit", "trial", "block", "showing", "kind"]
+_WHAT = ["exhibit", "condition", "against", "first", "second"]
+_ANSWER = ["scale", "rating", "chosen", "response_s", "swapped", "source", "scale_low", "scale_high"]
+_OF_EACH_LIGHT = {
+    "test_measurement_id": [*_MEASURED, *_TARGETS],
+    "reference_measurement_id": [_OTHER + name for name in _MEASURED],
+}
+
+
+def trial_columns(runs: Sequence[Run]) -> list[str]:
+    """List the columns that these sessions' trials have between them. With no session, list those of two lights."""
+    stored = {name for run in runs for name in run.tables["trials"]} or _OF_EACH_LIGHT.keys()
+    ids = [name for name in _OF_EACH_LIGHT if name in stored]
+    factors = dict.fromkeys(
+        EXPORTED_FACTOR + name for run in runs for name in run.tables.get("conditions", ()) if name != "name"
+    )
+    columns = [*_WHEN, *_WHAT]
+    if any("stimuli" in run.tables for run in runs):
+        columns.append("roles")
+    columns += factors
+    if any(map(_compares_conditions, runs)):
+        columns += [_OTHER + name for name in factors]
+    measured = [column for name in ids for column in _OF_EACH_LIGHT[name]]
+    return [*columns, *_ANSWER, *measured, *ids, "simulated", "left_out"]
+
+
+def _compares_conditions(run: Run) -> bool:
+    return not set(run.tables["trials"]["against"]).isdisjoint(run.tables.get("conditions", {}).get("name", ()))
+
+
+def joined_trials(run: Run) -> Iterator[Row]:
+    """Yield a row for each question that was put. `left_out` says why its answer does not count, if it does not."""
+    about_run = {key: run.attrs[key] for key in ("run", "observer", "visit", "simulated")}
+    ends = {name: {"scale_low": scale.low, "scale_high": scale.high} for name, scale in scales_of(run).items()}
+    levels = _levels(run)
+    lights = _lights(run)
+    samples = _samples(run)
+    derived = {"doubt": doubts_of(run), "rating": unswapped_ratings(run), "rated": rated_conditions(run)}
+    for row in rows_of(run.tables["trials"] | derived):
+        if row["scale"] != CHOICE:
+            _name_what_is_rated(row)
+            row |= ends[row["scale"]] | samples.get(row["condition"], {})
+        if row["condition"] in levels:
+            row |= levels[row["condition"]]
+            row |= {_OTHER + name: level for name, level in levels.get(row["against"], {}).items()}
+        row |= lights.get(row.get("test_measurement_id", ""), {})
+        row |= {_OTHER + name: value for name, value in lights.get(row.get("reference_measurement_id", ""), {}).items()}
+        row |= {name: row[name] or math.nan for name in ("against", "chosen")}
+        yield row | about_run | {"scale": row["scale"] or ONE_SCALE, "left_out": _why_left_out(row)}
+
+
+def _name_what_is_rated(row: Row) -> None:
+    """Name a rated pair as the fit does, "A vs B". A is then the test light, and B the one that it is against."""
+    if row["rated"] != row["condition"] and row["rated"] != row["condition"] + VERSUS + row["against"]:
+        row["against"] = row["condition"]
+        row["swapped"] = not row["swapped"]
+        if "reference_measurement_id" in row:
+            ids = [row[name] for name in _OF_EACH_LIGHT]
+            row.update(zip(_OF_EACH_LIGHT, reversed(ids), strict=True))
+    row["condition"] = row["rated"]
+
+
+def _why_left_out(trial: Row) -> str:
+    if trial["doubt"]:
+        return "in doubt"
+    if trial["voided"]:
+        return "voided"
+    if math.isnan(trial["rating"]):
+        return "missed"
+    measures_side_bias = trial["kind"] == "catch" and trial["scale"] == CHOICE
+    if trial["scored"] or measures_side_bias:
+        return ""
+    return str(trial["kind"])
+
+
+def _levels(run: Run) -> dict[str, Row]:
+    """Give each condition's columns of factors."""
+    levels = {}
+    for row in rows_of(run.tables.get("conditions", {})):
+        name = row.pop("name")
+        levels[name] = {EXPORTED_FACTOR + factor: level for factor, level in row.items()}
+    return levels
+
+
+def _lights(run: Run) -> dict[str, Row]:
+    """Give each tuned light's measured values and targets, by its measurement ID."""
+    stored_names = _MEASURED | {name: name for name in _TARGETS}
+    lights = {}
+    for cabinet in CABINETS:
+        if table := run.tables.get(f"lights/{cabinet}"):
+            for light in rows_of(table, ["measurement_id", *stored_names.values()]):
+                lights[light["measurement_id"]] = {name: light[key] for name, key in stored_names.items()}
+    return lights
+
+
+def _samples(run: Run) -> dict[str, Row]:
+    """Give each rated stimulus's one or two samples in its own order, with their roles."""
+    roles = JOINER.join((run.study["stimuli"] or {}).get("roles") or [])
+    return {row["condition"]: row | {"roles": roles} for row in rows_of(run.tables.get("stimuli", {}))}
