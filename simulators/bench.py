@@ -15,6 +15,7 @@ from labctl.records.events import Prompt
 from labctl.settings import name_unknown
 from labctl.spectrum import GRID_NM, Floats
 from labctl.study.rig import Rig
+from labctl.trials.questions import Question, Scale
 from labctl.trials.seeds import seeded
 
 from .devices import Fixture, OutOfRange
@@ -24,6 +25,7 @@ from .observers import SimulatedRater
 from .scene import DRIFT_PERIOD_S, LampState, Scene, surface_reflectance
 from .serving import Servers
 from .settings import BenchSettings, FaultKind
+from .truths import true_rating, true_strength
 from .wiring import wire_up
 
 _BETWEEN_JOBS_S = 1800
@@ -193,6 +195,11 @@ class SimulatedBench:
 
     def observer(self, observer_id: str) -> SimulatedRater:
         return SimulatedRater(observer_id, self._settings, self.look)
+
+    def true_answer(self, question: Question, irradiance: Floats) -> float:
+        if isinstance(question, Scale):
+            return true_rating(question, irradiance)
+        return true_strength(question, irradiance)
 
     def look(self, cabinet: CabinetName) -> Floats:
         return self.scene.irradiance(cabinet, self.now_s())

@@ -23,16 +23,19 @@ Jobs = dict[str, dict[str, Any]]
 _LIGHT_JOBS: Jobs = {"calibrate": {}, "design": {}, "tune": {}}
 _GLAZES = ["cyan-01..70", "yellow-01..70", "black-01..50", "red-01..60", "multi-01..60"]
 _STUDIES: dict[str, tuple[str, Jobs]] = {
+    "ratings": ("Ratings of nine lights", _LIGHT_JOBS),
+    "pairs": ("Paired comparisons of nine lights", _LIGHT_JOBS),
     "fidelity": ("The museum lighting study", _LIGHT_JOBS),
     "semantic": ("The ceramic colour study", {"samples": {"series": _GLAZES}}),
 }
+_NAMES = ", ".join(_STUDIES)
 
 
 def demo(
     context: typer.Context,
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help=f"By default a new {FOLDER_NAME}.")] = None,
-    template: Annotated[str, typer.Option(help="fidelity for museum lighting, or semantic for glazes.")] = "fidelity",
-    observers: Annotated[int | None, typer.Option(min=1, max=999, metavar="N", help="34, or 50 for glazes.")] = None,
+    template: Annotated[str, typer.Option(metavar="NAME", help=f"{_NAMES}: see `labctl init --help`.")] = "fidelity",
+    observers: Annotated[int | None, typer.Option(min=1, max=999, metavar="N", help="As the study plans.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="N")] = 1,
     as_json: AsJson = False,
 ) -> None:
@@ -41,7 +44,7 @@ def demo(
     from ..study.folder import create, read_setup
 
     if template not in _STUDIES:
-        raise InputError(f"There is no demo of {template!r}. Use --template {' or '.join(_STUDIES)}.")
+        raise InputError(f"There is no demo of {template!r}. Give --template one of: {_NAMES}.")
     title, jobs = _STUDIES[template]
     folder = _new_folder(context.obj, folder, FOLDER_NAME)
     create(folder, template, seed=seed)
@@ -53,13 +56,24 @@ def demo(
         finally:
             client.shutdown()
     tell("Fitting and drawing...")
+    from ..analysis.results import Fit
     from ..report.page import write_report
 
-    report, fit = write_report(read_setup(folder.resolve()))
+    setup = read_setup(folder.resolve())
+    report, fit = write_report(setup)
     assert fit is not None
     summary = fit.summary()
-    lines = [*fit_text(summary), f"Report: {report}"]
-    if "scales" in summary:
+    if setup.study.conditions:
+        from .demo_truth import compare_with_truth, recovery_lines
+        from .fit_text import fit_lines
+
+        assert isinstance(fit, Fit)
+        summary["truth"] = compare_with_truth(setup, fit)
+        lines = [*fit_lines(fit), *recovery_lines(summary["truth"])]
+    else:
+        lines = list(fit_text(summary))
+    lines.append(f"Report: {report}")
+    if setup.study.is_semantic:
         summary |= {"trials": summary["ratings"], "conditions": summary["stimuli"]}
         lines.append(f"Next, choose glazes: {command(folder, 'semantic suggest warm=4 quiet=4')}, or with --ui")
     else:

@@ -74,4 +74,7 @@ class Bench(SimulatedOperator, Protocol):
 
     def end_job(self) -> None: ...
 
+    def true_answer(self, question: Question, irradiance: Floats) -> float:
+        """Give what its observers scatter about: a light's rating alone or, for a choice, its Thurstone score."""
+
     def observer(self, observer_id: str) -> SimulatedObserver: ...

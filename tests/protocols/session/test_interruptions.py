@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import re
 import shutil
 import threading
 from collections import Counter
@@ -371,11 +372,22 @@ def test_a_withdrawn_observer_is_in_no_file_and_keeps_a_place(rated):
     assert labctl.load(rated)[-1].attrs["latin_square_place"] == 4
 
 
+def ask_for_choices(study):
+    """Turn the small study into a paired comparison of its six lights, with six pairs for each exhibit."""
+    file = study / "study.toml"
+    set_keys(file, swap_sides=True, catch_trials=1)
+    text = re.sub(r"(?s)\[scale\].*?\n\n", "[choice]\n[procedure]\ntrials = 24\n\n", file.read_text(encoding="utf-8"))
+    file.write_text(text, encoding="utf-8")
+
+
 @pytest.mark.thorough
-def test_no_acknowledged_answer_is_lost_or_doubled_by_kill_9(study):
+@pytest.mark.parametrize("is_choice", [False, True], ids=["ratings", "choices"])
+def test_no_acknowledged_answer_is_lost_or_doubled_by_kill_9(study, is_choice):
     """LABCTL_KILLS sets how many times the daemon is killed."""
     rng, acknowledged, kills, observer, is_new = random.Random(1), {}, 0, 0, True
     make_brief(study, rest_s=0.02, view_s=0.02, rate_s=0.15)
+    if is_choice:
+        ask_for_choices(study)
     with real_rig(study) as bench, labctl.connect(study) as client:
         for job in ("calibrate", "design", "tune"):
             assert not client.result_of(list(attend(client, bench, client.start(job)))[-1]).get("failures")
@@ -391,7 +403,8 @@ def test_no_acknowledged_answer_is_lost_or_doubled_by_kill_9(study):
                     if event.get("phase") == "rate":
                         assert (observer, event["trial"]) not in acknowledged
                         with suppress(InputError):  # too late, on a busy machine
-                            client.answer(event["trial"], rating := round(rng.uniform(0, 10), 6))
+                            rating = rng.choice([1, 2]) if is_choice else round(rng.uniform(0, 10), 6)
+                            client.answer(event["trial"], rating)
                             acknowledged[observer, event["trial"]] = rating
                     if event["type"] == "run_ended":
                         observer, is_new = observer + 1, True
@@ -414,6 +427,9 @@ def test_no_acknowledged_answer_is_lost_or_doubled_by_kill_9(study):
         if trials := run.tables.get("trials"):
             rated = np.isfinite(trials["rating"])
             stored |= {(number, t): r for t, r in zip(trials["trial"][rated], trials["rating"][rated], strict=True)}
+            if is_choice:
+                on_that_side = np.where(trials["rating"] == 1, trials["first"], trials["second"])
+                assert list(trials["chosen"][rated]) == list(on_that_side[rated])
         with Journal(study / "runs" / run.attrs["run"] / "journal.sqlite") as journal:
             answers.update((number, answer.trial) for answer in journal.all(Answer))
     assert len(acknowledged) >= 28

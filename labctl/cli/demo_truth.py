@@ -1,0 +1,51 @@
+"""How near a demo's findings come to the truth that its simulated observers answered by."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from .. import plugins
+from ..analysis.results import Fit
+from ..analysis.selection import select_in_study
+from ..analysis.study_answers import lights_in
+from ..job.simulation import Bench
+from ..study.folder import Setup
+from ..trials.questions import CHOICE, ONE_SCALE
+from .output import aligned_lines
+
+
+class Recovery(TypedDict):
+    """The conditions' fitted scores against their true ones."""
+
+    r: float
+    rms_error: float
+
+
+def compare_with_truth(setup: Setup, fit: Fit) -> dict[str, Recovery]:
+    """Compare the scores of each question, in a study whose lights are rated alone or chosen between."""
+    bench: Bench = plugins.find("simulators", "bench").load()(setup.rig, setup.folder)
+    _, selection = select_in_study(setup)
+    lights = lights_in(selection.sessions)
+    assert lights is not None
+    recoveries = {}
+    for key, question in setup.study.questions.items():
+        name = key or ONE_SCALE
+        scores = fit.scores if name == CHOICE else fit.scales[name].scores
+        fitted = np.array(list(scores.values()))
+        true = np.array([bench.true_answer(question, lights.spectra[condition]) for condition in scores])
+        if name == CHOICE:  # choices show only differences
+            true -= true.mean()
+        rms_error = np.sqrt(np.mean((fitted - true) ** 2))
+        recoveries[name] = Recovery(r=float(np.corrcoef(fitted, true)[0, 1]), rms_error=float(rms_error))
+    return recoveries
+
+
+def recovery_lines(recoveries: dict[str, Recovery]) -> Iterator[str]:
+    """Tabulate each question's correlation and error."""
+    table = [["question", "r", "RMS error"]]
+    table += [[name, f"{each['r']:.2f}", f"{each['rms_error']:.2f}"] for name, each in recoveries.items()]
+    yield ""
+    yield "The simulated observers answered by a known truth. The conditions' scores agree with it like this:"
+    yield from aligned_lines(table, [False, True, True])
+    yield ""
