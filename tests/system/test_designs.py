@@ -45,7 +45,20 @@ name = "vase"
 max_lux = 200
 copies = ["the only one"]
 """
-WORD_PAIRS = ["cold-warm", "dim-bright", "unpleasant-pleasant", "artificial-natural", "blurred-clear", "relaxing-stimulating", "hard-soft", "dull-vivid", "dislike-like", "cramped-spacious", "old-modern", "public-private"]
+WORD_PAIRS = [
+    "cold-warm",
+    "dim-bright",
+    "unpleasant-pleasant",
+    "artificial-natural",
+    "blurred-clear",
+    "relaxing-stimulating",
+    "hard-soft",
+    "dull-vivid",
+    "dislike-like",
+    "cramped-spacious",
+    "old-modern",
+    "public-private",
+]
 CCT_BY_ILLUMINANCE = """
 [conditions]
 cct_k = [2850, 4000, 6500]

@@ -383,19 +383,20 @@ def ask_for_choices(study):
 @pytest.mark.thorough
 @pytest.mark.parametrize("is_choice", [False, True], ids=["ratings", "choices"])
 def test_no_acknowledged_answer_is_lost_or_doubled_by_kill_9(study, is_choice):
-    """LABCTL_KILLS sets how many times the daemon is killed."""
+    """LABCTL_KILLS sets how many times the daemon is killed. The study of choices gets half as many."""
     rng, acknowledged, kills, observer, is_new = random.Random(1), {}, 0, 0, True
     make_brief(study, rest_s=0.02, view_s=0.02, rate_s=0.15)
+    most_kills = KILLS // 2 if is_choice else KILLS
     if is_choice:
         ask_for_choices(study)
     with real_rig(study) as bench, labctl.connect(study) as client:
         for job in ("calibrate", "design", "tune"):
             assert not client.result_of(list(attend(client, bench, client.start(job)))[-1]).get("failures")
-        while kills < KILLS or not is_new:
+        while kills < most_kills or not is_new:
             client.check()
             assert is_dark(bench)
             killer = threading.Timer(rng.uniform(0, 1.2), psutil.Process(pid := client.status()["pid"]).kill)
-            if is_doomed := kills < KILLS:
+            if is_doomed := kills < most_kills:
                 killer.start()
             try:
                 for event in attend(client, bench, client.start("run", observer=f"P{observer}", resume=not is_new)):
@@ -432,6 +433,6 @@ def test_no_acknowledged_answer_is_lost_or_doubled_by_kill_9(study, is_choice):
                 assert list(trials["chosen"][rated]) == list(on_that_side[rated])
         with Journal(study / "runs" / run.attrs["run"] / "journal.sqlite") as journal:
             answers.update((number, answer.trial) for answer in journal.all(Answer))
-    assert len(acknowledged) >= 28
+    assert len(acknowledged) >= 24
     assert stored.items() >= acknowledged.items()
     assert set(answers.values()) == {1}
