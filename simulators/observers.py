@@ -78,6 +78,7 @@ class SimulatedRater:
         return 2 if lead_of_second > 0 else 1
 
     def _rate(self, scale: Scale, viewing: Viewing) -> float:
+        """Rate in the way that the scale and the number of lights or samples call for."""
         is_pair = len(_names(viewing)) == 2
         attribute, sign = sense_of(scale)
         if is_pair and scale.names_sides:

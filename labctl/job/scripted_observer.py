@@ -94,6 +94,7 @@ def _ratings_of(scale: Scale) -> str:
 
 
 def _described(viewing: Viewing) -> Json:
+    """Write a question, and what was seen for it, as JSON."""
     question = viewing.question
     described: Json = {
         "question": viewing.question_name,
