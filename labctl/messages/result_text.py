@@ -79,7 +79,7 @@ def _error_lines(title: str, errors: Json) -> Iterator[str]:
 
 
 def _design_lines(result: Json) -> Iterator[str]:
-    """Tell of a design, with the range of Rf and Rg at each CCT."""
+    """Tell of a design, with the range of Rf and Rg at each CCT where its targets set those."""
     conditions = [light for light in result["lights"] if light["role"] == "condition"]
     if not conditions:
         yield f"Stored design {result['id']}, with D65 at {result['lights'][0]['lux']:g} lx."
@@ -87,7 +87,8 @@ def _design_lines(result: Json) -> Iterator[str]:
     yield f"Stored design {result['id']}, with {len(conditions)} conditions. Spare freedom went to {result['aim']}."
     lights_by_cct: dict[float, list[Json]] = {}
     for light in conditions:
-        lights_by_cct.setdefault(light["cct_k"], []).append(light)
+        if None not in (light["cct_k"], light["rf"], light["rg"]):
+            lights_by_cct.setdefault(light["cct_k"], []).append(light)
     for cct_k, lights in lights_by_cct.items():
         rf = [light["rf"] for light in lights]
         rg = [light["rg"] for light in lights]
