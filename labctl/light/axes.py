@@ -19,8 +19,6 @@ COLOUR_AXES = tuple(axis for pair in _COLOUR_PAIRS for axis in pair)
 _SHIFTS = tuple(f"{SHIFT}{hue_bin}" for hue_bin in range(1, tm30.HUE_BINS + 1))
 AXES = (*COLOUR_AXES, LUX, "rf", "rg", *_SHIFTS)
 _OF_WHITES_ONLY = ("cct_k", "duv", "rf", "rg", *_SHIFTS)
-_CHANNELS_FOR_RENDITION = 8
-"""A lamp with fewer has too little freedom to hold an Rf and an Rg that nobody asked for."""
 
 
 def axes_problem(axes: Sequence[str], target: Target) -> str:
@@ -72,22 +70,14 @@ class Standard:
             offsets[:, column] = values[1:, column] / values[0, column]
         return np.asarray(offsets)
 
-    def goal(self, offsets: Mapping[str, float], tolerance: Tolerance, channels: int) -> Goal:
-        """Make the goal of this light moved by these offsets, on a lamp with so many channels."""
-        names = self._held(list(offsets), channels)
+    def goal(self, offsets: Mapping[str, float], tolerance: Tolerance) -> Goal:
+        """Make the goal of this light moved by these offsets. It holds the colour, lux, and what the target holds."""
+        own = self.target.within(tolerance)
+        colour = next((pair for pair in _COLOUR_PAIRS if offsets.keys() & pair), own.names[:2])
+        names = tuple(dict.fromkeys([*colour, LUX, *own.names[COLOUR_AND_LUX:], *offsets]))
         centres = self.values(self.spectrum[None], names)[0]
         for axis, offset in offsets.items():
             index = names.index(axis)
             centres[index] = centres[index] * offset if axis == LUX else centres[index] + offset
         widths = np.array([tolerance_of(name, centre, tolerance) for name, centre in zip(names, centres, strict=True)])
-        return replace(self.target.within(tolerance), names=names, centres=centres, widths=widths)
-
-    def _held(self, axes: list[str], channels: int) -> tuple[str, ...]:
-        """Name the colour, lux, the axes, and what the target holds. A white also keeps its Rf and Rg, if it can."""
-        own = self.target.within(Tolerance()).names
-        colour = next((pair for pair in _COLOUR_PAIRS if set(pair) & set(axes)), own[:2])
-        names = [*colour, LUX, *own[COLOUR_AND_LUX:], *axes]
-        moves_a_shift = bool(set(axes) & set(_SHIFTS))  # of which Rf and Rg are made
-        if self.target.nominal_k and channels >= _CHANNELS_FOR_RENDITION and not moves_a_shift:
-            names += ["rf", "rg"]
-        return tuple(dict.fromkeys(names))
+        return replace(own, names=names, centres=centres, widths=widths)

@@ -12,8 +12,9 @@ from .lamp import Lamp
 from .solver import Residuals, descend, to_drives
 from .targets import Goal, departures
 
-_PER_DEPARTURE = 60.0
-"""Against a miss of one tolerance, so that such a miss counts as much as 1.7% of the spectrum."""
+# Weights against a miss of one tolerance.
+_PER_DEPARTURE = 100.0
+_PER_RENDITION = 3.0
 _ROUNDS = 4
 
 
@@ -25,8 +26,22 @@ def as_measured(lamp: Lamp, drives: ArrayLike, measured: Floats) -> Lamp:
 
 
 def staying_near(goal: Goal, anchor: Floats) -> Residuals:
-    """Build residuals that meet the goal, and keep close to the anchor spectrum."""
-    return lambda spectra: np.hstack([goal.misses(spectra), _PER_DEPARTURE * departures(spectra, anchor)])
+    """Build residuals that meet the goal, and keep close to the anchor's spectrum and to a white's Rf and Rg.
+
+    Those two are kept only as far as it costs little. To hold both exactly can take five times the change of spectrum.
+    """
+    names = [*goal.names]
+    if goal.bins_at_k:
+        names += [name for name in ("rf", "rg") if name not in goal.names]
+    held = len(goal.names)
+    centres = np.append(goal.centres, goal.values(anchor[None], names)[0, held:])
+    weights = np.append(1 / goal.widths, np.full(len(names) - held, _PER_RENDITION))
+
+    def residuals(spectra: Floats) -> Floats:
+        misses = weights * (goal.values(spectra, names) - centres)
+        return np.hstack([misses, _PER_DEPARTURE * departures(spectra, anchor)])
+
+    return residuals
 
 
 def least_change(lamp: Lamp, goal: Goal, drives: ArrayLike) -> tuple[Floats, Floats]:

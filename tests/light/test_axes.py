@@ -48,7 +48,7 @@ def tuned():
 def test_a_light_moves_along_its_axes_and_in_nothing_else(tuned, offsets, held):
     lamp, drives = tuned
     standard = Standard(TARGET, TRUE_LAMP.light(drives))
-    moved = TRUE_LAMP.light(moved_drives(lamp, standard.goal(offsets, Tolerance(), lamp.channels), drives))
+    moved = TRUE_LAMP.light(moved_drives(lamp, standard.goal(offsets, Tolerance()), drives))
     before, after = measure(standard.spectrum), measure(moved)
     for (axis, wanted), ours in zip(offsets.items(), standard.offsets(moved, list(offsets))[0], strict=True):
         theirs = after[axis] / before[axis] if axis == "lux" else after[axis] - before[axis]
