@@ -152,6 +152,7 @@ def holm(p_values: Sequence[float | None], family: int) -> list[float | None]:
 def _notes_on_design(
     design: FactorialDesign, factors: Mapping[str, CodedFactor], confounded: Sequence[str]
 ) -> Iterator[str]:
+    """Say which combinations of levels are missing, and what cannot be tested for that."""
     full_grid = math.prod(len(factor.levels) for factor in factors.values())
     if design.combinations < full_grid:
         yield (
@@ -165,6 +166,7 @@ def _notes_on_design(
 
 
 def _notes_on_ratings(table: Floats, result: FactorialResult) -> Iterator[str]:
+    """Say how gaps were treated, and which effects have no p-value."""
     if len(table) < 2:
         yield "Effects need at least two observers."
         return

@@ -212,6 +212,7 @@ def _means_without_each_observer(differences: Ratings, visual: Floats) -> Floats
 
 
 def _formula_stress(predicted: Floats, visual: Floats, panels: Floats) -> FormulaStress | None:
+    """Compute one formula's STRESS, and its interval from the panels that each lack one observer."""
     value = stress(predicted, visual)
     if value is None or len(visual) < FEWEST_PAIRS:
         return None

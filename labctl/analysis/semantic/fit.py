@@ -1,32 +1,30 @@
 """From ratings on semantic scales to reliability, a forward model, and its held-out errors."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 from threadpoolctl import threadpool_limits
 
 from ...errors import InputError
-from ...formats.semantic_table import TWO_COLUMNS
 from ...spectrum import Floats, Ints
 from ..agreement import correlation
-from ..effects import effects
 from ..model import Z_95
 from ..ratings import Ratings
-from ..reliability import Reliability, reliability
+from ..reliability import Reliability
 from . import comparison
 from .comparison import FEWEST_STIMULI, SemanticComparison, compare, rms
 from .differences import ColourDifferences, RatedPairs, VisualDifference, colour_differences
 from .features import COLOUR_FEATURES, PAIR_FEATURES, Features, pair_features, with_chroma
+from .means import MeanRatings, mean_ratings
 from .model import ScaleModel, SemanticModel
 from .scales import MOST_SCALES, ScoredScale
 from .search import ProgressCallback, candidates_in
-from .stimuli import PLUS, SampleNames
+from .stimuli import SampleNames
 from .validation import held_out
 
-MOST_STIMULI = 5000
 MOST_SAMPLES = 20_000
 _CORRELATED_FEATURES = ("L", "a", "b", "chroma", "dL", "dC", "dH", "dE76")
 _LEAST_LAB = (0, -250, -250)
@@ -109,17 +107,6 @@ class SemanticFit(BaseModel):
         return self.model_dump(exclude={"scales": {"__all__": long_lists}})
 
 
-class _MeanRatings(NamedTuple):
-    """One scale's ratings, reduced to a row for each stimulus."""
-
-    ratings: Ratings
-    """With a condition for each stimulus."""
-    stimuli: Ints
-    scores: Floats
-    sampling_variances: Floats
-    reliability: Reliability | None
-
-
 def fit_semantic(
     ratings: Mapping[str, Ratings],
     names: Sequence[str],
@@ -144,29 +131,16 @@ def fit_semantic(
     scales = [scale for scale in scales if scale.name in ratings]
     _check_inputs(scales, names, lab)
     ordered = bool(roles)
-    means_by_scale = [_mean_ratings(ratings[scale.name], scale, library, ordered) for scale in scales]
+    means_by_scale = [mean_ratings(ratings[scale.name], scale, library, ordered) for scale in scales]
     stimuli = np.unique(np.vstack([means.stimuli for means in means_by_scale]), axis=0)
     features = Features.of(lab, stimuli, ordered)
-    if roles and not features.paired:
-        raise InputError("Roles are for pairs, and only single colours are rated. Leave them out.")
     marked = visual_differences or {}
-    if marked and not features.paired:
-        raise InputError("Visual differences are of pairs, and only single colours are rated. Leave that out.")
+    _check_needs_of_pairs(features.paired, roles, marked)
 
     steps = len(scales)
     if networks:
         steps += comparison.STEPS
-    scale_fits = []
-    scale_models = []
-    with threadpool_limits(1):  # threads only slow down matrices this small
-        for scale, means in zip(scales, means_by_scale, strict=True):
-            scale_fit = _describe_scale(scale, means, features, lab)
-            if scale.name not in marked and _can_be_modelled(scale, means.scores):
-                scale_fit, scale_model = _model_scale(scale_fit, scale, means, features, lab)
-                scale_models.append(scale_model)
-            scale_fits.append(scale_fit)
-            progress(len(scale_fits), steps)
-
+    scale_fits, scale_models = _fit_scales(means_by_scale, features, lab, marked, lambda done, _: progress(done, steps))
     model = SemanticModel(
         simulated=simulated or any(each.simulated for each in ratings.values()),
         names=list(names),
@@ -178,9 +152,7 @@ def fit_semantic(
     )
     fit = _assemble(model, scale_fits, ratings, stimuli, marked)
     if features.paired:
-        for scale, means in zip(scales, means_by_scale, strict=True):
-            pairs = RatedPairs(scale, means.ratings, np.array(names)[means.stimuli.T], lab[means.stimuli.T])
-            _add_differences(fit, pairs, marked.get(scale.name))
+        _add_differences(fit, means_by_scale, np.array(names), lab, marked)
     if networks:
         _add_networks(fit, lambda done, _: progress(len(scales) + done, steps))
     return fit
@@ -197,6 +169,34 @@ def _check_inputs(scales: Sequence[ScoredScale], names: Sequence[str], lab: Floa
     if not is_surface.all():
         row = int(np.flatnonzero(~is_surface)[0])
         raise InputError(f"{names[row]!r} is {lab[row].tolist()}, which is no surface's L, a and b. Correct it.")
+
+
+def _check_needs_of_pairs(paired: bool, roles: tuple[str, str] | None, marked: Collection[str]) -> None:
+    if roles and not paired:
+        raise InputError("Roles are for pairs, and only single colours are rated. Leave them out.")
+    if marked and not paired:
+        raise InputError("Visual differences are of pairs, and only single colours are rated. Leave that out.")
+
+
+def _fit_scales(
+    means_by_scale: list[MeanRatings],
+    features: Features,
+    lab: Floats,
+    marked: Collection[str],
+    progress: ProgressCallback,
+) -> tuple[list[ValidatedScale], list[ScaleModel]]:
+    """Describe every scale, and model those that have enough ratings and are not marked as differences."""
+    scale_fits = []
+    scale_models = []
+    with threadpool_limits(1):  # threads only slow down matrices this small
+        for means in means_by_scale:
+            scale_fit = _describe_scale(means, features, lab)
+            if means.scale.name not in marked and _can_be_modelled(means.scale, means.scores):
+                scale_fit, scale_model = _model_scale(scale_fit, means, features, lab)
+                scale_models.append(scale_model)
+            scale_fits.append(scale_fit)
+            progress(len(scale_fits), len(means_by_scale))
+    return scale_fits, scale_models
 
 
 def _assemble(
@@ -227,11 +227,20 @@ def _assemble(
     )
 
 
-def _add_differences(fit: SemanticFit, pairs: RatedPairs, visual_difference: VisualDifference | None) -> None:
-    found, notes = colour_differences(pairs, visual_difference)
-    fit.notes[:0] = notes
-    if found:
-        fit.differences[pairs.scale.name] = found
+def _add_differences(
+    fit: SemanticFit,
+    means_by_scale: list[MeanRatings],
+    names: NDArray[np.str_],
+    lab: Floats,
+    marked: Mapping[str, VisualDifference],
+) -> None:
+    """Add the analysis of each scale that is of colour differences, and its notes."""
+    for means in means_by_scale:
+        pairs = RatedPairs(means.scale, means.ratings, names[means.stimuli.T], lab[means.stimuli.T])
+        found, notes = colour_differences(pairs, marked.get(means.scale.name))
+        fit.notes[:0] = notes
+        if found:
+            fit.differences[means.scale.name] = found
 
 
 def _add_networks(fit: SemanticFit, progress: ProgressCallback) -> None:
@@ -246,38 +255,10 @@ def _add_networks(fit: SemanticFit, progress: ProgressCallback) -> None:
         fit.networks = errors
 
 
-def _mean_ratings(ratings: Ratings, scale: ScoredScale, library: SampleNames, ordered: bool) -> _MeanRatings:
-    """Score each stimulus. Its spellings are one condition, and so are a pair's two orders, unless it has roles."""
-    _check_on_scale(ratings, scale)
-    pairs = np.array(library.stimuli(ratings.conditions))
-    stimuli, places = np.unique(pairs if ordered else np.sort(pairs), axis=0, return_inverse=True)
-    if len(stimuli) > MOST_STIMULI:
-        raise InputError(f"{len(stimuli):,} rated stimuli are over the limit of {MOST_STIMULI:,}. Fit a part of them.")
-    labels = [library.label(*each) for each in stimuli]
-    merged = replace(ratings, conditions=labels, condition=places.ravel()[ratings.condition])
-    if not any(merged.observers):
-        cells, _ = merged.cells()
-        return _MeanRatings(merged, stimuli, effects(cells).scores, np.zeros(len(labels)), None)
-    figures = reliability(merged, (scale.low, scale.high) if scale.bounded else None)
-    scores, observers = np.array([(each.score, each.observers) for each in figures.by_condition]).T
-    return _MeanRatings(merged, stimuli, scores, figures.variances.get("residual", 0) / observers, figures)
-
-
-def _check_on_scale(ratings: Ratings, scale: ScoredScale) -> None:
-    is_on_scale = (scale.low <= ratings.rating) & (ratings.rating <= scale.high)
-    if not is_on_scale.all():
-        row = np.flatnonzero(~is_on_scale)[0]
-        condition = ratings.conditions[ratings.condition[row]].replace(TWO_COLUMNS, PLUS)
-        raise InputError(
-            f"{condition!r} has {ratings.rating[row]:g} on {scale.name}, which runs "
-            f"from {scale.low:g} to {scale.high:g}. Correct the rating, or give the scale's ends with --ends."
-        )
-
-
-def _describe_scale(scale: ScoredScale, means: _MeanRatings, features: Features, lab: Floats) -> ValidatedScale:
+def _describe_scale(means: MeanRatings, features: Features, lab: Floats) -> ValidatedScale:
     """Give one scale's results that need no model."""
     return ValidatedScale(
-        **dict(scale),
+        **dict(means.scale),
         correlations=_correlations_with_colour(means, lab, features.paired),
         reliability=means.reliability,
         by_stimulus=[
@@ -292,12 +273,12 @@ def _can_be_modelled(scale: ScoredScale, scores: Floats) -> bool:
 
 
 def _model_scale(
-    fit: ValidatedScale, scale: ScoredScale, means: _MeanRatings, features: Features, lab: Floats
+    fit: ValidatedScale, means: MeanRatings, features: Features, lab: Floats
 ) -> tuple[ValidatedScale, ScaleModel]:
     """Fit one scale's process, and add to its results the errors on held-out stimuli."""
     scores = means.scores
     model = ScaleModel(
-        **dict(scale),
+        **dict(means.scale),
         stimuli=means.stimuli.tolist(),
         means=scores,
         sampling_variances=means.sampling_variances,
@@ -329,7 +310,7 @@ def _model_scale(
     return fit.model_copy(update=errors), model.model_copy(update=learnt)
 
 
-def _correlations_with_colour(means: _MeanRatings, lab: Floats, paired: bool) -> dict[str, float | None]:
+def _correlations_with_colour(means: MeanRatings, lab: Floats, paired: bool) -> dict[str, float | None]:
     columns = pair_features(*with_chroma(lab)[means.stimuli.T])
     names = _CORRELATED_FEATURES if paired else PAIR_FEATURES[:COLOUR_FEATURES]
     return {name: correlation(columns[:, PAIR_FEATURES.index(name)], means.scores) for name in names}

@@ -30,7 +30,6 @@ _PAPERS_SCALES |= {"quiet_bright", "warm", "soft", "light", "natural", "lively"}
 _PAPERS_ENDS = (1.0, 5.0)
 _LEAST_SHARE_WITHIN_ENDS = 0.9
 _SAME_DE76 = 0.1
-_MOST_SCALES_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -67,24 +66,18 @@ def read_semantic_data(
     library = _library_for(table, samples, ratings, unit)
     names, lab, rated = _join_colours(table, library)
     rated = _with_scales_apart(rated, SampleNames(names))
-    scale_count = len(set(rated.scale))
-    if not wanted and scale_count > MOST_SCALES:
-        raise InputError(f"There are {scale_count:,} scales, over the limit of {MOST_SCALES}. Check that column.")
+    if not wanted:
+        _check_scale_count(len(set(rated.scale)), visual_difference)
     ends = ends or table.ends
     if visual_difference == "grey_scale":
         ends = ends or GRADE_ENDS
     by_label = dict(_ratings_by_label(rated, exclude))
-    scales = _scales_of_labels(by_label, ends)
-    by_name = _checked_by_name(rated, by_label, scales)
-    if wanted:
-        places = dict.fromkeys(find_scale(scales, word).place for word in wanted)
-        scales = [scales[place] for place in places]
+    chosen = _choose_scales(dict(zip(by_label, _scales_of_labels(by_label, ends), strict=True)), wanted)
+    by_name = _checked_by_name(rated, by_label, chosen)
+    scales = list(chosen.values())
     if visual_difference is not None:
-        _check_scales_of_differences(scales, visual_difference, are_chosen=bool(wanted))
-    notes = [f"Observer {name} is excluded." for name in exclude] + rated.notes()
-    if table.roles and not roles:
-        notes.append("The table gives the roles {} and {}, so a pair's order counts.".format(*table.roles))
-    notes += _notes_on_ends(scales, by_label, ends)
+        _check_scales_of_differences(scales, visual_difference)
+    notes = [*_notes_on_reading(table, roles, exclude), *_notes_on_ends(scales, by_label, ends)]
     simulated = rated.simulated or bool(library and library.simulated)
     return SemanticData(by_name, names, lab, scales, roles or table.roles, simulated, notes)
 
@@ -96,13 +89,34 @@ def _check_options(ends: tuple[float, float] | None, roles: tuple[str, str] | No
         raise InputError("Give the roles two different names, such as body and trim.")
 
 
-def _check_scales_of_differences(
-    scales: list[ScoredScale], visual_difference: VisualDifference, are_chosen: bool
-) -> None:
-    """Refuse to take scales for visual differences if it is unclear which, or if their ratings cannot be."""
-    if len(scales) > 1 and not are_chosen:
-        names = ", ".join(scale.name for scale in scales[:_MOST_SCALES_NAMED])
-        raise InputError(f"The table has {len(scales)} scales: {names}. Name that of the differences with --scale.")
+def _check_scale_count(count: int, visual_difference: VisualDifference | None) -> None:
+    """Refuse a table of which not every scale can be taken."""
+    if count > MOST_SCALES:
+        raise InputError(f"There are {count:,} scales, over the limit of {MOST_SCALES}. Check that column.")
+    if count > 1 and visual_difference is not None:
+        raise InputError(f"The table has {count} scales. Name that of the differences with --scale.")
+
+
+def _choose_scales(by_label: dict[str, ScoredScale], wanted: Sequence[str]) -> dict[str, ScoredScale]:
+    """Keep the wanted scales in the order asked for, or all if none is named."""
+    if not wanted:
+        return by_label
+    scales = list(by_label.values())
+    places = [find_scale(scales, word).place for word in wanted]
+    return {label: scale for place in places for label, scale in by_label.items() if scale.name == scales[place].name}
+
+
+def _notes_on_reading(table: SemanticTable, roles: tuple[str, str] | None, exclude: Collection[str]) -> Iterator[str]:
+    """Name the observers and the cells that are left out, and any roles that the table gave."""
+    for name in exclude:
+        yield f"Observer {name} is excluded."
+    yield from table.ratings.notes()
+    if table.roles and not roles:
+        yield "The table gives the roles {} and {}, so a pair's order counts.".format(*table.roles)
+
+
+def _check_scales_of_differences(scales: list[ScoredScale], visual_difference: VisualDifference) -> None:
+    """Refuse a scale whose ratings cannot be such visual differences."""
     for scale in scales:
         if not scale.bounded and not isinstance(visual_difference, str):
             raise InputError("Give the ratings of the first and the last listed difference, as in --ends 1 5.")
@@ -146,13 +160,15 @@ def _ratings_by_label(table: RatingTable, exclude: Collection[str]) -> Iterator[
             yield label, ratings
 
 
-def _checked_by_name(table: RatingTable, by_label: dict[str, Ratings], scales: list[ScoredScale]) -> dict[str, Ratings]:
+def _checked_by_name(
+    table: RatingTable, by_label: dict[str, Ratings], scales: dict[str, ScoredScale]
+) -> dict[str, Ratings]:
     """Check each label's ratings against its scale's ends, and key them by the scale's name."""
     labels = np.array(table.scale)
     by_name = {}
-    for (label, ratings), scale in zip(by_label.items(), scales, strict=True):
+    for label, scale in scales.items():
         table.check_on_scale(np.flatnonzero(labels == label), (scale.low, scale.high) if scale.bounded else None)
-        by_name[scale.name] = ratings
+        by_name[scale.name] = by_label[label]
     if len(by_name) < len(scales):
         raise InputError("One scale is given with two different ranges. Write it the same way each time.")
     return by_name

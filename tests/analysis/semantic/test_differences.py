@@ -105,6 +105,11 @@ def test_a_labs_own_steps_and_plain_differences_give_the_same():
     assert (own.formulas["dE00"].stress, plain.formulas["dE00"].stress) == pytest.approx((expected, expected))
 
 
+def test_another_scale_in_the_table_need_not_be_grades():
+    table = graded()
+    assert differences(table.assign(confidence=80), scales=["grade"]) == differences(table)
+
+
 def test_means_with_no_observers_have_a_stress_and_no_interval():
     table = pd.DataFrame(np.column_stack([FIRST, SECOND, DE76]), columns=["L1", "a1", "b1", "L2", "a2", "b2", "dV"])
     found = labctl.fit_semantic(ratings=table, visual_difference="rating").differences["dV"]
