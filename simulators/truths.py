@@ -66,7 +66,7 @@ def _preference(c: LightCues) -> float:
 
 def _pleasantness(c: LightCues) -> float:
     """Favour warm light when it is dim, and cool light when it is bright."""
-    of_white = 0.4 * c.level - 0.3 * c.level**2 + 0.2 * c.warmth - 0.6 * c.level * c.warmth - 0.1 * c.tint**2
+    of_white = 0.4 * c.level - 0.3 * c.level**2 + 0.2 * c.warmth - 0.9 * c.level * c.warmth - 0.1 * c.tint**2
     return 0.5 + of_white + 0.2 * c.red + 0.2 * c.fidelity
 
 
