@@ -160,7 +160,7 @@ def check_poolable(sessions: Sequence[Run]) -> None:
     """Refuse sessions whose questions or lights differ, or two that have one name."""
     earliest: dict[tuple[str, str], tuple[Run, Floats]] = {}
     for run in sessions:
-        if scales_of(run) != scales_of(sessions[0]):
+        if _frozen_scales(run) != _frozen_scales(sessions[0]):
             raise _not_poolable(sessions[0], run, "their rating scales differ")
         if run.study["choice"] != sessions[0].study["choice"]:
             raise _not_poolable(sessions[0], run, "they ask different choices")
@@ -176,6 +176,10 @@ def check_poolable(sessions: Sequence[Run]) -> None:
         raise InputError(
             f"Run {max(names, key=names.count)} is under runs/ twice, and they differ. Move one elsewhere."
         )
+
+
+def _frozen_scales(run: Run) -> dict[str, dict[str, object]]:
+    return {name: scale.frozen for name, scale in scales_of(run).items()}
 
 
 def _not_poolable(first: Run, second: Run, reason: str) -> InputError:
