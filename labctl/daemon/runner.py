@@ -187,6 +187,7 @@ class Runner:
             stamp=job.ledger.stamp,
             observer=self.request.observer,
             simulated_observer=self.request.simulate,
+            scripted=self.request.scripted,
             attended=job.operator.attended,
             clock=self._clock_label(),
             started_utc=datetime.now(UTC).isoformat(timespec="seconds"),

@@ -88,6 +88,8 @@ class RunStarted(Event):
     stamp: Stamp
     observer: str
     simulated_observer: bool
+    scripted: bool = False
+    """Whether that observer was a user's script."""
     attended: bool
     """Whether a person confirms the prompts."""
     clock: str

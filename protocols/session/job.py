@@ -170,6 +170,9 @@ class _Preparation:
             raise InputError(
                 f"runs/{run.folder.name} was answered by a simulated observer, and must go on so. Add --simulate."
             )
+        if run.start.scripted != request.scripted:  # or two truths would pass for one observer
+            way = "rehearse(..., resume=True) in Python" if run.start.scripted else "`labctl resume`"
+            raise InputError(f"runs/{run.folder.name} must go on with the observer that began it. Use {way}.")
         return run
 
     def _resumed(self, run: StoredRun) -> Session:

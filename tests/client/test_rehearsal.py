@@ -83,6 +83,8 @@ def test_an_error_stops_the_session_which_can_be_resumed(lab, error):
         lab.rehearse(error.__name__, failing_at(4, fail))
     assert lab.status()["state"] == "idle"
     assert np.isfinite(latest_run(lab).tables["trials"]["rating"]).sum() == 3
+    with pytest.raises(InputError, match="the observer that began it"):
+        lab.start("run", observer=error.__name__, simulate=True, resume=True)
     assert lab.rehearse(error.__name__, choose_brighter, resume=True)["trials"] == 6
 
 
