@@ -8,8 +8,10 @@ from .settings import (
     CalibrateOptions,
     CalibrateSettings,
     ManualOptions,
+    QuestSettings,
     SamplesOptions,
     SessionOptions,
+    StaircaseSettings,
     SweepOptions,
     SweepSettings,
     TuneSettings,
@@ -24,6 +26,8 @@ SAMPLES = Plugin(f"{__name__}.samples.job:prepare", options=SamplesOptions)
 MANUAL = Plugin(f"{__name__}.manual:prepare", options=ManualOptions)
 FIXED = Plugin(f"{__name__}.procedures.fixed:Fixed")
 ACTIVE = Plugin(f"{__name__}.procedures.active:Active")
+STAIRCASE = Plugin(f"{__name__}.procedures.staircase:Staircase", StaircaseSettings)
+QUEST = Plugin(f"{__name__}.procedures.quest:Quest", QuestSettings)
 TASTER_TEMPLATE = Path(__file__).parent / "templates" / "taster"
 FIDELITY_TEMPLATE = Path(__file__).parent / "templates" / "fidelity"
 RATINGS_TEMPLATE = Path(__file__).parent / "templates" / "ratings"

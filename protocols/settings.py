@@ -33,6 +33,35 @@ class TuneSettings(Settings):
     most_confirmations: int = Field(50, ge=3, le=200, description="Readings averaged for one confirmation")
 
 
+class StaircaseSettings(Settings):
+    """A staircase's own keys in [procedure]."""
+
+    down: int = Field(3, ge=1, le=10, description="Right answers in a row before the change gets smaller")
+    up: int = Field(1, ge=1, le=10, description="Wrong answers in a row before it gets larger")
+    step_down: int = Field(1, ge=1, le=20, description="In steps of the ladder")
+    step_up: int = Field(1, ge=1, le=20, description="In steps of the ladder")
+    coarse_reversals: int = Field(2, ge=0, le=5, description="Steps start larger, and halve at each of these")
+
+    @model_validator(mode="after")
+    def _settles_above_chance(self) -> Self:
+        # A track must climb for an observer who guesses. This is the chance that such a run ends in a step down.
+        down_first = (2**self.up - 1) / (2**self.up + 2**self.down - 2)
+        if down_first * self.step_down >= (1 - down_first) * self.step_up:
+            raise ValueError(
+                "this staircase settles at 50% correct or less, which guessing gives. Raise down or step_up."
+            )
+        return self
+
+
+class QuestSettings(Settings):
+    """QUEST+'s own keys in [procedure]: the psychometric functions that it considers."""
+
+    slopes: list[Annotated[float, Field(ge=0.2, le=20)]] = Field(
+        [1.5, 2.2, 3.3], min_length=1, max_length=30, description="Weibull's beta"
+    )
+    lapses: list[Annotated[float, Field(ge=0, le=0.2)]] = Field([0.01, 0.03], min_length=1, max_length=5)
+
+
 class Ramps(Settings):
     """The [sweep.ramps] table: each channel alone, in even steps."""
 

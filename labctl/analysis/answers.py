@@ -12,6 +12,7 @@ from ..formats.ratings_headings import Ends
 from ..spectrum import Floats
 from ..trials.questions import CHOICE
 from .paired.choices import Choices
+from .psychometric.trials import ThresholdTrials
 from .ratings import Ratings, places_of
 
 _MOST_NAMES_LISTED = 20
@@ -47,6 +48,7 @@ class Answers:
     choices: Choices | None = None
     choice_features: Floats | None = None
     """A row for each of the choices' conditions, if their scores are to lean on a prior."""
+    thresholds: ThresholdTrials | None = None
     questions: dict[str, str] = field(default_factory=dict)
     """As they were put, by the name of the scale or of the choice, where that is known."""
     levels: Levels = field(default_factory=dict)
@@ -60,7 +62,7 @@ class Answers:
     @property
     def names(self) -> list[str]:
         """Those of the scales, and then of the choice."""
-        return [*self.scales, CHOICE] if self.choices else [*self.scales]
+        return [*self.scales, CHOICE] if self.choices or self.thresholds else [*self.scales]
 
     @property
     def factors(self) -> list[str]:
@@ -78,9 +80,9 @@ class Answers:
     def simulated(self) -> bool:
         return any(table.simulated for table in self._tables())
 
-    def _tables(self) -> list[Ratings | Choices]:
+    def _tables(self) -> list[Ratings | Choices | ThresholdTrials]:
         ratings = [scale.ratings for scale in self.scales.values()]
-        return [*ratings, self.choices] if self.choices else [*ratings]
+        return [*ratings, *(table for table in (self.choices, self.thresholds) if table)]
 
     def only(self, name: str | None) -> Self:
         """Keep the scale of this name, or the choices. With no name, refuse to choose among several."""
@@ -92,7 +94,7 @@ class Answers:
         else:
             return self
         if name in self.scales:
-            return replace(self, scales={name: self.scales[name]}, choices=None)
+            return replace(self, scales={name: self.scales[name]}, choices=None, thresholds=None)
         return replace(self, scales={})
 
     def without(self, observers: Collection[str]) -> Self:
@@ -109,7 +111,8 @@ class Answers:
             if not excluded.issuperset(scale.ratings.observers)
         }
         exclusions = [f"Observer {name} is excluded." for name in everyone if name in excluded]
-        return replace(self._without_choices_of(excluded), scales=scales, notes=exclusions + self.notes)
+        kept = replace(self._without_choices_of(excluded), scales=scales, notes=exclusions + self.notes)
+        return replace(kept, thresholds=self.thresholds and self.thresholds.without(excluded))
 
     def _without_choices_of(self, observers: set[str]) -> Self:
         if not self.choices:

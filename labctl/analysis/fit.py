@@ -14,6 +14,8 @@ from .findings import merged_notes, notes_once, scale_finding
 from .model import Best, Meaning, thirds
 from .paired.fit import fit_choices
 from .paired.results import ChoiceFit
+from .psychometric.axes import Spacing
+from .psychometric.fit import fit_thresholds
 from .reliability import reliability
 from .results import ConditionScore, Fit, ScaleFit, ScoredLights, SpectralFit
 
@@ -33,6 +35,8 @@ class FitSettings:
     choice_model: str = THURSTONE
     level_edges: tuple[float, float] | None = None
     best: Best | None = None
+    spacing: Spacing | None = None
+    """Of the psychometric functions' axis."""
 
 
 def fit(
@@ -65,7 +69,11 @@ def fit(
         model=None,
         answers=answers,
     )
-    if lights:
+    if answers.thresholds:
+        result.psychometric = fit_thresholds(answers.thresholds, settings.spacing, progress)
+        result.findings += result.psychometric.findings
+        result.notes += result.psychometric.notes
+    elif lights:
         _add_spectral_fits(result, lights, settings, progress)
     return result
 

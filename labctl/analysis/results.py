@@ -14,6 +14,7 @@ from .answers import Answers, several_scales_error
 from .factorial.results import FactorialResult
 from .model import Best, Meaning, Model
 from .paired.results import ChoiceFit
+from .psychometric.results import Threshold, ThresholdFit
 from .reliability import ConditionMean, Reliability
 
 FOLDS = 5
@@ -106,6 +107,7 @@ class Fit(BaseModel):
     levels: Levels
     scales: dict[str, ScaleFit]
     choices: ChoiceFit | None
+    psychometric: ThresholdFit | None = None
     spectral: dict[str, SpectralFit]
     """By the name of the scale, or of the choice, whose scores were modelled."""
     notes: list[str]
@@ -137,12 +139,19 @@ class Fit(BaseModel):
             raise InputError("The fit has several scales. Take the scores of one, as scales[NAME].scores.")
         return next(iter(self.scales.values())).scores
 
+    @property
+    def thresholds(self) -> list[Threshold]:
+        """Each observer's threshold on each condition."""
+        return self.psychometric.thresholds if self.psychometric else []
+
     @model_serializer(mode="wrap")
     def _with_only_parts(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         own = dump(self)
         lifted = (_only(own.get("scales", {})) or {}) | (_only(own.get("spectral", {})) or {})
         if own.get("choices"):
             lifted["scores"] = own["choices"]["scores"]
+        if own.get("psychometric"):
+            lifted["thresholds"] = own["psychometric"]["thresholds"]
         return dict(lifted | own)
 
     def summary(self) -> dict[str, Any]:

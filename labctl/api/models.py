@@ -61,6 +61,9 @@ def fit(
     spectra: Any = None,
     ratings: Any = None,
     choices: Any = None,
+    responses: Any = None,
+    guess: float | None = None,
+    axis: str | None = None,
     factors: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
     model: str = "thurstone",
@@ -72,9 +75,10 @@ def fit(
     unit: str | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> "Fit":
-    """Analyse a study, a table of `ratings` or a table of `choices`. With `spectra`, also model a table's scores.
+    """Analyse a study, or a table of `ratings`, `choices` or `responses`. With `spectra`, also model a table's scores.
 
     `model` scales choices: "thurstone" or "bradley-terry". `ends` are the rating scale's, or else the ratings' range.
+    `guess` is the responses' guess rate, and `axis` is "linear" or "log".
     """
     from ..analysis.fit import FitSettings
     from ..analysis.fit import fit as fit_answers
@@ -82,6 +86,13 @@ def fit(
     from ..analysis.study import fit_study
 
     choice_model = model_named(model).name
+    if responses is not None:
+        others = (study, spectra, ratings, choices, scale, ends, level_edges, best, unit)
+        if factors or any(other is not None for other in others):
+            raise InputError("--responses goes with --guess, --axis, --column and --exclude. Leave out the rest.")
+        return _fit_responses(responses, guess, axis, columns, as_names(exclude), progress)
+    if guess is not None or axis is not None:
+        raise InputError("--guess and --axis are for a table of responses. Give one with --responses.")
     if ratings is None and choices is None:
         if spectra is not None:
             raise InputError("Spectra go with a table of answers. Give --ratings or --choices too.")
@@ -102,6 +113,25 @@ def fit(
     if spectra is None:
         return fit_answers(answers, None, settings)
     return _fit_with_spectra(answers, spectra, unit, settings, progress)
+
+
+def _fit_responses(
+    responses: Any,
+    guess: float | None,
+    axis: str | None,
+    columns: Mapping[str, str] | None,
+    exclude: list[str],
+    progress: Callable[[int, int], object],
+) -> "Fit":
+    """Fit the thresholds in a table."""
+    from ..analysis.fit import FitSettings
+    from ..analysis.fit import fit as fit_answers
+    from ..analysis.psychometric.axes import spacing_named
+    from ..analysis.psychometric.inputs import read_responses
+
+    settings = FitSettings(spacing=spacing_named(axis))
+    answers = Answers(thresholds=read_responses(responses, guess, columns))
+    return fit_answers(answers.without(exclude), None, settings, progress)
 
 
 def _read(

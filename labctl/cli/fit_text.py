@@ -8,6 +8,7 @@ from ..messages.status_text import model_errors_text, reliability_figures
 from .choices_text import choice_lines
 from .effects import effects_lines
 from .output import aligned_lines, cell_text
+from .thresholds_text import threshold_lines
 
 _MOST_SCALES_IN_FULL = 2
 _MOST_CONDITIONS_SHOWN = 30
@@ -16,7 +17,7 @@ _MOST_EFFECTS_SHOWN = 7
 
 def fit_lines(fit: Fit) -> Iterator[str]:
     """Write a fit. With many scales each gets one row of a table, and --scale shows the rest."""
-    if fit.scales:
+    if fit.scales or fit.psychometric:
         yield from fit.findings
         yield from _scales_lines(fit.scales)
     if fit.choices:
@@ -24,6 +25,9 @@ def fit_lines(fit: Fit) -> Iterator[str]:
             yield ""
         findings = [] if fit.scales else fit.choices.findings
         yield from choice_lines(fit.choices.model_copy(update={"findings": findings, "notes": []}))
+    if fit.psychometric:
+        yield ""
+        yield from threshold_lines(fit.psychometric)
     yield from model_errors_text(fit.summary())
     if fit.notes:
         yield ""

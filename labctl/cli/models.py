@@ -19,6 +19,7 @@ ScaleName = Annotated[str | None, typer.Option("--scale", metavar="NAME", help="
 Spectra = Annotated[list[Path] | None, typer.Option(metavar="S.csv", help="The lights, named as the conditions.")]
 RatingsFile = Annotated[Path | None, typer.Option(metavar="R.csv", help="A table of ratings, in place of a study.")]
 ChoicesFile = Annotated[Path | None, typer.Option(metavar="C.csv", help="A table of two-way choices, or of counts.")]
+ResponsesFile = Annotated[Path | None, typer.Option(metavar="T.csv", help="A table of levels and right answers.")]
 Factors = Annotated[list[str] | None, typer.Option(metavar="TITLE", help="A column that is a factor. Repeatable.")]
 Best = Annotated[str | None, typer.Option(metavar="low|high", help="The scale's good end; high.")]
 Ends = Annotated[tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="The rating scale's.")]
@@ -83,6 +84,11 @@ def fit(
     context: typer.Context,
     ratings: RatingsFile = None,
     choices: ChoicesFile = None,
+    responses: ResponsesFile = None,
+    guess: Annotated[float | None, typer.Option(metavar="P", help="Their guess rate; 0.5. For yes/no, 0.")] = None,
+    axis: Annotated[
+        str | None, typer.Option(metavar="linear|log", help="Their axis; as the levels are spaced.")
+    ] = None,
     factor: Factors = None,
     column: Column = None,
     scale: ScaleName = None,
@@ -96,11 +102,11 @@ def fit(
     unit: Unit = None,
     as_json: AsJson = False,
 ) -> None:
-    """Analyse ratings or choices: means, effects, scales and reliability. With spectra, also model the scores."""
+    """Analyse answers: means, effects, scales, thresholds and reliability. With spectra, also model the scores."""
     from ..files import check_new
     from ..study.folder import read_setup
 
-    is_of_tables = any([spectra, ratings, choices])
+    is_of_tables = any([spectra, ratings, choices, responses])
     if not is_of_tables and read_setup(study_folder(context.obj)).study.is_semantic:
         semantic.fit(context, save=save, scale=[scale] if scale else None, exclude=exclude, as_json=as_json)
         return
@@ -116,6 +122,9 @@ def fit(
             spectra=expand_paths(spectra) if spectra else None,
             ratings=ratings,
             choices=choices,
+            responses=responses,
+            guess=guess,
+            axis=axis,
             factors=factor or (),
             columns=columns_of(column),
             model=model,

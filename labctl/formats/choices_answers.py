@@ -27,10 +27,13 @@ def _meaning(first: str, second: str, tie: str = "") -> dict[str, Verdict]:
     return {word: verdict for verdict, text in words.items() for word in text.split()}
 
 
-_TRUE = "1 true t yes y wahr vrai 是"
-_FALSE = "0 false f no n falsch faux 否"
+TRUE_WORDS = "1 true t yes y wahr vrai 是"
+FALSE_WORDS = "0 false f no n falsch faux 否"
 _SIDES = _meaning("first 1 1st left l a 左", "second 2 2nd right r b 右")
-_FLAGS = {"chose_first": _meaning(_TRUE, _FALSE, "0.5 0,5"), "chose_second": _meaning(_FALSE, _TRUE, "0.5 0,5")}
+_FLAGS = {
+    "chose_first": _meaning(TRUE_WORDS, FALSE_WORDS, "0.5 0,5"),
+    "chose_second": _meaning(FALSE_WORDS, TRUE_WORDS, "0.5 0,5"),
+}
 _TIES = ("tie", "tied", "draw", "equal", "same", "both", "neither", "none", "no preference", "=", "相同")
 _NO_FRACTION = re.compile(r"(?<=\d)(\.0+|,00?)?(e\+0+)?$")
 
@@ -110,7 +113,7 @@ def _refuse_two_meanings(table: Table, keys: ChoiceKeys, cells: list[str], whole
     def option(role: str) -> str:
         return option_text("--column", f"{role}={title}")
 
-    if given & set(_FALSE.split()) and given <= set(_FLAGS["chose_first"]) and not (whole and given - {"0", "1"}):
+    if given & set(FALSE_WORDS.split()) and given <= set(_FLAGS["chose_first"]) and not (whole and given - {"0", "1"}):
         as_names = f" If it is the winner's name, add {option('chosen_name')}" if whole else ""
         raise InputError(
             f"{table.sheet.name}: column {title!r} has 0 and 1, or the like, which do not say which side won. If 1 "

@@ -12,7 +12,7 @@ from ..spectrum import Floats
 from .choices_answers import Verdict, read_verdicts, texts_in
 from .choices_headings import NEEDED_COLUMNS, ROLES, ChoiceKeys, choice_keys
 from .choices_matrix import find_matrices, read_matrix
-from .column_roles import advice_on_columns, check_roles
+from .column_roles import NeededColumns, advice_on_columns, check_roles
 from .headings import heading
 from .sheets import Dialect
 from .tables import NoTableError, Table, is_true, log, read_table
@@ -87,9 +87,10 @@ def _choices_in_matrix(table: Table) -> ChoiceTable:
 def _choices_in_rows(table: Table, keys: ChoiceKeys, scale: str | None) -> ChoiceTable:
     """Read the rows that hold a choice on one scale, and count the others."""
     table.check_unique([keys.observer, keys.first, keys.second, keys.answer, keys.exhibit, keys.scale, keys.frequency])
-    _refuse_unnamed_observers(table, keys)
+    if not keys.observer:
+        refuse_unnamed_observers(table, [*keys, "loser"], _needed_with(keys))
     asked = _rows_of_scale(table, keys, scale)
-    is_left_out = _left_out_marks(table)
+    is_left_out = left_out_marks(table)
     standing = [row for row in asked if not is_left_out[row]]
     counts = _counts(table, keys)
     verdicts = {}
@@ -100,10 +101,10 @@ def _choices_in_rows(table: Table, keys: ChoiceKeys, scale: str | None) -> Choic
         elif counts[row]:
             verdicts[row] = verdict
     rows = list(verdicts)
-    conditions = table.labels(_labels(table, keys.first, rows) + _labels(table, keys.second, rows))
+    conditions = table.labels(required_labels(table, keys.first, rows) + required_labels(table, keys.second, rows))
     _log_roles(table, keys)
     return ChoiceTable(
-        observer=table.labels(_labels(table, keys.observer, rows)),
+        observer=table.labels(required_labels(table, keys.observer, rows)),
         first=conditions[: len(rows)],
         second=conditions[len(rows) :],
         chose_first=[verdict is Verdict.FIRST for verdict in verdicts.values()],
@@ -120,13 +121,11 @@ def _log_roles(table: Table, keys: ChoiceKeys) -> None:
         log.info("%s: the pair is %s and %s, and the choice is %s.", table.sheet.name, *titles)
 
 
-def _refuse_unnamed_observers(table: Table, keys: ChoiceKeys) -> None:
+def refuse_unnamed_observers(table: Table, known: list[str], needed: NeededColumns) -> None:
     """Refuse a table with no observers, if a column that is not known repeats its values as theirs would."""
-    if keys.observer:
-        return
     for column, key in enumerate(table.header):
-        if key not in (*keys, "loser") and 1 < len(set(table.column(column))) <= len(table.records) / 2:
-            advice = advice_on_columns(table.titles, table.sheet.dialect.columns, _needed_with(keys))
+        if key not in known and 1 < len(set(table.column(column))) <= len(table.records) / 2:
+            advice = advice_on_columns(table.titles, table.sheet.dialect.columns, needed)
             raise InputError(f"{table.sheet.name} needs a column of observers, even if there was one. {advice}")
 
 
@@ -151,7 +150,7 @@ def _rows_of_scale(table: Table, keys: ChoiceKeys, wanted: str | None) -> list[i
     return [row for row, text in enumerate(texts) if label_key(text) == label_key(wanted)]
 
 
-def _left_out_marks(table: Table) -> list[bool]:
+def left_out_marks(table: Table) -> list[bool]:
     """Say which rows do not count, by the columns of labctl's own trials. A null trial is unscored, but is used."""
     marks = []
     columns = (table.texts(key) for key in ("kind", "left_out", "voided", "scored"))
@@ -175,8 +174,8 @@ def _counts(table: Table, keys: ChoiceKeys) -> Floats:
     return counts
 
 
-def _labels(table: Table, key: str, rows: list[int]) -> list[str]:
-    """Read a column that every choice needs, if the table has it."""
+def required_labels(table: Table, key: str, rows: list[int]) -> list[str]:
+    """Read a column that every row needs, if the table has it."""
     labels = texts_in(table, key, rows)
     if key and "" in labels:
         line, _ = table.records[rows[labels.index("")]]

@@ -1,0 +1,102 @@
+"""A fit of thresholds in sentences, for the terminal and the report."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..factorial.results import SIGNIFICANCE
+from ..paired.results import SideBias
+from ..paired.wording import bias_text
+from .results import MeanThreshold, NoThreshold, Threshold, ThresholdFit
+
+PROBLEMS: dict[NoThreshold, tuple[str, str]] = {
+    "below_range": ("below the tested levels", "Test lower levels."),
+    "above_range": ("above the tested levels", "Test higher levels."),
+    "flat": ("the answers do not follow the level", "Test a wider range, and check the task and the guess rate."),
+    "one_level": ("only one level was tested", "Test several."),
+}
+"""For each reason why a track has no threshold, what it means and what to do."""
+_MOST_FINDINGS = 6
+_MOST_NAMED = 5
+_POOR_FIT = 0.001
+
+
+def ladder_name(each: Threshold | MeanThreshold) -> str:
+    """Name a condition with its axis, as far as the source names them."""
+    return ", ".join(filter(None, (each.condition, each.axis))) or "all trials"
+
+
+def level_texts(*levels: float | None) -> list[str]:
+    """Write levels to three figures, or with the decimals that tell them apart, as ratios near 1 need."""
+    known = [level for level in levels if level is not None]
+    scale = min(filter(None, [np.ptp(known) * 10, np.abs(known).max()]), default=1) if known else 1
+    decimals = max(2 - int(np.floor(np.log10(scale))), 0)
+    return ["-" if level is None else f"{level:z.{decimals}f}" for level in levels]
+
+
+def method_text(fit: ThresholdFit) -> str:
+    """State the function, its axis and its guess rate."""
+    axis = "a linear axis"
+    if fit.means[0].level_axis.spacing == "log":
+        axis = "a logarithmic axis, so means are geometric"
+    return f"The function is a cumulative normal with lapses and a guess rate of {fit.guess:.3g}, on {axis}."
+
+
+def threshold_findings(means: list[MeanThreshold], thresholds: list[Threshold], bias: SideBias | None) -> list[str]:
+    """State each condition's threshold, unless they are many, and any clear bias."""
+    findings = []
+    if len(means) <= _MOST_FINDINGS:
+        for mean in means:
+            own = [each for each in thresholds if (each.condition, each.axis) == (mean.condition, mean.axis)]
+            findings.append(_finding(mean, own))
+    else:
+        found = sum(each.threshold is not None for each in thresholds)
+        findings.append(f"{found:,} of {len(thresholds):,} tracks give a threshold, in {len(means):,} conditions.")
+    if bias and bias.p < SIGNIFICANCE:
+        findings.append(f"The null trials show a bias: {bias_text(bias)}. It raises thresholds a little.")
+    return findings
+
+
+def _finding(mean: MeanThreshold, own: list[Threshold]) -> str:
+    name = ladder_name(mean)
+    found = [each for each in own if not each.problem]
+    if not found:
+        reasons = dict.fromkeys(PROBLEMS[each.problem][0] for each in own)
+        return f"{name}: no threshold ({'; '.join(reasons)})."
+    source = mean if len(found) > 1 else found[0]
+    threshold, low, high = level_texts(source.threshold, source.low, source.high)
+    whose = f", over {len(found)} observers" if len(found) > 1 else ", for one observer"
+    if len(found) < len(own):
+        whose += f" of {len(own)}"
+    return f"{name}: the threshold is {threshold} (95% interval {low} to {high}){whose}."
+
+
+def threshold_notes(thresholds: list[Threshold]) -> Iterator[str]:
+    """Name the tracks that have no threshold, and those whose threshold needs care."""
+    for problem, (meaning, advice) in PROBLEMS.items():
+        if tracks := [each for each in thresholds if each.problem == problem]:
+            yield f"No threshold for {_named(tracks)}: {meaning}. {advice}"
+    if any(each.problem.endswith("range") for each in thresholds) and not all(each.problem for each in thresholds):
+        yield "A mean leaves out thresholds that are outside the tested levels, and so leans away from them."
+    if tracks := [each for each in thresholds if _reaches_beyond(each)]:
+        yield f"The interval reaches beyond the tested levels for {_named(tracks)}, so that end is uncertain."
+    if tracks := [each for each in thresholds if each.fit_p is not None and each.fit_p < _POOR_FIT]:
+        yield (
+            f"The function fits poorly for {_named(tracks)}, so the interval is too narrow. Check the guess rate and "
+            "the axis, and that the levels change in one direction only."
+        )
+    if tracks := [each for each in thresholds if each.function and each.function.spread < 0]:
+        yield f"The function falls as the level rises for {_named(tracks)}."
+
+
+def _reaches_beyond(each: Threshold) -> bool:
+    if each.low is None or each.high is None:
+        return False
+    return each.low < each.tested[0] or each.high > each.tested[1]
+
+
+def _named(tracks: list[Threshold]) -> str:
+    names = [f"{each.observer} ({ladder_name(each)})" if each.observer else ladder_name(each) for each in tracks]
+    if len(names) > _MOST_NAMED:
+        return f"{', '.join(names[:_MOST_NAMED])} and {len(names) - _MOST_NAMED:,} more"
+    return ", ".join(names)
