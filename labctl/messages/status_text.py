@@ -11,7 +11,7 @@ from .replies import Json
 
 _EVENTS = {
     "answer_rejected": "Not counted ({entry}): {reason}.",
-    "missed": "NO RATING for trial {trial}.",
+    "missed": "NO ANSWER for trial {trial}.",
     "requeued": "Trial {step[again_of]} will come again, as trial {step[trial]}.",
     "voided": "Trial {trial} is void.",
     "unvoided": "Trial {trial} counts again.",

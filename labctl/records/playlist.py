@@ -288,12 +288,14 @@ class Playlist:
         return list(itertools.takewhile(lambda step: step.showing == self.step.showing, upcoming))
 
     def place_in_showing(self, position: int) -> tuple[int, int]:
-        """Give the number of this position's question among those that are asked in a row, and their count."""
+        """Give the number of this position's question among those of its showing, and their count."""
         showing = self._at(position).showing
         first = position
         while showing and first and self._at(first - 1).showing == showing:
             first -= 1
-        return position - first + 1, self._end_of_showing(position) - first + 1
+        asked = (self._at(each).scale for each in range(first, self._end_of_showing(position) + 1))
+        questions = list(dict.fromkeys(asked))  # one that is repeated keeps its number
+        return questions.index(self._at(position).scale) + 1, len(questions)
 
     @property
     def is_adaptive(self) -> bool:

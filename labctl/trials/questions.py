@@ -103,7 +103,7 @@ def _implied_by_labels(table: dict[str, Any]) -> dict[str, Any]:
     step = table.get("step", 1)
     if not (labels and isinstance(labels, list) and isinstance(low, int | float) and isinstance(step, int | float)):
         return {}
-    high = low + step * (len(labels) - 1)
+    high = round(low + step * (len(labels) - 1), _DECIMALS)
     return {"low": low, "high": high, "step": step, "low_label": labels[0], "high_label": labels[-1]}
 
 

@@ -122,14 +122,14 @@ class TypedRating:
 
     def expire(self, now_s: float, window: Window | None) -> Rejection | None:
         """Drop what was typed for no open window, once the typing has stopped."""
-        if not self.text or self._is_own_window(window) or now_s - self._typed_at_s <= _TYPING_GAP_S:
+        if not self.text or self.belongs_to(window) or now_s - self._typed_at_s <= _TYPING_GAP_S:
             return None
         text = self.text
         self.text = ""
         self._lost_at_s = self._typed_at_s
         return Rejection(text, "Enter was not pressed in time" if self._began_in else "it was typed before the cue")
 
-    def _is_own_window(self, window: Window | None) -> bool:
+    def belongs_to(self, window: Window | None) -> bool:
         return window is not None and window == self._began_in
 
     def _append(self, character: str, now_s: float, window: Window | None) -> None:

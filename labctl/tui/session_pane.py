@@ -65,7 +65,7 @@ class SessionPane(ConnectedPane, can_focus=True):
         self.plain("phase").show(*session_text.phase_lines(live, phase))
         self.query_one(SimulatedCabinets).show(live, phase)
         self.plain("scale").show(*session_text.question_lines(live, phase))
-        self.plain("entry").show(session_text.entry_text(live, self._entry.text))
+        self.plain("entry").show(session_text.entry_text(live, self._entry))
         log = self.plain("log")
         log.show(*session_text.log_lines(live.run, log.size.height))
         self.plain("tally").show(*session_text.tally_lines(live))

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from ..messages.cues import CUES
 from ..messages.question_text import asking_lines, labels_of
 from ..messages.replies import Json
-from .keys import typed_rating
+from ..trials.questions import CHOICE
+from .keys import TypedRating, typed_rating
 from .live import Live, LiveRun
 from .widgets import bar
 
@@ -59,7 +60,7 @@ def phase_lines(live: Live, phase: Json | None) -> list[str]:
         if not is_in_session(live):
             return []
         return [_BETWEEN_PHASES.get(live.status["state"], "Checking the light")]
-    name = phase["phase"].replace("_", "-").upper()
+    name = "CHOOSE" if phase["scale"] == CHOICE else phase["phase"].replace("_", "-").upper()
     if phase["self_paced"]:
         pace = "At the observer's pace"
     else:
@@ -114,20 +115,20 @@ def question_lines(live: Live, phase: Json | None) -> list[str]:
         return []
     number, count = run.playlist.place_in_showing(run.order.index(phase["step"]))
     question = run.questions[phase["scale"]]
-    title = f"Question {number} of {count}. {question['question']}"
+    title = f"Question {number} of {count}. {question['question'] or phase['scale']}"
     return [title, asking_lines(question, has_arrows=True)[-1]]
 
 
-def entry_text(live: Live, typed: str) -> str:
+def entry_text(live: Live, entry: TypedRating) -> str:
     """Show what the observer is typing, or what was stored of it."""
     window = live.window
     if not window:
         return " " if live.has_observer else ""  # a blank line keeps its room between windows
     if window.trial in live.run.ratings:
         return f"Stored {live.run.answer_text(window.trial)}"
-    rating = typed_rating(typed)
+    rating = typed_rating(entry.text) if entry.belongs_to(window) else None
     labels = labels_of(live.run.questions[live.run.latest["phase"]["scale"]])
-    return f"> {typed}▁  {labels[rating]}" if rating in labels else f"> {typed}▁"
+    return f"> {entry.text}▁  {labels[rating]}" if rating in labels else f"> {entry.text}▁"
 
 
 def log_lines(run: LiveRun, height: int) -> list[str]:

@@ -38,22 +38,18 @@ class SimulatedCabinets(Static):
         if "stimuli" in live.run.latest:
             self._show_samples(live.run, phase, is_rehearsal)
         else:
-            self._show_lights(live.run, phase, is_rehearsal)
+            self._show_lights(live.run, _lights_in_view(live, phase), is_rehearsal)
 
-    def _show_lights(self, run: LiveRun, phase: Json | None, is_rehearsal: bool) -> None:
+    def _show_lights(self, run: LiveRun, in_view: dict[str, str] | None, is_rehearsal: bool) -> None:
         """Paint each cabinet that the study uses, as the observer would see them from left to right."""
         lights = run.latest.get("lights")
-        self.display = bool(is_rehearsal and phase and lights)
+        self.display = bool(is_rehearsal and lights and in_view is not None)
         if is_rehearsal and lights and lights is not self._coloured_lights:
             self._coloured_lights = lights
             self._find_colours(lights["lights"])
-        if not (self.display and phase):
+        if not self.display or in_view is None:
             return
-        in_view = _lights_in_view(run, phase)
-        cabinets = {
-            f"Simulated {cabinet} cabinet": self._patch_colours.get(in_view.get(cabinet, ""))
-            for cabinet in _cabinets_from_the_left(run)
-        }
+        cabinets = {name: self._patch_colours.get(in_view.get(name, "")) for name in _cabinets_from_the_left(run)}
         if cabinets != self._painted:
             self._painted = cabinets
             self.update(_cabinets_picture(cabinets))
@@ -83,12 +79,20 @@ def _cabinets_from_the_left(run: LiveRun) -> list[CabinetName]:
     return from_the_left(CABINETS, run.started["rig"]["left_cabinet"])
 
 
-def _lights_in_view(run: LiveRun, phase: Json) -> dict[str, str]:
-    """Give the measurement's ID of each lit cabinet. A rest shuts the eyes, except between the lights of a sequence."""
+def _lights_in_view(live: Live, phase: Json | None) -> dict[str, str] | None:
+    """Give the measurement's ID of each cabinet that is seen lit, or None if no one is asked to look."""
+    latest = live.run.latest
+    prompt = live.status.get("prompt")
+    if prompt and "right" in prompt["choices"] and "switched" in latest:  # which cabinet is the left one?
+        drives = latest["switched"]["drives"]
+        lit = [light for light in latest["lights"]["lights"] if light["drives"] == drives[light["cabinet"]]]
+        return {light["cabinet"]: light["measurement_id"] for light in lit}
+    if not phase:
+        return None
     are_eyes_shut = phase["phase"] == "rest" and not phase["interval"]
-    if are_eyes_shut or "shown" not in run.latest:
+    if are_eyes_shut or "shown" not in latest:
         return {}
-    return dict(run.latest["shown"]["measurements"])
+    return dict(latest["shown"]["measurements"])
 
 
 def _samples_picture(colours: list[str]) -> Text:
@@ -100,9 +104,10 @@ def _samples_picture(colours: list[str]) -> Text:
     return picture
 
 
-def _cabinets_picture(cabinets: dict[str, list[str] | None]) -> Text:
+def _cabinets_picture(cabinets: dict[CabinetName, list[str] | None]) -> Text:
     """Draw two rows of patches under each cabinet's title, with each row two lines high. None is darkness."""
-    picture = Text(_GAP.join(title.ljust(_CABINET_WIDTH) for title in cabinets), _TITLE_COLOUR, no_wrap=True)
+    titles = [f"Simulated {name} cabinet".ljust(_CABINET_WIDTH) for name in cabinets]
+    picture = Text(_GAP.join(titles), _TITLE_COLOUR, no_wrap=True)
     for row in (0, 0, 1, 1):
         picture.append("\n")
         for colours in cabinets.values():

@@ -12,11 +12,13 @@ from hypothesis import strategies as st
 
 import labctl
 from labctl.daemon.mqtt import Bridge
+from labctl.daemon.mqtt.privacy import anonymise
 from labctl.errors import InputError
 from labctl.settings import without_credentials
 from labctl.study.broker import BrokerSettings
 from labctl.study.folder import read_rig
 from tests.support.brokers import PASSWORD, USERNAME, Broker
+from tests.support.choice_studies import choices_of_lights
 from tests.support.colour_science import assert_meets, lux_by_colour_science
 from tests.support.commands import labctl_json
 from tests.support.lab import open_lab
@@ -70,6 +72,7 @@ def test_a_dashboard_gets_status_events_and_readings_across_an_outage_and_then_t
             ]
             everything = json.dumps([*told, dashboard.status(run=published)])
             assert not [word for word in ("forty-one", "session-A", '"observer":', '"rating":') if word in everything]
+            assert not [step for step in dashboard.under("events/scheduled")[0]["steps"] if step["kind"] == "repeat"]
             daemon.kill()
             assert dashboard.status(online=False)["state"] == "lost"
             assert broker.dashboard(dashboard.prefix).status(online=False)["simulated"]
@@ -90,6 +93,7 @@ def test_commands_have_replies_and_none_is_run_twice(tuned, tmp_path):
 
         for name, arguments, message in [
             ("shutdown", {}, "no such command"),
+            ("answer", {"trial": 1, "rating": 5}, "set observers = true"),
             ("set-drives", {"drives": [1023] * 14}, "max_lux"),
             ("set-drives", {"drives": [5] * 14, "id": None}, "never used before"),
             ("fill", {"exhibit": None}, "someone at the rig"),
@@ -225,3 +229,38 @@ def test_however_toml_writes_a_password_it_is_withheld_and_the_rest_is_kept(tail
         assert "hush" in tomllib.loads(text)["mqtt"]["password"]
         assert tomllib.loads(without_credentials(text)) == {"mqtt": {"password": "withheld", "port": 1}}
         assert "hush" not in without_credentials(text)
+
+
+@pytest.mark.thorough
+def test_choices_come_by_mqtt_and_by_the_client_and_only_a_trusted_broker_hears_what_won(folder, tmp_path):
+    with Broker(tmp_path / "broker") as broker, labctl.connect(choices_of_lights(folder)) as lab:
+        link(folder, broker, commands=True, observers=True, prefix="lab")
+        dashboard = broker.dashboard("lab")
+        lab.check()
+        run = lab.start("run", observer="A")
+        for event in lab.events(run, 0):
+            if event["type"] == "prompt":
+                lab.confirm(event["id"])
+            elif event.get("phase") != "rate":
+                continue
+            elif event["trial"] == 1:
+                assert dashboard.command("answer", trial=1, choice="right")["ok"]
+            elif event["trial"] == 2:
+                assert dashboard.command("answer", trial=2, rating=3)["ok"]
+                status = dashboard.command("status")
+            else:
+                with pytest.raises(InputError, match="either a rating"):
+                    lab.answer(event["trial"], 1, choice="left")
+                lab.answer(event["trial"], choice="Left" if event["scale"] == "choice" else "acceptable")
+        lab.answer(4, choice="acceptable")  # again, after the end
+        wait_for(lambda: dashboard.under("events/run_ended"))
+        answers = dashboard.under("events/answer")
+        told = dashboard.under("events/planned", "events/shown", "events/switched", "events/answer")
+
+    trials = labctl.load(folder / "runs" / run).tables["trials"]
+    assert [answer["rating"] for answer in answers] == [2, 3, 1, 4]
+    assert [answer["chosen"] for answer in answers] == [trials["second"][0], "", trials["first"][2], ""]
+    by_default = [json.loads(anonymise(json.dumps(payload))) for payload in [*told, status["result"]]]
+    assert "000K" in json.dumps(told)
+    assert "000K" not in json.dumps(by_default)
+    assert not [payload for payload in by_default if payload.get("drives")]

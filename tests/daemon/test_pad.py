@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 import labctl
 from labctl.errors import InputError
 from labctl.study.daemon_address import Address
+from tests.support.choice_studies import CATEGORIES, choices_of_swatches
 from tests.support.commands import labctl as run_labctl
 from tests.support.commands import labctl_json
 from tests.support.semantic_studies import semantic_study, set_in
@@ -206,3 +207,37 @@ def test_the_pad_shows_a_pair_on_grey_and_the_run_records_its_display(folder, pa
     assert np.abs(np.subtract(seen, [colours[left], colours[right], (119, 119, 119)])).max() <= 2
     assert loaded.frame("displays")[["width_px", "gamut"]].to_numpy().tolist() == [[800, "sRGB"]]
     assert loaded.frame("shown_samples").set_index("name").out_of_gamut.to_dict() == {"jade": True, "red": False}
+
+
+@pytest.mark.thorough
+def test_a_swatch_is_chosen_by_a_tap_and_every_category_fits_a_phone(folder, page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    with labctl.connect(choices_of_swatches(folder)) as client:
+        run = client.start("run", observer="A")
+        page.goto(client.pad()["url"])
+        go_until(client, run, "rate", 1)
+        options, swatches = page.locator("#options button"), page.locator("#stimulus > *")
+        expect(options).to_have_text(["left", "right"])
+        expect(page.locator("#question")).to_have_text("Which is <b>better</b>?")
+        expect(page.locator("#confirm")).to_be_disabled()
+        for side in (0, 1):
+            assert options.nth(side).bounding_box()["x"] == pytest.approx(swatches.nth(side).bounding_box()["x"], abs=1)
+        red = ["rgb(255, 0, 0)" in each.get_attribute("style") for each in swatches.all()].index(True)
+        options.nth(1 - red).tap()
+        swatches.nth(red).tap()
+        page.reload()
+        expect(options.nth(red)).to_be_checked()
+        page.locator("#confirm").dblclick()
+
+        expect(options).to_have_text(CATEGORIES)
+        expect(page.locator("#place")).to_have_text("2 / 2")
+        swatches.first.tap()
+        expect(page.locator("#confirm")).to_be_disabled()
+        for option in options.all():
+            expect(option).to_be_in_viewport(ratio=1)
+        options.nth(3).tap()
+        page.keyboard.press("Enter")
+        client.wait(run)
+
+    trials = labctl.load(folder / "runs" / run).tables["trials"]
+    assert (trials["rating"].tolist(), trials["chosen"][0]) == ([red + 1, 4], "red")

@@ -10,7 +10,7 @@ from labctl.errors import InputError, LabError
 from labctl.job.responses import MOST_LOGGED_REJECTIONS, Responses
 from labctl.job.simulation import Viewing
 from labctl.records.events import Phase
-from labctl.trials.questions import Scale
+from labctl.trials.questions import Choice, Scale
 from tests.support.virtual_time import MemoryDisk, VirtualClock, run_in_virtual_time, slow_the_disk
 
 WINDOW_S = 5
@@ -32,10 +32,10 @@ class Observed:
         times = {"planned_s": now_s, "actual_s": now_s, "duration_s": duration_s}
         return Phase(phase=name, step=trial, trial=trial, late=False, **times, **more)
 
-    async def open(self, trial, **more):
+    async def open(self, trial, viewing=None, **more):
         """Open a window, and return one second later with the task that ends when it closes."""
         cue = self.phase("rate", trial, **more)
-        question = Viewing("", "", Scale(step=0.5), WINDOW_S)
+        question = viewing or Viewing("", "", Scale(step=0.5), WINDOW_S)
         window = asyncio.create_task(self.responses.collect(cue, question, cue.actual_s + WINDOW_S, self.pause))
         await asyncio.sleep(1)
         return window
@@ -263,5 +263,41 @@ def test_each_phase_has_its_cue_but_an_empty_one_or_a_further_scale_has_none():
         for trial in (1, 2):
             await it.responses.begin(it.phase("rate", trial, self_paced=True))
         assert [event["cue"] for event in it.disk.of_type("phase")] == ["surround", "", "close", "open", "rate", ""]
+
+    check(scenario)
+
+
+def test_a_choice_is_taken_by_its_side_or_label_and_may_be_sent_again():
+    async def scenario(it):
+        viewing = Viewing("", "", Choice(labels=["A", "B"]), WINDOW_S, options=("warm", "cool"))
+        assert "not open" in await it.refusal(1, "left")
+        window = await it.open(1, viewing, scale="choice", self_paced=True)
+        state = await it.responses.pad_state(-1, 0)
+        assert state["window"]["is_choice"]
+        assert "cool" not in str(state)
+        assert "the answers are 1 (A) or 2 (B)" in await it.refusal(1, "cool")
+        await it.answer(1, "right")
+        await window
+        for again in (2, "b", "second"):
+            await it.answer(1, again)
+        assert "not open" in await it.refusal(1, "left")
+        assert [(event["rating"], event["chosen"]) for event in it.disk.of_type("answer")] == [(2, "cool")]
+
+    check(scenario)
+
+
+@pytest.mark.parametrize("phases", [["rest", "view"], ["view"], ["rest", "adapt", "view"]])
+def test_each_light_of_a_sequence_is_named_once_and_on_the_pad_while_it_lasts(phases):
+    async def scenario(it):
+        for interval in (1, 2):
+            for name in phases:
+                await it.responses.begin(it.phase(name, interval=interval))
+                state = await it.responses.pad_state(-1, 0)
+                assert state["interval"] == (0 if name == "rest" else interval)
+        assert state["caption"] == "The second light."
+        for trial, scale in enumerate(["choice", "cold-warm", "dim-bright"], 1):
+            await it.responses.begin(it.phase("rate", trial, self_paced=True, scale=scale))
+        cues = [event["cue"] for event in it.disk.of_type("phase") if event["cue"]]
+        assert cues == ["first", "second", "choose", "rate"]
 
     check(scenario)

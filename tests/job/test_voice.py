@@ -110,3 +110,13 @@ def test_a_faulty_clip_is_named_before_the_session_starts(spoken, change, messag
     with pytest.raises(InputError, match=message):
         play(spoken, None)
     assert len([*(spoken / "runs").iterdir()]) == 3
+
+
+def test_a_labs_voice_without_the_cues_of_a_choice_gets_beeps_that_can_be_counted(tmp_path):
+    for cue, hz in TONES_HZ.items():
+        write_tone(tmp_path / "voice" / f"{cue}.wav", hz)
+    clips = voice.Voice(tmp_path)._clips
+    for cue, beeps in {"first": 1, "second": 2, "choose": 3}.items():
+        loud = np.flatnonzero(np.abs(np.frombuffer(clips[cue], np.int16)) > 1000)
+        assert 1 + np.sum(np.diff(loud) > 1000) == beeps
+    assert clips["look"] == clips["open"]

@@ -13,6 +13,7 @@ import pytest
 
 import labctl
 from labctl.tui.app import LabApp
+from tests.support.choice_studies import choices_of_lights
 from tests.support.studies import edit, make_brief, set_keys, tuning_of
 from tests.support.waiting import wait_for
 
@@ -213,3 +214,35 @@ def test_news_that_comes_while_the_screen_is_taken_down_is_ignored(study, monkey
     heard = []
     asyncio.run(main())
     assert heard
+
+
+@pytest.mark.thorough
+def test_an_adaptive_session_of_choices_is_answered_with_arrows_and_amended_blind(folder):
+    choices_of_lights(folder, view_s=1.5)
+
+    async def main():
+        async with operator_of(folder) as operator:
+            await operator.sees("▶ Run an observer")
+            await operator.does("enter", then="P01")
+            await operator.does("enter")
+            await operator.confirms("Take anything")
+            await operator.sees("Simulated reference cabinet Simulated test cabinet")
+            await operator.confirms("LEFT cabinet", "Bring the observer")
+            await operator.sees("VIEW")
+            await operator.does("left", then="Not counted (left arrow)")
+            await operator.sees("Question 1 of 2. Which is <b>better</b>?")
+            assert "trial 1 of about 4" in operator.screen()
+            await operator.does("left", "right", then="> 2▁ right")
+            await operator.does("enter", then="Question 2 of 2")
+            await operator.does("4", "enter", then="Trial 2: stored acceptable.")
+            await operator.does("p", then="PAUSED")
+            await operator.does("v", "tab", "tab", "down", "down", "enter", "ctrl+s", then="Trial 1 is void.")
+            await operator.is_back()
+            assert "000K" not in operator.screen()
+            await operator.does("x", "y", then="▶ Resume")
+            await operator.does("left", "enter", then="do nothing until")
+            assert not operator.app.live.job
+
+    asyncio.run(main())
+    trials = labctl.load(folder)[-1].tables["trials"]
+    assert (trials["rating"][:2].tolist(), trials["voided"][:2].tolist()) == ([2, 4], [True, True])

@@ -6,19 +6,19 @@ from hypothesis import strategies as st
 
 from labctl.tui.keys import HeldKeys, Rating, Rejection, TypedRating, Window
 
-NAMES = {".": "full_stop", ",": "comma", "-": "minus", "\n": "enter", "\b": "backspace"}
+NAMES = {".": "full_stop", ",": "comma", "-": "minus", "\n": "enter", "\b": "backspace", "<": "left", ">": "right"}
 
 
-def window_at(time_s):
+def window_at(time_s, is_choice=False):
     """Trials of 10 s, each with its window in the second half."""
     trial, into_s = divmod(time_s, 10)
-    return Window(int(trial) + 1, 10 * trial + 5) if into_s >= 5 else None
+    return Window(int(trial) + 1, 10 * trial + 5, is_choice) if into_s >= 5 else None
 
 
-def outcomes(*presses):
+def outcomes(*presses, is_choice=False):
     keys, entry, found = HeldKeys(), TypedRating(), []
     for time_s, key in sorted(press for group in presses for press in group):
-        window, key = window_at(time_s), NAMES.get(key, key)
+        window, key = window_at(time_s, is_choice), NAMES.get(key, key)
         found += [entry.expire(time_s, window), entry.press(key, time_s, window, keys.is_held(key, time_s, window))]
     return [each for each in [*found, entry.expire(1e6, None)] if each]
 
@@ -82,3 +82,20 @@ def test_a_digit_held_into_a_window_never_answers_it(key, from_s, until_s, delay
 
 def test_a_held_enter_answers_once_and_a_fresh_number_still_counts():
     assert outcomes(typed("3", 6), held("\n", 6.2, 16), typed("4\n", 17)) == [Rating(1, 3), Rating(2, 4)]
+
+
+def choices(*presses):
+    return outcomes(*presses, is_choice=True)
+
+
+def test_an_arrow_takes_a_side_in_place_of_what_was_typed_and_enter_confirms_it():
+    assert choices(typed("<\n", 6)) == [Rating(1, 1)]
+    assert choices(typed("1<>\n", 6)) == [Rating(1, 2)]
+    assert choices(typed("<", 6)) == [Rejection("1", "Enter was not pressed in time")]
+
+
+def test_an_arrow_that_is_early_or_held_or_meets_a_scale_answers_nothing():
+    refused = Rejection("left arrow", "no choice was open")
+    assert choices(typed("<", 4.9), typed("\n", 6)) == [refused]
+    assert outcomes(typed("<\n", 6)) == [refused]
+    assert set(choices(held("<", 4.8, 7), typed("\n", 7.2))) == {refused}
