@@ -171,7 +171,6 @@ def _fit_with_spectra(
 
 def write_report(source: "Source | Fit | SemanticFit", path: Source | None = None, *, pdf: bool = False) -> Path:
     """Write the report of a study or a fit to a new `path`. A study's goes by default into its reports folder."""
-    from ..analysis.semantic.fit import SemanticFit
     from ..report import page
 
     target = None if path is None else Path(path).expanduser().resolve()
@@ -181,10 +180,7 @@ def write_report(source: "Source | Fit | SemanticFit", path: Source | None = Non
         return written
     if target is None:
         raise InputError("Give a study's folder, or a fit and the report's path.")
-    if isinstance(source, SemanticFit):
-        page.write_semantic_report(source, target, pdf=pdf)
-    else:
-        page.write_fit_report(source, target, pdf=pdf)
+    page.write_fit_report(source, target, pdf=pdf)
     return target
 
 

@@ -149,6 +149,11 @@ def report(
     context: typer.Context,
     spectra: Spectra = None,
     ratings: RatingsFile = None,
+    choices: ChoicesFile = None,
+    factor: Factors = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="thurstone|bradley-terry", help="For a table of choices.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="OUT.html", help="A new file; a study's is in reports/.")] = None,
     pdf: Annotated[bool, typer.Option("--pdf", help="Save the figures as PDF, besides SVG.")] = False,
     ends: Ends = None,
@@ -161,17 +166,20 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write the self-contained HTML report, with its figures and tables as files beside it."""
-    if not any([spectra, ratings, ends, level_edges, best, unit, scale, exclude, column]):
+    if not any([spectra, ratings, choices, factor, model, ends, level_edges, best, unit, scale, exclude, column]):
         _report_study(study_folder(context.obj), out, pdf, as_json)
         return
-    if not (out and spectra and ratings):
-        raise InputError("A report of tables needs --spectra, --ratings and --out. A study's needs no option.")
+    if not (out and (ratings or choices)):
+        raise InputError("A report of tables needs --out, and --ratings or --choices. A study's needs no option.")
     tell("Fitting and drawing...")
     from ..api import models
 
     found = models.fit(
-        spectra=expand_paths(spectra),
+        spectra=expand_paths(spectra) if spectra else None,
         ratings=ratings,
+        choices=choices,
+        factors=factor or (),
+        model=model or "thurstone",
         columns=columns_of(column),
         ends=ends,
         level_edges=level_edges,

@@ -87,7 +87,7 @@ def fit(
         found.require_model().save(save)
         lines.append(f"Saved {save}. `labctl semantic suggest --model` chooses colours with it.")
     if report:
-        page.write_semantic_report(found, report)
+        page.write_fit_report(found, report)
         lines.append(f"Report: {report}")
     show(found.summary() | {"model": json_path(save), "report": json_path(report)}, as_json, lines)
 

@@ -1,6 +1,7 @@
 """What every figure shares: its style, its size, and the mark of simulated data."""
 
 import io
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,14 +29,33 @@ _STYLE: Any = {
 # Okabe and Ito's colours, which stay apart with every common colour-vision deficiency.
 COLOURS = ("#D55E00", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#56B4E9")
 _MARKERS = "osD^vP"
+_LEGEND_LETTERS = 125
+"""That fit across a figure."""
+
+
+def look(index: int) -> dict[str, Any]:
+    """Give one of several lines its colour and marker. When the colours come round again, they get other markers."""
+    lap, place = divmod(index, len(COLOURS))
+    return {"color": COLOURS[place], "marker": _MARKERS[(place + lap) % len(_MARKERS)]}
 
 
 def by_cct(cct_k: Floats) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Give each CCT's rows as a mask, with the colour, marker and label to draw them with."""
+    """Give each CCT's rows as a mask, with the colour, marker and label to draw them with. 0 stands for no white."""
     for index, each in enumerate(np.unique(cct_k)):
-        lap, place = divmod(index, len(COLOURS))  # when the colours come round again, they get other markers
-        marker = _MARKERS[(place + lap) % len(_MARKERS)]
-        yield cct_k == each, {"color": COLOURS[place], "marker": marker, "label": f"{each:g} K"}
+        yield cct_k == each, look(index) | {"label": f"{each:g} K" if each else "not white"}
+
+
+def width_of(text: str) -> int:
+    """Measure a text in Latin letters. An East Asian character is as wide as two."""
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+
+
+def shortened(text: str, most: int = 28) -> str:
+    """Cut the middle out of a label that is too wide for a figure. Names often differ only at their ends."""
+    if width_of(text) <= most:
+        return text
+    kept = len(text) * most // width_of(text) - 1
+    return f"{text[: kept // 2]}…{text[kept // 2 - kept :]}"
 
 
 @contextmanager
@@ -68,6 +88,8 @@ def rendered(figure: Figure, kind: str, simulated: bool) -> bytes:
     return image.getvalue()
 
 
-def legend(figure: Figure, axes: Any) -> None:
-    """Put one panel's legend below the whole figure."""
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=8)
+def legend(figure: Figure, axes: Any, title: str | None = None) -> None:
+    """Put one panel's legend below the whole figure, in as many columns as fit."""
+    handles, labels = axes.get_legend_handles_labels()
+    columns = _LEGEND_LETTERS // (max(map(width_of, labels), default=0) + 8)
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, title=title)

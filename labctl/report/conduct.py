@@ -10,15 +10,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
 from ..analysis.effects import effects
-from ..analysis.pool import catch_rating, counted_mask, worst_drift
-from ..analysis.ratings import Ratings, means
+from ..analysis.pool import all_ratings, catch_rating, counted_mask, ratings_by_scale, worst_drift
+from ..analysis.ratings import means
+from ..records.columns import rows_of
 from ..records.runs import Run
 from ..spectrum import Floats
 from ..study.steps import SCORED
 from . import canvas
+from .builder import Page
 from .canvas import COLOURS
-from .tables import rows_of
 
+PARTS = {"conduct", "sessions", "interventions"}
 _STRETCHES = 12
 _CHECK_LOOKS = {
     "before": {"color": COLOURS[3], "marker": "o"},
@@ -28,7 +30,21 @@ _CHECK_LOOKS = {
 _RUN_KEYS = ("run", "observer", "started_utc", "simulated_observer", "clock", "outcome")
 
 
-def lateness_ms(sessions: list[Run]) -> Floats:
+def add(page: Page, sessions: list[Run], notes: list[str]) -> None:
+    """Add how the sessions went: their timing, their checks, and each deviation from the plan."""
+    page.draw([("conduct", _figure(sessions))])
+    page.add_rows("sessions", map(session_row, sessions))
+    page.add_rows("interventions", _interventions(sessions))
+    late_ms = _lateness_ms(sessions)
+    page.add_section(
+        "sessions.html",
+        notes=notes,
+        lateness_ms=np.percentile(late_ms, [50, 99]).tolist() if late_ms.size else None,
+        has_checks=any("checks" in run.tables for run in sessions),
+    )
+
+
+def _lateness_ms(sessions: list[Run]) -> Floats:
     """Give how late each phase of a trial began, in the sessions that ran in real time."""
     late_ms = [np.empty(0)]
     for run in sessions:
@@ -39,18 +55,25 @@ def lateness_ms(sessions: list[Run]) -> Floats:
     return np.concatenate(late_ms)
 
 
-def figure(sessions: list[Run], ratings: Ratings) -> Figure:
-    """Draw the sessions' timing, the drift of the light and the drift of the ratings."""
+def _figure(sessions: list[Run]) -> Figure:
+    """Draw the sessions' timing, the drift of the light and the drift of the answers."""
     drawn, (timing, light, order) = canvas.panels(3, 1, 3)
     _draw_timing(timing, sessions)
     _draw_checks(light, sessions)
-    _draw_rating_drift(order, sessions, ratings)
+    if sessions[0].study["choice"]:  # a choice has no expected value to drift from
+        times_s = np.concatenate([run.tables["trials"]["response_s"][counted_mask(run)] for run in sessions])
+        _draw_by_stretch(order, sessions, times_s)
+        order.set(title="Time to answer", ylabel="Mean (s)", ylim=(0, None))
+    else:
+        _draw_by_stretch(order, sessions, _residuals(sessions))
+        order.axhline(0, color="0.7", lw=0.8)
+        order.set(title="Drift of the ratings", ylabel="Rating, less what is expected")
     return drawn
 
 
 def _draw_timing(axes: Any, sessions: list[Run]) -> None:
     axes.set_title("Timing")
-    late_ms = lateness_ms(sessions)
+    late_ms = _lateness_ms(sessions)
     if not late_ms.size:
         _say_none(axes, "No session ran in real time")
         return
@@ -78,20 +101,25 @@ def _draw_checks(axes: Any, sessions: list[Run]) -> None:
     axes.legend(ncols=3, loc="upper left")
 
 
-def _draw_rating_drift(axes: Any, sessions: list[Run], ratings: Ratings) -> None:
-    """Draw the mean residual in each stretch of the session, with its 95% interval."""
+def _residuals(sessions: list[Run]) -> Floats:
+    """Give each rating that counts, less what its condition, observer and exhibit lead one to expect."""
+    ratings, *other_scales = ratings_by_scale(sessions).values()
+    if other_scales:
+        ratings = all_ratings(sessions)
     of_condition, of_observer, of_exhibit = effects(ratings.cells()[0])
     expected = of_condition[ratings.condition] + of_observer[ratings.observer] + of_exhibit[ratings.exhibit]
-    residuals = ratings.rating - expected
+    return ratings.rating - expected
+
+
+def _draw_by_stretch(axes: Any, sessions: list[Run], values: Floats) -> None:
+    """Draw the mean of a value of each answer in each stretch of the session, with its 95% interval."""
     share_through = np.concatenate([np.linspace(0, 1, counted_mask(run).sum(), endpoint=False) for run in sessions])
     stretch = (share_through * _STRETCHES).astype(int)
     counts = np.maximum(np.bincount(stretch, minlength=_STRETCHES), 1)
-    errors = 1.96 * residuals.std() / np.sqrt(counts)
+    errors = 1.96 * values.std() / np.sqrt(counts)
     middles = 100 * (np.arange(_STRETCHES) + 0.5) / _STRETCHES
-    mean_residuals = means(stretch, residuals, _STRETCHES)
-    axes.axhline(0, color="0.7", lw=0.8)
-    axes.errorbar(middles, mean_residuals, errors, fmt="o", ms=3, color=COLOURS[3], elinewidth=0.7)
-    axes.set(title="Drift of the ratings", xlabel="Through the session (%)", ylabel="Rating, less what is expected")
+    axes.errorbar(middles, means(stretch, values, _STRETCHES), errors, fmt="o", ms=3, color=COLOURS[3], elinewidth=0.7)
+    axes.set_xlabel("Through the session (%)")
 
 
 def _say_none(axes: Any, text: str) -> None:
@@ -107,10 +135,12 @@ def session_row(run: Run) -> dict[str, Any]:
     due = np.isin(plan["kind"], SCORED) & (plan["again_of"] == 0)
     if run.attrs["outcome"] != "done":  # only what it reached, which for a finished one includes skipped showings
         due &= np.isin(plan["trial"], [trials["trial"], trials["again_of"]])
+    voided = int((trials["scored"] & trials["voided"] & np.isfinite(trials["rating"])).sum())
     return {key: run.attrs[key] for key in _RUN_KEYS} | {
         "minutes": float(np.ptp(phases["actual_s"][phases["phase"] != "warm_up"])) / 60,
         "ratings": int(counted_mask(run).sum()),
-        "missed": int(due.sum() - counted_mask(run).sum()),
+        "voided": voided,
+        "missed": max(int(due.sum() - counted_mask(run).sum()) - voided, 0),
         "shown_again": int((trials["again_of"] > 0).sum()),
         "catch_rating": catch_rating(run),
         "late_onsets": int(phases["late"].sum()),
@@ -142,7 +172,7 @@ def _voids(run: Run, group: str, by_operator: str, for_doubt: str) -> Iterator[t
         yield rows[0]["time_s"], template.format(trials=trials, reason=reason)
 
 
-def interventions(sessions: list[Run]) -> Iterator[dict[str, Any]]:
+def _interventions(sessions: list[Run]) -> Iterator[dict[str, Any]]:
     """List each pause, void, doubt and note."""
     restored = "{trials} was restored. {reason}"
     for run in sessions:

@@ -47,14 +47,18 @@ def draw_chromaticities(axes: Any, title: str) -> None:
 
 def calibration(lamp: LampCalibration) -> Figure:
     """Draw a lamp's channels, their departure from linearity and, if it was measured, the light's uniformity."""
-    figure, (spectra, curves, *grid) = canvas.panels(3.4, 1, 3 if lamp.uniformity else 2)
+    figure, (spectra, curves, *grid) = canvas.panels(4, 1, 3 if lamp.uniformity else 2)
     at_full_drive = np.array([ramp.irradiance[-1] for ramp in lamp.ramps])
     draw_spectra(spectra, at_full_drive, "Each channel at full drive", are_channels=True)
+    peaks_nm = GRID_NM[at_full_drive.argmax(axis=1)]
     for number, ramp in enumerate(lamp.ramps, 1):
         if number not in lamp.dead_channels:
             power = ramp.irradiance.sum(axis=1)
             excess = 100 * (power / power.max() - ramp.drives / ramp.drives[-1])
-            curves.plot(ramp.drives, excess, ".-", color=channel_colour(ramp.irradiance[-1]), lw=0.8, ms=4)
+            look = {"color": channel_colour(ramp.irradiance[-1]), "marker": canvas.look(number)["marker"], "ms": 3}
+            curves.plot(ramp.drives, excess, lw=0.8, label=f"{number}: {peaks_nm[number - 1]:g} nm", **look)
+            spectra.plot(peaks_nm[number - 1], 1000 * at_full_drive[number - 1].max(), **look | {"ms": 5})
+    canvas.legend(figure, curves, "Channel, and its peak")
     curves.set(title="Output above a straight line", xlabel="Drive", ylabel="% of full output")
     if lamp.uniformity:
         rows, columns = lamp.uniformity.lux.shape

@@ -1,132 +1,267 @@
-"""The figures of ratings and models, which need only the rated spectra and so serve anyone's tables too."""
+"""The report's part on ratings: each scale's means, effects and post-hoc comparisons, and their reliability."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from itertools import groupby
+from typing import Any
 
-import numpy as np
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from ..analysis.effects import by_observer, effects
-from ..analysis.features import SAMPLED_NM, Components
-from ..analysis.reliability import LEAST_CORRELATION
-from ..analysis.results import Fit, ScoredLights
-from ..light.metrics import Metrics, metrics
-from ..spectrum import GRID_NM, Floats
-from . import canvas
-from .canvas import COLOURS, by_cct
+from ..analysis.factorial.anova import CONDITION, MOST_LEVELS_FOR_ALL_PAIRS
+from ..analysis.factorial.results import SIGNIFICANCE, FactorEffect, PostHocComparison
+from ..analysis.results import Fit, ScaleFit
+from ..trials.questions import ONE_SCALE
+from . import rating_figures, score_figures
+from . import wording as say
+from .builder import Page, numbered
+from .canvas import shortened
+from .score_figures import ScoreAxis
 
-_MOST_NAMED = 60
-_MOST_DOTS = 5000
-_DRAWN_MODELS = {"default": "default: Gaussian process", "paper": "paper: one network", "rf": "rf: a line in Rf"}
+PARTS = {
+    *("means", "marginal-means", "profile", "observers"),
+    *("conditions", "effects", "levels", "post-hoc", "exhibits", "reliability"),
+}
+_MOST_SCALES_IN_WORDS = 2
+_MOST_SCALES_DRAWN = 20
+_MOST_PAIRS_LISTED = 30
+_MOST_CONDITIONS_LISTED = 120
 
 
-@dataclass(frozen=True)
-class RatingFigures:
-    """A fit with its rated lights, from which the figures and tables of ratings are made."""
+def add(page: Page, fit: Fit) -> None:
+    """Add the findings, results and statistics of a fit's scales, if it has any."""
+    if not fit.scales:
+        return
+    if fit.factors and not fit.answers.is_factorial:
+        fit = _without_effects(fit)
+    page.findings += _findings(fit)
+    page.statistics += [" ".join(_statistics(fit))]
+    page.headline.append((f"{sum(scale.in_scores for scale in fit.scales.values()):,}", "ratings in the scores"))
+    for index, (name, scale) in enumerate(fit.scales.items()):
+        _add_tables(page, name, scale)
+        if index < _MOST_SCALES_DRAWN:
+            page.draw((numbered(part, index), figure) for part, figure in _figures(fit, name))
+    first, *others = fit.scales.values()
+    if not others and first.observers > 1:
+        page.draw([("observers", rating_figures.observers(first.by_observer))])
+    if not others and first.alpha is not None:
+        page.headline.append((f"{first.alpha:z.3f}", "Cronbach's alpha"))
+    if others and (profile := rating_figures.profile(fit)):
+        page.draw([("profile", profile)])
+    scales = [_facts(fit, name, index) for index, name in enumerate(fit.scales)]
+    rated = {each.name for scale in fit.scales.values() for each in scale.by_condition}
+    names = [name for name in dict.fromkeys([*fit.levels, *fit.answers.conditions]) if name in rated]
+    page.add_section("ratings.html", fit=fit, names=names, scales=scales, most_listed=_MOST_CONDITIONS_LISTED)
 
-    fit: Fit
-    material: ScoredLights
-    whites_k: Floats
-    """Each condition's nominal CCT."""
 
-    @cached_property
-    def lights(self) -> Metrics:
-        return metrics(GRID_NM, self.material.spectra, None)
+def _without_effects(fit: Fit) -> Fit:
+    """Drop the tests of a factor that only groups the conditions. Each CCT of [lights] has other lights."""
+    untested: dict[str, Any] = {"effects": [], "by_level": [], "post_hoc": []}
+    return fit.model_copy(
+        update={"scales": {name: each.model_copy(update=untested) for name, each in fit.scales.items()}}
+    )
 
-    @property
-    def scores(self) -> Floats:
-        return np.array([*self.fit.scores.values()])
 
-    def figures(self) -> Iterator[tuple[str, Figure]]:
-        """Draw each figure that the fit has data for, and give it with its name."""
-        yield "ratings", self._ratings()
-        if self.fit.observers > 1:
-            yield "observers", self._observers()
-        if self.fit.models:
-            yield "loadings", self._loadings()
-            yield "predicted", self._predicted()
-            yield "models", self._models()
+def _figures(fit: Fit, name: str) -> Iterator[tuple[str, Figure]]:
+    """Draw a scale's means by factor if the conditions are a grid, and otherwise by rank."""
+    scale = fit.scales[name]
+    axis = ScoreAxis("Mean rating", scale.scale)
+    if labels := fit.answers.scales[name].labels:
+        ends = [f"{end:g} = {shortened(label, 16)}" for end, label in zip(scale.scale, labels, strict=True)]
+        axis = ScoreAxis(f"Mean rating\n{', '.join(ends)}", scale.scale)
+    if grid := score_figures.grid_of(scale.by_condition, fit.levels):
+        yield "means", score_figures.by_factors(scale.by_condition, fit.levels, grid, axis)
+        return
+    yield "means", score_figures.ranking(sorted(scale.by_condition, key=lambda each: -each.score), axis)
+    if by_factor := rating_figures.means_by_factor(scale, fit.factors):
+        yield "marginal-means", rating_figures.marginal_means(by_factor, axis)
 
-    def _ratings(self) -> Figure:
-        """Draw the mean ratings against Rf, with intervals and single observers, and on the Rf-Rg plane."""
-        figure, (by_rf, plane) = canvas.panels(3.8, 1, 2)
-        low, high = self.fit.scale
-        margin = 0.03 * (high - low)
-        rf = self.lights.rf
-        (rated_scale,) = self.fit.answers.scales.values()
-        cells, _ = rated_scale.ratings.cells()
-        table = by_observer(cells, effects(cells))
-        rated = np.argwhere(np.isfinite(table))
-        conditions, observers = np.random.default_rng(0).permutation(rated)[:_MOST_DOTS].T
-        by_rf.plot(
-            rf[conditions], table[conditions, observers], ".", color="0.82", ms=2, label="one observer", rasterized=True
+
+def _add_tables(page: Page, name: str, scale: ScaleFit) -> None:
+    tables: dict[str, list[Any]] = {
+        "observers": scale.by_observer,
+        "exhibits": scale.exhibit_pairs,
+        "effects": scale.effects,
+        "levels": scale.by_level,
+        "post-hoc": scale.post_hoc,
+    }
+    for table, rows in tables.items():
+        page.add_rows(table, (row.model_dump() | {"scale": name} for row in rows))
+    for each in scale.by_condition:
+        levels = {f"factor_{factor}": level for factor, level in each.levels.items()}
+        page.add_rows("conditions", [each.model_dump(exclude={"levels"}) | {"scale": name} | levels])
+    page.add_rows("reliability", [{key: value for key, value in scale if isinstance(value, float)} | {"scale": name}])
+
+
+def _facts(fit: Fit, name: str, index: int) -> dict[str, Any]:
+    """Gather what the template shows of one scale."""
+    scale = fit.scales[name]
+    ranked = sorted(scale.by_condition, key=lambda each: -each.score)
+    post_hoc = groupby(scale.post_hoc, lambda each: each.factor)
+    return {
+        "name": name,
+        "fit": scale,
+        "given": fit.answers.scales[name],
+        "question": fit.answers.questions.get(name, ""),
+        "means": numbered("means", index),
+        "marginal_means": numbered("marginal-means", index),
+        "grid": score_figures.grid_of(scale.by_condition, fit.levels),
+        "ranked": ranked,
+        "by_name": {each.name: each for each in ranked},
+        "clear_effects": _clear_effects(scale),
+        "post_hoc": {factor: _listed_pairs(list(pairs)) for factor, pairs in post_hoc},
+    }
+
+
+def _listed_pairs(pairs: list[PostHocComparison]) -> dict[str, Any]:
+    """Count the pairs that differ. Of very many, list those with the smallest p."""
+    listed = pairs
+    if len(pairs) > _MOST_PAIRS_LISTED:
+        listed = sorted(pairs, key=lambda each: 1 if each.p is None else each.p)[:_MOST_PAIRS_LISTED]
+    return {"all": len(pairs), "differ": sum(map(_is_clear, pairs)), "listed": listed}
+
+
+def _is_clear(test: FactorEffect | PostHocComparison) -> bool:
+    return test.p is not None and test.p < SIGNIFICANCE
+
+
+def _clear_effects(scale: ScaleFit) -> list[FactorEffect]:
+    """List the significant effects, the largest first."""
+    return sorted(filter(_is_clear, scale.effects), key=lambda each: -(each.eta_squared or 0))
+
+
+def _findings(fit: Fit) -> Iterator[str]:
+    """Say what a few scales show, one by one. Of many, say which scales each factor affects."""
+    if len(fit.scales) > _MOST_SCALES_IN_WORDS:
+        yield from _findings_by_factor(fit)
+    else:
+        for name, scale in fit.scales.items():
+            subject = "The ratings" if name == ONE_SCALE else f"The ratings on {name}"
+            yield " ".join([_on_extremes(fit, name), *_on_effects(subject, scale)])
+    alphas = [scale.alpha for scale in fit.scales.values() if scale.alpha is not None]
+    if alphas:
+        yield say.on_reliability(alphas)
+    elif fit.observers == 1:
+        yield "With one observer, the means have no intervals, and no effect can be tested."
+
+
+def _on_extremes(fit: Fit, name: str) -> str:
+    scale = fit.scales[name]
+    labels = fit.answers.scales[name].labels
+    low, high = (f"{end:g}" for end in scale.scale)
+    where = f"from {low} ({labels[0]}) to {high} ({labels[1]})" if labels else f"from {low} to {high}"
+    where = f"On a scale {where}" if labels or name == ONE_SCALE else f"On {name}, {where}"
+    highest = max(scale.by_condition, key=lambda each: each.score)
+    lowest = min(scale.by_condition, key=lambda each: each.score)
+    top, bottom = (say.estimate(each.score, each.low, each.high) for each in (highest, lowest))
+    if scale.conditions == 1:
+        return f"{where}, {highest.name} scored {top}."
+    if f"{highest.score:z.2f}" == f"{lowest.score:z.2f}":
+        return f"{where}, every condition scored {highest.score:z.2f}."
+    return f"{where}, {highest.name} scored highest, at {top}, and {lowest.name} lowest, at {bottom}."
+
+
+def _size(effect: FactorEffect) -> str:
+    if effect.eta_squared is None:
+        return say.p_clause(effect.p)
+    return f"{say.p_clause(effect.p)}, partial η² = {effect.eta_squared:.2f}"
+
+
+def _on_effects(subject: str, scale: ScaleFit) -> Iterator[str]:
+    if clear := [f"{_cause(each.factor)} ({_size(each)})" for each in _clear_effects(scale)]:
+        yield f"{subject} depended on {say.joined(clear)}."
+    unclear = [each for each in scale.effects if each.p is not None and not _is_clear(each)]
+    if unclear:
+        causes = [f"{_cause(each.factor)} ({say.p_clause(each.p)})" for each in unclear]
+        yield f"No clear effect was found of {say.joined(causes)}."
+
+
+def _cause(factor: str) -> str:
+    if ":" in factor:
+        return f"the interaction {say.factor(factor)}"
+    return "the condition" if factor == CONDITION else say.factor(factor)
+
+
+def _findings_by_factor(fit: Fit) -> Iterator[str]:
+    by_factor: dict[str, dict[str, FactorEffect]] = {}
+    for name, scale in fit.scales.items():
+        for effect in scale.effects:
+            if effect.p is not None:
+                by_factor.setdefault(effect.factor, {})[name] = effect
+    unclear = [factor for factor, effects in by_factor.items() if not any(map(_is_clear, effects.values()))]
+    for factor, effects in by_factor.items():
+        if factor not in unclear:
+            yield _on_one_factor(fit, factor, effects)
+    if unclear:
+        yield f"No scale showed a clear effect of {say.joined(map(_cause, unclear))}."
+    widest = max(fit.scales, key=lambda name: _share_spanned(fit.scales[name]))
+    yield f"The conditions spread most on {widest}. {_on_extremes(fit, widest)}"
+
+
+def _share_spanned(scale: ScaleFit) -> float:
+    low, high = scale.scale
+    return (max(scale.scores.values()) - min(scale.scores.values())) / (high - low or 1)
+
+
+def _on_one_factor(fit: Fit, factor: str, effects: dict[str, FactorEffect]) -> str:
+    """Count the scales that a factor affects, and give its extreme levels on the one that it affects most."""
+    clear = {name: effect for name, effect in effects.items() if _is_clear(effect)}
+    most = max(clear, key=lambda name: clear[name].eta_squared or 0)
+    cause = say.capitalised(_cause(factor))
+    which = f"{len(clear)} of the {len(effects)} scales, and most of all" if len(clear) > 1 else "only"
+    text = f"{cause} clearly affected {which} {most} ({_size(clear[most])})"
+    means = sorted((each for each in fit.scales[most].by_level if each.factor == factor), key=lambda each: each.mean)
+    if factor == CONDITION or not means:
+        return f"{text}."
+    low, high = (
+        f"{say.estimate(each.mean, each.low, each.high)} at {say.levels(factor, [each.level])}"
+        for each in (means[0], means[-1])
+    )
+    return f"{text}, which ran from {low} to {high}."
+
+
+def _statistics(fit: Fit) -> Iterator[str]:
+    """Say how the ratings were analysed, as a paper's methods would."""
+    scales = list(fit.scales.values())
+    in_scores = say.counted(sum(scale.in_scores for scale in scales), "rating")
+    has_exhibits = any(len(each.ratings.exhibits) > 1 for each in fit.answers.scales.values())
+    offsets = "observers' and exhibits'" if has_exhibits else "observers'"
+    yield (
+        f"A condition's score is the mean of its first presentations ({in_scores} in all), estimated jointly with "
+        f"the {offsets} offsets, with Student's 95% interval over observers."
+    )
+    if sided := [name for name, each in fit.answers.scales.items() if each.is_sided]:
+        yield f"On {say.joined(sided)}, each rating was expressed as if its condition had been on the left, or first."
+    if repeats := sum(scale.repeats_only for scale in scales):
+        yield f"Repeats ({repeats:,}) entered no score, and were used to judge consistency."
+    yield from _on_tests(scales)
+    first, *others = scales
+    if others:
+        return
+    if first.alpha is not None and first.icc2_1 is not None and first.icc2_k is not None:
+        yield (
+            f"Between observers, Cronbach's alpha was {first.alpha:z.3f}, ICC(2,1) {first.icc2_1:z.2f} and "
+            f"ICC(2,k) {first.icc2_k:z.2f}."
         )
-        ends = np.array([(each.low, each.high) for each in self.fit.by_condition], float)
-        intervals = np.dstack([np.column_stack([rf, rf]), ends])
-        by_rf.add_collection(LineCollection(list(intervals), color="0.3", lw=0.6))
-        for members, look in by_cct(self.whites_k):
-            by_rf.plot(rf[members], self.scores[members], ls="none", ms=4, **look)
-        by_rf.set(xlabel="Rf", ylabel="Mean rating", ylim=(low - margin, high + margin))
-        shaded = plane.scatter(rf, self.lights.rg, 45, self.scores, vmin=low, vmax=high, ec="white", lw=0.5)
-        plane.set(xlabel="Rf", ylabel="Rg")
-        figure.colorbar(shaded, label="Mean rating")
-        canvas.legend(figure, by_rf)
-        return figure
+    if first.repeatability is not None:
+        yield f"The SD of a repeated rating was {first.repeatability:.2f}."
+    if first.exhibit_r is not None:
+        yield f"The exhibits' scores correlated at {first.exhibit_r:z.2f} on average."
 
-    def _observers(self) -> Figure:
-        """Draw each observer's agreement with the others, and their offset against their STRESS."""
-        figure, (agreement, offsets) = canvas.panels(3, 1, 2, width_ratios=(2, 1))
-        observers = sorted(self.fit.by_observer, key=lambda each: -2 if each.r is None else each.r)
-        r = np.array([each.r for each in observers], float)
-        colours = [COLOURS[0] if each.flag else COLOURS[3] for each in observers]
-        agreement.scatter(range(len(r)), r, 16, colours)
-        agreement.axhline(LEAST_CORRELATION, color="0.6", lw=0.8, ls="--")
-        agreement.set(ylabel="r with the others' mean", ylim=(np.nanmin([*r, 0]) - 0.05, 1.02), xlabel="Observer")
-        if len(r) <= _MOST_NAMED:
-            agreement.set_xticks(range(len(r)), [each.name[:12] for each in observers], rotation=90, fontsize=7)
-        offsets.scatter([each.offset for each in observers], [each.stress or np.nan for each in observers], 16, colours)
-        offsets.set(xlabel="Observer's offset", ylabel="STRESS against the mean")
-        return figure
 
-    def _loadings(self) -> Figure:
-        """Draw the spectra's principal components."""
-        figure, panels = canvas.panels(2.4, 1, len(self.fit.variance_shares), sharey=True)
-        loadings = Components.of(self.material.spectra).loadings
-        components = zip(panels, loadings, self.fit.variance_shares, strict=True)
-        for number, (axes, loading, share) in enumerate(components, 1):
-            axes.axhline(0, color="0.8", lw=0.6)
-            axes.plot(SAMPLED_NM, loading, color=COLOURS[3], lw=1.2)
-            axes.set(
-                title=f"PC{number}: {share:.1%}", xlim=(380, 780), xticks=[400, 550, 700], xlabel="Wavelength (nm)"
-            )
-        panels[0].set_ylabel("Loading")
-        return figure
-
-    def _predicted(self) -> Figure:
-        """Draw three models' held-out predictions against the mean ratings."""
-        figure, panels = canvas.panels(3.7, 1, len(_DRAWN_MODELS), sharex=True, sharey=True)
-        for axes, (name, title) in zip(panels, _DRAWN_MODELS.items(), strict=True):
-            model = self.fit.models[name]
-            axes.plot(self.fit.scale, self.fit.scale, color="0.7", lw=0.8)
-            for members, look in by_cct(self.whites_k):
-                axes.plot(self.scores[members], np.array(model.predicted)[members], ls="none", ms=4, **look)
-            axes.set(title=f"{title}\nRMSE {model.rmse:.2f}", xlabel="Observed mean rating")
-        panels[0].set_ylabel("Predicted while held out")
-        canvas.legend(figure, panels[0])
-        return figure
-
-    def _models(self) -> Figure:
-        """Draw each model's held-out error, and that of the paper's network at each width."""
-        figure, (models, widths) = canvas.panels(2.6, 1, 2, sharey=True, width_ratios=(3, 2))
-        errors = {name: each.rmse for name, each in self.fit.models.items()}
-        models.bar_label(models.bar([*errors], [*errors.values()], 0.6, color=COLOURS[3]), fmt="%.2f")
-        widths.plot([*self.fit.widths], [*self.fit.widths.values()], "o-", color=COLOURS[3], ms=4)
-        models.set(ylabel="Held-out RMSE")
-        widths.set(xlabel="Hidden units in the paper's network", xticks=[*self.fit.widths])
-        if self.fit.noise_floor is not None:
-            for axes in (models, widths):
-                axes.axhline(self.fit.noise_floor, color=COLOURS[0], lw=0.9, ls="--", label="noise floor")
-            models.legend(loc="upper left")
-        return figure
+def _on_tests(scales: list[ScaleFit]) -> Iterator[str]:
+    if not any(effect.p is not None for scale in scales for effect in scale.effects):
+        return
+    yield (
+        "Effects were tested by repeated-measures ANOVA on each observer's mean for each condition, repeats included, "
+        "with the Greenhouse-Geisser correction. Their size is partial η²."
+    )
+    if any(scale.rated_share < 1 for scale in scales):
+        yield (
+            "Since not every observer rated every condition, the means were fitted by generalised least squares, with "
+            "errors clustered by observer and Satterthwaite's degrees of freedom."
+        )
+    if any(scale.post_hoc for scale in scales):
+        yield "Levels were compared by paired t-tests, with Holm's correction within each factor."
+    if any(scale.post_hoc and scale.conditions > MOST_LEVELS_FOR_ALL_PAIRS for scale in scales):
+        yield f"Of over {MOST_LEVELS_FOR_ALL_PAIRS} levels or conditions, only the highest was compared with the rest."
+    if len(scales) > 1:
+        yield f"Each of the {len(scales)} scales was tested by itself, with no correction across scales."

@@ -13,9 +13,9 @@ from ..analysis.semantic.model import ScaleModel, SemanticModel
 from ..analysis.semantic.search import lighter_first
 from ..light.differences import lab_to_srgb
 from ..spectrum import Ints
-from . import canvas, semantic_differences
+from . import canvas, semantic_differences, semantic_findings
+from .builder import Page, Rows
 from .canvas import COLOURS
-from .tables import Rows
 
 MOST_DRAWN = 10
 """Scales. The tables have them all."""
@@ -27,6 +27,19 @@ _TRAITS = {"L*": 0, "a*": 1, "b*": 2, "Chroma": 3}
 _PAIR_TRAITS = {"ΔE76 within the pair": 8}
 """With the above, each trait's column among the features."""
 _AGREEMENT = ("alpha", "icc2_1", "icc2_k", "noise_floor", "repeatability")
+
+
+def add(page: Page, fit: SemanticFit) -> None:
+    """Add the findings, results and statistics of rated samples."""
+    page.draw(figures(fit))
+    page.tables |= tables(fit)
+    page.findings += semantic_findings.findings(fit)
+    if fit.observers:
+        page.statistics.append(
+            f"A {'pair' if fit.paired else 'sample'}'s score is the mean of its first presentations, estimated jointly "
+            f"with the observers' offsets. Repeats ({fit.repeats_only:,}) served only to judge consistency."
+        )
+    page.add_section("semantic.html", semantic=fit, most_drawn=MOST_DRAWN)
 
 
 def figures(fit: SemanticFit) -> Iterator[tuple[str, Figure]]:

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from ..analysis.semantic.differences import FORMULAS, ColourDifferences
 from ..analysis.semantic.fit import SemanticFit
 from . import canvas
+from .builder import Rows
 from .canvas import COLOURS
-from .tables import Rows
 
 PARTS = {"differences", "differences-pairs", "differences-observers", "differences-stress"}
 _TITLES = {"dE00": "ΔE00", "dE76": "ΔE*ab"}

@@ -12,7 +12,9 @@ from ..light import tm30
 from ..light.metrics import Metrics, metrics
 from ..spectrum import GRID_NM, Floats
 from . import canvas
+from .builder import Page
 
+PART = "colour-vectors"
 _COLUMNS = 10
 _ON_A_PAGE = 6 * _COLUMNS
 _MOST_PAGES = 5
@@ -23,7 +25,14 @@ _BIN_HUES = np.interp(np.arange(16), [0, 4, 8, 12, 15], [0, 0.15, 0.46, 0.7, 0.9
 _HUE_COLOURS = matplotlib.colormaps["hsv"](_BIN_HUES) * [0.85, 0.85, 0.85, 1]
 
 
-def pages(names: Sequence[str], spectra: Floats) -> Iterator[Figure]:
+def add(page: Page, names: Sequence[str], spectra: Floats) -> None:
+    """Add these lights' graphics to a report."""
+    drawn = {f"{PART}-{number}": figure for number, figure in enumerate(_pages(names, spectra), 1)}
+    page.draw(drawn.items())
+    page.add_section("vectors.html", names=list(drawn))
+
+
+def _pages(names: Sequence[str], spectra: Floats) -> Iterator[Figure]:
     """Draw a graphic for each light that has TM-30 values, up to five pages of them."""
     lights = metrics(GRID_NM, spectra, None)
     whites = np.flatnonzero(np.isfinite(lights.rg))[: _MOST_PAGES * _ON_A_PAGE]
@@ -44,7 +53,7 @@ def _page(shown: Any, names: Sequence[str], spectra: Floats, lights: Metrics) ->
     for index, (centre,) in zip(shown, centres, strict=True):
         rendition = f"Rf {lights.rf[index]:.0f}\nRg {lights.rg[index]:.0f}"
         axes.text(centre.real, centre.imag, rendition, ha="center", va="center", fontsize=6.5)
-        axes.text(centre.real, centre.imag - 1.5, names[index][:20], ha="center", va="top", fontsize=5.5)
+        axes.text(centre.real, centre.imag - 1.5, canvas.shortened(names[index], 20), ha="center", va="top", fontsize=6)
     axes.set(xlim=(-1.5, _ACROSS * _COLUMNS - 1.4), ylim=(_DOWN * rows[-1] - 2, 1.5), aspect="equal")
     axes.set_axis_off()
     return figure

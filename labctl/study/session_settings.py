@@ -10,6 +10,8 @@ from ..settings import Settings
 Seconds = Annotated[float, Field(ge=0, le=7200)]
 PositiveSeconds = Annotated[float, Field(gt=0, le=600)]
 TrialPhase = Literal["rest", "adapt", "view", "rate"]
+ADAPT_AGAIN_S = 5
+"""The adaptation to a light that is shown alone, if its white has been in view for `adapt_s` already."""
 
 
 class SessionSettings(Settings):

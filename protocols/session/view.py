@@ -5,6 +5,7 @@ from labctl.job.operator import PausedError
 from labctl.job.simulation import SeenLight, Viewing
 from labctl.records.events import Shown, TunedLight
 from labctl.records.showing import from_the_left
+from labctl.study.session_settings import ADAPT_AGAIN_S
 from labctl.study.steps import Step
 from labctl.trials.questions import ONE_SCALE
 
@@ -15,7 +16,6 @@ UNSCHEDULED = -1
 """In place of a step's index, for a light or a phase that is not in the schedule."""
 _BLANK = 0
 """In place of an interval."""
-_ADAPT_AGAIN_S = 5
 
 
 class View:
@@ -70,7 +70,7 @@ class View:
         adapt_s = self._study.session.adapt_s
         is_adapted = self._job.clock.now_s() - self._white_since_s > adapt_s
         if is_adapted and self._study.trial.show == "single":
-            return min(adapt_s, _ADAPT_AGAIN_S)
+            return min(adapt_s, ADAPT_AGAIN_S)
         return adapt_s
 
     def let_observer_look(self) -> None:

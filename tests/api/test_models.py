@@ -255,7 +255,7 @@ def test_a_report_of_tables_has_its_numbers_figures_and_tables(fitted, tmp_path)
     assert "12 observers gave 720 ratings of 60 lights" in page
     assert f"held-out RMSE of {fit['models']['default']['rmse']:.2f}" in page
     assert "SIMULATED" not in page
-    assert page.count("<img") == len([*parts.glob("*.pdf")]) == len([*map(ET.parse, parts.glob("*.svg"))]) == 6
+    assert page.count("<img") == len([*parts.glob("*.pdf")]) == len([*map(ET.parse, parts.glob("*.svg"))]) == 7
     assert pd.read_csv(parts / "models.csv", index_col="name").rmse["ridge"] == pytest.approx(
         fit["models"]["ridge"]["rmse"]
     )

@@ -28,7 +28,7 @@ def test_the_demo_is_the_separate_commands(tmp_path, folder):
     assert (demo["trials"], demo["conditions"]) == (512, 60)
     page = Path(demo["report"]).read_text(encoding="utf-8")
     assert "SIMULATED DATA" in page
-    assert [source[:5] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:"] * 12
+    assert [source[:5] for source in re.findall(r'(?:src|href)="([^"#][^"]*)', page)] == ["data:"] * 13
     assert labctl_json(tmp_path / "demo", "status")["state"] == "stopped"
 
     assert labctl(tmp_path, "init", folder.name).returncode == 0

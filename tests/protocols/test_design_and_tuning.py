@@ -107,7 +107,7 @@ def test_the_whole_study_is_lit_within_tolerance(scene, folder, request):
     assert np.std(red - plane @ np.linalg.lstsq(plane, red)[0]) > 3
 
     report, fit = write_report(read_setup(folder))
-    assert report.read_text(encoding="utf-8").count("<img") == 12
+    assert report.read_text(encoding="utf-8").count("<img") == 13
     assert fit.models["default"].rmse < fit.models["constant"].rmse
 
 

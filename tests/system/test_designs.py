@@ -122,7 +122,10 @@ def fit_and_report(folder):
     page = html.unescape(Path(json_of("-C", folder, "report")["report"]).read_text(encoding="utf-8"))
     assert fit["simulated"]
     assert "SIMULATED" in page
-    assert fit["findings"][-1] in page
+    findings = page[page.index("<h2>Findings") : page.index("<h2>Contents")]
+    scores = [scale["by_condition"] for scale in fit["scales"].values()] or [fit["choices"]["scores"]]
+    best = [max(each, key=lambda condition: condition["score"]) for each in scores]
+    assert any(each["name"] in findings and f"{each['low']:.2f} to {each['high']:.2f}" in findings for each in best)
     return fit
 
 
