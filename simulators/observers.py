@@ -12,6 +12,7 @@ from labctl.spectrum import GRID_NM, Floats
 from labctl.trials.questions import Choice, Scale
 from labctl.trials.seeds import seeded
 
+from .adjusters import SimulatedAdjuster
 from .impressions import ColourRater
 from .settings import BenchSettings
 from .truths import SIDE_BIAS, true_similarity, true_strength, true_strength_of_sample
@@ -55,6 +56,7 @@ class SimulatedRater:
         self._offset = self._rng.normal(0, self._spreads.offset)
         self._gain = self._rng.normal(1, self._spreads.gain)
         self._colour_rater = ColourRater(settings.seed, observer_id)
+        self._adjuster = SimulatedAdjuster(settings.seed, observer_id)
         self._tastes: dict[str, float] = {}
 
     def look(self, cabinet: CabinetName) -> Floats:
@@ -69,6 +71,9 @@ class SimulatedRater:
             case Scale() as scale:
                 answer = self._rate(scale, viewing)
         return answer, viewing.window_s * self._rng.uniform(*_RESPONSE_TIME_RANGE)
+
+    async def steer(self, viewing: Viewing) -> tuple[int, ...]:
+        return self._adjuster.steer(viewing)
 
     def _choose(self, viewing: Viewing) -> int:
         """Choose 1 or 2 by Thurstone's model."""

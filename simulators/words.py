@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from labctl.trials.questions import Choice, Question, side_named
+from labctl.trials.questions import Question, Scale, side_named
 
 SIMILARITY = "similarity"
 _WORDS = {
@@ -35,7 +35,7 @@ class Sense(NamedTuple):
 
 def sense_of(question: Question) -> Sense:
     """Read a scale's high label, or else its low label, its question or its name. A choice has only its question."""
-    if isinstance(question, Choice):
+    if not isinstance(question, Scale):
         return sense_of_words(question.question) or Sense(question.question.casefold(), 1)
     high = question.high_label.casefold()
     low = question.low_label.casefold()

@@ -133,6 +133,7 @@ class AsyncClient:
     start = _awaitable(Client.start)
     confirm = _awaitable(Client.confirm)
     answer = _awaitable(Client.answer)
+    adjust = _awaitable(Client.adjust)
     reject = _awaitable(Client.reject)
     pad = _awaitable(Client.pad)
     sound_check = _awaitable(Client.sound_check)

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence, Set
 from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -241,11 +241,14 @@ class Client:
     # Sessions.
 
     def rehearse(
-        self, observer: str, respond: Callable[[RehearsalTrial], SupportsFloat], **options: Unpack[RehearsalOptions]
+        self,
+        observer: str,
+        respond: Callable[[RehearsalTrial], SupportsFloat | Iterable[SupportsFloat]],
+        **options: Unpack[RehearsalOptions],
     ) -> Json:
         """Have a function answer a whole session on a simulated rig, with no waiting, and return the result.
 
-        `respond` returns a rating, or the index of the light or sample that it chooses. An error stops the session.
+        `respond` returns a rating, the index of what it chooses, or an adjustment's steps. An error stops the session.
         """
         rehearsal = self._new_rehearsal(observer, respond, options)
         try:
@@ -267,6 +270,13 @@ class Client:
         `choice` is "left", "right", "first", "second", or a label of the choice or of the scale.
         """
         self._connection.send("answer", trial=trial, rating=rating, source=source, choice=choice)
+
+    def adjust(self, trial: int, steps: Sequence[int], source: str = "client") -> bool:
+        """Move an adjustment's light by so many steps on each axis, or accept it with all zeros.
+
+        Return once that is on disk, and say whether it was taken. A step is dropped while another is under way.
+        """
+        return bool(self._connection.send("adjust", trial=trial, steps=steps, source=source)["taken"])
 
     def reject(self, trial: int, entry: str, reason: str, source: str = "client") -> None:
         """Log input that was not taken for an answer."""

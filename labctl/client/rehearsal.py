@@ -1,6 +1,7 @@
 """A session that a user's function answers: what the function is given, and the exchange with the daemon."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -47,7 +48,7 @@ class RehearsalTrial:
     """One question, and what the observer has seen for it."""
 
     question: str
-    """A scale's name, "rating" for a study's one [scale], or "choice"."""
+    """A scale's name, "rating" for a study's one [scale], "choice" or "adjust"."""
     lights: tuple[RehearsalLight, ...]
     """Left to right, or first to last."""
     samples: tuple[RehearsalSample, ...]
@@ -59,6 +60,12 @@ class RehearsalTrial:
     high: float = 1
     step: float = 1
     """The answer goes from `low` to `high` in these steps, or in any if this is 0."""
+    axes: tuple[str, ...] = ()
+    """In an adjustment, those to give steps on."""
+    adjusted: int = 0
+    """The index in `lights` of the one that the steps move."""
+    moved: tuple[int, ...] = ()
+    """How far the last answer moved it on each axis, which is 0 at an end of the range. Empty as a trial starts."""
 
 
 class Rehearsal:
@@ -82,9 +89,9 @@ class Rehearsal:
 
     def answer(self, trial: RehearsalTrial, answer: object) -> RehearsalTrial | None:
         """Answer a question, and return the next. Return None once the session has ended."""
-        return self._next_trial(_as_number(answer, trial))
+        return self._next_trial(_as_steps(answer, trial) if trial.axes else _as_number(answer, trial))
 
-    def _next_trial(self, answer: float | None) -> RehearsalTrial | None:
+    def _next_trial(self, answer: float | list[int] | None) -> RehearsalTrial | None:
         reply = self._hold.send("rehearse", answer=answer)
         while not (reply["trial"] or reply["is_over"]):
             reply = self._hold.send("rehearse")
@@ -123,9 +130,25 @@ def _as_number(answer: Any, trial: RehearsalTrial) -> float:
     raise InputError(f"respond returned {answer!r:.60} for {trial.question!r}. Return {wanted}.")
 
 
+def _as_steps(answer: Any, trial: RehearsalTrial) -> list[int]:
+    """Take a whole number for each axis, of Python's or numpy's. One axis may have it with no tuple."""
+    import numpy as np
+
+    with suppress(ValueError):
+        steps = np.atleast_1d(answer)
+        is_numbers = steps.shape == (len(trial.axes),) and steps.dtype.kind in "iuf" and np.isfinite(steps).all()
+        if is_numbers and (steps == steps.round()).all():
+            return [int(step) for step in steps]
+    raise InputError(
+        f"respond returned {answer!r:.60} for {trial.question!r}. Return a tuple with a whole number of steps for "
+        f"{' and one for '.join(trial.axes)}. All zeros accepts the light."
+    )
+
+
 def _as_trial(wavelength_nm: list[float], lights: list[Json], samples: list[Json], **others: Any) -> RehearsalTrial:
     import numpy as np
 
     seen = [RehearsalLight(light["name"], np.array(wavelength_nm), np.array(light["irradiance"])) for light in lights]
     shown = [RehearsalSample(sample["name"], tuple(sample["lab"])) for sample in samples]
+    others |= {key: tuple(others[key]) for key in ("axes", "moved") if key in others}
     return RehearsalTrial(lights=tuple(seen), samples=tuple(shown), **others)

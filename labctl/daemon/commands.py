@@ -14,7 +14,20 @@ from ..instruments import CabinetName
 from ..job import Request
 from ..job.manual_commands import ManualCommand
 from ..light.targets import Target
-from ..messages.replies import Asked, Darkened, Done, Json, Lit, Measured, Paired, Restored, Started, Status, Stopped
+from ..messages.replies import (
+    Asked,
+    Darkened,
+    Done,
+    Json,
+    Lit,
+    Measured,
+    Paired,
+    Restored,
+    Started,
+    Status,
+    Stopped,
+    Taken,
+)
 from ..records import amendments
 from ..records.events import Unvoided
 from ..settings import name_unknown, place_of
@@ -114,6 +127,7 @@ PromptId = Annotated[int, BeforeValidator(_refuse_bool)]
 Text = Annotated[str, Field(max_length=10_000)]
 Word = Annotated[str, Field(max_length=100)]
 TrialNumber = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_refuse_bool)]
+Steps = Annotated[list[Annotated[int, BeforeValidator(_refuse_bool_and_text)]], Field(min_length=1, max_length=2)]
 Port = Annotated[int, Field(ge=0, le=65535), BeforeValidator(_refuse_bool)]
 SessionName = Annotated[Word, Field(description="A finished one's run or observer. Empty for the one that is running.")]
 DriveList = Annotated[
@@ -250,13 +264,22 @@ async def answer(
 
 
 @command
+async def adjust(lab: Lab, trial: TrialNumber, steps: Steps, source: Word = "client") -> Taken:
+    """Move an adjustment's light by so many steps on each axis, or accept it with all zeros.
+
+    Accepting is safe to send again. A step that is sent again moves the light again.
+    """
+    return {"taken": await lab.adjust(trial, steps, source)}
+
+
+@command
 async def rehearse(
     lab: Lab,
     run: Word,
-    answer: Annotated[float | None, BeforeValidator(_refuse_bool_and_text)] = None,
+    answer: Annotated[float | Steps | None, BeforeValidator(_refuse_bool_and_text)] = None,
     hold: HoldName = "",
 ) -> Asked:
-    """Answer a scripted session's question, with a rating or the index of what is chosen, and get the next."""
+    """Answer a scripted session's question, with a rating, the index of what is chosen or steps, and get the next."""
     return await lab.rehearse(run, answer)
 
 

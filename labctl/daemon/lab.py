@@ -34,6 +34,7 @@ from ..study.daemon_address import Address
 from ..study.folder import read_rig, read_setup
 from ..study.paths import lit_mark
 from ..study.rig import Rig
+from ..trials.questions import ACCEPTED
 from ..version import __version__
 from . import worker_tasks
 from .awake import keep_awake
@@ -247,7 +248,14 @@ class Lab:
         else:
             await self.job.responses.answer(trial, given, source)
 
-    async def rehearse(self, run: str, answer: float | None) -> Asked:
+    async def adjust(self, trial: int, steps: list[int], source: str) -> bool:
+        """Move or accept a light. Accepting again succeeds even when its session has ended meanwhile."""
+        latest = self._latest
+        if latest and not any(steps) and latest.job.responses.has_stored(trial, ACCEPTED):
+            return await latest.job.responses.adjust(trial, steps, source)
+        return await self.job.responses.adjust(trial, steps, source)
+
+    async def rehearse(self, run: str, answer: float | list[int] | None) -> Asked:
         """Pass a script's answer to its session, and give the next question if one comes soon."""
         runner = self._active
         if runner is None or runner.folder.name != run:

@@ -116,6 +116,10 @@ class GuardedLamps:
         """Note a tuned light's measurement. It is truer than the calibration, which may be old or imported."""
         self._measured[name, drives] = Exposure(lux, float(irradiance @ damage_sensitivity()))
 
+    def expect(self, name: CabinetName, drives: Drives, exposure: Exposure) -> None:
+        """Note what a light is predicted to give from a tuned one near it, unless it is measured itself."""
+        self._measured.setdefault((name, drives), exposure)
+
     def check(self, name: CabinetName, drives: Drives, ceiling_lux: float | None) -> None:
         """Refuse what the lamp or an exhibit cannot take."""
         lux = self._most_lux(name, drives)

@@ -6,12 +6,12 @@ A window opens with the cue to rate, and goes through these states:
 
 A timed window closes at its deadline, whatever its state. A self-paced one closes once it is answered, or at a pause.
 An answer that is being stored by then still counts. Any other answer is refused and logged, except that a client may
-send the same rating again.
+send the same rating again. An adjustment's window also takes steps, until the light is accepted.
 """
 
 import asyncio
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -22,9 +22,10 @@ from ..messages.cues import CUES, INTERVALS, cue_for
 from ..messages.question_text import answers_text, rating_named
 from ..records.events import Answer, AnswerRejected, Event, Phase
 from ..records.recorder import Recorder
-from ..trials.questions import CHOICE, Choice, Question
+from ..trials.questions import ACCEPTED, CHOICE, Adjustment, Choice, Question
 from .pad_display import PadDisplay
 from .simulation import SimulatedObserver, Viewing
+from .steering import AdjustableLight, Steering, wait_for_any
 
 if TYPE_CHECKING:
     from .voice import Voice
@@ -39,21 +40,21 @@ class _RatingWindow:
     viewing: Viewing
     closes_s: float
     place: tuple[int, int]
+    steering: Steering | None
     answered: asyncio.Event = field(default_factory=asyncio.Event)
     rating: float | None = None
     """The one that was accepted, which may not be on disk yet."""
     storing: asyncio.Task[None] | None = None
 
-
-async def _wait_for_any(*events: asyncio.Event) -> None:
-    if any(event.is_set() for event in events):
-        return
-    waits = [asyncio.create_task(event.wait()) for event in events]
-    try:
-        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for wait in waits:
-            wait.cancel()
+    def refusal(self, rating: float, steps: Sequence[int]) -> str:
+        """Say why its question has no such answer. The text is empty if it has."""
+        question = self.viewing.question
+        if isinstance(question, Adjustment):
+            is_too_soon = rating == ACCEPTED and self.steering and self.steering.is_moving
+            return "the light is still changing" if is_too_soon else question.refusal(steps)
+        if steps or math.isnan(rating):
+            return f"the answers are {answers_text(question.model_dump())}"
+        return question.refusal(rating)
 
 
 class Responses:
@@ -124,27 +125,35 @@ class Responses:
         is_more_of_the_same = phase.self_paced and self._phase_name == "rate" and is_choice == self._was_choice
         if is_more_of_the_same or not phase.duration_s:
             return ""
-        usual = cue_for(phase.phase, self._phase_name, phase.interval, is_choice)
+        usual = cue_for(phase.phase, self._phase_name, phase.interval, phase.scale)
         return self.cues_instead.get(usual, usual)
 
     async def collect(
-        self, phase: Phase, viewing: Viewing, closes_s: float, pause: asyncio.Event, place: tuple[int, int] = (1, 1)
+        self,
+        phase: Phase,
+        viewing: Viewing,
+        closes_s: float,
+        pause: asyncio.Event,
+        place: tuple[int, int] = (1, 1),
+        light: AdjustableLight | None = None,
     ) -> None:
         """Give the cue to rate, and take one answer until the window closes: if self-paced, at that or a pause.
 
-        `place` is the question's number among those of its showing, and their count.
+        `place` is the question's number among those of its showing, and their count. `light` is to be adjusted.
         """
-        window = _RatingWindow(phase, viewing, math.inf if phase.self_paced else closes_s, place)
+        window = _RatingWindow(
+            phase, viewing, math.inf if phase.self_paced else closes_s, place, Steering(light) if light else None
+        )
         self._window = window
         self._questions[phase.trial] = viewing.question
         try:
             await self.begin(phase)
             if self.simulated_observer:
-                rating, response_s = await self.simulated_observer.respond(viewing)
-                await self._clock.sleep_until(phase.actual_s + response_s)
-                await self._store(window, rating, "simulation", self._clock.now_s())
-            if phase.self_paced:
-                await _wait_for_any(window.answered, pause)
+                await self._answer_as(self.simulated_observer, window)
+            if window.steering:
+                await window.steering.follow(window.answered, pause)
+            elif phase.self_paced:
+                await wait_for_any(window.answered, pause)
             else:
                 await self._clock.sleep_until(closes_s)
         finally:
@@ -153,6 +162,15 @@ class Responses:
             self._tell_pads()
             if window.storing:  # an answer that came at the last moment is not a miss
                 await asyncio.shield(window.storing)
+
+    async def _answer_as(self, observer: SimulatedObserver, window: _RatingWindow) -> None:
+        if window.steering:
+            await window.steering.follow_simulated(observer, self._clock)
+            rating = ACCEPTED
+        else:
+            rating, response_s = await observer.respond(window.viewing)
+            await self._clock.sleep_until(window.phase.actual_s + response_s)
+        await self._store(window, rating, "simulation", self._clock.now_s())
 
     # The observer's side.
 
@@ -165,6 +183,26 @@ class Responses:
         if reason := self._refusal(trial, rating, source):
             await self.reject(trial, given if isinstance(given, str) else f"{given:g}", reason, source)
             raise InputError(f"Not counted: {reason}.")
+        await self._count(trial, rating, source)
+
+    async def adjust(self, trial: int, steps: Sequence[int], source: str = "client") -> bool:
+        """Move the light, or accept it with all zeros, and return once that is on disk.
+
+        Return False for a step that is dropped, since the last is still under way. Accepting waits for that one.
+        """
+        window = self._window_of(trial)
+        steering = window.steering if window else None
+        if steering and not any(steps):
+            await steering.until_idle()
+        if reason := self._refusal(trial, math.nan if any(steps) else ACCEPTED, source, steps):
+            await self.reject(trial, f"steps {list(steps)}", reason, source)
+            raise InputError(f"Not counted: {reason}.")
+        if steering and any(steps):
+            return await steering.step(steps, source)
+        await self._count(trial, ACCEPTED, source)
+        return True
+
+    async def _count(self, trial: int, rating: float, source: str) -> None:
         window = self._window_of(trial)
         if window and trial not in self.ratings:
             if not window.storing:  # a task of its own, so that a client that hangs up cannot leave it uncounted
@@ -197,7 +235,7 @@ class Responses:
             return self._window
         return None
 
-    def _refusal(self, trial: int, rating: float, source: str) -> str:
+    def _refusal(self, trial: int, rating: float, source: str, steps: Sequence[int] = ()) -> str:
         """Say why an answer cannot count. Empty if it can, or if it only repeats the one that does."""
         if self.simulated_observer:
             return "a simulated observer is answering this session"
@@ -211,9 +249,7 @@ class Responses:
             return "no pad is showing the stimulus"
         if window.storing:
             return f"trial {trial} is answered already"
-        if math.isnan(rating):
-            return f"the answers are {answers_text(window.viewing.question.model_dump())}"
-        return window.viewing.question.refusal(rating)
+        return window.refusal(rating, steps)
 
     async def reject(self, trial: int, entry: str, reason: str, source: str) -> None:
         """Log a refused answer, or input that only a client can judge, such as a held key."""
@@ -232,7 +268,13 @@ class Responses:
         viewing = window.viewing
         chosen = viewing.options[int(rating) - 1] if isinstance(viewing.question, Choice) else ""
         answer = Answer(
-            trial=phase.trial, rating=rating, response_s=response_s, source=source, scale=phase.scale, chosen=chosen
+            trial=phase.trial,
+            rating=rating,
+            response_s=response_s,
+            source=source,
+            scale=phase.scale,
+            chosen=chosen,
+            setting=window.steering.light.setting if window.steering else None,
         )
         try:
             await self._recorder.emit(answer)

@@ -11,7 +11,7 @@ from ..errors import InputError, LabError
 from ..instruments import CabinetName
 from ..messages.replies import Json
 from ..spectrum import GRID_NM, Floats
-from ..trials.questions import Choice, Question, Scale
+from ..trials.questions import Adjustment, Choice, Scale
 from .simulation import Viewing
 
 _LONGEST_SILENCE_S = 3600
@@ -28,6 +28,7 @@ class ScriptedObserver:
         self._viewing: Viewing | None = None
         """The question that awaits its answer."""
         self._answer = 0.0
+        self._steps: tuple[int, ...] = ()
         self._answered = asyncio.Event()
         self._has_news = asyncio.Event()
 
@@ -36,6 +37,15 @@ class ScriptedObserver:
 
     async def respond(self, viewing: Viewing) -> tuple[float, float]:
         """Wait for the script's answer, and return it with the seconds that it is taken to have needed."""
+        await self._ask(viewing)
+        return self._answer, viewing.window_s / 2
+
+    async def steer(self, viewing: Viewing) -> tuple[int, ...]:
+        """Wait for the script's steps."""
+        await self._ask(viewing)
+        return self._steps
+
+    async def _ask(self, viewing: Viewing) -> None:
         self._viewing = viewing
         self._answered.clear()
         self._has_news.set()
@@ -46,13 +56,16 @@ class ScriptedObserver:
             raise LabError("The script gave no answer for an hour. Its earlier answers are kept.") from None
         finally:
             self._viewing = None
-        return self._answer, viewing.window_s / 2
 
-    def give(self, answer: float) -> None:
-        """Take a rating, or the index of what is chosen. Raise InputError if the question has no such answer."""
+    def give(self, answer: float | list[int]) -> None:
+        """Take a rating, the index of what is chosen, or steps. Raise InputError if the question has no such answer."""
         if self._viewing is None:
             raise InputError("No question awaits an answer. Ask for the next one first.")
-        self._answer = _as_stored(self._viewing.question, self._viewing.question_name, answer)
+        question = self._viewing.question
+        if isinstance(question, Adjustment):
+            self._steps = _as_steps(question, answer)
+        else:
+            self._answer = _as_stored(question, self._viewing.question_name, answer)
         self._viewing = None
         self._has_news.clear()
         self._answered.set()
@@ -72,8 +85,17 @@ class ScriptedObserver:
         self._has_news.set()
 
 
-def _as_stored(question: Question, name: str, answer: float) -> float:
+def _as_steps(question: Adjustment, answer: float | list[int]) -> tuple[int, ...]:
+    steps = tuple(answer) if isinstance(answer, list) else ()
+    if refusal := question.refusal(steps):
+        raise InputError(f"{answer} is refused: {refusal}. Return a tuple of steps, or of zeros to accept the light.")
+    return steps
+
+
+def _as_stored(question: Scale | Choice, name: str, answer: float | list[int]) -> float:
     """Check a script's answer, and convert it to what a person's would be stored as."""
+    if isinstance(answer, list):
+        raise InputError(f"Steps are for an adjustment, and the question is {name!r}. Return one number.")
     if isinstance(question, Choice):
         if answer not in (0, 1):
             raise InputError(f"{answer:g} is no choice. Return 0 for the left or first, and 1 for the right or second.")
@@ -106,4 +128,6 @@ def _described(viewing: Viewing) -> Json:
     }
     if isinstance(question, Scale):
         described |= question.model_dump(include={"low", "high", "step"})
+    if isinstance(question, Adjustment):
+        described |= {"axes": list(question.directions), "adjusted": viewing.adjusted, "moved": viewing.moved}
     return described

@@ -35,6 +35,10 @@ class Viewing:
     """The names of the lights or samples that are judged, in that order."""
     question_name: str = ONE_SCALE
     """As tables and results have it."""
+    adjusted: int = 0
+    """In an adjustment, the index of the light that moves."""
+    moved: tuple[int, ...] = ()
+    """How many steps it last moved on each axis, which is 0 at an end. Empty at the start."""
 
 
 class SimulatedObserver(Protocol):
@@ -43,6 +47,9 @@ class SimulatedObserver(Protocol):
 
     async def respond(self, viewing: Viewing) -> tuple[float, float]:
         """Return the rating, or 1 or 2 for a choice, and the seconds taken to give it."""
+
+    async def steer(self, viewing: Viewing) -> tuple[int, ...]:
+        """Return the steps to move an adjusted light by, or all zeros to accept it."""
 
 
 class SimulatedOperator(Protocol):

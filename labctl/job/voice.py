@@ -25,7 +25,7 @@ _BYTES_A_FRAME = 2
 _PERIOD_MS = 20
 _PERIODS_TO_DRAIN = 5
 _LOST_AFTER_S = 2
-_BEEPS_HZ = {"first": (660,), "second": (660, 660), "choose": (880, 1100, 1320)}
+_BEEPS_HZ = {"first": (660,), "second": (660, 660), "choose": (880, 1100, 1320), "adjust": (1320, 880, 1320)}
 """For a lab's voice that lacks these cues. Any other clip of theirs would tell the observer something untrue."""
 _BEEP_S = 0.12
 _BEEP_LEVEL = 9000

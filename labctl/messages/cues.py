@@ -5,6 +5,7 @@ CUES = {
     "open": "Open your eyes.",
     "rate": "Please rate now.",
     "choose": "Please choose now.",
+    "adjust": "Please adjust the light now.",
     "first": "The first light.",
     "second": "The second light.",
     "look": "Now look at the scene.",
@@ -24,14 +25,15 @@ ESSENTIAL = ("close", "open", "rate", "break")
 INTERVALS = ("first", "second")
 
 _BY_PHASE = {"rest": "close", "adapt": "surround", "view": "open", "adaptation": "card", "exhibit": "break"}
+_BY_QUESTION = {"choice": "choose", "adjust": "adjust"}
 
 
-def cue_for(phase: str, previous_phase: str, interval: int = 0, is_choice: bool = False) -> str:
+def cue_for(phase: str, previous_phase: str, interval: int = 0, question: str = "") -> str:
     """Name the cue that opens a phase. It is empty where nothing is said. `interval` is 1 or 2 in a sequence."""
     if interval:  # the eyes stay open, and a light is named as it comes on, so that no one takes the blank for it
         return "" if phase == "rest" else INTERVALS[interval - 1]
-    if is_choice:
-        return "choose"
+    if question in _BY_QUESTION:
+        return _BY_QUESTION[question]
     if phase == "warm_up":
         return ""
     if phase == "preview" and previous_phase == "preview":

@@ -92,6 +92,11 @@ class Asked(TypedDict):
     is_over: bool
 
 
+class Taken(TypedDict):
+    taken: bool
+    """False for a step that was dropped, since another was under way."""
+
+
 class Restored(TypedDict):
     trials: list[int]
 

@@ -151,7 +151,9 @@ def _forecast_of_lights(forecast: Json) -> Iterator[str]:
 
 def _how_shown(forecast: Json) -> str:
     """Say how the lights are shown, unless each is beside its Planckian."""
-    other = {"each_other": "each other", "planckian": "a Planckian"}.get(forecast["against"], forecast["against"])
+    other = {"each_other": "each other", "planckian": "a Planckian", "standard": "its standard"}.get(
+        forecast["against"], forecast["against"]
+    )
     if forecast["show"] == "single":
         return " (each alone)"
     if forecast["show"] == "sequential":

@@ -22,6 +22,8 @@ CheckTime = Literal["before", "break", "after"]
 WRONG_BEYOND_TOLERANCES = 2
 """A light that a measured check finds this many tolerances from its target is wrong."""
 NO_CHANGE_SEEN = "the meter sees no change in its light"
+START = "start"
+"""The source of an adjustment's first light."""
 
 
 class Event(Stored):
@@ -383,6 +385,40 @@ class Shown(Event):
     """In a sequence of two lights, 2 for the second, and 0 for the blank before and after each."""
 
 
+class Setting(Stored):
+    """A light that an observer has set."""
+
+    cabinet: CabinetName
+    """The one that is adjusted."""
+    position: tuple[int, ...]
+    """On each axis, from 0 at its low end."""
+    drives: dict[CabinetName, Drives]
+    values: dict[str, float]
+    """Of the axes, lux, u' and v'."""
+    standard: dict[str, float]
+    """The same of the fixed light or, if there is none, of the condition."""
+
+
+class Adjusted(Event):
+    """The lamps have taken an observer's step, or an adjustment's start. Its values are predicted."""
+
+    type: Literal["adjusted"] = "adjusted"
+    trial: int
+    by: tuple[int, ...]
+    """The steps that were asked for on each axis."""
+    source: str
+    setting: Setting
+
+
+class SettingMeasured(Event):
+    """The meter has read the light that a trial's observer accepted."""
+
+    type: Literal["setting_measured"] = "setting_measured"
+    trial: int
+    setting: Setting
+    irradiance: dict[CabinetName, Array]
+
+
 class Answer(Event):
     type: Literal["answer"] = "answer"
     trial: int
@@ -392,6 +428,8 @@ class Answer(Event):
     scale: str = ""
     chosen: str = ""
     """In a choice, the light or sample that won. `rating` is then its side or interval, 1 or 2."""
+    setting: Setting | None = None
+    """In an adjustment, the light that was accepted, with its predicted values. `rating` is then 0."""
 
 
 class Missed(Event):

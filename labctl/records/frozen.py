@@ -28,6 +28,7 @@ def _tables(study: dict[str, Any], rig: dict[str, Any], *, with_session: bool) -
         "[scale] in study.toml": study["scale"],
         "[[scales]] in study.toml": {each["name"]: Differential(**each).frozen for each in study["scales"]},
         "[choice] in study.toml": study["choice"] or {},
+        "[adjustment] in study.toml": study["adjustment"] or {},
         "[trial] in study.toml": study["trial"],
         "rig.toml": {"left_cabinet": rig["left_cabinet"]},
         "[[exhibits]] in study.toml": {"names": sorted(each["name"] for each in study["exhibits"])},

@@ -28,6 +28,8 @@ from .events import (
     Ready,
     Requeued,
     Scheduled,
+    Setting,
+    SettingMeasured,
     Unvoided,
     Voided,
 )
@@ -39,6 +41,7 @@ PLAYLIST_EVENTS: tuple[type[Event], ...] = (
     Requeued,
     Ready,
     Answer,
+    SettingMeasured,
     CheckPassed,
     Voided,
     Unvoided,
@@ -64,6 +67,10 @@ class Playlist:
     """By trial, whether they stand or not."""
     chosen: dict[int, str] = field(default_factory=dict)
     """By trial, what won its choice. It is empty for a rating."""
+    settings: dict[int, Setting] = field(default_factory=dict)
+    """By trial, the light that its adjustment ended on, as predicted."""
+    measured: set[int] = field(default_factory=set)
+    """The trials whose settings the meter has read."""
     voided: set[int] = field(default_factory=set)
     """By the operator."""
     doubts: dict[int, str] = field(default_factory=dict)
@@ -129,6 +136,10 @@ class Playlist:
             case Answer():
                 self.ratings[event.trial] = event.rating
                 self.chosen[event.trial] = event.chosen
+                if event.setting:
+                    self.settings[event.trial] = event.setting
+            case SettingMeasured():
+                self.measured.add(event.trial)
             case Dropped():
                 self.dropped.add(event.trial)
             case _:

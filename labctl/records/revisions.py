@@ -13,6 +13,7 @@ from ..study.stimuli import Stimuli
 from ..study.trial_settings import LightPlan
 from ..trials.questions import Choice, Differential
 from .events import Event, ShownSample, StoredLight, TunedLight
+from .grids import Grid
 
 if TYPE_CHECKING:
     from ..light.lamp import Lamp
@@ -104,6 +105,8 @@ class Tuning(Revision):
     tolerance: Tolerance
     warm_up_s: float
     lights: list[TunedLight]
+    grids: list[Grid] = Field([])
+    """For an adjustment, predicted from those lights."""
 
 
 class StimulusSet(Revision):

@@ -12,6 +12,7 @@ from .columns import SINCE_START, attribute_columns, column
 from .journal import Journal
 from .long_tables import write_conditions, write_first_and_second, write_long_tables
 from .playlist import Playlist
+from .setting_tables import write_adjustments
 from .showing import from_the_left, lights_in_order, material_of, partners_of, samples_in_order
 
 _STEP_FIELDS = {
@@ -46,6 +47,7 @@ def write_session(file: Any, journal: Journal, scheduled: events.Scheduled, star
     phases = journal.all(events.Phase)
     if phases:
         _write_phases(file, phases)
+    write_adjustments(file, journal, playlist, started.study)
 
     # By step, when its rating window opened. A break-off may cut a window short, and the last one then counts.
     onsets_s = {phase.step: phase.actual_s for phase in phases if phase.phase == "rate"}
@@ -136,7 +138,7 @@ def _write_answers(trials: Any, steps: list[Step], journal: Journal, scale: dict
     sources = [answer.source if answer else "" for answer in answers]
     column(trials, "source", sources, "keyboard, pad, pad (unconfirmed), client or simulation")
     if steps[0].scale:
-        question = "On the scale of this row. A choice is 1 for the left or first, and 2 for the other."
+        question = "On the scale of this row. A choice is 1 for the left or first, and 2 for the other. A setting is 0."
         unit = ""
     else:
         question = scale["question"]

@@ -7,7 +7,7 @@ from ..instruments import CabinetName
 from ..study.config import Study
 from ..study.schedule import Material
 from ..study.steps import Step
-from ..trials.trial import EACH_OTHER, PLANCKIAN, in_order
+from ..trials.trial import EACH_OTHER, PLANCKIAN, STANDARD, in_order
 from .events import StoredLight
 from .revisions import StimulusSet
 
@@ -36,7 +36,7 @@ def partners_of(lights: Sequence[StoredLight]) -> dict[str, str]:
 
 def lights_in_order(step: Step, partners: Mapping[str, str]) -> list[str]:
     """Name a step's lights: that of the test cabinet or the first interval, and then any other."""
-    against = partners[step.condition] if step.against == PLANCKIAN else step.against
+    against = partners[step.condition] if step.against in (PLANCKIAN, STANDARD) else step.against
     return in_order(step.condition, against, step.swapped)
 
 

@@ -51,7 +51,7 @@ def _upgrade_setup(study: Json, rig: Json) -> None:
     trial = {"show": "side_by_side", "against": PLANCKIAN} if study["lights"] else {"show": "single", "against": ""}
     study["trial"] = trial | {"adapt_to": "D65"}
     study["procedure"] = {"kind": "fixed", "trials": None, "vary": {}, "steps": None, "options": {}, "source": ""}
-    study.update(conditions=[], choice=None)
+    study.update(conditions=[], choice=None, adjustment=None)
     study["session"]["top_up_s"] = 0
     for scale in (study["scale"], *study["scales"]):
         scale.update(name=f"{scale['low_label']}-{scale['high_label']}", labels=[], sided=None, visual_difference=None)

@@ -12,8 +12,9 @@ from ..instruments import CabinetName
 from ..light.targets import HIGHEST_CCT_K, LOWEST_CCT_K, Target, Tolerance
 from ..light.visual_differences import difference_problem
 from ..settings import Name, Settings, SettingsT, has_repeats, name_unknown
-from ..trials.questions import CHOICE, Choice, Differential, Question, Scale
-from ..trials.trial import EACH_OTHER, PLANCKIAN
+from ..trials.questions import CHOICE, Adjustment, Choice, Differential, Question, Scale
+from ..trials.trial import EACH_OTHER, PLANCKIAN, STANDARD
+from .adjustment import AdjustmentRange, check_adjustment, is_adjusted, with_adjustment_defaults
 from .conditions import Condition, Lights, Range, read_conditions
 from .defaults import with_defaults
 from .session_settings import SessionSettings
@@ -57,6 +58,7 @@ class Study(Settings):
     trial: TrialSettings = TrialSettings()
     procedure: ProcedureSettings = ProcedureSettings()
     choice: Choice | None = None
+    adjustment: Adjustment | None = None
     scales: list[Differential] = Field([], max_length=40)
     scale: Scale = Scale()
     """The question, if there is no other."""
@@ -79,8 +81,14 @@ class Study(Settings):
     @property
     def questions(self) -> dict[str, Question]:
         """What is asked at each trial, by the name that its steps store. That is empty for [scale]."""
+        if self.adjustment:
+            return {self.adjustment.name: self.adjustment}
         asked: list[Question] = [self.choice, *self.scales] if self.choice else [*self.scales]
         return {question.name: question for question in asked} or {"": self.scale}
+
+    @property
+    def adjustment_range(self) -> AdjustmentRange | None:
+        return AdjustmentRange.of(self.procedure.vary, self.procedure.steps) if self.adjustment else None
 
     @property
     def exhibits_shown(self) -> list[ExhibitSettings]:
@@ -102,6 +110,7 @@ class Study(Settings):
             show=trial.show,
             against=trial.against,
             adaptation=adaptation,
+            adjustment=self.adjustment_range,
         )
 
     @property
@@ -162,10 +171,12 @@ class Study(Settings):
         """Read [conditions] into a list, and give the keys that are left out the defaults of this kind of study."""
         if not isinstance(file, dict):
             return file
+        if is_adjusted(file):
+            file = with_adjustment_defaults(file)
         if "conditions" in file:
             if "lights" in file:
                 raise ValueError("[conditions] takes the place of [lights]. Remove one.")
-            if not file.keys() & {"scale", "scales", "choice"}:
+            if not file.keys() & {"scale", "scales", "choice", "adjustment"}:
                 raise ValueError("[conditions] needs a question. Add [[scales]] or [choice].")
             file = file | {"conditions": read_conditions(file["conditions"], info.context or Path())}
         if "scale" in file and file.keys() & {"scales", "choice"}:
@@ -186,7 +197,7 @@ class Study(Settings):
             _check_trial_of_lights(self)
             _check_against(self)
             _check_exhibits(self, self.lighting)
-            is_one_the_standard = self.trial.against not in ("", EACH_OTHER, PLANCKIAN)
+            is_one_the_standard = self.trial.against not in ("", EACH_OTHER, PLANCKIAN, STANDARD)
             count = self.lighting.count - 1 if is_one_the_standard else self.lighting.count
             self.session.check_fits(count, len(self.exhibits), self.trial.against == EACH_OTHER)
         exhibits_each = self.session.exhibits_each or len(self.exhibits_shown) or 1
@@ -196,6 +207,8 @@ class Study(Settings):
 
 
 def _check_questions(study: Study) -> None:
+    if study.adjustment:
+        check_adjustment(study)
     has_question = bool(study.scales or study.choice)
     if study.stimuli and not has_question:
         raise ValueError("[stimuli] needs a question. Add [[scales]] or [choice].")
@@ -245,7 +258,7 @@ def _check_trial_of_lights(study: Study) -> None:
         raise ValueError("[choice] would mix up a light with its side, since session.swap_sides is false. Remove that.")
     if study.trial.show == "sequential" and session.phases[0] != "rest":
         raise ValueError('session.phases must begin with "rest", which is the blank before each light of a sequence.')
-    if study.trial.adapt_to == "condition" and "adapt" not in session.phases:
+    if study.trial.adapt_to == "condition" and "adapt" not in session.phases and not study.adjustment:
         raise ValueError('trial.adapt_to is "condition", and session.phases has no "adapt". Add it before "view".')
 
 
@@ -253,6 +266,8 @@ def _check_against(study: Study) -> None:
     """Refuse a standard that is not a condition. Those of [lights] have no names until they are designed."""
     against = study.trial.against
     names = [condition.name for condition in study.conditions]
+    if study.adjustment and against == STANDARD and STANDARD not in names:
+        return
     if against == PLANCKIAN:
         for condition in study.conditions:
             if not LOWEST_CCT_K <= (condition.target.nominal_k or 0) <= HIGHEST_CCT_K:
@@ -273,6 +288,9 @@ def _check_exhibits(study: Study, plan: LightPlan) -> None:
     if plan.adaptation and plan.adaptation.lux > lux:
         key = "trial.adapt_to.lux"
         lux = plan.adaptation.lux
+    if plan.adjustment and plan.adjustment.highest_lux_ratio * max(plan.illuminances_lux) > lux:
+        key = "the top of procedure.vary.lux"
+        lux = plan.adjustment.highest_lux_ratio * max(plan.illuminances_lux)
     needed_lux = round(CEILING_MARGIN * lux, 6)
     for exhibit in study.exhibits:
         if len(exhibit.copies) < len(plan.cabinets):

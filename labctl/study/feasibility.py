@@ -1,12 +1,14 @@
 """Whether a rig can give a study's lights, found before any time is spent on the bench."""
 
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import islice, product
 
 from ..errors import InputError
 from ..instruments import CabinetName
 from ..light import reach
+from ..light.axes import Standard
 from ..light.design import HEADROOM
+from ..light.grids import MovableLight
 from ..light.lamp import Lamp
 from ..light.targets import Target, Tolerance
 from ..trials.trial import EACH_OTHER
@@ -59,6 +61,25 @@ def check_lamps_reach(wanted: list[Wanted], lamps: Mapping[CabinetName, Lamp], t
     """Refuse lights that these lamps cannot give with room to tune them, and name the first few."""
     if failures := list(islice(_failures(wanted, lamps, tolerance), _MOST_FAILURES_NAMED)):
         raise InputError("\n".join(failures))
+
+
+def check_ranges_reach(study: Study, lamps: Mapping[CabinetName, Lamp]) -> None:
+    """Refuse an adjustment with an end that these lamps cannot give. Each condition must be within their reach."""
+    span = study.adjustment_range
+    if span is None:
+        return
+    corners = list(product((0, span.steps - 1), repeat=len(span.axes)))
+    cabinets = study.cabinets if study.session.swap_sides else study.cabinets[:1]
+    adjusted = [condition for condition in study.conditions if condition.name != study.trial.against]
+    for condition, cabinet in product(adjusted, cabinets):
+        lamp = lamps[cabinet]
+        drives = reach.solve(lamp, condition.target.within(study.tolerance), HEADROOM).drives
+        light = MovableLight(lamp, Standard(condition.target, lamp.spectrum(drives)), tuple(drives), study.tolerance)
+        try:
+            for corner in corners:
+                light.at(span.levels, corner)
+        except InputError as error:
+            raise InputError(f"study.toml: the {cabinet} lamp cannot adjust {condition.name}: {error}") from error
 
 
 def _failures(wanted: list[Wanted], lamps: Mapping[CabinetName, Lamp], tolerance: Tolerance) -> Iterator[str]:

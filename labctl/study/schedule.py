@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import InputError
 from ..spectrum import Floats
 from ..trials.procedure import EarlierChoices, Experiment, Factors
-from ..trials.questions import CHOICE, ONE_SCALE, Choice
+from ..trials.questions import CHOICE, ONE_SCALE, Choice, Scale
 from ..trials.seeds import seeded
 from ..trials.trial import EACH_OTHER, PLANCKIAN, Outcome, Trial
 from .conditions import reference_name
@@ -92,6 +92,7 @@ class Schedule:
             seed=int(rng.integers(2**63)),
             spectra=self._material.spectra,
             labs=self._material.labs,
+            grid_shape=study.adjustment_range.shape if study.adjustment_range else (),
             earlier=self._material.earlier,
         )
 
@@ -102,7 +103,7 @@ class Schedule:
         possible = experiment.every_trial()
         steps = self._previews(experiment) if session.preview_s else []
         practice = np.resize(rng.permutation(len(possible)), session.practice_trials)
-        trials = [replace(possible[index], kind="practice") for index in practice]
+        trials = [replace(possible[index], kind="practice", start=experiment.random_start(rng)) for index in practice]
         scored = scheduled_trials(self._study.procedure, experiment, rng)
         is_adaptive = procedure_of(self._study.procedure).is_adaptive()
         if not is_adaptive:
@@ -259,6 +260,6 @@ def _at_random(study: Study, trial: Trial, rng: np.random.Generator) -> Outcome:
     for name, question in study.questions.items():
         if isinstance(question, Choice):
             chosen = trial.against if trial.against and rng.integers(2) else trial.condition
-        else:
+        elif isinstance(question, Scale):
             ratings[name or ONE_SCALE] = question.nearest(rng.uniform(question.low, question.high))
     return Outcome(trial.condition, trial.against or "", bool(trial.swapped), ratings, chosen)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from ..settings import Settings
 from ..trials.trial import Trial
 from .config import Study
@@ -36,6 +38,8 @@ class Step(Settings):
     """The question's name. Empty for a study's one [scale]."""
     showing: int = 0
     """Shared by the questions about a stimulus that stays in view. It is 0 for a light with one question."""
+    start: tuple[int, ...] = Field((), strict=False)
+    """In an adjustment, the first light's position on each axis."""
 
     @property
     def stimulus(self) -> tuple[str, str, bool]:
@@ -99,6 +103,7 @@ class StepWriter:
                     trial=self._last_trial,
                     scale=question,
                     showing=self._last_showing,
+                    start=trial.start,
                 )
             )
         return steps

@@ -12,6 +12,7 @@ from ..instruments import CABINETS, CabinetName
 from ..light.targets import StoredTarget, Target
 from ..settings import LIMIT_MB, Name, Settings, name_unknown, validated
 from ..trials.trial import EACH_OTHER
+from .adjustment import AdjustmentRange
 from .conditions import Condition, Lights, Range
 
 MOST_TRIALS = 5000
@@ -98,6 +99,7 @@ class LightPlan(Settings):
     against: str = ""
     adaptation: StoredTarget | None = None
     """None for D65."""
+    adjustment: AdjustmentRange | None = None
     samples_lux: float | None = None
     """In a study of samples, which are seen under the adaptation light alone."""
 
@@ -133,5 +135,7 @@ class LightPlan(Settings):
             differing = [each.name for each in self.conditions if each not in earlier.conditions]
             differing += [each.name for each in earlier.conditions if each not in self.conditions]
             return "[conditions]", differing[0] if differing else "their order"
+        if self.adjustment != earlier.adjustment:
+            return "[procedure]", "vary or steps"
         keys = {"show": "show", "against": "against", "adaptation": "adapt_to"}
         return "[trial]", ", ".join(key for name, key in keys.items() if getattr(self, name) != getattr(earlier, name))

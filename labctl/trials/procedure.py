@@ -61,8 +61,19 @@ class Experiment:
     """Each sample's CIELAB."""
     ladders: tuple[Ladder, ...] = ()
     """One for each condition and each axis of `vary`."""
+    grid_shape: tuple[int, ...] = ()
+    """In an adjustment, the number of steps on each axis."""
     earlier: EarlierChoices = field(default_factory=EarlierChoices)
     """Empty unless the procedure `uses_earlier_choices`."""
+
+    def random_start(self, rng: np.random.Generator, halves: Sequence[int] = ()) -> tuple[int, ...]:
+        """Draw where an adjustment starts: in an outer third of each axis, the low one for a 0 in `halves`."""
+        start = []
+        for axis, steps in enumerate(self.grid_shape):
+            from_end = int(rng.integers(1, steps // 3 + 1))
+            is_high = halves[axis] if halves else rng.integers(2)
+            start.append(steps - 1 - from_end if is_high else from_end)
+        return tuple(start)
 
     def every_trial(self) -> list[Trial]:
         """List each trial that the study can show, once, with the sides balanced."""

@@ -1,6 +1,7 @@
-"""What observers are asked: a rating on a scale, or a choice between two. Each question checks its own answers."""
+"""What observers are asked: a rating, a choice between two, or an adjustment. Each question checks its own answers."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,6 +11,10 @@ from ..settings import Name, Settings
 ONE_SCALE = "rating"
 """What tables and results call a study's one [scale]."""
 CHOICE = "choice"
+ADJUST = "adjust"
+ACCEPTED = 0.0
+"""What stands in place of a rating, once an adjustment is accepted."""
+MOST_STEPS_AT_ONCE = 1000
 _SIDES = {
     "left": re.compile(r"\bleft\b|左", re.IGNORECASE),
     "right": re.compile(r"\bright\b|右", re.IGNORECASE),
@@ -141,4 +146,24 @@ class Choice(Settings):
         return f"{answer:g} is neither 1 ({self.labels[0]}) nor 2 ({self.labels[1]})"
 
 
-Question = Scale | Choice
+class Adjustment(Settings):
+    """[adjustment] in study.toml. Its answer is a number of steps on each axis, where all zeros accepts the light."""
+
+    question: Name
+    directions: dict[str, Annotated[list[Name], Field(min_length=2, max_length=2)]]
+    """By axis, the words for a step down and for a step up."""
+
+    @property
+    def name(self) -> str:
+        return ADJUST
+
+    def refusal(self, steps: Sequence[int]) -> str:
+        """Say why the light cannot be moved so. The text is empty if it can."""
+        if len(steps) != len(self.directions):
+            return f"an adjustment takes a whole number of steps for {' and one for '.join(self.directions)}"
+        if max(map(abs, steps)) > MOST_STEPS_AT_ONCE:
+            return f"that is over {MOST_STEPS_AT_ONCE} steps at once"
+        return ""
+
+
+Question = Scale | Choice | Adjustment

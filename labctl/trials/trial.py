@@ -8,6 +8,8 @@ TrialKind = Literal["practice", "trial", "repeat", "catch"]
 EACH_OTHER = "each_other"
 PLANCKIAN = "planckian"
 """In place of a name: the Planckian reference of the trial's condition."""
+STANDARD = "standard"
+"""In place of a name: the condition itself, unchanged."""
 
 
 def in_order(condition: T, against: T | None, swapped: bool) -> list[T]:
@@ -30,6 +32,8 @@ class Trial:
     """Whether `condition` is on the right, or second. If None, labctl balances that."""
     kind: TrialKind = "trial"
     break_before_s: float = 0
+    start: tuple[int, ...] = ()
+    """In an adjustment, the first light's position on each axis."""
 
 
 @dataclass(frozen=True)

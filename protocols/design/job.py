@@ -14,10 +14,11 @@ from labctl.records.revisions import Design
 from labctl.records.showing import pairs_side_by_side
 from labctl.study.conditions import Condition, Lights
 from labctl.study.folder import Setup
-from labctl.trials.trial import EACH_OTHER, PLANCKIAN
+from labctl.trials.trial import PLANCKIAN
 
 from . import pairing
 from .designer import Designer
+from .grids import check_ranges
 from .spread import Outline, lights_at
 
 _MOST_FAILURES_NAMED = 5
@@ -60,6 +61,7 @@ async def _design(designer: Designer, job: Job) -> dict[str, Any]:
     lights += await job.compute(designer.adaptation_lights)
     if pairs := pairs_side_by_side(job.setup.study, lights):
         lights = await _side_by_side(job, designer, lights, pairs)
+    await check_ranges(job, designer.calibration, lights)
     await job.progress(plan.count, plan.count, "designed")
     await job.add_to_ledger(
         Design(
@@ -141,7 +143,7 @@ def _with_partners(lights: list[StoredLight], against: str) -> list[StoredLight]
     """Give each light the partner that it is tuned with. Planckians that the study does not show are dropped."""
     conditions = [light for light in lights if light.role == "condition"]
     if against != PLANCKIAN:
-        has_standard = against not in ("", EACH_OTHER)
+        has_standard = any(light.name == against for light in conditions)
         return [light.model_copy(update={"partner": against if has_standard else light.name}) for light in conditions]
     last_conditions = {light.partner: light.name for light in conditions}
     return [light.model_copy(update={"partner": last_conditions.get(light.name, light.partner)}) for light in lights]

@@ -10,6 +10,7 @@ from labctl.records.playlist import FOUND_WRONG
 from .doubts import Doubts
 from .drift_check import DriftCheck
 from .session import Session
+from .setting_check import SettingCheck, unmeasured_settings
 
 
 class MeasuredChecks:
@@ -19,6 +20,7 @@ class MeasuredChecks:
         self._job = job
         self._doubts = doubts
         self._playlist = session.playlist
+        self._lighting = session.lighting
         self._lights = session.lighting.lights
         self._broke_off = session.broke_off
         self._under_way: DriftCheck | None = None
@@ -27,16 +29,23 @@ class MeasuredChecks:
 
     async def run(self, when: CheckTime) -> None:
         """Measure the light. If it is wrong, end the session with what was rated since the last check in doubt."""
-        check = await self._measure(self._lights, when)
+        settings = None
+        if when != "break" and unmeasured_settings(self._playlist):  # at a break, the observer is waiting
+            settings = SettingCheck(self._job, self._playlist, self._lighting)
+        check = await self._measure(self._lights, when, settings)
         if check.has_failed:
             raise LabError(
                 f"{check.worst} Check the lamps, the meter and the room's light. If all is well, run `labctl tune`."
             )
         self._doubts.has_passed_a_check = True
         await self._store(CheckPassed())
+        if settings:
+            await self._store(*await settings.results())
 
     def is_last_due(self) -> bool:
         """Say whether the session needs a check before it can end."""
+        if unmeasured_settings(self._playlist):
+            return True
         if not (self._lights and self._job.setup.study.session.measured_check):
             return False
         has_passed = any(each.when == "after" and not each.stopped for each in self.results)
@@ -63,10 +72,12 @@ class MeasuredChecks:
         if self._under_way and self._under_way.has_failed:
             await self._finish(self._under_way)
 
-    async def _measure(self, lights: list[TunedLight], when: CheckTime) -> DriftCheck:
+    async def _measure(
+        self, lights: list[TunedLight], when: CheckTime, settings: SettingCheck | None = None
+    ) -> DriftCheck:
         check = DriftCheck(self._job, lights, when)
         self._under_way = check
-        await check.run()
+        await check.run(settings.read if settings else None)
         await self._finish(check)
         return check
 

@@ -1,6 +1,6 @@
 """A short measurement of a few of the session's lights, to see whether they are still as they were tuned."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 import numpy as np
 
@@ -83,8 +83,8 @@ class DriftCheck:
         """A sentence about the light that is farthest off."""
         return _describe(self.results)
 
-    async def run(self) -> None:
-        """Have the meter placed in each cabinet in turn, and read its lights."""
+    async def run(self, read_more: Callable[[CabinetName], Awaitable[None]] | None = None) -> None:
+        """Have the meter placed in each cabinet, and read its lights. If they are right, `read_more` follows."""
         job = self._job
         whites = {each.cabinet: each.drives for each in self._lights if each.role == "adaptation"}
         for cabinet in job.setup.study.cabinets:
@@ -99,6 +99,9 @@ class DriftCheck:
                 await job.emit(Waiting(text=text))
                 await job.wait(warm_up_s)
                 await self._read(cabinet)
+                await job.show(whites)
+            if read_more and not self.has_failed:
+                await read_more(cabinet)
                 await job.show(whites)
 
     async def _read(self, cabinet: CabinetName) -> float:

@@ -5,7 +5,7 @@ from labctl.instruments import OTHER_CABINET
 from labctl.job import Job
 from labctl.records.events import Prompt
 from labctl.study.config import Study
-from labctl.trials.questions import Choice
+from labctl.trials.questions import Scale
 
 from .lighting import Lighting
 
@@ -16,7 +16,9 @@ def do_sides_matter(study: Study) -> bool:
         return False
     if study.analysis.sided:
         return True
-    return any(isinstance(question, Choice) or question.names_sides for question in study.questions.values())
+    return bool(study.choice) or any(
+        scale.names_sides for scale in study.questions.values() if isinstance(scale, Scale)
+    )
 
 
 async def check_sides(job: Job, lighting: Lighting) -> None:

@@ -19,6 +19,7 @@ from labctl.records.events import Event, Missed, Note, Phase, PhaseName, Progres
 from labctl.records.revisions import PlaceTaken
 from labctl.study.steps import Step
 
+from .adjusting import LightOnGrid
 from .doubts import Doubts
 from .presenters.base import SkippedError
 from .session import Session
@@ -148,8 +149,10 @@ class StepPlayer:
         self._check_viewing_time(onset.planned_s, onset.actual_s)
         viewing = self._view.viewing(step)
         place = self._playlist.place_in_showing(self._playlist.position)
+        grid = self._presenter.grid(step)
+        light = LightOnGrid(job, self._view, grid, step) if grid else None
         try:
-            await job.responses.collect(onset, viewing, self.timeline.due_s, job.operator.pause_wanted, place)
+            await job.responses.collect(onset, viewing, self.timeline.due_s, job.operator.pause_wanted, place, light)
         finally:
             await self.take_place_if_due()
         job.stalls.poll()

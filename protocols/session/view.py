@@ -1,9 +1,10 @@
 """What is before the observer: a step's stimulus, or the light that they adapt to between stimuli."""
 
 from labctl.job import Job
+from labctl.job.apparatus import DrivesByCabinet
 from labctl.job.operator import PausedError
 from labctl.job.simulation import SeenLight, Viewing
-from labctl.records.events import Shown, TunedLight
+from labctl.records.events import START, Adjusted, Shown, Switched, TunedLight
 from labctl.records.showing import from_the_left
 from labctl.study.session_settings import ADAPT_AGAIN_S
 from labctl.study.steps import Step
@@ -38,8 +39,21 @@ class View:
         """Show a step's stimulus, or one interval of it."""
         step = self._playlist.steps[index]
         await self._presenter.present(self._job, step)
-        await self._switch(index, self._presenter.lights(step, interval), interval)
+        grid = self._presenter.grid(step)
+        start = grid.setting_at(step.start) if grid else None
+        await self._switch(index, self._presenter.lights(step, interval), interval, start.drives if start else None)
         self._doubts.last_shown = step if step.trial else None
+        if start:
+            await self._job.emit(Adjusted(trial=step.trial, by=(0,) * len(step.start), source=START, setting=start))
+
+    async def move(self, drives: DrivesByCabinet) -> None:
+        """Change an adjusted light, and wait for no settling. If a lamp was lost, the trial starts again."""
+        job = self._job
+        began_s = job.clock.now_s()
+        if not await job.apparatus.set_lamps(drives, self._lighting.drives(self._lighting.standby)):
+            await job.emit(Switched(drives=job.lamps.drives))
+            self._after_lost_lamp(began_s)
+            raise PausedError
 
     async def show_blank(self, index: int) -> None:
         """Show what comes before and after each light of a sequence."""
@@ -73,8 +87,10 @@ class View:
             return min(adapt_s, ADAPT_AGAIN_S)
         return adapt_s
 
-    def let_observer_look(self) -> None:
-        """Note the true light of each cabinet, if a simulated observer is looking."""
+    def let_observer_look(self, *, afresh: bool = False) -> None:
+        """Note the true light of each cabinet, if a simulated observer is looking. `afresh` forgets the last."""
+        if afresh:
+            self._seen = []
         if observer := self._job.responses.simulated_observer:
             seen = [SeenLight(light.corrects or light.name, observer.look(light.cabinet)) for light in self._lights]
             self._seen += from_the_left(seen, self._job.setup.rig.left_cabinet)
@@ -100,22 +116,32 @@ class View:
         await self._switch(index, lights)
         self._doubts.last_shown = None
 
-    async def _switch(self, index: int, lights: list[TunedLight], interval: int = 1) -> None:
-        """Set the lamps, and record it. A lamp that was lost comes back at standby, and a step then starts again."""
+    async def _switch(
+        self, index: int, lights: list[TunedLight], interval: int = 1, drives: DrivesByCabinet | None = None
+    ) -> None:
+        """Set the lamps, and record it. A lamp that was lost comes back at standby, and a step then starts again.
+
+        `drives` take the place of the lights' own, for a light that is predicted from them.
+        """
         job = self._job
         lighting = self._lighting
         began_s = job.clock.now_s()
-        if lighting.lights and not await job.apparatus.show(lighting.drives(lights), lighting.drives(lighting.standby)):
-            self.take_down()
+        if lighting.lights and not await job.apparatus.show(
+            drives or lighting.drives(lights), lighting.drives(lighting.standby)
+        ):
+            self._after_lost_lamp(began_s)
             lights = lighting.standby
-            self._note_lights(lights)
-            if job.operator.attended:
-                job.operator.pause("A lamp was lost, and is back.", since_s=began_s)
             if index != UNSCHEDULED:
                 raise PausedError
         self._note_lights(lights)
         measurements = {light.cabinet: light.measurement_id for light in lights}
         await job.emit(Shown(step=index, measurements=measurements, interval=interval))
+
+    def _after_lost_lamp(self, since_s: float) -> None:
+        self.take_down()
+        self._note_lights(self._lighting.standby)
+        if self._job.operator.attended:
+            self._job.operator.pause("A lamp was lost, and is back.", since_s=since_s)
 
     def _note_lights(self, lights: list[TunedLight]) -> None:
         whites = [light.target.white_and_lux for light in lights]

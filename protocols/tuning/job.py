@@ -15,6 +15,7 @@ from labctl.records.revisions import Calibration, Design, Tuning
 from labctl.spectrum import Floats
 from labctl.study.folder import Setup
 
+from ..design.grids import predict_grids
 from ..meter import place_meter
 from ..progress import estimate_remaining_s
 from .confirmation import NEAR, measured_values
@@ -42,7 +43,10 @@ async def _tune(calibration: Calibration, design: Design, frozen: Tuning | None,
     for cabinet in job.setup.study.cabinets:
         lamp = await job.compute(calibration.lamps[cabinet].lamp)
         loops[cabinet] = TuningLoop(job, cabinet, lamp)
-    lights = await _StudyTuner(job, loops, aims, is_frozen=frozen is not None).tune_all()
+    tuner = _StudyTuner(job, loops, aims, is_frozen=frozen is not None)
+    lights = await tuner.tune_all()
+    has_failed = any(light.problem for light in lights)
+    grids = [] if has_failed else await predict_grids(job, calibration, lights, tuner.leakages)
     await job.emit(LightsPinned(lights=lights))
     await job.add_to_ledger(
         Tuning(
@@ -53,6 +57,7 @@ async def _tune(calibration: Calibration, design: Design, frozen: Tuning | None,
             tolerance=job.setup.study.tolerance,
             warm_up_s=job.setup.rig.warm_up_s,
             lights=lights,
+            grids=grids,
         )
     )
     conditions = [light for light in lights if light.role == "condition"]
@@ -127,7 +132,7 @@ class _StudyTuner:
         self._tolerance = job.setup.study.tolerance
         self._aims = {(light.cabinet, light.name): light for light in aims}
         self._adaptation_lights = {light.cabinet: light for light in aims if light.role == "adaptation"}
-        self._leakages: dict[CabinetName, float] = {}
+        self.leakages: dict[CabinetName, float] = {}
         self._tuned: dict[tuple[CabinetName, str], TunedLight] = {}
 
     async def tune_all(self) -> list[TunedLight]:
@@ -147,7 +152,7 @@ class _StudyTuner:
         other_cabinet = OTHER_CABINET[light.cabinet]
         partner = self._tuned[other_cabinet, light.partner].irradiance
         neighbours = np.array([self._tuned[other_cabinet, name].irradiance for name in light.neighbours])
-        as_seen = light.irradiance + self._leakages[light.cabinet] * (neighbours - partner)
+        as_seen = light.irradiance + self.leakages[light.cabinet] * (neighbours - partner)
         misses = await self._job.compute(_worst_misses, light, self._tolerance, as_seen)
         if misses.max() <= 1:
             return light
@@ -184,7 +189,7 @@ class _StudyTuner:
         loop.lamp = replace(loop.lamp, stray=baseline.room)
         other_light = self._adaptation_lights.get(OTHER_CABINET[cabinet])
         leakage = await job.compute(baseline.leakage_of, other_light.irradiance) if other_light else 0
-        self._leakages[cabinet] = leakage
+        self.leakages[cabinet] = leakage
 
         await job.progress(len(self._tuned), total, f"warming up for {warm_up_s / 60:g} min")
         await job.show(probe)

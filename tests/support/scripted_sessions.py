@@ -128,7 +128,7 @@ def _tuning():
         )
 
     lights = [light("reference", ADAPTATION_LIGHT), *(light("test", name) for name in _LEVELS if name != "dark")]
-    return SimpleNamespace(id="tune", design_id="design", lights=lights)
+    return SimpleNamespace(id="tune", design_id="design", lights=lights, grids=[])
 
 
 def _presenter(steps):

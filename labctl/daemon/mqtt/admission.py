@@ -21,6 +21,7 @@ OFFERED_COMMANDS = (
     "fill",
     "sweep",
     "answer",
+    "adjust",
 )
 SAFE_COMMANDS = ("status", "pause", "stop", "off")
 """These light nothing, and must work when little else does."""

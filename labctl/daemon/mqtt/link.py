@@ -243,7 +243,7 @@ class BrokerLink:
         if not is_safe and self._commands_under_way > _MOST_COMMANDS:
             raise BusyError(f"Over {_MOST_COMMANDS} commands are under way. Wait for their replies.")
         admit(self._lab.study, name, identifier, is_retained)
-        if name == "answer" and not self._settings.observers:
+        if name in ("answer", "adjust") and not self._settings.observers:
             raise InputError("Answers are kept off this broker. To allow them, set observers = true in [mqtt].")
         if not is_safe and self._restriction:
             raise InputError(self._restriction)

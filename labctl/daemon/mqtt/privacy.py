@@ -9,11 +9,11 @@ from typing import Any
 
 from ...messages.replies import Json
 
-_OBSERVER_KEYS = ("observer", "rating", "chosen", "response_s", "entry", "reason")
+_OBSERVER_KEYS = ("observer", "rating", "chosen", "setting", "by", "response_s", "entry", "reason")
 _ID_IN_A_RUNS_NAME = re.compile(r"(\d-(?:simulated-)?session)-\w[\w-]*")
-_STIMULUS_KEYS = ("condition", "against", "swapped")
+_STIMULUS_KEYS = ("condition", "against", "swapped", "start")
 _HIDDEN_KINDS = ("repeat", "catch")
-_LIGHTS_BY_EVENT = {"shown": "measurements", "switched": "drives"}
+_LIGHTS_BY_EVENT = {"shown": "measurements", "switched": "drives", "setting_measured": "irradiance"}
 
 
 def anonymise(payload: str) -> str:
@@ -43,6 +43,8 @@ def _blinded(fields: Json) -> Json:
         return fields
     if fields.get("type") in _LIGHTS_BY_EVENT:
         return fields | {_LIGHTS_BY_EVENT[fields["type"]]: {}}
+    if fields.get("purpose") == "setting":
+        return fields | {"drives": {}, "values": []}
     if "state" in fields:
         return fields | {"drives": None}
     return fields

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 from labctl.job import Job
 from labctl.records.events import Event, ShownSample, TunedLight
+from labctl.records.grids import Grid
 from labctl.records.revisions import LedgerEntry
 from labctl.study.steps import Step
 
@@ -43,6 +44,10 @@ class Presenter(ABC):
     def lights(self, step: Step, interval: int) -> list[TunedLight]:
         """List each cabinet's light in one of a step's intervals, which count from 1."""
         return self.lighting.standby
+
+    def grid(self, step: Step) -> Grid | None:
+        """Give the lights that a step's observer steers through, if it is an adjustment."""
+        return None
 
     def samples(self, step: Step) -> list[ShownSample]:
         """List a step's samples from the left."""

@@ -2,6 +2,7 @@
 
 from labctl.instruments import CabinetName
 from labctl.records.events import TunedLight
+from labctl.records.grids import Grid
 from labctl.records.showing import from_the_left, lights_in_order, partners_of
 from labctl.study.steps import Step
 
@@ -31,6 +32,11 @@ class LightAlone(Presenter):
 
     def lights(self, step: Step, interval: int) -> list[TunedLight]:
         return [self.lighting.light("test", self.options(step)[interval - 1])]
+
+    def grid(self, step: Step) -> Grid | None:
+        if not step.start:
+            return None
+        return self.lighting.grids["reference" if step.swapped else "test", step.condition]
 
 
 class LightsInSequence(LightAlone):

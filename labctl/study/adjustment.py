@@ -1,0 +1,148 @@
+"""What study.toml says of the method of adjustment: the range that observers steer through, and its defaults."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..light.axes import COLOUR_AXES, LUX, axes_problem
+from ..settings import Settings
+from ..spectrum import Floats
+from ..trials.questions import ADJUST
+from ..trials.trial import EACH_OTHER, STANDARD
+from .conditions import Range
+
+if TYPE_CHECKING:
+    from .config import Study
+
+Table = dict[str, Any]
+MOST_GRID_LIGHTS = 20_000
+_STEPS_BY_AXES = {1: 41, 2: 21}
+_FEWEST_STEPS = 5
+_BETWEEN_TRIALS_S = 10
+_ADAPT_TO_THE_CONDITION_S = 60
+_SESSION: Table = {"phases": ["rest", "view", "rate"], "view_s": 2, "rate_s": 20, "practice_trials": 1}
+_DIRECTIONS = {
+    "lux": ["dimmer", "brighter"],
+    "cct_k": ["warmer", "cooler"],
+    "duv": ["pinker", "greener"],
+    "u_prime": ["greener", "redder"],
+    "v_prime": ["bluer", "yellower"],
+    "x": ["cooler", "redder"],
+    "y": ["more purple", "greener"],
+    "rg": ["duller", "more vivid"],
+}
+
+
+class AdjustmentRange(Settings):
+    """The offsets from each condition that an observer can set."""
+
+    axes: list[str]
+    """The first is steered by left and right, and any second by down and up."""
+    ends: list[Range]
+    steps: int
+
+    @classmethod
+    def of(cls, vary: dict[str, list[float]], steps: int | None) -> "AdjustmentRange":
+        return cls(axes=list(vary), ends=list(vary.values()), steps=steps or _STEPS_BY_AXES[len(vary)])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.steps,) * len(self.axes)
+
+    @property
+    def levels(self) -> dict[str, Floats]:
+        """By axis, the offsets in equal steps. Those of lux are equal ratios."""
+        levels = {}
+        for axis, (low, high) in zip(self.axes, self.ends, strict=True):
+            spaced = np.geomspace if axis == LUX else np.linspace
+            levels[axis] = spaced(low, high, self.steps)
+        return levels
+
+    @property
+    def highest_lux_ratio(self) -> float:
+        return float(self.levels[LUX][-1]) if LUX in self.axes else 1
+
+
+def is_adjusted(file: Table) -> bool:
+    """Say whether a study, as TOML gave it, is one of adjustment."""
+    procedure = file.get("procedure")
+    return isinstance(procedure, dict) and procedure.get("kind") == ADJUST
+
+
+def with_adjustment_defaults(file: Table) -> Table:
+    """Fill in the keys whose defaults are an adjustment's own. A wrong type is left for its own key to refuse."""
+    trial, session, adjustment = (file.get(name, {}) for name in ("trial", "session", "adjustment"))
+    vary = file["procedure"].get("vary", {})
+    if not all(isinstance(table, dict) for table in (trial, session, adjustment, vary)):
+        return file
+    is_alone = trial.get("show", "side_by_side" if "against" in trial else "single") == "single"
+    if not is_alone:
+        trial = {"against": STANDARD} | trial
+    if trial.get("adapt_to") == "condition":
+        session = {"top_up_s": _ADAPT_TO_THE_CONDITION_S} | session
+    elif is_alone:
+        session = {"top_up_s": _BETWEEN_TRIALS_S} | session
+    adjustment = {"question": _usual_question(list(vary), is_alone)} | adjustment
+    labels = adjustment.get("directions", {})
+    if isinstance(labels, dict):
+        adjustment["directions"] = {axis: _DIRECTIONS.get(axis, ["less", "more"]) for axis in vary} | labels
+    return file | {"trial": trial, "session": _SESSION | session, "adjustment": adjustment}
+
+
+def _usual_question(axes: list[str], is_alone: bool) -> str:
+    if not is_alone:
+        return f"Adjust the light until both sides look {'equally bright' if axes == [LUX] else 'the same'}."
+    if set(axes) <= set(COLOUR_AXES):
+        return "Adjust the light until it looks neutral white."
+    return "Adjust the light until you like it best."
+
+
+def check_adjustment(study: "Study") -> None:
+    """Raise ValueError if a study cannot be run as an adjustment."""
+    if study.procedure.kind != ADJUST:
+        raise ValueError(f'[adjustment] needs kind = "{ADJUST}" in [procedure]. Add that, or remove it.')
+    if not study.conditions:
+        raise ValueError(f'procedure.kind = "{ADJUST}" needs [conditions]: the lights that observers adjust. Add it.')
+    if study.scales or study.choice or "scale" in study.model_fields_set:
+        raise ValueError("an adjustment is a study's only question. Remove [choice], [scale] and [[scales]].")
+    _check_trial(study)
+    _check_range(study)
+
+
+def _check_trial(study: "Study") -> None:
+    session = study.session
+    if study.trial.show == "sequential":
+        raise ValueError('a light is adjusted alone or beside another. Set trial.show to "single" or "side_by_side".')
+    if study.trial.against == EACH_OTHER:
+        raise ValueError(
+            'a light is adjusted beside one fixed light. Set trial.against to a condition\'s name or "planckian", '
+            "or remove it for the condition itself."
+        )
+    if not session.self_paced:
+        raise ValueError("an adjustment lasts until it is accepted. Remove session.self_paced.")
+    for key in ("repeats", "catch_trials"):
+        if getattr(session, key):
+            raise ValueError(f"an adjustment has no session.{key}. Remove it, and set trials in [procedure].")
+
+
+def _check_range(study: "Study") -> None:
+    vary = study.procedure.vary
+    if len(vary) not in _STEPS_BY_AXES:
+        raise ValueError("procedure.vary needs one or two axes to adjust, like vary = { duv = [-0.02, 0.02] }.")
+    for condition in study.conditions:
+        if problem := axes_problem(list(vary), condition.target):
+            raise ValueError(f"procedure.vary, for {condition.name}: {problem}")
+    if LUX in vary and vary[LUX][0] <= 0:
+        raise ValueError("procedure.vary.lux is in ratios to each condition's lux. Give two above 0, like [0.5, 2].")
+    if study.adjustment and (others := study.adjustment.directions.keys() - vary.keys()):
+        raise ValueError(f"adjustment.directions has {others.pop()!r}, which procedure.vary has not. Remove it.")
+    shape = AdjustmentRange.of(vary, study.procedure.steps).shape
+    if shape[0] < _FEWEST_STEPS:
+        raise ValueError(f"procedure.steps should be at least {_FEWEST_STEPS} for an adjustment.")
+    count = len(study.conditions) * len(study.cabinets) * math.prod(shape)
+    if count > MOST_GRID_LIGHTS:
+        raise ValueError(
+            f"the adjustment has {count:,} lights to prepare, over the limit of {MOST_GRID_LIGHTS:,}. "
+            "Lower procedure.steps, or list fewer conditions."
+        )
