@@ -61,6 +61,7 @@ def check_feasible(study: Path, simulated_ramps: dict[Any, Any]) -> None:
     if lamps:
         feasibility.check_lamps_reach(feasibility.wanted_lights(setup.study), lamps, setup.study.tolerance)
         feasibility.check_ranges_reach(setup.study, lamps)
+        feasibility.check_ladders_resolved(setup.study, lamps)
 
 
 def refit(study: Path) -> dict[str, Any]:

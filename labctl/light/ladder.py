@@ -21,7 +21,8 @@ _FINEST_SHIFT = 0.002
 _SHARE_OF_GAP = 0.4
 """Two neighbours that are each within this share of the gap between them are still in order."""
 _SHARE_OF_SIZE = 1 / 3
-_ROUNDING = 1e-9
+_AS_TYPED = 0.95
+"""An end that is rounded to two digits may fall this far short of the gap that it stands for."""
 
 
 def size_of(axis: str, level: float) -> float:
@@ -45,9 +46,9 @@ def finest_size(quantity: str, target: Target) -> float:
 def most_steps(axis: str, ends: Sequence[float], gap: float) -> int:
     """Count the steps that fit between these ends, if none is within `gap` of another or of the standard."""
     smallest, largest = sorted(size_of(axis, end) for end in ends)
-    if smallest < gap * (1 - _ROUNDING):
+    if smallest < _AS_TYPED * gap:
         return 0
-    return 1 + int((largest - smallest) / gap + _ROUNDING)
+    return 1 + int((largest - smallest) / gap + 1e-6)
 
 
 def spaced_levels(axis: str, ends: Sequence[float], steps: int, gap: float) -> tuple[float, ...]:

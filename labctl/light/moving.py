@@ -44,7 +44,7 @@ def staying_near(goal: Goal, anchor: Floats) -> Residuals:
     return residuals
 
 
-def least_change(lamp: Lamp, goal: Goal, drives: ArrayLike) -> tuple[Floats, Floats]:
+def least_change(lamp: Lamp, goal: Goal, drives: ArrayLike, headroom: float = 1) -> tuple[Floats, Floats]:
     """Find the shares, and their spectrum, that meet the goal and are most like the light of these drives."""
     shares = lamp.shares_at(drives)
     spectrum = lamp.spectrum(drives)
@@ -52,7 +52,7 @@ def least_change(lamp: Lamp, goal: Goal, drives: ArrayLike) -> tuple[Floats, Flo
     spectrum = spectrum * goal.centres[goal.names.index("lux")] / white.lux(spectrum)
     for narrowing in 0.5 ** np.arange(_ROUNDS):  # the anchor holds each round back a little from the goal
         narrowed = replace(goal, widths=goal.widths * narrowing)
-        shares = descend(exact, staying_near(narrowed, spectrum), shares, lamp.limits())
+        shares = descend(exact, staying_near(narrowed, spectrum), shares, lamp.limits(headroom))
         spectrum = exact.mixture(shares)
     return shares, spectrum
 

@@ -106,6 +106,13 @@ def _tuning_lines(result: Json) -> Iterator[str]:
         yield f"{supporting['passed']} of {supporting['lights']} references and other lights passed."
     elif not result["failures"]:
         yield "The D65 that samples are seen under is within tolerance."
+    for ladder in result.get("ladders", []):
+        levels = ladder["levels"]
+        yield (
+            f"{ladder['condition']}: {ladder['passed']} of {len(levels)} steps in {ladder['axis']} passed. "
+            f"They measure {levels[0]:.4g} to {levels[-1]:.4g}, and neighbours differ by up to "
+            f"{ladder['largest_spectral_change']:.1%} in spectrum."
+        )
     yield from result["failures"]
 
 

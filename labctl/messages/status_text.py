@@ -137,6 +137,9 @@ def _forecast_of_lights(forecast: Json) -> Iterator[str]:
         f"A session has {'about ' if forecast['is_adaptive'] else ''}{count:,} scored trials of {shown}, "
         f"and takes {length} after a warm-up of {forecast['warm_up_s'] / 60:g} min."
     )
+    for axis, ladder in forecast["ladders"].items():
+        low, high = ladder["ends"]
+        yield f"Each condition has a ladder of {ladder['steps']} steps in {axis}, from {low:g} to {high:g}."
     if len(questions) > 1:
         yield f"Each trial has {len(questions)} questions: {', '.join(questions)}."
     for exhibit in forecast["exhibits"]:
@@ -156,6 +159,8 @@ def _how_shown(forecast: Json) -> str:
     )
     if forecast["show"] == "single":
         return " (each alone)"
+    if forecast["ladders"]:
+        other = "a changed light"
     if forecast["show"] == "sequential":
         return f" (against {other}, one after the other)"
     return "" if forecast["against"] == "planckian" else f" (against {other}, side by side)"

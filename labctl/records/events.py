@@ -12,10 +12,11 @@ from ..study.rig import Stamp
 from ..study.steps import Step
 from ..trials.procedure import Factors
 
-Role = Literal["condition", "reference", "adaptation", "twin", "corrected"]
+Role = Literal["condition", "reference", "adaptation", "twin", "corrected", "step"]
 """A twin is the other lamp's light of the same name, made again for swapped sides or catch trials.
 
 A corrected light is one that is made again for a neighbour whose leakage would move it from its target.
+A step is a light of a ladder. Its partner is its standard, whose target it has.
 """
 PhaseName = Literal["warm_up", "adaptation", "exhibit", "preview", "rest", "adapt", "view", "rate", "break"]
 CheckTime = Literal["before", "break", "after"]
@@ -49,6 +50,9 @@ class StoredLight(Stored):
     """The other cabinet's lights that it is shown beside. Each leaks in nearly as its partner does."""
     corrects: str = ""
     """For a corrected light, the name of the one that it stands in for."""
+    axis: str = ""
+    level: float = 0
+    """For a step, its offset from its standard along the axis, as designed: a difference or, for lux, a ratio."""
 
     @property
     def has_other_neighbours(self) -> bool:

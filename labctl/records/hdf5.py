@@ -186,6 +186,22 @@ def _write_lights(file: Any, journal: Journal) -> None:
             group = file.create_group(f"lights/{cabinet}")
             _write_light_spectra(group, lights)
             _write_light_metrics(group, lights)
+    if steps := {light.name: light for light in by_measurement.values() if light.role == "step"}:
+        _write_ladders(file.create_group("ladders"), list(steps.values()))
+
+
+def _write_ladders(group: Any, steps: Sequence[events.TunedLight]) -> None:
+    """Write each step of the ladders, as it was designed and as the run's last tuning measured it."""
+    attribute_columns(
+        group,
+        steps,
+        name="The step's light, as in /lights and /trials",
+        axis="What differs from its standard",
+        level="As designed: the difference from the standard or, for lux, the ratio",
+    )
+    column(group, "condition", [step.partner for step in steps], "Its standard")
+    column(group, "measured_level", [step.values["level"] for step in steps], "Between readings of the standard")
+    column(group, "uncertainty", [step.uncertainties["level"] for step in steps], "The standard error of that")
 
 
 def _write_light_spectra(group: Any, lights: Sequence[events.TunedLight]) -> None:
@@ -194,7 +210,7 @@ def _write_light_spectra(group: Any, lights: Sequence[events.TunedLight]) -> Non
         group,
         lights,
         name="The light",
-        role="condition, reference, adaptation, twin (of the other cabinet's), or corrected (for a neighbour)",
+        role="condition, reference, adaptation, twin (of the other cabinet's), corrected (for a neighbour) or step",
         partner="The other cabinet's light while this one was measured or, with one lamp, what it is compared with",
         corrects="The light that a corrected one stands in for",
         measurement_id="The tuning run, cabinet and light of the confirming measurement",
@@ -212,7 +228,7 @@ def _write_light_metrics(group: Any, lights: Sequence[events.TunedLight]) -> Non
     for name in HEADLINE:
         unit = _METRIC_UNITS.get(name, "1")
         aims = np.array([getattr(light.target, name) for light in lights], dtype=float)
-        column(group, f"target_{name}", aims, "The aim; NaN where there is none", unit)
+        column(group, f"target_{name}", aims, "The aim, or a step's standard's; NaN where there is none", unit)
         column(group, name, [light.values[name] for light in lights], "Measured, as it was tuned", unit)
         spreads = [light.uncertainties.get(name, np.nan) for light in lights]
         column(group, f"{name}_uncertainty", spreads, "Standard error from the meter's noise, if it is held", unit)

@@ -25,7 +25,7 @@ GROUPS = [
     *("schedule", "phases", "trials", "switches", "readings", "sweep", "lights/test", "lights/reference"),
     *("notes", "voids", "unvoids", "gaps", "checks", "rejections", "screening", "room_lights", "samples"),
     *("stimuli", "shown_samples", "displays", "conditions", "presentations", "responses"),
-    *("adjustments", "settings", "setting_lights"),
+    *("ladders", "adjustments", "settings", "setting_lights"),
 ]
 """Every group that `hdf5.write` may make. Only these are read."""
 

@@ -59,6 +59,7 @@ def write_session(file: Any, journal: Journal, scheduled: events.Scheduled, star
     column(trials, "step", list(onsets_s), "Row of /schedule, from 0")
     _write_what_counts(trials, steps, playlist)
     _write_measurement_ids(trials, steps, _lights_shown_at(journal, list(onsets_s.values())))
+    _write_levels(trials, journal)
     _write_answers(trials, steps, journal, started.study["scale"])
     _write_what_was_judged(trials, steps, journal, stimuli, started)
     write_long_tables(file, started.study, started.rig)
@@ -129,6 +130,14 @@ def _write_measurement_ids(trials: Any, steps: list[Step], shown: list[list[str]
     descriptions = {"test": "the condition, or the samples' light", "reference": "the light that it is against"}
     for role, ids in zip(descriptions, zip(*by_role, strict=True), strict=False):
         column(trials, f"{role}_measurement_id", ids, f"Finds {descriptions[role]} in /lights")
+
+
+def _write_levels(trials: Any, journal: Journal) -> None:
+    """Write the measured level of each trial's step, if the study has ladders."""
+    lights = [light for pinned in journal.all(events.LightsPinned) for light in pinned.lights]
+    if levels := {light.measurement_id: light.values["level"] for light in lights if light.role == "step"}:
+        shown = [levels.get(each, np.nan) for each in trials["test_measurement_id"].asstr()[()]]
+        column(trials, "level", shown, "As measured: the difference from the standard, or ratio of lux; NaN if null")
 
 
 def _write_answers(trials: Any, steps: list[Step], journal: Journal, scale: dict[str, Any]) -> None:

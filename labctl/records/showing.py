@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from ..instruments import CabinetName
 from ..study.config import Study
+from ..study.ladders import ladder_of
 from ..study.schedule import Material
 from ..study.steps import Step
 from ..trials.trial import EACH_OTHER, PLANCKIAN, STANDARD, in_order
@@ -12,14 +13,25 @@ from .events import StoredLight
 from .revisions import StimulusSet
 
 T = TypeVar("T")
+LightT = TypeVar("LightT", bound=StoredLight)
 
 
 def material_of(lights: Sequence[StoredLight]) -> Material:
     """Give a design's conditions and Planckians, as a schedule needs them."""
     conditions = {light.name: light.factors for light in lights if light.role == "condition"}
     references = [light.name for light in lights if light.role == "reference"]
-    spectra = {light.name: light.irradiance for light in lights if light.role == "condition"}
-    return Material(conditions, references, spectra)
+    spectra = {light.name: light.irradiance for light in lights if light.role in ("condition", "step")}
+    ladders = [ladder_of(*key, [step.level for step in steps]) for key, steps in steps_by_ladder(lights).items()]
+    return Material(conditions, references, spectra, ladders=tuple(ladders))
+
+
+def steps_by_ladder(lights: Sequence[LightT]) -> dict[tuple[str, str], list[LightT]]:
+    """Gather each ladder's steps, from the smallest change, by its standard's name and its axis."""
+    ladders: dict[tuple[str, str], list[LightT]] = {}
+    for light in lights:
+        if light.role == "step":
+            ladders.setdefault((light.partner, light.axis), []).append(light)
+    return ladders
 
 
 def material_of_samples(stimuli: StimulusSet) -> Material:

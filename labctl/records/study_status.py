@@ -266,6 +266,7 @@ def _forecast_of_lights(setup: Setup, ledger: Ledger) -> Json:
         "conditions": plan.count,
         "conditions_each": study.session.conditions_each or plan.count,
         "exhibits_each": kinds["exhibit"],
+        "ladders": {axis: {"ends": ends, "steps": plan.steps} for axis, ends in plan.vary.items()},
         **_session_size(study, steps),
         "warm_up_s": setup.rig.warm_up_s,
         "exhibits": [_exhibit_dose(exhibit.name, session_lux_hours, doses) for exhibit in study.exhibits],

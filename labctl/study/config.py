@@ -13,10 +13,11 @@ from ..light.targets import HIGHEST_CCT_K, LOWEST_CCT_K, Target, Tolerance
 from ..light.visual_differences import difference_problem
 from ..settings import Name, Settings, SettingsT, has_repeats, name_unknown
 from ..trials.questions import CHOICE, Adjustment, Choice, Differential, Question, Scale
-from ..trials.trial import EACH_OTHER, PLANCKIAN, STANDARD
+from ..trials.trial import EACH_OTHER, PLANCKIAN
 from .adjustment import AdjustmentRange, check_adjustment, is_adjusted, with_adjustment_defaults
 from .conditions import Condition, Lights, Range, read_conditions
 from .defaults import with_defaults
+from .ladders import check_ladders, steps_of
 from .session_settings import SessionSettings
 from .stimuli import Stimuli
 from .trial_settings import LightPlan, ProcedureSettings, TrialSettings
@@ -103,6 +104,7 @@ class Study(Settings):
         if not self.has_observers:
             return None
         trial = self.trial
+        procedure = self.procedure
         adaptation = trial.adapt_to if isinstance(trial.adapt_to, Target) else None
         return LightPlan(
             lights=self.lights,
@@ -111,6 +113,8 @@ class Study(Settings):
             against=trial.against,
             adaptation=adaptation,
             adjustment=self.adjustment_range,
+            vary=procedure.vary if procedure.has_ladders else {},
+            steps=steps_of(procedure, self.conditions) if procedure.has_ladders else 0,
         )
 
     @property
@@ -191,14 +195,14 @@ class Study(Settings):
         if has_repeats(exhibit.name for exhibit in self.exhibits):
             raise ValueError("two exhibits have the same name. Give each its own.")
         _check_questions(self)
+        check_ladders(self)
         if self.stimuli:
             _check_trial_of_samples(self, self.stimuli)
         elif self.lighting:
             _check_trial_of_lights(self)
             _check_against(self)
             _check_exhibits(self, self.lighting)
-            is_one_the_standard = self.trial.against not in ("", EACH_OTHER, PLANCKIAN, STANDARD)
-            count = self.lighting.count - 1 if is_one_the_standard else self.lighting.count
+            count = self.lighting.count - 1 if self.lighting.common_standard else self.lighting.count
             self.session.check_fits(count, len(self.exhibits), self.trial.against == EACH_OTHER)
         exhibits_each = self.session.exhibits_each or len(self.exhibits_shown) or 1
         if (self.procedure.trials or 0) % exhibits_each:
@@ -266,13 +270,11 @@ def _check_against(study: Study) -> None:
     """Refuse a standard that is not a condition. Those of [lights] have no names until they are designed."""
     against = study.trial.against
     names = [condition.name for condition in study.conditions]
-    if study.adjustment and against == STANDARD and STANDARD not in names:
-        return
     if against == PLANCKIAN:
         for condition in study.conditions:
             if not LOWEST_CCT_K <= (condition.target.nominal_k or 0) <= HIGHEST_CCT_K:
                 raise ValueError(f"trial.against: {condition.name} is not a white, so it has no Planckian. Change one.")
-    elif against not in ("", EACH_OTHER):
+    elif study.require_lighting().common_standard:
         if study.lights:
             names = [light.name for light in study.lights.listed]
         if against not in names:
@@ -288,9 +290,9 @@ def _check_exhibits(study: Study, plan: LightPlan) -> None:
     if plan.adaptation and plan.adaptation.lux > lux:
         key = "trial.adapt_to.lux"
         lux = plan.adaptation.lux
-    if plan.adjustment and plan.adjustment.highest_lux_ratio * max(plan.illuminances_lux) > lux:
+    if plan.highest_lux_ratio * max(plan.illuminances_lux) > lux:
         key = "the top of procedure.vary.lux"
-        lux = plan.adjustment.highest_lux_ratio * max(plan.illuminances_lux)
+        lux = plan.highest_lux_ratio * max(plan.illuminances_lux)
     needed_lux = round(CEILING_MARGIN * lux, 6)
     for exhibit in study.exhibits:
         if len(exhibit.copies) < len(plan.cabinets):

@@ -5,7 +5,7 @@ Each function takes the file as TOML gave it. A value of the wrong type is left 
 
 from typing import Any
 
-from ..trials.trial import EACH_OTHER, PLANCKIAN
+from ..trials.trial import EACH_OTHER, PLANCKIAN, STANDARD
 
 Table = dict[str, Any]
 NULL_TRIALS = 2
@@ -45,6 +45,7 @@ _SESSION_OF_CONDITIONS: Table = {
     "view_s": 5,
     "rate_s": 3,
 }
+_SESSION_OF_LADDERS: Table = {"rest_s": 1, "view_s": 2, "practice_trials": 4}
 _SCALE_OF_CONDITIONS: Table = {"question": "", "low_label": "lowest", "high_label": "highest"}
 _REPEATS = 2
 
@@ -73,6 +74,10 @@ def _trial(file: Table) -> Table:
         if given.get("show", "side_by_side") != "side_by_side" or given.get("against", EACH_OTHER) != EACH_OTHER:
             raise ValueError('stimuli.kind is "pairs", which are seen side by side. Remove [trial].')
         return given | {"show": "single", "against": ""}
+    if _has_ladders(file):
+        given = {"show": "sequential"} | given
+        if given["show"] != "single":
+            given.setdefault("against", STANDARD)
     is_compared = "choice" in file or "lights" in file or "against" in given
     trial = {"show": "side_by_side" if is_compared else "single"} | given
     if trial["show"] != "single":
@@ -81,6 +86,10 @@ def _trial(file: Table) -> Table:
     elif trial.get("against") == EACH_OTHER:  # lights that are seen alone are compared by the analysis
         del trial["against"]
     return trial
+
+
+def _has_ladders(file: Table) -> bool:
+    return "choice" in file and bool(file.get("procedure", {}).get("vary"))
 
 
 def _scale_of_conditions(given: Table) -> Table:
@@ -111,6 +120,8 @@ def _session_of_lights(file: Table) -> Table:
     session: Table = {}
     if "conditions" in file:
         session |= _SESSION_OF_CONDITIONS
+        if _has_ladders(file):
+            session |= _SESSION_OF_LADDERS
         session["repeats"] = _REPEATS if len(file["conditions"]) > _REPEATS else 0
         session["swap_sides"] = trial["show"] != "single"
         rest_s = file.get("session", {}).get("rest_s", session["rest_s"])

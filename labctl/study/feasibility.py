@@ -3,17 +3,22 @@
 from collections.abc import Iterator, Mapping
 from itertools import islice, product
 
+import numpy as np
+
 from ..errors import InputError
-from ..instruments import CabinetName
+from ..instruments import CabinetName, Drives
 from ..light import reach
 from ..light.axes import Standard
-from ..light.design import HEADROOM
+from ..light.design import HEADROOM, MARGIN
 from ..light.grids import MovableLight
+from ..light.ladder_design import LadderDesigner
 from ..light.lamp import Lamp
 from ..light.targets import Target, Tolerance
+from ..spectrum import Ints
 from ..trials.trial import EACH_OTHER
 from .config import Study
 from .rig import NO_LAMPS, Rig
+from .trial_settings import LightPlan
 
 _MOST_FAILURES_NAMED = 3
 Wanted = tuple[str, CabinetName, Target]
@@ -86,3 +91,22 @@ def _failures(wanted: list[Wanted], lamps: Mapping[CabinetName, Lamp], tolerance
     for place, cabinet, target in wanted:
         if problem := reach.solve(lamps[cabinet], target.within(tolerance), HEADROOM).problem:
             yield f"study.toml: {place} is beyond the {cabinet} lamp. {problem}"
+
+
+def check_ladders_resolved(study: Study, lamps: Mapping[CabinetName, Lamp]) -> None:
+    """Refuse ladders that are beyond their lamp, or finer than it can set. It must reach their standards."""
+    plan = study.require_lighting()
+    for condition, axis in product(plan.conditions, plan.vary):
+        drives = reach.solve(lamps["test"], condition.target.within(study.tolerance), HEADROOM, MARGIN).drives
+        design_ladder(plan, condition.name, axis, lamps["test"], tuple(drives.tolist()), study.tolerance)
+
+
+def design_ladder(
+    plan: LightPlan, condition: str, axis: str, lamp: Lamp, drives: Drives, tolerance: Tolerance
+) -> dict[float, Ints]:
+    """Give the drives of each level of one ladder, from those of its standard. A refusal names its key."""
+    target = next(each.target for each in plan.conditions if each.name == condition)
+    try:
+        return LadderDesigner(lamp, target, np.array(drives), axis, tolerance).design(plan.vary[axis], plan.steps)
+    except InputError as error:
+        raise InputError(f"study.toml: procedure.vary.{axis}: for {condition}, {error}") from None

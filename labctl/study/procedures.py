@@ -19,11 +19,12 @@ from ..errors import InputError, LabError
 from ..settings import name_unknown
 from ..trials.procedure import Experiment, Procedure
 from ..trials.seeds import seeded
-from ..trials.trial import EACH_OTHER, Outcome, Trial, TrialKind
+from ..trials.trial import EACH_OTHER, STANDARD, Outcome, Trial, TrialKind
 from .trial_settings import MOST_TRIALS, ProcedureSettings
 
 _OWN_MODULE = "labctl_own_procedure"
 _LONGEST_BREAK_S = 7200
+_BALANCED_RUN_OF_STEPS = 10
 
 
 def procedure_of(settings: ProcedureSettings) -> type[Procedure]:
@@ -105,16 +106,41 @@ def _completed(trial: Trial, settings: ProcedureSettings, experiment: Experiment
         raise InputError(f"The procedure {settings.kind} gave a trial that cannot be shown: {problem}")
     swapped = trial.swapped
     if swapped is None and experiment.swapped is not None:
-        # Of every two trials, one is swapped, and a draw decides which.
-        swapped = seeded(experiment.seed, "sides", str(number // 2)).integers(2) == number % 2
-    against = trial.against or experiment.against
+        swapped = _is_swapped(experiment, number)
+    against = _standards(experiment).get(trial.condition) or trial.against or experiment.against
     return replace(trial, condition=str(trial.condition), against=str(against), swapped=bool(swapped))
+
+
+def _is_swapped(experiment: Experiment, number: int) -> bool:
+    """Swap one of every two trials, by a draw. On ladders it is five of ten, or each would give the next away."""
+    if not experiment.ladders:
+        return bool(seeded(experiment.seed, "sides", str(number // 2)).integers(2) == number % 2)
+    run, place = divmod(number, _BALANCED_RUN_OF_STEPS)
+    return bool(seeded(experiment.seed, "sides", str(run)).permutation(_BALANCED_RUN_OF_STEPS)[place] % 2)
+
+
+def _standards(experiment: Experiment) -> dict[str, str]:
+    """Name the standard of each light of the ladders."""
+    return {name: ladder.condition for ladder in experiment.ladders for name in ladder.lights}
 
 
 def _problem_of(trial: object, experiment: Experiment) -> str:
     """Say why the tuned lights cannot show this. The text is empty if they can."""
     if not isinstance(trial, Trial):
         return f"{trial!r:.60} is not a labctl.trials.Trial. Return one, like Trial(name)."
+    if problem := _problem_of_step(trial, experiment) if experiment.ladders else _problem_of_names(trial, experiment):
+        return problem
+    if trial.swapped and experiment.swapped is None:
+        return "it is swapped. For that, show two lights, and set swap_sides = true in [session]."
+    if trial.kind not in get_args(TrialKind):
+        return name_unknown("kind", trial.kind, get_args(TrialKind))
+    if not (isinstance(trial.break_before_s, int | float) and 0 <= trial.break_before_s <= _LONGEST_BREAK_S):
+        return f"break_before_s should be from 0 to {_LONGEST_BREAK_S} seconds."
+    return ""
+
+
+def _problem_of_names(trial: Trial, experiment: Experiment) -> str:
+    """Say if a trial names something other than the conditions, or compares them as the study does not."""
     names = [trial.condition]
     if experiment.against == EACH_OTHER:
         if not trial.against:
@@ -125,10 +151,14 @@ def _problem_of(trial: object, experiment: Experiment) -> str:
     for name in names:
         if not isinstance(name, str) or name not in experiment.conditions:
             return name_unknown("condition", name, experiment.conditions)
-    if trial.swapped and experiment.swapped is None:
-        return "it is swapped. For that, show two lights, and set swap_sides = true in [session]."
-    if trial.kind not in get_args(TrialKind):
-        return name_unknown("kind", trial.kind, get_args(TrialKind))
-    if not (isinstance(trial.break_before_s, int | float) and 0 <= trial.break_before_s <= _LONGEST_BREAK_S):
-        return f"break_before_s should be from 0 to {_LONGEST_BREAK_S} seconds."
+    return ""
+
+
+def _problem_of_step(trial: Trial, experiment: Experiment) -> str:
+    """Say if a trial is not of a ladder's light against its own standard."""
+    standards = _standards(experiment)
+    if not isinstance(trial.condition, str) or trial.condition not in standards:
+        return f"{trial.condition!r:.60} is on no ladder. Name one of the `lights` of one of `experiment.ladders`."
+    if trial.against not in (None, STANDARD, standards[trial.condition]):
+        return f"it is against {trial.against!r}, and its standard is {standards[trial.condition]!r}. Leave that out."
     return ""

@@ -12,13 +12,14 @@ import numpy as np
 
 from ..errors import InputError
 from ..spectrum import Floats
-from ..trials.procedure import EarlierChoices, Experiment, Factors
+from ..trials.procedure import EarlierChoices, Experiment, Factors, Ladder
 from ..trials.questions import CHOICE, ONE_SCALE, Choice, Scale
 from ..trials.seeds import seeded
 from ..trials.trial import EACH_OTHER, PLANCKIAN, Outcome, Trial
 from .conditions import reference_name
 from .config import Study
 from .counterbalancing import ObserverBlock, Sitting, complete_block, incomplete_blocks
+from .ladders import ladders_before_design
 from .procedures import next_trial, procedure_of, scheduled_trials, stated_trials
 from .steps import SCORED, Step, StepWriter
 from .trial_settings import MOST_TRIALS
@@ -34,13 +35,15 @@ class Material:
     """The names of its Planckians."""
     spectra: dict[str, Floats] = field(default_factory=dict)
     labs: dict[str, tuple[float, float, float]] = field(default_factory=dict)
+    ladders: tuple[Ladder, ...] = ()
     earlier: EarlierChoices = field(default_factory=EarlierChoices)
 
     @classmethod
     def before_design(cls, study: Study) -> "Material":
         """Stand in for a study's lights. Those of [lights] are numbered, since only their design names them."""
         if study.conditions:
-            return cls({each.name: each.factors for each in study.conditions}, [PLANCKIAN])
+            ladders = ladders_before_design(study.require_lighting())
+            return cls({each.name: each.factors for each in study.conditions}, [PLANCKIAN], ladders=ladders)
         lights = study.require_lights()
         names = [*map(str, range(lights.count - len(lights.listed))), *(light.name for light in lights.listed)]
         factors: list[Factors] = [{"cct_k": cct_k} for cct_k in lights.cct_k for _ in range(lights.per_cct)]
@@ -56,11 +59,12 @@ class Schedule:
         self._material = material
         self._rng = seeded(study.session.seed, "schedule", observer)
         self._writer = StepWriter(study, _question_order(study, self._rng))
+        self._common_standard = study.lighting.common_standard if study.lighting else ""
         self.experiments: dict[str, Experiment] = {}
         """By exhibit, what the procedure is given."""
         steps = [Step(kind="adaptation", duration_s=study.session.adaptation_s)]
 
-        names = [name for name in material.conditions if name != study.trial.against]
+        names = [name for name in material.conditions if name != self._common_standard]
         block = _block(study, len(names), place)
         for sitting in _in_exhibit_order(study, block.sittings, self._rng):
             in_cabinets = _exhibit_and_copies(study, sitting)
@@ -80,8 +84,9 @@ class Schedule:
     ) -> Experiment:
         study = self._study
         trials = study.procedure.trials
+        conditions = {names[index]: self._material.conditions[names[index]] for index in block.conditions}
         return Experiment(
-            conditions={names[index]: self._material.conditions[names[index]] for index in block.conditions},
+            conditions=conditions,
             against=study.trial.against,
             is_choice=study.choice is not None,
             trials=trials // len(block.sittings) if trials else None,
@@ -93,6 +98,7 @@ class Schedule:
             spectra=self._material.spectra,
             labs=self._material.labs,
             grid_shape=study.adjustment_range.shape if study.adjustment_range else (),
+            ladders=tuple(ladder for ladder in self._material.ladders if ladder.condition in conditions),
             earlier=self._material.earlier,
         )
 
@@ -100,7 +106,7 @@ class Schedule:
         """List the previews and the practice, and then the procedure's trials with the null trials among them."""
         session = self._study.session
         rng = self._rng
-        possible = experiment.every_trial()
+        possible = experiment.practice_trials()
         steps = self._previews(experiment) if session.preview_s else []
         practice = np.resize(rng.permutation(len(possible)), session.practice_trials)
         trials = [replace(possible[index], kind="practice", start=experiment.random_start(rng)) for index in practice]
@@ -139,8 +145,8 @@ class Schedule:
             return []
         if experiment.against == PLANCKIAN:
             names = self._material.references
-        elif experiment.against in self._material.conditions:
-            names = [experiment.against]
+        elif self._common_standard:
+            names = [self._common_standard]
         else:
             names = list(experiment.conditions)
         drawn = np.resize(rng.permutation(len(names)), count)

@@ -11,7 +11,7 @@ from ..files import read_bytes
 from ..instruments import CABINETS, CabinetName
 from ..light.targets import StoredTarget, Target
 from ..settings import LIMIT_MB, Name, Settings, name_unknown, validated
-from ..trials.trial import EACH_OTHER
+from ..trials.trial import EACH_OTHER, PLANCKIAN, STANDARD
 from .adjustment import AdjustmentRange
 from .conditions import Condition, Lights, Range
 
@@ -63,6 +63,11 @@ class ProcedureSettings(Settings):
     source: str = Field("", repr=False)
     """The text of that file, so that each run records it."""
 
+    @property
+    def has_ladders(self) -> bool:
+        """Whether `vary` asks for steps that are tuned beforehand. In an adjustment, the observer moves the light."""
+        return bool(self.vary) and self.kind != "adjust"
+
     @model_validator(mode="before")
     @classmethod
     def _read_own_file(cls, table: Any, info: ValidationInfo) -> Any:
@@ -102,6 +107,18 @@ class LightPlan(Settings):
     adjustment: AdjustmentRange | None = None
     samples_lux: float | None = None
     """In a study of samples, which are seen under the adaptation light alone."""
+    vary: dict[str, Range] = {}
+    steps: int = 0
+    """Those of each condition's ladders. Without any, these two are empty."""
+
+    @property
+    def common_standard(self) -> str:
+        """The one condition that all the others are against. Empty if there is none."""
+        if self.vary or self.against in (EACH_OTHER, PLANCKIAN):
+            return ""
+        if self.adjustment and self.against == STANDARD and STANDARD not in [each.name for each in self.conditions]:
+            return ""
+        return self.against
 
     @property
     def cabinets(self) -> tuple[CabinetName, ...]:
@@ -122,6 +139,13 @@ class LightPlan(Settings):
         return [condition.target.lux for condition in self.conditions]
 
     @property
+    def highest_lux_ratio(self) -> float:
+        """How much brighter than its condition a light may be."""
+        if self.adjustment:
+            return self.adjustment.highest_lux_ratio
+        return max([1, *self.vary.get("lux", [])])
+
+    @property
     def d65_lux(self) -> float:
         return statistics.median_low(self.illuminances_lux)
 
@@ -135,7 +159,7 @@ class LightPlan(Settings):
             differing = [each.name for each in self.conditions if each not in earlier.conditions]
             differing += [each.name for each in earlier.conditions if each not in self.conditions]
             return "[conditions]", differing[0] if differing else "their order"
-        if self.adjustment != earlier.adjustment:
+        if (self.adjustment, self.vary, self.steps) != (earlier.adjustment, earlier.vary, earlier.steps):
             return "[procedure]", "vary or steps"
         keys = {"show": "show", "against": "against", "adaptation": "adapt_to"}
         return "[trial]", ", ".join(key for name, key in keys.items() if getattr(self, name) != getattr(earlier, name))

@@ -42,7 +42,7 @@ class Experiment:
     conditions: dict[str, Factors]
     """By name, the levels of each condition's factors."""
     against: str = ""
-    """Empty for conditions that are shown alone. Otherwise "each_other", "planckian", or a condition's name."""
+    """Empty for conditions that are shown alone. Otherwise "each_other", "planckian", "standard", or a name."""
     is_choice: bool = False
     trials: int | None = None
     """How many scored trials [procedure] asks for, if it does."""
@@ -79,7 +79,24 @@ class Experiment:
         """List each trial that the study can show, once, with the sides balanced."""
         if self.against == EACH_OTHER:
             return self._every_pair()
+        if self.ladders:
+            return self._every_step()
         return [Trial(name, self.against, name in (self.swapped or ())) for name in self.conditions]
+
+    def practice_trials(self) -> list[Trial]:
+        """List the trials to practise on. Of a ladder, that is its largest step, first and second."""
+        if not self.ladders:
+            return self.every_trial()
+        return [Trial(each.lights[-1], each.condition, swapped) for each in self.ladders for swapped in (False, True)]
+
+    def _every_step(self) -> list[Trial]:
+        """List each ladder's steps against their standard, first and second by turns."""
+        trials = []
+        for ladder in self.ladders:
+            first_turn = int(ladder.condition in (self.swapped or ()))
+            for turn, name in enumerate(ladder.lights, first_turn):
+                trials.append(Trial(name, ladder.condition, turn % 2 == 1))
+        return trials
 
     def _every_pair(self) -> list[Trial]:
         """List the pairs as a round robin, so that any run of them has each condition about equally often."""

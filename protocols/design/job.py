@@ -14,11 +14,13 @@ from labctl.records.revisions import Design
 from labctl.records.showing import pairs_side_by_side
 from labctl.study.conditions import Condition, Lights
 from labctl.study.folder import Setup
+from labctl.study.trial_settings import LightPlan
 from labctl.trials.trial import PLANCKIAN
 
 from . import pairing
 from .designer import Designer
 from .grids import check_ranges
+from .ladders import design_steps
 from .spread import Outline, lights_at
 
 _MOST_FAILURES_NAMED = 5
@@ -57,8 +59,9 @@ async def _design(designer: Designer, job: Job) -> dict[str, Any]:
         lights, regions = await _spread_conditions(job, designer, plan.lights)
     else:
         lights = await _given_conditions(job, designer)
-    lights = _with_partners(lights, plan.against)
+    lights = _with_partners(lights, plan)
     lights += await job.compute(designer.adaptation_lights)
+    lights += await design_steps(job, designer, lights)
     if pairs := pairs_side_by_side(job.setup.study, lights):
         lights = await _side_by_side(job, designer, lights, pairs)
     await check_ranges(job, designer.calibration, lights)
@@ -130,7 +133,7 @@ async def _partner_of(
             partners[name] = await job.compute(designer.planckian, name, white)
         return partners[name]
     for standard in plan.conditions:
-        if standard.name == plan.against != condition.name:
+        if standard.name == plan.common_standard != condition.name:
             if standard.name not in partners:
                 partners[standard.name] = await job.compute(
                     designer.light, standard.name, "test", "condition", standard.target
@@ -139,12 +142,11 @@ async def _partner_of(
     return None
 
 
-def _with_partners(lights: list[StoredLight], against: str) -> list[StoredLight]:
+def _with_partners(lights: list[StoredLight], plan: LightPlan) -> list[StoredLight]:
     """Give each light the partner that it is tuned with. Planckians that the study does not show are dropped."""
     conditions = [light for light in lights if light.role == "condition"]
-    if against != PLANCKIAN:
-        has_standard = any(light.name == against for light in conditions)
-        return [light.model_copy(update={"partner": against if has_standard else light.name}) for light in conditions]
+    if plan.against != PLANCKIAN:
+        return [light.model_copy(update={"partner": plan.common_standard or light.name}) for light in conditions]
     last_conditions = {light.partner: light.name for light in conditions}
     return [light.model_copy(update={"partner": last_conditions.get(light.name, light.partner)}) for light in lights]
 

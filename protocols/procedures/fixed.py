@@ -1,4 +1,4 @@
-"""Every condition or pair in a random order, with hidden repeats."""
+"""Every condition or pair in a random order, with hidden repeats. Over ladders, the method of constant stimuli."""
 
 from dataclasses import replace
 
@@ -9,6 +9,7 @@ from labctl.trials.trial import EACH_OTHER
 
 REPEAT_GAP = 6
 """The fewest trials from a condition to its hidden repeat, where there are conditions enough."""
+ROUNDS_OF_A_LADDER = 10
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -33,11 +34,14 @@ class Fixed(Procedure):
         """Take this observer's turn from endless rounds of every trial. Each round turns the sides of the last."""
         experiment = self.experiment
         every = experiment.every_trial()
-        if experiment.trials is None and experiment.against != EACH_OTHER:  # counterbalancing has set these sides
+        trials = experiment.trials
+        if trials is None and experiment.ladders:
+            trials = ROUNDS_OF_A_LADDER * len(every)
+        if trials is None and experiment.against != EACH_OTHER:  # counterbalancing has set these sides
             return every
         if experiment.against != EACH_OTHER:  # so that any run of them is spread over the design
             every = [every[index] for index in np.argsort(np.arange(len(every)) * _GOLDEN_RATIO % 1)]
-        count = experiment.trials or len(every)
+        count = trials or len(every)
         share = []
         for number in range(experiment.turn * count, (experiment.turn + 1) * count):
             round_number, index = divmod(number, len(every))

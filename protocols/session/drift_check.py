@@ -7,6 +7,7 @@ import numpy as np
 from labctl.instruments import OTHER_CABINET, CabinetName
 from labctl.job import Job
 from labctl.job.reconnect import warm_up_after_s
+from labctl.light.axes import Standard, no_offset
 from labctl.light.targets import Tolerance
 from labctl.records.events import (
     WRONG_BEYOND_TOLERANCES,
@@ -15,6 +16,7 @@ from labctl.records.events import (
     TunedLight,
     Waiting,
 )
+from labctl.records.showing import steps_by_ladder
 from labctl.spectrum import Floats
 
 from ..meter import place_meter
@@ -25,6 +27,7 @@ _MOST_WHEN_COLD = 10
 _MISS_OF_NO_VALUE = 1e6
 _LIGHTS_A_CABINET = 4
 _LIGHTS_AT_A_BREAK = 2
+_LADDERS_CHECKED = 2
 _READINGS = 3
 _WHEN = {"before": "Before the session", "break": "At a break", "after": "After the session"}
 
@@ -49,9 +52,17 @@ def _most_corrected(lights: Sequence[TunedLight], cabinet: CabinetName) -> list[
     return sorted(corrected, key=lambda light: lux[light.partner] / light.target.lux)[-1:]
 
 
+def _largest_steps(lights: Sequence[TunedLight]) -> list[TunedLight]:
+    """Choose the largest steps of a few ladders. A change in the lamp alters those most."""
+    largest = [steps[-1] for steps in steps_by_ladder(lights).values()]
+    return _lights_covering_the_channels(largest)[:_LADDERS_CHECKED] if largest else []
+
+
 def _worst_quantity(light: TunedLight, spectrum: Floats, tolerance: Tolerance) -> tuple[str, float, float]:
     """Find the quantity that is farthest from its target. Return its name, its value, and its miss in tolerances."""
     goal = light.target.within(tolerance)
+    if light.role == "step":  # its target is its standard's, so it is held to what it was tuned to
+        goal = Standard(light.target, light.irradiance).goal({light.axis: no_offset(light.axis)}, tolerance)
     with np.errstate(all="ignore"):
         misses = np.nan_to_num(np.abs(goal.misses(spectrum[None])[0]), nan=_MISS_OF_NO_VALUE)
         values = goal.values(spectrum[None])[0]
@@ -108,26 +119,35 @@ class DriftCheck:
         """Read one cabinet's lights, and return the largest miss."""
         job = self._job
         by_name = {(light.cabinet, light.name): light for light in self._lights}
-        chosen = _lights_covering_the_channels([light for light in self._lights if light.cabinet == cabinet])
+        own = [light for light in self._lights if light.cabinet == cabinet]
+        chosen = _lights_covering_the_channels([light for light in own if light.role != "step"])
         chosen += [
             light
             for light in _most_corrected(self._lights, cabinet)
             if light.name not in {each.name for each in chosen}
         ]
+        chosen += _largest_steps(own)
         if self._when == "break":
             chosen = chosen[:_LIGHTS_AT_A_BREAK]
         misses = []
         for light in chosen:
             partner = by_name.get((OTHER_CABINET[cabinet], light.partner), light)
-            await job.show({cabinet: light.drives, partner.cabinet: partner.drives})
-            readings = [await job.measure(cabinet, f"check {self._when}") for _ in range(_READINGS)]
-            spectrum = np.median(readings, axis=0)  # so that one stray reading cannot stop a session
+            spectrum = await self._measure(light, partner)
+            if light.role == "step":  # what counts is its difference from its standard
+                standard = by_name[cabinet, light.partner]
+                spectrum += standard.irradiance - await self._measure(standard, standard)
             quantity, value, miss = await job.compute(_worst_quantity, light, spectrum, job.setup.study.tolerance)
             self._found[light.measurement_id] = DriftChecked(
                 when=self._when, measurement_id=light.measurement_id, quantity=quantity, value=value, miss=miss
             )
             misses.append(miss)
         return max(misses)
+
+    async def _measure(self, light: TunedLight, beside: TunedLight) -> Floats:
+        """Show a light and read it. The result is a median, so that one stray reading cannot stop a session."""
+        await self._job.show({light.cabinet: light.drives, beside.cabinet: beside.drives})
+        readings = [await self._job.measure(light.cabinet, f"check {self._when}") for _ in range(_READINGS)]
+        return np.asarray(np.median(readings, axis=0))
 
 
 def drift_flags(checked: Sequence[DriftChecked]) -> list[str]:

@@ -67,6 +67,8 @@ class View:
     async def show_adaptation(self, index: int = UNSCHEDULED) -> None:
         """Show the light that the observer adapts to."""
         upcoming = self._playlist.next_trial() if self._study.trial.adapt_to == "condition" else None
+        if upcoming and self._study.procedure.has_ladders:  # the standard, whichever interval it is in
+            upcoming = upcoming.model_copy(update={"swapped": True})
         await self._rest(index, self._presenter.lights(upcoming, 1) if upcoming else self._between_stimuli())
 
     async def show_standby(self) -> None:

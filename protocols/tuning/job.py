@@ -12,6 +12,7 @@ from labctl.light.targets import Goal, Tolerance, departures
 from labctl.records.events import LightsPinned, Prompt, StoredLight, TunedLight
 from labctl.records.ledger import POOLING_LIMIT, Ledger
 from labctl.records.revisions import Calibration, Design, Tuning
+from labctl.records.showing import steps_by_ladder
 from labctl.spectrum import Floats
 from labctl.study.folder import Setup
 
@@ -19,6 +20,7 @@ from ..design.grids import predict_grids
 from ..meter import place_meter
 from ..progress import estimate_remaining_s
 from .confirmation import NEAR, measured_values
+from .ladder import LadderTuner, summarise_ladders
 from .loop import TuningLoop
 
 _REFERENCE_NEAR = 0.25  # tolerances; what a reference misses by is taken from its conditions' room
@@ -61,12 +63,13 @@ async def _tune(calibration: Calibration, design: Design, frozen: Tuning | None,
         )
     )
     conditions = [light for light in lights if light.role == "condition"]
-    supporting = [light for light in lights if light.role != "condition"]
+    supporting = [light for light in lights if light.role not in ("condition", "step")]
     return {
         "id": job.name,
         "simulated": job.setup.rig.simulated,
         **_count(conditions, "conditions"),
         "supporting": _count(supporting, "lights"),
+        "ladders": summarise_ladders(lights),
         "failures": [f"{light.name} ({light.cabinet} lamp): {light.problem}" for light in lights if light.problem],
     }
 
@@ -134,6 +137,8 @@ class _StudyTuner:
         self._adaptation_lights = {light.cabinet: light for light in aims if light.role == "adaptation"}
         self.leakages: dict[CabinetName, float] = {}
         self._tuned: dict[tuple[CabinetName, str], TunedLight] = {}
+        self._steps = steps_by_ladder(aims)
+        self._ladder_tuners: dict[tuple[str, str], LadderTuner] = {}
 
     async def tune_all(self) -> list[TunedLight]:
         """Tune every light, and return them in the order of their aims."""
@@ -200,7 +205,10 @@ class _StudyTuner:
         for done, aim in enumerate(batch):
             remaining_s = estimate_remaining_s(job.clock.now_s() - began_s, done, total - len(self._tuned))
             await job.progress(len(self._tuned), total, f"{cabinet} lamp: {aim.name}", remaining_s)
-            self._tuned[cabinet, aim.name] = await self._tune_light(aim, leakage)
+            if aim.role == "step":
+                self._tuned[cabinet, aim.name] = await self._tune_step(aim)
+            else:
+                self._tuned[cabinet, aim.name] = await self._tune_light(aim, leakage)
 
         await job.show(probe)
         probe_goal = await job.compute(_goal, self._adaptation_lights[cabinet], self._tolerance)
@@ -240,6 +248,16 @@ class _StudyTuner:
             values=values,
             uncertainties=uncertainties,
         )
+
+    async def _tune_step(self, aim: StoredLight) -> TunedLight:
+        """Tune the next step of a ladder, whose standard is tuned already."""
+        ladder = (aim.partner, aim.axis)
+        if ladder not in self._ladder_tuners:
+            standard = self._tuned[aim.cabinet, aim.partner]
+            tuner = LadderTuner(self._job, self._loops[aim.cabinet], standard, self._steps[ladder])
+            self._ladder_tuners[ladder] = tuner
+        step = await self._ladder_tuners[ladder].tune(aim)
+        return step.model_copy(update={"problem": step.problem or self._pooling_problem(step.irradiance, aim, None)})
 
     def _original_of(self, aim: StoredLight) -> TunedLight | None:
         """Find the tuned light that a twin or a corrected light repeats."""

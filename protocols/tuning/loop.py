@@ -57,11 +57,12 @@ class TuningLoop:
         self._settle_s = settle_s
         self._settings = job.setup.study.table("tune", TuneSettings)
         self._drift = Drift.unknown(lamp.channels)
-        self._repeats = np.zeros(0)
+        self.repeats = np.zeros(0)
+        """Many readings of one steady light, which show the meter's scatter."""
 
     async def measure_repeatability(self) -> None:
         """Learn the meter's scatter from repeated readings of whatever light is on."""
-        self._repeats = await self._read_repeats("repeatability")
+        self.repeats = await self._read_repeats("repeatability")
 
     async def _read_repeats(self, purpose: str) -> Floats:
         readings = np.array([await self._job.measure(self._cabinet, purpose) for _ in range(_REPEATABILITY_READINGS)])
@@ -73,7 +74,7 @@ class TuningLoop:
         A lamp that is still warming passes every light, and then drifts from them all.
         """
         readings = await self._read_repeats("steadiness")
-        moved = await self._job.compute(describe_drift, self._repeats, readings, goal)
+        moved = await self._job.compute(describe_drift, self.repeats, readings, goal)
         if moved:
             raise LabError(
                 f"The {self._cabinet} cabinet's light did not hold still during tuning: {moved}. Raise warm_up_s in "
@@ -111,10 +112,10 @@ class TuningLoop:
             await job.show(beside | {self._cabinet: tuple(drives.tolist())})
             await job.wait(self._settle_s)
 
-            spectrum, reading_count = await self._read_for_search(name, anchor)
+            spectrum, reading_count = await self.read_like(anchor, f"search {name}")
             search_readings += reading_count
             self._drift = await job.compute(self._drift.after, lamp, drives, spectrum)
-            first_estimate = await job.compute(estimate_light, spectrum[None], self._repeats, goal)
+            first_estimate = await job.compute(estimate_light, spectrum[None], self.repeats, goal)
 
             if first_estimate.is_within(near) or is_stuck or is_final:
                 estimate = await self._confirm(name, goal)
@@ -133,21 +134,21 @@ class TuningLoop:
             problem = await job.compute(_explain_failure, lamp, self._drift, drives, goal, estimate)
         return TuningResult(tuple(drives.tolist()), estimate, search_readings, confirmations, problem)
 
-    async def _read_for_search(self, name: str, anchor: Floats) -> tuple[Floats, int]:
+    async def read_like(self, anchor: Floats, purpose: str) -> tuple[Floats, int]:
         """Return a reading to learn from, and how many were taken.
 
         An outlier would mislead the drift, so a reading is repeated if it is unlike the anchor and all before it.
         """
         readings: list[Floats] = []
         for _ in range(_MOST_SEARCH_READINGS):
-            spectrum = await self._job.measure(self._cabinet, f"search {name}")
+            spectrum = await self._job.measure(self._cabinet, purpose)
             is_surprising = all(_differ(spectrum, other) for other in (anchor, *readings))
             readings.append(spectrum)
             if not is_surprising:
                 break
         if not spectrum.sum() > _LEAST_SHARE_SEEN * anchor.sum():
             raise LabError(
-                f"The meter reads under a tenth of the light expected for {name}. Check it and the "
+                f"The meter reads under a tenth of the light expected ({purpose}). Check it and the "
                 f"{self._cabinet} lamp, and that the calibration is this lamp's, in W/(m2 nm)."
             )
         return spectrum, len(readings)
@@ -157,10 +158,10 @@ class TuningLoop:
         readings = []
         while True:
             readings.append(await self._job.measure(self._cabinet, f"confirm {name}"))
-            kept = without_outliers(np.array(readings), self._repeats)
+            kept = without_outliers(np.array(readings), self.repeats)
             is_last = len(readings) >= self._settings.most_confirmations
             if len(kept) >= _FEWEST_CONFIRMATIONS or is_last:
-                estimate = await self._job.compute(estimate_light, kept, self._repeats, goal)
+                estimate = await self._job.compute(estimate_light, kept, self.repeats, goal)
                 if estimate.is_decided or is_last:
                     return estimate
 
