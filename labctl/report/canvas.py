@@ -1,9 +1,11 @@
 """What every figure shares: its style, its size, and the mark of simulated data."""
 
 import io
+import os
+import re
 import unicodedata
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -56,6 +58,15 @@ def shortened(text: str, most: int = 28) -> str:
         return text
     kept = len(text) * most // width_of(text) - 1
     return f"{text[: kept // 2]}…{text[kept // 2 - kept :]}"
+
+
+def labels_of(names: Sequence[str], most: int = 28) -> list[str]:
+    """Shorten names for one axis. If some are too wide, first drop the words that all begin with."""
+    if len(names) > 1 and max(map(width_of, names)) > most:
+        shared = re.sub(r"[A-Za-z0-9.]*$", "", os.path.commonprefix(list(names)))
+        if shared:
+            names = [f"…{name.removeprefix(shared)}" for name in names]
+    return [shortened(name, most) for name in names]
 
 
 @contextmanager

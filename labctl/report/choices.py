@@ -16,7 +16,6 @@ from ..trials.questions import CHOICE
 from . import canvas, score_figures
 from . import wording as say
 from .builder import Page
-from .canvas import shortened
 from .score_figures import ScoreAxis
 
 PARTS = {f"choice-{name}" for name in ("scale", "factors", "matrix", "comparisons", "observers", "exhibits")}
@@ -111,7 +110,7 @@ def _matrix(wins: Floats, names: list[str]) -> Figure:
     axes.set(facecolor="0.75", xlabel="Against, by number")
     if count <= _MOST_NAMED_IN_MATRIX:
         size = 9 if count <= 30 else 7
-        axes.set_yticks(range(count), [f"{shortened(name)} ({n})" for n, name in enumerate(names, 1)], size=size)
+        axes.set_yticks(range(count), [f"{name} ({n})" for n, name in enumerate(canvas.labels_of(names), 1)], size=size)
         step = 1 if count <= 30 else 2
         axes.set_xticks(range(0, count, step), range(1, count + 1, step), size=size)
     if count <= _MOST_WITH_NUMBERS:

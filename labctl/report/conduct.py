@@ -16,6 +16,7 @@ from ..records.columns import rows_of
 from ..records.runs import Run
 from ..spectrum import Floats
 from ..study.steps import SCORED
+from ..trials.questions import CHOICE, ONE_SCALE
 from . import canvas
 from .builder import Page
 from .canvas import COLOURS
@@ -40,8 +41,20 @@ def add(page: Page, sessions: list[Run], notes: list[str]) -> None:
         "sessions.html",
         notes=notes,
         lateness_ms=np.percentile(late_ms, [50, 99]).tolist() if late_ms.size else None,
+        null_ratings=_null_ratings(sessions),
         has_checks=any("checks" in run.tables for run in sessions),
     )
+
+
+def _null_ratings(sessions: list[Run]) -> dict[str, list[float]]:
+    """Gather each scale's ratings of one stimulus shown twice."""
+    ratings: defaultdict[str, list[float]] = defaultdict(list)
+    for run in sessions:
+        trials = run.tables["trials"]
+        is_null = (trials["kind"] == "catch") & (trials["scale"] != CHOICE) & ~trials["voided"]
+        for row in np.flatnonzero(is_null & np.isfinite(trials["rating"])):
+            ratings[trials["scale"][row] or ONE_SCALE].append(trials["rating"][row])
+    return ratings
 
 
 def _lateness_ms(sessions: list[Run]) -> Floats:

@@ -13,7 +13,7 @@ from ..formats.ratings_factors import Level
 from ..records.columns import Table
 from ..spectrum import GRID_NM, Floats
 from . import canvas
-from .canvas import by_cct, shortened
+from .canvas import by_cct
 
 _IN_A_PANEL = 18
 _MOST_PANELS = 8
@@ -62,12 +62,12 @@ def spectra(conditions: Table, references: dict[str, Floats]) -> Figure:
     parts = [
         (title, part) for title, rows in groups for part in np.array_split(rows, math.ceil(len(rows) / _IN_A_PANEL))
     ][:_MOST_PANELS]
+    labels = canvas.labels_of(conditions["name"].tolist(), 24)
     rows = (len(parts) + 1) // 2
     figure, panels = canvas.panels(0.5 + 2.7 * rows, rows, min(len(parts), 2), sharey=True)
     for axes, (title, members) in zip(panels, parts, strict=False):
         for line, row in enumerate(members):
-            label = shortened(conditions["name"][row], 24)
-            axes.plot(GRID_NM, 1000 * conditions["irradiance"][row], lw=0.9, label=label, **_line_look(line))
+            axes.plot(GRID_NM, 1000 * conditions["irradiance"][row], lw=0.9, label=labels[row], **_line_look(line))
         partners = [name for name in dict.fromkeys(conditions["partner"][members]) if name in references]
         for line, name in enumerate(partners):
             axes.plot(GRID_NM, 1000 * references[name], "k", lw=1.5, label="" if line else "Planckian")

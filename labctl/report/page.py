@@ -148,7 +148,7 @@ def _methods_of_study(selection: Selection, tuned: TunedLights | None, withdrawn
         methods["Samples"] = stimulus_methods.of_samples(sessions)
     return methods | {
         "Observers": session_methods.of_observers(selection, withdrawn),
-        "Procedure": session_methods.of_procedure(sessions[-1]),
+        "Procedure": session_methods.of_procedure(sessions),
         "Questions": session_methods.of_questions(sessions),
     }
 
@@ -159,8 +159,10 @@ def _methods_of_tables(fit: Fit) -> Iterator[str]:
     conditions = say.counted(len(fit.answers.conditions), "light" if fit.spectral else "condition")
     if fit.scales:
         count = say.counted(sum(scale.trials for scale in fit.scales.values()), "rating")
-        first, *others = fit.scales.values()
-        scales = f"{len(fit.scales)} scales" if others else "a scale from {:g} to {:g}".format(*first.scale)
+        first, *others = fit.answers.scales.values()
+        scales = say.counted(len(fit.scales), "scale")
+        if first.ends and not others:
+            scales = "a scale from {:g} to {:g}".format(*first.ends)
         yield f"{observers} gave {count} of {conditions}, on {scales}."
     if fit.choices:
         yield f"{observers} made {say.counted(fit.choices.choices, 'choice')} between pairs of {conditions}."

@@ -87,7 +87,9 @@ def observers(by_observer: Sequence[ObserverReliability]) -> Figure:
     agreement.axhline(LEAST_CORRELATION, color="0.6", lw=0.8, ls="--")
     agreement.set(ylabel="r with the others' mean", ylim=(np.nanmin([*r, 0]) - 0.05, 1.02), xlabel="Observer")
     if len(r) <= _MOST_OBSERVERS_NAMED:
-        agreement.set_xticks(range(len(r)), [shortened(each.name, 20) for each in ranked], rotation=90, fontsize=7)
+        agreement.set_xticks(
+            range(len(r)), canvas.labels_of([each.name for each in ranked], 20), rotation=90, fontsize=7
+        )
     offsets.scatter([each.offset for each in ranked], [each.stress or np.nan for each in ranked], 16, colours)
     offsets.set(xlabel="Observer's offset", ylabel="STRESS against the mean")
     return figure

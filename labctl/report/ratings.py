@@ -135,7 +135,9 @@ def _findings(fit: Fit) -> Iterator[str]:
     else:
         for name, scale in fit.scales.items():
             subject = "The ratings" if name == ONE_SCALE else f"The ratings on {name}"
-            yield " ".join([_on_extremes(fit, name), *_on_effects(subject, scale)])
+            yield f"On {_scale_text(fit, name)}, {_extremes(scale)}."
+            if effects := " ".join(_on_effects(subject, scale)):
+                yield effects
     alphas = [scale.alpha for scale in fit.scales.values() if scale.alpha is not None]
     if alphas:
         yield say.on_reliability(alphas)
@@ -143,20 +145,27 @@ def _findings(fit: Fit) -> Iterator[str]:
         yield "With one observer, the means have no intervals, and no effect can be tested."
 
 
-def _on_extremes(fit: Fit, name: str) -> str:
-    scale = fit.scales[name]
-    labels = fit.answers.scales[name].labels
-    low, high = (f"{end:g}" for end in scale.scale)
-    where = f"from {low} ({labels[0]}) to {high} ({labels[1]})" if labels else f"from {low} to {high}"
-    where = f"On a scale {where}" if labels or name == ONE_SCALE else f"On {name}, {where}"
+def _scale_text(fit: Fit, name: str) -> str:
+    """Name a scale, with as much of its ends as its source gives."""
+    given = fit.answers.scales[name]
+    text = "the rating scale" if name == ONE_SCALE else name
+    if given.ends is None:
+        return text
+    low, high = given.ends
+    if given.labels and name != "-".join(given.labels):
+        return f"{text}, from {low:g} ({given.labels[0]}) to {high:g} ({given.labels[1]})"
+    return f"{text}, from {low:g} to {high:g}"
+
+
+def _extremes(scale: ScaleFit) -> str:
     highest = max(scale.by_condition, key=lambda each: each.score)
     lowest = min(scale.by_condition, key=lambda each: each.score)
     top, bottom = (say.estimate(each.score, each.low, each.high) for each in (highest, lowest))
     if scale.conditions == 1:
-        return f"{where}, {highest.name} scored {top}."
+        return f"{highest.name} scored {top}"
     if f"{highest.score:z.2f}" == f"{lowest.score:z.2f}":
-        return f"{where}, every condition scored {highest.score:z.2f}."
-    return f"{where}, {highest.name} scored highest, at {top}, and {lowest.name} lowest, at {bottom}."
+        return f"every condition scored {highest.score:z.2f}"
+    return f"{highest.name} scored highest, at {top}, and {lowest.name} lowest, at {bottom}"
 
 
 def _size(effect: FactorEffect) -> str:
@@ -193,7 +202,7 @@ def _findings_by_factor(fit: Fit) -> Iterator[str]:
     if unclear:
         yield f"No scale showed a clear effect of {say.joined(map(_cause, unclear))}."
     widest = max(fit.scales, key=lambda name: _share_spanned(fit.scales[name]))
-    yield f"The conditions spread most on {widest}. {_on_extremes(fit, widest)}"
+    yield f"The conditions spread most on {_scale_text(fit, widest)}: {_extremes(fit.scales[widest])}."
 
 
 def _share_spanned(scale: ScaleFit) -> float:
@@ -212,7 +221,7 @@ def _on_one_factor(fit: Fit, factor: str, effects: dict[str, FactorEffect]) -> s
     if factor == CONDITION or not means:
         return f"{text}."
     low, high = (
-        f"{say.estimate(each.mean, each.low, each.high)} at {say.levels(factor, [each.level])}"
+        f"{say.estimate(each.mean, each.low, each.high)} at {say.setting(factor, each.level)}"
         for each in (means[0], means[-1])
     )
     return f"{text}, which ran from {low} to {high}."
@@ -226,8 +235,10 @@ def _statistics(fit: Fit) -> Iterator[str]:
     offsets = "observers' and exhibits'" if has_exhibits else "observers'"
     yield (
         f"A condition's score is the mean of its first presentations ({in_scores} in all), estimated jointly with "
-        f"the {offsets} offsets, with Student's 95% interval over observers."
+        f"the {offsets} offsets."
     )
+    if fit.observers > 1:
+        yield "Its 95% interval is Student's, over observers."
     if sided := [name for name, each in fit.answers.scales.items() if each.is_sided]:
         yield f"On {say.joined(sided)}, each rating was expressed as if its condition had been on the left, or first."
     if repeats := sum(scale.repeats_only for scale in scales):

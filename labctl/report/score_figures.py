@@ -86,9 +86,10 @@ def ranking(scores: Sequence[Scored], axis: ScoreAxis) -> Figure:
         return figure
     columns = np.array_split(np.arange(len(scores)), 1 if len(scores) <= _IN_ONE_COLUMN else 2)
     figure, panels = canvas.panels(1 + 0.2 * len(columns[0]), 1, len(columns), sharex=True)
+    labels = canvas.labels_of([each.name for each in scores], 56 // len(columns))
     for axes, rows in zip(panels, columns, strict=True):
         axes.errorbar(values[rows, 0], range(len(rows)), xerr=errors_of(values[rows]), **look)
-        axes.set_yticks(range(len(rows)), [shortened(scores[row].name, 56 // len(columns)) for row in rows])
+        axes.set_yticks(range(len(rows)), [labels[row] for row in rows])
         axes.set(ylim=(len(columns[0]) - 0.4, -0.6))
         axes.grid(color="0.92")
     panels[0].set_xlim(axis.limits)
@@ -130,7 +131,7 @@ def by_factors(scores: Sequence[Scored], levels: Levels, grid: Mapping[str, list
 def _draw_lines(axes: Any, cells: Any, grid: Mapping[str, list[Level]]) -> None:
     """Draw a line for each level of the second factor, slightly apart so that their intervals can be seen."""
     (across, steps), *others = grid.items()
-    names = [shortened(wording.level(level)) for level in others[0][1]] if others else [""]
+    names = canvas.labels_of([wording.level(level) for level in others[0][1]]) if others else [""]
     offsets = 0.04 * (np.arange(len(names)) - (len(names) - 1) / 2)
     for line, name in enumerate(names):
         values = cells[:, line]
@@ -154,7 +155,7 @@ def _draw_map(axes: Any, scores: Any, grid: Mapping[str, list[Level]]) -> None:
 
 def label_levels(along: Any, factor: str, levels: Sequence[Level]) -> None:
     """Put a factor's levels on an axis, at even steps. Long labels are turned, so that they do not overlap."""
-    labels = [shortened(wording.level(level), 20) for level in levels]
+    labels = canvas.labels_of([wording.level(level) for level in levels], 20)
     is_crowded = along.axis_name == "x" and len(labels) * max(map(canvas.width_of, labels)) > 40
     turn = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     along.set_ticks(range(len(labels)), labels, **turn)

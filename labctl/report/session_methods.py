@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.pool import counted_mask, first_spellings, scales_of
+from ..analysis.pool import counted_mask, first_spellings, scales_of, worst_drift
 from ..analysis.selection import Selection
 from ..records.runs import Run
 from ..study.session_settings import ADAPT_AGAIN_S
@@ -50,8 +50,9 @@ def of_observers(selection: Selection, withdrawn: int) -> Iterator[str]:
         yield "The settings changed between sessions. Those of the last are given here."
 
 
-def of_procedure(run: Run) -> Iterator[str]:
+def of_procedure(sessions: Sequence[Run]) -> Iterator[str]:
     """Say what an observer went through: the adaptation, the exhibits, the order of trials and their timing."""
+    run = sessions[-1]
     study = run.study
     yield from _of_adaptation(study)
     yield from _of_exhibits(run)
@@ -59,8 +60,11 @@ def of_procedure(run: Run) -> Iterator[str]:
     yield from _of_sides(run)
     yield _of_extra_trials(run)
     yield from _of_timing(study)
-    if "checks" in run.tables:
-        yield "Some of the lights were measured again before and after a session, to check that they held."
+    if misses := [miss for miss in map(worst_drift, sessions) if np.isfinite(miss)]:
+        yield (
+            "Some of the lights were measured again before and after a session. The largest error in those checks "
+            f"was {max(misses):.1f} times its tolerance."
+        )
 
 
 def _adaptation_light(study: Json) -> str:

@@ -102,7 +102,7 @@ def _of_factors(conditions: list[Json]) -> Iterator[str]:
     held = ("cct_k", "duv", "lux", "rf", "rg") if are_by_cct else ("lux", "rf", "rg")
     shared = [key for key in held if len({target[key] for target in targets}) == 1 and targets[0][key] is not None]
     if shared:
-        yield f"All aimed at {say.joined(f'{say.factor(key)} {say.levels(key, [targets[0][key]])}' for key in shared)}."
+        yield f"All aimed at {say.joined(say.setting(key, targets[0][key]) for key in shared)}."
     if matched := [each["name"] for each in conditions if each["target"]["spectrum"]]:
         yield f"Made to match a given spectrum: {say.joined(matched)}."
     degrees = say.joined(sorted({f"{target['observer_deg']}°" for target in targets}))

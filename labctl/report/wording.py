@@ -88,6 +88,12 @@ def levels(key: str, values: Sequence[Level]) -> str:
     return f"{text}, or {FREE}" if 0 < len(given) < len(values) else text
 
 
+def setting(key: str, value: Level) -> str:
+    """Write one level so that its factor is plain: 2850 K, or Duv -0.01."""
+    name, unit = _FACTORS.get(key, (key, ""))
+    return f"{level(value)} {unit}" if unit and level(value) != FREE else f"{name} {level(value)}"
+
+
 def on_reliability(alphas: Sequence[float]) -> str:
     """Say how reliable the observers' mean is, from Cronbach's alpha on each scale."""
     reliable = sum(alpha >= _RELIABLE_ALPHA for alpha in alphas)
