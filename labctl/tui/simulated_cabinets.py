@@ -89,7 +89,7 @@ def _lights_in_view(live: Live, phase: Json | None) -> dict[str, str] | None:
         return {light["cabinet"]: light["measurement_id"] for light in lit}
     if not phase:
         return None
-    are_eyes_shut = phase["phase"] == "rest" and not phase["interval"]
+    are_eyes_shut = phase["phase"] == "rest" and not phase.get("interval")  # a resumed run may have phases without one
     if are_eyes_shut or "shown" not in latest:
         return {}
     return dict(latest["shown"]["measurements"])
