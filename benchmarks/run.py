@@ -19,6 +19,7 @@ NAMES = (
     "intervals",
     "choices",
     "active_pairs",
+    "thresholds",
     "effects",
     "models",
     "semantic",

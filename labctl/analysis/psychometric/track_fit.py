@@ -83,7 +83,7 @@ def _problem_of(posterior: FunctionPosterior, axis: LevelAxis) -> NoThreshold:
     if 1 - posterior.share_below(high) > _SURELY_OUTSIDE:
         return over
     is_shallow = posterior.spread()[1] > posterior.prior.span / 2
-    if is_shallow and posterior.log_odds_against(np.linspace(guess, 1, 1001)[1::2]) < 0:
+    if is_shallow and posterior.log_odds_against(np.linspace(guess, 1, 1001)[1::2]) < -_SOME_EVIDENCE:
         return "flat"
     return ""
 
