@@ -48,7 +48,7 @@ def test_a_column_that_may_be_the_conditions_is_named(tmp_path):
         (f"{HEAD}\nP1,A,high,1\n", "'high' is not a number"),
         (f"{HEAD}\nP1,A,1,1\n,A,2,1\n", "line 3, column 'observer' is empty"),
         (f"{HEAD}\nP1,A,1,\n", "holds no answers"),
-        ("observer,condition,dE,correct\nP1,A,1,1\n", "--column level=dE"),
+        ("observer,condition,dE,correct\nP1,A,1,1\n", "Say which is the level: --column level="),
         ("Subj,level,correct\nP1,1,1\nP1,2,1\nP2,1,1\nP2,2,0\n", "--column observer=Subj"),
         (f"{HEAD},simulated\nP1,A,1,1,TRUE\nP2,A,1,1,FALSE\n", "mixes simulated and real"),
     ],

@@ -37,7 +37,7 @@ def test_steps_halve_at_each_of_the_first_reversals():
 
 def test_a_weighted_staircase_goes_up_further_than_down_and_stays_on_its_ladder():
     assert steps_after("-+++++-", down=1, step_up=3, coarse_reversals=0) == [19, 19, 18, 17, 16, 15, 14, 17]
-    assert steps_after("+" * 9, down=1)[-4:] == [0, 0, 0, 0]
+    assert steps_after("+" * 9, down=1, step_up=3)[-4:] == [0, 0, 0, 0]
 
 
 def test_two_up_needs_two_wrong_answers_in_a_row():
