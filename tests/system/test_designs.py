@@ -156,7 +156,7 @@ def test_one_lamp_one_object_and_one_scale(folder):
 
 def test_cct_by_illuminance_on_a_dozen_word_pairs(folder):
     prepare(folder, "ratings", CCT_BY_ILLUMINANCE)
-    simulate(folder, 6)
+    simulate(folder, 10)
     scales = fit_and_report(folder)["scales"]
     assert sorted(scales) == sorted(WORD_PAIRS)
 
