@@ -8,6 +8,7 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 import labctl
+from tests.support.general_studies import CROSSED, PAIRS, run_study
 from tests.support.lab import do_jobs
 from tests.support.studies import small_study
 
@@ -87,6 +88,16 @@ def rated_original(tuned_original, tmp_path_factory):
     for observer in ("A", "B"):
         do_jobs(original, "run", observer=observer, simulate=True)
     return original
+
+
+@pytest.fixture(scope="session")
+def crossed(tuned_original, tmp_path_factory):
+    return run_study(tuned_original, tmp_path_factory.mktemp("crossed") / "study", CROSSED)
+
+
+@pytest.fixture(scope="session")
+def pairs(tuned_original, tmp_path_factory):
+    return run_study(tuned_original, tmp_path_factory.mktemp("pairs") / "study", PAIRS)
 
 
 @pytest.fixture

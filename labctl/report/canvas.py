@@ -63,7 +63,7 @@ def shortened(text: str, most: int = 28) -> str:
 def labels_of(names: Sequence[str], most: int = 28) -> list[str]:
     """Shorten names for one axis. If some are too wide, first drop the words that all begin with."""
     if len(names) > 1 and max(map(width_of, names)) > most:
-        shared = re.sub(r"[A-Za-z0-9.]*$", "", os.path.commonprefix(list(names)))
+        shared = re.sub(r"[A-Za-z0-9.]*$", "", os.path.commonprefix(list(names)))  # noqa: RUF071
         if shared:
             names = [f"…{name.removeprefix(shared)}" for name in names]
     return [shortened(name, most) for name in names]

@@ -1,7 +1,6 @@
 """The fit of each kind of study, against what pandas makes of the sessions' own tables."""
 
 import json
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -23,41 +22,8 @@ from labctl.records.runfolder import FIT_FILE, output_path
 from labctl.records.runs import read_runs
 from labctl.study.folder import read_setup
 from tests.support.commands import json_of
+from tests.support.general_studies import CROSSED, run_study
 from tests.support.lab import do_jobs
-
-CROSSED = """
-[conditions]
-cct_k = [3000, 4000]
-lux = [50, 200]
-[[scales]]
-low_label = "cool"
-high_label = "warm"
-[[scales]]
-low_label = "dim"
-high_label = "bright"
-"""
-PAIRS = """
-[conditions]
-cct_k = [2800, 3400, 4200]
-lux = 50
-[choice]
-question = "Which is warmer?"
-[[scales]]
-low_label = "left much warmer"
-high_label = "right much warmer"
-name = "warmer"
-"""
-
-
-def run_study(calibrated, folder, tables, observers="AB"):
-    """Run a study of these tables on a rig that is calibrated already."""
-    shutil.copytree(calibrated, folder)
-    head = 'format_version = 1\nname = "general"\n[session]\nvoice = false\nmeasured_check = false\n'
-    (folder / "study.toml").write_text(head + tables, encoding="utf-8")
-    do_jobs(folder, "design", "tune")
-    for observer in observers:
-        do_jobs(folder, "run", observer=observer, simulate=True)
-    return folder
 
 
 def sessions_in(folder):
@@ -66,16 +32,6 @@ def sessions_in(folder):
 
 def trials_in(sessions):
     return pd.concat(pd.DataFrame(run.tables["trials"]).assign(observer=run.attrs["observer"]) for run in sessions)
-
-
-@pytest.fixture(scope="module")
-def crossed(tuned_original, tmp_path_factory):
-    return run_study(tuned_original, tmp_path_factory.mktemp("crossed") / "study", CROSSED)
-
-
-@pytest.fixture(scope="module")
-def pairs(tuned_original, tmp_path_factory):
-    return run_study(tuned_original, tmp_path_factory.mktemp("pairs") / "study", PAIRS)
 
 
 def test_lights_shown_alone_get_each_scales_means_and_effects(crossed):

@@ -48,6 +48,12 @@ def test_sessions_open_from_their_files_and_from_their_journals_and_take_another
     for run in runs:
         (run / "run.h5").unlink()
     assert labctl.load(stored / study).trials.equals(by_files)
+    loaded = labctl.load(stored / study)
+    assert loaded.responses.value.dropna().tolist() == by_files.rating.dropna().tolist()
+    assert loaded.responses.counts.sum() == len(loaded.ratings)
+    assert set(loaded.presentations.presentation) == set(loaded.responses.presentation)
+    assert set(loaded.ratings.condition) <= set(loaded.conditions.name)
+    assert loaded.choices.empty
     do_jobs(stored / study, "run", observer="C", simulate=True)
     assert set(labctl.load(stored / study).ratings.observer) == {"A", "B", "C"}
 

@@ -18,3 +18,10 @@ def test_a_figure_draws_chinese_and_not_boxes(caplog):
 
     assert drawn("山") != drawn("水")
     assert not caplog.records
+
+
+def test_long_names_that_begin_alike_stay_apart():
+    names = [f"博物馆展厅照明方案的一个很长的名字 {cct_k} K, as the second supplier made it" for cct_k in (3000, 3500)]
+    first, second = canvas.labels_of(names)
+    assert (first[:5], second[:5]) == ("…3000", "…3500")
+    assert canvas.width_of(first) <= 28
