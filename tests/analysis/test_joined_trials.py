@@ -37,21 +37,22 @@ high_label = "second is better"
 """
 
 
+def figures_of(result):
+    """A rated pair has no levels, which a table gives as empty cells."""
+    return result.model_dump(exclude={"notes": True, "by_condition": {"__all__": {"levels"}}})
+
+
 def assert_comes_back(study, file, *options):
     """The fit of the export has the figures of the study's own."""
     json_of("-C", study, "export", "--ratings", file, *options)
     own = labctl.fit(study)
     if own.scales:
         again = labctl.fit(ratings=file, factors=own.factors)
-        figures = {"exclude": {"notes"}}
-        assert again.simulated
-        assert {name: each.model_dump(**figures) for name, each in again.scales.items()} == {
-            name: each.model_dump(**figures) for name, each in own.scales.items()
-        }
+        assert (again.simulated, list(again.scales.keys() - own.scales.keys())) == (True, [])
+        for name, scale in own.scales.items():
+            assert figures_of(again.scales[name]) == figures_of(scale)
     if own.choices:
-        assert labctl.fit(choices=file).choices.model_dump(exclude={"notes"}) == own.choices.model_dump(
-            exclude={"notes"}
-        )
+        assert figures_of(labctl.fit(choices=file).choices) == figures_of(own.choices)
     return own
 
 
@@ -103,6 +104,7 @@ def test_choices_and_their_spectra_are_exported_by_themselves(crossed, pairs, tm
         json_of("-C", crossed, "export", "--choices", tmp_path / "none.csv")
 
 
+@pytest.mark.thorough
 def test_withdrawal_leaves_nothing_of_an_observer_who_chose_and_rated(pairs, folder):
     study = shutil.copytree(pairs, folder)
     do_jobs(study, "run", observer="Zed-7", simulate=True)

@@ -109,7 +109,7 @@ def test_a_study_of_lights_alone_says_what_was_done_and_nothing_of_the_museum(cr
 @pytest.mark.thorough
 def test_the_methods_count_only_the_observers_who_are_analysed(pairs, folder):
     study = shutil.copytree(pairs, folder)
-    do_jobs(study, "run", observer="P", simulate=True, pilot=True)
+    do_jobs(study, "run", observer="P", simulate=True, options={"pilot": True})
     edit(study / "study.toml", "[session]", '[analysis]\nexclude = ["A"]\n[session]')
     methods = sections_of(labctl.write_report(study))["Methods"]
     assert "from 1 simulated observer, in 1 session" in methods
