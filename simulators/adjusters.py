@@ -33,7 +33,7 @@ _SHORT_BY = 0.3
 def true_setting(axis: str, adjusted: Floats, fixed: Floats | None) -> float:
     """Give the value on one axis that observers scatter about."""
     if fixed is None:
-        return _neutral_values().get(axis, _PREFERRED_SHIFT)
+        return neutral_setting(axis)
     value = _value(fixed, axis)
     if axis != LUX:
         return value
@@ -41,11 +41,13 @@ def true_setting(axis: str, adjusted: Floats, fixed: Floats | None) -> float:
     return float(value * LUX_PER_100_MIRED ** (warmer_by_mired / 100))
 
 
-def _neutral_values() -> dict[str, float]:
+def neutral_setting(axis: str) -> float:
+    """Give the true setting of a light that is seen alone."""
     u, v = NEUTRAL.uv
     x, y = np.array([3 * u, 2 * v]) / (2 * u - 8 * v + 4)
     colour = {"u_prime": u, "v_prime": v * white.UV_TO_PRIME[1], "x": x, "y": y}
-    return NEUTRAL.model_dump(include={"cct_k", "duv", LUX}) | colour | {"rf": 90, "rg": 105}
+    values = NEUTRAL.model_dump(include={"cct_k", "duv", LUX}) | colour | {"rf": 90, "rg": 105}
+    return float(values.get(axis, _PREFERRED_SHIFT))
 
 
 def _value(spectrum: Floats, axis: str) -> float:

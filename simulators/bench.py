@@ -18,6 +18,7 @@ from labctl.study.rig import Rig
 from labctl.trials.questions import Question, Scale
 from labctl.trials.seeds import seeded
 
+from .adjusters import neutral_setting
 from .devices import Fixture, OutOfRange
 from .faults import Faults
 from .glazes import GLOSS
@@ -200,6 +201,9 @@ class SimulatedBench:
         if isinstance(question, Scale):
             return true_rating(question, irradiance)
         return true_strength(question, irradiance)
+
+    def true_setting(self, axis: str) -> float:
+        return neutral_setting(axis)
 
     def look(self, cabinet: CabinetName) -> Floats:
         return self.scene.irradiance(cabinet, self.now_s())

@@ -10,7 +10,8 @@ from ..errors import InputError
 from ..formats.ratings_factors import Levels
 from ..formats.ratings_headings import Ends
 from ..spectrum import Floats
-from ..trials.questions import CHOICE
+from ..trials.questions import ADJUST, CHOICE
+from .adjusted.settings import PooledSettings
 from .paired.choices import Choices
 from .psychometric.trials import ThresholdTrials
 from .ratings import Ratings, places_of
@@ -49,6 +50,7 @@ class Answers:
     choice_features: Floats | None = None
     """A row for each of the choices' conditions, if their scores are to lean on a prior."""
     thresholds: ThresholdTrials | None = None
+    settings: PooledSettings | None = None
     questions: dict[str, str] = field(default_factory=dict)
     """As they were put, by the name of the scale or of the choice, where that is known."""
     levels: Levels = field(default_factory=dict)
@@ -62,6 +64,8 @@ class Answers:
     @property
     def names(self) -> list[str]:
         """Those of the scales, and then of the choice."""
+        if self.settings:
+            return [ADJUST]
         return [*self.scales, CHOICE] if self.choices or self.thresholds else [*self.scales]
 
     @property
@@ -80,9 +84,9 @@ class Answers:
     def simulated(self) -> bool:
         return any(table.simulated for table in self._tables())
 
-    def _tables(self) -> list[Ratings | Choices | ThresholdTrials]:
+    def _tables(self) -> list[Ratings | Choices | ThresholdTrials | PooledSettings]:
         ratings = [scale.ratings for scale in self.scales.values()]
-        return [*ratings, *(table for table in (self.choices, self.thresholds) if table)]
+        return [*ratings, *(table for table in (self.choices, self.thresholds, self.settings) if table)]
 
     def only(self, name: str | None) -> Self:
         """Keep the scale of this name, or the choices. With no name, refuse to choose among several."""
@@ -112,6 +116,7 @@ class Answers:
         }
         exclusions = [f"Observer {name} is excluded." for name in everyone if name in excluded]
         kept = replace(self._without_choices_of(excluded), scales=scales, notes=exclusions + self.notes)
+        kept = replace(kept, settings=self.settings and self.settings.without(excluded))
         return replace(kept, thresholds=self.thresholds and self.thresholds.without(excluded))
 
     def _without_choices_of(self, observers: set[str]) -> Self:

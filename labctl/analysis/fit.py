@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..trials.questions import CHOICE
 from ..trials.trial import EACH_OTHER
+from .adjusted.fit import fit_settings
 from .answers import Answers, RatedScale, ShownLights
 from .factorial.anova import factorial_effects
 from .findings import merged_notes, notes_once, scale_finding
@@ -73,6 +74,10 @@ def fit(
         result.psychometric = fit_thresholds(answers.thresholds, settings.spacing, progress)
         result.findings += result.psychometric.findings
         result.notes += result.psychometric.notes
+    elif answers.settings:
+        result.adjustment = fit_settings(answers.settings)
+        result.findings += result.adjustment.findings
+        result.notes += result.adjustment.notes
     elif lights:
         _add_spectral_fits(result, lights, settings, progress)
     return result

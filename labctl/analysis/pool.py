@@ -51,7 +51,7 @@ def is_of_samples(run: Run) -> bool:
 
 def scales_of(run: Run) -> dict[str, Scale]:
     """Give the scales that a session asked, by the names that its trials have. That of a [scale] is empty."""
-    if not run.study["scales"] and not run.study["choice"]:
+    if not (run.study["scales"] or run.study["choice"] or run.study["adjustment"]):
         return {"": Scale(**run.study["scale"])}
     scales = [Differential(**each) for each in run.study["scales"]]
     return {scale.name: scale for scale in scales}
@@ -164,6 +164,8 @@ def check_poolable(sessions: Sequence[Run]) -> None:
             raise _not_poolable(sessions[0], run, "their rating scales differ")
         if run.study["choice"] != sessions[0].study["choice"]:
             raise _not_poolable(sessions[0], run, "they ask different choices")
+        if run.study["adjustment"] != sessions[0].study["adjustment"]:
+            raise _not_poolable(sessions[0], run, "they ask for different adjustments")
         for cabinet, lights in _light_tables(run).items():
             for name, spectrum in zip(lights["name"], lights["irradiance"], strict=True):
                 first_run, first_spectrum = earliest.setdefault((cabinet, name), (run, spectrum))

@@ -10,6 +10,7 @@ from ..formats.ratings_factors import Level, Levels
 from ..formats.ratings_headings import Ends
 from ..spectrum import Floats
 from ..version import __version__
+from .adjusted.results import AdjustmentFit, MeanSetting
 from .answers import Answers, several_scales_error
 from .factorial.results import FactorialResult
 from .model import Best, Meaning, Model
@@ -108,6 +109,7 @@ class Fit(BaseModel):
     scales: dict[str, ScaleFit]
     choices: ChoiceFit | None
     psychometric: ThresholdFit | None = None
+    adjustment: AdjustmentFit | None = None
     spectral: dict[str, SpectralFit]
     """By the name of the scale, or of the choice, whose scores were modelled."""
     notes: list[str]
@@ -135,6 +137,8 @@ class Fit(BaseModel):
         """Each condition's score: from the choices, or else on the only scale."""
         if self.choices:
             return {each.name: each.score for each in self.choices.scores}
+        if self.adjustment:
+            raise InputError("An adjustment gives no scores. Its results are in `settings`.")
         if len(self.scales) > 1:
             raise InputError("The fit has several scales. Take the scores of one, as scales[NAME].scores.")
         return next(iter(self.scales.values())).scores
@@ -144,6 +148,11 @@ class Fit(BaseModel):
         """Each observer's threshold on each condition."""
         return self.psychometric.thresholds if self.psychometric else []
 
+    @property
+    def settings(self) -> list[MeanSetting]:
+        """Where observers set each condition, on each axis."""
+        return self.adjustment.settings if self.adjustment else []
+
     @model_serializer(mode="wrap")
     def _with_only_parts(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         own = dump(self)
@@ -152,6 +161,8 @@ class Fit(BaseModel):
             lifted["scores"] = own["choices"]["scores"]
         if own.get("psychometric"):
             lifted["thresholds"] = own["psychometric"]["thresholds"]
+        if own.get("adjustment"):
+            lifted["settings"] = own["adjustment"]["settings"]
         return dict(lifted | own)
 
     def summary(self) -> dict[str, Any]:
@@ -176,6 +187,8 @@ class Fit(BaseModel):
         """Return the default model, or say why there is none."""
         if self.model:
             return self.model
+        if self.adjustment:
+            raise InputError("A model needs ratings or choices, and this study has settings. `labctl fit` gives those.")
         if len(self.answers.names) > 1:
             raise several_scales_error(self.answers.names)
         only = _only(self.spectral)

@@ -7,7 +7,8 @@ import numpy as np
 from ..formats.ratings_factors import Level, Levels
 from ..records.runs import Run
 from ..spectrum import Floats
-from ..trials.questions import CHOICE, ONE_SCALE
+from ..trials.questions import ADJUST, CHOICE, ONE_SCALE
+from .adjusted.settings import PooledSettings
 from .answers import Answers, RatedScale, ShownLights
 from .paired.choices import Choices
 from .paired.prior import light_features, sample_features
@@ -37,10 +38,13 @@ def answers_in(selection: Selection) -> Answers:
     choices = _choices_in(sessions)
     if choices:
         questions[CHOICE] = first.study["choice"]["question"]
+    if adjustment := first.study["adjustment"]:
+        questions[ADJUST] = adjustment["question"]
     return Answers(
         scales=scales,
         choices=choices,
         choice_features=_features_for_prior(sessions, choices) if choices else None,
+        settings=PooledSettings.of(sessions),
         questions=questions,
         levels=_levels_in(sessions),
         is_factorial=bool(first.study["conditions"]),

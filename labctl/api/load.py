@@ -16,7 +16,7 @@ from ..instruments import CABINETS
 from ..records.inventory import Inventory, take_inventory
 from ..records.runs import GROUPS, Run, is_study, read_run, read_runs
 from ..settings import name_unknown
-from ..trials.questions import CHOICE
+from ..trials.questions import ADJUST, CHOICE
 
 _log = logging.getLogger("labctl.analysis")
 
@@ -54,6 +54,12 @@ class Frames(ABC):
         """Those of `ratings` that are choices, null trials included: what `labctl export --choices` writes."""
         answers = self.ratings
         return answers[answers["scale"] == CHOICE].reset_index(drop=True)
+
+    @property
+    def settings(self) -> pd.DataFrame:
+        """Those of `ratings` that are settings, with a row for each axis: what `labctl export --settings` writes."""
+        answers = self.ratings
+        return answers[answers["scale"] == ADJUST].reset_index(drop=True)
 
     @property
     def presentations(self) -> pd.DataFrame:

@@ -25,6 +25,7 @@ _GLAZES = ["cyan-01..70", "yellow-01..70", "black-01..50", "red-01..60", "multi-
 _STUDIES: dict[str, tuple[str, Jobs]] = {
     "ratings": ("Ratings of nine lights", _LIGHT_JOBS),
     "pairs": ("Paired comparisons of nine lights", _LIGHT_JOBS),
+    "adjust": ("Neutral white by adjustment", _LIGHT_JOBS),
     "fidelity": ("The museum lighting study", _LIGHT_JOBS),
     "semantic": ("The ceramic colour study", {"samples": {"series": _GLAZES}}),
 }
@@ -64,12 +65,16 @@ def demo(
     assert fit is not None
     summary = fit.summary()
     if setup.study.conditions:
-        from .demo_truth import compare_with_truth, recovery_lines
+        from .demo_truth import compare_with_truth, recovery_lines, true_setting_lines, true_settings
         from .fit_text import fit_lines
 
         assert isinstance(fit, Fit)
-        summary["truth"] = compare_with_truth(setup, fit)
-        lines = [*fit_lines(fit), *recovery_lines(summary["truth"])]
+        if fit.adjustment:
+            summary["truth"] = true_settings(setup, fit)
+            lines = [*fit_lines(fit), *true_setting_lines(summary["truth"])]
+        else:
+            summary["truth"] = compare_with_truth(setup, fit)
+            lines = [*fit_lines(fit), *recovery_lines(summary["truth"])]
     else:
         lines = list(fit_text(summary))
     lines.append(f"Report: {report}")

@@ -6,6 +6,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from .. import plugins
+from ..analysis.adjusted.wording import value_text
 from ..analysis.results import Fit
 from ..analysis.selection import select_in_study
 from ..analysis.study_answers import lights_in
@@ -24,7 +25,7 @@ class Recovery(TypedDict):
 
 def compare_with_truth(setup: Setup, fit: Fit) -> dict[str, Recovery]:
     """Compare the scores of each question, in a study whose lights are rated alone or chosen between."""
-    bench: Bench = plugins.find("simulators", "bench").load()(setup.rig, setup.folder)
+    bench = _bench(setup)
     _, selection = select_in_study(setup)
     lights = lights_in(selection.sessions)
     assert lights is not None
@@ -49,3 +50,19 @@ def recovery_lines(recoveries: dict[str, Recovery]) -> Iterator[str]:
     yield "The simulated observers answered by a known truth. The conditions' scores agree with it like this:"
     yield from aligned_lines(table, [False, True, True])
     yield ""
+
+
+def true_settings(setup: Setup, fit: Fit) -> dict[str, float]:
+    """Give the true setting on each axis, in a study whose lights are adjusted alone."""
+    bench = _bench(setup)
+    return {each.axis: bench.true_setting(each.axis) for each in fit.settings}
+
+
+def true_setting_lines(truths: dict[str, float]) -> list[str]:
+    aims = " and ".join(f"{axis} {value_text(value, axis)}" for axis, value in truths.items())
+    return ["", f"The simulated observers answered by a known truth: they scatter about {aims}.", ""]
+
+
+def _bench(setup: Setup) -> Bench:
+    bench: Bench = plugins.find("simulators", "bench").load()(setup.rig, setup.folder)
+    return bench

@@ -19,6 +19,7 @@ def export(
     ] = None,
     ratings: Annotated[Path | None, typer.Option(metavar="OUT", help="Every answer, as .csv or .xlsx.")] = None,
     choices: Annotated[Path | None, typer.Option(metavar="OUT", help="The choices alone, likewise.")] = None,
+    settings: Annotated[Path | None, typer.Option(metavar="OUT", help="An adjustment's settings, likewise.")] = None,
     spectra: Annotated[Path | None, typer.Option(metavar="OUT", help="As .csv, .xlsx or TM-27 (.spdx).")] = None,
     reflectances: Annotated[Path | None, typer.Option(metavar="OUT", help="As .cxf, .csv, .xlsx or .spdx.")] = None,
     every_trial: Annotated[
@@ -31,7 +32,9 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write ratings and choices with their measured conditions, spectra or reflectances, for other programs."""
-    targets = _files_to_write(ratings=ratings, choices=choices, spectra=spectra, reflectances=reflectances)
+    targets = _files_to_write(
+        ratings=ratings, choices=choices, settings=settings, spectra=spectra, reflectances=reflectances
+    )
     from ..analysis.tables import export
 
     export.check_targets(targets)
@@ -40,7 +43,7 @@ def export(
         raise InputError("--unit says what a file to convert holds. A study's spectra are written in SI units.")
     outputs = export.export(source, targets, every_trial=every_trial)
     result: dict[str, Any] = {what: {"path": str(each.path), "rows": each.rows} for what, each in outputs.items()}
-    if source.selection and (ratings or choices or spectra):
+    if source.selection and (ratings or choices or settings or spectra):
         result |= {"left_out": source.selection.left_out, "notes": source.selection.notes}
     else:
         result |= {"left_out": {}, "notes": []}

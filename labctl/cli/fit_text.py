@@ -8,6 +8,7 @@ from ..messages.status_text import model_errors_text, reliability_figures
 from .choices_text import choice_lines
 from .effects import effects_lines
 from .output import aligned_lines, cell_text
+from .settings_text import setting_lines
 from .thresholds_text import threshold_lines
 
 _MOST_SCALES_IN_FULL = 2
@@ -17,7 +18,7 @@ _MOST_EFFECTS_SHOWN = 7
 
 def fit_lines(fit: Fit) -> Iterator[str]:
     """Write a fit. With many scales each gets one row of a table, and --scale shows the rest."""
-    if fit.scales or fit.psychometric:
+    if fit.scales or fit.psychometric or fit.adjustment:
         yield from fit.findings
         yield from _scales_lines(fit.scales)
     if fit.choices:
@@ -28,6 +29,9 @@ def fit_lines(fit: Fit) -> Iterator[str]:
     if fit.psychometric:
         yield ""
         yield from threshold_lines(fit.psychometric)
+    if fit.adjustment:
+        yield ""
+        yield from setting_lines(fit.adjustment)
     yield from model_errors_text(fit.summary())
     if fit.notes:
         yield ""

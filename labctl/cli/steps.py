@@ -14,6 +14,7 @@ _TEMPLATES_HELP = """The study to start from:
 \b
 ratings   observers rate each light on several scales
 pairs     they choose between two lights
+adjust    they set a light until it looks white
 fidelity  they compare a painting under two lights
 semantic  they rate coloured samples
 sweep     a lamp is measured, with no observers"""

@@ -84,4 +84,7 @@ class Bench(SimulatedOperator, Protocol):
     def true_answer(self, question: Question, irradiance: Floats) -> float:
         """Give what its observers scatter about: a light's rating alone or, for a choice, its Thurstone score."""
 
+    def true_setting(self, axis: str) -> float:
+        """Give what its observers scatter about, when they adjust a light alone."""
+
     def observer(self, observer_id: str) -> SimulatedObserver: ...

@@ -3,8 +3,7 @@
 from collections import Counter
 from typing import Any
 
-import numpy as np
-
+from ..instruments import OTHER_CABINET
 from ..spectrum import GRID_NM, UNITS
 from ..study.adjustment import AdjustmentRange
 from ..study.steps import SCORED
@@ -100,7 +99,8 @@ def _setting_rows(
 def _write_spectra(group: Any, measured: list[SettingMeasured]) -> None:
     column(group, "trial", [each.trial for each in measured], "As in /settings")
     column(group, "wavelength_nm", GRID_NM, "The columns of irradiance", "nm")
-    for cabinet in sorted(measured[0].irradiance):
-        spectra = np.array([each.irradiance[cabinet] for each in measured])
-        description = f"Measured in the {cabinet} cabinet, with stray light; a setting a row"
-        column(group, f"{cabinet}_irradiance", spectra, description, UNITS["irradiance"])
+    spectra = [each.irradiance[each.setting.cabinet] for each in measured]
+    column(group, "irradiance", spectra, "The accepted light as measured, with stray light", UNITS["irradiance"])
+    if len(measured[0].irradiance) > 1:
+        spectra = [each.irradiance[OTHER_CABINET[each.setting.cabinet]] for each in measured]
+        column(group, "fixed_irradiance", spectra, "The fixed light beside it, likewise", UNITS["irradiance"])

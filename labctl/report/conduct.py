@@ -73,7 +73,7 @@ def _figure(sessions: list[Run]) -> Figure:
     drawn, (timing, light, order) = canvas.panels(3, 1, 3)
     _draw_timing(timing, sessions)
     _draw_checks(light, sessions)
-    if sessions[0].study["choice"]:  # a choice has no expected value to drift from
+    if sessions[0].study["choice"] or sessions[0].study["adjustment"]:  # these have no expected value to drift from
         times_s = np.concatenate([run.tables["trials"]["response_s"][counted_mask(run)] for run in sessions])
         _draw_by_stretch(order, sessions, times_s)
         order.set(title="Time to answer", ylabel="Mean (s)", ylim=(0, None))

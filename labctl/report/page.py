@@ -20,13 +20,25 @@ from ..records.revisions import Calibration, Withdrawn
 from ..records.runfolder import REPORT_FILE, REPORT_PARTS_FOLDER, output_path
 from ..spectrum import GRID_NM
 from ..study.folder import Setup
-from . import canvas, choices, conduct, lights, ratings, semantic, session_methods, spectral, stimulus_methods, vectors
+from . import (
+    canvas,
+    choices,
+    conduct,
+    lights,
+    ratings,
+    semantic,
+    session_methods,
+    settings,
+    spectral,
+    stimulus_methods,
+    vectors,
+)
 from . import wording as say
 from .builder import Page
 from .document import parts_beside
 from .lights import TunedLights
 
-_KINDS_OF_ANSWER = (choices, ratings, spectral)
+_KINDS_OF_ANSWER = (choices, ratings, settings, spectral)
 """Each has `add(page, fit)`, which adds nothing to a fit without such answers, and `PARTS`, the names of its files."""
 _PARTS = {"shown-samples"}.union(*(each.PARTS for each in (*_KINDS_OF_ANSWER, semantic, conduct, lights)))
 

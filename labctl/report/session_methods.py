@@ -12,7 +12,7 @@ from ..records.runs import Run
 from ..study.session_settings import ADAPT_AGAIN_S
 from ..trials.questions import Scale
 from ..trials.trial import EACH_OTHER, PLANCKIAN
-from . import conduct
+from . import conduct, settings
 from . import wording as say
 
 Json = dict[str, Any]
@@ -108,6 +108,9 @@ def _of_order(run: Run) -> Iterator[str]:
     """Say what chose the scored trials."""
     study = run.study
     procedure = study["procedure"]
+    if study["adjustment"]:
+        yield from settings.of_procedure(run)
+        return
     if procedure["source"]:
         yield f"The trials were chosen by the lab's own procedure, {procedure['kind']}, whose text each run records."
     elif procedure["kind"] == "active":
@@ -196,6 +199,9 @@ def _of_timing(study: Json) -> Iterator[str]:
 def of_questions(sessions: Sequence[Run]) -> Iterator[str]:
     """Give each question, with its labels, as the observer had it."""
     run = sessions[-1]
+    if adjustment := run.study["adjustment"]:
+        keys = say.joined(f"“{word}”" for pair in adjustment["directions"].values() for word in pair)
+        yield f"The instruction was “{adjustment['question']}”, and the keys were labelled {keys}."
     if choice := run.study["choice"]:
         first, second = choice["labels"]
         yield f"The forced choice was “{choice['question']}”, answered with “{first}” or “{second}”."

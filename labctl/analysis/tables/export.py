@@ -25,14 +25,16 @@ from ...records.runs import is_study, read_run, read_runs
 from ...spectrum import GRID_NM
 from ...study.folder import read_setup
 from ...study.paths import study_folder
-from ...trials.questions import CHOICE
+from ...trials.questions import ADJUST, CHOICE
 from . import trial_rows
 
 _TABLES = (".csv", ".xlsx")
-_ANSWERS = ("ratings", "choices")
+_ONE_QUESTION = {"choices": CHOICE, "settings": ADJUST}
+_ANSWERS = ("ratings", *_ONE_QUESTION)
 SUFFIXES = {
     "ratings": _TABLES,
     "choices": _TABLES,
+    "settings": _TABLES,
     "spectra": (*_TABLES, ".spdx", ""),
     "reflectances": (*_TABLES, ".cxf", ".spdx", ""),
 }
@@ -157,15 +159,15 @@ def export(source: ExportSource, targets: dict[str, Path], *, every_trial: bool 
 
 
 def _answers_output(source: ExportSource, what: str, path: Path, every_trial: bool) -> ExportOutput:
-    """Gather the answers that count, or every trial. `what` is "ratings" for all questions, or else "choices"."""
+    """Gather the answers that count, or every trial. `what` is "ratings" for all questions, or else names one kind."""
     selection = source.selection
     if selection is None:
         raise InputError(f"{what.capitalize()} are exported from a study or a run. Leave the files out.")
     rows = selection.trials() if every_trial else selection.ratings()
     advice = "Run `labctl run --observer ID` first." if every_trial else "--all gives the trials that do not count."
-    if rows and what == "choices":
-        rows = [row for row in rows if row["scale"] == CHOICE]
-        advice = "--ratings gives its ratings."
+    if rows and what in _ONE_QUESTION:
+        rows = [row for row in rows if row["scale"] == _ONE_QUESTION[what]]
+        advice = "--ratings gives its other answers."
     if not rows:
         raise InputError("\n".join([f"{_has_none(source, what)} {advice}", *selection.notes]))
     write = partial(write_table, titles=list(rows[0]), rows=[list(row.values()) for row in rows])

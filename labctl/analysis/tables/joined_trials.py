@@ -10,7 +10,7 @@ from ...light.targets import HEADLINE
 from ...records.columns import rows_of
 from ...records.runs import Run
 from ...study.stimuli import JOINER
-from ...trials.questions import CHOICE, ONE_SCALE
+from ...trials.questions import ADJUST, CHOICE, ONE_SCALE
 from ..pool import VERSUS, doubts_of, rated_conditions, scales_of, unswapped_ratings
 
 Row = dict[str, Any]
@@ -22,6 +22,8 @@ _OTHER = "reference_"
 _WHEN = ["run", "observer", "visit", "trial", "block", "showing", "kind"]
 _WHAT = ["exhibit", "condition", "against", "first", "second"]
 _ANSWER = ["scale", "rating", "chosen", "response_s", "swapped", "source", "scale_low", "scale_high"]
+_SETTING = ["axis", "setting", "is_measured", "predicted", "standard", "start", "from_above", "at_end", "moves"]
+_OF_SET_LIGHT = ["cabinet", "lux", "u_prime", "v_prime"]
 _OF_EACH_LIGHT = {
     "test_measurement_id": [*_MEASURED, *_TARGETS],
     "reference_measurement_id": [_OTHER + name for name in _MEASURED],
@@ -41,6 +43,9 @@ def trial_columns(runs: Sequence[Run]) -> list[str]:
     columns += factors
     if any(map(_compares_conditions, runs)):
         columns += [_OTHER + name for name in factors]
+    if any(run.study["adjustment"] for run in runs):  # the tuned lights were not what was seen, so they are left out
+        answer = ["scale", *_SETTING, "response_s", "swapped", "source"]
+        return [*columns, *answer, *_OF_SET_LIGHT, "simulated", "left_out"]
     measured = [column for name in ids for column in _OF_EACH_LIGHT[name]]
     return [*columns, *_ANSWER, *measured, *ids, "simulated", "left_out"]
 
@@ -56,9 +61,10 @@ def joined_trials(run: Run) -> Iterator[Row]:
     levels = _levels(run)
     lights = _lights(run)
     samples = _samples(run)
+    settings = _settings(run)
     derived = {"doubt": doubts_of(run), "rating": unswapped_ratings(run), "rated": rated_conditions(run)}
     for row in rows_of(run.tables["trials"] | derived):
-        if row["scale"] != CHOICE:
+        if row["scale"] not in (CHOICE, ADJUST):
             _name_what_is_rated(row)
             row |= ends[row["scale"]] | samples.get(row["condition"], {})
         if row["condition"] in levels:
@@ -67,7 +73,9 @@ def joined_trials(run: Run) -> Iterator[Row]:
         row |= lights.get(row.get("test_measurement_id", ""), {})
         row |= {_OTHER + name: value for name, value in lights.get(row.get("reference_measurement_id", ""), {}).items()}
         row |= {name: row[name] or math.nan for name in ("against", "chosen")}
-        yield row | about_run | {"scale": row["scale"] or ONE_SCALE, "left_out": _why_left_out(row)}
+        row |= about_run | {"scale": row["scale"] or ONE_SCALE, "left_out": _why_left_out(row)}
+        for on_axis in settings.get(row["trial"], [{}]):
+            yield row | on_axis
 
 
 def _name_what_is_rated(row: Row) -> None:
@@ -112,6 +120,14 @@ def _lights(run: Run) -> dict[str, Row]:
             for light in rows_of(table, ["measurement_id", *stored_names.values()]):
                 lights[light["measurement_id"]] = {name: light[key] for name, key in stored_names.items()}
     return lights
+
+
+def _settings(run: Run) -> dict[int, list[Row]]:
+    """Give each adjusted trial's columns, once for each axis."""
+    settings: dict[int, list[Row]] = {}
+    for row in rows_of(run.tables.get("settings", {})):
+        settings.setdefault(row["trial"], []).append(row | {"setting": row["value"]})
+    return settings
 
 
 def _samples(run: Run) -> dict[str, Row]:

@@ -28,7 +28,7 @@ from ..selection import Selection, ratings_left_out, select
 from .joined_trials import Row, joined_trials, trial_columns
 
 _SPECTRAL = ("irradiance", "radiance", "reflectance")
-_NOT_COLUMNS = ("wavelength_nm", "raw", "raw_wavelength_nm", "room_irradiance")
+_NOT_COLUMNS = ("wavelength_nm", "raw", "raw_wavelength_nm", "room_irradiance", "fixed_irradiance")
 
 
 class SelectionTables(Selection):

@@ -1,0 +1,1 @@
+"""The analysis of the lights that observers set by adjustment."""
