@@ -13,7 +13,7 @@ from contextlib import suppress
 from ..client import Client, DaemonLostError
 from ..errors import LabError
 from ..messages.cues import CUES
-from ..messages.question_text import asking_lines, questions_of
+from ..messages.question_text import asking_lines, questions_of, typed_steps
 from ..messages.replies import Json
 from ..messages.status_text import choices_text, event_text, printable, time_left
 from ..tui.keys import typed_rating
@@ -209,6 +209,8 @@ class PlainTerminal:
             try:
                 if self._prompt_id:
                     self._answer_prompt(line)
+                elif self._study["adjustment"]:
+                    self._send_steps(line)
                 else:
                     self._send_rating(line)
             except LabError as error:
@@ -224,6 +226,14 @@ class PlainTerminal:
             self._client.confirm(self._prompt_id, choice=f"{chosen[0]} {name}")
         else:
             self._keyboard.tell(self._how_to_answer())
+
+    def _send_steps(self, text: str) -> None:
+        question = self._study["adjustment"]
+        steps = typed_steps(question, text)
+        if steps:
+            self._client.adjust(self._trial, steps, "keyboard")
+        elif text:
+            self._keyboard.tell(f"    Not counted: {text[:20]!r}. {printable(asking_lines(question)[-1])}")
 
     def _send_rating(self, text: str) -> None:
         rating = typed_rating(text)

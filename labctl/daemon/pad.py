@@ -28,6 +28,7 @@ from .web import new_api, token_check
 LOOPBACK = "127.0.0.1"
 NETWORK = "network"
 TrialQuery = Annotated[int, Query(ge=0, le=10**9)]
+StepsQuery = Annotated[str, Query(pattern=r"^(0|-?1)(,(0|-?1))?$")]
 _HEARTBEAT_S = 1
 _LOST_AFTER_S = 3 * _HEARTBEAT_S
 _MOST_CONNECTIONS = 32
@@ -115,6 +116,13 @@ class _PadConnection(H11Protocol):
             self.transport.close()
 
 
+async def _refuse_if_late(responses: Responses, trial: int, opened_s: float, entry: str) -> None:
+    if responses.is_for_earlier_window(trial, opened_s):
+        reason = "that was for an earlier showing"
+        await responses.reject(trial, entry, reason, "pad")
+        raise InputError(f"Not counted: {reason}.")
+
+
 class Pad:
     """The server of one session's pad. It listens from the moment that it is made."""
 
@@ -164,11 +172,15 @@ class Pad:
             trial: TrialQuery, rating: Annotated[float, Query(allow_inf_nan=False)], confirmed: bool, opened_s: float
         ) -> Json:
             """Take a rating, unless it was given in an earlier window of the trial."""
-            if responses.is_for_earlier_window(trial, opened_s):
-                reason = "that was for an earlier showing"
-                await responses.reject(trial, f"{rating:g}", reason, "pad")
-                raise InputError(f"Not counted: {reason}.")
+            await _refuse_if_late(responses, trial, opened_s, f"{rating:g}")
             await responses.answer(trial, rating, "pad" if confirmed else "pad (unconfirmed)")
+            return {}
+
+        @api.post("/adjust", dependencies=needs_token)
+        async def adjust(trial: TrialQuery, steps: StepsQuery, opened_s: float) -> Json:
+            """Take a step, or accept the light. The reply is the same wherever in its range the light is."""
+            await _refuse_if_late(responses, trial, opened_s, f"steps {steps}")
+            await responses.adjust(trial, [int(step) for step in steps.split(",")], "pad")
             return {}
 
         @api.get("/photograph", dependencies=needs_token)

@@ -32,6 +32,15 @@ def swatches(spectra: ArrayLike) -> list[list[str]]:
     return pictures
 
 
+def tilted(light: ArrayLike, lux: float, u_prime: float, v_prime: float) -> Floats:
+    """Give a light another colour and level by a smooth filter. It is good enough for a picture, and no more."""
+    along = np.linspace(-1, 1, GRID_NM.size)
+    terms = np.asarray(light) * along ** np.arange(3)[:, None]
+    per_y = np.array([9 * u_prime, 4 * v_prime, 12 - 3 * u_prime - 20 * v_prime]) / (4 * v_prime)
+    weights = np.linalg.solve((terms @ tables.matching_functions(2)).T, per_y * lux / tables.LUMENS_PER_WATT)
+    return np.asarray(weights @ terms)
+
+
 def srgb(reflectances: Floats, light: Floats) -> list[str]:
     """Render surfaces under a light as #rrggbb, adapted to the screen's white and clipped to its gamut."""
     weights = weights_under(light, 2)

@@ -70,7 +70,8 @@ def write_report(setup: Setup, path: Path | None = None, *, pdf: bool = False) -
         if sweeps:
             page.add_section("sweeps.html", sweeps=sweeps)
         if tuned:
-            tuned.add_table(page, fit.scores if isinstance(fit, Fit) and len(fit.answers.names) == 1 else {})
+            has_scores = isinstance(fit, Fit) and len(fit.answers.names) == 1 and not fit.adjustment
+            tuned.add_table(page, fit.scores if isinstance(fit, Fit) and has_scores else {})
     for first in selection.sessions[:1]:
         page.add_rows("shown-samples", rows_of(flattened(first.tables.get("shown_samples", {}))))
     page.write(path, parts, _PARTS)

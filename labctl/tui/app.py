@@ -3,7 +3,7 @@
 `take_news` runs ten times a second, and at once when the link hears something. It folds the news into `live`,
 acts on a job's start, end or crash, and redraws the page in view.
 
-Who gets the observer's keys (digits, Enter, those that erase, and for a choice the left and right arrows) depends
+Who gets the observer's keys (digits, Enter, those that erase, and the arrows of a choice or an adjustment) depends
 on the session:
 
 - While an observer is in session they make a rating, on any page. Only an open form takes them instead.
@@ -307,7 +307,7 @@ class LabApp(ConnectedApp):
             if key not in (*RATING_KEYS, *ARROWS) or key == "escape":
                 self._observer_was_here = False
             return self._observer_was_here
-        is_observers = key in RATING_KEYS or (key in ARROWS and self.live.takes_arrows)
+        is_observers = key in RATING_KEYS or key in self.live.observers_arrows
         if not is_observers or (key == "escape" and self._has_dialog):
             return False
         session = self._main_screen.query_one(SessionPane)

@@ -29,6 +29,9 @@ _CHARACTERS = {"full_stop": ".", "comma": ".", "decimal": ".", "separator": ".",
 _CHARACTERS |= {digit: digit for digit in "0123456789"}
 ENTERS = ("enter", "ctrl+j")  # some terminals send a line feed for the keypad's
 ARROWS = {"left": "1", "right": "2"}
+STEERING_KEYS = {"left": (-1, 0), "right": (1, 0), "down": (0, -1), "up": (0, 1)}
+_STEP_GAP_S = 0.08
+"""So that a held key crosses a range in seconds, and keys that the terminal has buffered count once."""
 RATING_KEYS = {*_CHARACTERS, *ENTERS, "backspace", "delete", "escape"}
 
 
@@ -166,6 +169,23 @@ class TypedRating:
         if rating is None:
             return Rejection(text, "it is not a number")
         return Rating(window.trial, rating)
+
+
+class SteeringKeys:
+    """The keys of an adjustment. An arrow may be held, and Enter must be pressed afresh."""
+
+    def __init__(self) -> None:
+        self._stepped_at_s = -math.inf
+
+    def press(self, key: str, now_s: float, axes: int, is_held: bool) -> tuple[int, ...] | None:
+        """Give a key's steps on each axis, which are zeros to accept the light. Return None if it does nothing."""
+        if key in ENTERS:
+            return None if is_held else (0,) * axes
+        steps = STEERING_KEYS.get(key, ())[:axes]
+        if not any(steps) or now_s - self._stepped_at_s < _STEP_GAP_S:
+            return None
+        self._stepped_at_s = now_s
+        return steps
 
 
 def typed_rating(text: str) -> float | None:

@@ -4,6 +4,7 @@ A session's steps and ratings are kept by a `Playlist`, as they are in the daemo
 """
 
 from collections import deque
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from time import monotonic
 
@@ -13,8 +14,8 @@ from ..messages.status_text import event_text
 from ..records.events import Scheduled
 from ..records.playlist import PLAYLIST_EVENTS, Playlist
 from ..records.showing import samples_in_order
-from ..trials.questions import CHOICE
-from .keys import Window
+from ..trials.questions import ADJUST, CHOICE
+from .keys import ARROWS, STEERING_KEYS, Window
 
 ACTIVE = ("running", "waiting", "paused")
 _PLAYLIST_EVENT_OF_TYPE = {kind.model_fields["type"].default: kind for kind in PLAYLIST_EVENTS}
@@ -148,9 +149,13 @@ class Live:
         return self.job == "run" and self.is_current and not self.run.started["simulated_observer"]
 
     @property
-    def takes_arrows(self) -> bool:
-        """Whether the left and right arrows are the observer's, as they are while a session of choices plays."""
-        return self.has_observer and self.status["state"] == "running" and CHOICE in self.run.questions
+    def observers_arrows(self) -> Collection[str]:
+        """The arrow keys that are the observer's, as some are while a session of choices or adjustments plays."""
+        if not (self.has_observer and self.status["state"] == "running"):
+            return ()
+        if ADJUST in self.run.questions:
+            return STEERING_KEYS
+        return ARROWS if CHOICE in self.run.questions else ()
 
     @property
     def is_blind(self) -> bool:

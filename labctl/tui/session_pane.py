@@ -1,7 +1,8 @@
 """The running session, and what the operator may do to it. It names no condition unless asked."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from time import monotonic
 from typing import Any, ClassVar
 
@@ -12,10 +13,11 @@ from textual.containers import Horizontal
 from textual.widgets import Digits
 
 from ..errors import LabError
+from ..trials.questions import ADJUST
 from . import session_text
 from .connected_app import ConnectedPane
 from .dialogs import WHOLE_SHOWING, Field, Form, PadCode, parse_whole_number, scope_fields
-from .keys import ENTERS, Rating, Rejection, TypedRating
+from .keys import ENTERS, Rating, Rejection, SteeringKeys, TypedRating
 from .live import LiveRun
 from .simulated_cabinets import SimulatedCabinets
 from .widgets import Plain
@@ -39,6 +41,7 @@ class SessionPane(ConnectedPane, can_focus=True):
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
         self._entry = TypedRating()
+        self._steering_keys = SteeringKeys()
         self._answer_lock = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
@@ -73,9 +76,26 @@ class SessionPane(ConnectedPane, can_focus=True):
     # The observer's keys
 
     def type_key(self, key: str, now_s: float, is_held: bool) -> None:
+        if ADJUST in self.app.live.run.questions:
+            self._steer(key, now_s, is_held)
+            return
         self.expire_entry()
         self._send(self._entry.press(key, now_s, self.app.live.window, is_held))
         self.redraw()
+
+    def _steer(self, key: str, now_s: float, is_held: bool) -> None:
+        """Send an adjustment's step, unless the last is still under way. Accepting the light waits for that."""
+        live = self.app.live
+        window = live.window
+        steps = self._steering_keys.press(key, now_s, len(live.run.questions[ADJUST]["directions"]), is_held)
+        if window and steps and not (any(steps) and self._answer_lock.locked()):
+            self._deliver_steps(window.trial, steps)
+
+    @work
+    async def _deliver_steps(self, trial: int, steps: tuple[int, ...]) -> None:
+        with self._telling_of_errors():
+            async with self._answer_lock:
+                await asyncio.to_thread(self.app.client.adjust, trial, steps, _SOURCE)
 
     def lose_key(self, key: str, now_s: float) -> None:
         """Note a key that went to a form. In a rating window, Enter there was most likely the observer's."""
@@ -95,12 +115,17 @@ class SessionPane(ConnectedPane, can_focus=True):
     async def _deliver(self, outcome: Rating | Rejection, current_trial: int) -> None:
         """Send the daemon a rating to store, or a rejection to log."""
         client = self.app.client
-        try:
+        with self._telling_of_errors():
             if isinstance(outcome, Rating):
                 async with self._answer_lock:  # of two for one trial, the first must count
                     await asyncio.to_thread(client.answer, outcome.trial, outcome.value, _SOURCE)
             else:
                 await asyncio.to_thread(client.reject, current_trial, outcome.entry, outcome.reason, _SOURCE)
+
+    @contextmanager
+    def _telling_of_errors(self) -> Iterator[None]:
+        try:
+            yield
         except LabError as error:
             if not str(error).startswith("Not counted"):  # the log has that
                 self.app.say(str(error))

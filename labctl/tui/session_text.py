@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 from ..messages.cues import CUES
 from ..messages.question_text import asking_lines, labels_of
 from ..messages.replies import Json
-from ..trials.questions import CHOICE
+from ..trials.questions import ADJUST, CHOICE
 from .keys import TypedRating, typed_rating
 from .live import Live, LiveRun
 from .widgets import bar
 
 _BAR_WIDTH = 40
+_ASKING = {CHOICE: "CHOOSE", ADJUST: "ADJUST"}
 _BETWEEN_PHASES = {"waiting": "Waiting for you", "paused": "PAUSED"}
 
 
@@ -60,7 +61,7 @@ def phase_lines(live: Live, phase: Json | None) -> list[str]:
         if not is_in_session(live):
             return []
         return [_BETWEEN_PHASES.get(live.status["state"], "Checking the light")]
-    name = "CHOOSE" if phase["scale"] == CHOICE else phase["phase"].replace("_", "-").upper()
+    name = _ASKING.get(phase["scale"]) or phase["phase"].replace("_", "-").upper()
     if phase["self_paced"]:
         pace = "At the observer's pace"
     else:
@@ -122,7 +123,7 @@ def question_lines(live: Live, phase: Json | None) -> list[str]:
 def entry_text(live: Live, entry: TypedRating) -> str:
     """Show what the observer is typing, or what was stored of it."""
     window = live.window
-    if not window:
+    if not window or ADJUST in live.run.questions:
         return " " if live.has_observer else ""  # a blank line keeps its room between windows
     if window.trial in live.run.ratings:
         return f"Stored {live.run.answer_text(window.trial)}"

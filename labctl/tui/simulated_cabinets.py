@@ -31,6 +31,8 @@ class SimulatedCabinets(Static):
         """The patches' sRGB under each light, by the ID of its measurement."""
         self._coloured_lights: Json | None = None
         self._painted: object = None
+        self._adjusted_colours: tuple[int, dict[str, list[str]]] = (0, {})
+        """The same while a light is adjusted, with the number of the step's event."""
 
     def show(self, live: Live, phase: Json | None) -> None:
         """Paint what the observer would see in this phase. On a real rig, take no room."""
@@ -49,10 +51,26 @@ class SimulatedCabinets(Static):
             self._find_colours(lights["lights"])
         if not self.display or in_view is None:
             return
-        cabinets = {name: self._patch_colours.get(in_view.get(name, "")) for name in _cabinets_from_the_left(run)}
+        colours = self._patch_colours
+        if colours and run.last_number("adjusted") > run.last_number("shown"):
+            colours = self._colours_as_adjusted(run)
+        cabinets = {name: colours.get(in_view.get(name, "")) for name in _cabinets_from_the_left(run)}
         if cabinets != self._painted:
             self._painted = cabinets
             self.update(_cabinets_picture(cabinets))
+
+    def _colours_as_adjusted(self, run: LiveRun) -> dict[str, list[str]]:
+        """Give the patches' colours, with the adjusted light in place of the tuned one that it is predicted from."""
+        from ..light.surfaces import swatches, tilted
+
+        number = run.last_number("adjusted")
+        if self._adjusted_colours[0] != number:
+            setting = run.latest["adjusted"]["setting"]
+            spectra = {light["measurement_id"]: light["irradiance"] for light in run.latest["lights"]["lights"]}
+            adjusted = run.latest["shown"]["measurements"][setting["cabinet"]]
+            spectra[adjusted] = tilted(spectra[adjusted], *map(setting["values"].get, ("lux", "u_prime", "v_prime")))
+            self._adjusted_colours = (number, dict(zip(spectra, swatches(list(spectra.values())), strict=True)))
+        return self._adjusted_colours[1]
 
     def _show_samples(self, run: LiveRun, phase: Json | None, is_rehearsal: bool) -> None:
         """Paint the samples that would be in the cabinet. Stimuli that are shown on a screen need no picture."""
