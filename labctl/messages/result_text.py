@@ -85,6 +85,9 @@ def _design_lines(result: Json) -> Iterator[str]:
         yield f"Stored design {result['id']}, with D65 at {result['lights'][0]['lux']:g} lx."
         return
     yield f"Stored design {result['id']}, with {len(conditions)} conditions. Spare freedom went to {result['aim']}."
+    if result.get("predicted"):
+        yield from _predicted_lines(result["predicted"])
+        return
     lights_by_cct: dict[float, list[Json]] = {}
     for light in conditions:
         if None not in (light["cct_k"], light["rf"], light["rg"]):
@@ -93,6 +96,21 @@ def _design_lines(result: Json) -> Iterator[str]:
         rf = [light["rf"] for light in lights]
         rg = [light["rg"] for light in lights]
         yield f"  {cct_k:g} K: Rf {min(rf):g}-{max(rf):g}, Rg {min(rg):g}-{max(rg):g}"
+
+
+def _predicted_lines(predicted: Json) -> Iterator[str]:
+    """Write a line for each condition. Coloured light has only its illuminance."""
+    forms = {
+        "cct_k": "{:.0f} K",
+        "duv": "Duv {:z.4f}",
+        "lux": "{:.4g} lx",
+        "rf": "Rf {:.0f}",
+        "rg": "Rg {:.0f}",
+        "rcs_h1": "red chroma {:+z.0%}",
+    }
+    for name, values in predicted.items():
+        figures = [form.format(values[key]) for key, form in forms.items() if values[key] is not None]
+        yield f"  {name}: {', '.join(figures)}"
 
 
 def _tuning_lines(result: Json) -> Iterator[str]:

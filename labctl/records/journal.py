@@ -110,7 +110,7 @@ def _upgraded_rows(
     if not steps:
         return list(rows)
     try:
-        return [(number, time_s, *upgrade_event(data, steps)) for number, time_s, _, data in rows]
+        return [(number, time_s, kind, upgrade_event(data, steps)) for number, time_s, kind, data in rows]
     except json.JSONDecodeError as error:
         raise DamagedFileError(path, "some of its events are missing or garbled") from error
 
@@ -141,6 +141,8 @@ class Journal:
                 self._make_table(create)
             elif self._is_older and reader is None:
                 self._upgrade_file()
+            elif self._is_older:
+                self._upgrade_as_read()
         except BaseException:
             self._db.close()
             raise
@@ -152,13 +154,7 @@ class Journal:
             db = _connect(path, "immutable=1") if without_log else _connect_to_read(path)
         except (sqlite3.Error, OSError) as error:
             raise DamagedFileError(path, error) from error
-        journal = cls(path, file_format=file_format, reader=db)
-        if not journal._is_older:
-            return journal
-        with journal:
-            journal.hold_still()  # so that the version and the rows agree, even if a writer upgrades the file now
-            rows = _upgraded_rows(path, journal.rows(), file_format, journal._stored_version())
-        return cls.in_memory(path, rows)
+        return cls(path, file_format=file_format, reader=db)
 
     @classmethod
     def in_memory(cls, path: Path, rows: Iterable[NumberedRow] = (), version: int | None = None) -> Self:
@@ -189,6 +185,23 @@ class Journal:
             self._db.executemany("REPLACE INTO events VALUES (?, ?, ?, ?)", rows)
             self._db.execute(f"PRAGMA user_version = {self._format.version}")
         self._version = self._format.version
+
+    def _upgrade_as_read(self) -> None:
+        """Put a view in front of an older file's table, so that only the events which are read are upgraded.
+
+        Each query reads the version anew, since a writer may upgrade the file at any time.
+        """
+        file_format = self._format
+
+        def upgraded(data: str, version: int) -> str:
+            return upgrade_event(data, file_format.steps_from(version))
+
+        self._db.create_function("upgraded", 2, upgraded, deterministic=True)
+        self._value(
+            """CREATE TEMP VIEW events AS
+            SELECT number, time_s, type, upgraded(data, (SELECT user_version FROM pragma_user_version)) AS data
+            FROM main.events"""
+        )
 
     def _make_table(self, create: bool) -> None:
         """Make the table. A reader that arrives before the writer has done so gets an empty one of its own."""
@@ -265,7 +278,8 @@ class Journal:
         """Read it all, since SQLite otherwise finds a broken page only when a query needs it."""
         if self._value("PRAGMA quick_check(1)") != "ok":
             raise DamagedFileError(self.path, "some of its pages are broken")
-        if self._value("SELECT count(*) != coalesce(max(number), 0) OR min(json_valid(data)) = 0 FROM events"):
+        table = "main.events" if self._is_older else "events"  # as they are stored
+        if self._value(f"SELECT count(*) != coalesce(max(number), 0) OR min(json_valid(data)) = 0 FROM {table}"):
             raise DamagedFileError(self.path, "some of its events are missing or garbled")
 
     def last_number(self, kind: type[Event] | None = None) -> int:

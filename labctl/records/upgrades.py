@@ -17,7 +17,7 @@ from . import version_1
 
 StepT = TypeVar("StepT")
 EventUpgrade = Callable[[dict[str, Any]], None]
-"""Changes one event's JSON in place. It cannot add or drop an event, since a run's files are compared by number."""
+"""Changes one event's JSON in place. It cannot add or drop an event, or change its type, by which events are found."""
 Hdf5Upgrade = Callable[[Any], None]
 """Changes an h5py.File in place. It is given a copy in memory, and leaves the stored events to the journal's steps."""
 
@@ -46,12 +46,12 @@ LEDGER_FORMAT: EventFormat = StoredFormat(upgrades={1: version_1.upgrade_ledger_
 HDF5_FORMAT: StoredFormat[Hdf5Upgrade] = StoredFormat(upgrades={1: version_1.upgrade_hdf5})
 
 
-def upgrade_event(data: str, steps: list[EventUpgrade]) -> tuple[str, str]:
-    """Take an event's JSON through the steps. Return its new type and its new JSON."""
+def upgrade_event(data: str, steps: list[EventUpgrade]) -> str:
+    """Take an event's JSON through the steps."""
     event = json.loads(data)
     for step in steps:
         step(event)
-    return event["type"], json.dumps(event, ensure_ascii=False, separators=(",", ":"))
+    return json.dumps(event, ensure_ascii=False, separators=(",", ":"))
 
 
 @contextmanager

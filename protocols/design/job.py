@@ -3,8 +3,11 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from labctl.errors import InputError
 from labctl.job import Job, Plan, Request
+from labctl.light.metrics import metrics
 from labctl.light.targets import HEADLINE, Target
 from labctl.records.events import StoredLight
 from labctl.records.frozen import first_real_session
@@ -12,6 +15,7 @@ from labctl.records.inventory import take_inventory
 from labctl.records.ledger import Ledger
 from labctl.records.revisions import Design
 from labctl.records.showing import pairs_side_by_side
+from labctl.spectrum import GRID_NM
 from labctl.study.conditions import Condition, Lights
 from labctl.study.folder import Setup
 from labctl.study.trial_settings import LightPlan
@@ -82,6 +86,7 @@ async def _design(designer: Designer, job: Job) -> dict[str, Any]:
         "conditions": plan.count,
         "aim": next((light.target.aim for light in lights if light.role == "condition"), "smoothness"),
         "lights": [_summarise(light) for light in lights],
+        "predicted": await job.compute(_predicted, lights) if plan.conditions else {},
     }
 
 
@@ -169,6 +174,17 @@ async def _side_by_side(
                 'each other and calibrate again, list fewer conditions, or set show = "sequential" in [trial].'
             )
     return originals + corrected
+
+
+def _predicted(lights: list[StoredLight]) -> dict[str, dict[str, float | None]]:
+    """Give each condition's colorimetry on the lamp's model, since what a target leaves free may differ widely."""
+    conditions = [light for light in lights if light.role == "condition"]
+    found = metrics(GRID_NM, np.array([light.irradiance for light in conditions]))
+    columns = {name: getattr(found, name) for name in HEADLINE} | {"rcs_h1": found.chroma_shift[:, 0]}
+    return {
+        light.name: {name: None if np.isnan(values[row]) else float(values[row]) for name, values in columns.items()}
+        for row, light in enumerate(conditions)
+    }
 
 
 def _summarise(light: StoredLight) -> dict[str, Any]:
