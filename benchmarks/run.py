@@ -10,6 +10,7 @@ NAMES = (
     "design",
     "prediction",
     "tuning",
+    "ladders",
     "sweep",
     "timing",
     "interfaces",

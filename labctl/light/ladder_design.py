@@ -11,39 +11,31 @@ from .axes import Standard, no_offset
 from .design import HEADROOM
 from .ladder import LadderGoals, finest_size, level_of, most_steps, size_of, spaced_levels
 from .lamp import Lamp
+from .lattice import nearest_whole_drives
 from .moving import least_change, staying_near
-from .solver import cost, step_search, to_drives
+from .solver import cost, to_drives
 from .targets import Goal, Target, Tolerance
 
 _MARGIN = 0.7
 """The share of a step's tolerances that its design may use up. Tuning needs the rest."""
-_ROUNDINGS = 5
 _NARROWINGS = (1, 0.5, 0.25)
 _GAPS = (1, 1.5, 2, 3, 4, 6, 10, 15, 25, 40)
 """The least gaps between steps that are tried, as multiples of the finest."""
 _HALVINGS = 6
 
 
-def best_rounding(lamp: Lamp, goal: Goal, shares: Floats, ideal: Floats, start: Ints | None = None) -> Ints:
-    """Find whole drives near these shares that meet the goal, and are otherwise most like the ideal spectrum.
-
-    In dim light one drive step is ten of a ladder's, so the channels must make up for each other. That has many local
-    optima, and the search begins from several roundings, and from `start`.
-    """
-    exact_drives = lamp.drives_for(shares)
-    rng = np.random.default_rng(0)
+def best_rounding(lamp: Lamp, goal: Goal, shares: Floats, ideal: Floats) -> Ints:
+    """Find whole drives near these shares that meet the goal, and are otherwise most like the ideal spectrum."""
     for narrowing in _NARROWINGS:
         residuals = staying_near(replace(goal, widths=goal.widths * narrowing), ideal)
-        roundings = np.floor(exact_drives + rng.random((_ROUNDINGS, lamp.channels)))
-        starts = list(lamp.usable(np.minimum(roundings, lamp.max_drive)))
-        if start is not None:
-            starts.append(start.astype(float))
-        options = [step_search(lamp, residuals, each) for each in starts]
-        options.append(to_drives(lamp, residuals, shares, lamp.limits()))
-        best = options[np.argmin([cost(residuals, lamp.spectrum(option)) for option in options])]
-        if goal.worst_miss(lamp.spectrum(best)) <= _MARGIN:
+        options = [
+            nearest_whole_drives(lamp, residuals, lamp.drives_for(shares)),
+            to_drives(lamp, residuals, shares, lamp.limits()),  # it copes with a channel that jumps on
+        ]
+        drives = options[np.argmin([cost(residuals, lamp.spectrum(option)) for option in options])]
+        if goal.worst_miss(lamp.spectrum(drives)) <= _MARGIN:
             break
-    return best
+    return drives
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def material_of_samples(stimuli: StimulusSet) -> Material:
 def partners_of(lights: Sequence[StoredLight]) -> dict[str, str]:
     """Name the light that each condition is compared with, if the study names one. A Planckian is its own."""
     partners = {light.name: light.name for light in lights if light.role == "reference"}
-    return partners | {light.name: light.partner for light in lights if light.role == "condition"}
+    return partners | {light.name: light.partner for light in lights if light.role in ("condition", "step")}
 
 
 def lights_in_order(step: Step, partners: Mapping[str, str]) -> list[str]:

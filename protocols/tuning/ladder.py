@@ -28,6 +28,7 @@ from .confirmation import LightEstimate, estimate_light, measured_values, withou
 from .loop import TuningLoop
 
 _FEWEST_COMPARISONS = 3
+_SHARE_OF_ROUNDING_KEPT = 0.5  # so that a step is like its neighbour, and not only like its own ideal
 _NEAR = 0.8  # tolerances; a step that is farther off is worth other drives
 _FAILED_BEYOND = 2  # tolerances, each of which is about half the study's at most
 
@@ -50,13 +51,15 @@ class LadderTuner:
         self._last_of_standard: Floats | None = None
         self._below = standard
         """The step before the next."""
+        self._rounding: Floats = np.zeros_like(standard.irradiance)
+        """How that step's spectrum differs from its ideal."""
 
     async def tune(self, aim: StoredLight) -> TunedLight:
         """Tune the next step."""
         job = self._job
         standard = self._standard
         goal, shares, ideal = await job.compute(_ideal_step, self._loop.lamp, standard, self._goals, aim.level)
-        tried = await self._search(aim.name, goal, shares, ideal)
+        tried = await self._search(aim.name, goal, shares, ideal + _SHARE_OF_ROUNDING_KEPT * self._rounding)
         drives = min(tried, key=lambda each: np.abs(tried[each].misses).max())
         # Afresh, since the best of several readings has been lucky.
         estimate = await self._average(f"confirm {aim.name}", drives, goal, ideal, _FEWEST_COMPARISONS)
@@ -73,6 +76,7 @@ class LadderTuner:
             uncertainties=uncertainties,
         )
         self._below = step
+        self._rounding = step.irradiance - ideal
         return step
 
     async def _search(self, name: str, goal: Goal, shares: Floats, ideal: Floats) -> dict[Drives, LightEstimate]:
@@ -141,7 +145,7 @@ def _propose(
     drift = drift.after(calibrated, drives, measured)
     lamp = drift.applied_to(calibrated, drives.astype(float))
     lamp = lamp.with_stray(measured - lamp.spectrum(drives))
-    return drift, tuple(best_rounding(lamp, goal, shares, ideal, start=drives).tolist())
+    return drift, tuple(best_rounding(lamp, goal, shares, ideal).tolist())
 
 
 def _measured_values(

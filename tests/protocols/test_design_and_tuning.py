@@ -170,7 +170,7 @@ def test_a_dead_channel_fails_frozen_lights_and_blocks_sessions(rated):
 def test_a_room_that_is_brighter_than_at_calibration_is_tuned_out(tuned):
     async def main():
         async with open_lab(tuned) as lab:
-            lab.bench.scene._room *= 3
+            lab.bench.scene.room *= 3
             truths = truth_at_each_confirmation(lab)
             await lab.do("tune")
             return truths
