@@ -19,6 +19,7 @@ from labctl.trials.questions import Question, Scale
 from labctl.trials.seeds import seeded
 
 from .adjusters import neutral_setting
+from .detectors import true_threshold
 from .devices import Fixture, OutOfRange
 from .faults import Faults
 from .glazes import GLOSS
@@ -204,6 +205,9 @@ class SimulatedBench:
 
     def true_setting(self, axis: str) -> float:
         return neutral_setting(axis)
+
+    def true_threshold(self, axis: str, standard: Floats) -> float:
+        return true_threshold(axis, standard)
 
     def look(self, cabinet: CabinetName) -> Floats:
         return self.scene.irradiance(cabinet, self.now_s())

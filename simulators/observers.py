@@ -13,6 +13,7 @@ from labctl.trials.questions import Choice, Scale
 from labctl.trials.seeds import seeded
 
 from .adjusters import SimulatedAdjuster
+from .detectors import SimulatedDetector
 from .impressions import ColourRater
 from .settings import BenchSettings
 from .truths import SIDE_BIAS, true_similarity, true_strength, true_strength_of_sample
@@ -57,6 +58,7 @@ class SimulatedRater:
         self._gain = self._rng.normal(1, self._spreads.gain)
         self._colour_rater = ColourRater(settings.seed, observer_id)
         self._adjuster = SimulatedAdjuster(settings.seed, observer_id)
+        self._detector = SimulatedDetector(settings.seed, observer_id)
         self._tastes: dict[str, float] = {}
 
     def look(self, cabinet: CabinetName) -> Floats:
@@ -66,6 +68,8 @@ class SimulatedRater:
         """Return the rating, or 1 or 2 for a choice, and the seconds taken to give it."""
         answer: float
         match viewing.question:
+            case Choice() if viewing.vary:
+                answer = self._detector.choose(viewing)
             case Choice():
                 answer = self._choose(viewing)
             case Scale() as scale:

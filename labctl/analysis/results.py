@@ -137,6 +137,8 @@ class Fit(BaseModel):
         """Each condition's score: from the choices, or else on the only scale."""
         if self.choices:
             return {each.name: each.score for each in self.choices.scores}
+        if self.psychometric:
+            raise InputError("A study of thresholds gives no scores. Its results are in `thresholds`.")
         if self.adjustment:
             raise InputError("An adjustment gives no scores. Its results are in `settings`.")
         if len(self.scales) > 1:
@@ -187,8 +189,8 @@ class Fit(BaseModel):
         """Return the default model, or say why there is none."""
         if self.model:
             return self.model
-        if self.adjustment:
-            raise InputError("A model needs ratings or choices, and this study has settings. `labctl fit` gives those.")
+        if self.adjustment or self.psychometric:
+            raise InputError("A model needs ratings or preferences, and these are settings or thresholds.")
         if len(self.answers.names) > 1:
             raise several_scales_error(self.answers.names)
         only = _only(self.spectral)

@@ -21,6 +21,7 @@ from .pool import (
     sided_scales,
     usual_lux,
 )
+from .psychometric.sessions import has_ladders, threshold_trials_in
 from .selection import Selection
 
 
@@ -35,8 +36,9 @@ def answers_in(selection: Selection) -> Answers:
         labels = scale.low_label, scale.high_label
         scales[name or ONE_SCALE] = RatedScale(ratings, (scale.low, scale.high), labels, name in sided_scales(first))
         questions[name or ONE_SCALE] = scale.question
-    choices = _choices_in(sessions)
-    if choices:
+    thresholds = threshold_trials_in(sessions)
+    choices = None if has_ladders(first) else _choices_in(sessions)
+    if choices or thresholds:
         questions[CHOICE] = first.study["choice"]["question"]
     if adjustment := first.study["adjustment"]:
         questions[ADJUST] = adjustment["question"]
@@ -45,6 +47,7 @@ def answers_in(selection: Selection) -> Answers:
         choices=choices,
         choice_features=_features_for_prior(sessions, choices) if choices else None,
         settings=PooledSettings.of(sessions),
+        thresholds=thresholds,
         questions=questions,
         levels=_levels_in(sessions),
         is_factorial=bool(first.study["conditions"]),

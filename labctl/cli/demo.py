@@ -26,6 +26,7 @@ _STUDIES: dict[str, tuple[str, Jobs]] = {
     "ratings": ("Ratings of nine lights", _LIGHT_JOBS),
     "pairs": ("Paired comparisons of nine lights", _LIGHT_JOBS),
     "adjust": ("Neutral white by adjustment", _LIGHT_JOBS),
+    "threshold": ("The threshold for a redder white", _LIGHT_JOBS),
     "fidelity": ("The museum lighting study", _LIGHT_JOBS),
     "semantic": ("The ceramic colour study", {"samples": {"series": _GLAZES}}),
 }
@@ -65,16 +66,12 @@ def demo(
     assert fit is not None
     summary = fit.summary()
     if setup.study.conditions:
-        from .demo_truth import compare_with_truth, recovery_lines, true_setting_lines, true_settings
+        from .demo_truth import truth_and_lines
         from .fit_text import fit_lines
 
         assert isinstance(fit, Fit)
-        if fit.adjustment:
-            summary["truth"] = true_settings(setup, fit)
-            lines = [*fit_lines(fit), *true_setting_lines(summary["truth"])]
-        else:
-            summary["truth"] = compare_with_truth(setup, fit)
-            lines = [*fit_lines(fit), *recovery_lines(summary["truth"])]
+        summary["truth"], truth_lines = truth_and_lines(setup, fit)
+        lines = [*fit_lines(fit), *truth_lines]
     else:
         lines = list(fit_text(summary))
     lines.append(f"Report: {report}")

@@ -1,16 +1,19 @@
 """How near a demo's findings come to the truth that its simulated observers answered by."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from .. import plugins
 from ..analysis.adjusted.wording import value_text
+from ..analysis.psychometric.results import ThresholdFit
+from ..analysis.psychometric.wording import ladder_name, level_texts
 from ..analysis.results import Fit
 from ..analysis.selection import select_in_study
 from ..analysis.study_answers import lights_in
 from ..job.simulation import Bench
+from ..light.ladder import level_of
 from ..study.folder import Setup
 from ..trials.questions import CHOICE, ONE_SCALE
 from .output import aligned_lines
@@ -21,6 +24,18 @@ class Recovery(TypedDict):
 
     r: float
     rms_error: float
+
+
+def truth_and_lines(setup: Setup, fit: Fit) -> tuple[Mapping[str, object], list[str]]:
+    """Give the truth for the study's kind of answer, as JSON and as text."""
+    if fit.adjustment:
+        settings = true_settings(setup, fit)
+        return settings, true_setting_lines(settings)
+    if fit.psychometric:
+        thresholds = true_thresholds(setup, fit.psychometric)
+        return thresholds, true_threshold_lines(thresholds)
+    recoveries = compare_with_truth(setup, fit)
+    return recoveries, list(recovery_lines(recoveries))
 
 
 def compare_with_truth(setup: Setup, fit: Fit) -> dict[str, Recovery]:
@@ -61,6 +76,24 @@ def true_settings(setup: Setup, fit: Fit) -> dict[str, float]:
 def true_setting_lines(truths: dict[str, float]) -> list[str]:
     aims = " and ".join(f"{axis} {value_text(value, axis)}" for axis, value in truths.items())
     return ["", f"The simulated observers answered by a known truth: they scatter about {aims}.", ""]
+
+
+def true_thresholds(setup: Setup, found: ThresholdFit) -> dict[str, float]:
+    """Give the true threshold on each ladder."""
+    bench = _bench(setup)
+    _, selection = select_in_study(setup)
+    lights = selection.sessions[0].tables["lights/test"]
+    spectra = dict(zip(lights["name"], lights["irradiance"], strict=True))
+    truths = {}
+    for mean in found.means:
+        size = bench.true_threshold(mean.axis, spectra[mean.condition])
+        truths[ladder_name(mean)] = level_of(mean.axis, size, like=setup.study.procedure.vary[mean.axis][0])
+    return truths
+
+
+def true_threshold_lines(truths: dict[str, float]) -> list[str]:
+    thresholds = " and ".join(level_texts(*truths.values()))
+    return ["", f"The simulated observers answered by a known truth: their thresholds scatter about {thresholds}.", ""]
 
 
 def _bench(setup: Setup) -> Bench:

@@ -12,12 +12,13 @@ from .root import client_of, command
 _TEMPLATES_HELP = """The study to start from:
 
 \b
-ratings   observers rate each light on several scales
-pairs     they choose between two lights
-adjust    they set a light until it looks white
-fidelity  they compare a painting under two lights
-semantic  they rate coloured samples
-sweep     a lamp is measured, with no observers"""
+ratings    observers rate each light on several scales
+pairs      they choose between two lights
+threshold  they choose the slightly changed light
+adjust     they set a light until it looks white
+fidelity   they compare a painting under two lights
+semantic   they rate coloured samples
+sweep      a lamp is measured, with no observers"""
 
 
 def init(

@@ -1,6 +1,6 @@
 """What a simulated bench offers in place of a lab: instruments' ports, an operator and observers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ..clock import Clock
@@ -39,6 +39,8 @@ class Viewing:
     """In an adjustment, the index of the light that moves."""
     moved: tuple[int, ...] = ()
     """How many steps it last moved on each axis, which is 0 at an end. Empty at the start."""
+    vary: dict[str, list[float]] = field(default_factory=dict)
+    """In a study of thresholds, the ends of each ladder by its axis."""
 
 
 class SimulatedObserver(Protocol):
@@ -86,5 +88,8 @@ class Bench(SimulatedOperator, Protocol):
 
     def true_setting(self, axis: str) -> float:
         """Give what its observers scatter about, when they adjust a light alone."""
+
+    def true_threshold(self, axis: str, standard: Floats) -> float:
+        """Give the size of the change from this light that its observers' thresholds scatter about."""
 
     def observer(self, observer_id: str) -> SimulatedObserver: ...

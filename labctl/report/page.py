@@ -31,6 +31,7 @@ from . import (
     settings,
     spectral,
     stimulus_methods,
+    thresholds,
     vectors,
 )
 from . import wording as say
@@ -38,7 +39,7 @@ from .builder import Page
 from .document import parts_beside
 from .lights import TunedLights
 
-_KINDS_OF_ANSWER = (choices, ratings, settings, spectral)
+_KINDS_OF_ANSWER = (thresholds, choices, ratings, settings, spectral)
 """Each has `add(page, fit)`, which adds nothing to a fit without such answers, and `PARTS`, the names of its files."""
 _PARTS = {"shown-samples"}.union(*(each.PARTS for each in (*_KINDS_OF_ANSWER, semantic, conduct, lights)))
 
@@ -70,7 +71,7 @@ def write_report(setup: Setup, path: Path | None = None, *, pdf: bool = False) -
         if sweeps:
             page.add_section("sweeps.html", sweeps=sweeps)
         if tuned:
-            has_scores = isinstance(fit, Fit) and len(fit.answers.names) == 1 and not fit.adjustment
+            has_scores = isinstance(fit, Fit) and len(fit.answers.names) == 1 and (fit.scales or fit.choices)
             tuned.add_table(page, fit.scores if isinstance(fit, Fit) and has_scores else {})
     for first in selection.sessions[:1]:
         page.add_rows("shown-samples", rows_of(flattened(first.tables.get("shown_samples", {}))))
@@ -179,6 +180,8 @@ def _methods_of_tables(fit: Fit) -> Iterator[str]:
         yield f"{observers} gave {count} of {conditions}, on {scales}."
     if fit.choices:
         yield f"{observers} made {say.counted(fit.choices.choices, 'choice')} between pairs of {conditions}."
+    if fit.psychometric:
+        yield f"{observers} gave {say.counted(fit.psychometric.trials, 'answer')} on {conditions}."
     if fit.factors:
         yield f"The conditions differed in {stimulus_methods.factors_text(list(fit.levels.values()))}."
     for found in list(fit.spectral.values())[:1]:

@@ -12,7 +12,7 @@ from ..records.runs import Run
 from ..study.session_settings import ADAPT_AGAIN_S
 from ..trials.questions import Scale
 from ..trials.trial import EACH_OTHER, PLANCKIAN
-from . import conduct, settings
+from . import conduct, settings, threshold_methods
 from . import wording as say
 
 Json = dict[str, Any]
@@ -113,6 +113,9 @@ def _of_order(run: Run) -> Iterator[str]:
         return
     if procedure["source"]:
         yield f"The trials were chosen by the lab's own procedure, {procedure['kind']}, whose text each run records."
+    elif "ladders" in run.tables:
+        yield from threshold_methods.of_tracks(run)
+        return
     elif procedure["kind"] == "active":
         yield (
             "Each pair was chosen from the answers so far, as the one expected to lower the scores' uncertainty most, "

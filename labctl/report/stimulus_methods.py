@@ -127,6 +127,8 @@ def of_showing(lights: TunedLights) -> Iterator[str]:
 
 def _pairing(lights: TunedLights) -> str:
     against = lights.run.study["trial"]["against"]
+    if "ladders" in lights.run.tables:
+        return "a condition, and a step of its ladder"
     if against == EACH_OTHER:
         return "two of the conditions"
     if against != PLANCKIAN:

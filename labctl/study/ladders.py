@@ -23,6 +23,12 @@ def step_name(condition: str, axis: str, index: int) -> str:
     return f"{condition} {axis} {index + 1:02d}"
 
 
+def ladder_and_number(name: str) -> tuple[str, int]:
+    """Split a step's name into its condition with its axis, and its number."""
+    ladder, _, number = name.rpartition(" ")
+    return ladder, int(number)
+
+
 def ladder_of(condition: str, axis: str, levels: Sequence[float]) -> Ladder:
     """Describe a ladder with these levels as a procedure sees it."""
     names = tuple(step_name(condition, axis, index) for index in range(len(levels)))

@@ -20,6 +20,7 @@ from .dialogs import WHOLE_SHOWING, Field, Form, PadCode, parse_whole_number, sc
 from .keys import ENTERS, Rating, Rejection, SteeringKeys, TypedRating
 from .live import LiveRun
 from .simulated_cabinets import SimulatedCabinets
+from .track_text import track_lines
 from .widgets import Plain
 
 _SOURCE = "keyboard"
@@ -53,6 +54,7 @@ class SessionPane(ConnectedPane, can_focus=True):
         yield SimulatedCabinets(id="swatches")
         yield Plain(id="scale")
         yield Plain(id="entry")
+        yield Plain(id="track")
         yield Plain(id="log", classes="quiet")
         yield Plain(id="tally")
 
@@ -69,6 +71,7 @@ class SessionPane(ConnectedPane, can_focus=True):
         self.query_one(SimulatedCabinets).show(live, phase)
         self.plain("scale").show(*session_text.question_lines(live, phase))
         self.plain("entry").show(session_text.entry_text(live, self._entry))
+        self.plain("track").show(*track_lines(live))
         log = self.plain("log")
         log.show(*session_text.log_lines(live.run, log.size.height))
         self.plain("tally").show(*session_text.tally_lines(live))

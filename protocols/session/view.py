@@ -108,6 +108,7 @@ class View:
             samples=tuple(self._presenter.samples(step)),
             options=tuple(self._presenter.options(step)),
             question_name=step.scale or ONE_SCALE,
+            vary=self._study.procedure.vary,
         )
 
     def _between_stimuli(self) -> list[TunedLight]:

@@ -78,8 +78,8 @@ def threshold_notes(thresholds: list[Threshold]) -> Iterator[str]:
             yield f"No threshold for {_named(tracks)}: {meaning}. {advice}"
     if any(each.problem.endswith("range") for each in thresholds) and not all(each.problem for each in thresholds):
         yield "A mean leaves out thresholds that are outside the tested levels, and so leans away from them."
-    if tracks := [each for each in thresholds if _reaches_beyond(each)]:
-        yield f"The interval reaches beyond the tested levels for {_named(tracks)}, so that end is uncertain."
+    if tracks := [each for each in thresholds if _is_extrapolated(each)]:
+        yield f"The threshold may be outside the tested levels for {_named(tracks)}. More trials would tell."
     if tracks := [each for each in thresholds if each.fit_p is not None and each.fit_p < _POOR_FIT]:
         yield (
             f"The function fits poorly for {_named(tracks)}, so the interval is too narrow. Check the guess rate and "
@@ -89,10 +89,12 @@ def threshold_notes(thresholds: list[Threshold]) -> Iterator[str]:
         yield f"The function falls as the level rises for {_named(tracks)}."
 
 
-def _reaches_beyond(each: Threshold) -> bool:
-    if each.low is None or each.high is None:
+def _is_extrapolated(each: Threshold) -> bool:
+    """Say whether a threshold is beyond the tested levels, or its interval is beyond both of their ends."""
+    if each.threshold is None or each.low is None or each.high is None:
         return False
-    return each.low < each.tested[0] or each.high > each.tested[1]
+    lowest, highest = each.tested
+    return not lowest <= each.threshold <= highest or (each.low < lowest and each.high > highest)
 
 
 def _named(tracks: list[Threshold]) -> str:

@@ -12,6 +12,7 @@ from ...records.runs import Run
 from ...study.stimuli import JOINER
 from ...trials.questions import ADJUST, CHOICE, ONE_SCALE
 from ..pool import VERSUS, doubts_of, rated_conditions, scales_of, unswapped_ratings
+from ..psychometric.sessions import has_ladders, ladder_columns
 
 Row = dict[str, Any]
 _MEASURED = {"cct_k": "cct_k", "duv": "duv", "lux": "lux", "rf": "rf", "rg": "standard_rg", "red_shift": "red_shift"}
@@ -46,6 +47,8 @@ def trial_columns(runs: Sequence[Run]) -> list[str]:
     if any(run.study["adjustment"] for run in runs):  # the tuned lights were not what was seen, so they are left out
         answer = ["scale", *_SETTING, "response_s", "swapped", "source"]
         return [*columns, *answer, *_OF_SET_LIGHT, "simulated", "left_out"]
+    if any(map(has_ladders, runs)):
+        columns += ["axis", "level", "correct"]
     measured = [column for name in ids for column in _OF_EACH_LIGHT[name]]
     return [*columns, *_ANSWER, *measured, *ids, "simulated", "left_out"]
 
@@ -63,7 +66,7 @@ def joined_trials(run: Run) -> Iterator[Row]:
     samples = _samples(run)
     settings = _settings(run)
     derived = {"doubt": doubts_of(run), "rating": unswapped_ratings(run), "rated": rated_conditions(run)}
-    for row in rows_of(run.tables["trials"] | derived):
+    for row in rows_of(run.tables["trials"] | derived | ladder_columns(run)):
         if row["scale"] not in (CHOICE, ADJUST):
             _name_what_is_rated(row)
             row |= ends[row["scale"]] | samples.get(row["condition"], {})
@@ -103,11 +106,13 @@ def _why_left_out(trial: Row) -> str:
 
 
 def _levels(run: Run) -> dict[str, Row]:
-    """Give each condition's columns of factors."""
+    """Give each condition's columns of factors. A ladder's steps have those of their standard."""
     levels = {}
     for row in rows_of(run.tables.get("conditions", {})):
         name = row.pop("name")
         levels[name] = {EXPORTED_FACTOR + factor: level for factor, level in row.items()}
+    for step in rows_of(run.tables.get("ladders", {})):
+        levels[step["name"]] = levels[step["condition"]]
     return levels
 
 
