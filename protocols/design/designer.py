@@ -1,6 +1,6 @@
 """Designs single lights on the calibrated lamps, with what leaks in from the other cabinet."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from labctl.records.events import Role, StoredLight
 from labctl.records.ledger import POOLING_LIMIT
 from labctl.records.revisions import Calibration
 from labctl.spectrum import Floats
-from labctl.study.conditions import ADAPTATION_LIGHT
+from labctl.study.conditions import ADAPTATION_LIGHT, Condition
 from labctl.study.trial_settings import LightPlan
 
 
@@ -52,6 +52,19 @@ class Designer:
             irradiance=lamp.spectrum(solution.drives),
         )
 
+    def condition(self, condition: Condition, partner: StoredLight | None, brighter: StoredLight | None) -> StoredLight:
+        """Design one of [conditions]. It is made like `brighter`, which differs from it only in illuminance."""
+        target = condition.target
+        light = self.light(condition.name, "test", "condition", target, partner)
+        changes: dict[str, object] = {"factors": condition.factors}
+        if brighter:
+            wanted = brighter.irradiance * target.lux / brighter.target.lux
+            lamp = self.lamp("test", partner.irradiance if partner else wanted)
+            found = _nearest_in_rendering(lamp, target.within(self.tolerance), wanted)
+            if found.miss <= design.MARGIN:
+                changes |= {"drives": tuple(found.drives.tolist()), "irradiance": lamp.spectrum(found.drives)}
+        return light.model_copy(update=changes)
+
     def highest_fidelity(self, name: str, cabinet: CabinetName, role: Role, white: Target) -> StoredLight:
         return self.light(name, cabinet, role, white.model_copy(update={"aim": "fidelity"}))
 
@@ -69,6 +82,17 @@ class Designer:
         d65 = Target(cct_k=round(cct_k), duv=round(duv, 5), lux=plan.d65_lux, observer_deg=observer_deg)
         name = ADAPTATION_LIGHT if plan.conditions else "D65"  # a condition may have that name
         return [self.highest_fidelity(name, cabinet, "adaptation", d65) for cabinet in plan.cabinets]
+
+
+def _nearest_in_rendering(lamp: Lamp, goal: Goal, wanted: Floats) -> design.Attempt:
+    """Meet a goal with a light that renders colours as `wanted` does.
+
+    The same spectrum is seldom there at another level, since LEDs' peaks move with their drives.
+    """
+    holding_colours = replace(goal, target=goal.target.model_copy(update={"aim": "fidelity"}))
+    upper = lamp.limits(design.HEADROOM)
+    start = starts.closest_shares(lamp, goal, wanted, upper)
+    return design.finish(lamp, holding_colours, start, upper, wanted)
 
 
 def _describe(name: str, target: Target) -> str:

@@ -1,5 +1,6 @@
 """Design a study's lights: its conditions, what they are compared with, and the adaptation light."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -108,21 +109,26 @@ async def _given_conditions(job: Job, designer: Designer) -> list[StoredLight]:
     """Design each of [conditions], and then any Planckians. Name all that the lamps cannot give, and not only one."""
     plan = designer.plan
     partners: dict[str, StoredLight] = {}
-    lights = []
+    lights: dict[str, StoredLight] = {}
     failures = []
-    for done, condition in enumerate(plan.conditions):
+    for done, condition in enumerate(sorted(plan.conditions, key=lambda each: -each.target.lux)):
         await job.progress(done, plan.count, condition.name)
         try:
             partner = await _partner_of(condition, partners, job, designer)
-            light = await job.compute(designer.light, condition.name, "test", "condition", condition.target, partner)
-            lights.append(light.model_copy(update={"factors": condition.factors}))
+            brighter = _same_but_for_lux(condition.target, lights.values())
+            lights[condition.name] = await job.compute(designer.condition, condition, partner, brighter)
         except InputError as error:
             failures.append(str(error))
     if failures:
         named = list(dict.fromkeys(failures))[:_MOST_FAILURES_NAMED]
         summary = f"{len(failures)} of the {plan.count} lights of [conditions] in study.toml cannot be made."
         raise InputError("\n".join([summary, *named]))
-    return lights + [light for light in partners.values() if light.role == "reference"]
+    references = [light for light in partners.values() if light.role == "reference"]
+    return [lights[condition.name] for condition in plan.conditions] + references
+
+
+def _same_but_for_lux(target: Target, lights: Iterable[StoredLight]) -> StoredLight | None:
+    return next((light for light in lights if light.target.model_copy(update={"lux": target.lux}) == target), None)
 
 
 async def _partner_of(

@@ -13,11 +13,12 @@ from labctl.errors import LabError
 from labctl.light import white
 from labctl.records.runs import read_run
 from labctl.study.folder import read_setup
+from tests.support.colour_science import by_colour_science
 from tests.support.commands import labctl
 from tests.support.experiments import CHOICE, SCALES, write_study
 from tests.support.lab import amend_in, do_jobs, open_lab, play
 from tests.support.paths import ROOT
-from tests.support.studies import edit, set_keys
+from tests.support.studies import edit, ledger_of, set_keys
 
 LIGHTS = "[conditions]\ncct_k = [3000, 6500]\nlux = [50, 600]\n"
 SILENT = "[session]\nvoice = false\n"
@@ -205,3 +206,10 @@ def test_active_pairs_learn_from_earlier_observers_and_keep_nothing_of_them(pair
     assert not zebedee.exists()
     labctl(pairs, "shutdown")
     assert pairs_of_a_pilot() == alone
+
+
+def test_lights_that_differ_only_in_illuminance_render_colours_alike(pairs):
+    write_study(pairs, "[conditions]\ncct_k = 6500\nlux = [50, 700]\nrf = 90\n" + SCALES)
+    do_jobs(pairs, "design")
+    dim, bright, _ = (by_colour_science(light.irradiance) for light in ledger_of(pairs).design().lights)
+    assert dim.R_cs == pytest.approx(bright.R_cs, abs=1.5)  # in percent. Designed apart, the reds differ by 9.
