@@ -55,5 +55,5 @@ def _in_triangular_basis(errors: Floats, effects: Floats, order: Ints) -> tuple[
     """Turn the errors' space, so that its first n coordinates span what the first n channels of `order` can cancel."""
     slopes = (effects[:, -1] - effects[:, 0])[order]
     vectors = np.vstack([slopes, *effects, errors])
-    turned = np.linalg.qr(vectors.T, mode="r").T
+    turned = np.asarray(np.linalg.qr(vectors.T, mode="r")).T
     return turned[-1], turned[len(slopes) : -1].reshape(*effects.shape[:2], -1)
