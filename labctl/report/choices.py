@@ -57,6 +57,7 @@ def add(page: Page, fit: Fit) -> None:
 
 
 def _findings(found: ChoiceFit, question: str) -> Iterator[str]:
+    """Give the fit's findings, with the observers' agreement and any bias that was looked for."""
     asked = f"Observers were asked “{question}”" if question else "From the choices:"
     best, lead, *others = [*found.findings, ""]
     yield f"{asked} {best} {lead}"
@@ -74,6 +75,7 @@ def _findings(found: ChoiceFit, question: str) -> Iterator[str]:
 
 
 def _statistics(found: ChoiceFit) -> Iterator[str]:
+    """Say how the choices were analysed, as a paper's methods would."""
     bias = ", with a term for the bias to the left or first" if found.bias else ""
     method = "by maximum likelihood" if found.plain_scores is None else "under a Gaussian prior over colorimetry"
     nulls = ", null trials included," if found.null_bias else ""

@@ -1,10 +1,13 @@
 """The report's parts on a study's light: its tuned conditions, the lamps' calibration, and any sweeps."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from ..analysis.selection import Selection
 from ..instruments import CABINETS
 from ..light.targets import HEADLINE
 from ..records.columns import Table, rows_of
@@ -92,13 +95,48 @@ class TunedLights:
         page.add_section("light_table.html", study=self.run.study, scores=scores, numbers=numbers)
 
 
+@dataclass(frozen=True)
+class LightRecords:
+    """All that a study has on its light so far."""
+
+    tuned: TunedLights | None
+    calibration: Calibration | None
+    is_stale: bool
+    """Whether the rig has changed since that calibration."""
+    sweeps: dict[str, str]
+
+    @classmethod
+    def of(cls, setup: Setup, selection: Selection) -> Self:
+        """Find the lights of the last session, or else of the last tuning, with the calibration that they rest on."""
+        ledger = Ledger(setup)
+        run = next((run for run in reversed(selection.sessions or selection.runs) if "lights/test" in run.tables), None)
+        tuned = TunedLights(run, ledger) if run and "condition" in run.tables["lights/test"]["role"] else None
+        calibration = ledger.latest(Calibration, lambda each: run is None or each.id == run.attrs["calibration_id"])
+        return cls(tuned, calibration, bool(calibration and calibration.stamp != ledger.stamp), _sweep_plots(setup))
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.tuned or self.calibration or self.sweeps)
+
+    def add(self, page: Page, scores: Mapping[str, float]) -> None:
+        """Add a section for each kind of record, and last the table of lights with their scores."""
+        if self.tuned:
+            self.tuned.add_figures(page)
+        if self.calibration:
+            _add_calibration(page, self.calibration, self.is_stale)
+        if self.sweeps:
+            page.add_section("sweeps.html", sweeps=self.sweeps)
+        if self.tuned:
+            self.tuned.add_table(page, scores)
+
+
 def _last_tuned(table: Table) -> Table:
     """Keep each light's last row, since a resumed session may hold more than one tuning."""
     rows = list({name: row for row, name in enumerate(table["name"])}.values())
     return {name: column[rows] for name, column in table.items() if name != "wavelength_nm"}
 
 
-def add_calibration(page: Page, calibration: Calibration, is_stale: bool) -> None:
+def _add_calibration(page: Page, calibration: Calibration, is_stale: bool) -> None:
     """Add each lamp's channels, and the errors of its model."""
     page.draw((f"{name}-lamp", lamps.calibration(lamp)) for name, lamp in calibration.lamps.items())
     rows = []
@@ -110,7 +148,7 @@ def add_calibration(page: Page, calibration: Calibration, is_stale: bool) -> Non
     page.add_section("calibration.html", calibration=calibration, is_stale=is_stale)
 
 
-def sweep_plots(setup: Setup) -> dict[str, str]:
+def _sweep_plots(setup: Setup) -> dict[str, str]:
     """Give the latest sweeps' plots, by run, ready to embed."""
     runs = take_inventory(setup.folder).of_kind(setup.rig.simulated)
     drawn = [run for run in runs if (run.folder / SWEEP_PLOT_FILE).exists()]

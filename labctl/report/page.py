@@ -14,9 +14,8 @@ from ..errors import InputError
 from ..files import is_writable
 from ..light.metrics import metrics
 from ..records.columns import rows_of
-from ..records.ledger import Ledger
 from ..records.ledger_file import LedgerFile
-from ..records.revisions import Calibration, Withdrawn
+from ..records.revisions import Withdrawn
 from ..records.runfolder import REPORT_FILE, REPORT_PARTS_FOLDER, output_path
 from ..spectrum import GRID_NM
 from ..study.folder import Setup
@@ -37,7 +36,7 @@ from . import (
 from . import wording as say
 from .builder import Page
 from .document import parts_beside
-from .lights import TunedLights
+from .lights import LightRecords, TunedLights
 
 _KINDS_OF_ANSWER = (thresholds, choices, ratings, settings, spectral)
 """Each has `add(page, fit)`, which adds nothing to a fit without such answers, and `PARTS`, the names of its files."""
@@ -48,31 +47,19 @@ def write_report(setup: Setup, path: Path | None = None, *, pdf: bool = False) -
     """Write as much as there is: the answers, the tuned lights, the calibration and sweeps. `path` is a new file."""
     setup, selection = select_in_study(setup)
     path, parts = (path, parts_beside(path)) if path else _usual_place(setup)
-    ledger = Ledger(setup)
-    run = next((run for run in reversed(selection.sessions or selection.runs) if "lights/test" in run.tables), None)
-    tuned = TunedLights(run, ledger) if run and "condition" in run.tables["lights/test"]["role"] else None
-    calibration = ledger.latest(Calibration, lambda each: run is None or each.id == run.attrs["calibration_id"])
-    sweeps = lights.sweep_plots(setup)
-    if not (selection.sessions or calibration or sweeps or tuned):
+    lighting = LightRecords.of(setup, selection)
+    if not selection.sessions and lighting.is_empty:
         raise InputError(
             "\n".join(["There is nothing to report yet. `labctl check` names the next step.", *selection.notes])
         )
     fit = _fit_of(setup, selection)
     page = Page(setup.study.name, selection.simulated, pdf)
     with canvas.style():
-        _add_results(page, fit, selection, tuned)
-        _add_methods(page, _methods_of_study(selection, tuned, _count_withdrawn(setup)))
+        _add_results(page, fit, selection, lighting.tuned)
+        _add_methods(page, _methods_of_study(selection, lighting.tuned, _count_withdrawn(setup)))
         if fit:
             conduct.add(page, selection.sessions, _warnings_of(fit))
-        if tuned:
-            tuned.add_figures(page)
-        if calibration:
-            lights.add_calibration(page, calibration, is_stale=calibration.stamp != ledger.stamp)
-        if sweeps:
-            page.add_section("sweeps.html", sweeps=sweeps)
-        if tuned:
-            has_scores = isinstance(fit, Fit) and len(fit.answers.names) == 1 and (fit.scales or fit.choices)
-            tuned.add_table(page, fit.scores if isinstance(fit, Fit) and has_scores else {})
+        lighting.add(page, _only_scores(fit))
     for first in selection.sessions[:1]:
         page.add_rows("shown-samples", rows_of(flattened(first.tables.get("shown_samples", {}))))
     page.write(path, parts, _PARTS)
@@ -113,6 +100,13 @@ def _fit_of(setup: Setup, selection: Selection) -> Fit | SemanticFit | None:
     return (of_samples.fit_selection if setup.study.is_semantic else fit_selection)(setup, selection)
 
 
+def _only_scores(fit: Fit | SemanticFit | None) -> dict[str, float]:
+    """Give each condition's score, if the study asks one question that has scores."""
+    if isinstance(fit, Fit) and len(fit.answers.names) == 1 and (fit.scales or fit.choices):
+        return fit.scores
+    return {}
+
+
 def _add_results(page: Page, fit: Fit | SemanticFit | None, selection: Selection, tuned: TunedLights | None) -> None:
     """Add a study's results, or say why it has none."""
     if fit:
@@ -150,6 +144,7 @@ def _add_methods(page: Page, sentences: dict[str, Iterable[str]]) -> None:
 
 
 def _methods_of_study(selection: Selection, tuned: TunedLights | None, withdrawn: int) -> dict[str, Iterable[str]]:
+    """Gather the sentences of each paragraph that the study has records for, by title."""
     sessions = selection.sessions
     methods: dict[str, Iterable[str]] = {}
     if tuned:

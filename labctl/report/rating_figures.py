@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from ..analysis.factorial.results import LevelMean
 from ..analysis.reliability import LEAST_CORRELATION, ObserverReliability
 from ..analysis.results import Fit, ScaleFit
+from ..spectrum import Floats
 from . import canvas, wording
 from .canvas import COLOURS, shortened
 from .score_figures import ScoreAxis, errors_of, label_levels
@@ -53,15 +55,7 @@ def profile(fit: Fit) -> Figure | None:
     rows = np.arange(len(ends))
     figure, panels = canvas.panels(1.9 + 0.32 * len(rows), 1, len(factors), sharey=True)
     for axes, factor in zip(panels, factors, strict=True):
-        means = [{each.level: each for each in by_factor.get(factor, [])} for by_factor in by_scale]
-        levels = list(dict.fromkeys(level for each in means for level in each))
-        for line, level in enumerate(levels):
-            values = np.array([_with_interval(each.get(level)) for each in means], float)
-            if not share_ends:
-                values = 100 * (values - ends[:, :1]) / np.maximum(np.diff(ends), 1e-9)
-            places = rows + 0.3 * (line + 0.5) / len(levels) - 0.15
-            look = canvas.look(line) | {"label": shortened(wording.level(level), 20), "ms": 4, "lw": 1}
-            axes.errorbar(values[:, 0], places, xerr=errors_of(values), elinewidth=0.6, **look)
+        _draw_profiles(axes, [by_factor.get(factor, []) for by_factor in by_scale], None if share_ends else ends)
         axes.set(xlim=axis.limits, xlabel=axis.title, ylim=(len(rows) - 0.5, -0.5))
         axes.grid(color="0.92")
         title = shortened(wording.factor_title(factor))
@@ -71,6 +65,19 @@ def profile(fit: Fit) -> Figure | None:
     right = panels[-1].secondary_yaxis("right")
     right.set_yticks(rows, [shortened(high) for _, high in labels])
     return figure
+
+
+def _draw_profiles(axes: Any, by_scale: list[list[LevelMean]], ends: Floats | None) -> None:
+    """Draw a line through the scales for each level. With the scales' `ends`, draw means as percentages of them."""
+    means = [{each.level: each for each in own} for own in by_scale]
+    levels = list(dict.fromkeys(level for each in means for level in each))
+    for line, level in enumerate(levels):
+        values = np.array([_with_interval(each.get(level)) for each in means], float)
+        if ends is not None:
+            values = 100 * (values - ends[:, :1]) / np.maximum(np.diff(ends), 1e-9)
+        places = np.arange(len(means)) + 0.3 * (line + 0.5) / len(levels) - 0.15
+        look = canvas.look(line) | {"label": shortened(wording.level(level), 20), "ms": 4, "lw": 1}
+        axes.errorbar(values[:, 0], places, xerr=errors_of(values), elinewidth=0.6, **look)
 
 
 def _with_interval(mean: LevelMean | None) -> tuple[float | None, ...]:

@@ -39,17 +39,31 @@ def add(page: Page, fit: Fit) -> None:
         _add_tables(page, name, scale)
         if index < _MOST_SCALES_DRAWN:
             page.draw((numbered(part, index), figure) for part, figure in _figures(fit, name))
-    first, *others = fit.scales.values()
-    if not others and first.observers > 1:
-        page.draw([("observers", rating_figures.observers(first.by_observer))])
-    if not others and first.alpha is not None:
-        page.headline.append((f"{first.alpha:z.3f}", "Cronbach's alpha"))
-    if others and (profile := rating_figures.profile(fit)):
-        page.draw([("profile", profile)])
+    _add_overview(page, fit)
     scales = [_facts(fit, name, index) for index, name in enumerate(fit.scales)]
+    page.add_section(
+        "ratings.html", fit=fit, names=_rated_conditions(fit), scales=scales, most_listed=_MOST_CONDITIONS_LISTED
+    )
+
+
+def _add_overview(page: Page, fit: Fit) -> None:
+    """Draw the profile of several scales, or the agreement of the observers on one."""
+    first, *others = fit.scales.values()
+    if others:
+        profile = rating_figures.profile(fit)
+        if profile:
+            page.draw([("profile", profile)])
+        return
+    if first.observers > 1:
+        page.draw([("observers", rating_figures.observers(first.by_observer))])
+    if first.alpha is not None:
+        page.headline.append((f"{first.alpha:z.3f}", "Cronbach's alpha"))
+
+
+def _rated_conditions(fit: Fit) -> list[str]:
+    """List the conditions that have a rating, in the design's order."""
     rated = {each.name for scale in fit.scales.values() for each in scale.by_condition}
-    names = [name for name in dict.fromkeys([*fit.levels, *fit.answers.conditions]) if name in rated]
-    page.add_section("ratings.html", fit=fit, names=names, scales=scales, most_listed=_MOST_CONDITIONS_LISTED)
+    return [name for name in dict.fromkeys([*fit.levels, *fit.answers.conditions]) if name in rated]
 
 
 def _without_effects(fit: Fit) -> Fit:
@@ -76,6 +90,7 @@ def _figures(fit: Fit, name: str) -> Iterator[tuple[str, Figure]]:
 
 
 def _add_tables(page: Page, name: str, scale: ScaleFit) -> None:
+    """Add a scale's rows to each table that all scales share."""
     tables: dict[str, list[Any]] = {
         "observers": scale.by_observer,
         "exhibits": scale.exhibit_pairs,
@@ -190,6 +205,7 @@ def _cause(factor: str) -> str:
 
 
 def _findings_by_factor(fit: Fit) -> Iterator[str]:
+    """Say which scales each factor affects, and on which the conditions spread most."""
     by_factor: dict[str, dict[str, FactorEffect]] = {}
     for name, scale in fit.scales.items():
         for effect in scale.effects:
@@ -244,21 +260,25 @@ def _statistics(fit: Fit) -> Iterator[str]:
     if repeats := sum(scale.repeats_only for scale in scales):
         yield f"Repeats ({repeats:,}) entered no score, and were used to judge consistency."
     yield from _on_tests(scales)
-    first, *others = scales
-    if others:
-        return
-    if first.alpha is not None and first.icc2_1 is not None and first.icc2_k is not None:
+    if len(scales) == 1:
+        yield from _on_agreement(scales[0])
+
+
+def _on_agreement(scale: ScaleFit) -> Iterator[str]:
+    """Give the figures of reliability that a scale has."""
+    if scale.alpha is not None and scale.icc2_1 is not None and scale.icc2_k is not None:
         yield (
-            f"Between observers, Cronbach's alpha was {first.alpha:z.3f}, ICC(2,1) {first.icc2_1:z.2f} and "
-            f"ICC(2,k) {first.icc2_k:z.2f}."
+            f"Between observers, Cronbach's alpha was {scale.alpha:z.3f}, ICC(2,1) {scale.icc2_1:z.2f} and "
+            f"ICC(2,k) {scale.icc2_k:z.2f}."
         )
-    if first.repeatability is not None:
-        yield f"The SD of a repeated rating was {first.repeatability:.2f}."
-    if first.exhibit_r is not None:
-        yield f"The exhibits' scores correlated at {first.exhibit_r:z.2f} on average."
+    if scale.repeatability is not None:
+        yield f"The SD of a repeated rating was {scale.repeatability:.2f}."
+    if scale.exhibit_r is not None:
+        yield f"The exhibits' scores correlated at {scale.exhibit_r:z.2f} on average."
 
 
 def _on_tests(scales: list[ScaleFit]) -> Iterator[str]:
+    """Name the tests, if any could be made."""
     if not any(effect.p is not None for scale in scales for effect in scale.effects):
         return
     yield (

@@ -25,16 +25,26 @@ def of_observers(selection: Selection, withdrawn: int) -> Iterator[str]:
     sessions = selection.sessions
     count = len(set(first_spellings(sessions)))
     noun = "simulated observer" if all(run.attrs["simulated_observer"] for run in sessions) else "observer"
-    screening = "; ".join(f"{key.replace('_', ' ')}: {text}" for key, text in conduct.screening(sessions).items())
-    about = f" ({screening})" if screening else ""
     rows = [conduct.session_row(run) for run in sessions]
     answers = say.counted(sum(row["ratings"] for row in rows), "scored answer")
     yield (
-        f"The analysis has {answers} from {say.counted(count, noun)}{about}, in "
+        f"The analysis has {answers} from {say.counted(count, noun)}{_screened(sessions)}, in "
         f"{say.counted(len(sessions), 'session')} of {say.span([row['minutes'] for row in rows])} min."
     )
     if unfinished := [row["ratings"] for row in rows if row["outcome"] != "done"]:
         yield f"Of those sessions, {len(unfinished)} ended early, after {say.span(unfinished)} scored answers."
+    yield from _of_what_is_left_out(selection, rows, withdrawn)
+    if any(run.study["session"] != sessions[-1].study["session"] for run in sessions):
+        yield "The settings changed between sessions. Those of the last are given here."
+
+
+def _screened(sessions: list[Run]) -> str:
+    text = "; ".join(f"{key.replace('_', ' ')}: {summary}" for key, summary in conduct.screening(sessions).items())
+    return f" ({text})" if text else ""
+
+
+def _of_what_is_left_out(selection: Selection, rows: list[Json], withdrawn: int) -> Iterator[str]:
+    """Count the sessions and answers that are not analysed. `rows` sum up the sessions that are."""
     same_kind = {run.attrs["run"] for run in selection.runs}
     reasons = Counter(reason for name, reason in selection.left_out.items() if name in same_kind)
     if reasons:
@@ -43,11 +53,9 @@ def of_observers(selection: Selection, withdrawn: int) -> Iterator[str]:
     if withdrawn:
         yield f"The records of {say.counted(withdrawn, 'session')} were deleted, because the observer withdrew."
     if voided := sum(row["voided"] for row in rows):
-        yield f"It also leaves out {say.counted(voided, 'answer')} that the operator voided or a fault put in doubt."
+        yield f"The operator voided, or a fault put in doubt, {say.counted(voided, 'further answer')}."
     if missed := sum(row["missed"] for row in rows):
         yield f"No answer was given in {say.counted(missed, 'scored trial')}."
-    if any(run.study["session"] != sessions[-1].study["session"] for run in sessions):
-        yield "The settings changed between sessions. Those of the last are given here."
 
 
 def of_procedure(sessions: Sequence[Run]) -> Iterator[str]:
@@ -86,6 +94,7 @@ def _of_adaptation(study: Json) -> Iterator[str]:
 
 
 def _of_exhibits(run: Run) -> Iterator[str]:
+    """Say which exhibits an observer saw, if any, and in what order."""
     study = run.study
     plan = study["session"]
     seen = len(set(run.tables["schedule"]["exhibit"]) - {""})
@@ -139,6 +148,7 @@ def _of_order(run: Run) -> Iterator[str]:
 
 
 def _of_sides(run: Run) -> Iterator[str]:
+    """Say whether the sides, or the order of two lights, were counterbalanced."""
     study = run.study
     trials = run.tables["trials"]
     if (trials["second"] == "").all() or (study["stimuli"] and study["stimuli"]["roles"]):
@@ -180,6 +190,7 @@ def _of_extra_trials(run: Run) -> str:
 
 
 def _of_timing(study: Json) -> Iterator[str]:
+    """Give a trial's phases, and the time to answer."""
     plan = study["session"]
     is_sequence = study["trial"]["show"] == "sequential"
     names = _PHASES

@@ -37,18 +37,23 @@ def add(page: Page, fit: Fit) -> None:
         figures = {part: page.figures.get(numbered(part, index)) for part in PARTS}
         scales.append({"name": name, "found": found, "noise_floor": drawer.noise_floor, **figures})
     modelled = [each for each in scales if each["found"].models]
+    if modelled:
+        _add_findings(page, fit, modelled)
+    why_none = dict.fromkeys(note for each in fit.spectral.values() if not each.models for note in each.notes)
+    facts = {"scales": scales, "modelled": modelled, "why_none": why_none, "titles": _TITLES}
+    page.add_section("spectral.html", **facts, is_as_published=bool(fit.levels) and not fit.answers.is_factorial)
+
+
+def _add_findings(page: Page, fit: Fit, modelled: Rows) -> None:
+    """Say how good the models are, and how they were compared."""
     for each in modelled[:_MOST_IN_WORDS]:
         score = "score" if len(fit.answers.names) == 1 else f"score on {each['name']}"
         page.findings.append(" ".join(_finding(score, each["found"], each["noise_floor"])))
-    if modelled:
-        page.statistics.append(" ".join(_statistics([each["found"] for each in modelled])))
+    page.statistics.append(" ".join(_statistics([each["found"] for each in modelled])))
     if len(modelled) == 1:
         page.headline.append(
             (f"{modelled[0]['found'].models['default'].rmse:.2f}", "held-out RMSE of the default model")
         )
-    why_none = dict.fromkeys(note for each in fit.spectral.values() if not each.models for note in each.notes)
-    facts = {"scales": scales, "modelled": modelled, "why_none": why_none, "titles": _TITLES}
-    page.add_section("spectral.html", **facts, is_as_published=bool(fit.levels) and not fit.answers.is_factorial)
 
 
 def _finding(score: str, found: SpectralFit, noise_floor: float | None) -> Iterator[str]:
@@ -65,6 +70,7 @@ def _finding(score: str, found: SpectralFit, noise_floor: float | None) -> Itera
 
 
 def _statistics(fits: list[SpectralFit]) -> Iterator[str]:
+    """Say how the models were compared, with their errors if there is one set of scores."""
     first = fits[0]
     yield (
         f"Models from a spectrum to a score were compared by {first.folds}-fold cross-validation over spectra, "

@@ -63,6 +63,7 @@ def of_lights(lights: TunedLights) -> Iterator[str]:
 
 
 def _of_spread_lights(lights: TunedLights) -> Iterator[str]:
+    """Describe the conditions of [lights]."""
     given = lights.run.study["lights"]
     conditions = lights.conditions
     yield (
@@ -89,7 +90,7 @@ def factors_text(conditions: Sequence[Json]) -> str:
 
 
 def _of_factors(conditions: list[Json]) -> Iterator[str]:
-    """Give the factors with their levels, and the targets that all conditions share."""
+    """Give the factors with their levels."""
     levels = [each["factors"] for each in conditions]
     factors = _levels_by_factor(levels)
     listed = factors_text(levels)
@@ -97,6 +98,11 @@ def _of_factors(conditions: list[Json]) -> Iterator[str]:
         yield f"They were every combination of {listed}."
     elif factors:
         yield f"They differed in {listed}."
+    yield from _of_shared_targets(conditions)
+
+
+def _of_shared_targets(conditions: list[Json]) -> Iterator[str]:
+    """Give the targets that all conditions share, and name those that match a spectrum."""
     targets = [each["target"] for each in conditions]
     are_by_cct = all(target["cct_k"] for target in targets)
     held = ("cct_k", "duv", "lux", "rf", "rg") if are_by_cct else ("lux", "rf", "rg")

@@ -35,15 +35,10 @@ def trial_columns(runs: Sequence[Run]) -> list[str]:
     """List the columns that these sessions' trials have between them. With no session, list those of two lights."""
     stored = {name for run in runs for name in run.tables["trials"]} or _OF_EACH_LIGHT.keys()
     ids = [name for name in _OF_EACH_LIGHT if name in stored]
-    factors = dict.fromkeys(
-        EXPORTED_FACTOR + name for run in runs for name in run.tables.get("conditions", ()) if name != "name"
-    )
     columns = [*_WHEN, *_WHAT]
     if any("stimuli" in run.tables for run in runs):
         columns.append("roles")
-    columns += factors
-    if any(map(_compares_conditions, runs)):
-        columns += [_OTHER + name for name in factors]
+    columns += _factor_columns(runs)
     if any(run.study["adjustment"] for run in runs):  # the tuned lights were not what was seen, so they are left out
         answer = ["scale", *_SETTING, "response_s", "swapped", "source"]
         return [*columns, *answer, *_OF_SET_LIGHT, "simulated", "left_out"]
@@ -51,6 +46,15 @@ def trial_columns(runs: Sequence[Run]) -> list[str]:
         columns += ["axis", "level", "correct"]
     measured = [column for name in ids for column in _OF_EACH_LIGHT[name]]
     return [*columns, *_ANSWER, *measured, *ids, "simulated", "left_out"]
+
+
+def _factor_columns(runs: Sequence[Run]) -> list[str]:
+    """List a column for each factor, and another if conditions are shown against each other."""
+    factors = dict.fromkeys(name for run in runs for name in run.tables.get("conditions", ()) if name != "name")
+    columns = [EXPORTED_FACTOR + name for name in factors]
+    if any(map(_compares_conditions, runs)):
+        return [*columns, *(_OTHER + name for name in columns)]
+    return columns
 
 
 def _compares_conditions(run: Run) -> bool:
@@ -93,6 +97,7 @@ def _name_what_is_rated(row: Row) -> None:
 
 
 def _why_left_out(trial: Row) -> str:
+    """Say why an answer does not count. The text is empty if it does."""
     if trial["doubt"]:
         return "in doubt"
     if trial["voided"]:
