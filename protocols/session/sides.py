@@ -31,6 +31,6 @@ async def check_sides(job: Job, lighting: Lighting) -> None:
     )
     if await job.operator.ask(prompt):
         raise LabError(
-            f'The {left} cabinet is on the right. Put left_cabinet = "{OTHER_CABINET[left]}" at the top of rig.toml, '
+            f'The {left} cabinet is on the right. Set left_cabinet = "{OTHER_CABINET[left]}" at the top of rig.toml, '
             "and start the session again. No calibration or tuning is lost."
         )

@@ -18,7 +18,7 @@ from tests.support.commands import labctl
 from tests.support.experiments import CHOICE, SCALES, write_study
 from tests.support.lab import amend_in, do_jobs, open_lab, play
 from tests.support.paths import ROOT
-from tests.support.studies import edit, ledger_of, set_keys
+from tests.support.studies import ledger_of, set_keys
 
 LIGHTS = "[conditions]\ncct_k = [3000, 6500]\nlux = [50, 600]\n"
 SILENT = "[session]\nvoice = false\n"
@@ -83,7 +83,7 @@ def brighter(viewing):
 
 @pytest.mark.parametrize("left_cabinet", ["test", "reference"])
 def test_each_light_of_a_pair_is_on_target_in_spite_of_its_neighbour_and_the_winner_is_stored(pairs, left_cabinet):
-    edit(pairs / "rig.toml", "warm_up_s =", f'left_cabinet = "{left_cabinet}"\nwarm_up_s =')
+    set_keys(pairs / "rig.toml", left_cabinet=left_cabinet)
     viewings, tables = observe(pairs, brighter)
     targets = {each.name: each.target for each in read_setup(pairs).study.conditions}
     lights = pd.concat([tables["lights/test"], tables["lights/reference"]]).set_index("measurement_id")
