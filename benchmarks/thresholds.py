@@ -30,17 +30,17 @@ def any_detector(rng):
 def quest_steps(rng):
     """With 71 levels and 6,390 hypotheses. Both get the same answers."""
     log_levels = np.linspace(-3.5, 0, 71)
-    slopes = np.linspace(0.5, 15, 30)
+    spreads = np.geomspace(0.04, 1, 30)
     lapses = np.array([0, 0.02, 0.04])
-    ours = QuestPlus(10**log_levels, 10**log_levels, slopes, lapses)
+    ours = QuestPlus(log_levels, log_levels, spreads, lapses)
     ours_s = theirs_s = same = 0
     for _ in range(PEER_TRACKS):
         theirs = questplus.QuestPlus(
             stim_domain={"intensity": log_levels},
-            param_domain={"threshold": log_levels, "slope": slopes, "lower_asymptote": [0.5], "lapse_rate": lapses},
+            param_domain={"mean": log_levels, "sd": spreads, "lower_asymptote": [0.5], "lapse_rate": lapses},
             outcome_domain={"response": ["Yes", "No"]},
-            func="weibull",
-            stim_scale="log10",
+            func="norm_cdf",
+            stim_scale="linear",
         )
         detector = Detector(10 ** rng.uniform(-3, -0.5))
         answers = []

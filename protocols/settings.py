@@ -57,7 +57,7 @@ class QuestSettings(Settings):
     """QUEST+'s own keys in [procedure]: the psychometric functions that it considers."""
 
     slopes: list[Annotated[float, Field(ge=0.2, le=20)]] = Field(
-        [1.5, 2.2, 3.3], min_length=1, max_length=30, description="Weibull's beta"
+        [1.5, 2.2, 3.3], min_length=1, max_length=30, description="As Weibull's beta"
     )
     lapses: list[Annotated[float, Field(ge=0, le=0.2)]] = Field([0.01, 0.03], min_length=1, max_length=5)
 

@@ -1,4 +1,4 @@
-"""`labctl.plan`: which design gives as good a model for less of the observers' time."""
+"""`labctl.plan`: which design gives as good a model, or a stated precision, for less of the observers' time."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -29,6 +29,7 @@ from ..study.paths import study_folder
 from ..study.rewriting import rewrite
 from ..trials.trial import EACH_OTHER
 from .plan_noise import rater_noise
+from .plan_precision import PrecisionPlan, plan_precision
 
 _USUAL_TUNING_S = 20  # a light: about four readings
 _PREVIEW_NOTE = "A preview shows observers the range of the lights. The simulation cannot value that, so it is kept."
@@ -90,15 +91,43 @@ def plan(
     columns: Mapping[str, str] | None = None,
     hours: float | None = None,
     apply: bool = False,
+    precision: float | None = None,
     seed: int = 1,
     progress: Callable[[int, int], object] = lambda done, total: None,
-) -> StudyPlan:
-    """Find the cheapest design that is no worse than the present one, or else the best within `hours`.
+) -> StudyPlan | PrecisionPlan:
+    """Say how many trials and observers give a `precision`. For a model of [lights], compare designs instead.
 
-    `pilot` is a table of ratings on the study's scale, or another study's folder. `apply` rewrites study.toml.
+    That finds the cheapest design that is no worse than the present one, or else the best within `hours`. `pilot` is
+    a table of ratings on the study's scale, or another study's folder. `apply` rewrites study.toml.
     """
     setup = read_setup(study_folder(Path(study).expanduser()))
-    _check(setup, hours, seed)
+    if seed < 0:
+        raise InputError(f"--seed is {seed}. Give a whole number from 0 up.")
+    if setup.study.stimuli or not setup.study.has_observers:
+        raise InputError(
+            "`labctl plan` is for observers who judge lights. `labctl check` says how long this study takes."
+        )
+    if _is_for_a_model(setup.study) and precision is None:
+        return _plan_for_a_model(setup, pilot, columns, hours, apply, seed, progress)
+    if pilot is not None or columns or hours is not None or apply:
+        raise InputError(
+            "--pilot, --hours and --apply are for a model of [lights] and [[exhibits]] on one [scale]. This plan is "
+            "for a precision, and takes the noise from the study's own sessions or pilots. Leave them out."
+        )
+    return plan_precision(setup, precision, seed, progress)
+
+
+def _plan_for_a_model(
+    setup: Setup,
+    pilot: Any,
+    columns: Mapping[str, str] | None,
+    hours: float | None,
+    apply: bool,
+    seed: int,
+    progress: Callable[[int, int], object],
+) -> StudyPlan:
+    """Compare designs by the error of the model that each would give."""
+    _check(setup, hours)
     if apply:
         _check_unrated(setup)
     about, measured, warnings = rater_noise(setup, pilot, columns)
@@ -163,18 +192,11 @@ def _option(study: Study, tuning_s_a_light: float, name: str, judged: JudgedDesi
     )
 
 
-def _check(setup: Setup, hours: float | None, seed: int) -> None:
+def _check(setup: Setup, hours: float | None) -> None:
     """Refuse options out of range, and a study with too few lights for a model."""
-    if reason := _why_no_plan(setup.study):
-        raise InputError(
-            f"`labctl plan` cannot plan this study, since {reason}. It plans studies of [lights] and [[exhibits]], "
-            "rated on one [scale]. `labctl check` says how long a session takes."
-        )
     lights = setup.study.require_lights()
     if hours is not None and not 0 < hours < math.inf:
         raise InputError(f"--hours is {hours:g}. Give the observer-hours that you can spend, above 0.")
-    if seed < 0:
-        raise InputError(f"--seed is {seed}. Give a whole number from 0 up.")
     if not lights.per_cct or lights.count < FEWEST_SPECTRA:
         raise InputError(
             f"A plan is for a study that a model can be fitted to: at least {FEWEST_SPECTRA} conditions, spread over "
@@ -182,19 +204,13 @@ def _check(setup: Setup, hours: float | None, seed: int) -> None:
         )
 
 
-def _why_no_plan(study: Study) -> str:
-    """Say how a study differs from those that the simulation knows, or nothing."""
-    if study.stimuli:
-        return "it rates samples"
-    if not study.lights:
-        return "it has no [lights]"
-    if study.scales or study.choice:
-        return "it has [[scales]] or a [choice]"
-    if study.trial.against == EACH_OTHER:
-        return "its lights are compared with each other"
-    if study.procedure.kind != "fixed" or study.procedure.trials:
-        return "[procedure] chooses its trials"
-    return "" if study.exhibits else "it has no [[exhibits]]"
+def _is_for_a_model(study: Study) -> bool:
+    """Say whether a study is of the kind whose spectral model can be simulated."""
+    has_one_scale = not (study.scales or study.choice or study.adjustment)
+    shows_each_once = study.procedure.kind == "fixed" and not study.procedure.trials
+    return bool(
+        study.lights and study.exhibits and has_one_scale and shows_each_once and study.trial.against != EACH_OTHER
+    )
 
 
 def _is_rated(setup: Setup) -> bool:

@@ -22,6 +22,9 @@ The truths are made up, so trust `to now` more. `worst` is that ratio on the kin
 
 def plan(
     context: typer.Context,
+    precision: Annotated[
+        float | None, typer.Option(metavar="P", help="Half the 95% interval wanted; in % for thresholds and lux.")
+    ] = None,
     pilot: Annotated[
         Path | None, typer.Option(metavar="R.csv", help="Ratings, or a study, to take noise from.")
     ] = None,
@@ -31,13 +34,25 @@ def plan(
     seed: Annotated[int, typer.Option(metavar="N", help="Of the simulation.")] = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Compare study designs by simulation: observer-hours against the model's expected error."""
+    """Say how many trials and observers a study needs. For a spectral model, compare designs."""
     with progress_bar("plan", "simulated studies") as progress:
         from ..api import plan
 
         found = plan.plan(
-            context.obj, pilot=pilot, columns=columns_of(column), hours=hours, apply=apply, seed=seed, progress=progress
+            context.obj,
+            pilot=pilot,
+            columns=columns_of(column),
+            hours=hours,
+            apply=apply,
+            precision=precision,
+            seed=seed,
+            progress=progress,
         )
+    if not isinstance(found, plan.StudyPlan):
+        from .precision_text import precision_lines
+
+        show(found.model_dump(), as_json, precision_lines(found))
+        return
     show(found.model_dump(), as_json, _noise_lines(found))
     if not as_json:
         print()

@@ -28,8 +28,8 @@ def _of_rule(kind: str, options: dict[str, Any]) -> str:
     if kind == "quest":
         slopes, lapses = (say.joined(f"{value:g}" for value in options[key]) for key in ("slopes", "lapses"))
         return (
-            "Each step was chosen by QUEST+ (Watson 2017), over Weibull functions with a threshold anywhere on the "
-            f"ladder, slopes of {slopes}, and lapse rates of {lapses}."
+            "Each step was chosen by QUEST+ (Watson 2017), over cumulative normals with a threshold anywhere on the "
+            f"ladder, slopes like Weibull betas of {slopes}, and lapse rates of {lapses}."
         )
     if kind == "staircase":
         coarse = options["coarse_reversals"]

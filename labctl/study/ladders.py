@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 MOST_STEPS_IN_ALL = 1000
 _USUAL_STEPS = 20
-_USUAL_CONSTANT_STIMULI = 7
+USUAL_CONSTANT_STIMULI = 7
 
 
 def step_name(condition: str, axis: str, index: int) -> str:
@@ -49,7 +49,7 @@ def steps_of(procedure: ProcedureSettings, conditions: Sequence[Condition]) -> i
     """Count a ladder's steps: as [procedure] gives them, or else the usual number if each range has room for it."""
     if procedure.steps:
         return procedure.steps
-    usual = _USUAL_CONSTANT_STIMULI if procedure.kind == "fixed" else _USUAL_STEPS
+    usual = USUAL_CONSTANT_STIMULI if procedure.kind == "fixed" else _USUAL_STEPS
     return min(usual, *(most_steps(axis, ends, _finest(axis, conditions)) for axis, ends in procedure.vary.items()))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, ndtr
 
 from labctl.analysis.psychometric.trials import TWO_WAY_GUESS
 from labctl.spectrum import Floats
@@ -14,6 +14,8 @@ from ..settings import QuestSettings
 from .tracks import InterleavedTracks, TrackAnswer
 
 _THRESHOLDS = 61
+_SPREAD_AT_SLOPE_1 = 1.166
+"""The SD of the normal whose quartiles are as far apart as those of a Weibull function with a beta of 1."""
 _LEAST_CHANCE = 1e-300
 """With no lapses, a wrong answer at an easy level would otherwise rule out every function."""
 
@@ -27,11 +29,15 @@ class Quest(InterleavedTracks):
 
 
 class QuestPlus:
-    """The chance of a right answer at each level under each Weibull function, tabulated once."""
+    """The chance of a right answer at each level under each function, tabulated once.
 
-    def __init__(self, levels: Floats, thresholds: Floats, slopes: Floats, lapses: Floats) -> None:
-        threshold, slope, lapse = (grid.ravel() for grid in np.meshgrid(thresholds, slopes, lapses))
-        unseen = np.exp(-((levels[:, None] / threshold) ** slope))
+    The functions are those of the fit: cumulative normals. Weibull functions would draw the trials to easier levels,
+    which tell less about the half-way point.
+    """
+
+    def __init__(self, positions: Floats, middles: Floats, spreads: Floats, lapses: Floats) -> None:
+        middle, spread, lapse = (grid.ravel() for grid in np.meshgrid(middles, spreads, lapses))
+        unseen = ndtr((middle - positions[:, None]) / spread)
         wrong = np.maximum(lapse + (1 - TWO_WAY_GUESS - lapse) * unseen, _LEAST_CHANCE)
         self._wrong = wrong
         self._entropy = _entropy(wrong)
@@ -58,5 +64,6 @@ def _entropy(chance: Floats) -> Floats:
 @lru_cache(8)
 def _chooser(levels: tuple[float, ...], slopes: tuple[float, ...], lapses: tuple[float, ...]) -> QuestPlus:
     """Tabulate a ladder once, since the procedure is made anew for each trial."""
-    thresholds = np.geomspace(levels[0], levels[-1], _THRESHOLDS)
-    return QuestPlus(np.array(levels), thresholds, np.array(slopes), np.array(lapses))
+    positions = np.log(levels)
+    middles = np.linspace(positions[0], positions[-1], _THRESHOLDS)
+    return QuestPlus(positions, middles, _SPREAD_AT_SLOPE_1 / np.array(slopes), np.array(lapses))

@@ -124,9 +124,8 @@ def test_actively_chosen_pairs_are_scored_with_the_prior_that_chose_them(pairs):
     assert fit_of(active).choices.plain_scores == fit_of(sessions).choices.scores != fit_of(active).choices.scores
 
 
-def test_a_study_that_plan_cannot_simulate_is_told_so(crossed):
-    with pytest.raises(InputError, match=r"cannot plan this study, since it has no \[lights\]"):
-        labctl.plan(crossed)
+def test_a_general_study_is_planned_for_a_precision(crossed):
+    assert [option.procedure for option in labctl.plan(crossed).options if option.is_now] == ["fixed"]
 
 
 @pytest.mark.thorough

@@ -1,5 +1,6 @@
 """The trials of a threshold experiment, from a study or from anyone's table."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
@@ -67,5 +68,10 @@ def tracks_of(rows: Iterable[ResponseRow]) -> list[Track]:
         )
     return [
         Track(observer, condition, axis, *np.array(numbers, float).T)
-        for (condition, axis, observer), numbers in sorted(grouped.items())
+        for (condition, axis, observer), numbers in sorted(grouped.items(), key=lambda item: _in_natural_order(item[0]))
     ]
+
+
+def _in_natural_order(labels: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Give the key that sorts 50lx before 400lx."""
+    return [(re.sub(r"\d+", lambda digits: digits[0].zfill(12), label), label) for label in labels]

@@ -102,16 +102,16 @@ def test_a_study_that_cannot_give_a_threshold_is_refused(changes, message):
 
 def test_quest_chooses_as_questplus_does():
     questplus = pytest.importorskip("questplus")
-    slopes, lapses = np.array([1.5, 3, 6]), np.array([0.01, 0.04])
+    spreads, lapses = np.array([0.1, 0.2, 0.4]), np.array([0.01, 0.04])
     logs = np.log10(LEVELS)
     theirs = questplus.QuestPlus(
         stim_domain={"intensity": logs},
-        param_domain={"threshold": logs, "slope": slopes, "lower_asymptote": [0.5], "lapse_rate": lapses},
+        param_domain={"mean": logs, "sd": spreads, "lower_asymptote": [0.5], "lapse_rate": lapses},
         outcome_domain={"response": ["Yes", "No"]},
-        func="weibull",
-        stim_scale="log10",
+        func="norm_cdf",
+        stim_scale="linear",
     )
-    ours = QuestPlus(LEVELS, LEVELS, slopes, lapses)
+    ours = QuestPlus(logs, logs, spreads, lapses)
     rng = np.random.default_rng(1)
     answers = []
     for _ in range(25):
