@@ -13,6 +13,7 @@ NAMES = (
     "ladders",
     "sweep",
     "timing",
+    "adjustment",
     "interfaces",
     "listeners",
     "reading",

@@ -86,7 +86,10 @@ def _half_steps(goal: Goal, levels: Mapping[str, Floats]) -> Floats:
 def _failure(goal: Goal, spectrum: Floats) -> str:
     if goal.worst_miss(spectrum) <= _MOST_MISS:
         return "the steps are finer than the lamp resolves. Lower procedure.steps, or widen procedure.vary."
-    return f"{_worst_quantity(goal, spectrum)}. Narrow procedure.vary, or change the condition or its lux."
+    return (
+        f"{_worst_quantity(goal, spectrum)}. Narrow procedure.vary, which is in differences from the condition, and "
+        "for lux in ratios to it. Or change the condition."
+    )
 
 
 def _worst_quantity(goal: Goal, spectrum: Floats) -> str:

@@ -142,6 +142,8 @@ def _forecast_of_lights(forecast: Json) -> Iterator[str]:
         yield f"Each condition has a ladder of {ladder['steps']} steps in {axis}, from {low:g} to {high:g}."
     if len(questions) > 1:
         yield f"Each trial has {len(questions)} questions: {', '.join(questions)}."
+    if forecast["adjustment"]:
+        yield _range_text(**forecast["adjustment"])
     for exhibit in forecast["exhibits"]:
         line = (
             "  {name}: {session_lux_hours:.1f} lx h a showing; so far {lux_hours_so_far:.1f} lx h, "
@@ -152,9 +154,17 @@ def _forecast_of_lights(forecast: Json) -> Iterator[str]:
         yield line.format(**exhibit)
 
 
+def _range_text(axes: list[str], ends: list[list[float]], steps: int) -> str:
+    ranges = [
+        f"lux by a factor of {low:g} to {high:g}" if axis == "lux" else f"{axis} by {low:+g} to {high:+g}"
+        for axis, (low, high) in zip(axes, ends, strict=True)
+    ]
+    return f"Observers can change each condition's {' and '.join(ranges)}, among {steps} levels."
+
+
 def _how_shown(forecast: Json) -> str:
     """Say how the lights are shown, unless each is beside its Planckian."""
-    other = {"each_other": "each other", "planckian": "a Planckian", "standard": "its standard"}.get(
+    other = {"each_other": "each other", "planckian": "a Planckian", "standard": "itself"}.get(
         forecast["against"], forecast["against"]
     )
     if forecast["show"] == "single":

@@ -264,6 +264,7 @@ def _forecast_of_lights(setup: Setup, ledger: Ledger) -> Json:
     return {
         "simulated": setup.rig.simulated,
         "conditions": plan.count,
+        "adjustment": plan.adjustment.model_dump() if plan.adjustment else None,
         "conditions_each": study.session.conditions_each or plan.count,
         "exhibits_each": kinds["exhibit"],
         "ladders": {axis: {"ends": ends, "steps": plan.steps} for axis, ends in plan.vary.items()},

@@ -10,7 +10,7 @@ from ..formats.ratings_factors import Level
 from ..records.columns import rows_of
 from ..records.runs import Run
 from ..study.rig import RoomLight
-from ..trials.trial import EACH_OTHER, PLANCKIAN
+from ..trials.trial import EACH_OTHER, PLANCKIAN, STANDARD
 from . import light_figures
 from . import wording as say
 from .lights import TunedLights
@@ -137,6 +137,8 @@ def _pairing(lights: TunedLights) -> str:
         return "a condition, and a step of its ladder"
     if against == EACH_OTHER:
         return "two of the conditions"
+    if against == STANDARD and lights.run.study["adjustment"]:
+        return "a condition that was adjusted, and the same condition unchanged"
     if against != PLANCKIAN:
         return f"a condition, and the standard {against}"
     rf = [row["rf"] for row in lights.rows if row["role"] == "reference"]

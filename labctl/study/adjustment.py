@@ -19,6 +19,7 @@ Table = dict[str, Any]
 MOST_GRID_LIGHTS = 20_000
 _STEPS_BY_AXES = {1: 41, 2: 21}
 _FEWEST_STEPS = 5
+_LARGEST_OFFSET = 100_000
 _BETWEEN_TRIALS_S = 10
 _ADAPT_TO_THE_CONDITION_S = 60
 _SESSION: Table = {"phases": ["rest", "view", "rate"], "view_s": 2, "rate_s": 20, "practice_trials": 1}
@@ -64,18 +65,31 @@ class AdjustmentRange(Settings):
         return float(self.levels[LUX][-1]) if LUX in self.axes else 1
 
 
-def is_adjusted(file: Table) -> bool:
-    """Say whether a study, as TOML gave it, is one of adjustment."""
+def _is_adjusted(file: Table) -> bool:
+    """Say whether a study, as TOML gave it, is one of adjustment. Raise ValueError if it is so only in part."""
     procedure = file.get("procedure")
-    return isinstance(procedure, dict) and procedure.get("kind") == ADJUST
+    if not (isinstance(procedure, dict) and procedure.get("kind") == ADJUST):
+        if "adjustment" in file:
+            raise ValueError(f'[adjustment] needs kind = "{ADJUST}" in [procedure]. Add that, or remove it.')
+        return False
+    if "conditions" not in file:
+        raise ValueError(f'procedure.kind = "{ADJUST}" needs [conditions]: the lights that observers adjust. Add it.')
+    if file.keys() & {"scale", "scales", "choice"}:
+        raise ValueError("an adjustment is a study's only question. Remove [choice], [scale] and [[scales]].")
+    vary = procedure.get("vary")
+    if not (isinstance(vary, dict) and len(vary) in _STEPS_BY_AXES):
+        raise ValueError("procedure.vary needs one or two axes to adjust, like vary = { duv = [-0.02, 0.02] }.")
+    return True
 
 
 def with_adjustment_defaults(file: Table) -> Table:
-    """Fill in the keys whose defaults are an adjustment's own. A wrong type is left for its own key to refuse."""
-    trial, session, adjustment = (file.get(name, {}) for name in ("trial", "session", "adjustment"))
-    vary = file["procedure"].get("vary", {})
-    if not all(isinstance(table, dict) for table in (trial, session, adjustment, vary)):
+    """Fill in the keys whose defaults are an adjustment's own. Any other study is returned as it is."""
+    if not _is_adjusted(file):
         return file
+    trial, session, adjustment = (file.get(name, {}) for name in ("trial", "session", "adjustment"))
+    if not all(isinstance(table, dict) for table in (trial, session, adjustment)):
+        raise ValueError("trial, session and adjustment should each be a [table] of keys.")
+    vary = file["procedure"]["vary"]
     is_alone = trial.get("show", "side_by_side" if "against" in trial else "single") == "single"
     if not is_alone:
         trial = {"against": STANDARD} | trial
@@ -99,13 +113,7 @@ def _usual_question(axes: list[str], is_alone: bool) -> str:
 
 
 def check_adjustment(study: "Study") -> None:
-    """Raise ValueError if a study cannot be run as an adjustment."""
-    if study.procedure.kind != ADJUST:
-        raise ValueError(f'[adjustment] needs kind = "{ADJUST}" in [procedure]. Add that, or remove it.')
-    if not study.conditions:
-        raise ValueError(f'procedure.kind = "{ADJUST}" needs [conditions]: the lights that observers adjust. Add it.')
-    if study.scales or study.choice or "scale" in study.model_fields_set:
-        raise ValueError("an adjustment is a study's only question. Remove [choice], [scale] and [[scales]].")
+    """Raise ValueError if a study's other tables rule its adjustment out."""
     _check_trial(study)
     _check_range(study)
 
@@ -128,11 +136,11 @@ def _check_trial(study: "Study") -> None:
 
 def _check_range(study: "Study") -> None:
     vary = study.procedure.vary
-    if len(vary) not in _STEPS_BY_AXES:
-        raise ValueError("procedure.vary needs one or two axes to adjust, like vary = { duv = [-0.02, 0.02] }.")
     for condition in study.conditions:
         if problem := axes_problem(list(vary), condition.target):
             raise ValueError(f"procedure.vary, for {condition.name}: {problem}")
+    if np.abs(list(vary.values())).max() > _LARGEST_OFFSET:
+        raise ValueError(f"procedure.vary has an end beyond {_LARGEST_OFFSET:,}, which no lamp reaches. Narrow it.")
     if LUX in vary and vary[LUX][0] <= 0:
         raise ValueError("procedure.vary.lux is in ratios to each condition's lux. Give two above 0, like [0.5, 2].")
     if study.adjustment and (others := study.adjustment.directions.keys() - vary.keys()):

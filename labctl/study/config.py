@@ -14,7 +14,7 @@ from ..light.visual_differences import difference_problem
 from ..settings import Name, Settings, SettingsT, has_repeats, name_unknown
 from ..trials.questions import CHOICE, Adjustment, Choice, Differential, Question, Scale
 from ..trials.trial import EACH_OTHER, PLANCKIAN
-from .adjustment import AdjustmentRange, check_adjustment, is_adjusted, with_adjustment_defaults
+from .adjustment import AdjustmentRange, check_adjustment, with_adjustment_defaults
 from .conditions import Condition, Lights, Range, read_conditions
 from .defaults import with_defaults
 from .ladders import check_ladders, steps_of
@@ -175,8 +175,7 @@ class Study(Settings):
         """Read [conditions] into a list, and give the keys that are left out the defaults of this kind of study."""
         if not isinstance(file, dict):
             return file
-        if is_adjusted(file):
-            file = with_adjustment_defaults(file)
+        file = with_adjustment_defaults(file)
         if "conditions" in file:
             if "lights" in file:
                 raise ValueError("[conditions] takes the place of [lights]. Remove one.")

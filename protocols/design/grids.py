@@ -133,4 +133,6 @@ async def predict_grids(
     for done, maker in enumerate(makers):
         await job.progress(done, len(makers), f"preparing the steps of {maker.light.name}")
         grids.append(await job.compute(maker.grid))
+    if grids:
+        await job.progress(len(lights), len(lights), "tuned")
     return grids

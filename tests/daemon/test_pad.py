@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 import labctl
 from labctl.errors import InputError
 from labctl.study.daemon_address import Address
+from tests.support.adjustments import brief_adjustment
 from tests.support.choice_studies import CATEGORIES, choices_of_swatches
 from tests.support.commands import labctl as run_labctl
 from tests.support.commands import labctl_json
@@ -241,3 +242,35 @@ def test_a_swatch_is_chosen_by_a_tap_and_every_category_fits_a_phone(folder, pag
 
     trials = labctl.load(folder / "runs" / run).tables["trials"]
     assert (trials["rating"].tolist(), trials["chosen"][0]) == ([red + 1, 4], "red")
+
+
+@pytest.fixture
+def two_axes(folder):
+    return brief_adjustment(folder, "vary = { cct_k = [-500, 500], duv = [-0.01, 0.01] }\nsteps = 5\ntrials = 2\n")
+
+
+@pytest.mark.thorough
+def test_a_held_button_steers_until_it_is_let_go_and_the_pad_shows_no_position(two_axes, page):
+    with labctl.connect(two_axes) as client:
+        run = client.start("run", observer="A")
+        page.goto(client.pad()["url"])
+        go_until(client, run, "rate", 1)
+        page.get_by_text("cooler").tap()
+        shown = page.locator("main").inner_html()
+        page.get_by_text("pinker").hover()
+        with page.expect_response("**/adjust?*"):
+            page.mouse.down()
+        for _ in range(4):
+            page.wait_for_event("response", lambda response: "steps=0%2C-1" in response.url)
+        page.mouse.up()
+        page.wait_for_timeout(300)
+        last_event = client.status()["last_event"]
+        page.wait_for_timeout(400)
+        assert (client.status()["last_event"], page.locator("main").inner_html()) == (last_event, shown)
+        page.locator("#confirm").tap()
+        page.wait_for_function("() => sight?.window?.trial === 2")
+        client.stop()
+    run = labctl.load(two_axes)[-1]
+    assert run.tables["adjustments"]["cct_k_by"][:2].tolist() == [0, 1]
+    assert run.tables["adjustments"]["duv_position"][run.tables["adjustments"]["trial"] == 1][-1] == 0
+    assert run.tables["settings"]["at_end"][1]

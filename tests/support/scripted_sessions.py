@@ -259,7 +259,7 @@ class ScriptedSession:
                 task.result()
             task.cancel()
         has_ended_early = self._playing.cancelled() or self._playing.exception()
-        if has_ended_early and not self._has_crashed:
+        if has_ended_early and self.job.on_early_end and not self._has_crashed:
             self.remark = await self.job.on_early_end()
         return None if self._playing.cancelled() else self._playing.result()
 

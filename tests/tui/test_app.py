@@ -13,6 +13,7 @@ import pytest
 
 import labctl
 from labctl.tui.app import LabApp
+from tests.support.adjustments import brief_adjustment
 from tests.support.choice_studies import choices_of_lights
 from tests.support.studies import edit, make_brief, set_keys, tuning_of
 from tests.support.waiting import wait_for
@@ -246,3 +247,23 @@ def test_an_adaptive_session_of_choices_is_answered_with_arrows_and_amended_blin
     asyncio.run(main())
     trials = labctl.load(folder)[-1].tables["trials"]
     assert (trials["rating"][:2].tolist(), trials["voided"][:2].tolist()) == ([2, 4], [True, True])
+
+
+@pytest.mark.thorough
+def test_a_light_is_adjusted_with_the_arrows_and_accepted_with_enter(folder):
+    brief_adjustment(folder, "vary = { duv = [-0.01, 0.01] }\nsteps = 11\ntrials = 2\n")
+
+    async def main():
+        async with operator_of(folder) as operator:
+            await operator.sees("▶ Run an observer")
+            await operator.does("enter", then="P01")
+            await operator.does("enter")
+            await operator.confirms("Take anything", "Bring the observer")
+            await operator.sees("ADJUST")
+            assert "Press ← pinker, → greener. Enter accepts the light." in operator.screen()
+            await operator.does("up", "7", "right", "enter", then="Trial 1: stored a setting.")
+            await operator.does("x", "y", then="▶ Resume")
+
+    asyncio.run(main())
+    moves = labctl.load(folder).frame("adjustments").query("trial == 1")
+    assert (moves["duv_by"].tolist(), moves["source"].tolist()) == ([0, 1], ["start", "keyboard"])

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labctl.tui.keys import HeldKeys, Rating, Rejection, TypedRating, Window
+from labctl.tui.keys import HeldKeys, Rating, Rejection, SteeringKeys, TypedRating, Window
 
 NAMES = {".": "full_stop", ",": "comma", "-": "minus", "\n": "enter", "\b": "backspace", "<": "left", ">": "right"}
 
@@ -99,3 +99,11 @@ def test_an_arrow_that_is_early_or_held_or_meets_a_scale_answers_nothing():
     assert choices(typed("<", 4.9), typed("\n", 6)) == [refused]
     assert outcomes(typed("<\n", 6)) == [refused]
     assert set(choices(held("<", 4.8, 7), typed("\n", 7.2))) == {refused}
+
+
+def test_a_held_arrow_steers_at_a_fingers_pace_and_a_held_enter_accepts_nothing():
+    keys = SteeringKeys()
+    held = [keys.press("up", at_s / 30, axes=2, is_held=True) for at_s in range(30)]
+    assert [steps for steps in held if steps] == [(0, 1)] * 10
+    assert keys.press("up", 5, axes=1, is_held=False) is None
+    assert [keys.press("enter", 6, axes=1, is_held=is_held) for is_held in (True, False)] == [None, (0,)]

@@ -46,7 +46,8 @@ def findings(settings: Sequence[MeanSetting], is_matched: bool) -> Iterator[str]
     """Say where each condition was set, and whether the start mattered."""
     standard = "the fixed light" if is_matched else "the condition"
     for each in settings[:_MOST_FINDINGS]:
-        text = f"{each.condition} was set to {each.axis} {estimate_text(each, each.axis)}"
+        name = "" if each.axis in _UNITS else f"{each.axis} "
+        text = f"{each.condition} was set to {name}{estimate_text(each, each.axis)}"
         if each.ratio:
             text += f", which is {relative_text(each)} times that of {standard}"
         elif is_matched:
