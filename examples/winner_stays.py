@@ -13,8 +13,11 @@ class WinnerStays(Procedure):
     def next(self, history):
         """Pair the last winner with the next light in this observer's order."""
         lights = self.rng.permutation(list(self.experiment.conditions))
-        if len(history) == len(lights) - 1:
-            return None
         holder = history[-1].chosen if history else lights[0]
-        challenger = lights[len(history) + 1]
-        return Trial(holder, against=challenger)
+        seen = {holder}
+        for outcome in history:
+            seen |= {outcome.condition, outcome.against}
+        waiting = [light for light in lights if light not in seen]
+        if not waiting:
+            return None
+        return Trial(holder, against=waiting[0])

@@ -91,7 +91,7 @@ class SimulatedRater:
         is_pair = len(_names(viewing)) == 2
         attribute, sign = sense_of(scale)
         if is_pair and scale.names_sides:
-            share = self._rate_against_other(scale, viewing, 0 if points_to_first(scale.high_label) else 1)
+            share = self._rate_against_other(scale, viewing, 0 if points_to_first(scale) else 1)
         elif viewing.samples:
             share = self._colour_rater.rate_on(scale, [sample.lab for sample in viewing.samples])
         elif not is_pair:

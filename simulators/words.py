@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from labctl.trials.questions import Question, Scale, side_named
+from labctl.trials.questions import Question, Scale, means_first_at_low_end
 
 SIMILARITY = "similarity"
 _WORDS = {
@@ -49,9 +49,9 @@ def sense_of(question: Question) -> Sense:
     return Sense(f"{question.question.casefold()} {min(low, high)}-{max(low, high)}", sign)
 
 
-def points_to_first(high_label: str) -> bool:
+def points_to_first(scale: Scale) -> bool:
     """Say whether a sided scale's high end stands for the left or the first."""
-    return side_named(high_label) in ("left", "first")
+    return means_first_at_low_end(scale.low_label, scale.high_label) is False
 
 
 @cache

@@ -1,10 +1,18 @@
 """Where a study's sessions left its plan, in words for the fit and the report."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
 
 from ..records.runs import Run
 from ..trials.questions import ONE_SCALE, Scale
-from .pool import catch_rating, counted_mask, sided_scales, turned_mask, worst_drift
+from .agreement import correlation
+from .pool import catch_rating, counted_mask, rated_conditions, scales_of, sided_scales, turned_mask, worst_drift
+
+_FEWEST_TO_CORRELATE = 3
+_CLEARLY_OPPOSITE_R = -0.7
 
 
 def deviations(sessions: Sequence[Run]) -> Iterator[str]:
@@ -17,11 +25,35 @@ def deviations(sessions: Sequence[Run]) -> Iterator[str]:
             f"The ends of {names} stand for sides, so swapped trials' ratings are turned round: each is as if its "
             "condition were on the left, or first. `sided` in study.toml decides that."
         )
+    yield from _of_scales_that_act_sided(sessions)
     yield from _of_drift(sessions)
     if unconfirmed := sum(map(_count_unconfirmed, sessions)):
         yield f"{unconfirmed} of the ratings were set on the pad, and not confirmed before their window closed."
-    if any(run.study["session"] != sessions[0].study["session"] for run in sessions):
-        yield "[session] in study.toml changed between these runs. Each run's file has its own."
+    for table, place in (("session", "[session] in study.toml"), ("procedure", "[procedure], or its file,")):
+        if changed := [run.attrs["run"] for run in sessions if run.study[table] != sessions[0].study[table]]:
+            yield f"{place} changed between these runs, first in {changed[0]}. Each run's file has its own."
+
+
+def _of_scales_that_act_sided(sessions: Sequence[Run]) -> Iterator[str]:
+    """Name each scale whose ratings go the other way when the sides are swapped, though it is not taken as sided."""
+    for name in scales_of(sessions[0]) if sessions else ():
+        if name in sided_scales(sessions[0]):
+            continue
+        ratings: defaultdict[tuple[str, bool], list[float]] = defaultdict(list)
+        for run in sessions:
+            rows = counted_mask(run) & (run.tables["trials"]["scale"] == name)
+            columns = (rated_conditions(run), turned_mask(run), run.tables["trials"]["rating"])
+            for condition, is_turned, rating in zip(*(column[rows].tolist() for column in columns), strict=True):
+                ratings[condition, is_turned].append(rating)
+        on_both_sides = [condition for condition, is_turned in ratings if is_turned and (condition, False) in ratings]
+        if len(on_both_sides) < _FEWEST_TO_CORRELATE:
+            continue
+        straight, turned = ([fmean(ratings[each, side]) for each in on_both_sides] for side in (False, True))
+        if (correlation(np.array(straight), np.array(turned)) or 0) < _CLEARLY_OPPOSITE_R:
+            yield (
+                f"The ratings on {name or ONE_SCALE} go the other way when the sides are swapped, and so cancel out. "
+                "If its ends stand for the two sides, add sided = true to that scale in study.toml, and fit again."
+            )
 
 
 def _of_one_session(run: Run) -> Iterator[str]:

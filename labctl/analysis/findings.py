@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from ..trials.questions import means_first_at_low_end
+from .answers import RatedScale
 from .factorial.anova import CONDITION
 from .factorial.results import SIGNIFICANCE, FactorEffect
 from .paired.wording import p_clause
@@ -24,6 +26,20 @@ def scale_finding(name: str, scale: ScaleFit, *, with_effects: bool) -> str:
     if with_effects:
         return f"{name}: {_effects_text(scale.effects)}. {extremes}"
     return f"{name}: {scale.conditions:,} conditions. {extremes}"
+
+
+def sided_findings(scales: Mapping[str, RatedScale]) -> Iterator[str]:
+    """Say which end of each sided scale speaks for the condition, since a high score may be against it."""
+    for name, scale in scales.items():
+        if not (scale.is_sided and scale.labels):
+            continue
+        low_label, high_label = scale.labels
+        is_low_for_it = means_first_at_low_end(low_label, high_label)
+        if is_low_for_it is None:
+            yield f"{name}: read its ends as if the condition, or the first named of a pair, were on the left or first."
+            continue
+        end, label = ("LOW", low_label) if is_low_for_it else ("HIGH", high_label)
+        yield f"{name}: a {end} score (“{label}”) points to the condition, or to the first named of a pair."
 
 
 def _effects_text(effects: Sequence[FactorEffect]) -> str:

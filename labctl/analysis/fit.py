@@ -11,7 +11,7 @@ from ..trials.trial import EACH_OTHER
 from .adjusted.fit import fit_settings
 from .answers import Answers, RatedScale, ShownLights
 from .factorial.anova import factorial_effects
-from .findings import merged_notes, notes_once, scale_finding
+from .findings import merged_notes, notes_once, scale_finding, sided_findings
 from .model import Best, Meaning, thirds
 from .paired.fit import fit_choices
 from .paired.results import ChoiceFit
@@ -50,6 +50,7 @@ def fit(
     scales = {name: _fit_scale(scale, answers) for name, scale in answers.scales.items()}
     with_effects = answers.is_factorial or not answers.factors  # the lights of [lights] differ in more than their CCT
     findings = [scale_finding(name, scale, with_effects=with_effects) for name, scale in scales.items()]
+    findings += sided_findings(answers.scales)
     notes = [*answers.notes, *merged_notes(scales)]
     choices = None
     if answers.choices:

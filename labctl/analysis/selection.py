@@ -15,7 +15,7 @@ from ..records.provenance import setup_for_results
 from ..records.runfolder import same_observer
 from ..records.runs import Run, read_runs
 from ..records.samples import latest_samples
-from ..study.config import Analysis
+from ..study.config import Study
 from ..study.folder import Setup
 from .deviations import deviations
 from .pool import choose_sessions, doubts_of
@@ -46,11 +46,11 @@ class Selection:
         return self.sessions
 
 
-def select(inventory: Inventory, runs: Sequence[Run], simulated: bool, settings: Analysis | None) -> Selection:
-    """Choose among the runs that were read from an inventory. Today's `settings` take the place of each run's own."""
-    exclude = settings.exclude if settings else []
-    if settings:
-        runs = [replace(run, study=run.study | {"analysis": settings.model_dump()}) for run in runs]
+def select(inventory: Inventory, runs: Sequence[Run], simulated: bool, today: Study | None) -> Selection:
+    """Choose among the runs that were read from an inventory. They are analysed as study.toml says `today`."""
+    exclude = today.analysis.exclude if today else []
+    if today:
+        runs = [_as_analysed_today(run, today) for run in runs]
     sessions, left_out = choose_sessions(runs, simulated, exclude)
     left_out |= inventory.left_out(simulated)
     same_kind = [run for run in runs if run.attrs["simulated"] == simulated]
@@ -66,12 +66,21 @@ def select(inventory: Inventory, runs: Sequence[Run], simulated: bool, settings:
     return Selection(simulated, same_kind, sessions, left_out, notes)
 
 
+def _as_analysed_today(run: Run, today: Study) -> Run:
+    """Give a run today's [analysis], and today's word on which scales are sided."""
+    sided = {scale.name: scale.sided for scale in (today.scale, *today.scales)}
+    scale, *scales = (
+        each | {"sided": sided.get(each["name"], each["sided"])} for each in (run.study["scale"], *run.study["scales"])
+    )
+    return replace(run, study=run.study | {"analysis": today.analysis.model_dump(), "scale": scale, "scales": scales})
+
+
 def select_in_study(setup: Setup) -> tuple[Setup, Selection]:
     """Read a study's runs. Return the setup that its results belong to, and the selection."""
     inventory = take_inventory(setup.folder)
     setup = setup_for_results(setup, inventory)
     grounds = digest_of_inputs(setup, inventory)
-    selection = select(inventory, read_runs(inventory), setup.rig.simulated, setup.study.analysis)
+    selection = select(inventory, read_runs(inventory), setup.rig.simulated, setup.study)
     return setup, replace(selection, grounds=grounds)
 
 
@@ -84,6 +93,7 @@ def digest_of_inputs(setup: Setup, inventory: Inventory) -> str:
         inventory.left_out(simulated),
         [*inventory.notes(simulated)],
         setup.study.analysis.model_dump(),
+        [scale.sided for scale in (setup.study.scale, *setup.study.scales)],
         [(each.key, each.lab, each.removed) for each in samples],
     ]
     return hashlib.sha256(json.dumps(grounds).encode()).hexdigest()[:16]

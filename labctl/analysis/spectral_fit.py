@@ -123,7 +123,7 @@ def _why_too_little(material: ScoredLights) -> str:
     """Say why the scores are not enough for a model, or nothing."""
     count = len(material.scores)
     if count < FEWEST_SPECTRA:
-        return f"Models need ratings of {FEWEST_SPECTRA} conditions, and there are {count}. Rate more lights."
+        return f"No spectral model is fitted, since one needs {FEWEST_SPECTRA} conditions and there are {count}."
     if np.ptp(material.scores) <= 1e-9:
         return "Every condition has the same score, so there is nothing to model."
     return ""

@@ -333,7 +333,7 @@ class Client:
         if arguments.get("session"):
             self._connection.ensure_daemon()
         if self.status()["state"] == "stopped":
-            raise InputError("No job is running, so nothing was recorded.")
+            raise InputError("No job is running, so nothing was recorded. For an earlier session, give --session.")
         return self._connection.send(command, **arguments)
 
     # Ending.

@@ -232,7 +232,9 @@ def ratings_in(
         raise InputError(f"{table.sheet.name} holds no ratings to analyse. Check that it is the right file.")
     if skipped:
         first = table.where(skipped[0])
-        log.warning("%s: %d are unrated or marked as left out, from %s on.", table.path.name, len(skipped), first)
+        log.warning(
+            "%s: %d are unrated, choices, or marked as left out, from %s on.", table.path.name, len(skipped), first
+        )
     labels = {role: table.labels(texts) for role, texts in labels.items()}
     if keys["rating"] or is_wide:
         _log_roles(table, keys)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..study.folder import Setup
-from ..trials.questions import Differential
+from ..trials.questions import Differential, Scale
 from .events import RunStarted
 from .inventory import Inventory, StoredRun
 from .revisions import Design, StimulusSet
@@ -25,8 +25,9 @@ class Change(NamedTuple):
 
 def _tables(study: dict[str, Any], rig: dict[str, Any], *, with_session: bool) -> dict[str, dict[str, Any]]:
     tables = {
-        "[scale] in study.toml": study["scale"],
-        "[[scales]] in study.toml": {each["name"]: Differential(**each).frozen for each in study["scales"]},
+        "[scale] in study.toml": Scale(**study["scale"]).frozen,
+        "[[scales]] in study.toml": {"names": sorted(each["name"] for each in study["scales"])},
+        **{f"The scale {each['name']} in study.toml": Differential(**each).frozen for each in study["scales"]},
         "[choice] in study.toml": study["choice"] or {},
         "[adjustment] in study.toml": study["adjustment"] or {},
         "[trial] in study.toml": study["trial"],
@@ -44,6 +45,8 @@ def changes_since(start: RunStarted, setup: Setup, *, with_session: bool = False
     """Yield each table that differs from what a run began with."""
     now = _tables(setup.study.model_dump(mode="json"), setup.rig.model_dump(mode="json"), with_session=with_session)
     for table, then in _tables(start.study, start.rig, with_session=with_session).items():
+        if table not in now:  # a scale that has gone, as its table's names have shown
+            continue
         keys = then | now[table]
         if changed := [_as_toml(key, then.get(key)) for key in keys if now[table].get(key) != then.get(key)]:
             yield Change(table, ", ".join(changed))
@@ -54,7 +57,7 @@ def _as_toml(key: str, value: object) -> str:
         return f"it with no {key}"
     text = json.dumps(value, ensure_ascii=False)
     if len(text) > _LONGEST_VALUE_QUOTED:
-        return f"{key} as that run's file has it, under /setup"
+        return f"its {key}, which `labctl.load(RUN).study` has"
     return f"{key} = {text}"
 
 

@@ -12,16 +12,19 @@ from .playlist import Playlist
 
 
 def history(playlist: Playlist, exhibit: str) -> list[Outcome]:
-    """List the scored trials on one exhibit that have an answer which stands, in the order of their first showing."""
-    by_trial = {step.trial: step for step in playlist.steps}
+    """List the scored trials on one exhibit that have an answer which stands, in the order of their first showing.
+
+    Where there is a choice, it is the choice that must stand.
+    """
+    originals = playlist.originals()
     answered: dict[int, list[Step]] = {}
     for step in playlist.steps:
         if step.exhibit == exhibit and step.kind in SCORED and playlist.stands(step.trial):
-            original = step
-            while original.again_of:
-                original = by_trial[original.again_of]
+            original = originals[step.trial]
             answered.setdefault(original.showing or original.trial, []).append(step)
-    return [_outcome(playlist, answered[key]) for key in sorted(answered)]
+    outcomes = [_outcome(playlist, answered[key]) for key in sorted(answered)]
+    has_choices = any(step.scale == CHOICE for step in playlist.steps)
+    return [outcome for outcome in outcomes if outcome.chosen or not has_choices]
 
 
 def _outcome(playlist: Playlist, steps: list[Step]) -> Outcome:
@@ -32,7 +35,7 @@ def _outcome(playlist: Playlist, steps: list[Step]) -> Outcome:
             chosen = playlist.chosen[step.trial]
         else:
             ratings[step.scale or ONE_SCALE] = playlist.ratings[step.trial]
-    return Outcome(*steps[0].stimulus, ratings, chosen)
+    return Outcome(*steps[0].stimulus, ratings, chosen, steps[0].label)
 
 
 def earlier_choices(runs: Sequence[StoredRun]) -> EarlierChoices:

@@ -194,17 +194,19 @@ class Playlist:
             self.apply_event(event)
         return events
 
+    def originals(self) -> dict[int, Step]:
+        """Give, by trial, the step that first asked the same. It is the trial's own unless that is a repeat."""
+        found: dict[int, Step] = {}
+        for step in self.steps:  # a repeat is added after what it repeats
+            found[step.trial] = found[step.again_of] if step.again_of else step
+        return found
+
     def _other_attempts(self, step: Step) -> list[Step]:
         """List the other trials that ask the same: its original, and every repeat."""
-        by_trial = {each.trial: each for each in self.steps if each.trial}
-
-        def original_of(each: Step) -> int:
-            while each.again_of:
-                each = by_trial[each.again_of]
-            return each.trial
-
-        original = original_of(step)
-        return [each for each in by_trial.values() if each.trial != step.trial and original_of(each) == original]
+        originals = self.originals()
+        original = originals[step.trial].trial
+        others = (each for each in self.steps if each.trial not in (0, step.trial))
+        return [each for each in others if originals[each.trial].trial == original]
 
     def stand_in_for(self, step: Step) -> Step | None:
         """Find another attempt at the same trial whose rating stands."""

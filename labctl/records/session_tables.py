@@ -26,6 +26,7 @@ _STEP_FIELDS = {
     "swapped": "Whether the condition is in the reference cabinet or comes second, or samples are the other way round",
     "showing": "Shared by the questions about one showing; 0 for a light with one question",
     "scale": "The scale's name, or choice; empty for a study's one [scale]",
+    "label": "A procedure's own word for the trial",
     "test_copy": "The print in the test cabinet",
     "reference_copy": "The print in the reference cabinet",
 }
@@ -51,6 +52,7 @@ def write_session(file: Any, journal: Journal, scheduled: events.Scheduled, star
 
     # By step, when its rating window opened. A break-off may cut a window short, and the last one then counts.
     onsets_s = {phase.step: phase.actual_s for phase in phases if phase.phase == "rate"}
+    onsets_s = dict(sorted(onsets_s.items(), key=lambda item: item[1]))
     if not onsets_s:
         return
     trials = file.create_group("trials")

@@ -8,7 +8,7 @@ from ..study.config import Study
 from ..study.ladders import ladder_of
 from ..study.schedule import Material
 from ..study.steps import Step
-from ..trials.trial import EACH_OTHER, PLANCKIAN, STANDARD, in_order
+from ..trials.trial import EACH_OTHER, PLANCKIAN, in_order
 from .events import StoredLight
 from .revisions import StimulusSet
 
@@ -48,7 +48,7 @@ def partners_of(lights: Sequence[StoredLight]) -> dict[str, str]:
 
 def lights_in_order(step: Step, partners: Mapping[str, str]) -> list[str]:
     """Name a step's lights: that of the test cabinet or the first interval, and then any other."""
-    against = partners[step.condition] if step.against in (PLANCKIAN, STANDARD) else step.against
+    against = partners[step.condition] if step.against == PLANCKIAN else step.against
     return in_order(step.condition, against, step.swapped)
 
 

@@ -12,7 +12,7 @@ from ..trials.trial import PLANCKIAN, in_order
 
 Json = dict[str, Any]
 _AS_IN_VERSION_2 = "As in version 2"
-_NEW_STEP_COLUMNS = {"showing": 0, "scale": "", "test_copy": "", "reference_copy": ""}
+_NEW_STEP_COLUMNS = {"showing": 0, "scale": "", "label": "", "test_copy": "", "reference_copy": ""}
 _NEW_COLUMNS: dict[str, Json] = {
     "schedule": _NEW_STEP_COLUMNS,
     "trials": _NEW_STEP_COLUMNS | {"chosen": ""},

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from ..analysis.factorial.anova import CONDITION, MOST_LEVELS_FOR_ALL_PAIRS
 from ..analysis.factorial.results import SIGNIFICANCE, FactorEffect, PostHocComparison
+from ..analysis.findings import sided_findings
 from ..analysis.results import Fit, ScaleFit
 from ..trials.questions import ONE_SCALE
 from . import rating_figures, score_figures
@@ -33,6 +34,7 @@ def add(page: Page, fit: Fit) -> None:
     if fit.factors and not fit.answers.is_factorial:
         fit = _without_effects(fit)
     page.findings += _findings(fit)
+    page.findings += sided_findings(fit.answers.scales)
     page.statistics += [" ".join(_statistics(fit))]
     page.headline.append((f"{sum(scale.in_scores for scale in fit.scales.values()):,}", "ratings in the scores"))
     for index, (name, scale) in enumerate(fit.scales.items()):
@@ -250,8 +252,8 @@ def _statistics(fit: Fit) -> Iterator[str]:
     has_exhibits = any(len(each.ratings.exhibits) > 1 for each in fit.answers.scales.values())
     offsets = "observers' and exhibits'" if has_exhibits else "observers'"
     yield (
-        f"A condition's score is the mean of its first presentations ({in_scores} in all), estimated jointly with "
-        f"the {offsets} offsets."
+        f"A condition's score is the mean of its ratings without the repeats ({in_scores} in all), estimated "
+        f"jointly with the {offsets} offsets."
     )
     if fit.observers > 1:
         yield "Its 95% interval is Student's, over observers."

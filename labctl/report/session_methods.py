@@ -34,8 +34,20 @@ def of_observers(selection: Selection, withdrawn: int) -> Iterator[str]:
     if unfinished := [row["ratings"] for row in rows if row["outcome"] != "done"]:
         yield f"Of those sessions, {len(unfinished)} ended early, after {say.span(unfinished)} scored answers."
     yield from _of_what_is_left_out(selection, rows, withdrawn)
-    if any(run.study["session"] != sessions[-1].study["session"] for run in sessions):
-        yield "The settings changed between sessions. Those of the last are given here."
+    yield from _of_changed_settings(sessions)
+
+
+def _of_changed_settings(sessions: Sequence[Run]) -> Iterator[str]:
+    """Give each setting that differed between the sessions, with the number that had each value."""
+    changes = []
+    for key in sessions[-1].study["session"]:
+        values = Counter(str(run.study["session"][key]) for run in sessions)
+        if len(values) > 1:
+            changes.append(f"{key} was {say.joined(f'{value} in {count}' for value, count in values.items())}")
+    if any(run.study["procedure"] != sessions[-1].study["procedure"] for run in sessions):
+        changes.append("the procedure changed")
+    if changes:
+        yield f"The settings of the last session are given here, but the sessions differed: {'; '.join(changes)}."
 
 
 def _screened(sessions: list[Run]) -> str:
@@ -183,9 +195,12 @@ def _of_extra_trials(run: Run) -> str:
         twice = "the Planckian" if study["trial"]["against"] == PLANCKIAN else "one stimulus"
         extras.append(f"{say.counted(plan['catch_trials'], 'null trial')}, which showed {twice} twice")
     text = f"{'Each exhibit' if steps['exhibit'][-1] else 'A session'} also had {say.joined(extras)}."
-    if np.any(steps["kind"] == "break"):
+    if steps["block"].max() > 1:
         every = say.counted(plan["block_size"], "trial")
         text += f" There was a break of {say.duration(plan['block_break_s'])} after every {every}."
+    breaks_s = steps["duration_s"][steps["kind"] == "break"]
+    if own_s := breaks_s[breaks_s != plan["block_break_s"]].tolist():
+        text += f" The procedure added {say.counted(len(own_s), 'break')} of {say.span(own_s)} s."
     return text
 
 

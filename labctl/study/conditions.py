@@ -22,7 +22,7 @@ _RESERVED_IN_LIGHTS = r"D65|\d+K-(reference|Rf.*)"
 _RESERVED = rf"{ADAPTATION_LIGHT}|{PLANCKIAN}|{EACH_OTHER}|.*-{PLANCKIAN}|.*{BESIDE}.*"
 _COLOUR_KEYS = {"cct_k", "x", "y", "u_prime", "v_prime", "match"}
 _NOT_FACTORS = {"name", "note"}
-_NAME_FORMS = {"cct_k": "{}K", "lux": "{}lx", "duv": "Duv{}", "rf": "Rf{}", "rg": "Rg{}", "match": "{}", "aim": "{}"}
+_NAME_FORMS = {"cct_k": "{}K", "lux": "{}lx", "duv": "Duv{}", "rf": "Rf{}", "rg": "Rg{}"}
 _Row = dict[str, Any]
 """One condition's keys, as a table of targets has them."""
 
@@ -109,8 +109,11 @@ def _name_by_levels(row: _Row, keys: list[str]) -> str:
     parts = []
     for key in keys:
         if key in row:
-            level = Path(row[key]).stem if isinstance(row[key], str) else f"{row[key]:g}"
-            parts.append(_NAME_FORMS[key].format(level) if key in _NAME_FORMS else f"{key}{level}")
+            if isinstance(row[key], str):
+                parts.append(Path(row[key]).stem)
+            else:
+                level = f"{row[key]:g}"
+                parts.append(_NAME_FORMS[key].format(level) if key in _NAME_FORMS else f"{key}={level}")
     return "-".join(parts)
 
 

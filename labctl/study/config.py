@@ -12,7 +12,17 @@ from ..instruments import CabinetName
 from ..light.targets import HIGHEST_CCT_K, LOWEST_CCT_K, Target, Tolerance
 from ..light.visual_differences import difference_problem
 from ..settings import Name, Settings, SettingsT, has_repeats, name_unknown
-from ..trials.questions import CHOICE, Adjustment, Choice, Differential, Question, Scale
+from ..trials.questions import (
+    CHOICE,
+    IN_SEQUENCE,
+    SIDE_BY_SIDE,
+    Adjustment,
+    Choice,
+    Differential,
+    Question,
+    Scale,
+    sides_named,
+)
 from ..trials.trial import EACH_OTHER, PLANCKIAN
 from .adjustment import AdjustmentRange, check_adjustment, with_adjustment_defaults
 from .conditions import Condition, Lights, Range, read_conditions
@@ -182,6 +192,10 @@ class Study(Settings):
             if not file.keys() & {"scale", "scales", "choice", "adjustment"}:
                 raise ValueError("[conditions] needs a question. Add [[scales]] or [choice].")
             file = file | {"conditions": read_conditions(file["conditions"], info.context or Path())}
+        if isinstance(file.get("scales"), dict):
+            raise ValueError("[scales] needs two brackets. Write [[scales]] above each scale.")
+        if isinstance(file.get("session"), dict) and "trials" in file["session"]:
+            raise ValueError("trials is not a key of [session]. Move it to [procedure].")
         if "scale" in file and file.keys() & {"scales", "choice"}:
             raise ValueError("[scale] is a study's only question. Remove it, or write it as [[scales]].")
         if "trial" in file and not file.keys() & {"conditions", "lights", "stimuli"}:
@@ -221,6 +235,21 @@ def _check_questions(study: Study) -> None:
         raise ValueError(f"two scales have the same words, or one is named {CHOICE!r}. Give each a name of its own.")
     for scale in (study.scale, *study.scales):
         _check_visual_difference(scale, study.stimuli)
+    for question in study.questions.values():
+        _check_sides_are_there(question, study.trial.show)
+
+
+def _check_sides_are_there(question: Question, show: str) -> None:
+    """Refuse labels that say left and right in a sequence, or first and second side by side."""
+    if isinstance(question, Adjustment):
+        return
+    labels = question.labels if isinstance(question, Choice) else [question.low_label, question.high_label]
+    wrong, right = (SIDE_BY_SIDE, IN_SEQUENCE) if show == "sequential" else (IN_SEQUENCE, SIDE_BY_SIDE)
+    if show != "single" and set(sides_named(*labels)) == set(wrong):
+        raise ValueError(
+            f'the labels of {question.name} say {" and ".join(wrong)}, and trial.show is "{show}". '
+            f"Say {' and '.join(right)}."
+        )
 
 
 def _check_visual_difference(scale: Scale, stimuli: Stimuli | None) -> None:
@@ -269,6 +298,8 @@ def _check_against(study: Study) -> None:
     """Refuse a standard that is not a condition. Those of [lights] have no names until they are designed."""
     against = study.trial.against
     names = [condition.name for condition in study.conditions]
+    if study.lights and against != PLANCKIAN and PLANCKIAN in [light.name for light in study.lights.listed]:
+        raise ValueError(f"lights.listed: {PLANCKIAN!r} is a name that labctl gives. Choose another.")
     if against == PLANCKIAN:
         for condition in study.conditions:
             if not LOWEST_CCT_K <= (condition.target.nominal_k or 0) <= HIGHEST_CCT_K:

@@ -5,6 +5,7 @@ Each function takes the file as TOML gave it. A value of the wrong type is left 
 
 from typing import Any
 
+from ..trials.questions import Scale
 from ..trials.trial import EACH_OTHER, PLANCKIAN, STANDARD
 
 Table = dict[str, Any]
@@ -114,6 +115,17 @@ def _session_of_samples(file: Table) -> Table:
     return session
 
 
+def _may_rate_one_of_two(file: Table) -> bool:
+    """Say whether the ratings may be of the condition alone. It must then keep its place, for observers to find it."""
+    scales = file.get("scales") or [file.get("scale")]
+    if file["trial"].get("against") == EACH_OTHER or "adjustment" in file:
+        return False
+    try:
+        return not all(Scale.model_validate(scale).names_sides for scale in scales)
+    except (ValueError, TypeError):
+        return False
+
+
 def _session_of_lights(file: Table) -> Table:
     """Give the defaults that differ from the museum study's."""
     trial = file["trial"]
@@ -123,7 +135,7 @@ def _session_of_lights(file: Table) -> Table:
         if _has_ladders(file):
             session |= _SESSION_OF_LADDERS
         session["repeats"] = _REPEATS if len(file["conditions"]) > _REPEATS else 0
-        session["swap_sides"] = trial["show"] != "single"
+        session["swap_sides"] = trial["show"] != "single" and not _may_rate_one_of_two(file)
         rest_s = file.get("session", {}).get("rest_s", session["rest_s"])
         if isinstance(rest_s, int | float):
             session["switch_after_s"] = min(1, rest_s / 2)

@@ -24,6 +24,7 @@ from .trial_settings import MOST_TRIALS, ProcedureSettings
 
 _OWN_MODULE = "labctl_own_procedure"
 _LONGEST_BREAK_S = 7200
+_LONGEST_LABEL = 100
 _BALANCED_RUN_OF_STEPS = 10
 
 
@@ -134,6 +135,8 @@ def _problem_of(trial: object, experiment: Experiment) -> str:
         return "it is swapped. For that, show two lights, and set swap_sides = true in [session]."
     if trial.kind not in get_args(TrialKind):
         return name_unknown("kind", trial.kind, get_args(TrialKind))
+    if not (isinstance(trial.label, str) and trial.label.isprintable() and len(trial.label) <= _LONGEST_LABEL):
+        return f"its label should be a text of up to {_LONGEST_LABEL} letters."
     if not (isinstance(trial.break_before_s, int | float) and 0 <= trial.break_before_s <= _LONGEST_BREAK_S):
         return f"break_before_s should be from 0 to {_LONGEST_BREAK_S} seconds."
     return ""

@@ -5,7 +5,8 @@ adaptation, the exhibits, previews, practice, null trials and breaks.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -23,6 +24,8 @@ from .ladders import ladders_before_design
 from .procedures import next_trial, procedure_of, scheduled_trials, stated_trials
 from .steps import SCORED, Step, StepWriter
 from .trial_settings import MOST_TRIALS
+
+_TRIALS_ASKED_TWICE = 10
 
 
 @dataclass(frozen=True)
@@ -65,11 +68,13 @@ class Schedule:
         steps = [Step(kind="adaptation", duration_s=study.session.adaptation_s)]
 
         names = [name for name in material.conditions if name != self._common_standard]
-        block = _block(study, len(names), place)
+        *earlier_blocks, block = itertools.islice(_blocks(study, len(names)), place + 1)
+        seen_before = Counter(sitting.exhibit for each in earlier_blocks for sitting in each.sittings)
         for sitting in _in_exhibit_order(study, block.sittings, self._rng):
             in_cabinets = _exhibit_and_copies(study, sitting)
             exhibit = in_cabinets["exhibit"]
-            experiment = self._experiment(names, block, sitting, seeded(study.session.seed, observer, exhibit), place)
+            turn = seen_before[sitting.exhibit] + sitting.exhibit
+            experiment = self._experiment(names, block, sitting, seeded(study.session.seed, observer, exhibit), turn)
             self.experiments[exhibit] = experiment
             self._writer.follow(steps, exhibit)
             own_steps = self._steps_of(experiment)
@@ -80,7 +85,7 @@ class Schedule:
         self.steps = tuple(steps)
 
     def _experiment(
-        self, names: list[str], block: ObserverBlock, sitting: Sitting, rng: np.random.Generator, place: int
+        self, names: list[str], block: ObserverBlock, sitting: Sitting, rng: np.random.Generator, turn: int
     ) -> Experiment:
         study = self._study
         trials = study.procedure.trials
@@ -92,7 +97,7 @@ class Schedule:
             trials=trials // len(block.sittings) if trials else None,
             repeats=study.session.repeats,
             options=study.procedure.options,
-            turn=place + sitting.exhibit,
+            turn=turn,
             swapped=frozenset(names[index] for index in sitting.swapped) if _balances_sides(study) else None,
             seed=int(rng.integers(2**63)),
             spectra=self._material.spectra,
@@ -129,7 +134,7 @@ class Schedule:
         steps = []
         for index in self._rng.permutation(len(names)):
             name = names[index]
-            against = name if experiment.against == EACH_OTHER else experiment.against
+            against = name if experiment.against == EACH_OTHER else self._writer.other_light(name, experiment.against)
             swapped = name in (experiment.swapped or ())
             if self._study.trial.show != "side_by_side":
                 against = ""
@@ -196,8 +201,8 @@ def _balances_sides(study: Study) -> bool:
     return study.session.swap_sides
 
 
-def _block(study: Study, conditions: int, place: int) -> ObserverBlock:
-    """Give a place's part of the design. With no exhibits, it has one sitting."""
+def _blocks(study: Study, conditions: int) -> Iterator[ObserverBlock]:
+    """Give each place's part of the design in turn. With no exhibits, a part has one sitting."""
     session = study.session
     exhibits = len(study.exhibits_shown)
     try:
@@ -207,11 +212,11 @@ def _block(study: Study, conditions: int, place: int) -> ObserverBlock:
     conditions_each = session.conditions_each or conditions
     exhibits_each = session.exhibits_each or exhibits
     if exhibits and (conditions_each, exhibits_each) == (conditions, exhibits):
-        return complete_block(conditions, exhibits, place, seeded(session.seed, "sides"))
+        places = itertools.count()
+        return (complete_block(conditions, exhibits, place, seeded(session.seed, "sides")) for place in places)
     source = study.stimuli or study.lights  # whose seed cannot change once observers have rated
     rng = seeded(source.seed if source else 1, "parts")
-    blocks = incomplete_blocks(conditions, exhibits or 1, conditions_each, exhibits_each or 1, session.anchors, rng)
-    return next(itertools.islice(blocks, place, None))
+    return incomplete_blocks(conditions, exhibits or 1, conditions_each, exhibits_each or 1, session.anchors, rng)
 
 
 def _in_exhibit_order(study: Study, sittings: list[Sitting], rng: np.random.Generator) -> list[Sitting]:
@@ -255,6 +260,11 @@ def _expected_trials(study: Study, experiment: Experiment) -> int:
     scheduled = scheduled_trials(study.procedure, experiment, rng)
     history = [_at_random(study, trial, rng) for trial in scheduled if trial.kind in SCORED]
     while trial := next_trial(study.procedure, experiment, history):
+        if len(history) < _TRIALS_ASKED_TWICE and trial != next_trial(study.procedure, experiment, history):
+            raise InputError(
+                f"The procedure {study.procedure.kind} gave two trials for one history, so a session could not be "
+                "repeated. Draw random numbers from self.rng or self.rng_for(history), and keep no state."
+            )
         history.append(_at_random(study, trial, rng))
     return len(history)
 
@@ -268,4 +278,4 @@ def _at_random(study: Study, trial: Trial, rng: np.random.Generator) -> Outcome:
             chosen = trial.against if trial.against and rng.integers(2) else trial.condition
         elif isinstance(question, Scale):
             ratings[name or ONE_SCALE] = question.nearest(rng.uniform(question.low, question.high))
-    return Outcome(trial.condition, trial.against or "", bool(trial.swapped), ratings, chosen)
+    return Outcome(trial.condition, trial.against or "", bool(trial.swapped), ratings, chosen, trial.label)

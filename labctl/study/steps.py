@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from ..settings import Settings
-from ..trials.trial import Trial
+from ..trials.trial import STANDARD, Trial
 from .config import Study
 
 StepKind = Literal["adaptation", "exhibit", "preview", "practice", "trial", "repeat", "catch", "break", "adaptive"]
@@ -38,6 +38,8 @@ class Step(Settings):
     """The question's name. Empty for a study's one [scale]."""
     showing: int = 0
     """Shared by the questions about a stimulus that stays in view. It is 0 for a light with one question."""
+    label: str = ""
+    """A procedure's own word for the trial."""
     start: tuple[int, ...] = Field((), strict=False)
     """In an adjustment, the first light's position on each axis."""
 
@@ -58,6 +60,10 @@ class StepWriter:
         intervals = 2 if study.trial.show == "sequential" else 1
         phases_s = sum(self._session.duration_s(phase) for phase in self._session.phases[:-1])
         self._lead_in_s = self._session.top_up_s + intervals * phases_s
+        plan = study.lighting
+        self._is_against_itself = bool(
+            plan and plan.adjustment and plan.against == STANDARD and not plan.common_standard
+        )
         self._last_trial = 0
         self._last_showing = 0
         self._past_practice = 0
@@ -67,6 +73,10 @@ class StepWriter:
     def trial_s(self) -> float:
         """How long one trial takes, with all its questions."""
         return self._lead_in_s + len(self._questions) * self._session.rate_s
+
+    def other_light(self, condition: str, against: str) -> str:
+        """Name what a step is against. An adjustment with no standard of its own is against its condition."""
+        return condition if self._is_against_itself else against
 
     def follow(self, steps: Sequence[Step], exhibit: str) -> None:
         """Go on from these steps, with that exhibit."""
@@ -97,7 +107,8 @@ class StepWriter:
                     kind=trial.kind,
                     duration_s=session.rate_s if position else self._lead_in_s + session.rate_s,
                     condition=trial.condition,
-                    against=trial.against or "",
+                    against=self.other_light(trial.condition, trial.against or ""),
+                    label=trial.label,
                     swapped=bool(trial.swapped),
                     block=block,
                     trial=self._last_trial,

@@ -50,7 +50,7 @@ class Experiment:
     options: dict[str, Any] = field(default_factory=dict)
     """The procedure's own settings, from [procedure] in study.toml."""
     turn: int = 0
-    """Rises by one from each observer to the next, and from each exhibit to the next."""
+    """Rises by one from each observer of this exhibit to the next, and from each exhibit to the next."""
     swapped: frozenset[str] | None = None
     """The conditions that counterbalancing puts on the right, or second. None if sides are not balanced."""
     seed: int = 0

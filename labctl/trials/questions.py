@@ -1,5 +1,6 @@
 """What observers are asked: a rating, a choice between two, or an adjustment. Each question checks its own answers."""
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
@@ -20,7 +21,13 @@ _SIDES = {
     "right": re.compile(r"\bright\b|右", re.IGNORECASE),
     "first": re.compile(r"\bfirst\b|第一", re.IGNORECASE),
     "second": re.compile(r"\bsecond\b|第二", re.IGNORECASE),
+    "A": re.compile(r"\bA\b"),
+    "B": re.compile(r"\bB\b"),
 }
+SIDE_BY_SIDE = ("left", "right")
+IN_SEQUENCE = ("first", "second")
+_PAIRS_OF_SIDES = (SIDE_BY_SIDE, IN_SEQUENCE, ("A", "B"))
+_NOT_TWO_STIMULI = ({"yes", "no"}, {"same", "different"}, {"是", "否"})
 _DECIMALS = 9  # so that three steps of 0.1 are 0.3
 _STEP_TOLERANCE = 1e-6
 _GREY_SCALE = {"low": 1, "high": 5, "step": 0.5, "low_label": "large difference", "high_label": "no difference"}
@@ -46,14 +53,14 @@ class Scale(Settings):
     @property
     def frozen(self) -> dict[str, object]:
         """What cannot change once observers have rated. What the ratings stand for is a matter for the analysis."""
-        return self.model_dump(exclude={"visual_difference"})
+        return self.model_dump(exclude={"sided", "visual_difference"})
 
     @property
     def names_sides(self) -> bool:
-        """Whether the ends stand for left and right, or for first and second."""
+        """Whether the ends stand for left and right, for first and second, or for A and B."""
         if self.sided is not None:
             return self.sided
-        return {side_named(self.low_label), side_named(self.high_label)} in ({"left", "right"}, {"first", "second"})
+        return bool(sides_named(self.low_label, self.high_label))
 
     def nearest(self, rating: float) -> float:
         """Round a rating to the nearest of the scale's steps."""
@@ -85,7 +92,7 @@ class Scale(Settings):
     def _check_ends(self) -> Self:
         if self.low >= self.high:
             raise ValueError("low should be below high.")
-        if self.refusal(self.high):
+        if 0 < self.step < _STEP_TOLERANCE or self.refusal(self.high):
             raise ValueError("whole steps from low do not reach high. Change step, or make it 0 for any rating.")
         if not (self.name.strip() and (self.name + self.question).isprintable()):
             raise ValueError("name and question should each be one line of text.")
@@ -112,10 +119,23 @@ def _implied_by_labels(table: dict[str, Any]) -> dict[str, Any]:
     return {"low": low, "high": high, "step": step, "low_label": labels[0], "high_label": labels[-1]}
 
 
-def side_named(label: str) -> str | None:
-    """Find the one side that a label names. Return None if it names none, or several."""
-    named = [side for side, pattern in _SIDES.items() if pattern.search(label)]
-    return named[0] if len(named) == 1 else None
+def sides_named(one_label: str, other_label: str) -> tuple[str, ...]:
+    """Find the two sides that two labels name, in the labels' order. It is empty unless they name a pair of sides."""
+    for first, second in _PAIRS_OF_SIDES:
+        for sides in ((first, second), (second, first)):
+            if _names_only(one_label, *sides) and _names_only(other_label, *sides[::-1]):
+                return sides
+    return ()
+
+
+def _names_only(label: str, side: str, opposite: str) -> bool:
+    return bool(_SIDES[side].search(label)) and not _SIDES[opposite].search(label)
+
+
+def means_first_at_low_end(low_label: str, high_label: str) -> bool | None:
+    """Say whether a scale's low end stands for the left or the first stimulus. None if its labels do not tell."""
+    sides = sides_named(low_label, high_label)
+    return sides in _PAIRS_OF_SIDES if sides else None
 
 
 class Differential(Scale):
@@ -144,6 +164,17 @@ class Choice(Settings):
         if answer in (1, 2):
             return ""
         return f"{answer:g} is neither 1 ({self.labels[0]}) nor 2 ({self.labels[1]})"
+
+    @model_validator(mode="after")
+    def _labels_stand_for_the_two_stimuli(self) -> Self:
+        if means_first_at_low_end(*self.labels) is False:
+            raise ValueError("labels are the wrong way round. Give first the word for the left, or the first, light.")
+        if {label.casefold() for label in self.labels} in _NOT_TWO_STIMULI:
+            raise ValueError(
+                "labels must name the two lights or samples, since the answer is stored as the one that won. "
+                f"For this question, use [[scales]] with labels = {json.dumps(self.labels, ensure_ascii=False)}."
+            )
+        return self
 
 
 class Adjustment(Settings):

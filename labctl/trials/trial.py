@@ -32,6 +32,8 @@ class Trial:
     """Whether `condition` is on the right, or second. If None, labctl balances that."""
     kind: TrialKind = "trial"
     break_before_s: float = 0
+    label: str = ""
+    """A word of the procedure's own, such as "rising", which is stored and exported with the answers."""
     start: tuple[int, ...] = ()
     """In an adjustment, the first light's position on each axis."""
 
@@ -48,3 +50,4 @@ class Outcome:
     """By the scale's name."""
     chosen: str | None = None
     """In a choice, the light or sample that won."""
+    label: str = ""

@@ -45,9 +45,8 @@ class Active(Procedure):
         names = list(self.experiment.conditions)
         answers = []
         for outcome in history:
-            if outcome.chosen:  # it may have only its ratings left
-                first, second = in_order(outcome.condition, outcome.against, outcome.swapped)
-                answers.append(AnsweredPair(names.index(first), names.index(second), outcome.chosen == first))
+            first, second = in_order(outcome.condition, outcome.against, outcome.swapped)
+            answers.append(AnsweredPair(names.index(first), names.index(second), outcome.chosen == first))
         left, right = _chooser(self.experiment).next_pair(answers)
         return Trial(names[min(left, right)], names[max(left, right)], swapped=left > right)
 

@@ -39,14 +39,22 @@ class Fixed(Procedure):
             trials = ROUNDS_OF_A_LADDER * len(every)
         if trials is None and experiment.against != EACH_OTHER:  # counterbalancing has set these sides
             return every
-        if experiment.against != EACH_OTHER:  # so that any run of them is spread over the design
-            every = [every[index] for index in np.argsort(np.arange(len(every)) * _GOLDEN_RATIO % 1)]
+        if experiment.against != EACH_OTHER:
+            every = self._one_round()
         count = trials or len(every)
         share = []
         for number in range(experiment.turn * count, (experiment.turn + 1) * count):
             round_number, index = divmod(number, len(every))
             share.append(self._turned(every[index]) if round_number % 2 else every[index])
         return share
+
+    def _one_round(self) -> list[Trial]:
+        """List every trial so that any run of them is spread over the design, with sides that all observers share."""
+        every = self.experiment.every_trial()
+        spread = [every[index] for index in np.argsort(np.arange(len(every)) * _GOLDEN_RATIO % 1)]
+        if self.experiment.swapped is None:
+            return spread
+        return [replace(trial, swapped=position % 2 == 1) for position, trial in enumerate(spread)]
 
     def _turned(self, trial: Trial) -> Trial:
         if self.experiment.swapped is None:

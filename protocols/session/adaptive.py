@@ -11,6 +11,8 @@ from labctl.trials import Outcome, Trial
 
 from .session import Session
 
+_MOST_TRIES = 2
+
 
 class AdaptiveTrials:
     """Runs the procedure in the worker, from the moment of each answer, so that it holds up no cue."""
@@ -20,6 +22,8 @@ class AdaptiveTrials:
         self._playlist = session.playlist
         self._schedule = session.schedule
         self._asked_about: tuple[str, list[Outcome]] | None = None
+        self._planned_from: tuple[str, list[Outcome]] | None = None
+        self._tries = 0
         self._choosing: asyncio.Task[Trial | None] | None = None
 
     def look_ahead(self) -> None:
@@ -46,6 +50,19 @@ class AdaptiveTrials:
         planned = Planned(steps=tuple(steps), position=playlist.position)
         playlist.apply_event(planned)
         await self._job.emit(planned)
+        self._pause_if_stuck()
+
+    def _pause_if_stuck(self) -> None:
+        """Pause once several trials in a row have added nothing to the history. The same one would come for ever."""
+        is_unchanged = self._asked_about == self._planned_from
+        self._tries = self._tries + 1 if is_unchanged else 0
+        self._planned_from = self._asked_about
+        if self._tries > _MOST_TRIES + self._job.setup.study.session.catch_trials:
+            self._tries = 0
+            self._job.operator.pause(
+                "The next trial depends on an answer that has not come. Check the observer, and find any sample that "
+                "is missing. Or stop the session, which keeps all its answers."
+            )
 
     def close(self) -> None:
         """Give up a choice that no one will wait for."""

@@ -12,7 +12,8 @@ from .lighting import Lighting
 
 def do_sides_matter(study: Study) -> bool:
     """Say whether any answer names one of two cabinets."""
-    if len(study.cabinets) < 2:
+    is_only_turned_round = study.lights and "" in study.questions  # which works whichever cabinet is on the left
+    if len(study.cabinets) < 2 or is_only_turned_round:
         return False
     if study.analysis.sided:
         return True

@@ -146,7 +146,7 @@ def test_too_few_lights_for_a_model_give_a_note(wide, tmp_path):
     named = wide.assign(condition=[f"{row.cct_k}K {row.lux}lx" for row in wide.itertuples()])
     fit = labctl.fit(ratings=named, spectra=planckians((3000, 4500, 6500), (50, 200, 1000)), factors=FACTORS)
     assert list(fit.spectral) == SCALES
-    assert fit.notes == ["Models need ratings of 12 conditions, and there are 9. Rate more lights."]
+    assert fit.notes == ["No spectral model is fitted, since one needs 12 conditions and there are 9."]
     assert fit.scales["dim-bright"].effects[1].p < 0.001
 
 

@@ -48,7 +48,7 @@ def test_lights_shown_alone_get_each_scales_means_and_effects(crossed):
 def test_the_fit_of_one_scale_leaves_the_studys_own_in_place(crossed):
     brief = refit(crossed)
     one = labctl.fit(crossed, scale="dim-bright")
-    assert one.notes[-1].startswith("Models need ratings of 12 conditions, and there are 4.")
+    assert one.notes[-1].startswith("No spectral model is fitted, since one needs 12 conditions and there are 4.")
     assert one.alpha == labctl.reliability(crossed, scale="dim-bright").alpha
     kept = json.loads(output_path(read_setup(crossed), FIT_FILE).read_bytes())
     assert list(fit_text(kept)) == list(fit_text(brief))

@@ -102,7 +102,7 @@ def test_users_text_stays_text_in_the_report(rated):
     page = Path(labctl_json(rated, "report")["report"]).read_text(encoding="utf-8")
     assert "<script>" not in page
     assert "&lt;script&gt;$x^$ 色" in page
-    assert "Models need ratings of 12 conditions, and there are 6" in page
+    assert "one needs 12 conditions and there are 6" in page
 
 
 def test_an_idle_daemon_leaves(study):

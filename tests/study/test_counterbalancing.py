@@ -88,7 +88,7 @@ def test_a_study_of_whole_sessions_keeps_its_schedules():
     for keys in ({}, {"conditions_each": 12, "exhibits_each": 3, "anchors": 2}):
         everyone = schedules(study_of(3, 3, swap_sides=True, catch_trials=1, exhibit_order="random", **keys), 7)
         text = "".join(
-            step.model_dump_json(exclude={"scale", "showing", "against", "start"})
+            step.model_dump_json(exclude={"scale", "showing", "against", "start", "label"})
             for steps in everyone
             for step in steps
         )

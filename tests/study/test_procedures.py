@@ -4,11 +4,12 @@ from collections import Counter
 import pytest
 
 from labctl.errors import InputError
+from labctl.records.showing import lights_in_order
 from labctl.study.steps import SCORED
 from tests.support.experiments import CHOICE, GRID, SCALES, steps_for_each, study_from
 
 OWN = '[procedure]\nkind = "own.py"\n'
-IMPORTS = "from labctl.trials import Procedure, Trial\n"
+IMPORTS = "import random; from labctl.trials import Procedure, Trial\n"
 
 
 def left_and_right(step):
@@ -70,6 +71,7 @@ def test_a_labs_own_list_gets_practice_null_trials_breaks_and_balanced_sides(tmp
         ("def next(self, history): return Trial('2850K-50lx')", "Name two"),
         ("def next(self, history): return Trial('2850K-50lx', 'blue')", "unknown condition 'blue'"),
         ("def next(self, history): return Trial('2850K-50lx', '4000K-50lx')", "has not ended after 5,000 trials"),
+        ("def next(self, history): return Trial(*random.sample([*self.experiment.conditions], 2))", "two"),
         ("pass", "gives no trial"),
     ],
 )
@@ -78,3 +80,36 @@ def test_a_fault_in_a_labs_own_procedure_is_found_before_a_session(tmp_path, bod
     study = study_from(tmp_path, GRID + CHOICE + OWN)  # reading a study runs none of its code
     with pytest.raises(InputError, match=re.escape(message)):
         steps_for_each(study, 1)
+
+
+@pytest.mark.parametrize("exhibits", [2, 3, 4])
+def test_observers_who_each_see_one_exhibit_share_out_its_pairs_and_sides(tmp_path, exhibits):
+    text = "[conditions]\ncct_k = [3000, 4000, 5000, 6000]\nlux = 50\n" + CHOICE
+    text += "[procedure]\ntrials = 3\n[session]\nexhibits_each = 1\n"
+    text += "".join(f'[[exhibits]]\nname = "e{number}"\nmax_lux = 75\n' for number in range(exhibits))
+    everyone = steps_for_each(study_from(tmp_path, text), 4 * exhibits)
+    shown = Counter((step.exhibit, left_and_right(step)) for steps in everyone for step in steps if step.kind in SCORED)
+    assert list(shown.values()) == [1] * (exhibits * 4 * 3)
+
+
+@pytest.mark.parametrize(("exhibits", "trials"), [(0, 4), (1, 3), (2, 6)])
+def test_a_share_of_the_trials_against_a_standard_has_each_light_on_each_side_equally_often(tmp_path, exhibits, trials):
+    text = GRID + CHOICE + f'[trial]\nagainst = "planckian"\n[procedure]\ntrials = {trials}\n'
+    text += "".join(f'[[exhibits]]\nname = "e{number}"\nmax_lux = 300\n' for number in range(exhibits))
+    everyone = steps_for_each(study_from(tmp_path, text), 12)
+    shown = Counter((step.condition, step.swapped) for steps in everyone for step in steps if step.kind in SCORED)
+    assert list(shown.values()) == [trials] * 12
+
+
+def test_a_condition_that_is_named_standard_is_shown_as_itself(tmp_path):
+    text = GRID + '[[conditions.listed]]\nname = "standard"\ncct_k = 5000\nlux = 50\n' + CHOICE
+    study = study_from(tmp_path, text)
+    partners = {each.name: each.name for each in study.conditions}
+    (steps,) = steps_for_each(study, 1)
+    assert sum("standard" in lights_in_order(step, partners) for step in steps if step.kind == "trial") == 6
+
+
+def test_a_condition_that_is_rated_beside_its_standard_keeps_its_side_unless_the_scale_is_sided(tmp_path):
+    text = GRID + '[trial]\nagainst = "planckian"\n[[scales]]\nlow_label = "{}"\nhigh_label = "{}"\n'
+    assert not study_from(tmp_path, text.format("artificial", "natural")).session.swap_sides
+    assert study_from(tmp_path, text.format("A is better", "B is better")).session.swap_sides

@@ -38,6 +38,8 @@ def trial_columns(runs: Sequence[Run]) -> list[str]:
     columns = [*_WHEN, *_WHAT]
     if any("stimuli" in run.tables for run in runs):
         columns.append("roles")
+    if any((run.tables["trials"]["label"] != "").any() for run in runs):
+        columns.append("label")
     columns += _factor_columns(runs)
     if any(run.study["adjustment"] for run in runs):  # the tuned lights were not what was seen, so they are left out
         answer = ["scale", *_SETTING, "response_s", "swapped", "source"]

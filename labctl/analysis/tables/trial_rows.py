@@ -93,11 +93,10 @@ def of_study(inventory: Inventory, runs: Sequence[Run]) -> SelectionTables:
     with suppress(InputError):  # each is surer than the last, and needs more of the study's files
         simulated = read_rig(folder).simulated
         simulated = setup_for_results(read_setup(folder), inventory).rig.simulated
-    settings = None
+    study = None
     if (folder / STUDY_FILE).exists():
         study, _ = read_toml(folder / STUDY_FILE, study_model())
-        settings = study.analysis
-    return SelectionTables(**vars(select(inventory, runs, simulated, settings)))
+    return SelectionTables(**vars(select(inventory, runs, simulated, study)))
 
 
 def of_run(run: Run) -> SelectionTables:

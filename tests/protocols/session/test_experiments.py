@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from labctl import fit
 from labctl.errors import LabError
 from labctl.light import white
 from labctl.records.runs import read_run
@@ -178,7 +179,7 @@ def test_a_void_answer_leaves_the_history_and_a_stopped_session_resumes_with_its
     assert play(winner_stays, until_the_third_trial)["outcome"] == "stopped"
     stored = tables_of(winner_stays)["trials"].iloc[2]
     source = (winner_stays / "winner_stays.py").read_text()
-    (winner_stays / "winner_stays.py").write_text(source.replace("- 1", "- 2"))
+    (winner_stays / "winner_stays.py").write_text(source.replace("waiting[0]", "waiting[-1]"))
     with pytest.raises(LabError, match=r"\[procedure\] in study.toml, or its file, has changed"):
         play(winner_stays, to_the_end, options={"resume": True})
     (winner_stays / "winner_stays.py").write_text(source)
@@ -186,7 +187,8 @@ def test_a_void_answer_leaves_the_history_and_a_stopped_session_resumes_with_its
     trials = tables_of(winner_stays)["trials"]
     assert trials.iloc[2][["first", "second"]].tolist() == stored[["first", "second"]].tolist()
     assert trials.voided.tolist() == [True, False, False, False]
-    assert trials.against[2] == trials.against[1]  # with one answer standing, the second challenger is due again
+    counted = trials[~trials.voided]
+    assert len({*counted.condition, *counted.against}) == 4  # the light that the void trial put out has its turn again
 
 
 def test_active_pairs_learn_from_earlier_observers_and_keep_nothing_of_them(pairs):
@@ -213,3 +215,30 @@ def test_lights_that_differ_only_in_illuminance_render_colours_alike(pairs):
     do_jobs(pairs, "design")
     dim, bright, _ = (by_colour_science(light.irradiance) for light in ledger_of(pairs).design().lights)
     assert dim.R_cs == pytest.approx(bright.R_cs, abs=1.5)  # in percent. Designed apart, the reds differ by 9.
+
+
+def test_a_session_whose_next_trial_waits_for_an_answer_that_never_comes_pauses(winner_stays):
+    set_keys(winner_stays / "study.toml", catch_trials=0, self_paced=False, rate_s=1, pause_after_misses=0)
+    prompts = []
+
+    async def on_event(lab, event):
+        if event["type"] == "prompt" and event["text"].startswith("PAUSED"):
+            prompts.append(event["text"])
+            await lab.stop()
+            return True
+        return False
+
+    play(winner_stays, on_event)
+    assert ["depends on an answer that has not come" in text for text in prompts] == [True]
+    assert len(tables_of(winner_stays)["trials"]) == 6  # three, each of which came once more
+
+
+def test_a_scale_that_is_sided_without_saying_so_is_named_and_can_be_marked_afterwards(pairs):
+    scale = '[[scales]]\nname = "brighter"\nlow_label = "this one"\nhigh_label = "that one"\n'
+    text = LIGHTS + '[trial]\nshow = "side_by_side"\n' + BRIEF + scale
+    for observer in "AB":
+        observe(write_study(pairs, text), lambda viewing: 4 * brighter(viewing) - 3, observer)
+    assert any("add sided = true" in note for note in fit(pairs).notes)
+    marked = fit(write_study(pairs, text + "sided = true\n"))
+    assert not any("add sided = true" in note for note in marked.notes)
+    assert marked.scales["brighter"].scores["3000K-50lx vs 6500K-600lx"] == pytest.approx(5)
