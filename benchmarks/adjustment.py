@@ -27,7 +27,8 @@ def open_first_trial(client):
         if event["type"] == "prompt":
             client.confirm(event["id"])
         elif event.get("phase") == "rate":
-            return run
+            break
+    return run
 
 
 def job_clock_lead_s(client):
