@@ -12,7 +12,7 @@ from typing import Protocol
 
 from ..clock import Clock
 from ..errors import LabError
-from ..records.events import Setting
+from ..records.events import AdjustedLight
 from .simulation import SimulatedObserver, Viewing
 
 _REPLY_WITHIN_S = 2
@@ -25,7 +25,7 @@ class AdjustableLight(Protocol):
     """The light of one trial."""
 
     @property
-    def setting(self) -> Setting:
+    def setting(self) -> AdjustedLight:
         """Where it is, as the lamps last acknowledged."""
 
     async def move(self, steps: Sequence[int], source: str) -> None:

@@ -389,7 +389,7 @@ class Shown(Event):
     """In a sequence of two lights, 2 for the second, and 0 for the blank before and after each."""
 
 
-class Setting(Stored):
+class AdjustedLight(Stored):
     """A light that an observer has set."""
 
     cabinet: CabinetName
@@ -411,7 +411,7 @@ class Adjusted(Event):
     by: tuple[int, ...]
     """The steps that were asked for on each axis."""
     source: str
-    setting: Setting
+    setting: AdjustedLight
 
 
 class SettingMeasured(Event):
@@ -419,7 +419,7 @@ class SettingMeasured(Event):
 
     type: Literal["setting_measured"] = "setting_measured"
     trial: int
-    setting: Setting
+    setting: AdjustedLight
     irradiance: dict[CabinetName, Array]
 
 
@@ -432,7 +432,7 @@ class Answer(Event):
     scale: str = ""
     chosen: str = ""
     """In a choice, the light or sample that won. `rating` is then its side or interval, 1 or 2."""
-    setting: Setting | None = None
+    setting: AdjustedLight | None = None
     """In an adjustment, the light that was accepted, with its predicted values. `rating` is then 0."""
 
 

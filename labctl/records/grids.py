@@ -7,7 +7,7 @@ import numpy as np
 from ..instruments import CabinetName, Drives
 from ..settings import Stored
 from ..spectrum import Array
-from .events import Setting
+from .events import AdjustedLight
 
 
 class GridLamp(Stored):
@@ -31,11 +31,11 @@ class Grid(Stored):
     standard: dict[str, float]
     """The same quantities of the fixed light or, if there is none, of the condition."""
 
-    def setting_at(self, position: Sequence[int]) -> Setting:
+    def setting_at(self, position: Sequence[int]) -> AdjustedLight:
         """Give the light at a position. Beyond an end of the range, that is the light at the end."""
         within = tuple(min(max(place, 0), count - 1) for place, count in zip(position, self.shape, strict=True))
         index = int(np.ravel_multi_index(within, self.shape))
-        return Setting(
+        return AdjustedLight(
             cabinet=self.cabinet,
             position=within,
             drives={cabinet: lamp.drives[index] for cabinet, lamp in self.lamps.items()},

@@ -16,6 +16,7 @@ from ..study.steps import SCORED, Step
 from .events import (
     NO_CHANGE_SEEN,
     WRONG_BEYOND_TOLERANCES,
+    AdjustedLight,
     Answer,
     CheckPassed,
     DriftChecked,
@@ -28,7 +29,6 @@ from .events import (
     Ready,
     Requeued,
     Scheduled,
-    Setting,
     SettingMeasured,
     Unvoided,
     Voided,
@@ -67,7 +67,7 @@ class Playlist:
     """By trial, whether they stand or not."""
     chosen: dict[int, str] = field(default_factory=dict)
     """By trial, what won its choice. It is empty for a rating."""
-    settings: dict[int, Setting] = field(default_factory=dict)
+    settings: dict[int, AdjustedLight] = field(default_factory=dict)
     """By trial, the light that its adjustment ended on, as predicted."""
     measured: set[int] = field(default_factory=set)
     """The trials whose settings the meter has read."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..instruments import OTHER_CABINET
 from ..spectrum import GRID_NM, UNITS
-from ..study.adjustment import AdjustmentRange
+from ..study.adjustment_range import AdjustmentRange
 from ..study.steps import SCORED
 from .columns import SINCE_START, attribute_columns, column
 from .events import START, Adjusted, SettingMeasured

@@ -15,7 +15,7 @@ from ..analysis.results import Fit
 from ..light.axes import LUX
 from ..records.columns import rows_of
 from ..records.runs import Run
-from ..study.adjustment import AdjustmentRange
+from ..study.adjustment_range import AdjustmentRange
 from ..trials.questions import ADJUST
 from . import canvas
 from . import wording as say

@@ -1,23 +1,20 @@
-"""What study.toml says of the method of adjustment: the range that observers steer through, and its defaults."""
+"""What study.toml says of the method of adjustment: its defaults, and what it rules out."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..light.axes import COLOUR_AXES, LUX, axes_problem
-from ..settings import Settings
-from ..spectrum import Floats
-from ..trials.questions import ADJUST
+from ..trials.questions import ADJUST, Adjustment
 from ..trials.trial import EACH_OTHER, STANDARD
-from .conditions import Range
-
-if TYPE_CHECKING:
-    from .config import Study
+from .adjustment_range import STEPS_BY_AXES, AdjustmentRange
+from .conditions import Condition
+from .session_settings import SessionSettings
+from .trial_settings import ProcedureSettings, TrialSettings
 
 Table = dict[str, Any]
 MOST_GRID_LIGHTS = 20_000
-_STEPS_BY_AXES = {1: 41, 2: 21}
 _FEWEST_STEPS = 5
 _LARGEST_OFFSET = 100_000
 _BETWEEN_TRIALS_S = 10
@@ -35,36 +32,6 @@ _DIRECTIONS = {
 }
 
 
-class AdjustmentRange(Settings):
-    """The offsets from each condition that an observer can set."""
-
-    axes: list[str]
-    """The first is steered by left and right, and any second by down and up."""
-    ends: list[Range]
-    steps: int
-
-    @classmethod
-    def of(cls, vary: dict[str, list[float]], steps: int | None) -> "AdjustmentRange":
-        return cls(axes=list(vary), ends=list(vary.values()), steps=steps or _STEPS_BY_AXES[len(vary)])
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (self.steps,) * len(self.axes)
-
-    @property
-    def levels(self) -> dict[str, Floats]:
-        """By axis, the offsets in equal steps. Those of lux are equal ratios."""
-        levels = {}
-        for axis, (low, high) in zip(self.axes, self.ends, strict=True):
-            spaced = np.geomspace if axis == LUX else np.linspace
-            levels[axis] = spaced(low, high, self.steps)
-        return levels
-
-    @property
-    def highest_lux_ratio(self) -> float:
-        return float(self.levels[LUX][-1]) if LUX in self.axes else 1
-
-
 def _is_adjusted(file: Table) -> bool:
     """Say whether a study, as TOML gave it, is one of adjustment. Raise ValueError if it is so only in part."""
     procedure = file.get("procedure")
@@ -77,7 +44,7 @@ def _is_adjusted(file: Table) -> bool:
     if file.keys() & {"scale", "scales", "choice"}:
         raise ValueError("an adjustment is a study's only question. Remove [choice], [scale] and [[scales]].")
     vary = procedure.get("vary")
-    if not (isinstance(vary, dict) and len(vary) in _STEPS_BY_AXES):
+    if not (isinstance(vary, dict) and len(vary) in STEPS_BY_AXES):
         raise ValueError("procedure.vary needs one or two axes to adjust, like vary = { duv = [-0.02, 0.02] }.")
     return True
 
@@ -112,17 +79,11 @@ def _usual_question(axes: list[str], is_alone: bool) -> str:
     return "Adjust the light until you like it best."
 
 
-def check_adjustment(study: "Study") -> None:
-    """Raise ValueError if a study's other tables rule its adjustment out."""
-    _check_trial(study)
-    _check_range(study)
-
-
-def _check_trial(study: "Study") -> None:
-    session = study.session
-    if study.trial.show == "sequential":
+def check_adjusted_trial(trial: TrialSettings, session: SessionSettings) -> None:
+    """Raise ValueError if a trial cannot be an adjustment."""
+    if trial.show == "sequential":
         raise ValueError('a light is adjusted alone or beside another. Set trial.show to "single" or "side_by_side".')
-    if study.trial.against == EACH_OTHER:
+    if trial.against == EACH_OTHER:
         raise ValueError(
             'a light is adjusted beside one fixed light. Set trial.against to a condition\'s name or "planckian", '
             "or remove it for the condition itself."
@@ -134,21 +95,25 @@ def _check_trial(study: "Study") -> None:
             raise ValueError(f"an adjustment has no session.{key}. Remove it, and set trials in [procedure].")
 
 
-def _check_range(study: "Study") -> None:
-    vary = study.procedure.vary
-    for condition in study.conditions:
+def check_adjusted_range(
+    procedure: ProcedureSettings, adjustment: Adjustment, conditions: list[Condition], trial: TrialSettings
+) -> None:
+    """Raise ValueError if these conditions cannot be adjusted along the axes of `vary`."""
+    vary = procedure.vary
+    for condition in conditions:
         if problem := axes_problem(list(vary), condition.target):
             raise ValueError(f"procedure.vary, for {condition.name}: {problem}")
     if np.abs(list(vary.values())).max() > _LARGEST_OFFSET:
         raise ValueError(f"procedure.vary has an end beyond {_LARGEST_OFFSET:,}, which no lamp reaches. Narrow it.")
     if LUX in vary and vary[LUX][0] <= 0:
         raise ValueError("procedure.vary.lux is in ratios to each condition's lux. Give two above 0, like [0.5, 2].")
-    if study.adjustment and (others := study.adjustment.directions.keys() - vary.keys()):
+    if others := adjustment.directions.keys() - vary.keys():
         raise ValueError(f"adjustment.directions has {others.pop()!r}, which procedure.vary has not. Remove it.")
-    shape = AdjustmentRange.of(vary, study.procedure.steps).shape
+    shape = AdjustmentRange.of(vary, procedure.steps).shape
     if shape[0] < _FEWEST_STEPS:
         raise ValueError(f"procedure.steps should be at least {_FEWEST_STEPS} for an adjustment.")
-    count = len(study.conditions) * len(study.cabinets) * math.prod(shape)
+    cabinets = 2 if trial.against else 1
+    count = len(conditions) * cabinets * math.prod(shape)
     if count > MOST_GRID_LIGHTS:
         raise ValueError(
             f"the adjustment has {count:,} lights to prepare, over the limit of {MOST_GRID_LIGHTS:,}. "

@@ -24,7 +24,8 @@ from ..trials.questions import (
     sides_named,
 )
 from ..trials.trial import EACH_OTHER, PLANCKIAN
-from .adjustment import AdjustmentRange, check_adjustment, with_adjustment_defaults
+from .adjustment import check_adjusted_range, check_adjusted_trial, with_adjustment_defaults
+from .adjustment_range import AdjustmentRange
 from .conditions import Condition, Lights, Range, read_conditions
 from .defaults import with_defaults
 from .ladders import check_ladders, steps_of
@@ -225,7 +226,8 @@ class Study(Settings):
 
 def _check_questions(study: Study) -> None:
     if study.adjustment:
-        check_adjustment(study)
+        check_adjusted_trial(study.trial, study.session)
+        check_adjusted_range(study.procedure, study.adjustment, study.conditions, study.trial)
     has_question = bool(study.scales or study.choice)
     if study.stimuli and not has_question:
         raise ValueError("[stimuli] needs a question. Add [[scales]] or [choice].")

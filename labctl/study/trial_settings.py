@@ -12,7 +12,7 @@ from ..instruments import CABINETS, CabinetName
 from ..light.targets import StoredTarget, Target
 from ..settings import LIMIT_MB, Name, Settings, name_unknown, validated
 from ..trials.trial import EACH_OTHER, PLANCKIAN, STANDARD
-from .adjustment import AdjustmentRange
+from .adjustment_range import AdjustmentRange
 from .conditions import Condition, Lights, Range
 
 MOST_TRIALS = 5000

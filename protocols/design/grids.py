@@ -17,7 +17,7 @@ from labctl.light.targets import Tolerance
 from labctl.records.events import StoredLight
 from labctl.records.grids import Grid, GridLamp
 from labctl.records.revisions import Calibration
-from labctl.study.adjustment import AdjustmentRange
+from labctl.study.adjustment_range import AdjustmentRange
 
 _ALWAYS_STORED = (LUX, "u_prime", "v_prime")
 GridPoint = dict[CabinetName, PredictedLight]

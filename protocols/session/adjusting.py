@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from labctl.job import Job
 from labctl.job.simulation import Viewing
-from labctl.records.events import Adjusted, Setting, Switched
+from labctl.records.events import Adjusted, AdjustedLight, Switched
 from labctl.records.grids import Grid
 from labctl.records.showing import from_the_left
 from labctl.study.steps import Step
@@ -22,7 +22,7 @@ class LightOnGrid:
         self._grid = grid
         self._step = step
         self._moved: tuple[int, ...] = ()
-        self.setting: Setting = grid.setting_at(step.start)
+        self.setting: AdjustedLight = grid.setting_at(step.start)
 
     async def move(self, steps: Sequence[int], source: str) -> None:
         """Set the lamps, and record the step. At an end of the range the light stays, and all else is the same."""

@@ -7,7 +7,7 @@ import numpy as np
 from labctl.instruments import OTHER_CABINET, CabinetName
 from labctl.job import Job
 from labctl.light.axes import Standard
-from labctl.records.events import Setting, SettingMeasured, TunedLight
+from labctl.records.events import AdjustedLight, SettingMeasured, TunedLight
 from labctl.records.playlist import Playlist
 from labctl.spectrum import Floats
 from labctl.study.steps import SCORED, Step
@@ -58,7 +58,7 @@ class SettingCheck:
 
 
 def _described(
-    trial: int, setting: Setting, condition: TunedLight, spectra: Mapping[CabinetName, Floats]
+    trial: int, setting: AdjustedLight, condition: TunedLight, spectra: Mapping[CabinetName, Floats]
 ) -> SettingMeasured:
     """Work out from a setting's spectra the quantities that were predicted for it."""
     standard = Standard(condition.target, condition.irradiance)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...light.axes import LUX
 from ...spectrum import Floats, Ints
-from ...study.adjustment import AdjustmentRange
+from ...study.adjustment_range import AdjustmentRange
 from ...trials.questions import ONE_SCALE, Scale
 from ..adjusted.settings import PooledSettings
 from ..raters import SPAN, Raters
