@@ -69,7 +69,9 @@ class LadderTuner:
             drives=drives,
             irradiance=estimate.spectrum,
             measurement_id=f"{job.name}/{aim.cabinet}/{aim.name}",
-            problem=_problem(estimate, goal) or _order_problem(aim, values["level"], self._below),
+            problem=_noise_problem(estimate, goal)
+            or _order_problem(aim, values["level"], self._below)
+            or _miss_problem(estimate, goal),
             readings=sum(each.readings for each in tried.values()),
             confirmations=estimate.readings,
             values=values,
@@ -161,13 +163,18 @@ def _measured_values(
     return values, uncertainties
 
 
-def _problem(estimate: LightEstimate, goal: Goal) -> str:
-    """Say if the meter cannot tell a step from its neighbours, or the lamp cannot set it."""
+def _noise_problem(estimate: LightEstimate, goal: Goal) -> str:
+    """Say if the meter cannot tell a step from its neighbours."""
     if not estimate.is_precise:
         return (
             f"{estimate.readings} comparisons with its standard leave {goal.names[estimate.uncertainties.argmax()]} "
             "too uncertain for steps so fine. Lower procedure.steps, or raise tune.most_confirmations, in study.toml."
         )
+    return ""
+
+
+def _miss_problem(estimate: LightEstimate, goal: Goal) -> str:
+    """Say if a step is too far from its goal, along the axis or in anything else."""
     worst = np.abs(estimate.misses).argmax()
     if abs(estimate.misses[worst]) > _FAILED_BEYOND:
         return (

@@ -1,12 +1,10 @@
 """Moving a light along an axis, judged by colour-science on a lamp whose light is a formula."""
 
 import colour
-import numpy as np
 import pytest
 
 from labctl.light import design
 from labctl.light.axes import Standard, axes_problem
-from labctl.light.lamp import Lamp
 from labctl.light.moving import as_measured, moved_drives
 from labctl.light.targets import Target, Tolerance
 from labctl.spectrum import GRID_NM
@@ -28,9 +26,7 @@ def measure(spectrum):
 @pytest.fixture(scope="module")
 def tuned():
     """A model that is 4% too bright, corrected by one reading."""
-    levels = np.linspace(0, 1023, 17)[1:].round()
-    ramps = [np.array([1.04 * TRUE_LAMP.channel(channel, drive) for drive in levels]) for channel in range(12)]
-    lamp = Lamp.fit([levels] * 12, ramps)
+    lamp = TRUE_LAMP.model().scaled(1.04)
     drives = design.attempt(lamp, TARGET.within(Tolerance())).drives
     return as_measured(lamp, drives, TRUE_LAMP.light(drives)), drives
 

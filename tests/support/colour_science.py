@@ -21,3 +21,8 @@ def by_colour_science(spectrum):
 
 def lux_by_colour_science(spectrum):
     return colour.luminous_flux(colour.SpectralDistribution(spectrum, GRID_NM))
+
+
+def uv_prime_by_colour_science(spectra):
+    xyz = spectra @ colour.MSDS_CMFS["CIE 1931 2 Degree Standard Observer"][GRID_NM]
+    return colour.xy_to_Luv_uv(colour.XYZ_to_xy(xyz))

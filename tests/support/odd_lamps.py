@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labctl.light.lamp import Lamp
 from labctl.spectrum import GRID_NM
 
 
@@ -38,6 +39,12 @@ class OddLamp:
 
     def light(self, drives):
         return sum(self.channel(index, drive) for index, drive in enumerate(drives))
+
+    def model(self):
+        """The lamp as a faultless calibration would know it."""
+        drives = np.unique(np.linspace(0, self.max_drive, 17).round())[1:]
+        ramps = [np.array([self.channel(index, drive) for drive in drives]) for index in range(self.channels)]
+        return Lamp.fit([drives] * self.channels, ramps)
 
     def write(self, path, levels=33):
         drives = np.unique(np.linspace(0, self.max_drive, levels).round()).astype(int)
