@@ -186,6 +186,7 @@ def test_drift_during_tuning_cancels_and_stray_readings_are_left_out(folder):
 
 @pytest.mark.thorough
 def test_a_ladder_that_is_out_of_order_as_measured_fails_and_no_session_shows_it(laddered, monkeypatch):
+    edit(laddered / "study.toml", "[session]", "[tune]\nattempts = 2\n[session]")
     tune = LadderTuner.tune
 
     async def tune_on_a_lamp_that_sticks_at_the_third_step(lab):
@@ -201,8 +202,7 @@ def test_a_ladder_that_is_out_of_order_as_measured_fails_and_no_session_shows_it
         return await lab.finish("tune")
 
     failures = in_lab(laddered, tune_on_a_lamp_that_sticks_at_the_third_step)["result"]["failures"]
-    assert "u_prime 03" in failures[0]
-    assert "the ladder is out of order" in failures[0]
+    assert any("u_prime 03" in failure and "the ladder is out of order" in failure for failure in failures)
     with pytest.raises(InputError, match="failed tuning"):
         tuning_of(laddered)
 
