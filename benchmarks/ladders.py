@@ -17,7 +17,7 @@ from labctl.records.showing import steps_by_ladder
 from labctl.spectrum import GRID_NM
 from labctl.study.folder import create, read_setup
 
-SEEDS = (21, 22, 23, 24)
+SEEDS = (31, 32, 33, 34)
 STUDY = """
 format_version = 1
 name = "Ladders"
