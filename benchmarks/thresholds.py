@@ -71,6 +71,14 @@ def mean_of_reversals(track):
     return np.exp(reversals[len(reversals) % 2 :].mean()) if len(reversals) > 1 else track.level[-1]
 
 
+def least_error(detector, trials):
+    """The Cramer-Rao bound in log10 units, if the function's shape were known and every trial at the best level."""
+    log_levels = np.log10(detector.threshold) + np.linspace(-1, 1, 401)
+    chance = detector.chance(10**log_levels)
+    information = np.gradient(chance, log_levels) ** 2 / (chance * (1 - chance))
+    return (trials * information.max()) ** -0.5
+
+
 def rmse(ratios):
     return np.sqrt(np.mean(np.log10(ratios) ** 2))
 
@@ -105,6 +113,8 @@ def errors_and_intervals(rng):
     for estimate, theirs in {"reversals": by_reversals, "our fit": errors["3-down 1-up, 70 trials"]}.items():
         figures = f"RMSE {ours:.3f} log10", f"70, by {estimate} {theirs:.3f}", f"{ours / theirs:.2f}"
         report("SIMULATED, QUEST+ in 40 against 3-down 1-up", *figures, "1", ours <= theirs)
+    bound = np.sqrt(np.mean([least_error(detector, 40) ** 2 for detector in detectors]))
+    print(f"  No unbiased estimate from 40 trials can have an RMSE under {bound:.3f}.")
 
 
 def beside_psignifit(rng):

@@ -71,7 +71,7 @@ class SessionPane(ConnectedPane, can_focus=True):
         self.query_one(SimulatedCabinets).show(live, phase)
         self.plain("scale").show(*session_text.question_lines(live, phase))
         self.plain("entry").show(session_text.entry_text(live, self._entry))
-        self.plain("track").show(*track_lines(live))
+        self.plain("track").show(*track_lines(live, self.size.height))
         log = self.plain("log")
         log.show(*session_text.log_lines(live.run, log.size.height))
         self.plain("tally").show(*session_text.tally_lines(live))

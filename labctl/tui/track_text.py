@@ -6,12 +6,14 @@ from ..trials.questions import CHOICE
 from .live import Live
 
 _MOST_TRIALS = 70
-_ROWS = 3
+_MOST_ROWS = 4
+_ROWS_OF_THE_REST = 18
+"""That the Session page needs for all else."""
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 
 
-def track_lines(live: Live) -> list[str]:
-    """Draw the steps of the ladder that was answered last, as bars, with a cross under each wrong answer."""
+def track_lines(live: Live, page_rows: int) -> list[str]:
+    """Draw the steps of the ladder that was answered last, as bars, with a cross at the foot of each wrong answer."""
     run = live.run
     has_ladders = live.is_current and run.is_session and CHOICE in run.questions and run.study["procedure"]["vary"]
     if live.is_blind or not has_ladders:
@@ -23,17 +25,19 @@ def track_lines(live: Live) -> list[str]:
     ladder, last_number = ladder_and_number(outcomes[-1].condition)
     track = [each for each in outcomes if ladder_and_number(each.condition)[0] == ladder]
     right = sum(each.chosen == each.condition for each in track)
-    title = f"{ladder}: {right} of {len(track)} right, last at step {last_number}. x is a wrong answer."
+    title = f"{ladder}: {right} of {len(track)} right, last at step {last_number}. x is wrong."
     shown = track[-_MOST_TRIALS:]
-    marks = "".join(" " if each.chosen == each.condition else "x" for each in shown)
-    return [title, *_bars([ladder_and_number(each.condition)[1] for each in shown]), marks]
+    rows = min(max(page_rows - _ROWS_OF_THE_REST, 1), _MOST_ROWS)
+    *upper, lowest = _bars([ladder_and_number(each.condition)[1] for each in shown], rows)
+    marked = (block if each.chosen == each.condition else "x" for block, each in zip(lowest, shown, strict=True))
+    return [title, *upper, "".join(marked)]
 
 
-def _bars(numbers: list[int]) -> list[str]:
+def _bars(numbers: list[int], rows: int) -> list[str]:
     """Draw a bar for each number, from the top row down. The tallest fills the rows."""
     eighths = len(_BLOCKS) - 1
-    heights = [max(round(number / max(numbers) * _ROWS * eighths), 1) for number in numbers]
+    heights = [max(round(number / max(numbers) * rows * eighths), 1) for number in numbers]
     return [
         "".join(_BLOCKS[min(max(height - row * eighths, 0), eighths)] for height in heights)
-        for row in reversed(range(_ROWS))
+        for row in reversed(range(rows))
     ]

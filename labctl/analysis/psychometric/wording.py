@@ -27,9 +27,12 @@ def ladder_name(each: Threshold | MeanThreshold) -> str:
 
 
 def level_texts(*levels: float | None) -> list[str]:
-    """Write levels to three figures, or with the decimals that tell them apart, as ratios near 1 need."""
+    """Write levels alike: the first to three figures, or with the decimals that tell them apart, as ratios need."""
     known = [level for level in levels if level is not None]
-    scale = min(filter(None, [np.ptp(known) * 10, np.abs(known).max()]), default=1) if known else 1
+    scale = 1.0
+    if known:
+        extent = np.ptp(known)
+        scale = min(filter(None, [extent * 10, max(abs(known[0]), extent / 10)]), default=1)
     decimals = max(2 - int(np.floor(np.log10(scale))), 0)
     return ["-" if level is None else f"{level:z.{decimals}f}" for level in levels]
 
