@@ -21,6 +21,7 @@ def setting_lines(fit: AdjustmentFit) -> Iterator[str]:
 
 
 def _table_lines(settings: Sequence[MeanSetting]) -> list[str]:
+    """Tabulate settings. Only those of lux have a ratio."""
     table = [["condition", "axis", "mean", "low", "high", "ratio", "SD within", "SD between", "start", "n", "at end"]]
     for each in settings:
         start = each.start_effect.mean if each.start_effect else None

@@ -36,6 +36,7 @@ class AdjustableLight(Protocol):
 
 
 async def wait_for_any(*events: asyncio.Event) -> None:
+    """Wait until one of these events is set."""
     if any(event.is_set() for event in events):
         return
     waits = [asyncio.create_task(event.wait()) for event in events]

@@ -67,10 +67,12 @@ def of_procedure(run: Run) -> Iterator[str]:
 
 
 def _statistics(found: AdjustmentFit, pooled: PooledSettings) -> Iterator[str]:
+    """Say, for the methods, how the settings were analysed."""
     predicted = np.count_nonzero(~pooled.trials["is_measured"])
     exception = f", but for {predicted} that were predicted" if predicted else ""
     yield f"Settings are measured values{exception}."
     yield "Each is the mean of the observers' means, with Student's 95% interval over observers."
+    yield "No standard error was taken to be less than that of rounding to the steps."
     if LUX in pooled.axes:
         yield "Illuminances and their ratios were averaged as logarithms."
     yield "The SDs within and between observers are those of a one-way random-effects ANOVA."

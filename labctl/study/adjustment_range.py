@@ -35,6 +35,11 @@ class AdjustmentRange(Settings):
             levels[axis] = spaced(low, high, self.steps)
         return levels
 
+    def step_size(self, axis: str) -> float:
+        """Give the difference between two neighbouring levels or, for lux, that of their logarithms."""
+        first, second, *_ = self.levels[axis]
+        return float(np.log(second / first) if axis == LUX else second - first)
+
     @property
     def highest_lux_ratio(self) -> float:
         return float(self.levels[LUX][-1]) if LUX in self.axes else 1

@@ -55,6 +55,7 @@ class _GridMaker:
         )
 
     def _points(self, positions: Sequence[tuple[int, ...]]) -> list[GridPoint]:
+        """Find each lamp's light at these positions."""
         light = self.light
         movable = self._movable(light, self.fixed)
         levels = self.span.levels

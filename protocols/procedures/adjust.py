@@ -11,6 +11,7 @@ class Adjust(Procedure):
     has_trials_for_each_condition = True
 
     def schedule(self) -> list[Trial]:
+        """List every trial, since no answer changes the next."""
         count = self.experiment.trials or _USUAL_TRIALS
         by_condition = [self._trials_of(name, count) for name in self.experiment.conditions]
         trials = []

@@ -10,7 +10,7 @@ from labctl.analysis.adjusted.fit import fit_settings
 from labctl.analysis.adjusted.settings import PooledSettings
 
 
-def pooled(observer, from_above=None, standard=100.0, **by_axis):
+def pooled(observer, from_above=None, standard=100.0, step=1e-6, **by_axis):
     """One condition's settings, from each trial's observer and its value on each axis."""
     count = len(observer)
     from_above = np.arange(count) % 2 == 1 if from_above is None else from_above
@@ -18,7 +18,8 @@ def pooled(observer, from_above=None, standard=100.0, **by_axis):
     trials = pd.DataFrame({"trial": range(count), "observer": observer, "from_above": from_above} | constant | by_axis)
     rows = pd.concat(trials.assign(axis=axis, value=values) for axis, values in by_axis.items())
     rows = rows.sort_values("trial", kind="stable")
-    return PooledSettings({name: np.array(column.tolist()) for name, column in rows.items()}, True, is_matched=True)
+    table = {name: np.array(column.tolist()) for name, column in rows.items()}
+    return PooledSettings(table, simulated=True, is_matched=True, step_sizes=dict.fromkeys(by_axis, step))
 
 
 def panel(rng, observers, trials, within_sd=1.0, between_sd=2.0):
@@ -80,6 +81,13 @@ def test_intervals_cover_the_truth_with_five_observers():
         (setting,) = fit_settings(table).settings
         covered.append(setting.low < 0 < setting.high)
     assert 0.93 <= np.mean(covered) <= 0.97
+
+
+def test_observers_who_agree_on_a_step_by_chance_give_no_false_precision():
+    (setting,) = fit_settings(pooled(list("AABB"), step=1, rf=[90, 91, 90.001, 91.002])).settings
+    error = stats.uniform(0, 1).std() / 2
+    assert setting.high - setting.mean == pytest.approx(stats.t(1).ppf(0.975) * error)
+    assert setting.start_effect.p > 0.05
 
 
 @pytest.mark.parametrize("observer", ["A", "AA", "AB", "AAB", "AABB"])

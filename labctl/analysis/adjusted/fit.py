@@ -45,8 +45,10 @@ def _mean_setting(rows: PooledSettings) -> MeanSetting:
     back: Callable[[Floats], Floats] = np.exp if is_lux else np.asarray
     names, observer = np.unique(rows["observer"], return_inverse=True)
     values = forth(rows["value"])
-    setting = _estimate(_units(values, observer), back)
-    relative = _estimate(_units(values - forth(rows["standard"]), observer), back)
+    rounding_sd = rows.step_sizes[axis] / np.sqrt(12)
+    least_error = rounding_sd / np.sqrt(len(values))
+    setting = _estimate(_units(values, observer), least_error, back)
+    relative = _estimate(_units(values - forth(rows["standard"]), observer), least_error, back)
     per_unit = setting.mean if is_lux else 1  # a small difference of logarithms is a share of the mean
     within_sd, between_sd = _standard_deviations(per_unit * values, observer)
     return MeanSetting(
@@ -60,7 +62,7 @@ def _mean_setting(rows: PooledSettings) -> MeanSetting:
         difference=None if is_lux else relative,
         within_sd=within_sd,
         between_sd=between_sd,
-        start_effect=_start_effect(per_unit * values, observer, rows["from_above"]),
+        start_effect=_start_effect(per_unit * values, observer, rows["from_above"], per_unit * rounding_sd),
         at_end=rows["at_end"].sum(),
         predicted=(~rows["is_measured"]).sum(),
         by_observer=dict(zip(names.tolist(), back(means(observer, values, len(names))).tolist(), strict=True)),
@@ -72,12 +74,17 @@ def _units(values: Floats, observer: np.ndarray) -> Floats:
     return means(observer, values, observer.max() + 1) if observer.any() else values
 
 
-def _estimate(units: Floats, back: Callable[[Floats], Floats] = np.asarray) -> MeanWithInterval:
+def _standard_error(units: Floats, least_error: float) -> float:
+    """Compute the mean's standard error. Among whole steps a few observers often agree by chance, so it has a floor."""
+    return float(max(units.std(ddof=1) / np.sqrt(len(units)), least_error))
+
+
+def _estimate(units: Floats, least_error: float, back: Callable[[Floats], Floats] = np.asarray) -> MeanWithInterval:
     """Compute the mean with Student's interval, and take them `back` to the axis's unit."""
     count = len(units)
     if count < 2:
         return MeanWithInterval(mean=back(units)[0])
-    half_width = stdtrit(count - 1, 0.975) * units.std(ddof=1) / np.sqrt(count)
+    half_width = stdtrit(count - 1, 0.975) * _standard_error(units, least_error)
     low, mean, high = back(units.mean() + half_width * np.array([-1, 0, 1]))
     return MeanWithInterval(mean=mean, low=low, high=high)
 
@@ -96,7 +103,9 @@ def _standard_deviations(values: Floats, observer: np.ndarray) -> tuple[float | 
     return np.sqrt(within), np.sqrt(max(between - within, 0) / usual_count)
 
 
-def _start_effect(values: Floats, observer: np.ndarray, from_above: np.ndarray) -> StartEffect | None:
+def _start_effect(
+    values: Floats, observer: np.ndarray, from_above: np.ndarray, rounding_sd: float
+) -> StartEffect | None:
     """Compare the two starting sides within each observer who had both."""
     differences = []
     for each in np.unique(observer):
@@ -105,11 +114,12 @@ def _start_effect(values: Floats, observer: np.ndarray, from_above: np.ndarray) 
             differences.append(above.mean() - below.mean())
     if not differences:
         return None
+    units = np.array(differences)
+    least_error = 2 * rounding_sd / np.sqrt(len(values))  # of a difference between two halves
     p = None
-    if np.ptp(differences):
-        t = np.mean(differences) / np.std(differences, ddof=1) * np.sqrt(len(differences))
-        p = 2 * stdtr(len(differences) - 1, -abs(t))
-    return StartEffect(**dict(_estimate(np.array(differences))), p=p)
+    if len(units) > 1:
+        p = 2 * stdtr(len(units) - 1, -abs(units.mean()) / _standard_error(units, least_error))
+    return StartEffect(**dict(_estimate(units, least_error)), p=p)
 
 
 def plane_of(rows: PooledSettings) -> tuple[tuple[str, str], Floats]:

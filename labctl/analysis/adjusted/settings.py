@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...records.columns import Table
 from ...records.runs import Run
+from ...study.adjustment_range import AdjustmentRange
 from ..pool import first_spellings
 
 
@@ -20,6 +21,8 @@ class PooledSettings:
     simulated: bool
     is_matched: bool
     """Whether each light was set beside a fixed one."""
+    step_sizes: dict[str, float]
+    """By axis. That of lux is of its logarithm."""
 
     @classmethod
     def of(cls, sessions: Sequence[Run]) -> Self | None:
@@ -31,8 +34,11 @@ class PooledSettings:
             own = run.tables["settings"]
             tables.append(own | {"observer": np.full(len(own["trial"]), observer)})
         table = {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
-        pooled = cls(table, sessions[0].attrs["simulated"], bool(sessions[0].study["trial"]["against"]))
-        order = [condition["name"] for condition in sessions[0].study["conditions"]]
+        study = sessions[0].study
+        span = AdjustmentRange.of(study["procedure"]["vary"], study["procedure"]["steps"])
+        step_sizes = {axis: span.step_size(axis) for axis in span.axes}
+        pooled = cls(table, sessions[0].attrs["simulated"], bool(study["trial"]["against"]), step_sizes)
+        order = [condition["name"] for condition in study["conditions"]]
         rows = np.argsort([order.index(name) for name in table["condition"]], kind="stable")
         return pooled.rows(rows[table["counts"][rows]])
 

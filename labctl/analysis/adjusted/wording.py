@@ -52,6 +52,8 @@ def findings(settings: Sequence[MeanSetting], is_matched: bool) -> Iterator[str]
             text += f", which is {relative_text(each)} times that of {standard}"
         elif is_matched:
             text += f", which is {relative_text(each)} from {standard}"
+        if each.at_end:
+            text += f", with {each.at_end} of {each.trials} settings at an end of the range"
         yield f"{text}."
     if len(settings) > _MOST_FINDINGS:
         yield f"The table has the other {len(settings) - _MOST_FINDINGS} settings."

@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import re
 from functools import partial
 
 import pytest
 
+from labctl.daemon.mqtt.privacy import anonymise
 from labctl.errors import InputError, LabError
 from labctl.job.lamps import RefusedLightError
 from labctl.job.stalls import Stall
@@ -185,3 +187,12 @@ def test_a_range_that_passes_the_ceiling_is_refused_before_anyone_comes(tmp_path
     with pytest.raises(RefusedLightError, match="over the exhibit's max_lux"):
         session.run()
     assert not session.events("switched")
+
+
+def test_a_broker_that_hears_of_no_observer_hears_of_no_setting(session):
+    session.run()
+    private = ("adjusted", "answer", "setting_measured", "switched", "scheduled")
+    events = [each for each in session.disk.events if each["type"] in private or each.get("purpose") == "setting"]
+    for event in events:
+        heard = anonymise(json.dumps(event | {"run": "0001-session-A"}))
+        assert not re.search(r'"(setting|by|start|test)": [\[{]|"values": \[\d', heard)
