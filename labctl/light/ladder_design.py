@@ -57,7 +57,8 @@ class LadderDesigner:
                 "Narrow that range."
             )
         for levels in self._ever_coarser(nearest, farthest, steps):
-            if not (found := self._steps(levels)):
+            found = self._steps(levels)
+            if not found:
                 continue
             if len(levels) == steps and np.isclose(levels[0], nearest, rtol=1e-5, atol=0):
                 return found

@@ -115,6 +115,7 @@ def _range_problem(axis: str, ends: Sequence[float], steps: int | None, conditio
 
 
 def _check_lights(conditions: Sequence[Condition], vary: Mapping[str, object], steps: int) -> None:
+    """Refuse too many steps in all, and a condition that has a step's name."""
     count = len(conditions) * len(vary) * steps
     if count > MOST_STEPS_IN_ALL:
         raise ValueError(

@@ -129,7 +129,8 @@ def _problem_of(trial: object, experiment: Experiment) -> str:
     """Say why the tuned lights cannot show this. The text is empty if they can."""
     if not isinstance(trial, Trial):
         return f"{trial!r:.60} is not a labctl.trials.Trial. Return one, like Trial(name)."
-    if problem := _problem_of_step(trial, experiment) if experiment.ladders else _problem_of_names(trial, experiment):
+    problem = _problem_of_step(trial, experiment) if experiment.ladders else _problem_of_names(trial, experiment)
+    if problem:
         return problem
     if trial.swapped and experiment.swapped is None:
         return "it is swapped. For that, show two lights, and set swap_sides = true in [session]."

@@ -20,6 +20,7 @@ async def design_steps(job: Job, designer: Designer, lights: list[StoredLight]) 
 
 
 def _steps_of(designer: Designer, standard: StoredLight, axis: str) -> list[StoredLight]:
+    """Design one ladder's lights, from the smallest change."""
     lamp = designer.lamp(standard.cabinet, standard.irradiance)
     found = design_ladder(designer.plan, standard.name, axis, lamp, standard.drives, designer.tolerance)
     return [

@@ -4,7 +4,7 @@ The steps are far smaller than a lamp's drift over one tuning. So every reading 
 standard, and only its difference from their mean is kept. A step's spectrum is the tuned standard's plus that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -62,7 +62,7 @@ class LadderTuner:
         tried = await self._search(aim.name, goal, shares, ideal + _SHARE_OF_ROUNDING_KEPT * self._rounding)
         drives = min(tried, key=lambda each: np.abs(tried[each].misses).max())
         # Afresh, since the best of several readings has been lucky.
-        estimate = await self._average(f"confirm {aim.name}", drives, goal, ideal, _FEWEST_COMPARISONS)
+        estimate = await self._average(f"confirm {aim.name}", drives, goal, ideal, _is_confirmed)
         values, uncertainties = await job.compute(_measured_values, estimate, goal, self._goals)
         step = TunedLight(
             **aim.model_dump(include=StoredLight.model_fields.keys() - {"drives", "irradiance"}),
@@ -90,15 +90,17 @@ class LadderTuner:
             self._drift, drives = await job.compute(_propose, lamp, self._drift, self._last, goal, shares, ideal)
             if drives in tried:
                 break
-            estimate = await self._average(f"search {name}", drives, goal, ideal, fewest=1)
+            estimate = await self._average(f"search {name}", drives, goal, ideal, _is_judged)
             tried[drives] = estimate
             self._last = (np.array(drives), estimate.spectrum)
-            if np.abs(estimate.misses).max() <= _NEAR or not (estimate.is_precise or _is_far(estimate)):
+            if np.abs(estimate.misses).max() <= _NEAR or not _is_judged(estimate):
                 break
         return tried
 
-    async def _average(self, purpose: str, drives: Drives, goal: Goal, expected: Floats, fewest: int) -> LightEstimate:
-        """Compare a step with the standard until the mean is precise. A search needs no more once it is clearly off."""
+    async def _average(
+        self, purpose: str, drives: Drives, goal: Goal, expected: Floats, is_enough: Callable[[LightEstimate], bool]
+    ) -> LightEstimate:
+        """Compare a step with the standard until the mean of those comparisons is enough, or there are too many."""
         repeats = self._loop.repeats
         steady = repeats.mean(axis=0)
         repeats = steady + 2**0.5 * (repeats - steady)  # a difference has the noise of both lights
@@ -107,8 +109,7 @@ class LadderTuner:
             spectra.append(self._standard.irradiance + await self._difference(purpose, drives, expected))
             kept = without_outliers(np.array(spectra), repeats)
             estimate = await self._job.compute(estimate_light, kept, repeats, goal)
-            is_enough = estimate.is_precise or (fewest == 1 and _is_far(estimate))
-            if (is_enough and len(kept) >= fewest) or len(spectra) >= self._settings.most_confirmations:
+            if is_enough(estimate) or len(spectra) >= self._settings.most_confirmations:
                 return estimate
 
     async def _difference(self, purpose: str, drives: Drives, expected: Floats) -> Floats:
@@ -129,8 +130,13 @@ class LadderTuner:
         return spectrum
 
 
-def _is_far(estimate: LightEstimate) -> bool:
-    return not estimate.is_within(_NEAR)
+def _is_judged(estimate: LightEstimate) -> bool:
+    """Tell whether a search knows enough of some drives: where they are, or that they are clearly off."""
+    return estimate.is_precise or not estimate.is_within(_NEAR)
+
+
+def _is_confirmed(estimate: LightEstimate) -> bool:
+    return estimate.is_precise and estimate.readings >= _FEWEST_COMPARISONS
 
 
 def _ideal_step(lamp: Lamp, standard: TunedLight, goals: LadderGoals, level: float) -> tuple[Goal, Floats, Floats]:
