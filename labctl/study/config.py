@@ -209,7 +209,7 @@ class Study(Settings):
         if has_repeats(exhibit.name for exhibit in self.exhibits):
             raise ValueError("two exhibits have the same name. Give each its own.")
         _check_questions(self)
-        check_ladders(self)
+        check_ladders(self.procedure, self.trial, self.conditions, has_choice=bool(self.choice))
         if self.stimuli:
             _check_trial_of_samples(self, self.stimuli)
         elif self.lighting:

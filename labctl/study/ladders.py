@@ -1,17 +1,13 @@
 """The ladders of a threshold study: what `vary` and `steps` in [procedure] ask for, and whether the study agrees."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from ..light.axes import LUX, axes_problem, no_offset
 from ..light.ladder import finest_size, level_of, most_steps, size_of, spaced_levels
 from ..trials.procedure import Ladder
 from ..trials.trial import STANDARD
 from .conditions import Condition
-from .trial_settings import LightPlan, ProcedureSettings
-
-if TYPE_CHECKING:
-    from .config import Study
+from .trial_settings import LightPlan, ProcedureSettings, TrialSettings
 
 MOST_STEPS_IN_ALL = 1000
 _USUAL_STEPS = 20
@@ -57,29 +53,30 @@ def _finest(axis: str, conditions: Sequence[Condition]) -> float:
     return max(finest_size(axis, condition.target) for condition in conditions)
 
 
-def check_ladders(study: "Study") -> None:
+def check_ladders(
+    procedure: ProcedureSettings, trial: TrialSettings, conditions: Sequence[Condition], has_choice: bool
+) -> None:
     """Raise ValueError if the study cannot have the ladders that `vary` asks for."""
-    procedure = study.procedure
-    if procedure.steps and not (procedure.vary or study.adjustment):
+    if procedure.steps and not procedure.vary and procedure.kind != "adjust":
         raise ValueError("procedure.steps needs an axis, like vary = { u_prime = [0.0003, 0.01] }. Add that.")
     if not procedure.has_ladders:
         return
-    _check_task(study)
+    if not conditions:
+        raise ValueError(
+            "procedure.vary changes the lights of [conditions], not samples or [lights]. Remove it, or list those."
+        )
+    _check_task(procedure, trial, has_choice)
     for axis, ends in procedure.vary.items():
-        if problem := _range_problem(axis, ends, procedure.steps, study.conditions):
+        if problem := _range_problem(axis, ends, procedure.steps, conditions):
             raise ValueError(f"procedure.vary.{axis}: {problem}")
-    _check_lights(study.conditions, procedure.vary, steps_of(procedure, study.conditions))
+    _check_lights(conditions, procedure.vary, steps_of(procedure, conditions))
 
 
-def _check_task(study: "Study") -> None:
+def _check_task(procedure: ProcedureSettings, trial: TrialSettings, has_choice: bool) -> None:
     """Refuse any task but a choice between a light and its standard, one after the other."""
-    trial = study.trial
-    if not study.conditions:
-        other = "samples cannot be changed in steps" if study.stimuli else "this study has none"
-        raise ValueError(f"procedure.vary changes the lights of [conditions], and {other}. Remove it, or list those.")
-    if not study.choice:
+    if not has_choice:
         raise ValueError('procedure.vary needs a [choice], such as question = "Which light was redder?". Add one.')
-    if study.procedure.kind == "active":
+    if procedure.kind == "active":
         raise ValueError('procedure.vary does not go with kind = "active". Remove it, or use "quest" or "staircase".')
     if trial.show == "side_by_side":
         raise ValueError(

@@ -28,7 +28,7 @@ REFUSED = {
     "set steps = 5 in [procedure]": varying("u_prime = [0.0003, 0.0007]") + "steps = 6\n",
     "not a white, so it has no rf": varying("rf = [1, 9]").replace("cct_k = [3000, 4000]", "x = 0.2\ny = 0.6"),
     "procedure.vary needs a [choice]": TWO + SCALES + U_PRIME,
-    "samples cannot be changed": '[stimuli]\nkind = "singles"\n' + CHOICE + U_PRIME,
+    "not samples": '[stimuli]\nkind = "singles"\n' + CHOICE + U_PRIME,
     "the lights of [conditions]": "[lights]\ncct_k = [3000]\nper_cct = 3\nlux = 50\n" + CHOICE + U_PRIME,
     'does not go with kind = "active"': LADDERS + 'kind = "active"\n',
     "the two lamps would differ": LADDERS + '[trial]\nshow = "side_by_side"\n',
