@@ -16,19 +16,21 @@ from labctl_protocols.procedures.tracks import TrackAnswer
 sys.path.append(str(HERE.parent))
 from tests.support.detectors import LEVELS, SHAPES, Detector, adaptive_track, constant_track, fitted
 
-TRACKS, PEER_TRACKS, PEER_FITS = 1000, 3, 20
+TRACKS = 1000
+PEER_TRACKS = 3
+PEER_FITS = 20
 THREE_DOWN_ONE_UP = 0.5 ** (1 / 3)
 """The share correct at which that staircase settles."""
 
 
 def any_detector(rng):
-    """Of any of three shapes. The widths are those of Weibull slopes from 1.2 to 5."""
+    """Draw an observer of any of three shapes. The widths are those of Weibull slopes from 1.2 to 5."""
     threshold, width = np.exp(rng.uniform(np.log([0.0007, 0.31]), np.log([0.004, 1.3])))
     return Detector(threshold, width, rng.uniform(0, 0.05), rng.choice(list(SHAPES)))
 
 
 def quest_steps(rng):
-    """With 71 levels and 6,390 hypotheses. Both get the same answers."""
+    """Time a step with 71 levels and 6,390 hypotheses. Both get the same answers."""
     log_levels = np.linspace(-3.5, 0, 71)
     spreads = np.geomspace(0.04, 1, 30)
     lapses = np.array([0, 0.02, 0.04])
@@ -64,7 +66,7 @@ def quest_steps(rng):
 
 
 def mean_of_reversals(track):
-    """The usual estimate: an even number of reversals, after the two that end the coarse steps."""
+    """Average an even number of reversals, after the two that end the coarse steps, as is usual."""
     visited = np.log(track.level[np.flatnonzero(np.diff(track.level, prepend=0))])
     directions = np.sign(np.diff(visited))
     reversals = visited[1:-1][directions[1:] != directions[:-1]][2:]
@@ -72,7 +74,7 @@ def mean_of_reversals(track):
 
 
 def least_error(detector, trials):
-    """The Cramer-Rao bound in log10 units, if the function's shape were known and every trial at the best level."""
+    """Compute the Cramer-Rao bound in log10 units, for a known shape and every trial at the best level."""
     log_levels = np.log10(detector.threshold) + np.linspace(-1, 1, 401)
     chance = detector.chance(10**log_levels)
     information = np.gradient(chance, log_levels) ** 2 / (chance * (1 - chance))
@@ -83,42 +85,38 @@ def rmse(ratios):
     return np.sqrt(np.mean(np.log10(ratios) ** 2))
 
 
+def coverage_and_error(name, tracks, detectors, is_of_ladders):
+    """Report the intervals' coverage, and return the RMSE. A track with no threshold is counted apart."""
+    fits = [fitted(track, 0.5, is_of_ladders) for track in tracks]
+    found = [(fit, each.threshold) for fit, each in zip(fits, detectors, strict=True) if not fit.problem]
+    covered = np.mean([fit.low < truth < fit.high for fit, truth in found])
+    work = f"SIMULATED, {name}, {'a study' if is_of_ladders else 'a table'}"
+    without = f"{TRACKS - len(found)} of {TRACKS} give none"
+    report(work, f"cover {covered:.1%}", without, "", "93-97%", 0.93 <= covered <= 0.97)
+    return rmse([fit.threshold / truth for fit, truth in found])
+
+
 def errors_and_intervals(rng):
-    """Each estimate is held against the point that it aims at. A track with no threshold is counted apart."""
-    designs = {
-        "QUEST+, 40 trials": lambda detector: adaptive_track(Quest, detector, 40, rng),
-        "3-down 1-up, 70 trials": lambda detector: adaptive_track(Staircase, detector, 70, rng),
-        "constant stimuli, 7 x 20": lambda detector: constant_track(detector, LEVELS[::3], 20, rng),
-    }
-    errors = {}
-    for name, play in designs.items():
-        detectors = [any_detector(rng) for _ in range(TRACKS)]
-        tracks = [play(detector) for detector in detectors]
-        for source, is_of_ladders in {"a table": False, "a study": True}.items():
-            fits = [
-                (fitted(track, 0.5, is_of_ladders), each.threshold)
-                for track, each in zip(tracks, detectors, strict=True)
-            ]
-            found = [(fit, truth) for fit, truth in fits if not fit.problem]
-            covered = np.mean([fit.low < truth < fit.high for fit, truth in found])
-            without = f"{TRACKS - len(found)} of {TRACKS} give none"
-            report(
-                f"SIMULATED, {name}, {source}", f"cover {covered:.1%}", without, "", "93-97%", 0.93 <= covered <= 0.97
-            )
-        errors[name] = rmse([fit.threshold / truth for fit, truth in found])
-        if name.startswith("3-down"):
-            aims = [detector.level_at(THREE_DOWN_ONE_UP) for detector in detectors]
-            by_reversals = rmse(np.divide([mean_of_reversals(track) for track in tracks], aims))
-    ours = errors["QUEST+, 40 trials"]
-    for estimate, theirs in {"reversals": by_reversals, "our fit": errors["3-down 1-up, 70 trials"]}.items():
+    """Play each design with the same observers, and hold each estimate against the point that it aims at."""
+    detectors = [any_detector(rng) for _ in range(TRACKS)]
+    quests = [adaptive_track(Quest, each, 40, rng) for each in detectors]
+    staircases = [adaptive_track(Staircase, each, 70, rng) for each in detectors]
+    constants = [constant_track(each, LEVELS[::3], 20, rng) for each in detectors]
+    for is_of_ladders in (False, True):  # the errors that are kept are a study's
+        ours = coverage_and_error("QUEST+, 40 trials", quests, detectors, is_of_ladders)
+        by_fit = coverage_and_error("3-down 1-up, 70 trials", staircases, detectors, is_of_ladders)
+        coverage_and_error("constant stimuli, 7 x 20", constants, detectors, is_of_ladders)
+    aims = [each.level_at(THREE_DOWN_ONE_UP) for each in detectors]
+    by_reversals = rmse(np.divide([mean_of_reversals(track) for track in staircases], aims))
+    for estimate, theirs in {"reversals": by_reversals, "our fit": by_fit}.items():
         figures = f"RMSE {ours:.3f} log10", f"70, by {estimate} {theirs:.3f}", f"{ours / theirs:.2f}"
         report("SIMULATED, QUEST+ in 40 against 3-down 1-up", *figures, "1", ours <= theirs)
-    bound = np.sqrt(np.mean([least_error(detector, 40) ** 2 for detector in detectors]))
+    bound = np.sqrt(np.mean([least_error(each, 40) ** 2 for each in detectors]))
     print(f"  No unbiased estimate from 40 trials can have an RMSE under {bound:.3f}.")
 
 
 def beside_psignifit(rng):
-    """Its estimate is the posterior's mode and ours the median, so they are compared in half-widths of its interval."""
+    """Compare its posterior's mode with our median, in half-widths of its interval."""
     gaps = []
     ours_s = theirs_s = 0
     for _ in range(PEER_FITS):

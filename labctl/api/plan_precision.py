@@ -76,6 +76,7 @@ def plan_precision(
     trial_s = StepWriter(study, list(study.questions)).trial_s + study.session.block_break_s / study.session.block_size
 
     def option(sampling: Sampling) -> PrecisionOption:
+        """Work out what one way of sampling gives, and what it takes."""
         observers = outlook.observers_for(sampling.variance, wanted)
         session_s = session["session_s"] + (sampling.trials - trials) * trial_s
         return PrecisionOption(

@@ -24,6 +24,7 @@ def threshold_lines(fit: ThresholdFit) -> Iterator[str]:
 
 
 def _observer_lines(fit: ThresholdFit) -> Iterator[str]:
+    """Tabulate each track's threshold, or the side of the tested levels on which it lies."""
     if len(fit.thresholds) > _MOST_ROWS_SHOWN:
         yield f"--json has each of the {len(fit.thresholds):,} observers' thresholds."
         return

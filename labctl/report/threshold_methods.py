@@ -25,6 +25,7 @@ def of_tracks(run: Run) -> Iterator[str]:
 
 
 def _of_rule(kind: str, options: dict[str, Any]) -> str:
+    """State a procedure's rule, with its settings."""
     if kind == "quest":
         slopes, lapses = (say.joined(f"{value:g}" for value in options[key]) for key in ("slopes", "lapses"))
         return (

@@ -77,6 +77,7 @@ def _findings(found: ThresholdFit) -> Iterator[str]:
 
 
 def _statistics(found: ThresholdFit, trials: ThresholdTrials) -> Iterator[str]:
+    """Say how the functions were fitted, and where the intervals come from."""
     levels = "measured levels" if trials.is_of_ladders else "levels"
     yield f"A psychometric function of the {levels} was fitted to each observer's answers on each condition."
     yield method_text(found)

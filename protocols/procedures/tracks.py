@@ -45,6 +45,7 @@ class InterleavedTracks(Procedure):
         return self._trials_a_track() * len(self._ladders())
 
     def next(self, history: Sequence[Outcome]) -> Trial | None:
+        """Draw one of the trials that are still to come, and choose its step and its order."""
         length = self._trials_a_track()
         tracks = [(ladder, _answers_on(ladder, history)) for ladder in self._ladders()]
         to_come = [(ladder, answers) for ladder, answers in tracks for _ in range(length - len(answers))]

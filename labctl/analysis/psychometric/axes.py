@@ -31,6 +31,7 @@ class LevelAxis(BaseModel):
             return np.asarray(np.log(np.maximum(self.sign * changes, 0)))
 
     def levels(self, positions: ArrayLike) -> Floats:
+        """Give the levels at these positions."""
         if self.spacing == "linear":
             return np.asarray(positions, float)
         changes = self.sign * np.exp(positions)

@@ -81,6 +81,7 @@ class FunctionPosterior:
 
     @classmethod
     def _on_grid(cls, counts: Counts, prior: FunctionPrior, middles: Floats, log_spreads: Floats) -> Self:
+        """Multiply the likelihood by the prior at each point of an evenly spaced grid."""
         low, high = counts.tested
         floors, lapses, asymptote_prior = _asymptotes(prior.guess)
         z = (counts.position - middles[:, None, None]) / np.exp(log_spreads)[:, None]

@@ -49,6 +49,7 @@ class ThresholdTrials:
         return list(dict.fromkeys(track.condition for track in self.tracks))
 
     def without(self, observers: Collection[str]) -> Self:
+        """Leave out some observers' tracks and null trials."""
         return replace(
             self,
             tracks=[track for track in self.tracks if track.observer not in observers],

@@ -61,6 +61,7 @@ def threshold_findings(means: list[MeanThreshold], thresholds: list[Threshold], 
 
 
 def _finding(mean: MeanThreshold, own: list[Threshold]) -> str:
+    """State a condition's mean threshold, or its one observer's, or why it has none."""
     name = ladder_name(mean)
     found = [each for each in own if not each.problem]
     if not found:
@@ -76,20 +77,31 @@ def _finding(mean: MeanThreshold, own: list[Threshold]) -> str:
 
 def threshold_notes(thresholds: list[Threshold]) -> Iterator[str]:
     """Name the tracks that have no threshold, and those whose threshold needs care."""
-    for problem, (meaning, advice) in PROBLEMS.items():
-        if tracks := [each for each in thresholds if each.problem == problem]:
-            yield f"No threshold for {_named(tracks)}: {meaning}. {advice}"
-    if any(each.problem.endswith("range") for each in thresholds) and not all(each.problem for each in thresholds):
+    tracks_by_note: dict[str, list[Threshold]] = {}
+    for each in thresholds:
+        for note in _notes_on(each):
+            tracks_by_note.setdefault(note, []).append(each)
+    for note, tracks in tracks_by_note.items():
+        yield note.format(_named(tracks))
+    problems = {each.problem for each in thresholds}
+    if "" in problems and problems & {"below_range", "above_range"}:
         yield "A mean leaves out thresholds that are outside the tested levels, and so leans away from them."
-    if tracks := [each for each in thresholds if _is_extrapolated(each)]:
-        yield f"The threshold may be outside the tested levels for {_named(tracks)}. More trials would tell."
-    if tracks := [each for each in thresholds if each.fit_p is not None and each.fit_p < _POOR_FIT]:
+
+
+def _notes_on(each: Threshold) -> Iterator[str]:
+    """Yield the notes that apply to a track, each with a gap for the tracks' names."""
+    if each.problem:
+        meaning, advice = PROBLEMS[each.problem]
+        yield f"No threshold for {{}}: {meaning}. {advice}"
+    if _is_extrapolated(each):
+        yield "The threshold may be outside the tested levels for {}. More trials would tell."
+    if each.fit_p is not None and each.fit_p < _POOR_FIT:
         yield (
-            f"The function fits poorly for {_named(tracks)}, so the interval is too narrow. Check the guess rate and "
-            "the axis, and that the levels change in one direction only."
+            "The function fits poorly for {}, so the interval is too narrow. Check the guess rate and the axis, and "
+            "that the levels change in one direction only."
         )
-    if tracks := [each for each in thresholds if each.function and each.function.spread < 0]:
-        yield f"The function falls as the level rises for {_named(tracks)}."
+    if each.function and each.function.spread < 0:
+        yield "The function falls as the level rises for {}."
 
 
 def _is_extrapolated(each: Threshold) -> bool:
