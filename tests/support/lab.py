@@ -84,7 +84,8 @@ class OpenLab(Lab):
 async def open_lab(folder):
     lab = OpenLab(folder)
     try:
-        await lab.check()
+        with mock.patch("labctl.daemon.lab.check_feasible"):  # it is slow, and has tests of its own
+            await lab.check()
         yield lab
     finally:
         await lab.close()
