@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .replies import Json
-from .status_text import sample_text
+from .status_text import counted, sample_text
 
 _ERROR_FORMATS = {
     "spectrum_percent": "{:.1f}% in spectrum",
@@ -84,7 +84,7 @@ def _design_lines(result: Json) -> Iterator[str]:
     if not conditions:
         yield f"Stored design {result['id']}, with D65 at {result['lights'][0]['lux']:g} lx."
         return
-    yield f"Stored design {result['id']}, with {len(conditions)} conditions. Spare freedom went to {result['aim']}."
+    yield f"Stored design {result['id']}, with {counted(len(conditions), 'condition')}. Spare freedom went to {result['aim']}."
     if result.get("predicted"):
         yield from _predicted_lines(result["predicted"])
         return

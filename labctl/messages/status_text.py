@@ -44,6 +44,10 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def duration(duration_s: float) -> str:
     """Write a duration in hours and minutes, rounded up."""
     hours, minutes = divmod(math.ceil(duration_s / 60), 60)
@@ -120,7 +124,7 @@ def forecast_text(forecast: Json) -> Iterator[str]:
 
 def _forecast_of_lights(forecast: Json) -> Iterator[str]:
     """Describe a session's trials, and then each exhibit's dose of light."""
-    shown = f"{forecast['conditions']} conditions"
+    shown = counted(forecast["conditions"], "condition")
     if forecast["conditions_each"] < forecast["conditions"]:
         shown = f"{forecast['conditions_each']} of the {shown}"
     shown += _how_shown(forecast)

@@ -9,8 +9,9 @@ from ..analysis.factorial.terms import FREE
 from ..analysis.factorial.wording import level_text, p_text
 from ..analysis.paired.wording import p_clause
 from ..formats.ratings_factors import Level
+from ..messages.status_text import counted
 
-__all__ = ["p_clause", "p_text"]
+__all__ = ["counted", "p_clause", "p_text"]
 _FACTORS = {
     "cct_k": ("CCT", "K"),
     "lux": ("illuminance", "lx"),
@@ -23,10 +24,6 @@ _FACTORS = {
 """The name and unit of each key of a target that a paper would write otherwise."""
 _MOST_LISTED = 12
 _RELIABLE_ALPHA = 0.7
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def joined(texts: Iterable[str]) -> str:

@@ -170,7 +170,7 @@ def test_tables_that_cannot_be_fitted_say_why(fitted, lights):
     ]:
         with pytest.raises(InputError, match=message):
             labctl.fit(spectra=(GRID_NM, given_spectra), ratings=ratings, **options)
-    with pytest.raises(InputError, match="12 conditions, and there are 5"):
+    with pytest.raises(InputError, match="12 conditions and there are 5"):
         labctl.fit(spectra=(GRID_NM, spectra), ratings=ratings[:60]).require_model()
     with pytest.raises(InputError, match="overwrites nothing"):
         json_of("fit", *fitted[1], "--save", fitted[0] / "r.csv")

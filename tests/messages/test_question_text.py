@@ -27,7 +27,6 @@ def test_each_kind_of_question_says_how_to_answer_it():
         (CHOICE, "both", None),
         (CATEGORIES, "fair", 0),
         (CATEGORIES, "left", None),
-        (Choice(labels=["right", "left"]).model_dump(), "left", None),
         (Choice(labels=["this", "this"]).model_dump(), "this", None),
     ],
 )

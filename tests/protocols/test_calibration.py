@@ -83,7 +83,7 @@ def test_room_light_that_changes_is_not_taken_for_the_lamps(folder, changes, out
 
             def with_a_door_opening(cabinet):
                 if lab.bench.scene.lamps["test"].state.drives == (0, 409, 0, 0) and left[0]:
-                    lab.bench.scene._room, left[0] = lab.bench.scene._room * 2, left[0] - 1
+                    lab.bench.scene.room, left[0] = lab.bench.scene.room * 2, left[0] - 1
                 return look(cabinet)
 
             lab.bench.look = with_a_door_opening
