@@ -36,24 +36,31 @@ def deviations(sessions: Sequence[Run]) -> Iterator[str]:
 
 def _of_scales_that_act_sided(sessions: Sequence[Run]) -> Iterator[str]:
     """Name each scale whose ratings go the other way when the sides are swapped, though it is not taken as sided."""
-    for name in scales_of(sessions[0]) if sessions else ():
-        if name in sided_scales(sessions[0]):
-            continue
-        ratings: defaultdict[tuple[str, bool], list[float]] = defaultdict(list)
-        for run in sessions:
-            rows = counted_mask(run) & (run.tables["trials"]["scale"] == name)
-            columns = (rated_conditions(run), turned_mask(run), run.tables["trials"]["rating"])
-            for condition, is_turned, rating in zip(*(column[rows].tolist() for column in columns), strict=True):
-                ratings[condition, is_turned].append(rating)
-        on_both_sides = [condition for condition, is_turned in ratings if is_turned and (condition, False) in ratings]
-        if len(on_both_sides) < _FEWEST_TO_CORRELATE:
-            continue
-        straight, turned = ([fmean(ratings[each, side]) for each in on_both_sides] for side in (False, True))
-        if (correlation(np.array(straight), np.array(turned)) or 0) < _CLEARLY_OPPOSITE_R:
+    if not sessions:
+        return
+    for name in scales_of(sessions[0]):
+        if name not in sided_scales(sessions[0]) and _correlation_between_sides(sessions, name) < _CLEARLY_OPPOSITE_R:
             yield (
                 f"The ratings on {name or ONE_SCALE} go the other way when the sides are swapped, and so cancel out. "
                 "If its ends stand for the two sides, add sided = true to that scale in study.toml, and fit again."
             )
+
+
+def _correlation_between_sides(sessions: Sequence[Run], scale: str) -> float:
+    """Correlate the conditions' mean ratings on one side with those on the other. It is 0 if too few were on both."""
+    straight: defaultdict[str, list[float]] = defaultdict(list)
+    turned: defaultdict[str, list[float]] = defaultdict(list)
+    for run in sessions:
+        trials = run.tables["trials"]
+        conditions = rated_conditions(run)
+        is_turned = turned_mask(run)
+        for row in np.flatnonzero(counted_mask(run) & (trials["scale"] == scale)):
+            side = turned if is_turned[row] else straight
+            side[conditions[row]].append(trials["rating"][row])
+    means = np.array([(fmean(straight[name]), fmean(turned[name])) for name in straight if name in turned])
+    if len(means) < _FEWEST_TO_CORRELATE:
+        return 0
+    return correlation(means[:, 0], means[:, 1]) or 0
 
 
 def _of_one_session(run: Run) -> Iterator[str]:

@@ -100,7 +100,7 @@ class Runner:
 
         attended = not setup.rig.has_bench or plan.is_by_hand or self.has_person
         clock = _choose_clock(attended, request.speed, start_s)
-        self.recorder = Recorder(self.folder / JOURNAL_FILE, clock)
+        self.recorder = Recorder(self.folder / JOURNAL_FILE, clock, syncs_answers=request.scripted)
         lamps = GuardedLamps(hardware.sources, setup.rig, plan.calibration, setup.study.lowest_max_lux, clock)
         reconnector = Reconnector(self.recorder, clock)
         stimuli_on_pad = bool(setup.study.stimuli and setup.study.stimuli.on_pad)

@@ -84,7 +84,8 @@ def _design_lines(result: Json) -> Iterator[str]:
     if not conditions:
         yield f"Stored design {result['id']}, with D65 at {result['lights'][0]['lux']:g} lx."
         return
-    yield f"Stored design {result['id']}, with {counted(len(conditions), 'condition')}. Spare freedom went to {result['aim']}."
+    count = counted(len(conditions), "condition")
+    yield f"Stored design {result['id']}, with {count}. Spare freedom went to {result['aim']}."
     if result.get("predicted"):
         yield from _predicted_lines(result["predicted"])
         return

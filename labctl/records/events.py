@@ -444,7 +444,7 @@ class Missed(Event):
 
 
 class Dropped(Event):
-    """A repeat is not shown, since the rating that it was to replace has been restored."""
+    """A trial is not shown: the rating that it was to replace is restored, or those it was chosen from changed."""
 
     type: Literal["dropped"] = "dropped"
     trial: int

@@ -78,10 +78,14 @@ class Playlist:
     vouched: set[int] = field(default_factory=set)
     """Trials whose light a later measured check, or the operator, has vouched for."""
     dropped: set[int] = field(default_factory=set)
-    """Repeats that were passed over."""
+    """Trials that were passed over as needless."""
     has_silent_lamp: bool = False
     is_held: bool = False
     """Whether play waits before the step at `position`, which is then still to be shown from its start."""
+    _last_planned: Sequence[Step] = ()
+    """The trial that an adaptive procedure chose last."""
+    _is_plan_outdated: bool = False
+    """Whether the answers that it was chosen from have been amended since."""
     _scheduled_count: int = 0
     """How many of the steps were known at the start."""
     _starts_s: list[float] = field(default_factory=list)
@@ -129,6 +133,8 @@ class Playlist:
         match event:
             case Planned():
                 self._insert(event.position, event.steps)
+                self._last_planned = event.steps
+                self._is_plan_outdated = False
             case Requeued():
                 self._insert(event.position, [event.step])
             case Ready():
@@ -147,6 +153,8 @@ class Playlist:
 
     def _apply_verdict(self, event: Event) -> None:
         """Apply an event that bears on which ratings count."""
+        if isinstance(event, Voided | Unvoided):
+            self._is_plan_outdated = True
         match event:
             case CheckPassed():
                 self.vouched.update(self.ratings)
@@ -219,7 +227,9 @@ class Playlist:
         return self.step in self._other_attempts(step)
 
     def is_needless(self, step: Step) -> bool:
-        """Say whether a trial was queued again for a rating that has since been restored."""
+        """Say whether a trial was chosen from answers that have changed, or repeats a rating that stands again."""
+        if self._is_plan_outdated and step.kind in SCORED and step in self._last_planned:
+            return not any(each.trial in self.ratings for each in self._last_planned)
         if not step.again_of or step.trial in self.ratings:
             return False
         return self.stand_in_for(step) is not None
@@ -246,7 +256,8 @@ class Playlist:
     def counts(self) -> dict[str, int]:
         """Count the scored trials that were scheduled: those with a rating that stands, and those with none."""
         rated = sum(step.kind in SCORED and self.stands(step.trial) for step in self.steps)
-        scheduled = sum(step.kind in SCORED and not step.again_of for step in self.steps)
+        originals = [step for step in self.steps if not step.again_of and step.trial not in self.dropped]
+        scheduled = sum(step.kind in SCORED for step in originals)
         return {"trials": rated, "missed": scheduled - rated}
 
     # Where play is.

@@ -15,7 +15,7 @@ from time import perf_counter
 
 from ..clock import Clock
 from ..errors import LabError
-from .events import Event
+from .events import Answer, Event
 from .fullest import read_journal
 from .journal import Journal, JournalLine, Row, as_line, as_rows
 
@@ -29,7 +29,9 @@ _KEPT_IN_MEMORY = 50
 class Recorder:
     """The writer of one run's journal, and the source of its listeners' events."""
 
-    def __init__(self, path: Path, clock: Clock) -> None:
+    def __init__(self, path: Path, clock: Clock, *, syncs_answers: bool = False) -> None:
+        """`syncs_answers` keeps answers out of a jumping clock's batches, as for a script that gives them."""
+        self._syncs_answers = syncs_answers
         self.path = path
         self._clock = clock
         self._journal = Journal(path, create=True)
@@ -53,7 +55,8 @@ class Recorder:
     async def emit(self, *events: Event) -> None:
         """Return once the events are on disk. Under a jumping clock, with no one to lose, they go in batches."""
         self._pending += [(self._clock.now_s(), event) for event in events]
-        if not self._clock.jumps or perf_counter() - self._synced_at_s > _JUMPING_SYNC_S:
+        has_answer = self._syncs_answers and any(isinstance(event, Answer) for event in events)
+        if not self._clock.jumps or has_answer or perf_counter() - self._synced_at_s > _JUMPING_SYNC_S:
             await self.sync()
 
     async def emit_behind(self, event: Event) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..light.axes import COLOUR_AXES, LUX, axes_problem
-from ..trials.questions import ADJUST, Adjustment
+from ..trials.questions import ADJUST, DIRECTIONS, Adjustment
 from ..trials.trial import EACH_OTHER, STANDARD
 from .adjustment_range import STEPS_BY_AXES, AdjustmentRange
 from .conditions import Condition
@@ -20,16 +20,6 @@ _LARGEST_OFFSET = 100_000
 _BETWEEN_TRIALS_S = 10
 _ADAPT_TO_THE_CONDITION_S = 60
 _SESSION: Table = {"phases": ["rest", "view", "rate"], "view_s": 2, "rate_s": 20, "practice_trials": 1}
-_DIRECTIONS = {
-    "lux": ["dimmer", "brighter"],
-    "cct_k": ["warmer", "cooler"],
-    "duv": ["pinker", "greener"],
-    "u_prime": ["greener", "redder"],
-    "v_prime": ["bluer", "yellower"],
-    "x": ["cooler", "redder"],
-    "y": ["more purple", "greener"],
-    "rg": ["duller", "more vivid"],
-}
 
 
 def _is_adjusted(file: Table) -> bool:
@@ -67,7 +57,7 @@ def with_adjustment_defaults(file: Table) -> Table:
     adjustment = {"question": _usual_question(list(vary), is_alone)} | adjustment
     labels = adjustment.get("directions", {})
     if isinstance(labels, dict):
-        adjustment["directions"] = {axis: _DIRECTIONS.get(axis, ["less", "more"]) for axis in vary} | labels
+        adjustment["directions"] = {axis: DIRECTIONS.get(axis, ["less", "more"]) for axis in vary} | labels
     return file | {"trial": trial, "session": _SESSION | session, "adjustment": adjustment}
 
 

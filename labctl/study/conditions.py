@@ -117,13 +117,19 @@ def _name_by_levels(row: _Row, keys: list[str]) -> str:
     return "-".join(parts)
 
 
+def _levels(rows: list[_Row], key: str) -> set[object]:
+    """Collect the rows' values of a key, with None for a row that leaves it free."""
+    return {row.get(key) for row in rows}
+
+
 def _as_conditions(rows: list[_Row], folder: Path) -> list[Condition]:
     """Check each row's target, find the factors, and name the rows that have no name."""
     from ..formats.target_table import named_target
 
     keys = list(dict.fromkeys(key for row in rows for key in row if key not in _NOT_FACTORS))
-    factor_keys = [key for key in keys if len({row[key] for row in rows if key in row}) > 1]
-    naming_keys = [key for key in keys if len({row.get(key) for row in rows if "name" not in row}) > 1]
+    factor_keys = [key for key in keys if len(_levels(rows, key) - {None}) > 1]
+    unnamed = [row for row in rows if "name" not in row]
+    naming_keys = [key for key in keys if len(_levels(unnamed, key)) > 1]
     conditions = []
     for row in rows:
         name = str(row.get("name") or _name_by_levels(row, naming_keys) or _name_by_levels(row, keys))

@@ -27,7 +27,7 @@ from ..trials.trial import EACH_OTHER, PLANCKIAN
 from .adjustment import check_adjusted_range, check_adjusted_trial, with_adjustment_defaults
 from .adjustment_range import AdjustmentRange
 from .conditions import Condition, Lights, Range, read_conditions
-from .defaults import with_defaults
+from .defaults import with_defaults, with_threshold_question
 from .ladders import check_ladders, steps_of
 from .session_settings import SessionSettings
 from .stimuli import Stimuli
@@ -186,7 +186,7 @@ class Study(Settings):
         """Read [conditions] into a list, and give the keys that are left out the defaults of this kind of study."""
         if not isinstance(file, dict):
             return file
-        file = with_adjustment_defaults(file)
+        file = with_threshold_question(with_adjustment_defaults(file))
         if "conditions" in file:
             if "lights" in file:
                 raise ValueError("[conditions] takes the place of [lights]. Remove one.")
@@ -297,22 +297,21 @@ def _check_trial_of_lights(study: Study) -> None:
 
 
 def _check_against(study: Study) -> None:
-    """Refuse a standard that is not a condition. Those of [lights] have no names until they are designed."""
-    against = study.trial.against
-    names = [condition.name for condition in study.conditions]
-    if study.lights and against != PLANCKIAN and PLANCKIAN in [light.name for light in study.lights.listed]:
-        raise ValueError(f"lights.listed: {PLANCKIAN!r} is a name that labctl gives. Choose another.")
-    if against == PLANCKIAN:
-        for condition in study.conditions:
+    """Refuse a Planckian for coloured light, and a standard that is not a condition."""
+    plan = study.require_lighting()
+    if plan.against == PLANCKIAN:
+        for condition in plan.conditions:
             if not LOWEST_CCT_K <= (condition.target.nominal_k or 0) <= HIGHEST_CCT_K:
                 raise ValueError(f"trial.against: {condition.name} is not a white, so it has no Planckian. Change one.")
-    elif study.require_lighting().common_standard:
-        if study.lights:
-            names = [light.name for light in study.lights.listed]
-        if against not in names:
-            raise ValueError(f"trial.against: {name_unknown('condition', against, [EACH_OTHER, PLANCKIAN, *names])}")
-        if study.lighting and study.lighting.count < 2:
-            raise ValueError(f"trial.against is {against!r}, and there is no other condition. Add one.")
+        return
+    named = plan.lights.listed if plan.lights else plan.conditions  # the rest of [lights] are named by their design
+    names = [light.name for light in named]
+    if PLANCKIAN in names:
+        raise ValueError(f"lights.listed: {PLANCKIAN!r} is a name that labctl gives. Choose another.")
+    if plan.common_standard and plan.against not in names:
+        raise ValueError(f"trial.against: {name_unknown('condition', plan.against, [EACH_OTHER, PLANCKIAN, *names])}")
+    if plan.common_standard and plan.count < 2:
+        raise ValueError(f"trial.against is {plan.against!r}, and there is no other condition. Add one.")
 
 
 def _check_exhibits(study: Study, plan: LightPlan) -> None:

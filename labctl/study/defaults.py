@@ -5,7 +5,8 @@ Each function takes the file as TOML gave it. A value of the wrong type is left 
 
 from typing import Any
 
-from ..trials.questions import Scale
+from ..light.axes import no_offset
+from ..trials.questions import DIRECTIONS, Scale
 from ..trials.trial import EACH_OTHER, PLANCKIAN, STANDARD
 
 Table = dict[str, Any]
@@ -49,6 +50,7 @@ _SESSION_OF_CONDITIONS: Table = {
 _SESSION_OF_LADDERS: Table = {"rest_s": 1, "view_s": 2, "practice_trials": 4}
 _SCALE_OF_CONDITIONS: Table = {"question": "", "low_label": "lowest", "high_label": "highest"}
 _REPEATS = 2
+_ANY_CHANGE = "the changed one"
 
 
 def with_defaults(file: Table) -> Table:
@@ -67,6 +69,25 @@ def with_defaults(file: Table) -> Table:
     return file | {"session": session | file.get("session", {})}
 
 
+def with_threshold_question(file: Table) -> Table:
+    """Give a study of ladders its [choice], which asks for the changed light. Any other study is returned as it is."""
+    procedure = file.get("procedure")
+    vary = procedure.get("vary") if isinstance(procedure, dict) else None
+    has_other_question = file.keys() & {"scale", "scales", "adjustment"} and "choice" not in file
+    if not (vary and isinstance(vary, dict) and isinstance(file.get("choice", {}), dict)) or has_other_question:
+        return file
+    words = {_word_for_change(axis, ends) for axis, ends in vary.items()}
+    word = words.pop() if len(words) == 1 else _ANY_CHANGE
+    return file | {"choice": {"question": f"Which light was {word}?"} | file.get("choice", {})}
+
+
+def _word_for_change(axis: str, ends: Any) -> str:
+    if axis not in DIRECTIONS or not (ends and isinstance(ends, list) and isinstance(ends[0], int | float)):
+        return _ANY_CHANGE
+    down, up = DIRECTIONS[axis]
+    return up if ends[0] > no_offset(axis) else down
+
+
 def _trial(file: Table) -> Table:
     """Decide how many conditions a trial shows, against what, and what the observer adapts to."""
     given: Table = file.get("trial", {})
@@ -77,6 +98,8 @@ def _trial(file: Table) -> Table:
         return given | {"show": "single", "against": ""}
     if _has_ladders(file):
         given = {"show": "sequential"} | given
+        if len(file.get("conditions", ())) == 1:
+            given.setdefault("adapt_to", file["conditions"][0].target)
         if given["show"] != "single":
             given.setdefault("against", STANDARD)
     is_compared = "choice" in file or "lights" in file or "against" in given

@@ -53,7 +53,7 @@ class StepWriter:
     """Turns trials into steps: it numbers their questions, and puts a break between blocks."""
 
     def __init__(self, study: Study, questions: Sequence[str]) -> None:
-        """`questions` are in the order in which this observer is asked them."""
+        """Start a session's steps. `questions` are in the order in which this observer is asked them."""
         self._session = study.session
         self._questions = questions
         self._has_showings = bool(study.stimuli) or len(questions) > 1

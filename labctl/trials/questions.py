@@ -16,6 +16,17 @@ ADJUST = "adjust"
 ACCEPTED = 0.0
 """What stands in place of a rating, once an adjustment is accepted."""
 MOST_STEPS_AT_ONCE = 1000
+DIRECTIONS = {
+    "lux": ["dimmer", "brighter"],
+    "cct_k": ["warmer", "cooler"],
+    "duv": ["pinker", "greener"],
+    "u_prime": ["greener", "redder"],
+    "v_prime": ["bluer", "yellower"],
+    "x": ["cooler", "redder"],
+    "y": ["more purple", "greener"],
+    "rg": ["duller", "more vivid"],
+}
+"""By axis, the usual words for a step down and for a step up."""
 _SIDES = {
     "left": re.compile(r"\bleft\b|左", re.IGNORECASE),
     "right": re.compile(r"\bright\b|右", re.IGNORECASE),

@@ -9,7 +9,7 @@ table that is due. When that state ends it starts again from the top, so a step 
     getting ready     the session starts, or the lamps have gone dark     the lamps are warm, the observer is back
     settling doubts   a rating is in doubt, and has no repeat queued      it is kept, or its repeat is queued
     choosing          the next step is adaptive                           its trial is stored, or there is none
-    dropping          the next step repeats a rating that stands          that is recorded
+    dropping          an amendment has made the next trial needless       that is recorded
     checking          a silent lamp is unchecked at a break or change     the measured check passes
     changing          the next step's exhibit is not in the cabinets      the operator has put it in
     playing           nothing else is due                                 the step is over, or is cut short

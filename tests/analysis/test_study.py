@@ -133,7 +133,7 @@ def test_a_general_study_is_planned_for_a_precision(crossed):
     ("asked", "scale"),
     [
         (CROSSED[CROSSED.index("[[scales]]") :] + '[trial]\nshow = "sequential"\nagainst = "3000K-Rf80"', "cool-warm"),
-        ('[choice]\nquestion = "Which do you prefer?"\n[procedure]\ntrials = 40', None),
+        ('[choice]\nquestion = "Which light is cooler?"\n[procedure]\ntrials = 40', None),
     ],
 )
 def test_a_general_study_gives_a_model_whose_best_lights_become_a_study(tuned_original, tmp_path, asked, scale):

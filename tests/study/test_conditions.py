@@ -93,3 +93,15 @@ def test_check_finds_a_light_beyond_the_simulated_lamp_before_any_calibration(fo
     assert result.returncode == 2
     assert "[conditions] 2850K-20000lx is beyond the test lamp" in result.stderr
     assert not list(folder.glob("runs/*"))
+
+
+@pytest.mark.parametrize(
+    ("vary", "word"),
+    [("u_prime = [-0.01, -0.001]", "greener"), ("lux = [1.02, 1.5]", "brighter"), ("lux = [0.6, 0.98]", "dimmer")],
+)
+def test_a_threshold_study_asks_for_the_change_and_adapts_to_its_one_standard(tmp_path, vary, word):
+    study = study_from(
+        tmp_path, f'[conditions]\ncct_k = 3000\nlux = 80\n[procedure]\nkind = "quest"\nvary = {{{vary}}}'
+    )
+    assert study.choice.question == f"Which light was {word}?"
+    assert study.trial.adapt_to == study.conditions[0].target

@@ -2,7 +2,6 @@
 
 import html
 import shutil
-import time
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,6 @@ import pytest
 
 import labctl
 from labctl.errors import LabError
-from labctl.records.recorder import _JUMPING_SYNC_S
 from labctl.study.folder import create
 from tests.support.commands import json_of
 from tests.support.detectors import Detector
@@ -144,8 +142,6 @@ def twins(ladders, tmp_path_factory):
 @pytest.mark.parametrize("kind", ["quest", "staircase"])
 def test_a_killed_session_resumes_with_the_very_trial_that_it_would_have_shown(twins, kind):
     def kill(lab, count):
-        if count == 14:
-            time.sleep(_JUMPING_SYNC_S + 0.1)  # a simulated session is stored in batches, and this answer ends one
         if count == 15:
             pid = lab.status()["pid"]
             psutil.Process(pid).kill()

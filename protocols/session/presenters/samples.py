@@ -70,7 +70,7 @@ class SamplesOnPad(SamplePresenter):
     cues_instead = {"close": "", "open": "", "compare": "", "card": "surround"}
 
     def __init__(self, lighting: Lighting, stimuli: StimulusSet, photographs: dict[str, Path]) -> None:
-        """`photographs` is by sample, and empty for swatches."""
+        """Show photographs, which are by sample, or else swatches."""
         super().__init__(lighting, stimuli)
         self._photographs = photographs
 

@@ -242,3 +242,23 @@ def test_a_scale_that_is_sided_without_saying_so_is_named_and_can_be_marked_afte
     marked = fit(write_study(pairs, text + "sided = true\n"))
     assert not any("add sided = true" in note for note in marked.notes)
     assert marked.scales["brighter"].scores["3000K-50lx vs 6500K-600lx"] == pytest.approx(5)
+
+
+def test_a_trial_that_was_chosen_from_a_voided_answer_is_chosen_anew(winner_stays):
+    set_keys(winner_stays / "study.toml", catch_trials=0)
+    paused = []
+
+    async def on_event(lab, event):
+        if event.get("phase") == "rate" and event["trial"] == 2 and not paused:
+            paused.append(True)
+            lab.operator.pause()
+        elif event.get("phase") == "rate":
+            await lab.answer(event["trial"], 1)
+        elif event["type"] == "prompt" and event["text"].startswith("PAUSED"):
+            await amend_in(lab, 1, "a slip", repeat=False)
+
+    result = play(winner_stays, on_event)["result"]
+    trials = tables_of(winner_stays)["trials"].set_index("trial")
+    assert np.isnan(trials.rating[2])
+    assert trials.loc[3, ["first", "second"]].tolist() == trials.loc[1, ["first", "second"]].tolist()
+    assert result["trials"] == 3
