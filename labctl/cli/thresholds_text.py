@@ -8,7 +8,7 @@ from ..analysis.psychometric.wording import ladder_name, level_texts, method_tex
 from .output import aligned_lines
 
 _MOST_ROWS_SHOWN = 60
-_WITHOUT_A_NUMBER = {"below_range": "< {low}", "above_range": "> {high}", "flat": "flat", "one_level": "one level"}
+_BOUNDS = {"below_range": "< {low}", "above_range": "> {high}"}
 
 
 def threshold_lines(fit: ThresholdFit) -> Iterator[str]:
@@ -33,7 +33,7 @@ def _observer_lines(fit: ThresholdFit) -> Iterator[str]:
         threshold, low, high = level_texts(each.threshold, each.low, each.high)
         if each.problem:
             lowest, highest = level_texts(*each.tested)
-            threshold = _WITHOUT_A_NUMBER[each.problem].format(low=lowest, high=highest)
+            threshold = _BOUNDS.get(each.problem, each.problem.replace("_", " ")).format(low=lowest, high=highest)
         table.append([ladder_name(each), each.observer, str(each.trials), threshold, low, high, *level_texts(each.jnd)])
     yield "Thresholds, with 95% intervals:"
     yield from aligned_lines(table, [False, False, *[True] * 5])

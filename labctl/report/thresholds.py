@@ -87,7 +87,7 @@ def _statistics(found: ThresholdFit, trials: ThresholdTrials) -> Iterator[str]:
         "threshold and log-normal for the spread, and allowed lapse rates up to 15%."
     )
     if any(mean.observers > 1 for mean in found.means):
-        yield "A condition's mean has Student's 95% interval over the observers."
+        yield "A condition's mean has Student's 95% interval over the observers, never narrower than their own allow."
     if found.null_bias:
         yield f"The bias to an interval was estimated from {say.counted(found.null_bias.trials, 'null trial')}."
 

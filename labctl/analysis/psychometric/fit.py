@@ -40,7 +40,7 @@ def fit_thresholds(
         axis = _axis_of(tracks, trials, spacing)
         own = []
         for track, posterior in zip(tracks, _posteriors(tracks, axis, trials), strict=True):
-            own.append(threshold_of(track, axis, posterior))
+            own.append(threshold_of(track, axis, trials.guess, posterior))
             progress(len(thresholds) + len(own), len(trials.tracks))
         thresholds += own
         means.append(_mean_of(own, axis))
@@ -92,13 +92,18 @@ def _posteriors(tracks: list[Track], axis: LevelAxis, trials: ThresholdTrials) -
 
 
 def _mean_of(thresholds: list[Threshold], axis: LevelAxis) -> MeanThreshold:
-    """Average the observers' thresholds on the axis, with Student's interval."""
+    """Average the observers' thresholds on the axis, with Student's interval.
+
+    A few observers may agree by chance, so it is never narrower than their own intervals allow.
+    """
     middles = np.array([each.function.middle for each in thresholds if each.function])
     jnds = [each.jnd for each in thresholds if each.jnd is not None]
     count = len(middles)
     low = high = None
     if count > 1:
-        half_width = stdtrit(count - 1, 0.975) * middles.std(ddof=1) / np.sqrt(count)
+        own_ends = axis.positions(np.array([(each.low, each.high) for each in thresholds if each.function]))
+        least = np.linalg.norm(np.ptp(own_ends, axis=1) / 2) / count
+        half_width = max(stdtrit(count - 1, 0.975) * middles.std(ddof=1) / np.sqrt(count), least)
         low, high = np.sort(axis.levels(middles.mean() + np.array([-half_width, half_width])))
     return MeanThreshold(
         condition=thresholds[0].condition,

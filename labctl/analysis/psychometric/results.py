@@ -11,7 +11,7 @@ from ...spectrum import Floats
 from ..paired.results import SideBias
 from .axes import LevelAxis
 
-NoThreshold = Literal["", "below_range", "above_range", "flat", "one_level"]
+NoThreshold = Literal["", "below_range", "above_range", "flat", "one_level", "below_chance", "not_monotone", "bad_fit"]
 
 
 class PsychometricFunction(BaseModel):

@@ -1,7 +1,9 @@
 """One track's threshold and JND from its posterior, or the reason why it has none."""
 
+from itertools import combinations
+
 import numpy as np
-from scipy.special import chdtrc, ndtri
+from scipy.special import betainc, chdtrc, ndtri
 
 from .axes import LevelAxis
 from .posterior import Counts, FunctionPosterior, FunctionPrior
@@ -20,6 +22,10 @@ _SURELY_OUTSIDE = 0.9
 _BLOCKS_TESTED = 12
 _FEWEST_TRIALS_A_BLOCK = 5
 _FITTED_PARAMETERS = 2
+BEYOND_DOUBT = 0.001
+_TURN_Z = 3.0
+_PLAIN_MISS = 0.1
+"""The RMS of the misses in the share correct. With very many trials, Pearson's test rejects far smaller ones."""
 
 
 def counts_of(track: Track, axis: LevelAxis) -> Counts:
@@ -39,7 +45,7 @@ def first_posterior(
     return FunctionPosterior.of(counts, FunctionPrior(guess, high - low, _LOG_SPREAD_SD, falls))
 
 
-def threshold_of(track: Track, axis: LevelAxis, posterior: FunctionPosterior | None) -> Threshold:
+def threshold_of(track: Track, axis: LevelAxis, guess: float, posterior: FunctionPosterior | None) -> Threshold:
     """Read the threshold and the JND, each as the posterior's median with its central interval."""
     bare = Threshold(
         observer=track.observer,
@@ -48,10 +54,22 @@ def threshold_of(track: Track, axis: LevelAxis, posterior: FunctionPosterior | N
         trials=round(track.total.sum()),
         tested=(track.level.min(), track.level.max()),
     )
+    blocks = counts_of(track, axis).pooled(_BLOCKS_TESTED)
+    if _is_below_chance(blocks, guess):
+        return bare.model_copy(update={"problem": "below_chance"})
     if posterior is None:
         return bare.model_copy(update={"problem": "one_level"})
+    if _turns_round(blocks):
+        return bare.model_copy(update={"problem": "not_monotone"})
+
     posterior = posterior.refined()
-    if problem := _problem_of(posterior, axis):
+    function = _function_of(posterior, axis)
+    fit_p = _fit_p(blocks, function)
+    problem = _problem_of(posterior, axis)
+    is_rejected = fit_p is not None and fit_p < BEYOND_DOUBT
+    if problem != "flat" and is_rejected and _rms_miss(blocks, function) > _PLAIN_MISS:
+        problem = "bad_fit"
+    if problem:
         return bare.model_copy(update={"problem": problem})
 
     middles = posterior.middle()
@@ -59,11 +77,34 @@ def threshold_of(track: Track, axis: LevelAxis, posterior: FunctionPosterior | N
     low, threshold, high = np.sort(axis.levels(middles)).tolist()
     quarter, three_quarters = (axis.levels(middles[1] + z * spreads) for z in (-_QUARTILE_Z, _QUARTILE_Z))
     jnd_low, jnd, jnd_high = (np.abs(three_quarters - quarter) / 2).tolist()
-    floor, lapse = posterior.asymptotes()
-    spread = -spreads[1] if posterior.prior.falls else spreads[1]
-    function = PsychometricFunction(axis=axis, middle=middles[1], spread=spread, floor=floor, lapse=lapse)
     figures = {"threshold": threshold, "low": low, "high": high, "jnd": jnd, "jnd_low": jnd_low, "jnd_high": jnd_high}
-    return bare.model_copy(update=figures | {"function": function, "fit_p": _fit_p(track, function)})
+    return bare.model_copy(update=figures | {"function": function, "fit_p": fit_p})
+
+
+def _function_of(posterior: FunctionPosterior, axis: LevelAxis) -> PsychometricFunction:
+    floor, lapse = posterior.asymptotes()
+    spread = -posterior.spread()[1] if posterior.prior.falls else posterior.spread()[1]
+    return PsychometricFunction(axis=axis, middle=posterior.middle()[1], spread=spread, floor=floor, lapse=lapse)
+
+
+def _is_below_chance(counts: Counts, guess: float) -> bool:
+    """Say whether guessing would hardly ever give so few right answers, by the binomial distribution."""
+    correct = counts.correct.sum()
+    wrong = counts.total.sum() - correct
+    return bool(wrong and betainc(wrong, correct + 1, 1 - guess) < BEYOND_DOUBT)
+
+
+def _turns_round(blocks: Counts) -> bool:
+    """Say whether some run of levels is clearly worse, or clearly better, than the levels on both sides of it."""
+    for cuts in combinations(range(1, len(blocks.position)), 2):
+        correct, total = (np.add.reduceat(column, [0, *cuts]) for column in (blocks.correct, blocks.total))
+        # Anscombe's transform gives a share a variance that depends only on the number of trials.
+        angles = 2 * np.arcsin(np.sqrt((correct + 3 / 8) / (total + 3 / 4)))
+        variances = 1 / (total + 0.5)
+        steps_z = np.diff(angles) / np.sqrt(variances[:-1] + variances[1:])
+        if steps_z.min() < -_TURN_Z and steps_z.max() > _TURN_Z:
+            return True
+    return False
 
 
 def _problem_of(posterior: FunctionPosterior, axis: LevelAxis) -> NoThreshold:
@@ -88,9 +129,13 @@ def _problem_of(posterior: FunctionPosterior, axis: LevelAxis) -> NoThreshold:
     return ""
 
 
-def _fit_p(track: Track, function: PsychometricFunction) -> float | None:
+def _rms_miss(blocks: Counts, function: PsychometricFunction) -> float:
+    misses = blocks.correct / blocks.total - function.chance(function.axis.levels(blocks.position))
+    return float(np.sqrt(np.average(misses**2, weights=blocks.total)))
+
+
+def _fit_p(blocks: Counts, function: PsychometricFunction) -> float | None:
     """Test the function against the shares that were correct, in blocks of neighbouring levels."""
-    blocks = counts_of(track, function.axis).pooled(_BLOCKS_TESTED)
     position, correct, total = (column[blocks.total >= _FEWEST_TRIALS_A_BLOCK] for column in blocks)
     freedom = len(position) - _FITTED_PARAMETERS
     if freedom < 1:

@@ -8,17 +8,30 @@ from ..factorial.results import SIGNIFICANCE
 from ..paired.results import SideBias
 from ..paired.wording import bias_text
 from .results import MeanThreshold, NoThreshold, Threshold, ThresholdFit
+from .track_fit import BEYOND_DOUBT
 
 PROBLEMS: dict[NoThreshold, tuple[str, str]] = {
     "below_range": ("below the tested levels", "Test lower levels."),
     "above_range": ("above the tested levels", "Test higher levels."),
     "flat": ("the answers do not follow the level", "Test a wider range, and check the task and the guess rate."),
     "one_level": ("only one level was tested", "Test several."),
+    "below_chance": (
+        "the answers are far below chance",
+        "The question may point the wrong way: its right answer must be the changed light. "
+        "Check that the observer understood it, and the guess rate.",
+    ),
+    "not_monotone": (
+        "the answers both fall and rise along the levels",
+        "If the levels go both ways, make each direction a condition, or give their sizes with no sign.",
+    ),
+    "bad_fit": (
+        "the function fits far too poorly",
+        "Check the guess rate and the axis, and that the levels change in one direction only.",
+    ),
 }
 """For each reason why a track has no threshold, what it means and what to do."""
 _MOST_FINDINGS = 6
 _MOST_NAMED = 5
-_POOR_FIT = 0.001
 
 
 def ladder_name(each: Threshold | MeanThreshold) -> str:
@@ -95,7 +108,7 @@ def _notes_on(each: Threshold) -> Iterator[str]:
         yield f"No threshold for {{}}: {meaning}. {advice}"
     if _is_extrapolated(each):
         yield "The threshold may be outside the tested levels for {}. More trials would tell."
-    if each.fit_p is not None and each.fit_p < _POOR_FIT:
+    if each.fit_p is not None and each.fit_p < BEYOND_DOUBT:
         yield (
             "The function fits poorly for {}, so the interval is too narrow. Check the guess rate and the axis, and "
             "that the levels change in one direction only."

@@ -83,6 +83,10 @@ def test_many_distinct_levels_are_pooled_with_no_loss():
         ([0.5, 0.45, 0.6, 0.5, 0.55], 0.5, "above_range"),
         ([0] * 5, 0, "above_range"),
         ([0.5, 0.45, 0.55, 0.5, 0.5], 0, "flat"),
+        ([0.4, 0.3, 0.1, 0, 0], 0.5, "below_chance"),
+        ([1, 0.8, 0.5, 0.8, 1], 0.5, "not_monotone"),
+        ([0, 0.5, 1, 0.5, 0], 0, "not_monotone"),
+        ([0.1, 0.1, 0.9, 1, 1], 0.5, "bad_fit"),
     ],
 )
 def test_answers_that_show_no_threshold_give_no_number(chances, guess, problem):
@@ -97,11 +101,30 @@ def test_one_level_gives_no_threshold():
     assert only(table([3], [0.8]), guess=0.5).problem == "one_level"
 
 
+def test_a_staircase_stuck_at_its_top_by_wrong_answers_blames_the_question():
+    fit = labctl.fit(responses=table([3], [0], 50), guess=0.5)
+    assert "far below chance. The question may point the wrong way" in fit.notes[-1]
+
+
+def test_levels_on_both_sides_of_zero_are_named_with_the_way_out():
+    levels = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
+    chances = [0.99, 0.965, 0.745, 0.525, 0.525, 0.745, 0.965, 0.99]
+    assert "sizes with no sign" in labctl.fit(responses=table(levels, chances, 200), guess=0.5).notes[0]
+    assert only(table(abs(levels), chances, 200), guess=0.5).threshold == pytest.approx(2, abs=0.1)
+
+
+def test_observers_who_agree_by_chance_do_not_narrow_the_mean():
+    track = constant_track(Detector(0.002), LEVELS, 5, np.random.default_rng(1))
+    fit = fit_thresholds(ThresholdTrials([track, track._replace(observer="P2")], 0.5, simulated=True))
+    own, (mean,) = fit.thresholds[0], fit.means
+    assert np.log(mean.high / mean.low) == pytest.approx(np.log(own.high / own.low) / np.sqrt(2))
+
+
 def test_a_wrong_guess_rate_is_noticed():
     levels = np.arange(1.0, 8)
     fit = labctl.fit(responses=table(levels, stats.norm.cdf(levels, 4, 1), 40))
     assert "give --guess 0" in fit.notes[0]
-    assert "fits poorly" in fit.notes[1]
+    assert "fits far too poorly" in fit.notes[1]
 
 
 def test_the_mean_has_students_interval_over_observers():
