@@ -145,6 +145,8 @@ def _outlook(study: Study, answers: Answers, trials: int, seed: int, progress: C
 def _notes(study: Study) -> list[str]:
     """Say what the plan leaves out of this study."""
     notes = []
+    if "observers" not in study.model_fields_set:
+        notes.append(f"study.toml gives no `observers`, so {study.observers} are assumed.")
     if len(study.questions) > 1:
         notes.append("It plans the choice." if study.choice else "It plans the scale whose ratings scatter most.")
     if len(study.procedure.vary) > 1:

@@ -5,7 +5,7 @@ from statistics import median
 
 from ..analysis.paired.links import MODELS
 from ..analysis.paired.results import ChoiceFit, ChoiceScore, ObserverConsistency
-from ..analysis.paired.wording import bias_text, p_clause
+from ..analysis.paired.wording import bias_text, null_bias_text, p_clause
 from .output import aligned_lines, cell_text
 
 _MOST_SCORES_SHOWN = 60
@@ -60,7 +60,7 @@ def _figure_lines(fit: ChoiceFit) -> Iterator[str]:
     if fit.bias:
         yield f"Side bias: {bias_text(fit.bias)}."
     if fit.null_bias:
-        yield f"  In the {fit.null_bias.trials:,} null trials alone: {bias_text(fit.null_bias)}."
+        yield f"  In the null trials alone: {null_bias_text(fit.null_bias)}."
     goodness = fit.goodness
     test = ""
     if goodness.p is not None:
@@ -82,8 +82,12 @@ def _consistency_lines(fit: ChoiceFit) -> Iterator[str]:
     parts = []
     for text, values in shares.items():
         known = [value for value in values if value is not None]
-        if known:
-            parts.append(text.format(median(known)))
+        if not known:
+            continue
+        part = text.format(median(known))
+        if len(known) < len(observers):
+            part += f" (from {len(known):,} of {len(observers):,} observers)"
+        parts.append(part)
     if parts:
         yield f"The median observer: {'; '.join(parts)}."
 

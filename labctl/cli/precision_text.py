@@ -21,7 +21,7 @@ def precision_lines(plan: PrecisionPlan) -> Iterator[str]:
     yield f"The aim is a 95% interval of {wanted} for each condition's {plan.measure}. --precision sets it."
     for now in (each for each in plan.options if each.is_now):
         expected = _half_width_text(now.precision, plan.unit)
-        yield f"As planned, {plan.planned_observers} observers give {expected}. The aim needs {_observers_text(now)}."
+        yield f"With {plan.planned_observers} observers, expect {expected}. The aim needs {_observers_text(now)}."
     yield ""
     table = [["procedure", "trials", "session", f"with {plan.planned_observers}", "observers needed", "hours", ""]]
     for each in plan.options:
@@ -36,7 +36,9 @@ def precision_lines(plan: PrecisionPlan) -> Iterator[str]:
 
 
 def _half_width_text(precision: float, unit: str) -> str:
-    return f"+/-{precision:.0f}%" if unit == "%" and precision >= 10 else f"+/-{precision:.2g}{unit.replace('z', ' z')}"
+    """Write a half-width to at least two significant digits, with any zero that is one of them."""
+    digits = f"{precision:.0f}" if round(precision, 1) >= 10 else f"{precision:#.2g}"
+    return f"+/-{digits}{unit.replace('z', ' z')}"
 
 
 def _observers_text(option: PrecisionOption) -> str:

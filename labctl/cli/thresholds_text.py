@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..analysis.paired.wording import bias_text
+from ..analysis.paired.wording import null_bias_text
 from ..analysis.psychometric.results import ThresholdFit
 from ..analysis.psychometric.wording import ladder_name, level_texts, method_text
 from .output import aligned_lines
@@ -20,7 +20,7 @@ def threshold_lines(fit: ThresholdFit) -> Iterator[str]:
     yield ""
     yield method_text(fit)
     if fit.null_bias:
-        yield f"Bias in the {fit.null_bias.trials:,} null trials: {bias_text(fit.null_bias)}."
+        yield f"Null trials: {null_bias_text(fit.null_bias)}."
 
 
 def _observer_lines(fit: ThresholdFit) -> Iterator[str]:

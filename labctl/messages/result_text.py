@@ -179,8 +179,8 @@ def _samples_lines(result: Json) -> Iterator[str]:
 
 
 def _session_lines(result: Json) -> Iterator[str]:
-    missed = f"; {result['missed']} trials have none" if result["missed"] else ""
-    yield f"Stored {result['trials']:,} answers in runs/{result['run']}{missed}."
+    missed = f"; no answer in {counted(result['missed'], 'trial')}" if result["missed"] else ""
+    yield f"Stored {counted(result['trials'], 'answer')} in runs/{result['run']}{missed}."
     if result["pilot"]:
         yield "It is a pilot, and is left out of the analysis."
     yield from warnings(result)

@@ -124,8 +124,8 @@ def forecast_text(forecast: Json) -> Iterator[str]:
 
 def _forecast_of_lights(forecast: Json) -> Iterator[str]:
     """Describe a session's trials, and then each exhibit's dose of light."""
-    shown = counted(forecast["conditions"], "condition")
-    if forecast["conditions_each"] < forecast["conditions"]:
+    shown = counted(forecast["conditions_judged"], "condition")
+    if forecast["conditions_each"] < forecast["conditions_judged"]:
         shown = f"{forecast['conditions_each']} of the {shown}"
     shown += _how_shown(forecast)
     if forecast["exhibits_each"] < len(forecast["exhibits"]):

@@ -261,11 +261,13 @@ def _forecast_of_lights(setup: Setup, ledger: Ledger) -> Json:
     session_lux_hours = statistics.fmean(plan.illuminances_lux) * exposure_s / 3600
     doses = ledger.entries(Dose)
     stages = _light_stages(setup, ledger)
+    judged = plan.count - 1 if plan.common_standard else plan.count
     return {
         "simulated": setup.rig.simulated,
         "conditions": plan.count,
+        "conditions_judged": judged,
         "adjustment": plan.adjustment.model_dump() if plan.adjustment else None,
-        "conditions_each": study.session.conditions_each or plan.count,
+        "conditions_each": study.session.conditions_each or judged,
         "exhibits_each": kinds["exhibit"],
         "ladders": {axis: {"ends": ends, "steps": plan.steps} for axis, ends in plan.vary.items()},
         **_session_size(study, steps),

@@ -23,6 +23,7 @@ _STYLE: Any = {
     "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.formatter.useoffset": False,  # each tick is the value itself
     "legend.frameon": False,
     "svg.fonttype": "none",  # the browser draws the text, in any script
     "svg.hashsalt": "labctl",
@@ -30,6 +31,8 @@ _STYLE: Any = {
 }
 # Okabe and Ito's colours, which stay apart with every common colour-vision deficiency.
 COLOURS = ("#D55E00", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#56B4E9")
+_UNLIKE_FIRST = (0, 3, 2, 4, 1, 5)
+"""Places in COLOURS, so that a few lines get the colours that differ most."""
 _MARKERS = "osD^vP"
 _LEGEND_LETTERS = 125
 """That fit across a figure."""
@@ -38,13 +41,14 @@ _LEGEND_LETTERS = 125
 def look(index: int) -> dict[str, Any]:
     """Give one of several lines its colour and marker. When the colours come round again, they get other markers."""
     lap, place = divmod(index, len(COLOURS))
-    return {"color": COLOURS[place], "marker": _MARKERS[(place + lap) % len(_MARKERS)]}
+    return {"color": COLOURS[_UNLIKE_FIRST[place]], "marker": _MARKERS[(place + lap) % len(_MARKERS)]}
 
 
 def by_cct(cct_k: Floats) -> Iterator[tuple[Any, dict[str, Any]]]:
     """Give each CCT's rows as a mask, with the colour, marker and label to draw them with. 0 stands for no white."""
     for index, each in enumerate(np.unique(cct_k)):
-        yield cct_k == each, look(index) | {"label": f"{each:g} K" if each else "not white"}
+        warm_to_cool = COLOURS[index % len(COLOURS)]
+        yield cct_k == each, look(index) | {"color": warm_to_cool, "label": f"{each:g} K" if each else "not white"}
 
 
 def width_of(text: str) -> int:

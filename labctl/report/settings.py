@@ -25,6 +25,8 @@ from .canvas import COLOURS, shortened
 PARTS = {"settings", "setting-trials", "setting-starts", "setting-ellipses"}
 _MOST_DRAWN = 40
 _MOST_IN_LEGEND = 12
+_LEAST_VIEW_UV = 0.001
+"""To each side, so that the meter's noise alone does not fill a figure."""
 
 
 def add(page: Page, fit: Fit) -> None:
@@ -103,6 +105,7 @@ def _means(found: AdjustmentFit, pooled: PooledSettings) -> Figure:
             axes.plot([each.low, each.high], [row, row], color=COLOURS[3])
             axes.plot(each.mean, row, "o", color=COLOURS[3])
         axes.set(xlabel=say.factor_title(axis), ylim=(len(names) - 0.4, -0.6))
+        axes.locator_params("x", nbins=5)
         axes.set_yticks(range(len(names)), [shortened(name) for name in names])
     return figure
 
@@ -113,6 +116,8 @@ def _from_starts(pooled: PooledSettings) -> Figure:
     for axes, (axis, of_axis) in zip(panels, pooled.by("axis").items(), strict=True):
         for index, (name, rows) in enumerate(of_axis.by("condition").items()):
             axes.plot(rows["start"], rows["value"], ls="none", ms=3, label=shortened(name), **canvas.look(index))
+        # On the scale of the starts, the meter's noise between equal settings does not look like an effect.
+        axes.update_datalim(np.column_stack([of_axis["start"], of_axis["start"]]))
         at_end = of_axis.rows(of_axis["at_end"])
         axes.plot(at_end["start"], at_end["value"], "o", ms=9, mfc="none", color="black")
         axes.set(xlabel=f"Start: {say.factor_title(axis)}", ylabel=f"Setting: {say.factor_title(axis)}")
@@ -134,6 +139,7 @@ def _ellipses(found: AdjustmentFit, pooled: PooledSettings) -> Figure:
                 axes.add_patch(Ellipse(each.centre, *size, angle=each.angle_deg, **outline))
     axes.set(xlabel=say.factor_title(plane[0]), ylabel=say.factor_title(plane[1]))
     if plane == CHROMATICITY:
+        axes.update_datalim(points.mean(axis=0) + np.array([[-_LEAST_VIEW_UV], [_LEAST_VIEW_UV]]))
         axes.set_aspect("equal", adjustable="datalim")
     _add_legend(figure, axes, pooled)
     return figure

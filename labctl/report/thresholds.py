@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from ..analysis.factorial.results import SIGNIFICANCE
-from ..analysis.paired.wording import bias_text
+from ..analysis.paired.wording import null_bias_text
 from ..analysis.psychometric.axes import LevelAxis
 from ..analysis.psychometric.results import MeanThreshold, Threshold, ThresholdFit
 from ..analysis.psychometric.track_fit import counts_of
@@ -28,6 +28,9 @@ _MOST_IN_COLOUR = 12
 _MOST_TRACKS_DRAWN = 4
 _MOST_LISTED = 120
 _BLOCKS_DRAWN = 8
+_MOST_TICKS = 6
+_ROUND_CHANGES = np.outer([0.001, 0.01, 0.1], [1, 2, 5]).ravel()
+_ROUND_RATIOS = {1: np.r_[1 + _ROUND_CHANGES, 2, 5, 10, 100], -1: np.r_[1 - _ROUND_CHANGES, 0.2, 0.1, 0.01]}
 
 
 class _Panel(NamedTuple):
@@ -35,6 +38,23 @@ class _Panel(NamedTuple):
 
     mean: MeanThreshold
     own: list[tuple[Track, Threshold]]
+
+
+class _RoundRatios(Locator):
+    """Puts ticks at round ratios, on an axis of the sizes of their logarithms."""
+
+    def __init__(self, level_axis: LevelAxis) -> None:
+        self._level_axis = level_axis
+
+    def __call__(self) -> Any:
+        assert self.axis
+        low, high = self.axis.get_view_interval()
+        sizes = _drawn(self._level_axis, _ROUND_RATIOS[self._level_axis.sign])
+        in_view = sizes[(low <= sizes) & (sizes <= high)]
+        if len(in_view) < 2:
+            ends = np.sort(self._level_axis.levels(np.log([low, high])))
+            return _drawn(self._level_axis, MaxNLocator(_MOST_TICKS - 1, prune="both").tick_values(*ends))
+        return in_view[:: -(-len(in_view) // _MOST_TICKS)]
 
 
 def add(page: Page, fit: Fit) -> None:
@@ -73,7 +93,7 @@ def add(page: Page, fit: Fit) -> None:
 def _findings(found: ThresholdFit) -> Iterator[str]:
     yield from found.findings
     if found.null_bias and found.null_bias.p >= SIGNIFICANCE:
-        yield f"The null trials show no clear bias to an interval: {bias_text(found.null_bias)}."
+        yield f"The null trials show no clear bias to an interval: {null_bias_text(found.null_bias)}."
 
 
 def _statistics(found: ThresholdFit, trials: ThresholdTrials) -> Iterator[str]:
@@ -131,6 +151,8 @@ def _label_levels(axes: Any, which: str, mean: MeanThreshold) -> None:
         ticks.set_major_locator(LogLocator(subs=(1, 3)))
         ticks.set_major_formatter(FuncFormatter(lambda size, _: f"{axis.levels(np.log(size)):.4g}"))
         ticks.set_minor_formatter(NullFormatter())
+        if axis.is_ratio:
+            ticks.set(major_locator=_RoundRatios(axis), minor_locator=NullLocator())
 
 
 def _limits(panels: list[_Panel], like: _Panel) -> tuple[float, float]:
@@ -150,7 +172,9 @@ def _intervals(panels: list[_Panel]) -> Figure:
         rows: list[Threshold | MeanThreshold] = [*(each for _, each in panel.own), panel.mean]
         axis = panel.mean.level_axis
         for row, each in enumerate(rows):
-            style = {"color": "black", "marker": "D"} if each is panel.mean else canvas.look(3) | {"marker": "o"}
+            style = (
+                {"color": "black", "marker": "D"} if each is panel.mean else {"color": canvas.COLOURS[3], "marker": "o"}
+            )
             if each.low is not None:
                 axes.plot(_drawn(axis, [each.low, each.high]), [row, row], color=style["color"])
             if each.threshold is not None:

@@ -29,6 +29,8 @@ class SideBias(BaseModel):
     first_share: float
     """How often the first of two equal conditions is then chosen."""
     trials: int
+    first_choices: int
+    """How many of the trials went to the left, or first."""
 
 
 class ScoreDifference(BaseModel):

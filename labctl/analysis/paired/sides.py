@@ -67,13 +67,15 @@ def side_bias(scale: PairedScale) -> SideBias | None:
     if not scale.likelihood.has_bias:
         return None
     fitted = scale.estimates()
+    choices = scale.likelihood.choices
     return SideBias(
         bias=fitted.value[-1],
         low=fitted.low[-1],
         high=fitted.high[-1],
         p=fitted.p[-1],
         first_share=scale.likelihood.model.chance(fitted.value)[-1],
-        trials=round(scale.likelihood.choices.count.sum()),
+        trials=round(choices.count.sum()),
+        first_choices=round(choices.count[choices.chose_first].sum()),
     )
 
 

@@ -79,6 +79,14 @@ def bias_text(bias: SideBias) -> str:
     )
 
 
+def null_bias_text(bias: SideBias) -> str:
+    """Write the null trials' count as it was, and then their bias. From a few trials, the bias is shrunk toward 0."""
+    return (
+        f"{bias.first_choices:,} of {bias.trials:,} went to the left or first, "
+        f"a bias of {bias.bias:+.2f} ({bias.low:.2f} to {bias.high:.2f})"
+    )
+
+
 def notes_on_scale(scale: PairedScale, scores: list[ChoiceScore]) -> Iterator[str]:
     """Say where the scores or their intervals rest on less than they seem to."""
     choices = scale.likelihood.choices

@@ -43,6 +43,8 @@ def settings_outlook(span: AdjustmentRange, settings: PooledSettings | None, con
         condition, observer = (np.unique(rows[name], return_inverse=True)[1] for name in ("condition", "observer"))
         values = np.log(rows["value"]) if axis == LUX else rows["value"]
         measured = _standard_deviations(values, condition, observer, usual)
+        if "within_sd" in measured:  # among whole steps, a few repeats often agree by chance
+            measured["within_sd"] = max(measured["within_sd"], settings.step_sizes[axis] / 12**0.5)
     noise, assumed = noise_and_assumed(usual, measured)
     samplings = _samplings("adjust", noise, conditions, {trials, 2 * conditions, 4 * conditions, 8 * conditions})
     unit, per_unit = ("%", 100) if axis == LUX else ("", 1)

@@ -53,7 +53,7 @@ def fit_thresholds(
         thresholds=thresholds,
         means=means,
         null_bias=bias,
-        notes=[*trials.notes, *threshold_notes(thresholds)],
+        notes=[*trials.notes, *threshold_notes(thresholds, trials)],
     )
 
 

@@ -6,10 +6,13 @@ import numpy as np
 
 from ..factorial.results import SIGNIFICANCE
 from ..paired.results import SideBias
-from ..paired.wording import bias_text
+from ..paired.wording import null_bias_text
+from .axes import has_both_signs
 from .results import MeanThreshold, NoThreshold, Threshold, ThresholdFit
 from .track_fit import BEYOND_DOUBT
+from .trials import ThresholdTrials
 
+_IF_BOTH_WAYS = "If the levels go both ways, make each direction a condition, or give their sizes with no sign."
 PROBLEMS: dict[NoThreshold, tuple[str, str]] = {
     "below_range": ("below the tested levels", "Test lower levels."),
     "above_range": ("above the tested levels", "Test higher levels."),
@@ -22,7 +25,7 @@ PROBLEMS: dict[NoThreshold, tuple[str, str]] = {
     ),
     "not_monotone": (
         "the answers both fall and rise along the levels",
-        "If the levels go both ways, make each direction a condition, or give their sizes with no sign.",
+        _IF_BOTH_WAYS,
     ),
     "bad_fit": (
         "the function fits far too poorly",
@@ -69,7 +72,7 @@ def threshold_findings(means: list[MeanThreshold], thresholds: list[Threshold], 
         found = sum(each.threshold is not None for each in thresholds)
         findings.append(f"{found:,} of {len(thresholds):,} tracks give a threshold, in {len(means):,} conditions.")
     if bias and bias.p < SIGNIFICANCE:
-        findings.append(f"The null trials show a bias: {bias_text(bias)}. It raises thresholds a little.")
+        findings.append(f"The null trials show a bias: {null_bias_text(bias)}. It raises thresholds a little.")
     return findings
 
 
@@ -88,7 +91,7 @@ def _finding(mean: MeanThreshold, own: list[Threshold]) -> str:
     return f"{name}: the threshold is {threshold} (95% interval {low} to {high}){whose}."
 
 
-def threshold_notes(thresholds: list[Threshold]) -> Iterator[str]:
+def threshold_notes(thresholds: list[Threshold], trials: ThresholdTrials) -> Iterator[str]:
     """Name the tracks that have no threshold, and those whose threshold needs care."""
     tracks_by_note: dict[str, list[Threshold]] = {}
     for each in thresholds:
@@ -99,6 +102,10 @@ def threshold_notes(thresholds: list[Threshold]) -> Iterator[str]:
     problems = {each.problem for each in thresholds}
     if "" in problems and problems & {"below_range", "above_range"}:
         yield "A mean leaves out thresholds that are outside the tested levels, and so leans away from them."
+    # A few trials cannot show that the answers turn round at 0.
+    is_signed = any(has_both_signs(track.level) for track in trials.tracks)
+    if is_signed and trials.guess and not trials.is_of_ladders and "not_monotone" not in problems:
+        yield f"The function is taken to go on through a level of 0, and not to turn there. {_IF_BOTH_WAYS}"
 
 
 def _notes_on(each: Threshold) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """The plans' formulas against whole simulated studies, and `labctl plan` on each kind of study."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -12,7 +14,9 @@ from labctl.analysis.precision.pairs import choices_outlook
 from labctl.analysis.ratings import Ratings
 from labctl.cli import app
 from labctl.errors import InputError
-from labctl.study.folder import create
+from labctl.messages.status_text import forecast_text
+from labctl.records.study_status import forecast
+from labctl.study.folder import create, read_setup
 from labctl.trials.questions import Scale
 from labctl_protocols.procedures.quest import Quest
 from tests.support.choosers import active_study, by_name, own_scores, random_pairs
@@ -95,3 +99,22 @@ def test_what_cannot_be_planned_is_refused(tmp_path, template, options, message)
     create(tmp_path, template)
     with pytest.raises(InputError, match=message):
         labctl.plan(tmp_path, **options)
+
+
+def test_a_plan_says_that_its_observers_are_assumed_and_keeps_two_digits(tmp_path):
+    create(tmp_path, "adjust")
+    assert not any("assumed" in note for note in labctl.plan(tmp_path).notes)
+    study = tmp_path / "study.toml"
+    study.write_text(re.sub(r"(?m)^observers = .*", "", study.read_text("utf-8")), "utf-8")
+    printed = CliRunner().invoke(app, ["-C", str(tmp_path), "plan", "--precision", "0.001"]).stdout
+    assert "gives no `observers`, so 34 are assumed" in printed
+    assert "+/-0.0010 " in printed
+
+
+def test_a_common_standard_is_not_counted_as_judged(tmp_path):
+    create(tmp_path, "adjust")
+    (tmp_path / "study.toml").write_text(
+        'format_version = 1\nname = "match"\n[conditions]\ncct_k = [3000, 6500]\nlux = 150\n'
+        '[trial]\nshow = "sequential"\nagainst = "6500K"\n[choice]\n'
+    )
+    assert "of 1 condition (against 6500K" in next(forecast_text(forecast(read_setup(tmp_path))))

@@ -106,10 +106,11 @@ def test_a_staircase_stuck_at_its_top_by_wrong_answers_blames_the_question():
     assert "far below chance. The question may point the wrong way" in fit.notes[-1]
 
 
-def test_levels_on_both_sides_of_zero_are_named_with_the_way_out():
+@pytest.mark.parametrize("total", [4, 200])
+def test_levels_on_both_sides_of_zero_are_named_with_the_way_out(total):
     levels = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
     chances = [0.99, 0.965, 0.745, 0.525, 0.525, 0.745, 0.965, 0.99]
-    assert "sizes with no sign" in labctl.fit(responses=table(levels, chances, 200), guess=0.5).notes[0]
+    assert "sizes with no sign" in labctl.fit(responses=table(levels, chances, total), guess=0.5).notes[-1]
     assert only(table(abs(levels), chances, 200), guess=0.5).threshold == pytest.approx(2, abs=0.1)
 
 
@@ -158,7 +159,7 @@ def test_null_trials_give_the_bias():
     nulls = [NullTrial("S01", number % 4 == 0) for number in range(200)]
     fit = fit_thresholds(ThresholdTrials([track], 0.5, simulated=True, nulls=nulls))
     assert fit.null_bias.first_share == pytest.approx(0.25, abs=0.01)
-    assert "null trials show a bias" in fit.findings[-1]
+    assert "null trials show a bias: 50 of 200 went to the left or first" in fit.findings[-1]
 
 
 def test_the_command_gives_the_documented_keys(tmp_path):
