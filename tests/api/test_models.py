@@ -207,6 +207,7 @@ def test_the_published_network_scores_a_spectrum_only_with_the_missing_constants
     assert labctl.published([0.5] * 5, bias="add", inputs="-1..1")[0]["output"] == pytest.approx((1 + 0.851954) / 2)
 
 
+@pytest.mark.thorough
 def test_a_models_best_lights_keep_their_limits_and_become_a_study(fitted, lights, tuned, tmp_path):
     model, most_damage = fitted[0] / "model.json", 0.21
     for options, message in [

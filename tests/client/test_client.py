@@ -72,6 +72,7 @@ def test_a_script_sets_measures_and_tunes_and_cannot_undo_an_off(tuned, tmp_path
     assert list(swept["lux"]) == pytest.approx([40, 20], rel=0.01)
 
 
+@pytest.mark.thorough
 def test_on_a_real_rig_prompts_are_asked_a_blind_meter_tunes_nothing_and_a_script_ends_dark(study, caplog):
     asked = []
 

@@ -123,6 +123,7 @@ def test_the_description_is_valid_openapi_and_true_of_the_replies(http):
             assert http.post("/sweep").status_code == 409
 
 
+@pytest.mark.thorough
 def test_a_stuck_listener_holds_up_no_trial_and_one_that_reconnects_misses_no_event(tuned):
     make_brief(tuned, rest_s=1, view_s=1, rate_s=1)
     with speaking_to(tuned) as http, labctl.connect(tuned) as client, closing(socket.socket()) as stuck:

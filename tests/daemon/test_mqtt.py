@@ -33,6 +33,7 @@ def link(study, broker=None, **keys):
     return study
 
 
+@pytest.mark.thorough
 def test_a_dashboard_gets_status_events_and_readings_across_an_outage_and_then_the_will(tuned, tmp_path):
     broker, stamp = Broker(tmp_path / "broker"), read_rig(tuned).stamp
     assert read_rig(link(tuned, broker)).stamp == stamp
@@ -167,6 +168,7 @@ class LoopAsOnWindows(asyncio.SelectorEventLoop):
     add_writer = add_reader
 
 
+@pytest.mark.thorough
 def test_the_bridge_needs_nothing_of_windows_loop_and_a_silent_broker_holds_up_no_session(tuned, tmp_path):
     async def main():
         async with open_lab(tuned) as lab:

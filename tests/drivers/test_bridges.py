@@ -101,6 +101,7 @@ def test_a_wrong_x_rite_set_up_is_named(library, flags, settings, message):
         closing(driver, driver.connect)
 
 
+@pytest.mark.thorough
 def test_a_bridge_that_dies_or_hangs_is_replaced_and_one_process_serves_a_shared_port(tmp_path):
     (tmp_path / "moody.py").write_text(MOODY)
     (tmp_path / "launcher.py").write_text(

@@ -73,6 +73,7 @@ def test_the_checks_report_the_errors_that_the_scene_has(folder):
 
 
 @pytest.mark.parametrize(("changes", "outcome"), [(1, "done"), (100, "failed")])
+@pytest.mark.thorough
 def test_room_light_that_changes_is_not_taken_for_the_lamps(folder, changes, outcome):
     odd = OddLamp(channels=4)
     set_keys(sweep_study(folder, odd) / "rig.toml", **IDEAL)

@@ -146,6 +146,7 @@ def test_whites_can_be_held_for_the_10_degree_observer(tuned):
             assert np.linalg.norm(gap) < 0.001
 
 
+@pytest.mark.thorough
 def test_after_a_session_tuning_returns_to_the_same_spectra(rated):
     before = tuning_of(rated)
     do_jobs(rated, "calibrate", "tune")
@@ -180,6 +181,7 @@ def test_a_room_that_is_brighter_than_at_calibration_is_tuned_out(tuned):
         assert_meets(truths[light.cabinet, light.drives][0], **light.target.model_dump(include={*HEADLINE}))
 
 
+@pytest.mark.thorough
 def test_a_studys_aim_lowers_its_damage(tuned):
     damages = []
     for aim in ("smoothness", "damage"):
@@ -217,6 +219,7 @@ def test_a_study_works_on_smaller_lamps(study, lamp):
         assert_meets(truths[light.cabinet, light.drives][0], **light.target.model_dump(include={*HEADLINE}))
 
 
+@pytest.mark.thorough
 def test_a_noisy_meter_cannot_pass_a_light_by_luck(study):
     set_keys(study / "rig.toml", meter_gain_noise=0.03)
     edit(study / "study.toml", "[scale]", "[tune]\nmost_confirmations = 5\n[scale]")

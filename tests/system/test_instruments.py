@@ -137,6 +137,7 @@ def test_a_lamp_lost_during_a_trial_voids_its_rating_and_shows_no_trial_until_it
 
 
 @pytest.mark.parametrize("way", ["stopped in the outage", "stopped in the trial", "healed unseen", "last trial"])
+@pytest.mark.thorough
 def test_a_rating_made_under_a_dead_lamp_is_asked_again(tuned, way):
     make_brief(tuned, rest_s=1, view_s=1, rate_s=15)
     set_keys(tuned / "profiles" / "simulated-cube.toml", timeout_s=0.2)

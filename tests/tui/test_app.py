@@ -86,6 +86,7 @@ def test_a_whole_study_is_run_by_pressing_enter(study):
     assert (study / "reports" / "simulated-report.html").exists()
 
 
+@pytest.mark.thorough
 def test_a_session_is_answered_amended_and_resumed_blind(tuned):
     make_brief(tuned, rest_s=0.5, view_s=1.5, rate_s=2.5, practice_trials=0)
     names = {light.name for light in tuning_of(tuned).lights} - {"D65"}

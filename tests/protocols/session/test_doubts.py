@@ -67,6 +67,7 @@ def command(folder, name, **arguments):
     return asyncio.run(main())
 
 
+@pytest.mark.thorough
 def test_a_silent_lamp_that_fails_costs_one_block_which_is_rated_again(silent):
     cable = Cable()
 

@@ -191,6 +191,7 @@ def test_a_void_answer_leaves_the_history_and_a_stopped_session_resumes_with_its
     assert len({*counted.condition, *counted.against}) == 4  # the light that the void trial put out has its turn again
 
 
+@pytest.mark.thorough
 def test_active_pairs_learn_from_earlier_observers_and_keep_nothing_of_them(pairs):
     write_study(pairs, LIGHTS + CHOICE + '[procedure]\nkind = "active"\ntrials = 12\n' + BRIEF)
 

@@ -205,6 +205,7 @@ def test_an_answer_can_be_voided_after_its_session(rated):
     assert fit_study(read_setup(rated)).trials == 2 * 28 - 1
 
 
+@pytest.mark.thorough
 def test_a_viewer_that_holds_the_hdf5_file_stops_no_session(tuned, monkeypatch):
     """As on Windows, where an open file cannot be replaced."""
     stop_at(6)(tuned)

@@ -254,6 +254,7 @@ def test_photographs_are_checked_before_a_session_and_may_not_change(folder):
     assert do_jobs(folder, "run", observer="B", simulate=True)["trials"] == 35
 
 
+@pytest.mark.thorough
 def test_a_study_is_fitted_reported_and_asked_for_suggestions(folder):
     colours = np.random.default_rng(1).uniform((20, -20, -20), (90, 20, 30), (20, 3))
     add_samples(semantic_study(folder, count=30), {f"<g{n}>": tuple(lab) for n, lab in enumerate(colours)})
@@ -306,6 +307,7 @@ def test_stimuli_that_real_observers_have_rated_cannot_change(folder, old, new, 
         current_stimuli(read_setup(folder).study, ledger)
 
 
+@pytest.mark.thorough
 def test_a_lost_lamp_voids_every_scale_of_the_last_showing_and_no_other(folder):
     semantic_study(folder, shown_as="sample", kind="singles", count=3, repeats=0, practice_trials=0)
     set_in(folder, "session", "measured_check = false")

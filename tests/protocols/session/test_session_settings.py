@@ -90,6 +90,7 @@ def test_a_procedure_that_cannot_be_run_is_refused(tuned, keys, message):
         do_jobs(tuned, "run", observer="A", simulate=True)
 
 
+@pytest.mark.thorough
 def test_swapped_and_catch_trials_show_the_lights_that_their_rows_name(tuned):
     set_keys(tuned / "study.toml", swap_sides=True, catch_trials=1)
     seen = []
@@ -132,6 +133,7 @@ def test_swapped_and_catch_trials_show_the_lights_that_their_rows_name(tuned):
     assert any("catch trials, where the lights are alike, only 2" in note for note in fit.notes)
 
 
+@pytest.mark.thorough
 def test_the_operator_is_prompted_and_the_room_and_screening_are_recorded(tuned):
     make_brief(tuned, rest_s=1, view_s=1, rate_s=20, copies=["2019", "2021"], recovery_check="Ask for the dim chart.")
     prompts = []
