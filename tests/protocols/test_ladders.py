@@ -133,6 +133,7 @@ def test_check_refuses_steps_that_are_finer_than_the_lamp(laddered):
 @pytest.mark.thorough
 def test_the_observer_adapts_to_the_standard_whichever_light_comes_first(laddered):
     edit(laddered / "study.toml", "[session]", '[trial]\nadapt_to = "condition"\n[session]\ntop_up_s = 5')
+    do_jobs(laddered, "design", "tune")  # the adaptation light is now another
     result = do_jobs(laddered, "run", observer="A", simulate=True)
     tables = read_run(laddered / "runs" / result["run"]).tables
     ends_s = tables["phases"]["actual_s"][tables["phases"]["phase"] == "adaptation"] + 4
