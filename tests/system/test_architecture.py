@@ -2,6 +2,7 @@
 
 import ast
 import re
+import tomllib
 from collections import Counter
 from graphlib import TopologicalSorter
 
@@ -43,3 +44,13 @@ def test_each_file_that_the_guides_name_exists():
     named = {name for name in re.findall(r"`([\w/]+\.(?:pyi?|html))`", text) if "NAME" not in name}
     assert len(named) > 30
     assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
+
+
+def test_the_wheel_has_every_package():
+    setuptools = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]
+    packages = [
+        ".".join([name, *file.parent.relative_to(ROOT / folder).parts])
+        for name, folder in setuptools["package-dir"].items()
+        for file in (ROOT / folder).rglob("__init__.py")
+    ]
+    assert sorted(packages) == sorted(setuptools["packages"])
