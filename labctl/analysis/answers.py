@@ -14,7 +14,7 @@ from ..trials.questions import ADJUST, CHOICE
 from .adjusted.settings import PooledSettings
 from .paired.choices import Choices
 from .psychometric.trials import ThresholdTrials
-from .ratings import Ratings, places_of
+from .ratings import Ratings, excluded_places, places_of
 
 _MOST_NAMES_LISTED = 20
 
@@ -106,9 +106,7 @@ class Answers:
         if not observers:
             return self
         everyone = self.observers
-        excluded = {everyone[place] for place in places_of(list(observers), everyone, "observer")}
-        if len(excluded) == len(everyone):
-            raise InputError("Every observer is excluded. Exclude fewer.")
+        excluded = {everyone[place] for place in excluded_places(observers, everyone)}
         scales = {
             name: scale._replace(ratings=scale.ratings.without(excluded.intersection(scale.ratings.observers)))
             for name, scale in self.scales.items()

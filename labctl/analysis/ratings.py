@@ -69,11 +69,9 @@ class Ratings:
 
     def without(self, observers: Collection[str]) -> Self:
         """Leave out some observers, and any exhibit or condition that only they rated."""
-        kept = ~np.isin(self.observer, places_of(list(observers), self.observers, "observer"))
+        kept = ~np.isin(self.observer, excluded_places(observers, self.observers))
         if kept.all():
             return self
-        if not kept.any():
-            raise InputError("Every observer is excluded. Exclude fewer.")
         return self.of(
             observer=np.array(self.observers)[self.observer[kept]],
             exhibit=np.array(self.exhibits)[self.exhibit[kept]],
@@ -118,6 +116,14 @@ def means(group: Ints, values: Floats, groups: int) -> Floats:
     """Average the values in each group. A group with no values gets NaN."""
     counts = np.bincount(group, minlength=groups)
     return np.asarray(np.bincount(group, values, groups) / np.where(counts, counts, np.nan))
+
+
+def excluded_places(excluded: Collection[str], everyone: Sequence[str]) -> list[int]:
+    """Find the index of each excluded observer. Refuse to exclude them all."""
+    places = places_of(list(excluded), everyone, "observer")
+    if places and len(set(places)) == len(everyone):
+        raise InputError("Every observer is excluded. Exclude fewer.")
+    return places
 
 
 def places_of(wanted: Sequence[str], names: Sequence[str], kind: str) -> list[int]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...errors import InputError
 from ...spectrum import Floats, Ints
-from ..ratings import places_of
+from ..ratings import excluded_places
 
 MOST_CONDITIONS = 2000
 MOST_EXHIBITS = 200
@@ -105,11 +105,9 @@ class Choices:
 
     def without(self, observers: Collection[str]) -> Self:
         """Leave out some observers, and any exhibit or condition that only they saw."""
-        kept = ~np.isin(self.observer, places_of(list(observers), self.observers, "observer"))
+        kept = ~np.isin(self.observer, excluded_places(observers, self.observers))
         if kept.all():
             return self
-        if not kept.any():
-            raise InputError("Every observer is excluded. Exclude fewer.")
         return self.where(kept)
 
 

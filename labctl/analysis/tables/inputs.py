@@ -24,7 +24,7 @@ from ...formats.units import RELATIVE, given_unit, reconcile_units
 from ...light import white
 from ...light.tables import illuminant, illuminant_named
 from ...settings import label_key
-from ...spectrum import GRID_NM, Floats, as_arrays, on_grid
+from ...spectrum import GRID_NM, Floats, Ints, as_arrays, on_grid
 from ...study.folder import read_setup
 from ...study.paths import study_folder
 from ...trials.questions import ONE_SCALE
@@ -68,23 +68,27 @@ def _answers_in_table(table: RatingTable, wanted: str | None, ends: Ends | None)
         raise InputError(f"There are {len(labels):,} scales, over the limit of {MOST_SCALES}. Check that column.")
     if "" in labels and len(labels) > 1:
         raise InputError(f"{table.cell_of(table.scale.index(''))} has a rating and no scale. Fill in every row.")
-    observer, exhibit, condition, scale = map(np.array, (table.observer, table.exhibit, table.condition, table.scale))
-    is_repeat = None if table.is_repeat is None else np.array(table.is_repeat)
+    scale = np.array(table.scale)
     scales = {}
     for label in labels:
         rows = np.flatnonzero(scale == label)
         own_ends = ends or table.ends_of(label)
         table.check_on_scale(rows, own_ends)
-        ratings = Ratings.of(
-            observer=observer[rows],
-            exhibit=exhibit[rows],
-            condition=condition[rows],
-            rating=table.rating[rows],
-            simulated=table.simulated,
-            is_repeat=None if is_repeat is None else is_repeat[rows],
-        )
-        scales[label or ONE_SCALE] = RatedScale(ratings, own_ends)
+        scales[label or ONE_SCALE] = RatedScale(ratings_in_rows(table, rows), own_ends)
     return Answers(scales, levels=table.levels, is_factorial=bool(table.levels), notes=table.notes())
+
+
+def ratings_in_rows(table: RatingTable, rows: Ints) -> Ratings:
+    """Take the ratings in some of a table's rows, such as those of one scale."""
+    places = rows.tolist()
+    return Ratings.of(
+        observer=[table.observer[place] for place in places],
+        exhibit=[table.exhibit[place] for place in places],
+        condition=[table.condition[place] for place in places],
+        rating=table.rating[rows],
+        simulated=table.simulated,
+        is_repeat=None if table.is_repeat is None else [table.is_repeat[place] for place in places],
+    )
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from ..ratings import Ratings, places_of
 from ..semantic.differences import VisualDifference
 from ..semantic.scales import MOST_SCALES, ScoredScale, find_scale
 from ..semantic.stimuli import SampleNames
-from .inputs import as_file
+from .inputs import as_file, ratings_in_rows
 
 _PAPERS_SCALES = {"cold_warm", "hard_soft", "dark_light", "dark_bright", "artificial_natural", "quiet_lively"}
 _PAPERS_SCALES |= {"quiet_bright", "warm", "soft", "light", "natural", "lively"}
@@ -137,27 +137,17 @@ def _library_for(table: SemanticTable, samples: Any, ratings: Any, unit: str | N
 
 def _ratings_by_label(table: RatingTable, exclude: Collection[str]) -> Iterator[tuple[str, Ratings]]:
     """Yield each scale's label and ratings, in the table's order. A label may hold the ends as well as the name."""
-    observer, exhibit, condition, scale = map(np.array, (table.observer, table.exhibit, table.condition, table.scale))
-    is_repeat = None
+    observer = np.array(table.observer)
+    scale = np.array(table.scale)
     if not any(table.observer):
-        is_repeat = np.zeros(len(scale), bool)  # with no observers, no row can be a repeat of another
-    elif table.is_repeat is not None:
-        is_repeat = np.array(table.is_repeat)
+        table = replace(table, is_repeat=[False] * len(scale))  # with no observers, no row can be a repeat of another
     everyone = np.unique(observer)
     excluded = everyone[places_of(list(exclude), everyone.tolist(), "observer")]
     is_kept = ~np.isin(observer, excluded)
     for label in dict.fromkeys(table.scale):
         rows = np.flatnonzero((scale == label) & is_kept)
         if rows.size:
-            ratings = Ratings.of(
-                observer=observer[rows],
-                exhibit=exhibit[rows],
-                condition=condition[rows],
-                rating=table.rating[rows],
-                simulated=table.simulated,
-                is_repeat=None if is_repeat is None else is_repeat[rows],
-            )
-            yield label, ratings
+            yield label, ratings_in_rows(table, rows)
 
 
 def _checked_by_name(
