@@ -126,6 +126,8 @@ def _as_conditions(rows: list[_Row], folder: Path) -> list[Condition]:
     """Check each row's target, find the factors, and name the rows that have no name."""
     from ..formats.target_table import named_target
 
+    if any("duv" in row for row in rows):  # a CCT with no Duv is made at 0, so that is its level
+        rows = [row | {"duv": row.get("duv", 0)} if "cct_k" in row else row for row in rows]
     keys = list(dict.fromkeys(key for row in rows for key in row if key not in _NOT_FACTORS))
     factor_keys = [key for key in keys if len(_levels(rows, key) - {None}) > 1]
     unnamed = [row for row in rows if "name" not in row]

@@ -32,6 +32,12 @@ def test_a_table_as_it_is_saved_is_crossed_with_the_lists_that_it_does_not_give(
     }
 
 
+def test_an_empty_duv_is_the_level_0(tmp_path):
+    (tmp_path / "lights.csv").write_text("name,cct_k,duv\nrosy,3000,-0.01\nplain,3000,\n")
+    conditions = study_from(tmp_path, '[conditions]\nfile = "lights.csv"\nlux = 50\n' + SCALES).conditions
+    assert [each.factors for each in conditions] == [{"duv": -0.01}, {"duv": 0}]
+
+
 def test_a_listed_spectrum_joins_a_grid_and_takes_only_its_illuminance(tmp_path):
     text = '[conditions]\ncct_k = [3000, 4000]\nlux = 80\nrf = 70\n[[conditions.listed]]\nname = "D65"\nmatch = "D65"\n'
     *grid, daylight = study_from(tmp_path, text + SCALES).conditions
