@@ -33,6 +33,10 @@ def procedure_of(settings: ProcedureSettings) -> type[Procedure]:
     if settings.kind in plugins.installed("procedures"):
         installed: type[Procedure] = plugins.find("procedures", settings.kind).load()
         return installed
+    if not settings.kind.casefold().endswith(".py"):
+        raise InputError(
+            f"The procedure {settings.kind} is not installed. If you have updated labctl, install it again."
+        )
     with _naming_faults(settings.kind):
         return _own_procedure(settings.kind, settings.source)
 
